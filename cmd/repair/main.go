@@ -1,0 +1,34 @@
+// Command repair turns a hot-fix made by hand into a verified patch to the Puppet code.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+)
+
+const (
+	exitFindings exitStatus = 1
+	exitError    exitStatus = 2
+)
+
+// exitStatus ends the program with that status and no further message.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	err := newRootCommand().ExecuteContext(context.Background())
+	var status exitStatus
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &status):
+		return int(status)
+	}
+	fmt.Fprintln(os.Stderr, "repair:", err)
+	return int(exitError)
+}

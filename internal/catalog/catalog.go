@@ -1,0 +1,130 @@
+// Package catalog holds a compiled catalog as plain data: resources, their order and where their values came from.
+package catalog
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"repair/internal/source"
+	"repair/internal/value"
+)
+
+// Node is the machine that a catalog is compiled for.
+type Node struct {
+	Certname    string     `json:"certname"`
+	Environment string     `json:"environment,omitempty"`
+	Facts       value.Hash `json:"facts,omitempty"`
+	// Extensions are those of the node's certificate, as in $trusted['extensions'].
+	Extensions value.Hash `json:"extensions,omitempty"`
+	// Classes and Parameters come from an external node classifier. Each class has a Hash of parameters, or nil.
+	Classes    value.Hash `json:"classes,omitempty"`
+	Parameters value.Hash `json:"parameters,omitempty"`
+}
+
+// Catalog is what Puppet compiled for one node. Treat it as read-only once a method has been called.
+type Catalog struct {
+	Certname string `json:"certname"`
+	// Resources are in manifest order and include classes and instances of defines. Virtual and exported ones are left out.
+	Resources []*Resource `json:"resources"`
+	// Edges is the effective graph, if it was asked for.
+	Edges []Edge `json:"edges,omitempty"`
+	// Read lists the repo's files that the compile read, or looked for and missed.
+	Read []string `json:"read,omitempty"`
+	// Notes say where the compile had to stand in for a server, as with exported resources or encrypted data.
+	Notes []string `json:"notes,omitempty"`
+
+	indexed sync.Once
+	byRef   map[string]*Resource
+}
+
+// Resource is one resource of a catalog.
+type Resource struct {
+	// Type is capitalised as in a reference: "File", "Apache::Vhost".
+	Type  string `json:"type"`
+	Title string `json:"title"`
+	// Name is the namevar's value. For a file or a concat_file it is the cleaned path.
+	Name string `json:"name"`
+	// Native is false for classes, stages, nodes and instances of defines, which only contain others.
+	Native bool `json:"native"`
+	// Params are as the code gave them, with defaults and overrides applied. References are strings: "File[/a]".
+	// A sensitive value is replaced by a token that starts with SensitivePrefix, and a deferred one by DeferredPrefix.
+	Params value.Hash `json:"params"`
+	// Container is the reference of the class, define or node that declared it.
+	Container string `json:"container,omitempty"`
+	source.Location
+	// Content is set for a file, concat_file or concat_fragment that has `content`, fragments or a `source`.
+	Content *Content `json:"content,omitempty"`
+}
+
+// Tokens that stand for values which never leave Puppet. Within one run, equal values give equal tokens.
+const (
+	SensitivePrefix = "<sensitive "
+	DeferredPrefix  = "<deferred "
+)
+
+// Content is the text that a resource puts in its file.
+type Content struct {
+	Bytes []byte `json:"bytes,omitempty"`
+	// Digest is equal for equal content, also where Bytes is withheld. It is empty if nothing is known.
+	Digest string `json:"digest,omitempty"`
+	// Unknown says why Bytes is withheld: the content is sensitive, deferred, too large, a directory or not in a module.
+	Unknown string `json:"unknown,omitempty"`
+	// Source is the module's file or directory that `source` names.
+	Source string `json:"source,omitempty"`
+	// Fragments are the references of a concat_file's fragments, in the order of their text.
+	Fragments []string `json:"fragments,omitempty"`
+}
+
+// Edge orders From before To. Each end is a native resource's reference, or Start or End of a container's.
+type Edge struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	// Refresh is whether Puppet passes refresh events along the edge.
+	Refresh bool `json:"refresh,omitempty"`
+}
+
+// Start is the vertex that comes before all that a container holds.
+func Start(container string) string { return "start " + container }
+
+// End is the vertex that comes after all that a container holds.
+func End(container string) string { return "end " + container }
+
+// Ref is the resource's reference, such as "File[/etc/motd]".
+func (r *Resource) Ref() string { return r.Type + "[" + r.Title + "]" }
+
+// Param returns a parameter, or nil.
+func (r *Resource) Param(name string) any {
+	v, _ := r.Params.Get(name)
+	return v
+}
+
+// Text returns a parameter as text, or "" if it is not set.
+func (r *Resource) Text(name string) string { return value.Text(r.Param(name)) }
+
+// Texts returns a parameter that may be one value or an array.
+func (r *Resource) Texts(name string) []string { return value.Texts(r.Param(name)) }
+
+// Flag reads a parameter that Puppet takes as true or yes, quoted or not.
+func (r *Resource) Flag(name string, unset bool) bool {
+	if r.Param(name) == nil {
+		return unset
+	}
+	return slices.Contains([]string{"true", "yes"}, strings.ToLower(r.Text(name)))
+}
+
+// Resource finds a resource by its reference, which may use its title, name or alias. It returns nil if there is none.
+func (c *Catalog) Resource(ref string) *Resource {
+	c.indexed.Do(func() {
+		c.byRef = make(map[string]*Resource, len(c.Resources))
+		for _, r := range c.Resources {
+			for _, name := range append(r.Texts("alias"), r.Name) {
+				c.byRef[r.Type+"["+name+"]"] = r
+			}
+		}
+		for _, r := range c.Resources {
+			c.byRef[r.Ref()] = r
+		}
+	})
+	return c.byRef[ref]
+}
