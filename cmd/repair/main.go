@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+
+	"repair/internal/printable"
 )
 
 const (
@@ -28,7 +30,9 @@ func run() int {
 		return 0
 	case errors.As(err, &status):
 		return int(status)
+	case errors.Is(err, context.Canceled):
+		err = errors.New("interrupted")
 	}
-	fmt.Fprintln(os.Stderr, "repair:", err)
+	fmt.Fprintln(os.Stderr, "repair:", printable.Text(err.Error()))
 	return int(exitError)
 }
