@@ -1,0 +1,211 @@
+package catalog
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"repair/internal/source"
+)
+
+// Link fills Edges as Puppet would, from each resource's Container, its relationships and the autorequires of the common types.
+func (c *Catalog) Link() (err error) {
+	containers := make(map[string][]string, len(c.Resources))
+	for _, r := range c.Resources {
+		if r.Container != "" {
+			containers[r.Ref()] = []string{r.Container}
+		}
+	}
+	c.Edges, err = c.relationships(containers)
+	return err
+}
+
+type linker struct {
+	*Catalog
+	edges []Edge
+	index map[[2]string]int
+}
+
+func first(r *Resource) string {
+	if r.Native {
+		return r.Ref()
+	}
+	return Start(r.Ref())
+}
+
+func last(r *Resource) string {
+	if r.Native {
+		return r.Ref()
+	}
+	return End(r.Ref())
+}
+
+func (l *linker) add(from, to string, refresh bool) {
+	if i, ok := l.index[[2]string{from, to}]; ok {
+		l.edges[i].Refresh = l.edges[i].Refresh || refresh
+		return
+	}
+	l.index[[2]string{from, to}] = len(l.edges)
+	l.edges = append(l.edges, Edge{From: from, To: to, Refresh: refresh})
+}
+
+func (c *Catalog) relationships(containers map[string][]string) ([]Edge, error) {
+	l := &linker{Catalog: c, index: map[[2]string]int{}}
+	filled := map[*Resource]bool{}
+	for _, r := range c.Resources {
+		for _, ref := range containers[r.Ref()] {
+			if container := c.Resource(ref); container != nil && !container.Native {
+				filled[container] = true
+				l.add(first(container), first(r), true)
+				l.add(last(r), last(container), true)
+			}
+		}
+		if err := l.declared(r); err != nil {
+			return nil, err
+		}
+	}
+	for _, r := range c.Resources {
+		if !r.Native && !filled[r] {
+			l.add(first(r), last(r), false)
+		}
+		for _, needed := range l.autorequires(r) {
+			// An explicit edge the other way wins.
+			if _, reversed := l.index[[2]string{r.Ref(), needed.Ref()}]; !reversed && needed != r {
+				l.add(needed.Ref(), r.Ref(), false)
+			}
+		}
+	}
+	return l.edges, nil
+}
+
+func (l *linker) declared(r *Resource) error {
+	for _, param := range []string{"require", "subscribe", "before", "notify"} {
+		for _, ref := range r.Texts(param) {
+			other := l.find(ref)
+			switch {
+			case other == nil:
+				return &source.Diagnostic{
+					Location: r.Location,
+					Summary:  fmt.Sprintf("%s has %s => %s, which is not in the catalog", r.Ref(), param, ref),
+					Remedy:   "Puppet refuses such a catalog. Declare that resource or drop the relationship.",
+				}
+			case param == "require" || param == "subscribe":
+				l.add(last(other), first(r), param == "subscribe")
+			default:
+				l.add(last(r), first(other), param == "notify")
+			}
+		}
+	}
+	return nil
+}
+
+// find also takes a reference that is written as a string, in any case, or with a path that is not clean.
+func (l *linker) find(ref string) *Resource {
+	kind, title, ok := strings.Cut(strings.TrimSuffix(ref, "]"), "[")
+	if found := l.Resource(ref); found != nil || !ok {
+		return found
+	}
+	switch kind = capitalise(kind); kind {
+	case "Class":
+		title = capitalise(strings.TrimPrefix(title, "::"))
+	case "File":
+		title = path.Clean(title)
+	}
+	return l.Resource(kind + "[" + title + "]")
+}
+
+func capitalise(name string) string {
+	segments := strings.Split(strings.ToLower(name), "::")
+	for i, segment := range segments {
+		if segment != "" {
+			segments[i] = strings.ToUpper(segment[:1]) + segment[1:]
+		}
+	}
+	return strings.Join(segments, "::")
+}
+
+func (l *linker) autorequires(r *Resource) []*Resource {
+	var found []*Resource
+	need := func(kind string, names ...string) {
+		for _, name := range names {
+			if kind == "File" && path.IsAbs(name) {
+				name = path.Clean(name)
+			}
+			if other := l.Resource(kind + "[" + name + "]"); other != nil && name != "" {
+				found = append(found, other)
+			}
+		}
+	}
+	switch r.Type {
+	case "File", "Concat_file":
+		need("File", l.managedAncestor(r.Name), r.Text("target"))
+		if path.IsAbs(r.Text("ensure")) {
+			need("File", r.Text("ensure"))
+		}
+		need("User", r.Text("owner"))
+		need("Group", r.Text("group"))
+	case "User":
+		need("Group", append(r.Texts("groups"), l.groupWithID(r.Text("gid")))...)
+	case "Exec":
+		need("File", r.Text("cwd"))
+		need("File", programs(slices.Concat([]string{r.Name}, r.Texts("onlyif"), r.Texts("unless")))...)
+		need("User", r.Text("user"))
+	case "Package":
+		need("File", r.Text("responsefile"), r.Text("adminfile"), r.Text("source"))
+	case "Cron", "Ssh_authorized_key":
+		need("User", r.Text("user"))
+	case "File_line":
+		need("File", r.Text("path"))
+	case "Ini_setting":
+		need("File", path.Dir(r.Text("path")))
+	case "Mount":
+		for dir := path.Dir(r.Name); path.IsAbs(dir) && dir != "/"; dir = path.Dir(dir) {
+			need("Mount", dir)
+		}
+	case "Archive":
+		need("File", path.Dir(r.Name), r.Text("extract_path"))
+	case "Vcsrepo":
+		need("Package", "git", "git-core", "mercurial", "subversion")
+	}
+	return found
+}
+
+func (l *linker) managedAncestor(name string) string {
+	for path.IsAbs(name) && name != "/" {
+		if name = path.Dir(name); l.Resource("File["+name+"]") != nil {
+			return name
+		}
+	}
+	return ""
+}
+
+// groupWithID names the group that a user's gid means.
+func (l *linker) groupWithID(gid string) string {
+	if gid == "" || strings.Trim(gid, "0123456789") != "" {
+		return gid
+	}
+	for _, r := range l.Resources {
+		if r.Type == "Group" && r.Text("gid") == gid {
+			return r.Title
+		}
+	}
+	return ""
+}
+
+// programs are the absolute paths with which the lines of commands begin.
+func programs(commands []string) []string {
+	var found []string
+	for line := range strings.Lines(strings.Join(commands, "\n")) {
+		word, _, _ := strings.Cut(strings.TrimRight(line, "\n"), " ")
+		if quoted, ok := strings.CutPrefix(line, `"`); ok {
+			quoted, _, _ = strings.Cut(quoted, `"`)
+			word = cmp.Or(quoted, word)
+		}
+		if path.IsAbs(word) {
+			found = append(found, word)
+		}
+	}
+	return found
+}

@@ -1,0 +1,225 @@
+package smt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"repair/internal/source"
+)
+
+// DefaultTimeout bounds one query unless Options says otherwise.
+const DefaultTimeout = 30 * time.Second
+
+const (
+	// grace is how long Z3 may overrun its own timeout before it is killed.
+	grace      = time.Second
+	installZ3  = "Install it (Debian, Ubuntu: apt-get install z3; Fedora: dnf install z3; macOS: brew install z3)."
+	checkZ3    = "Check that `echo '(check-sat)' | z3 -in` prints sat, and that the machine has memory to spare."
+	startLimit = 10 * time.Second
+)
+
+// Options configures NewZ3. The zero value works.
+type Options struct {
+	// Program is the solver's name or path; "z3" by default.
+	Program string
+	// Timeout bounds each query.
+	Timeout time.Duration
+	// Jobs bounds the number of processes; one per core by default.
+	Jobs int
+}
+
+// Z3 is a Solver that starts processes as they are needed and keeps them until Close.
+type Z3 struct {
+	program string
+	timeout time.Duration
+	slots   chan struct{}
+	life    context.Context
+	end     context.CancelFunc
+
+	mu   sync.Mutex
+	idle []*process
+	busy sync.WaitGroup
+}
+
+// NewZ3 finds the program, but does not start it yet.
+func NewZ3(options Options) (*Z3, error) {
+	name := cmp.Or(options.Program, "z3")
+	program, err := exec.LookPath(name)
+	if err != nil {
+		return nil, &source.Diagnostic{Summary: fmt.Sprintf("the Z3 solver was not found: no %s on PATH", name), Remedy: installZ3}
+	}
+	z := &Z3{
+		program: program,
+		timeout: cmp.Or(max(options.Timeout, 0), DefaultTimeout),
+		slots:   make(chan struct{}, cmp.Or(max(options.Jobs, 0), runtime.NumCPU())),
+	}
+	z.life, z.end = context.WithCancel(context.Background())
+	return z, nil
+}
+
+// Close ends running queries and waits until every process is gone.
+func (z *Z3) Close() {
+	z.mu.Lock()
+	z.end()
+	z.mu.Unlock()
+	z.busy.Wait()
+	z.mu.Lock()
+	defer z.mu.Unlock()
+	for _, p := range z.idle {
+		p.stop()
+	}
+	z.idle = nil
+}
+
+// Check implements Solver.
+func (z *Z3) Check(ctx context.Context, query Query) (Result, error) {
+	z.mu.Lock()
+	if z.life.Err() != nil {
+		z.mu.Unlock()
+		return Result{}, errors.New("the solver is closed")
+	}
+	z.busy.Add(1)
+	z.mu.Unlock()
+	defer z.busy.Done()
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(z.life, cancel)()
+	select {
+	case z.slots <- struct{}{}:
+		defer func() { <-z.slots }()
+	case <-ctx.Done():
+		return Result{}, ctx.Err()
+	}
+
+	p, err := z.take(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	result, err := z.ask(ctx, p, query)
+	if err != nil {
+		p.stop()
+		if errors.Is(err, errOverdue) {
+			return z.timedOut(), nil
+		}
+		return Result{}, err
+	}
+	z.mu.Lock()
+	defer z.mu.Unlock()
+	z.idle = append(z.idle, p)
+	return result, nil
+}
+
+func (z *Z3) timedOut() Result {
+	return Result{Status: Unknown, Reason: fmt.Sprintf("Z3 found no answer in %s", z.timeout)}
+}
+
+func (z *Z3) take(ctx context.Context) (*process, error) {
+	z.mu.Lock()
+	if last := len(z.idle) - 1; last >= 0 {
+		defer z.mu.Unlock()
+		p := z.idle[last]
+		z.idle = z.idle[:last]
+		return p, nil
+	}
+	z.mu.Unlock()
+
+	p, err := start(z.program)
+	if err != nil {
+		return nil, &source.Diagnostic{Summary: fmt.Sprintf("cannot start %s: %v", z.program, err), Remedy: installZ3}
+	}
+	// A greeting tells a program that hangs from a query that is hard.
+	limit := min(z.timeout+grace, startLimit)
+	if _, err = p.exchange(ctx, "", limit); err == nil {
+		return p, nil
+	}
+	p.stop()
+	if errors.Is(err, errOverdue) {
+		err = &source.Diagnostic{Summary: fmt.Sprintf("the solver %s hangs: it did not answer in %s", z.program, limit), Remedy: checkZ3}
+	}
+	return nil, err
+}
+
+func (z *Z3) ask(ctx context.Context, p *process, query Query) (Result, error) {
+	// Z3's own timeout also ends a query whose parent was killed.
+	prelude := fmt.Sprintf("(reset)\n(set-option :timeout %d)\n", max(z.timeout.Milliseconds(), 1))
+	answer, err := p.exchange(ctx, prelude+query.Script+"\n"+query.checkSat(), z.timeout+grace)
+	if err != nil {
+		return Result{}, err
+	}
+	switch status := Status(answer); {
+	case status == Unsat, status == Sat && len(query.Values) == 0:
+		return Result{Status: status}, nil
+	case status == Sat:
+		if answer, err = p.exchange(ctx, query.getValue(), z.timeout+grace); err != nil {
+			return Result{}, err
+		}
+		values, err := readValues(answer, query.Values)
+		return Result{Status: Sat, Values: values}, err
+	case status == Unknown:
+		if answer, err = p.exchange(ctx, "(get-info :reason-unknown)\n", z.timeout+grace); err != nil {
+			return Result{}, err
+		}
+		if !ranOut(answer) {
+			return Result{Status: Unknown, Reason: "Z3 gave up: " + answer}, nil
+		}
+		return z.timedOut(), nil
+	case strings.HasPrefix(answer, "(error") && ranOut(answer):
+		return Result{}, errOverdue
+	}
+	return Result{}, fmt.Errorf("the solver refused a query: %.300s", answer)
+}
+
+func ranOut(answer string) bool {
+	return strings.Contains(answer, "timeout") || strings.Contains(answer, "canceled")
+}
+
+// readValues takes the answer to get-value apart. Z3 may respell the terms, so they are matched by position.
+func readValues(answer string, terms []string) (map[string]string, error) {
+	pairs := elements(answer)
+	values := make(map[string]string, len(terms))
+	for i, term := range terms {
+		if len(pairs) != len(terms) || len(elements(pairs[i])) != 2 {
+			return nil, fmt.Errorf("the solver gave no values: %.300s", answer)
+		}
+		values[term] = elements(pairs[i])[1]
+	}
+	return values, nil
+}
+
+// elements splits a parenthesised list into the text of its elements.
+func elements(list string) []string {
+	if len(list) < 2 || list[0] != '(' {
+		return nil
+	}
+	var found []string
+	var quote byte
+	depth, from := 0, 1
+	for i := 1; i < len(list); i++ {
+		switch c := list[i]; {
+		case quote != 0:
+			if c == quote {
+				quote = 0
+			}
+		case c == '"' || c == '|':
+			quote = c
+		case c == '(':
+			depth++
+		case c == ')' && depth > 0:
+			depth--
+		case depth == 0 && (c == ')' || c <= ' '):
+			if i > from {
+				found = append(found, list[from:i])
+			}
+			from = i + 1
+		}
+	}
+	return found
+}

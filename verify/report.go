@@ -1,0 +1,138 @@
+package verify
+
+import (
+	"slices"
+
+	"repair/internal/source"
+)
+
+// Verdict answers one question about a catalog.
+type Verdict string
+
+// A verdict is proved, refuted with a witness, or unknown with the reason in Report.Unknowns.
+const (
+	Yes     Verdict = "yes"
+	No      Verdict = "no"
+	Unknown Verdict = "unknown"
+)
+
+// Kind classifies a Finding.
+type Kind string
+
+// The kinds in Report.Findings.
+const (
+	// Cycle is a dependency cycle: Puppet applies nothing.
+	Cycle Kind = "cycle"
+	// Order is an outcome that depends on an order which the graph leaves open.
+	Order Kind = "order"
+	// Idempotence is a second run that changes something or fails.
+	Idempotence Kind = "idempotence"
+	// Assertion is a postcondition that some run breaks.
+	Assertion Kind = "assertion"
+)
+
+// The kinds in Report.Unknowns.
+const (
+	// Opaque is a command, or a resource of some type, whose effect is not modelled.
+	Opaque Kind = "opaque"
+	// NoPackageList is a package whose files are not known.
+	NoPackageList Kind = "no-package-list"
+	// Undecided is a question that ran out of time or was too large.
+	Undecided Kind = "undecided"
+)
+
+// The kinds in Report.Warnings.
+const (
+	// AlwaysFails is a run that fails from every starting state.
+	AlwaysFails Kind = "always-fails"
+	// NoRefresh is a service's configuration file whose changes do not reach the service.
+	NoRefresh Kind = "no-refresh"
+	// LostRefresh is a refresh that ends in a class which holds no resource.
+	LostRefresh Kind = "lost-refresh"
+)
+
+// Report is what the analysis found out about one catalog. Its lists are in a stable order.
+type Report struct {
+	Deterministic Verdict `json:"deterministic"`
+	Idempotent    Verdict `json:"idempotent"`
+	// Findings are faults, each with a witness.
+	Findings []Finding `json:"findings"`
+	// Unknowns say what could not be decided, and why.
+	Unknowns []Finding `json:"unknowns"`
+	// Warnings are advice, and bear on no verdict.
+	Warnings []Finding `json:"warnings"`
+	// Assumptions are those that the verdicts rest on.
+	Assumptions []string `json:"assumptions"`
+}
+
+// Finding is one fault, unknown or warning.
+type Finding struct {
+	Kind Kind `json:"kind"`
+	// Key names the same item in the report of an edited catalog. It holds neither line numbers nor content.
+	Key string `json:"key"`
+	// Summary is one sentence for the operator.
+	Summary string `json:"summary"`
+	// Resources are references; those of a cycle are in the order of its path.
+	Resources []string `json:"resources"`
+	// Locations has the place where each of Resources is declared.
+	Locations []source.Location `json:"locations"`
+	// Latent is whether manifest order hides the fault today.
+	Latent  bool     `json:"latent,omitempty"`
+	Witness *Witness `json:"witness,omitempty"`
+	// Remedy says what to do.
+	Remedy string `json:"remedy,omitempty"`
+	// Orderings are edges that may each mend the fault, best first.
+	Orderings []Ordering `json:"orderings,omitempty"`
+	// Fix is a re-verified patch. Analyze sees no code and leaves it empty.
+	Fix string `json:"fix,omitempty"`
+}
+
+// Ordering puts one resource before another.
+type Ordering struct {
+	First string `json:"first"`
+	Then  string `json:"then"`
+}
+
+// Witness shows a fault: from Start, the Runs end differently, or the second of them is not quiet.
+type Witness struct {
+	// Start is the part of the starting state that matters.
+	Start []Fact `json:"start"`
+	// Runs are two orders from Start for an Order fault, and two runs in a row for an Idempotence fault.
+	Runs []Run `json:"runs"`
+}
+
+// Fact is the state of one thing on a machine.
+type Fact struct {
+	// Kind is "path", "package", "user", "group", "service", "entry" (a part of the file Name) or "other".
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	// Property is "state", or an attribute such as "mode", "owner" or "content"; for an entry, its key.
+	Property string `json:"property"`
+	// Value is such as "absent", "directory", "installed" or "0644". It never holds a file's content.
+	Value string `json:"value"`
+	// Text is the fact as a phrase.
+	Text string `json:"text"`
+}
+
+// Run is one Puppet run, cut down to the resources that matter.
+type Run struct {
+	Order []string `json:"order"`
+	// Failed is the first resource that fails, if any, and Why is its reason.
+	Failed string `json:"failed,omitempty"`
+	Why    string `json:"why,omitempty"`
+	// Changed are the resources that report a change.
+	Changed []string `json:"changed,omitempty"`
+	// End is what differs from the other order at the end.
+	End []Fact `json:"end,omitempty"`
+}
+
+// Faults are the items that keep a patch from being verified if it brings them in: findings, unknowns and runs that always fail.
+func (r *Report) Faults() []Finding {
+	faults := slices.Concat(r.Findings, r.Unknowns)
+	for _, warning := range r.Warnings {
+		if warning.Kind == AlwaysFails {
+			faults = append(faults, warning)
+		}
+	}
+	return faults
+}
