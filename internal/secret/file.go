@@ -1,0 +1,86 @@
+package secret
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"strings"
+)
+
+var (
+	backupSuffix = regexp.MustCompile(`(?i)(?:~|\.~\d+~|[._-](?:bak|backup|bkp|orig|original|old|save|saved|prev|previous|before|` +
+		`dpkg-(?:old|dist|new|bak|tmp)|ucf-(?:old|dist|new)|rpm(?:new|save|orig))(?:[._-]?\d[\d._:T-]*)?|` +
+		`[._-](?:19|20)\d\d-?[01]\d-?[0-3]\d(?:[._T-]?[\d:_-]+)?|\.1\d{9})+$`)
+	swapName = regexp.MustCompile(`^(?:\.(.+)\.(?:sw[a-px]|un~)|#(.+)#|\.#(.+))$`)
+
+	secretPaths = []struct {
+		reason  string
+		pattern *regexp.Regexp
+	}{
+		{"it holds password hashes", regexp.MustCompile(`/(?:g?shadow|opasswd)(?:[-+]|\.edit)?$|/\.?htpasswd$`)},
+		{"it is a private key", regexp.MustCompile(`/ssh_host_\w+_key$|/id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?$|\.(?:p12|pfx|jks|keystore|ppk)$|` +
+			`/privkey\d*\.pem$|^/etc/(?:ssl|pki/tls)/private/|/private_keys/|/private-keys-v1\.d/|/secring\.gpg$`)},
+		{"it is an eyaml key", regexp.MustCompile(`/private_key\.pkcs7\.pem$`)},
+		{"it is a Kerberos keytab", regexp.MustCompile(`\.keytab$`)},
+		{"it is in Puppet's ssl directory", regexp.MustCompile(`/puppet/ssl/`)},
+		{"it holds credentials", regexp.MustCompile(`/\.pgpass$|/(?:chap|pap)-secrets$|/ipsec\.secrets$|/sasl_passwd(?:\.db)?$|` +
+			`/\.erlang\.cookie$|/\.vault-token$|/munge\.key$|/rsyncd\.secrets$|/ldap\.secret$|/ntp\.keys$|/chrony\.keys$`)},
+	}
+
+	keyHeader  = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----|PuTTY-User-Key-File-\d|AGE-SECRET-KEY-1|BEGIN OpenVPN Static key`)
+	shadowLine = regexp.MustCompile(`(?m)^[\w.$-]+:[^:\n]*:\d*:\d*:\d*:\d*:\d*:\d*:\r?$`)
+	// The start of an RSA, PKCS #8 or elliptic-curve private key in DER.
+	derKey = [][]byte{{2, 1, 0, 2, 0x82}, {2, 1, 0, 2, 0x81}, {2, 1, 0, 0x30}, {2, 1, 1, 4}}
+	// One word alone in a file with such a name is the secret itself.
+	bareName = regexp.MustCompile(`(?i)(?:` + secretWords + `|[._/-]key)(?:\.txt)?$|/(?:secrets?|credentials|private)/`)
+)
+
+// Original returns the path that name is a backup or an editor's swap file of, or "" if it is named like neither.
+func Original(name string) string {
+	dir, base := path.Split(name)
+	if parts := swapName.FindStringSubmatch(base); parts != nil {
+		return dir + parts[1] + parts[2] + parts[3]
+	}
+	if at := backupSuffix.FindStringIndex(base); at != nil && at[0] > 0 {
+		return dir + base[:at[0]]
+	}
+	return ""
+}
+
+// Withhold says why none of a file's content may be kept, or returns "". A file's mode is never a reason.
+func Withhold(name string, content []byte) string {
+	original := Original(name)
+	for _, rule := range secretPaths {
+		if rule.pattern.MatchString(name) || original != "" && rule.pattern.MatchString(original) {
+			return rule.reason
+		}
+	}
+	hinted := bytes.Contains(content, []byte("KEY")) || bytes.Contains(content, []byte("-Key-")) || bytes.Contains(content, []byte("Static key"))
+	word := string(bytes.TrimSpace(content[:min(len(content), 1025)]))
+	switch {
+	case hinted && keyHeader.Match(content), isDERKey(content):
+		return "it holds a private key"
+	case bytes.Contains(content, []byte("::")) && shadowLine.Match(content[:min(len(content), 4096)]):
+		return "it holds password hashes"
+	case len(content) <= 1024 && !strings.ContainsAny(strings.TrimRight(word, "="), " \t\n=:") && !harmless("", word) &&
+		(bareName.MatchString(name) || bareName.MatchString(original)):
+		return "it holds nothing but a secret"
+	}
+	return ""
+}
+
+func isDERKey(content []byte) bool {
+	if len(content) < 32 || content[0] != 0x30 {
+		return false
+	}
+	body := content[2:]
+	if content[1] == 0x81 || content[1] == 0x82 {
+		body = body[content[1]&3:]
+	}
+	for _, start := range derKey {
+		if bytes.HasPrefix(body, start) {
+			return true
+		}
+	}
+	return false
+}

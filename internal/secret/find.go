@@ -1,0 +1,198 @@
+// Package secret finds passwords, tokens and private keys in text, and hides them.
+package secret
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// span is a range of bytes; end is exclusive.
+type span struct{ start, end int }
+
+const secretWords = `pass(?:word|wd|phrase)?|pwd|pw|secrets?|token|credentials?|psk|community|masterauth|` +
+	`(?:api|access|secret|private|auth|license|encryption|signing|shared|account|client|master|app)[_-]?key|secret_key_base|` +
+	`password[_-]?(?:hash|sha2|sha256)|secret[_-]?id`
+
+var (
+	// A setting's name has to end in the word, which spares PasswordAuthentication, password_file and server_tokens.
+	settingName = regexp.MustCompile(`(?i)[\w.-]*(?:` + secretWords + `)\b`)
+	wholeName   = regexp.MustCompile(`(?i)(?:` + secretWords + `)$`)
+	// These end in a secret word by chance.
+	innocentName = regexp.MustCompile(`(?i)(?:^|[_.-])(?:nopasswd|(?:by|com|sur|over|tres|first_|one_|two_|multi_?)pass|oldpwd|` +
+		`(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)_?pass|askpass|no[_-]?password|use_(?:first|mapped)_pass|try_first_pass)$`)
+	separator = regexp.MustCompile(`^(?:\\?["'])?\]?(?:[ \t]*(=>|:=|=|:|,)[ \t]*|[ \t]+|(>))`)
+	reference = regexp.MustCompile(`^(?:[/~]|\.\.?/|\$[{(]|\$[A-Za-z_]\w*$|\$\d$|%[{(]|\{\{|<|\.[*+]|\\[(1-9]|[\[{(|>]|` +
+		"`" + `|(?:https?|file|puppet)://|ENC\[|Sensitive\b|lookup\(|ssh-|ecdsa-|pam_|[*x]+$)`)
+	keywords = strings.Fields(`yes no true false on off none null nil undef all any required requisite sufficient optional include
+		substack files compat systemd sss ldap nis db md5 sha256 sha512 yescrypt scram-sha-256 prompt ask auto default enabled disabled
+		always never string hash absent present`)
+
+	// In each of these, the last group that matched is the secret.
+	shapes = compile(
+		`(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----|\z)`,
+		`://[^\s/:@'"]*:([^\s/'"$%{<][^\s/'"]*)@`,
+		`(?i)\b(?:bearer|authorization["']?[: ]+["']?(?:basic|token))[ \t]+([\w.~+/-]{12,}=*)`,
+		`\$(?:1|2[abxy]|5|6|7|y|gy|apr1|argon2i?d?)\$[\w./$=,+-]{16,}`,
+		`\{S?SHA\d*\}[\w+/]{20,}=*`,
+		`\b(?:AKIA|ASIA)[A-Z0-9]{16}\b`,
+		`\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_(?:live|test)_|hv[sb]\.|AIza|AGE-SECRET-KEY-)[\w-]{16,}`,
+		`\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}`,
+		`hooks\.slack\.com/services/([\w/]{20,})`,
+		`(?i)\bidentified (?:with \w+ )?by \\?['"]([^'"\\]+)`,
+		`(?m)^[ \t]*stats auth [^\s:]+:(\S+)`,
+	)
+	commandShapes = compile(
+		`\b(?:mysql\w*|mariadb[\w-]*)\b[^|;&\n]*? -p`+shellWord,
+		`\b(?:sshpass|useradd|usermod|groupadd|mongo(?:sh)?|docker login)\b[^|;&\n]*? -p ?`+shellWord,
+		`\bredis-cli\b[^|;&\n]*? -a `+shellWord,
+		`\bldap\w+\b[^|;&\n]*? -w ?`+shellWord,
+		`\b(?:curl|wget)\b[^|;&\n]*? (?:-u ?|--user[ =])['"]?[^\s:]+:([^\s'"]+)`,
+		`\bhtpasswd +-\w*b\w* [^|;&\n]* `+shellWord,
+		`\b(?:echo|printf) +(?:-\w+ +)?['"]?[\w.-]+:([^|\n]+?)['"]? *\|[^|\n]*\bchpasswd\b`,
+		`\bchpasswd\b[^|;&\n]*<<(?:<|[^\n]*\n) *['"]?[\w.-]+:([^\s'"]+)`,
+		`\b(?:echo|printf) +(?:-\w+ +)?`+shellWord+` *\|[^|\n]*(?:\b(?:smb)?passwd\b|--password-stdin|\bsudo -S)`,
+		`\b(?:openssl passwd|mkpasswd)\b(?: +-\S+)* +`+shellWord,
+		`\brabbitmqctl +(?:add_user|change_password) +\S+ +`+shellWord,
+		`\beyaml +encrypt\b[^|;&\n]*? -s +`+shellWord,
+	)
+)
+
+const shellWord = `(?:'([^']+)'|"([^"$][^"]*)"|([^\s'"$|;&)-][^\s|;&)]*))`
+
+func compile(patterns ...string) []*regexp.Regexp {
+	var compiled []*regexp.Regexp
+	for _, pattern := range patterns {
+		compiled = append(compiled, regexp.MustCompile(pattern))
+	}
+	return compiled
+}
+
+// IsName reports whether a setting, fact or parameter of this name holds a secret.
+func IsName(name string) bool {
+	return wholeName.MatchString(name) && !innocentName.MatchString(name) && name != "PWD"
+}
+
+// find returns where text holds secrets. The spans may overlap.
+func find(text string, command bool) []span {
+	spans := match(shapes, text)
+	if command {
+		spans = append(spans, match(commandShapes, text)...)
+	}
+	for _, name := range settingName.FindAllStringIndex(text, -1) {
+		if value, found := settingValue(text, span{name[0], name[1]}, command); found {
+			spans = append(spans, value)
+		}
+	}
+	return spans
+}
+
+func match(patterns []*regexp.Regexp, text string) []span {
+	var spans []span
+	for _, pattern := range patterns {
+		for _, groups := range pattern.FindAllStringSubmatchIndex(text, -1) {
+			last := len(groups) - 2
+			for groups[last] < 0 {
+				last -= 2
+			}
+			spans = append(spans, span{groups[last], groups[last+1]})
+		}
+	}
+	return spans
+}
+
+// nearby bounds how far from a name its line is read, so that one very long line costs no more than many short ones.
+const nearby = 4096
+
+// settingValue finds the value that follows a secret's name, as in `password = x`, `"token": "x"` or `--pass x`.
+func settingValue(text string, at span, command bool) (span, bool) {
+	name := text[at.start:at.end]
+	before := text[max(0, at.start-nearby):at.start]
+	before = before[strings.LastIndexByte(before, '\n')+1:]
+	rest, _, _ := strings.Cut(text[at.end:min(len(text), at.end+nearby)], "\n")
+	parts := separator.FindStringSubmatch(rest)
+	if parts == nil || !IsName(name) {
+		return span{}, false
+	}
+	sign := parts[1] + parts[2]
+	opensLine := strings.Trim(before, " \t#;-+\"'\ufeff") == ""
+	start := at.end + len(parts[0])
+	rest = strings.TrimRight(rest[len(parts[0]):], " \t\r")
+
+	value, offset, quoted := cutValue(rest, sign, opensLine && !command && sign != "" && !strings.ContainsAny(before, `#"'`))
+	var plausible bool
+	switch {
+	case sign == ">":
+		plausible = strings.HasSuffix(before, "<")
+	case sign == ",":
+		plausible = quoted && strings.HasSuffix(strings.TrimRight(before, `"'`), "(")
+	case strings.HasSuffix(before, "/") && sign != "=":
+		plausible = command && before != "/" && looksRandom(value) && !strings.Contains(value, ":") // a path, as in /etc/passwd
+	case quoted, sign == "=", sign == "=>", sign == ":=":
+		plausible = true
+	case sign == ":":
+		plausible = (opensLine && !strings.Contains(before, "#")) || value == rest && opensLine || looksRandom(value)
+	case strings.HasPrefix(name, "-"):
+		plausible = !strings.HasPrefix(value, "-")
+	case command && strings.HasSuffix(name, "passwd"):
+	default: // Only a blank parts the two, as it does in prose.
+		plausible = (opensLine && value == rest && !strings.Contains(before, "#")) || looksRandom(value) || strings.Contains(before, "login ")
+	}
+	return span{start + offset, start + offset + len(value)}, plausible && !harmless(name, value)
+}
+
+// cutValue takes the value from the start of rest, and returns its offset there.
+func cutValue(rest, sign string, wholeLine bool) (value string, offset int, quoted bool) {
+	for _, quote := range []string{`"`, `'`, `\"`} {
+		if !strings.HasPrefix(rest, quote) {
+			continue
+		}
+		for end := len(quote); end < len(rest); end++ {
+			if strings.HasPrefix(rest[end:], quote) {
+				return rest[len(quote):end], len(quote), true
+			}
+			if rest[end] == '\\' {
+				end++
+			}
+		}
+	}
+	if wholeLine {
+		for _, comment := range []string{" #", "\t#", " ;"} {
+			rest, _, _ = strings.Cut(rest, comment)
+		}
+		return strings.TrimRight(rest, " \t;,"), 0, false
+	}
+	ends := " \t\"'"
+	if sign == ">" {
+		ends = "<"
+	}
+	if end := strings.IndexAny(rest, ends); end >= 0 {
+		rest = rest[:end]
+	}
+	rest, _, _ = strings.Cut(rest, `\n`)
+	return strings.TrimRight(rest, ";,)"), 0, false
+}
+
+// harmless reports whether a value is a keyword, a path, a reference to something else or a small number.
+func harmless(name, value string) bool {
+	first, _, _ := strings.Cut(strings.ReplaceAll(value, "\t", " "), " ")
+	switch {
+	case first == "", slices.Contains(keywords, strings.ToLower(first)):
+		return true
+	case strings.Trim(value, "0123456789.-") == "":
+		return len(value) < 4 || (len(value) < 6 && !strings.Contains(strings.ToLower(name), "passw"))
+	case strings.HasPrefix(value, "/") && len(value) >= 20 && strings.ContainsAny(value, "+=") && !strings.ContainsAny(value, ". "):
+		return false // base64 that happens to start with a slash
+	}
+	return reference.MatchString(value)
+}
+
+// looksRandom tells a likely password from a word of prose.
+func looksRandom(word string) bool {
+	word = strings.Trim(word, ".,:;!?()[]`/")
+	return len(word) >= 6 && strings.ContainsAny(word, "0123456789!@#%^&*+") && strings.ContainsFunc(word, isLetter)
+}
+
+func isLetter(r rune) bool { return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' }
+
+func isWordByte(b byte) bool { return isLetter(rune(b)) || b >= '0' && b <= '9' }

@@ -1,0 +1,59 @@
+// Package trace records what an operator changes on a machine, and reads and writes such recordings.
+package trace
+
+import (
+	"time"
+
+	"repair/diffmodel"
+	"repair/internal/catalog"
+)
+
+// Recording is the net change of one machine, with all that is needed to work on it elsewhere.
+type Recording struct {
+	Host    string    `json:"host"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended"`
+	// Origin is "recorded", "recovered" after a crash, or "captured" from the drift against the cached catalog.
+	Origin string `json:"origin"`
+	// Node has no facts where Puppet could not give them; Warnings then says why.
+	Node     catalog.Node `json:"node"`
+	Commands []Command    `json:"commands,omitempty"`
+	// Changes holds every change, noise included, with contents loaded.
+	Changes []diffmodel.Change `json:"-"`
+	// Catalog is the agent's cached catalog with its secrets redacted, or nil.
+	Catalog []byte `json:"-"`
+	// Packages are the managed and changed packages and what they depend on.
+	Packages []catalog.Package `json:"packages,omitempty"`
+	// Watched are the trees that were covered.
+	Watched []string `json:"watched,omitempty"`
+	// Warnings say where the recording may be incomplete.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Command is one line that the operator typed, or the program that was wrapped.
+type Command struct {
+	// Text has its secrets redacted. It is empty where the shell did not tell, or the line was kept from its history.
+	Text      string    `json:"text"`
+	Directory string    `json:"directory,omitempty"`
+	Started   time.Time `json:"started"`
+	// Status is the exit status, or -1 if the end was not seen.
+	Status int `json:"status"`
+	// Changes name, as Change.String does, what last changed during it.
+	Changes []string `json:"changes,omitempty"`
+}
+
+// Meaningful returns the changes that need code: those that are neither noise, background nor a mere restart.
+func (r *Recording) Meaningful() []diffmodel.Change {
+	var changes []diffmodel.Change
+	for _, change := range r.Changes {
+		if change.Noise == "" && !change.Background && !onlyRefreshed(change) {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+func onlyRefreshed(c diffmodel.Change) bool {
+	return c.Refreshed != "" && c.Before != nil &&
+		c.Before.Attrs["running"] == c.After.Attrs["running"] && c.Before.Attrs["enabled"] == c.After.Attrs["enabled"]
+}
