@@ -1,0 +1,145 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"repair/internal/printable"
+)
+
+// mostEffects keeps a comment under the 65,536 characters that GitHub takes.
+const mostEffects = 45_000
+
+var markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~$#@!]")
+
+// prose keeps users' text from being read as Markdown, HTML or a mention.
+func prose(text string) string {
+	return markup.ReplaceAllStringFunc(printable.Line(text), func(sign string) string {
+		if sign == "@" || sign == "#" {
+			return sign + "<!-- -->"
+		}
+		return `\` + sign
+	})
+}
+
+func block(language, text string) string {
+	marks := fence(text, 3)
+	return marks + language + "\n" + strings.TrimSuffix(printable.Text(text), "\n") + "\n" + marks + "\n"
+}
+
+// WriteMarkdown prints a finished review as a comment for a pull request.
+func (r *Report) WriteMarkdown(w io.Writer) error {
+	c := &r.Candidates[0]
+	var out strings.Builder
+	verdict := "✅ Verified"
+	if !c.Verified {
+		verdict = "❌ Not verified"
+	}
+	fmt.Fprintf(&out, "## %s: %s\n\n| Check | Verdict | |\n| --- | --- | --- |\n", verdict, prose(c.Title))
+	for _, check := range c.Checks {
+		word := map[Verdict]string{Proved: "✅ ", Failed: "❌ ", Unknown: "❔ "}[check.Verdict] + string(check.Verdict)
+		if check.Inherited {
+			word = fmt.Sprintf("⚠️ %s, as without the patch", check.Verdict)
+		}
+		fmt.Fprintf(&out, "| %s | %s | %s |\n", check.Name.Title(), word, prose(strings.ReplaceAll(check.Summary, "\n", " ")))
+	}
+	if r.Recording != "" {
+		r.markdownChanges(&out, c)
+	}
+	markdownFindings(&out, "Introduced", c.Findings.Introduced, true)
+	markdownFindings(&out, "Mended", c.Findings.Mended, false)
+	markdownFindings(&out, "Already there", c.Findings.Existing, false)
+	markdownEffects(&out, c.Effects)
+	markdownList(&out, "Warnings", slices.Concat(r.Warnings, c.Warnings))
+	markdownList(&out, "Assumed", c.Assumptions)
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func (r *Report) markdownChanges(out *strings.Builder, c *Candidate) {
+	captured, needed := r.Captured(c)
+	fmt.Fprintf(out, "\n### Hot-fix on %s: %d of %s captured\n\n", prose(r.Node), captured, Count(needed, "change"))
+	for _, change := range r.Changes {
+		if missed := r.Uncaptured(change.ID); missed != nil {
+			fmt.Fprintf(out, "- ❌ %s: %s\n", prose(change.ID), prose(missed.Reason))
+		} else if change.Label.NeedsCode() {
+			fmt.Fprintf(out, "- ✅ %s\n", prose(change.ID))
+		}
+	}
+}
+
+func markdownFindings(out *strings.Builder, title string, findings []Finding, witnesses bool) {
+	if len(findings) > 0 {
+		fmt.Fprintf(out, "\n### %s\n\n", title)
+	}
+	for _, finding := range findings {
+		fmt.Fprintf(out, "- **%s**: %s", finding.Kind, prose(finding.Summary))
+		if len(finding.Nodes) > 0 {
+			fmt.Fprintf(out, " (%s)", prose(Few(finding.Nodes)))
+		}
+		out.WriteString("\n")
+		if text := strings.TrimSpace(strings.Join(finding.Witness, "\n") + "\n" + finding.Remedy); witnesses && text != "" {
+			for line := range strings.Lines(block("text", text)) {
+				out.WriteString("  " + line)
+			}
+		}
+	}
+}
+
+func markdownEffects(out *strings.Builder, effects []Effect) {
+	room := mostEffects
+	for _, effect := range effects {
+		nodes := prose(Few(effect.Nodes))
+		if effect.Unchanged() {
+			fmt.Fprintf(out, "\nNo change on %s.\n", nodes)
+			continue
+		}
+		fmt.Fprintf(out, "\n### %s\n\n", nodes)
+		if problem := cmp.Or(effect.Error, effect.Note); problem != "" {
+			out.WriteString(block("text", problem))
+			continue
+		}
+		if len(effect.Restarts) > 0 {
+			fmt.Fprintf(out, "Restarts %s.\n\n", prose(strings.Join(effect.Restarts, ", ")))
+		}
+		diff := block("diff", effect.diff())
+		if len(diff) > room {
+			fmt.Fprintf(out, "The diff of %s is too long for a comment; `repair review` prints it.\n", Count(len(effect.Resources), "resource"))
+			continue
+		}
+		room -= len(diff)
+		out.WriteString(diff)
+	}
+}
+
+func (e Effect) diff() string {
+	var out strings.Builder
+	for _, resource := range e.Resources {
+		fmt.Fprintf(&out, "# %s %s\n", printable.Line(resource.Ref), resource.Action)
+		for _, v := range resource.Parameters {
+			if v.Old != "" {
+				fmt.Fprintf(&out, "-%s => %s\n", v.Name, printable.Line(v.Old))
+			}
+			if v.New != "" {
+				fmt.Fprintf(&out, "+%s => %s\n", v.Name, printable.Line(v.New))
+			}
+		}
+		if resource.Content != nil {
+			out.WriteString(resource.Content.String())
+		}
+	}
+	return out.String()
+}
+
+func markdownList(out *strings.Builder, title string, items []string) {
+	if len(items) > 0 {
+		fmt.Fprintf(out, "\n### %s\n\n", title)
+	}
+	for _, item := range items {
+		fmt.Fprintf(out, "- %s\n", prose(strings.ReplaceAll(item, "\n", " ")))
+	}
+}

@@ -1,0 +1,341 @@
+// Package report is what the engine has found, as plain data. The picker, the text and the JSON all show it.
+//
+// Secrets are masked in every field but Candidate.Patch and Candidate.Files. Control bytes are not: whoever draws escapes them.
+package report
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"repair/internal/source"
+	"repair/internal/textdiff"
+)
+
+// Report is a snapshot: nothing in it changes once the engine has handed it out.
+type Report struct {
+	// Serial grows with each snapshot of a session.
+	Serial int `json:"-"`
+	// Round grows whenever the search starts again.
+	Round int `json:"-"`
+	// Activity says what the engine is doing. It is empty once all work is done.
+	Activity string `json:"-"`
+	// Err is why the work stopped.
+	Err error `json:"-"`
+	// Review is set for a patch that was given, not searched for. It is the only candidate.
+	Review bool `json:"-"`
+	// Applied is the patch that this session has written to the repo.
+	Applied *Applied `json:"-"`
+	// Log is what the workers have printed.
+	Log string `json:"-"`
+
+	Node      string    `json:"node,omitempty"`
+	Repo      string    `json:"repo"`
+	Recording string    `json:"recording,omitempty"`
+	Recorded  time.Time `json:"recorded,omitzero"`
+	Commands  []string  `json:"commands,omitempty"`
+
+	Changes     []Change      `json:"changes"`
+	Candidates  []Candidate   `json:"candidates"`
+	Unexplained []Unexplained `json:"unexplained"`
+	NotTried    []string      `json:"not_tried,omitempty"`
+	Warnings    []string      `json:"warnings,omitempty"`
+}
+
+// Applied describes a write to the repo.
+type Applied struct {
+	Candidate string
+	Title     string
+	Paths     []string
+	// Branch and Commit are set if it was committed.
+	Branch, Commit string
+	// Git is whether the repo is a git work tree.
+	Git bool
+}
+
+// Label says what becomes of a change if the code stays as it is.
+type Label string
+
+// The labels. A change has none until the code has been compiled.
+const (
+	Reverted  Label = "will be reverted"
+	Unmanaged Label = "unmanaged"
+	Agreed    Label = "already in the code"
+	Noise     Label = "noise"
+	Evidence  Label = "evidence"
+	LeftOut   Label = "left out"
+)
+
+// NeedsCode is whether a change with this label is lost unless a patch captures it.
+func (l Label) NeedsCode() bool { return l == Reverted || l == Unmanaged }
+
+// Change is one thing that the hot-fix changed.
+type Change struct {
+	// ID is its kind and name: "file /etc/motd".
+	ID string `json:"change"`
+	// Short is the ID without what a path makes plain.
+	Short    string `json:"-"`
+	Label    Label  `json:"label"`
+	Reason   string `json:"reason,omitempty"`
+	Resource string `json:"resource,omitempty"`
+	Command  string `json:"command,omitempty"`
+	// Verb is "created", "removed", "moved" or "changed", or what was done to a service.
+	Verb       string         `json:"-"`
+	Attributes []Value        `json:"attributes,omitempty"`
+	Content    *textdiff.File `json:"-"`
+	// Choices are the edits that could each capture it.
+	Choices []Choice `json:"-"`
+}
+
+// Choice is one of the edits that could capture a change.
+type Choice struct {
+	ID, Title string
+	Chosen    bool
+}
+
+// Value is an attribute or parameter that differs. An empty side is not set.
+type Value struct {
+	Name string `json:"name"`
+	Old  string `json:"old,omitempty"`
+	New  string `json:"new,omitempty"`
+}
+
+// Unexplained is a change that needs code, and that no candidate captures.
+type Unexplained struct {
+	Change string `json:"change"`
+	Reason string `json:"reason"`
+	Remedy string `json:"remedy,omitempty"`
+	// Reverted is whether Puppet's next run undoes it.
+	Reverted bool `json:"reverted"`
+}
+
+// Verdict is the answer to one check, or to all of a candidate's.
+type Verdict string
+
+// The verdicts.
+const (
+	Checking Verdict = "checking"
+	Proved   Verdict = "proved"
+	Failed   Verdict = "failed"
+	Unknown  Verdict = "unknown"
+)
+
+// Check is one question of the full analysis.
+type Check struct {
+	Name    CheckName `json:"name"`
+	Verdict Verdict   `json:"verdict"`
+	// Inherited is set where the unpatched code has the same verdict for the same reasons, so that it does not count against the patch.
+	Inherited bool     `json:"already_there,omitempty"`
+	Summary   string   `json:"summary,omitempty"`
+	Details   []string `json:"details,omitempty"`
+}
+
+// Blocks is whether the check keeps the patch from being verified.
+func (c Check) Blocks() bool { return c.Verdict != Proved && !c.Inherited }
+
+// CheckName identifies a check in the JSON.
+type CheckName string
+
+// The checks, in the order in which they are shown.
+const (
+	Compiles      CheckName = "compiles"
+	Agrees        CheckName = "agrees"
+	Reaches       CheckName = "reaches"
+	NoSideEffects CheckName = "no_side_effects"
+	Acyclic       CheckName = "acyclic"
+	Deterministic CheckName = "deterministic"
+	Idempotent    CheckName = "idempotent"
+	Succeeds      CheckName = "succeeds"
+	Fleet         CheckName = "fleet"
+	Modules       CheckName = "modules"
+)
+
+var checkTitles = map[CheckName]string{
+	Compiles: "compiles", Agrees: "keeps the fix", Reaches: "fixes a twin", NoSideEffects: "no side effects",
+	Acyclic: "no cycle", Deterministic: "deterministic", Idempotent: "idempotent", Succeeds: "a run can succeed",
+	Fleet: "safe for the fleet", Modules: "modules at hand",
+}
+
+// Title is the check in a few words.
+func (n CheckName) Title() string { return cmp.Or(checkTitles[n], string(n)) }
+
+// Candidate is one whole patch, with all that is known of it.
+type Candidate struct {
+	// ID is a digest of the patch.
+	ID    string `json:"id"`
+	Title string `json:"title"`
+	// Why explains its rank.
+	Why   string `json:"why,omitempty"`
+	Scope string `json:"scope,omitempty"`
+	// Patch is what `git apply` takes at the repo's root.
+	Patch string          `json:"patch,omitempty"`
+	Files source.Patch    `json:"-"`
+	Diff  []textdiff.File `json:"-"`
+	Edits []Edit          `json:"edits,omitempty"`
+	// Captures lists the IDs of the changes that it is meant to capture.
+	Captures []string `json:"captures,omitempty"`
+	Analysis
+}
+
+// Edit is one step of a candidate, with the way from a changed line back to the place that it edits.
+type Edit struct {
+	Title   string   `json:"title"`
+	Changes []string `json:"changes,omitempty"`
+	Path    []Step   `json:"path,omitempty"`
+}
+
+// Step is a template, parameter or Hiera level that a value passes through.
+type Step struct {
+	source.Location
+	What string `json:"what"`
+}
+
+// Analysis is what the checks of one patch have shown so far.
+type Analysis struct {
+	Verified bool    `json:"verified"`
+	Verdict  Verdict `json:"verdict"`
+	Checks   []Check `json:"checks"`
+	// Restarts lists the services that the patch refreshes on the recorded node or, in a review, on any node.
+	Restarts []string `json:"restarts"`
+	// AffectedNodes never holds the recorded node. It is nil without a fleet, and until the fleet is compiled.
+	AffectedNodes []string `json:"affected_nodes,omitzero"`
+	// FleetSize counts the nodes that could be affected.
+	FleetSize int `json:"fleet_size,omitempty"`
+	// Effects groups the nodes by what the patch does to them. The recorded node comes first, alone.
+	Effects     []Effect     `json:"effects"`
+	Findings    Findings     `json:"findings"`
+	Equivalents []Equivalent `json:"equivalents,omitempty"`
+	Warnings    []string     `json:"warnings,omitempty"`
+	Assumptions []string     `json:"assumptions,omitempty"`
+}
+
+// Equivalent is a file that Puppet will rewrite once, to other bytes that should mean the same as the hot-fix.
+type Equivalent struct {
+	Path    string        `json:"path"`
+	Rewrite textdiff.File `json:"rewrite"`
+	Assumed []string      `json:"assumed,omitempty"`
+}
+
+// Effect is what a patch does to some nodes.
+type Effect struct {
+	Nodes    []string `json:"nodes"`
+	Recorded bool     `json:"recorded_node,omitempty"`
+	// Error is why they do not compile with the patch.
+	Error string `json:"error,omitempty"`
+	// Note says why there is nothing to compare.
+	Note      string     `json:"note,omitempty"`
+	Resources []Resource `json:"resources,omitempty"`
+	Restarts  []string   `json:"restarts,omitempty"`
+}
+
+// Unchanged is whether the nodes are known to get the same catalog as before.
+func (e Effect) Unchanged() bool { return e.Error == "" && e.Note == "" && len(e.Resources) == 0 }
+
+// Resource is one resource that differs between two catalogs.
+type Resource struct {
+	Ref string `json:"resource"`
+	// Action is "added", "removed" or "changed".
+	Action     string         `json:"action"`
+	Parameters []Value        `json:"parameters,omitempty"`
+	Content    *textdiff.File `json:"content,omitempty"`
+}
+
+// Findings sorts faults and unknowns by whose they are.
+type Findings struct {
+	Introduced []Finding `json:"introduced"`
+	Mended     []Finding `json:"mended"`
+	Existing   []Finding `json:"already_there"`
+}
+
+// Finding is a fault, or something that could not be decided.
+type Finding struct {
+	Kind string `json:"kind"`
+	// Verdict is Failed or Unknown.
+	Verdict   Verdict  `json:"verdict"`
+	Summary   string   `json:"summary"`
+	Resources []string `json:"resources,omitempty"`
+	// Witness tells, a line at a time, how to see the fault.
+	Witness []string `json:"witness,omitempty"`
+	Remedy  string   `json:"remedy,omitempty"`
+	Nodes   []string `json:"nodes,omitempty"`
+}
+
+// Size counts the lines that the patch adds and removes.
+func (c *Candidate) Size() (added, removed int) {
+	for _, file := range c.Diff {
+		plus, minus := file.Size()
+		added, removed = added+plus, removed+minus
+	}
+	return added, removed
+}
+
+// Captured is whether the candidate, which may be nil, captures a change.
+func (c *Candidate) Captured(change string) bool {
+	return c != nil && slices.Contains(c.Captures, change)
+}
+
+// Conclude derives the overall verdict from the checks. While any is open, the patch is still being checked.
+func (a *Analysis) Conclude() {
+	a.Verdict = Proved
+	for _, verdict := range []Verdict{Unknown, Failed, Checking} {
+		if slices.ContainsFunc(a.Checks, func(c Check) bool { return c.Blocks() && c.Verdict == verdict }) {
+			a.Verdict = verdict
+		}
+	}
+	if len(a.Checks) == 0 {
+		a.Verdict = Checking
+	}
+	a.Verified = a.Verdict == Proved
+}
+
+// Obstacle returns the check that most plainly keeps the patch from being verified, or nil.
+func (a *Analysis) Obstacle() *Check {
+	for _, verdict := range []Verdict{Failed, Unknown, Checking} {
+		if i := slices.IndexFunc(a.Checks, func(c Check) bool { return c.Blocks() && c.Verdict == verdict }); i >= 0 {
+			return &a.Checks[i]
+		}
+	}
+	return nil
+}
+
+// Candidate returns the candidate with that ID, or nil.
+func (r *Report) Candidate(id string) *Candidate {
+	if i := slices.IndexFunc(r.Candidates, func(c Candidate) bool { return c.ID == id }); i >= 0 {
+		return &r.Candidates[i]
+	}
+	return nil
+}
+
+// Uncaptured returns why no candidate captures a change, or nil.
+func (r *Report) Uncaptured(change string) *Unexplained {
+	if i := slices.IndexFunc(r.Unexplained, func(u Unexplained) bool { return u.Change == change }); i >= 0 {
+		return &r.Unexplained[i]
+	}
+	return nil
+}
+
+// Captured counts the changes that need code, and those of them that a candidate captures. The candidate may be nil.
+func (r *Report) Captured(by *Candidate) (captured, needed int) {
+	for _, change := range r.Changes {
+		if change.Label.NeedsCode() {
+			needed++
+			if by.Captured(change.ID) {
+				captured++
+			}
+		}
+	}
+	return captured, needed
+}
+
+// Ranked returns the candidates with the verified ones first, and otherwise in their order.
+func (r *Report) Ranked() []Candidate {
+	var verified, rest []Candidate
+	for _, candidate := range r.Candidates {
+		if candidate.Verified {
+			verified = append(verified, candidate)
+		} else {
+			rest = append(rest, candidate)
+		}
+	}
+	return append(verified, rest...)
+}

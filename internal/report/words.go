@@ -1,0 +1,107 @@
+package report
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"repair/internal/printable"
+)
+
+// Count is a number with its noun: "1 file", "2 files".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Few lists the first names, and counts the rest.
+func Few(names []string) string {
+	const most = 5
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
+}
+
+// ShellWord quotes text so that a shell reads it as one word.
+func ShellWord(text string) string {
+	word, err := syntax.Quote(text, syntax.LangBash)
+	if err != nil {
+		return strconv.Quote(text)
+	}
+	return word
+}
+
+// CommitMessage tells where a patch came from and what was proved of it.
+func (r *Report) CommitMessage(c *Candidate) string {
+	var out strings.Builder
+	list := func(title, bullet string, items []string) {
+		if len(items) > 0 {
+			out.WriteString("\n" + title + "\n")
+		}
+		for _, item := range items {
+			out.WriteString("  " + bullet + printable.Line(item) + "\n")
+		}
+	}
+	fmt.Fprintf(&out, "%s\n\nCaptures a hot-fix made by hand on %s", printable.Line(c.Title), printable.Line(r.Node))
+	if !r.Recorded.IsZero() {
+		out.WriteString(r.Recorded.UTC().Format("\nat 2006-01-02 15:04 UTC"))
+	}
+	out.WriteString(".\n")
+	list("Commands:", "$ ", r.Commands)
+	list("Captured:", "", c.Captures)
+	list("Not captured:", "", r.leftBehind(c))
+	var verdicts []string
+	for _, check := range c.Checks {
+		line := fmt.Sprintf("%-8s %s", check.Verdict, check.Name.Title())
+		switch {
+		case check.Verdict == Checking:
+			line = "not run  " + check.Name.Title()
+		case check.Inherited:
+			line += " (already so without the patch)"
+		case check.Blocks():
+			line += ": " + check.Summary
+		}
+		verdicts = append(verdicts, line)
+	}
+	if c.Verified {
+		list("Verified:", "", verdicts)
+	} else {
+		list("NOT verified; applied by override:", "", verdicts)
+	}
+	list("Restarts:", "", c.Restarts)
+	switch {
+	case c.AffectedNodes == nil:
+		out.WriteString("\nOther nodes were not checked.\n")
+	case len(c.AffectedNodes) == 0:
+		fmt.Fprintf(&out, "\nChanges none of %s.\n", Count(c.FleetSize, "other node"))
+	}
+	list("Also changes:", "", c.AffectedNodes)
+	return out.String()
+}
+
+// leftBehind lists the changes that the operator left out or that the candidate misses.
+func (r *Report) leftBehind(c *Candidate) []string {
+	var changes []string
+	for _, change := range r.Changes {
+		if change.Label == LeftOut || change.Label.NeedsCode() && !c.Captured(change.ID) {
+			changes = append(changes, fmt.Sprintf("%s (%s)", change.ID, change.Label))
+		}
+	}
+	return changes
+}
+
+var backticks = regexp.MustCompile("`+")
+
+// fence returns a run of backticks that is longer than any in text.
+func fence(text string, least int) string {
+	for _, run := range backticks.FindAllString(text, -1) {
+		least = max(least, len(run)+1)
+	}
+	return strings.Repeat("`", least)
+}

@@ -1,0 +1,102 @@
+package textdiff
+
+import (
+	"regexp"
+
+	"repair/internal/source"
+)
+
+// Past these sizes, pairing lines costs more than the emphasis is worth.
+const (
+	mostTokens = 400
+	lookAhead  = 8
+)
+
+// leastShared is the part of the shorter line that two lines must share to be one line, edited.
+const leastShared = 0.5
+
+var tokenPattern = regexp.MustCompile(`[\pL\pM\pN_]+|[ \t]+|(?s:.)`)
+
+// emphasise pairs the removed and added lines of each block, in order, and marks what differs in each pair.
+func emphasise(hunk Hunk) {
+	for start := 0; start < len(hunk); start++ {
+		middle := skip(hunk, start, Removed)
+		end := skip(hunk, middle, Added)
+		pair(hunk[start:middle], hunk[middle:end])
+		start = max(start, end-1)
+	}
+}
+
+func skip(hunk Hunk, at int, op Op) int {
+	for at < len(hunk) && hunk[at].Op == op {
+		at++
+	}
+	return at
+}
+
+func pair(removed, added []Line) {
+	for i := range removed {
+		best, bestShared := -1, 0.0
+		var oldMarks, newMarks []source.Span
+		for j := range added[:min(len(added), lookAhead)] {
+			a, b := removed[i].Text, added[j].Text
+			inA, inB := differing(a, b)
+			shared := float64(len(a) - total(inA))
+			if ratio := shared / float64(max(len(a), len(b), 1)); shared >= leastShared*float64(min(len(a), len(b))) && ratio > bestShared {
+				best, bestShared, oldMarks, newMarks = j, ratio, inA, inB
+			}
+		}
+		if best >= 0 {
+			removed[i].Marks, added[best].Marks = oldMarks, newMarks
+			added = added[best+1:]
+		}
+	}
+}
+
+func total(spans []source.Span) (bytes int) {
+	for _, span := range spans {
+		bytes += span.Len()
+	}
+	return bytes
+}
+
+// differing returns the parts of each text that lie outside their longest common sequence of tokens.
+func differing(a, b string) (inA, inB []source.Span) {
+	x, y := tokenPattern.FindAllString(a, mostTokens+1), tokenPattern.FindAllString(b, mostTokens+1)
+	if max(len(x), len(y)) > mostTokens {
+		return []source.Span{{End: len(a)}}, []source.Span{{End: len(b)}}
+	}
+	width := len(y) + 1
+	common := make([]int32, (len(x)+1)*width)
+	for i := len(x) - 1; i >= 0; i-- {
+		for j := len(y) - 1; j >= 0; j-- {
+			if x[i] == y[j] {
+				common[i*width+j] = common[(i+1)*width+j+1] + 1
+			} else {
+				common[i*width+j] = max(common[(i+1)*width+j], common[i*width+j+1])
+			}
+		}
+	}
+	for i, j, atA, atB := 0, 0, 0, 0; i < len(x) || j < len(y); {
+		switch {
+		case i < len(x) && j < len(y) && x[i] == y[j]:
+			atA, atB, i, j = atA+len(x[i]), atB+len(y[j]), i+1, j+1
+		case j == len(y) || (i < len(x) && common[(i+1)*width+j] >= common[i*width+j+1]):
+			inA, atA, i = extend(inA, a, atA, atA+len(x[i])), atA+len(x[i]), i+1
+		default:
+			inB, atB, j = extend(inB, b, atB, atB+len(y[j])), atB+len(y[j]), j+1
+		}
+	}
+	return inA, inB
+}
+
+// extend adds a span, joining it to the last one across a single space so that a changed phrase is one mark.
+func extend(spans []source.Span, text string, start, end int) []source.Span {
+	if last := len(spans) - 1; last >= 0 {
+		if gap := text[spans[last].End:start]; gap == "" || gap == " " {
+			spans[last].End = end
+			return spans
+		}
+	}
+	return append(spans, source.Span{Start: start, End: end})
+}
