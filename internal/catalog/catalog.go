@@ -29,10 +29,13 @@ type Catalog struct {
 	Resources []*Resource `json:"resources"`
 	// Edges is the effective graph, if it was asked for.
 	Edges []Edge `json:"edges,omitempty"`
-	// Read lists the repo's files that the compile read, or looked for and missed.
+	// Read lists the repo's files that the compile read, or looked for and missed. An entry that ends in a slash
+	// stands for a folder that was searched.
 	Read []string `json:"read,omitempty"`
 	// Notes say where the compile had to stand in for a server, as with exported resources or encrypted data.
 	Notes []string `json:"notes,omitempty"`
+	// Provenance is set if it was asked for.
+	Provenance *Provenance `json:"provenance,omitempty"`
 
 	indexed sync.Once
 	byRef   map[string]*Resource
@@ -74,6 +77,8 @@ type Content struct {
 	Source string `json:"source,omitempty"`
 	// Fragments are the references of a concat_file's fragments, in the order of their text.
 	Fragments []string `json:"fragments,omitempty"`
+	// Tree holds the files of a source that is a directory, by their path inside it.
+	Tree map[string]*Content `json:"tree,omitempty"`
 }
 
 // Edge orders From before To. Each end is a native resource's reference, or Start or End of a container's.
@@ -127,4 +132,12 @@ func (c *Catalog) Resource(ref string) *Resource {
 		}
 	})
 	return c.byRef[ref]
+}
+
+// DependsOn reports whether a change to this file of the repo could change the catalog.
+func (c *Catalog) DependsOn(path string) bool {
+	// Ruby loads what lies in lib/ by itself, out of the worker's sight.
+	return strings.Contains("/"+path, "/lib/") || slices.ContainsFunc(c.Read, func(read string) bool {
+		return read == path || strings.HasSuffix(read, "/") && strings.HasPrefix(path, read)
+	})
 }

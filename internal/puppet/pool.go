@@ -1,0 +1,158 @@
+// Package puppet asks real Puppet, kept warm in Ruby child processes, to compile and to parse.
+package puppet
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"time"
+
+	"repair/internal/source"
+)
+
+const (
+	defaultTimeout = 2 * time.Minute
+	maxDefaultJobs = 4
+)
+
+// Options configure a Pool. The zero value suits this machine.
+type Options struct {
+	// Jobs is the number of workers.
+	Jobs int
+	// Timeout bounds one request.
+	Timeout time.Duration
+}
+
+// CompileError is a fault in the user's code or data, as opposed to a failure of the tool.
+type CompileError struct{ source.Diagnostic }
+
+func (e *CompileError) Unwrap() error { return &e.Diagnostic }
+
+// Pool shares workers among concurrent callers.
+type Pool struct {
+	ruby     string
+	timeout  time.Duration
+	tokenKey string
+	// idle holds nil in place of a worker that has to be started.
+	idle chan *worker
+
+	mutex   sync.Mutex
+	started []*worker
+	closed  bool
+}
+
+// NewPool starts the workers, which load Puppet while the caller goes on.
+func NewPool(options Options) (*Pool, error) {
+	ruby, err := findRuby()
+	if err != nil {
+		return nil, err
+	}
+	jobs := cmp.Or(max(options.Jobs, 0), min(runtime.NumCPU(), maxDefaultJobs))
+	p := &Pool{ruby: ruby, timeout: cmp.Or(options.Timeout, defaultTimeout), tokenKey: rand.Text(), idle: make(chan *worker, jobs)}
+	for range jobs {
+		go func() {
+			w, _, _ := p.exchange(nil, []byte(`{"op":"version"}`))
+			p.idle <- w
+		}()
+	}
+	return p, nil
+}
+
+// Jobs is the number of requests that the pool works on at once.
+func (p *Pool) Jobs() int { return cap(p.idle) }
+
+// Close ends every worker. Requests under way fail.
+func (p *Pool) Close() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.closed = true
+	for _, w := range p.started {
+		w.stop()
+	}
+}
+
+// Version is that of the Puppet which the workers loaded.
+func (p *Pool) Version(ctx context.Context) (version string, err error) {
+	err = p.Call(ctx, "version", nil, &version)
+	return version, err
+}
+
+// Call runs one of the operations in worker/ops.
+func (p *Pool) Call(ctx context.Context, op string, request, reply any) error {
+	line, err := json.Marshal(map[string]any{"op": op, "request": request})
+	if err != nil {
+		return err
+	}
+	var w *worker
+	select {
+	case w = <-p.idle:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	// A cancelled request is left to finish: that costs less than warming a new worker.
+	var answer []byte
+	done := make(chan error, 1)
+	go func() {
+		next, line, err := p.exchange(w, line)
+		p.idle <- next
+		answer = line
+		done <- err
+	}()
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	return decodeAnswer(answer, reply)
+}
+
+// exchange starts a worker if w is nil, and returns the worker if it is still alive.
+func (p *Pool) exchange(w *worker, request []byte) (alive *worker, answer []byte, err error) {
+	if w == nil {
+		if w, err = p.start(); err != nil {
+			return nil, nil, err
+		}
+	}
+	if answer, err = w.exchange(request, p.timeout); err != nil {
+		return nil, nil, err
+	}
+	return w, answer, nil
+}
+
+func (p *Pool) start() (*worker, error) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.closed {
+		return nil, errors.New("the Puppet workers have been stopped")
+	}
+	w, err := startWorker(p.ruby)
+	if err == nil {
+		p.started = append(p.started, w)
+	}
+	return w, err
+}
+
+func decodeAnswer(line []byte, reply any) error {
+	answer := struct {
+		Reply    any
+		Rejected *source.Diagnostic
+		Failed   string
+	}{Reply: reply}
+	switch err := json.Unmarshal(line, &answer); {
+	case err != nil:
+		return fmt.Errorf("reading the Puppet worker's answer: %w", err)
+	case answer.Rejected != nil:
+		return &CompileError{*answer.Rejected}
+	case answer.Failed != "":
+		return fmt.Errorf("the Puppet worker failed: %s", answer.Failed)
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package puppet
+
+import (
+	"bufio"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"repair/internal/source"
+)
+
+// vendorPuppet is where the vendor's and OpenVox's packages put Puppet, off the PATH of sudo and cron.
+const vendorPuppet = "/opt/puppetlabs/bin/puppet"
+
+// findRuby returns the interpreter of the Puppet on PATH, which need not be the ruby on PATH.
+func findRuby() (string, error) {
+	program, err := exec.LookPath("puppet")
+	if err != nil {
+		if program, err = exec.LookPath(vendorPuppet); err != nil {
+			return "", &source.Diagnostic{
+				Summary: "Puppet was not found on PATH",
+				Remedy:  "Install it with: sudo apt-get install puppet-agent",
+			}
+		}
+	}
+	if resolved, err := filepath.EvalSymlinks(program); err == nil {
+		program = resolved
+	}
+	for _, candidate := range append(shebang(program), filepath.Join(filepath.Dir(program), "ruby")) {
+		if strings.HasPrefix(filepath.Base(candidate), "ruby") {
+			if ruby, err := exec.LookPath(candidate); err == nil {
+				return ruby, nil
+			}
+		}
+	}
+	return "", &source.Diagnostic{
+		Summary: "cannot tell which Ruby runs " + program,
+		Remedy:  "Put the folder that holds Puppet's own `puppet` and `ruby` first on PATH.",
+	}
+}
+
+func shebang(program string) []string {
+	file, err := os.Open(program)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	line, _, _ := bufio.NewReader(file).ReadLine()
+	if interpreter, ok := strings.CutPrefix(string(line), "#!"); ok {
+		return strings.Fields(interpreter)
+	}
+	return nil
+}

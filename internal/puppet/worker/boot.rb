@@ -1,0 +1,81 @@
+# frozen_string_literal: true
+
+# Loading allocates much and frees little, so collecting meanwhile only costs time.
+GC.disable
+require 'digest'
+require 'json'
+require 'set'
+require 'socket'
+require 'puppet'
+autoload :Facter, 'facter'
+
+# The worker answers one JSON request per line. It observes Puppet and decides nothing.
+module Repair
+  OPS = { 'version' => ->(_) { Puppet.version } } # rubocop:disable Style/MutableConstant -- each file in ops/ adds its own
+
+  # The user's code or data is at fault.
+  class BadInput < StandardError
+    attr_reader :file, :line
+
+    def initialize(message, file = nil, line = nil)
+      super(message)
+      @file = file
+      @line = line
+    end
+  end
+
+  # Answers for Facter from the facts of the node being compiled, so that types and providers never probe this machine.
+  class KnownFacts
+    attr_accessor :values
+
+    def initialize
+      host, _, domain = Socket.gethostname.partition('.')
+      @values = { 'networking' => { 'hostname' => host, 'domain' => domain }, 'hostname' => host, 'domain' => domain }
+    end
+
+    def value(name)
+      name.to_s.split('.').reduce(values) { |found, key| found[key] if found.is_a?(Hash) }
+    end
+
+    %i[add trace debugging clear reset search search_external].each { |name| define_method(name) { |*| nil } }
+  end
+
+  FACTS = KnownFacts.new
+
+  class << self
+    # The compile under way, and its trace if one was asked for.
+    attr_accessor :compilation, :trace
+
+    # Most hooks are private API, so each is checked before it is installed.
+    def hook(target, &block)
+      hooks = Module.new(&block)
+      missing = hooks.instance_methods.reject { |name| target.method_defined?(name) || target.private_method_defined?(name) }
+      abort "Puppet #{Puppet.version} is not supported: it lacks #{target}##{missing.first}" unless missing.empty?
+      target.prepend(hooks)
+    end
+
+    def serve(requests, replies)
+      requests.each_line do |line|
+        request = JSON.parse(line, max_nesting: false)
+        replies.puts(JSON.generate(answer(request['op'], request['request']), max_nesting: false))
+        replies.flush
+        GC.enable
+      end
+    end
+
+    private
+
+    def answer(operation, request)
+      { reply: OPS.fetch(operation).call(request) }
+    rescue BadInput => e
+      { rejected: { summary: e.message.scrub, file: e.file, line: e.line } }
+    rescue StandardError, ScriptError, SystemStackError => e
+      { failed: "#{e.class}: #{e.message.scrub} at #{e.backtrace&.first(3)&.join(', ')}" }
+    end
+  end
+end
+
+Encoding.default_external = Encoding::UTF_8
+Puppet.initialize_settings([], true, true, { facter: Repair::FACTS })
+Puppet::Util::Log.close_all
+Puppet::Util::Log.level = :crit

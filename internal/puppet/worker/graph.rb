@@ -1,0 +1,57 @@
+# frozen_string_literal: true
+
+module Repair
+  # The graph that an agent would build: relationships, autorequires and containment.
+  class Graph
+    def initialize(compiled)
+      catalog = compiled.to_resource
+      catalog.resources.each { |resource| replace_deferred(resource) }
+      @catalog = as_root { catalog.to_ral }
+      @catalog.host_config = false
+      @names = {}.compare_by_identity
+    end
+
+    def edges
+      @catalog.resources.each { |resource| name(resource) }
+      graph = @catalog.relationship_graph
+      ends = graph.edges.map { |edge| [vertex(edge.source), vertex(edge.target), !edge.callback.nil?] }
+      ends.uniq.reject { |from, to| from == to && @generators.include?(from) }.sort_by(&:to_s)
+          .map { |from, to, refresh| { from: from, to: to, refresh: refresh } }
+    end
+
+    private
+
+    def name(resource)
+      @generators ||= Set.new
+      @names[resource] = resource.is_a?(Puppet::Type::Component) ? resource.ref : "#{resource.type.capitalize}[#{resource.title}]"
+      generate(resource) if resource.type == :concat_file
+    end
+
+    # Other types' generators read the machine. The file that concat makes counts as the concat_file itself.
+    def generate(resource)
+      prioritizer = Puppet::Graph::SequentialPrioritizer.new
+      Puppet::Transaction::AdditionalResourceGenerator.new(@catalog, nil, prioritizer).generate_additional_resources(resource)
+      file = @catalog.resource(:file, resource[:path])
+      @generators << (@names[file] = @names[resource]) if file && !@names.key?(file)
+    end
+
+    def vertex(resource)
+      return @names.fetch(resource) unless resource.type == :whit
+
+      resource[:name].sub(/\Aadmissible_/, 'start ').sub(/\Acompleted_/, 'end ')
+    end
+
+    # Resolving would run the function here, not on the node.
+    def replace_deferred(resource)
+      resource.to_hash.each { |name, value| resource[name] = Plain.value(value) if Plain.deferred?(value) }
+    end
+
+    # Some types refuse parameters that only root could apply.
+    def as_root
+      Puppet.features.define_singleton_method(:root?) { true }
+      yield
+    ensure
+      Puppet.features.define_singleton_method(:root?) { Process.uid.zero? }
+    end
+  end
+end

@@ -1,0 +1,54 @@
+# frozen_string_literal: true
+
+module Repair
+  # A compiled catalog as plain data.
+  class Export
+    CONTAINERS = %w[Class Stage Node].freeze
+
+    def initialize(catalog)
+      @resources = catalog.resources.reject(&:virtual?)
+      @contents = Contents.new(@resources)
+    end
+
+    def resources
+      @resources.map do |resource|
+        { type: resource.type, title: Plain.value(resource.title.to_s), name: name(resource), native: native?(resource),
+          params: params(resource), container: resource.scope&.resource&.ref, file: Repair.overlay.relative(resource.file),
+          line: resource.line, content: @contents.of(resource) }
+      end
+    end
+
+    private
+
+    def native?(resource) = !CONTAINERS.include?(resource.type) && resource.builtin_type?
+
+    def name(resource)
+      return resource.title.to_s unless native?(resource)
+
+      keys = resource.resource_type.key_attributes
+      key = resource.type == 'Concat_file' ? :path : keys.find { |candidate| candidate == :name } || keys.first
+      name = Plain.value(Plain.parameter(resource, key) || resource[key] || resource.title).to_s
+      %w[File Concat_file].include?(resource.type) ? Pathname.new(name).cleanpath.to_s : name
+    end
+
+    def params(resource)
+      resource.parameters.keys.to_h { |name| [name.to_s, Plain.value(Plain.parameter(resource, name))] }.compact
+    end
+  end
+
+  OPS['compile'] = lambda do |request|
+    Compilation.new(request).within do |compilation|
+      Repair.trace = Trace.new if request['trace']
+      compilation.compile do |catalog|
+        trace = Repair.trace
+        Repair.trace = nil
+        { certname: catalog.name, resources: Export.new(catalog).resources,
+          edges: (Graph.new(catalog).edges if request['graph']),
+          provenance: (Provenance.new(trace, catalog).export(request['trace']) if trace),
+          read: compilation.overlay.seen.sort, notes: compilation.notes.to_a }
+      end
+    end
+  ensure
+    Repair.trace = nil
+  end
+end

@@ -1,0 +1,45 @@
+# frozen_string_literal: true
+
+module Repair
+  # Turns Puppet's values into JSON's. What is sensitive or deferred leaves only as a token.
+  module Plain
+    SENSITIVE = Puppet::Pops::Types::PSensitiveType::Sensitive
+    BINARY = Puppet::Pops::Types::PBinaryType::Binary
+
+    module_function
+
+    def value(given)
+      case given
+      when String then text(given)
+      when nil, true, false, Integer then given
+      when :undef then nil
+      when Float then given.finite? ? given : given.to_s
+      when Array then given.map { |item| value(item) }
+      when Hash then given.to_h { |key, item| [value(key).to_s, value(item)] }
+      else rich(given)
+      end
+    end
+
+    def text(given)
+      given = given.dup.force_encoding(Encoding::UTF_8) unless given.encoding == Encoding::UTF_8
+      Repair.compilation.as_deployed(given.scrub)
+    end
+
+    def rich(given)
+      return secret(given.unwrap) if given.is_a?(SENSITIVE)
+      return Repair.compilation.token('deferred', value([given.name, given.arguments]).inspect) if deferred?(given)
+
+      given.is_a?(Puppet::Resource) ? given.ref : text(given.to_s)
+    end
+
+    # A finished resource holds its sensitive values bare, with a list of their names.
+    def parameter(resource, name)
+      given = resource.parameters[name]&.value
+      resource.sensitive_parameters.include?(name) && !given.is_a?(SENSITIVE) ? SENSITIVE.new(given) : given
+    end
+
+    def secret(given) = Repair.compilation.token('sensitive', value(given).inspect)
+
+    def deferred?(given) = given.respond_to?(:_pcore_type) && given._pcore_type.name == 'Deferred'
+  end
+end

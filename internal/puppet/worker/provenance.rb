@@ -1,0 +1,202 @@
+# frozen_string_literal: true
+
+module Repair
+  # The part of a Trace that some resources depend on, as a table of origins that refer to each other by index.
+  class Provenance
+    MODEL = Puppet::Pops::Model
+    TYPES = Puppet::Pops::Types
+    TRANSPARENT = [MODEL::ParenthesizedExpression, MODEL::BlockExpression, MODEL::AssignmentExpression, MODEL::TextExpression,
+                   MODEL::RenderExpression, MODEL::Program].freeze
+    SHAPES = { TYPES::PBooleanType => 'boolean', TYPES::PIntegerType => 'integer', TYPES::PNumericType => 'integer',
+               TYPES::PFloatType => 'float', TYPES::PStringType => 'string', TYPES::PPatternType => 'string',
+               TYPES::PArrayType => 'array', TYPES::PTupleType => 'array', TYPES::PHashType => 'hash',
+               TYPES::PStructType => 'hash', TYPES::PUndefType => 'undef', TYPES::PSensitiveType => 'sensitive' }.freeze
+
+    def initialize(trace, catalog)
+      @trace = trace
+      @catalog = catalog
+      @indexes = {}.compare_by_identity
+      @value_indexes = {}.compare_by_identity
+      @origins = []
+      @values = []
+      @pending = []
+      @reached = Set.new
+    end
+
+    def export(wanted)
+      resources = (wanted['resources'] || []).filter_map { |ref| @catalog.resource(ref) }
+      declarations = (resources + resources.flat_map { |r| containers(r) }).uniq.to_h { |r| [r.ref, declaration(r)] }
+      conditions = wanted['conditions'] ? conditionals : []
+      drain
+      @reached.to_a.each { |resource| declarations[resource.ref] ||= declaration(resource) }
+      drain
+      { origins: @origins, values: @values, declarations: declarations, conditionals: conditions, levels: levels }
+    end
+
+    private
+
+    def containers(resource)
+      outer = resource.scope&.resource
+      outer.nil? || outer.equal?(resource) || outer.type == 'Stage' ? [] : [outer, *containers(outer)]
+    end
+
+    def declaration(resource)
+      type = resource.resource_type
+      names = resource.parameters.keys.map(&:to_s) | (type.is_a?(Puppet::Resource::Type) ? type.arguments.keys : [])
+      defined = type.is_a?(Puppet::Resource::Type) ? { file: Repair.overlay.relative(type.file), line: type.line } : nil
+      { title: index(@trace.declarations[resource]), parameters: names.map { |name| index(@trace.parameter(resource, name)) }, definition: defined }
+    end
+
+    def conditionals
+      @trace.conditionals.filter_map do |step|
+        next unless declares?(step.ast)
+
+        place(step.ast.test).merge(tests: step.inputs[0...-1].map { |test| index(test) })
+      end
+    end
+
+    def declares?(ast)
+      (@declares ||= {}.compare_by_identity).fetch(ast) do
+        found = false
+        ast._pcore_all_contents([]) do |node|
+          found ||= node.is_a?(MODEL::ResourceExpression) ||
+                    (node.is_a?(MODEL::CallNamedFunctionExpression) && !node.rval_required)
+        end
+        @declares[ast] = found
+      end
+    end
+
+    def levels
+      @trace.levels.map do |path, (provider, location)|
+        { name: provider.name, file: Repair.overlay.relative(path), pattern: location.original_location.to_s, backend: provider.function_name }
+      end
+    end
+
+    def index(step)
+      step = step.inputs.last while step && step.name.nil? && !step.inputs.empty? && TRANSPARENT.include?(step.ast.class)
+      step && (@indexes[step] ||= (@pending << step; @indexes.size))
+    end
+
+    # A loop, not recursion: chains of origins are deeper than Ruby's stack.
+    def drain
+      while (step = @pending.shift)
+        origin = describe(step)
+        origin[:inputs] = (origin[:inputs] || step.inputs).filter_map { |input| index(input) }
+        origin[:value] = value_index(origin.key?(:value) ? origin[:value] : step.value)
+        @origins[@indexes[step]] = origin
+      end
+    end
+
+    def value_index(value)
+      @value_indexes[value] ||= (@values << Plain.value(value)).size - 1
+    end
+
+    def place(ast)
+      return {} unless ast.is_a?(MODEL::Positioned)
+
+      { file: Repair.overlay.relative(ast.file), line: ast.line, offset: ast.offset, length: ast.length }
+    end
+
+    def describe(step)
+      case step.kind
+      when nil then place(step.ast).merge(syntax(step, step.ast))
+      when :parameter then parameter(step, step.details[:resource])
+      when :title then place(step.details[:body]).merge(kind: 'title', resource: step.details[:resource].ref)
+      when :lookup then lookup(step)
+      when :erb then template(step).merge(kind: 'erb', file: Repair.overlay.relative(step.name))
+      when :printed then { kind: 'computed', name: Plain.text(step.name), file: Repair.overlay.relative(step.details[:file]), line: step.details[:line] }
+      else { kind: 'computed', name: step.name }
+      end
+    end
+
+    def syntax(step, ast)
+      case ast
+      when MODEL::VariableExpression, MODEL::TextExpression then variable(step)
+      when MODEL::LiteralValue, MODEL::QualifiedName, MODEL::LiteralUndef then { kind: 'literal' }
+      when MODEL::ConcatenatedString, MODEL::HeredocExpression then string(step)
+      when MODEL::EppExpression then template(step).merge(kind: 'epp')
+      when MODEL::LiteralList then { kind: 'array' }
+      when MODEL::LiteralHash then { kind: 'hash' }
+      when MODEL::IfExpression, MODEL::CaseExpression, MODEL::SelectorExpression
+        { kind: 'choice', inputs: step.inputs.last(1), tests: step.inputs[0...-1].map { |test| index(test) } }
+      when MODEL::UnaryMinusExpression then ast.expr.is_a?(MODEL::LiteralValue) ? { kind: 'literal', inputs: [] } : { kind: 'computed' }
+      else { kind: 'computed', name: function_name(ast) }
+      end
+    end
+
+    def function_name(ast)
+      return unless ast.is_a?(MODEL::CallExpression)
+
+      functor = ast.functor_expr
+      functor = functor.right_expr if functor.is_a?(MODEL::NamedAccessExpression)
+      "#{functor.value}()" if functor.respond_to?(:value)
+    end
+
+    # Whole trees of facts are large, and no edit can change them.
+    def variable(step)
+      found = { kind: 'variable', name: step.name }
+      step.inputs.empty? && step.value.is_a?(Hash) ? found.merge(value: nil) : found
+    end
+
+    def string(step)
+      step = step.inputs.first until step.ast.is_a?(MODEL::ConcatenatedString) || step.inputs.empty?
+      pieces = step.inputs.empty? ? [step] : step.inputs
+      parts = pieces.map do |piece|
+        { text: Plain.value(piece.value).to_s, origin: (index(piece) unless piece.ast.is_a?(MODEL::LiteralString)) }
+      end
+      { kind: 'string', parts: parts, inputs: [] }
+    end
+
+    def template(step)
+      parts = step.parts.map do |piece, text|
+        part = { text: Plain.value(text).to_s }
+        if piece.is_a?(Integer) then part.merge(at: piece)
+        elsif piece.ast.is_a?(MODEL::RenderStringExpression) then part.merge(at: piece.ast.offset)
+        else part.merge(origin: index(piece), at: piece.ast ? piece.ast.offset : piece.details[:line])
+        end
+      end
+      { parts: parts, inputs: step.reads }
+    end
+
+    def lookup(step)
+      merge = step.details[:merge]
+      merge = { 'strategy' => merge } unless merge.is_a?(Hash)
+      { kind: 'lookup', name: step.name, hits: step.details[:hits].map { |path| Repair.overlay.relative(path) },
+        merge: merge['strategy']&.to_s, knockout: merge['knockout_prefix'] }
+    end
+
+    def parameter(step, resource)
+      type = resource.resource_type
+      param = resource.parameters[step.name.to_sym]
+      found = { kind: 'parameter', name: step.name, resource: resource.ref, given: given(param),
+                value: Plain.parameter(resource, step.name.to_sym), inputs: param&.traced_inputs || [] }
+      return found unless type.is_a?(Puppet::Resource::Type)
+
+      @reached << resource
+      asked = @trace.lookups["#{type.name}::#{step.name}"] if resource.class? && !%w[argument spread].include?(found[:given])
+      found.merge(inputs: found[:inputs] | [*asked], required: type.arguments[step.name].nil?, accepts: shapes(type.argument_types[step.name]).uniq)
+    end
+
+    def given(param)
+      frame = param&.traced_frame or return
+      case frame.ast
+      when nil then param.traced_inputs.last&.kind == :lookup ? 'hiera' : 'default'
+      when MODEL::AttributeOperation then frame.parent.ast.is_a?(MODEL::ResourceExpression) ? 'argument' : 'inherited'
+      else 'spread'
+      end
+    end
+
+    # What a type takes, roughly. Each value of an Enum is given as "=value".
+    def shapes(type, depth = 0)
+      return ['any'] if depth > 8
+
+      case type
+      when TYPES::PTypeAliasType then shapes(type.resolved_type, depth + 1)
+      when TYPES::POptionalType then ['undef', *shapes(type.type, depth + 1)]
+      when TYPES::PVariantType then type.types.flat_map { |member| shapes(member, depth + 1) }
+      when TYPES::PEnumType then type.values.map { |word| "=#{word}" }
+      else [SHAPES.fetch(type.class, 'any')]
+      end
+    end
+  end
+end

@@ -1,0 +1,89 @@
+# frozen_string_literal: true
+
+module Repair
+  # Watches an evaluation and keeps, for every value, the values that it was made from.
+  class Trace
+    MODEL = Puppet::Pops::Model
+
+    # One evaluated expression, or a step that has no syntax of its own (kind says which).
+    class Step
+      attr_accessor :ast, :kind, :name, :value, :inputs, :parent, :parts, :reads, :arguments, :details
+
+      def initialize(ast: nil, kind: nil, name: nil, value: nil, inputs: [])
+        @ast = ast
+        @kind = kind
+        @name = name
+        @value = value
+        @inputs = inputs
+      end
+    end
+
+    attr_reader :frame, :template, :conditionals, :lookups, :levels, :declarations, :origins, :parameters
+
+    def initialize
+      @frame = Step.new
+      @bindings = {}.compare_by_identity
+      @declarations = {}.compare_by_identity
+      @parameters = {}.compare_by_identity
+      @conditionals = []
+      @lookups = {}
+      @levels = {}
+    end
+
+    # Runs the block as step, which becomes an input of the step around it unless detached.
+    def within(step, detached: false)
+      step.parent = @frame
+      @frame = step
+      step.value = yield
+    ensure
+      @frame = step.parent
+      @frame.inputs << step unless detached
+    end
+
+    def rendering(step)
+      outer = @template
+      @template = step
+      step.parts = []
+      step.reads = []
+      yield
+    ensure
+      @template = outer
+    end
+
+    def bind(table, name, step)
+      (@bindings[table] ||= {})[name] = step
+    end
+
+    # Follows Puppet's rules of scope to the step that gave a variable its value.
+    def binding_of(scope, name)
+      owner, qualified, name = name.rpartition('::')
+      scope = owner.empty? ? scope.compiler.topscope : scope.class_scopes[owner.delete_prefix('::')] unless qualified.empty?
+      while scope
+        table = scope.effective_symtable(true)
+        table = table.parent until table.nil? || @bindings[table]&.key?(name)
+        return @bindings[table][name] if table
+
+        scope = scope.inherited_scope || scope.enclosing_scope
+      end
+    end
+
+    # The arguments of the call whose block or body is about to run.
+    def arguments
+      @frame.arguments ||= @frame.inputs.dup
+    end
+
+    def declared(resource)
+      titles = @frame.ast.is_a?(MODEL::ResourceExpression) && @frame.ast.bodies.map(&:title)
+      title = titles && @frame.inputs.find do |step|
+        titles.any? { |ast| ast.equal?(step.ast) } && [step.value].flatten.any? { |text| resource.title.to_s.casecmp?(text.to_s.delete_prefix('::')) }
+      end
+      step = Step.new(kind: :title, value: resource.title, inputs: title ? [title] : arguments)
+      step.details = { resource: resource, body: title ? title.ast : nil }
+      @declarations[resource] = step
+    end
+
+    def parameter(resource, name)
+      (@parameters[resource] ||= {})[name] ||= Step.new(kind: :parameter, name: name).tap { |step| step.details = { resource: resource } }
+    end
+  end
+end

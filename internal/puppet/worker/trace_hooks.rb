@@ -1,0 +1,100 @@
+# frozen_string_literal: true
+
+# The places where a Trace listens to the evaluator and to Hiera. Each is a plain call to super when none is running.
+module Repair
+  hook(Puppet::Pops::Evaluator::EvaluatorImpl) do
+    def evaluate(target, scope)
+      trace = Repair.trace or return super
+      step = Trace::Step.new(ast: target)
+      case target
+      when Trace::MODEL::EppExpression then return trace.rendering(step) { trace.within(step) { super } }
+      when Trace::MODEL::RenderStringExpression, Trace::MODEL::RenderExpression
+        return trace.within(step) { super }.tap { trace.template.parts << [step, scope['@epp'].last] }
+      when Trace::MODEL::IfExpression, Trace::MODEL::CaseExpression then trace.conditionals << step
+      end
+      trace.within(step) { super }
+    end
+
+    def get_variable_value(name, node, scope)
+      trace = Repair.trace or return super
+      trace.frame.name = name.to_s
+      trace.frame.inputs = [trace.binding_of(scope, name.to_s)].compact
+      trace.template&.reads&.push(trace.frame)
+      super
+    end
+
+    def set_variable(name, value, node, scope)
+      trace = Repair.trace or return super
+      trace.bind(scope.effective_symtable(false), name, Trace::Step.new(kind: :bound, name: name, value: value, inputs: trace.frame.inputs.last(1)))
+      super
+    end
+
+    def create_local_scope_from(values, scope)
+      trace = Repair.trace or return super
+      super.tap do
+        values.each do |name, value|
+          trace.bind(scope.effective_symtable(true), name, Trace::Step.new(kind: :bound, name: name, value: value, inputs: trace.arguments))
+        end
+      end
+    end
+  end
+
+  hook(Puppet::Parser::Resource) do
+    def initialize(*)
+      super
+      Repair.trace&.declared(self)
+    end
+  end
+
+  Puppet::Parser::Resource::Param.attr_reader :traced_frame, :traced_inputs
+
+  hook(Puppet::Parser::Resource::Param) do
+    def initialize(**)
+      super
+      @traced_frame = Repair.trace&.frame or return
+      @traced_inputs = @traced_frame.ast.is_a?(Trace::MODEL::CallExpression) ? Repair.trace.arguments : @traced_frame.inputs.last(1)
+    end
+  end
+
+  hook(Puppet::Resource::Type) do
+    def evaluate_code(resource)
+      Repair.trace ? Repair.trace.within(Trace::Step.new(kind: :body), detached: true) { super } : super
+    end
+
+    def set_resource_parameters(resource, scope)
+      trace = Repair.trace or return super
+      table = scope.effective_symtable(false)
+      %w[title name].each { |name| trace.bind(table, name, trace.declarations[resource]) }
+      arguments.each_key { |name| trace.bind(table, name, trace.parameter(resource, name)) }
+      super
+    end
+  end
+
+  hook(Puppet::Pops::Lookup::LookupAdapter) do
+    def lookup(key, invocation, merge)
+      trace = Repair.trace or return super
+      step = Trace::Step.new(kind: :lookup, name: key)
+      step.details = { hits: [] }
+      trace.lookups[key] ||= step
+      trace.within(step) { super }
+    end
+
+    def do_lookup(key, invocation, merge)
+      Repair.trace&.frame&.details&.store(:merge, merge)
+      super
+    end
+  end
+
+  hook(Puppet::Pops::Lookup::Invocation) do
+    def with(kind, subject)
+      trace = Repair.trace or return super
+      @traced_provider = subject if kind == :data_provider
+      return super unless kind == :location
+
+      provider = @traced_provider
+      trace.levels[subject.to_s] ||= [provider, subject] if provider.parent_data_provider.is_a?(Puppet::Pops::Lookup::EnvironmentDataProvider)
+      # A miss throws, so only a hit comes back here.
+      super.tap { trace.frame.details[:hits] << subject.to_s if trace.frame.kind == :lookup && top_key.to_s != 'lookup_options' }
+    end
+  end
+end
