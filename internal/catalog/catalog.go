@@ -41,6 +41,19 @@ type Catalog struct {
 	byRef   map[string]*Resource
 }
 
+// CompileError is why Puppet gave no catalog for some code.
+type CompileError struct{ source.Diagnostic }
+
+func (e *CompileError) Unwrap() error { return &e.Diagnostic }
+
+// Options say what a compile gives besides the resources, and what it pretends.
+type Options struct {
+	// Graph asks for Edges, and has the resources validated as an agent would.
+	Graph  bool
+	Trace  *Query
+	Probes []Probe
+}
+
 // Resource is one resource of a catalog.
 type Resource struct {
 	// Type is capitalised as in a reference: "File", "Apache::Vhost".

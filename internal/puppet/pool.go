@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"repair/internal/catalog"
 	"repair/internal/source"
 )
 
@@ -29,9 +30,7 @@ type Options struct {
 }
 
 // CompileError is a fault in the user's code or data, as opposed to a failure of the tool.
-type CompileError struct{ source.Diagnostic }
-
-func (e *CompileError) Unwrap() error { return &e.Diagnostic }
+type CompileError = catalog.CompileError
 
 // Pool shares workers among concurrent callers.
 type Pool struct {
@@ -150,7 +149,7 @@ func decodeAnswer(line []byte, reply any) error {
 	case err != nil:
 		return fmt.Errorf("reading the Puppet worker's answer: %w", err)
 	case answer.Rejected != nil:
-		return &CompileError{*answer.Rejected}
+		return &CompileError{Diagnostic: *answer.Rejected}
 	case answer.Failed != "":
 		return fmt.Errorf("the Puppet worker failed: %s", answer.Failed)
 	}

@@ -1,0 +1,144 @@
+package diffmodel
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"repair/internal/hunk"
+)
+
+// Equivalent is a file that Puppet will rewrite once, to other bytes with the same meaning.
+type Equivalent struct {
+	Path             string
+	Fixed, Rewritten []byte
+	// Assumed says what has to hold for the meaning to be the same.
+	Assumed []string
+}
+
+var (
+	commentLine     = regexp.MustCompile(`^\s*(#|;|//)`)
+	directiveLine   = regexp.MustCompile(`^\s*#\s?(!|include|define|if|else|endif)`)
+	trailingComment = regexp.MustCompile(`\s+#\s[^"']*$`)
+	spacing         = regexp.MustCompile(`"[^"]*"|'[^']*'|\s*=\s*|\s+`)
+	settingKey      = regexp.MustCompile(`^-{0,2}[A-Za-z][\w.-]*`)
+	// structure marks lines that a setting cannot move across: sections, blocks, includes, and rules that are tried in turn.
+	structure = regexp.MustCompile(`(?i)^\s*[\[<}]|[{:\\]$|^\s*(match|host|include\w*|source|if|else|fi|end\w*|allow|deny|accept|drop|reject|permit|return|exit)\b`)
+)
+
+func isComment(line string) bool {
+	return commentLine.MatchString(line) && !directiveLine.MatchString(line)
+}
+
+// meaning returns the lines that say something, without comments and with plain spacing.
+func meaning(name, text string) []string {
+	indentCounts := slices.Contains([]string{".yaml", ".yml", ".py"}, path.Ext(name))
+	isScript := strings.HasPrefix(text, "#!") || path.Ext(name) == ".sh"
+	var lines []string
+	for line := range strings.Lines(text) {
+		body := strings.TrimSpace(trailingComment.ReplaceAllString(strings.TrimRight(line, "\r\n"), ""))
+		if body == "" || isComment(line) {
+			continue
+		}
+		body = spacing.ReplaceAllStringFunc(body, func(found string) string {
+			switch trimmed := strings.TrimSpace(found); {
+			case trimmed == "":
+				return " "
+			case trimmed == "=" && !isScript:
+				return trimmed
+			}
+			return found
+		})
+		if indentCounts {
+			body = line[:len(line)-len(strings.TrimLeft(line, " \t"))] + body
+		}
+		lines = append(lines, body)
+	}
+	return lines
+}
+
+// Loosely returns a text in a form that ignores comments, spacing and the place of added lines. Texts that are
+// equivalent have the same form; the converse is for Check to decide.
+func Loosely(name, text string) string {
+	lines := meaning(name, text)
+	slices.Sort(lines)
+	return strings.Join(lines, "\n") + "\n"
+}
+
+// equivalent reports whether rendered means what fixed does, and on which assumptions.
+func equivalent(name, before, fixed, rendered string) ([]string, bool) {
+	old, want, have := meaning(name, before), meaning(name, fixed), meaning(name, rendered)
+	if slices.Equal(old, want) {
+		// The fix is nothing but comments or spacing, so those are its point.
+		return nil, false
+	}
+	var assumed []string
+	if !slices.Equal(comments(fixed), comments(rendered)) {
+		assumed = append(assumed, "comments in "+name+" do not change its meaning")
+	}
+	if !slices.Equal(want, have) {
+		if strings.HasPrefix(fixed, "#!") || !movesHarmlessly(old, want, have) {
+			return nil, false
+		}
+		assumed = append(assumed, "the order of settings in "+name+" does not matter, as each moved one is set once and stays in its section")
+	}
+	if len(assumed) == 0 {
+		assumed = append(assumed, "spacing in "+name+" does not change its meaning")
+	}
+	return assumed, true
+}
+
+func comments(text string) []string {
+	var found []string
+	for line := range strings.Lines(text) {
+		if isComment(line) {
+			found = append(found, strings.TrimSpace(line))
+		} else if comment := trailingComment.FindString(strings.TrimRight(line, "\r\n")); comment != "" {
+			found = append(found, strings.TrimSpace(comment))
+		}
+	}
+	return found
+}
+
+// movesHarmlessly accepts only that settings which the operator added stand elsewhere in their section.
+func movesHarmlessly(old, want, have []string) bool {
+	isNew := func(line string) bool { return !slices.Contains(old, line) }
+	kept := func(lines []string) []string { return slices.DeleteFunc(slices.Clone(lines), isNew) }
+	if !slices.Equal(kept(want), kept(have)) || !slices.Equal(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(have))) {
+		return false
+	}
+	for from, line := range want {
+		if !isNew(line) {
+			continue
+		}
+		key := settingKey.FindString(line)
+		for _, other := range crossed(want[:from], have[:slices.Index(have, line)]) {
+			if key == "" || structure.MatchString(line) || structure.MatchString(other) || strings.EqualFold(key, settingKey.FindString(other)) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// crossed returns the lines that one list holds more often than the other.
+func crossed(a, b []string) []string {
+	balance := map[string]int{}
+	for _, line := range a {
+		balance[line]++
+	}
+	for _, line := range b {
+		balance[line]--
+	}
+	return slices.DeleteFunc(slices.Concat(a, b), func(line string) bool { return balance[line] == 0 })
+}
+
+// AddedComments lists the comments that the operator wrote into a file.
+func AddedComments(before, after string) []string {
+	removed, added := hunk.Changed(before, after)
+	return slices.DeleteFunc(comments(strings.Join(added, "")), func(comment string) bool {
+		text := strings.TrimLeft(comment, "#;/ \t")
+		return slices.ContainsFunc(removed, func(line string) bool { return strings.Contains(line, text) })
+	})
+}

@@ -1,0 +1,254 @@
+package diffmodel
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"strings"
+
+	"repair/internal/catalog"
+)
+
+// pathCheck collects the gaps of one path.
+type pathCheck struct {
+	*Target
+	in            *index
+	name          string
+	before, after *State
+	// own names the path. governor is own, or else the directory whose recursion reaches the path.
+	own, governor *catalog.Resource
+	content       *catalog.Content
+	gaps          []Gap
+}
+
+func (t *Target) pathGaps(name string, before, after *State, in *index) []Gap {
+	p := pathCheck{Target: t, in: in, name: name, before: before, after: after, own: in.files[name]}
+	if p.governor = p.own; p.own != nil {
+		p.content = p.own.Content
+	} else {
+		p.governor, p.content = in.recursion(name)
+	}
+	if after.Absent {
+		p.checkRemoved()
+		return p.gaps
+	}
+	p.checkType()
+	switch after.Type {
+	case File:
+		p.checkContent()
+	case Link:
+		p.checkTarget()
+	}
+	p.checkOwnership("owner", func(s *State) string { return s.Owner })
+	p.checkOwnership("group", func(s *State) string { return s.Group })
+	if after.Type != Link {
+		p.checkMode()
+	}
+	if before != nil && before.Attrs["xattrs"] != after.Attrs["xattrs"] {
+		p.add(Gap{Attribute: "xattrs", Aside: true, Blocked: "Puppet's file type does not manage ACLs or extended attributes"})
+	}
+	return p.gaps
+}
+
+// vacatedGaps checks the old path of a rename. A moved directory may stay behind elsewhere, since it can hold data.
+func (t *Target) vacatedGaps(c Change, in *index) []Gap {
+	if !t.moved[c.From] && ancestorIn(t.moved, c.From) == "" {
+		return t.pathGaps(c.From, c.Before, &State{Absent: true}, in)
+	}
+	if r := in.files[c.From]; r != nil {
+		return []Gap{{Type: "File", Name: c.From, Resource: r, Attribute: "path", Want: c.Name, Reverts: true}}
+	}
+	return nil
+}
+
+func (p *pathCheck) add(gap Gap) {
+	gap.Type, gap.Name, gap.Resource = "File", p.name, cmp.Or(gap.Resource, p.own)
+	p.gaps = append(p.gaps, gap)
+}
+
+// created reports whether a twin has to make the path anew. With no before-image, all of it has to be stated.
+func (p *pathCheck) created() bool {
+	return p.before == nil || p.before.Absent || p.before.Type != p.after.Type
+}
+
+// ensured is the type that a resource gives its path: "absent", "present", "file", "directory", "link", or "" for none.
+func ensured(r *catalog.Resource) string {
+	switch ensure := r.Text("ensure"); {
+	case ensure == "false":
+		return "absent"
+	case r.Type == "Concat_file" && ensure != "absent":
+		return "file"
+	case strings.Contains(ensure, "/"), ensure == "" && r.Param("target") != nil:
+		return "link"
+	case ensure == "" && r.Content != nil && r.Content.Tree != nil:
+		return "directory"
+	case r.Content != nil && (ensure == "" || ensure == "present"):
+		return "file"
+	default:
+		return ensure
+	}
+}
+
+func (p *pathCheck) purged() bool {
+	return p.own == nil && p.governor != nil && p.content == nil && p.governor.Flag("purge", false)
+}
+
+func (p *pathCheck) checkRemoved() {
+	wasDirectory := p.before != nil && p.before.Type == Directory
+	above, _ := p.in.above(p.name)
+	switch {
+	case p.own != nil && ensured(p.own) != "absent":
+		p.add(Gap{Attribute: "ensure", Want: "absent", Reverts: ensured(p.own) != ""})
+	case p.own == nil && above != nil && ensured(above) == "absent" && above.Flag("force", false):
+		return
+	case p.purged() && (!wasDirectory || p.governor.Flag("force", false)):
+		return
+	case p.own == nil:
+		p.add(Gap{Attribute: "ensure", Want: "absent", Reverts: p.content != nil})
+	}
+	if wasDirectory && (p.own == nil || !p.own.Flag("force", false)) {
+		p.add(Gap{Attribute: "force", Want: true})
+	}
+	for _, editor := range p.in.editors[p.name] {
+		p.add(Gap{Attribute: "ensure", Reverts: true, Blocked: editor.Ref() + " edits this file, and fails or recreates it once it is gone"})
+	}
+}
+
+func (p *pathCheck) checkType() {
+	have := ""
+	switch {
+	case p.own != nil:
+		have = ensured(p.own)
+	case p.content != nil:
+		have = "present"
+	case p.purged():
+		have = "absent"
+	}
+	want := string(p.after.Type)
+	lenient := have == "" || have == "present"
+	makes := have == want || have == "present" && (p.after.Type == File || p.content != nil)
+	if !lenient && !makes || p.created() && !makes {
+		p.add(Gap{Attribute: "ensure", Want: want, Reverts: !lenient})
+	}
+	replacesDirectory := p.before != nil && p.before.Type == Directory && p.after.Type != Directory
+	if replacesDirectory && (p.own == nil || !p.own.Flag("force", false)) {
+		p.add(Gap{Attribute: "force", Want: true})
+	}
+}
+
+func (p *pathCheck) checkTarget() {
+	have := ""
+	if p.own != nil && ensured(p.own) == "link" {
+		have = cmp.Or(p.own.Text("target"), p.own.Text("ensure"))
+	}
+	untouched := !p.created() && p.before.Target == p.after.Target
+	if have == p.after.Target || untouched && (have == "" || drifted(p.base.files[p.name], p.own, "target")) {
+		return
+	}
+	p.add(Gap{Attribute: "target", Want: p.after.Target, Reverts: have != ""})
+}
+
+// setting returns what the catalog sets an attribute to, and whether the unpatched code sets it just so.
+func (p *pathCheck) setting(attribute string) (have string, asBefore bool) {
+	if p.governor == nil {
+		return "", false
+	}
+	return p.governor.Text(attribute), drifted(p.base.files[p.governor.Name], p.governor, attribute)
+}
+
+func (p *pathCheck) checkOwnership(attribute string, of func(*State) string) {
+	have, asBefore := p.setting(attribute)
+	if have == "0" {
+		have = "root"
+	}
+	want, twin := of(p.after), "root"
+	if !p.created() {
+		twin = of(p.before)
+	}
+	if cmp.Or(have, twin) != want && (p.created() || twin != want || !asBefore) {
+		p.add(Gap{Attribute: attribute, Want: want, Reverts: have != ""})
+	}
+}
+
+func (p *pathCheck) checkMode() {
+	have, asBefore := p.setting("mode")
+	isDirectory := p.after.Type == Directory
+	twin := uint32(0o644)
+	if !p.created() {
+		twin = p.before.Mode
+	} else if isDirectory {
+		twin = 0o755
+	}
+	want := p.after.Mode
+	reverts := applyMode(have, want, isDirectory) != want
+	if !reverts && applyMode(have, twin, isDirectory) == want || !p.created() && twin == want && asBefore {
+		return
+	}
+	spelled := fmt.Sprintf("%04o", want)
+	if applyMode(spelled, want, isDirectory) != want {
+		spelled = symbolicMode(want)
+	}
+	p.add(Gap{Attribute: "mode", Want: spelled, Reverts: reverts})
+}
+
+func (p *pathCheck) checkContent() {
+	want := p.texts[p.name]
+	untouched := !p.created() && p.before.Digest == p.after.Digest && string(p.before.Content) == string(p.after.Content)
+	switch {
+	case untouched:
+		if base := p.base.files[p.name]; p.content != nil && p.own != nil && !p.steady(base, p.own) && string(p.content.Bytes) != want.text {
+			p.add(Gap{Attribute: "content", Have: string(p.content.Bytes), Want: want.text, Reverts: true, Blocked: want.blocked})
+		}
+	case want.blocked != "":
+		p.add(Gap{Attribute: "content", Reverts: p.content != nil || p.purged(), Blocked: want.blocked})
+	case p.content != nil:
+		p.checkWholeContent(want)
+	default:
+		p.checkEditedContent(want)
+	}
+}
+
+// steady reports whether the patch leaves a file's content as the unpatched code has it.
+func (t *Target) steady(base, r *catalog.Resource) bool {
+	return base != nil && base.Content != nil && (base.Content.Digest == r.Content.Digest || t.volatile(r.Ref(), "content"))
+}
+
+func (p *pathCheck) checkWholeContent(want wantedText) {
+	have := want.steadied(string(p.content.Bytes))
+	gap := Gap{Resource: p.governor, Attribute: "content", Have: have, Want: want.text, Reverts: true}
+	switch {
+	case p.content.Unknown != "":
+		gap.Blocked = fmt.Sprintf("the content of %s is %s, so it cannot be compared", p.governor.Ref(), p.content.Unknown)
+	case !p.governor.Flag("replace", true) && !p.created():
+		// The catalog only seeds the file, so what a twin holds is decided by the resources that edit it.
+		p.checkEditedContent(want)
+		return
+	case have == want.text:
+		return
+	}
+	p.add(gap)
+}
+
+func (p *pathCheck) checkEditedContent(want wantedText) {
+	if entries := p.entries[p.name]; len(entries) > 0 {
+		if line := beyondEntries(want.before, want.text, entries); line != "" {
+			p.add(Gap{Attribute: "content", Blocked: fmt.Sprintf("%s changed in more than its entries: %q", path.Base(p.name), line)})
+		}
+		return
+	}
+	twin, fixed := want.before, want.text
+	if p.created() {
+		twin = ""
+	}
+	for _, editor := range p.in.editors[p.name] {
+		var known bool
+		if twin, known = applyEditor(editor, twin); !known {
+			p.add(Gap{Attribute: "content", Blocked: editor.Ref() + " edits this file in a way that cannot be predicted"})
+			return
+		}
+		fixed, _ = applyEditor(editor, fixed)
+	}
+	if twin != want.text || fixed != want.text {
+		p.add(Gap{Attribute: "content", Have: twin, Want: want.text, Reverts: fixed != want.text})
+	}
+}

@@ -1,0 +1,139 @@
+package diffmodel
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"repair/internal/catalog"
+	"repair/internal/value"
+)
+
+// Baseline is the catalog of the unpatched code.
+type Baseline struct {
+	Catalog *catalog.Catalog
+	// Volatile is what differs between two compiles of that same code.
+	Volatile []catalog.Difference
+}
+
+// Gap is one way in which a catalog falls short of a change.
+type Gap struct {
+	Change Change
+	// Type and Name are those of the resource that has to close the gap. Resource is that resource, if the catalog has it.
+	Type, Name string
+	Resource   *catalog.Resource
+	Attribute  string
+	// Want is the value that the attribute needs. For content, Have is the text that a twin would get.
+	Have string
+	Want any
+	// Reverts is set if Puppet would undo the fix. Otherwise it only fails to bring it to a machine that lacks it.
+	Reverts bool
+	// Blocked says why no edit can close the gap.
+	Blocked string
+	// Aside marks a blocked gap that Puppet has no say in, so that the rest of the change can still be captured.
+	Aside bool
+}
+
+func (g Gap) String() string {
+	switch {
+	case g.Blocked != "":
+		return g.Blocked
+	case g.Resource == nil && g.Reverts:
+		return "no resource names " + g.Name + ", and one above it purges or resets what is not named"
+	case g.Resource == nil:
+		return "no resource sets the " + g.Attribute + " of " + g.Name
+	case g.Attribute == "content":
+		return g.Resource.Ref() + " has other content"
+	case g.Resource.Param(g.Attribute) == nil:
+		return fmt.Sprintf("%s lacks %s => %s", g.Resource.Ref(), g.Attribute, value.Text(g.Want))
+	}
+	return fmt.Sprintf("%s has %s => %s", g.Resource.Ref(), g.Attribute, g.Resource.Text(g.Attribute))
+}
+
+// Target is the state that a hot-fix asks of the catalog. It is safe for concurrent use.
+type Target struct {
+	assessments []Assessment
+	baseline    Baseline
+	base        *index
+	// moved and removed hold the old paths of directories.
+	moved, removed map[string]bool
+	entries        map[string][]Change
+	texts          map[string]wantedText
+}
+
+// NewTarget works out what the changes that need code ask for.
+func NewTarget(assessments []Assessment, baseline Baseline) *Target {
+	t := &Target{
+		assessments: assessments, baseline: baseline, base: newIndex(baseline.Catalog),
+		moved: map[string]bool{}, removed: map[string]bool{}, entries: map[string][]Change{}, texts: map[string]wantedText{},
+	}
+	for _, a := range assessments {
+		c := a.Change
+		wasDirectory := c.Before != nil && c.Before.Type == Directory
+		switch {
+		case c.In != "":
+			t.entries[c.In] = append(t.entries[c.In], c)
+		case c.Kind == Rename && wasDirectory:
+			t.moved[c.From] = true
+		case wasDirectory && c.After.Absent && c.Noise == "":
+			t.removed[c.Name] = true
+		case c.After.Type == File:
+			t.texts[c.Name] = t.wantText(c)
+		}
+	}
+	return t
+}
+
+// Gaps lists how a catalog falls short of the changes that need code.
+func (t *Target) Gaps(cat *catalog.Catalog) []Gap {
+	in := newIndex(cat)
+	var gaps []Gap
+	for _, a := range t.assessments {
+		if a.NeedsCode() {
+			gaps = append(gaps, t.gapsOf(a.Change, in)...)
+		}
+	}
+	return gaps
+}
+
+func (t *Target) gapsOf(c Change, in *index) []Gap {
+	var gaps []Gap
+	switch c.Kind {
+	case Rename:
+		gaps = append(t.vacatedGaps(c, in), t.pathGaps(c.Name, &State{Absent: true}, c.After, in)...)
+	case File, Directory, Link:
+		gaps = t.pathGaps(c.Name, c.Before, c.After, in)
+	default:
+		gaps = t.entryGaps(c, in)
+	}
+	for i := range gaps {
+		gaps[i].Change = c
+	}
+	return gaps
+}
+
+// drifted reports whether the unpatched code sets the attribute just so. A mismatch in what the operator
+// did not touch is then no part of the hot-fix.
+func drifted(base, r *catalog.Resource, attribute string) bool {
+	return base != nil && r != nil && value.Equal(base.Param(attribute), r.Param(attribute))
+}
+
+// carriedBy says which change to a directory takes this one along, if any does.
+func (t *Target) carriedBy(c Change) string {
+	if dir := ancestorIn(t.moved, c.From); c.Kind == Rename && dir != "" && t.base.files[c.From] == nil {
+		return "moved along with " + dir
+	}
+	if dir := ancestorIn(t.removed, c.Name); c.After.Absent && dir != "" && slices.Contains([]Kind{File, Directory, Link}, c.Kind) {
+		return "removed along with " + dir
+	}
+	return ""
+}
+
+func ancestorIn(directories map[string]bool, name string) string {
+	for dir := path.Dir(name); len(dir) > 1; dir = path.Dir(dir) {
+		if directories[dir] {
+			return dir
+		}
+	}
+	return ""
+}

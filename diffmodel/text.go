@@ -1,0 +1,134 @@
+package diffmodel
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"repair/internal/catalog"
+	"repair/internal/hunk"
+)
+
+// wantedText is the content that a patched catalog has to give a changed file.
+type wantedText struct {
+	before, text string
+	// fixed is the content as recorded, with what is known of its secrets put back.
+	fixed string
+	// unsteady are the lines of the unpatched code's text that the machine or a second compile had otherwise.
+	unsteady []string
+	blocked  string
+}
+
+var sensitiveTokens = regexp.MustCompile(catalog.SensitivePrefix + `[0-9a-f]+>`)
+
+func (t *Target) wantText(c Change) wantedText {
+	if c.After.Withheld != "" {
+		return wantedText{blocked: "its content was not recorded: " + c.After.Withheld}
+	}
+	want := wantedText{text: string(c.After.Content)}
+	hasBefore := c.Before != nil && c.Before.Type == File && c.Before.Withheld == ""
+	if hasBefore {
+		want.before = string(c.Before.Content)
+	}
+	r := t.base.files[cmp.Or(c.From, c.Name)]
+	managed := r != nil && r.Content != nil && r.Content.Unknown == "" && r.Flag("replace", true)
+	if !managed || !hasBefore {
+		if _, added := hunk.Changed(want.before, want.text); slices.ContainsFunc(added, placeholders.MatchString) {
+			want.blocked = "a new or changed line holds a secret, which is never written to the code"
+		}
+		want.fixed = want.text
+		return want
+	}
+	compiled := string(r.Content.Bytes)
+	want.restoreSecrets(compiled)
+	want.fixed = want.text
+	_, want.unsteady = hunk.Changed(want.before, compiled)
+	// The repo may be ahead of the machine. What it changed elsewhere in the file is not the operator's to undo.
+	if merged, ok := hunk.Merge(want.before, want.text, compiled); ok && want.text != compiled {
+		want.text = merged
+	}
+	for _, d := range t.baseline.Volatile {
+		if d.Ref == r.Ref() && d.Old != nil && d.New != nil && d.Old.Content != nil && d.New.Content != nil {
+			first, second := hunk.Changed(string(d.Old.Content.Bytes), string(d.New.Content.Bytes))
+			want.unsteady = slices.Concat(want.unsteady, first, second)
+		}
+	}
+	kept := hunk.Lines(want.text)
+	want.unsteady = slices.DeleteFunc(want.unsteady, func(line string) bool { return !slices.Contains(kept, line) })
+	lostToken := slices.ContainsFunc(sensitiveTokens.FindAllString(compiled, -1), func(token string) bool { return !strings.Contains(want.text, token) })
+	if placeholders.MatchString(want.text) || lostToken {
+		want.blocked = "a secret in it changed, and secrets are never written to the code"
+	}
+	return want
+}
+
+// restoreSecrets makes the recorded texts spell their secrets as the catalog does. The recording has placeholders
+// for some that the catalog holds in clear, and the catalog has tokens for some that the recording holds in clear.
+func (w *wantedText) restoreSecrets(compiled string) {
+	recorded, rendered := hunk.Changed(w.before, compiled)
+	var pairs []string
+	for _, mine := range recorded {
+		for i, theirs := range rendered {
+			if secrets := holes(placeholders, mine).FindStringSubmatch(theirs); secrets != nil {
+				for n, placeholder := range placeholders.FindAllString(mine, -1) {
+					pairs = append(pairs, placeholder, secrets[n+1])
+				}
+			} else if holes(sensitiveTokens, theirs).MatchString(mine) {
+				pairs = append(pairs, mine, theirs)
+			} else {
+				continue
+			}
+			rendered = slices.Delete(rendered, i, i+1)
+			break
+		}
+	}
+	restore := strings.NewReplacer(pairs...)
+	w.before, w.text = restore.Replace(w.before), restore.Replace(w.text)
+}
+
+// holes matches the lines that equal line but for the parts that hole matches.
+func holes(hole *regexp.Regexp, line string) *regexp.Regexp {
+	pieces := hole.Split(strings.ToValidUTF8(line, "\ufffd"), -1)
+	for i := range pieces {
+		pieces[i] = regexp.QuoteMeta(pieces[i])
+	}
+	return regexp.MustCompile(`\A` + strings.Join(pieces, `(.+?)`) + `\z`)
+}
+
+var numbers = regexp.MustCompile(`[0-9a-f]*\d[0-9a-f]*`)
+
+// steadied undoes the differences that any new compile brings, such as a time stamp in a header.
+func (w wantedText) steadied(compiled string) string {
+	if len(w.unsteady) == 0 {
+		return compiled
+	}
+	lines, wanted := hunk.Lines(compiled), hunk.Lines(w.text)
+	for i, line := range lines {
+		for _, unsteady := range w.unsteady {
+			if !slices.Contains(wanted, line) && numbers.ReplaceAllString(line, "0") == numbers.ReplaceAllString(unsteady, "0") {
+				lines[i] = unsteady
+			}
+		}
+	}
+	return strings.Join(lines, "")
+}
+
+// beyondEntries returns a changed line of a file of entries that belongs to none of the changed entries.
+func beyondEntries(before, after string, entries []Change) string {
+	removed, added := hunk.Changed(before, after)
+	for _, line := range slices.Concat(removed, added) {
+		line = strings.TrimSpace(line)
+		belongs := slices.ContainsFunc(entries, func(c Change) bool {
+			marks := []string{c.Name, c.attrs()["command"], c.attrs()["key"]}
+			if c.Before != nil {
+				marks = append(marks, c.Before.Attrs["command"])
+			}
+			return slices.ContainsFunc(marks, func(mark string) bool { return mark != "" && strings.Contains(line, mark) })
+		})
+		if !belongs && line != "" && !strings.HasPrefix(line, "#") {
+			return line
+		}
+	}
+	return ""
+}

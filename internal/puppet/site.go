@@ -1,0 +1,28 @@
+package puppet
+
+import (
+	"context"
+
+	"repair/internal/catalog"
+	"repair/internal/source"
+)
+
+// Site is a Pool that is bound to some code and one node.
+type Site struct {
+	*Pool
+	code Code
+	node catalog.Node
+}
+
+// Site binds the pool to code and a node.
+func (p *Pool) Site(code Code, node catalog.Node) *Site { return &Site{p, code, node} }
+
+// Compile returns the node's catalog, with the overlay in place of the files that it names.
+func (s *Site) Compile(ctx context.Context, overlay source.Overlay, options catalog.Options) (*catalog.Catalog, error) {
+	return s.Pool.Compile(ctx, Request{
+		Code: s.code, Node: s.node, Overlay: overlay, Graph: options.Graph, Trace: options.Trace, Probes: options.Probes,
+	})
+}
+
+// Node is the node that the site compiles for.
+func (s *Site) Node() catalog.Node { return s.node }

@@ -1,0 +1,89 @@
+// Package synth finds the edits to Puppet code that make its catalog agree with a hot-fix, and combines and ranks them.
+// It proposes freely and confirms by compiling: every candidate has been compiled and compared with the changes.
+package synth
+
+import (
+	"context"
+	"time"
+
+	"repair/diffmodel"
+	"repair/internal/catalog"
+	"repair/internal/smt"
+	"repair/internal/source"
+)
+
+// Problem is a hot-fix and the code that has to follow it.
+type Problem struct {
+	Puppet Puppet
+	Solver smt.Solver
+	// Dir is the root of the repo.
+	Dir         string
+	Baseline    diffmodel.Baseline
+	Assessments []diffmodel.Assessment
+	// Scope is "node", "source" or the name of a Hiera level. Empty ranks as a maintainer would.
+	Scope string
+	// Limit is the most candidates to return, and Budget the longest to search. Zero means a default.
+	Limit  int
+	Budget time.Duration
+	// Pinned are the IDs of edits that every candidate has to make.
+	Pinned []string
+	// Progress, if set, is told what the search is doing. It may be called from several goroutines.
+	Progress func(string)
+}
+
+// Result is what a search found.
+type Result struct {
+	// Candidates are ranked, best first.
+	Candidates  []Candidate
+	Unexplained []Unexplained
+	// NotTried says what was left when the budget ran out.
+	NotTried []string
+	// Choices are the edits that could capture each change, best first.
+	Choices map[string][]Edit
+}
+
+// Candidate is one whole patch.
+type Candidate struct {
+	// Title says what and where, and Why explains the rank.
+	Title, Why string
+	// Scope is "this node", a Hiera level such as "level Role", or "source".
+	Scope string
+	Patch source.Patch
+	Edits []Edit
+	// Captures names the changes that the patch answers for.
+	Captures []string
+	Warnings []string
+	// Comments are those that the operator wrote into files and that Puppet will not print.
+	Comments []string
+	// Catalog is the patched code's, with its graph.
+	Catalog *catalog.Catalog
+}
+
+// Edit is one decision within a patch.
+type Edit struct {
+	// ID is the same in every search on the same code.
+	ID, Title string
+	Changes   []string
+	// Path leads from the changed bytes to the place of the edit.
+	Path []Step
+}
+
+// Step is one stop on the way from a change to its source.
+type Step struct {
+	source.Location
+	What string
+}
+
+// Unexplained is a change, or a part of one, that no candidate captures.
+type Unexplained struct {
+	Change, Reason string
+	// Remedy is the nearest way out.
+	Remedy string
+	// Reverted is whether the next Puppet run undoes it.
+	Reverted bool
+}
+
+// Puppet compiles the code for the hot-fixed node. A fault in the code is a *catalog.CompileError.
+type Puppet interface {
+	Compile(ctx context.Context, overlay source.Overlay, options catalog.Options) (*catalog.Catalog, error)
+}
