@@ -27,9 +27,15 @@ module Repair
           next if !kind || WHOLE_STRINGS.include?(kind)
 
           text = token[:value].scrub if STRING_PARTS.include?(kind)
-          offset, length = token.locator.to_global(token.offset, token.length)
+          offset, length = position(token)
           { 'kind' => kind, 'offset' => offset, 'length' => length, 'text' => text }.compact
         end
+      end
+
+      # Inside a heredoc, tokens count from the start of its text.
+      def position(token)
+        own = [token.offset, token.length]
+        token.locator.respond_to?(:to_global) ? token.locator.to_global(*own) : own
       end
 
       # A flat list, parents first, since JSON limits nesting and long chains nest deeply.
