@@ -37,26 +37,38 @@ func Check(assessments []Assessment, baseline Baseline, patched *catalog.Catalog
 func (t *Target) Check(patched *catalog.Catalog) Agreement {
 	in := newIndex(patched)
 	var agreement Agreement
-	// touched holds the things whose state after the fix is known, and which the patched catalog does not fight.
+	captured := map[string]bool{}
+	for _, a := range t.assessments {
+		if !a.NeedsCode() {
+			continue
+		}
+		outcome := t.outcome(a.Change, t.gapsOf(a.Change, in), in)
+		agreement.Outcomes = append(agreement.Outcomes, outcome)
+		if outcome.Agrees && outcome.Reaches {
+			captured[outcome.Change] = true
+			agreement.Warnings = append(agreement.Warnings, t.warnings(a.Change)...)
+		}
+	}
+	agreement.SideEffects = t.sideEffects(patched, t.touched(in, func(c Change) bool { return captured[c.String()] }))
+	return agreement
+}
+
+// touched names the things that a patch may change: those whose state after the fix is known and not fought.
+func (t *Target) touched(in *index, captured func(Change) bool) map[string]bool {
 	touched := map[string]bool{}
 	for _, a := range t.assessments {
 		c := a.Change
-		gaps := t.gapsOf(c, in)
-		if a.NeedsCode() {
-			outcome := t.outcome(c, gaps, in)
-			agreement.Outcomes = append(agreement.Outcomes, outcome)
-			if !outcome.Agrees || !outcome.Reaches {
-				continue
-			}
-			agreement.Warnings = append(agreement.Warnings, t.warnings(c)...)
-		} else if a.Label == LeftOut || slices.ContainsFunc(gaps, func(g Gap) bool { return g.Reverts }) {
-			continue
+		if a.NeedsCode() && captured(c) ||
+			!a.NeedsCode() && a.Label != LeftOut && !slices.ContainsFunc(t.gapsOf(c, in), func(g Gap) bool { return g.Reverts }) {
+			touched[subjectOf(c, in)], touched[subjectOf(c, t.base)], touched[c.From] = true, true, true
 		}
-		touched[subjectOf(c, in)], touched[subjectOf(c, t.base)], touched[c.From] = true, true, true
 	}
-	delete(touched, "")
-	agreement.SideEffects = t.sideEffects(patched, touched)
-	return agreement
+	return touched
+}
+
+// Strays lists the side effects that remain however many of the changes the catalog goes on to capture.
+func (t *Target) Strays(patched *catalog.Catalog) []string {
+	return t.sideEffects(patched, t.touched(newIndex(patched), func(c Change) bool { return t.texts[c.Name].blocked == "" }))
 }
 
 func (t *Target) outcome(c Change, gaps []Gap, in *index) Outcome {

@@ -175,7 +175,7 @@ func (e *entryCheck) checkUser() {
 	if managed := e.resource != nil && e.resource.Flag("managehome", false); e.created && e.after["has_home"] == "true" && !managed {
 		e.need("managehome", true, false)
 	}
-	if e.before["password"] != e.after["password"] {
+	if e.before["password"] != e.after["password"] || e.created && strings.Trim(e.text("password"), "!*") != "" {
 		reverts := e.param("password") != nil
 		e.add(Gap{Attribute: "password", Reverts: reverts, Aside: !reverts, Blocked: "the password changed, and secrets are never written to the code"})
 	}

@@ -45,8 +45,8 @@ func (t *Target) wantText(c Change) wantedText {
 	want.fixed = want.text
 	_, want.unsteady = hunk.Changed(want.before, compiled)
 	// The repo may be ahead of the machine. What it changed elsewhere in the file is not the operator's to undo.
-	if merged, ok := hunk.Merge(want.before, want.text, compiled); ok && want.text != compiled {
-		want.text = merged
+	if merged, ok := hunk.Merge(hunk.Lines(want.before), hunk.Lines(want.text), hunk.Lines(compiled)); ok && want.text != compiled {
+		want.text = strings.Join(merged, "")
 	}
 	for _, d := range t.baseline.Volatile {
 		if d.Ref == r.Ref() && d.Old != nil && d.New != nil && d.Old.Content != nil && d.New.Content != nil {

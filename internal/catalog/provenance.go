@@ -108,8 +108,9 @@ type Origin struct {
 
 	Value  any       `json:"-"`
 	Inputs []*Origin `json:"-"`
-	Tests  []*Origin `json:"-"`
-	Parts  []Part    `json:"-"`
+	// Tests are those of a Choice, or of the conditionals around an assignment or a Title.
+	Tests []*Origin `json:"-"`
+	Parts []Part    `json:"-"`
 
 	Resource string `json:"resource"`
 	Given    Given  `json:"given"`

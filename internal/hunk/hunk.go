@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
+
+	"repair/internal/source"
 )
 
 // Hunk replaces the items From up to To of one sequence by New.
@@ -18,9 +20,9 @@ type Hunk struct {
 // Lines splits a text after each newline.
 func Lines(text string) []string { return slices.Collect(strings.Lines(text)) }
 
-var token = regexp.MustCompile(`(?s)[\pL\pN_]+|[ \t]+|.`)
+var token = regexp.MustCompile(`(?s)[\pL_]+|\pN+|[ \t]+|.`)
 
-// Tokens splits a text into words, runs of blanks and single other characters.
+// Tokens splits a text into words, numbers, runs of blanks and single other characters.
 func Tokens(text string) []string { return token.FindAllString(text, -1) }
 
 // Between returns the replacements that turn a into b, in order and not touching each other.
@@ -36,10 +38,9 @@ func Between(a, b []string) []Hunk {
 	return hunks
 }
 
-// Merge makes in other the changes that turn base into changed. It fails where both touch the same line.
-func Merge(base, changed, other string) (string, bool) {
-	lines := Lines(base)
-	all := slices.Concat(Between(lines, Lines(changed)), Between(lines, Lines(other)))
+// Merge makes in other the changes that turn base into changed. It fails where both replace the same item.
+func Merge(base, changed, other []string) ([]string, bool) {
+	all := slices.Concat(Between(base, other), Between(base, changed))
 	slices.SortStableFunc(all, func(a, b Hunk) int { return slices.Compare([]int{a.From, a.To}, []int{b.From, b.To}) })
 	var merged []string
 	done := 0
@@ -48,11 +49,51 @@ func Merge(base, changed, other string) (string, bool) {
 			continue
 		}
 		if h.From < done {
-			return "", false
+			return nil, false
 		}
-		merged, done = append(append(merged, lines[done:h.From]...), h.New...), h.To
+		merged, done = append(append(merged, base[done:h.From]...), h.New...), h.To
 	}
-	return strings.Join(append(merged, lines[done:]...), ""), true
+	return append(merged, base[done:]...), true
+}
+
+// Within returns what a[from:to] has to become for a to turn into b, if changing nothing else will do.
+func Within(a, b string, from, to int) (string, bool) {
+	rest := len(a) - to
+	if from+rest > len(b) || a[:from] != b[:from] || a[to:] != b[len(b)-rest:] {
+		return "", false
+	}
+	return b[from : len(b)-rest], true
+}
+
+// Edits turns hunks over the pieces of a text into edits of its bytes.
+func Edits(pieces []string, hunks []Hunk) []source.Edit {
+	starts := make([]int, len(pieces)+1)
+	for i, piece := range pieces {
+		starts[i+1] = starts[i] + len(piece)
+	}
+	edits := make([]source.Edit, len(hunks))
+	for i, h := range hunks {
+		edits[i] = source.Edit{Span: source.Span{Start: starts[h.From], End: starts[h.To]}, Text: strings.Join(h.New, "")}
+	}
+	return edits
+}
+
+// Narrowest returns edits that turn a into b: whole lines where lines come or go, and else the tokens that differ.
+func Narrowest(a, b string) []source.Edit {
+	lines := Lines(a)
+	var edits []source.Edit
+	for _, edit := range Edits(lines, Between(lines, Lines(b))) {
+		if edit.Len() == 0 || edit.Text == "" {
+			edits = append(edits, edit)
+			continue
+		}
+		tokens := Tokens(a[edit.Start:edit.End])
+		for _, inner := range Edits(tokens, Between(tokens, Tokens(edit.Text))) {
+			inner.Start, inner.End = inner.Start+edit.Start, inner.End+edit.Start
+			edits = append(edits, inner)
+		}
+	}
+	return edits
 }
 
 // Changed returns the lines that only a has, and those that only b has, by position.

@@ -83,6 +83,7 @@ module Repair
         origin = describe(step)
         origin[:inputs] = (origin[:inputs] || step.inputs).filter_map { |input| index(input) }
         origin[:value] = value_index(origin.key?(:value) ? origin[:value] : step.value)
+        origin[:tests] ||= step.guards&.map { |test| index(test) }
         @origins[@indexes[step]] = origin
       end
     end

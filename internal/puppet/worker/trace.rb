@@ -7,7 +7,7 @@ module Repair
 
     # One evaluated expression, or a step that has no syntax of its own (kind says which).
     class Step
-      attr_accessor :ast, :kind, :name, :value, :inputs, :parent, :parts, :reads, :arguments, :details
+      attr_accessor :ast, :kind, :name, :value, :inputs, :parent, :parts, :reads, :arguments, :guards, :details
 
       def initialize(ast: nil, kind: nil, name: nil, value: nil, inputs: [])
         @ast = ast
@@ -72,13 +72,20 @@ module Repair
       @frame.arguments ||= @frame.inputs.dup
     end
 
+    # The tests of the conditionals around the code that is running.
+    def guards
+      steps = Enumerator.produce(@frame, &:parent).take_while { |step| step && step.kind != :body }
+      steps.select { |step| step.ast.is_a?(MODEL::IfExpression) || step.ast.is_a?(MODEL::CaseExpression) }.flat_map(&:inputs)
+    end
+
     def declared(resource)
       titles = @frame.ast.is_a?(MODEL::ResourceExpression) && @frame.ast.bodies.map(&:title)
       title = titles && @frame.inputs.find do |step|
         titles.any? { |ast| ast.equal?(step.ast) } && [step.value].flatten.any? { |text| resource.title.to_s.casecmp?(text.to_s.delete_prefix('::')) }
       end
       step = Step.new(kind: :title, value: resource.title, inputs: title ? [title] : arguments)
-      step.details = { resource: resource, body: title ? title.ast : nil }
+      step.details = { resource: resource, body: title&.ast }
+      step.guards = guards
       @declarations[resource] = step
     end
 

@@ -25,7 +25,9 @@ module Repair
 
     def set_variable(name, value, node, scope)
       trace = Repair.trace or return super
-      trace.bind(scope.effective_symtable(false), name, Trace::Step.new(kind: :bound, name: name, value: value, inputs: trace.frame.inputs.last(1)))
+      step = Trace::Step.new(kind: :bound, name: name, value: value, inputs: trace.frame.inputs.last(1))
+      step.guards = trace.guards
+      trace.bind(scope.effective_symtable(false), name, step)
       super
     end
 

@@ -1,0 +1,90 @@
+package value
+
+import (
+	"iter"
+	"slices"
+)
+
+// Path leads into a value by hash keys (string) and array indexes (int).
+type Path []any
+
+// Walk yields v and every value inside it, outer ones first.
+func Walk(v any) iter.Seq2[Path, any] {
+	return func(yield func(Path, any) bool) { walk(nil, v, yield) }
+}
+
+func walk(path Path, v any, yield func(Path, any) bool) bool {
+	if !yield(path, v) {
+		return false
+	}
+	switch v := v.(type) {
+	case []any:
+		for i, item := range v {
+			if !walk(append(slices.Clip(path), i), item, yield) {
+				return false
+			}
+		}
+	case Hash:
+		for _, entry := range v {
+			if !walk(append(slices.Clip(path), entry.Key), entry.Value, yield) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// At returns what lies at the path.
+func At(v any, path Path) (any, bool) {
+	for _, step := range path {
+		found := false
+		switch container := v.(type) {
+		case Hash:
+			if key, ok := step.(string); ok {
+				v, found = container.Get(key)
+			}
+		case []any:
+			if i, ok := step.(int); ok && i < len(container) {
+				v, found = container[i], true
+			}
+		}
+		if !found {
+			return nil, false
+		}
+	}
+	return v, true
+}
+
+// Set returns a copy of v with item at the path. It makes the hashes that the path needs; an index must exist.
+func Set(v any, path Path, item any) any {
+	if len(path) == 0 {
+		return item
+	}
+	if i, ok := path[0].(int); ok {
+		items := slices.Clone(v.([]any))
+		items[i] = Set(items[i], path[1:], item)
+		return items
+	}
+	hash, _ := v.(Hash)
+	inner, _ := hash.Get(path[0].(string))
+	return hash.With(path[0].(string), Set(inner, path[1:], item))
+}
+
+// IsScalar reports whether v is neither an array nor a hash.
+func IsScalar(v any) bool {
+	switch v.(type) {
+	case []any, Hash:
+		return false
+	}
+	return true
+}
+
+// Index finds an equal element of an array, or returns -1.
+func Index(items []any, v any) int {
+	return slices.IndexFunc(items, func(item any) bool { return Equal(item, v) })
+}
+
+// Minus returns the elements of a that b lacks.
+func Minus(a, b []any) []any {
+	return slices.DeleteFunc(slices.Clone(a), func(item any) bool { return Index(b, item) >= 0 })
+}
