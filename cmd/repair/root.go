@@ -1,32 +1,122 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"repair/internal/engine"
+	"repair/internal/source"
+	"repair/internal/worktree"
+	"repair/trace"
+)
 
 // subcommands is filled by the file of each command.
 var subcommands []func() *cobra.Command
 
+type rootFlags struct {
+	record   recordFlags
+	search   searchFlags
+	noPicker bool
+}
+
 func newRootCommand() *cobra.Command {
-	var record recordFlags
+	var f rootFlags
 	root := &cobra.Command{
-		Use:           "repair",
-		Short:         "Turn a hot-fix made by hand into a verified patch to the Puppet code",
-		Args:          cobra.ArbitraryArgs,
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Use:   "repair [FILE]",
+		Short: "Turn a hot-fix made by hand into a verified patch to the Puppet code",
+		Long: `Turn a hot-fix made by hand into a verified patch to the Puppet code.
+
+repair --record starts a shell, and records what you change in it. Where the control repo is at
+hand, the picker follows. repair FILE opens the picker on a recording, and repair on the latest.`,
+		Example: `  repair --record
+  repair --record -o fix.rec -- sed -i s/768/4096/ /etc/nginx/nginx.conf
+  repair fix.rec --repo control-repo --fleet facts/`,
+		Args:                       cobra.ArbitraryArgs,
+		SilenceErrors:              true,
+		SilenceUsage:               true,
+		SuggestionsMinimumDistance: 2,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if !record.enabled {
-				return cmd.Help()
+			if f.record.enabled {
+				return f.recordThenPick(cmd, args)
 			}
-			_, status, err := record.run(cmd, args)
-			if err != nil {
+			if err := checkRecordingArgs(cmd, args); err != nil {
 				return err
 			}
-			return exitStatus(status)
+			return f.search.run(cmd, args, true)
 		},
 	}
-	record.bind(root)
+	f.record.bind(root)
+	f.search.bind(root)
+	root.Flags().BoolVar(&f.noPicker, "no-picker", false, "with --record: only record, even where the repo is at hand")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return &source.Diagnostic{Summary: err.Error(), Remedy: fmt.Sprintf("See `%s --help`.", cmd.CommandPath())}
+	})
 	for _, subcommand := range subcommands {
 		root.AddCommand(subcommand())
 	}
 	return root
+}
+
+func checkRecordingArgs(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if cmd.ArgsLenAtDash() == 0 && len(args) > 1 {
+		return &source.Diagnostic{Summary: "a command after -- needs --record", Remedy: "repair --record -- COMMAND"}
+	}
+	if _, err := os.Stat(args[0]); err != nil && !strings.ContainsAny(args[0], "./") {
+		remedy := "See `repair --help`."
+		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+			remedy = fmt.Sprintf("Did you mean `repair %s`?", near[0])
+		}
+		return &source.Diagnostic{Summary: fmt.Sprintf("%q is neither a command nor a recording", args[0]), Remedy: remedy}
+	}
+	if len(args) > 1 {
+		return &source.Diagnostic{Summary: "repair takes one recording", Remedy: "See `repair --help`."}
+	}
+	return nil
+}
+
+// recordThenPick warms Puppet while the operator works. Nothing that the picker needs may keep the recording from being made.
+func (f *rootFlags) recordThenPick(cmd *cobra.Command, args []string) error {
+	if err := f.search.validate(cmd); err != nil {
+		return err
+	}
+	var e *engine.Engine
+	_, _, unready := worktree.Find(f.search.repo, "")
+	wanted := f.search.pick > 0 || f.search.json || interactive(os.Stdin) && !f.noPicker && (unready == nil || f.search.repo != "")
+	if wanted && unready == nil {
+		e, unready = f.search.start()
+	}
+	warming, warmed := context.WithCancel(cmd.Context())
+	defer warmed()
+	if e != nil {
+		defer e.Close()
+		go e.Warm(warming)
+	}
+	path, status, err := f.record.run(cmd, args)
+	warmed()
+	if err != nil {
+		return err
+	}
+	if wanted && path != "" && (f.search.json || holdsChanges(path)) {
+		if unready == nil {
+			ctx, stop := interruptible(cmd)
+			defer stop()
+			unready = f.search.search(ctx, e, path, true)
+		}
+		if unready != nil {
+			return unready
+		}
+	}
+	return exitStatus(status)
+}
+
+func holdsChanges(path string) bool {
+	recording, err := trace.Open(path)
+	return err != nil || len(recording.Meaningful()) > 0
 }

@@ -47,6 +47,8 @@ type Line struct {
 	Hang []Span
 	// Exact lines break at the last cell and keep their blanks, where others break between words.
 	Exact bool
+	// Whole lines are left for the terminal to wrap when they are printed, so that they can be copied.
+	Whole bool
 }
 
 // Join makes a line of spans.

@@ -1,7 +1,6 @@
 package page
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,18 +15,14 @@ func (t Theme) Status(r *report.Report, change *report.Change, c *report.Candida
 		return t.Symbol(report.Checking), Faint.Of(change.Verb)
 	case !change.Label.NeedsCode():
 		return Faint.Of(t.Glyphs().Aside), Faint.Of(string(change.Label))
+	case c.Captured(change.ID) && r.Uncaptured(change.ID) != nil:
+		return t.Symbol(report.Failed), Bad.Of("partly captured")
 	case c.Captured(change.ID):
 		return t.Symbol(report.Proved), Doubt.Of(string(change.Label))
 	case c != nil || r.Uncaptured(change.ID) != nil:
 		return t.Symbol(report.Failed), Bad.Of("not captured")
 	}
 	return t.Symbol(report.Checking), Doubt.Of(string(change.Label))
-}
-
-var labelMeanings = map[report.Label]string{
-	report.Reverted:  "Puppet's next run undoes it.",
-	report.Unmanaged: "Puppet leaves it alone, so it is lost when the server is rebuilt.",
-	report.LeftOut:   "No patch has to capture it.",
 }
 
 // Change tells all about one change: what the operator did, what Puppet makes of it, and whether the candidate captures it.
@@ -37,16 +32,19 @@ func (t Theme) Change(r *report.Report, change *report.Change, c *report.Candida
 		about = append(about, Hanging(Faint.Of("$ "), Plain.Of(change.Command)))
 	}
 	if change.Label != "" {
-		_, look := t.Status(r, change, nil)
-		about = append(about, Join(look.Role.Of(string(change.Label)+": "), Plain.Of(cmp.Or(change.Reason, labelMeanings[change.Label]))))
+		role := Faint
+		if change.Label.NeedsCode() {
+			role = Doubt
+		}
+		about = append(about, Join(role.Of(string(change.Label)+": "), Plain.Of(change.Reason)))
 	}
 	if change.Resource != "" && !strings.Contains(change.Reason, change.Resource) {
 		about = append(about, Join(Faint.Of("managed by "+change.Resource)))
 	}
-	sign, _ := t.Status(r, change, c)
+	sign, status := t.Status(r, change, c)
 	sign.Text += " "
 	if missed := r.Uncaptured(change.ID); missed != nil && sign.Role == Bad {
-		about = append(append(about, Hanging(sign, Bad.Of("not captured: "), Plain.Of(missed.Reason))), Indent(2, Paragraph(Accent, missed.Remedy)...)...)
+		about = append(append(about, Hanging(sign, Bad.Of(status.Text+": "), Plain.Of(missed.Reason))), Indent(2, Paragraph(Accent, missed.Remedy)...)...)
 	} else if sign.Role == Bad {
 		about = append(about, Hanging(sign, Bad.Of("not captured "), Plain.Of("by this patch")))
 	} else if sign.Role == Good {

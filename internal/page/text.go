@@ -102,4 +102,11 @@ func (t Theme) Receipt(r *report.Report) []Line {
 }
 
 // Next is a command for the operator to run.
-func Next(purpose, command string) Line { return Join(Faint.Of(purpose+": "), Accent.Of(command)) }
+func Next(purpose, command string) Line {
+	return Line{Spans: []Span{Faint.Of(purpose + ": "), Accent.Of(command)}, Whole: true}
+}
+
+// Saved says that a patch file was written, and how to apply it.
+func Saved(r *report.Report, path string) []Line {
+	return []Line{Join(Good.Of("Wrote "), Plain.Of(path)), Next("Next", "git -C "+report.ShellWord(r.Repo)+" apply "+report.ShellWord(path))}
+}

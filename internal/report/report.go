@@ -60,7 +60,7 @@ type Label string
 const (
 	Reverted  Label = "will be reverted"
 	Unmanaged Label = "unmanaged"
-	Agreed    Label = "already in the code"
+	Agreed    Label = "already agreed"
 	Noise     Label = "noise"
 	Evidence  Label = "evidence"
 	LeftOut   Label = "left out"
@@ -174,6 +174,8 @@ type Candidate struct {
 	Edits []Edit          `json:"edits,omitempty"`
 	// Captures lists the IDs of the changes that it is meant to capture.
 	Captures []string `json:"captures,omitempty"`
+	// Comments are those that the operator wrote into files, and that Puppet will not print.
+	Comments []string `json:"comments,omitempty"`
 	Analysis
 }
 
@@ -314,12 +316,12 @@ func (r *Report) Uncaptured(change string) *Unexplained {
 	return nil
 }
 
-// Captured counts the changes that need code, and those of them that a candidate captures. The candidate may be nil.
+// Captured counts the changes that need code, and those of them that a candidate captures whole. The candidate may be nil.
 func (r *Report) Captured(by *Candidate) (captured, needed int) {
 	for _, change := range r.Changes {
 		if change.Label.NeedsCode() {
 			needed++
-			if by.Captured(change.ID) {
+			if by.Captured(change.ID) && r.Uncaptured(change.ID) == nil {
 				captured++
 			}
 		}

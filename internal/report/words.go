@@ -54,6 +54,7 @@ func (r *Report) CommitMessage(c *Candidate) string {
 	}
 	out.WriteString(".\n")
 	list("Commands:", "$ ", r.Commands)
+	list("The operator's comments:", "", c.Comments)
 	list("Captured:", "", c.Captures)
 	list("Not captured:", "", r.leftBehind(c))
 	var verdicts []string
@@ -91,6 +92,8 @@ func (r *Report) leftBehind(c *Candidate) []string {
 	for _, change := range r.Changes {
 		if change.Label == LeftOut || change.Label.NeedsCode() && !c.Captured(change.ID) {
 			changes = append(changes, fmt.Sprintf("%s (%s)", change.ID, change.Label))
+		} else if missed := r.Uncaptured(change.ID); missed != nil {
+			changes = append(changes, fmt.Sprintf("part of %s: %s", change.ID, missed.Reason))
 		}
 	}
 	return changes

@@ -129,7 +129,9 @@ func Align(before, after string) []Line {
 
 // Hunks keeps the changed lines and their context. Context stops short of a line that shun reports,
 // except for the one line after a change, without which `git apply` looks for the end of the file.
-func Hunks(lines []Line, shun func(Line) bool) []Hunk {
+func Hunks(lines []Line, shun func(Line) bool) []Hunk { return around(lines, contextLines, shun) }
+
+func around(lines []Line, context int, shun func(Line) bool) []Hunk {
 	keep := make([]bool, len(lines))
 	for i, line := range lines {
 		if line.Op == Same {
@@ -137,7 +139,7 @@ func Hunks(lines []Line, shun func(Line) bool) []Hunk {
 		}
 		keep[i] = true
 		for _, step := range []int{-1, 1} {
-			for n, at := 1, i+step; n <= contextLines && at >= 0 && at < len(lines) && lines[at].Op == Same; n, at = n+1, at+step {
+			for n, at := 1, i+step; n <= context && at >= 0 && at < len(lines) && lines[at].Op == Same; n, at = n+1, at+step {
 				if shun != nil && at != i+1 && shun(lines[at]) {
 					break
 				}
@@ -215,4 +217,14 @@ func (f File) Size() (added, removed int) {
 		}
 	}
 	return added, removed
+}
+
+// Tight returns the file with one line of context around each change.
+func (f File) Tight() File {
+	var hunks []Hunk
+	for _, hunk := range f.Hunks {
+		hunks = append(hunks, around(hunk, 1, nil)...)
+	}
+	f.Hunks = hunks
+	return f
 }

@@ -10,13 +10,20 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
+	"time"
 
 	"repair/internal/source"
 )
 
-// git runs git in dir, with paths taken literally, and returns its output without the final newline.
+// git runs git in dir, and returns its output without the final newline.
 func git(ctx context.Context, dir, stdin string, args ...string) (string, error) {
-	cmd := gitCommand(ctx, dir, args...)
+	return gitWith(ctx, dir, stdin, nil, args...)
+}
+
+func gitWith(ctx context.Context, dir, stdin string, env []string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir, cmd.WaitDelay = dir, time.Second
+	cmd.Env = append(append(os.Environ(), "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"), env...)
 	var stdout, stderr bytes.Buffer
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	err := cmd.Run()
@@ -25,17 +32,10 @@ func git(ctx context.Context, dir, stdin string, args ...string) (string, error)
 		return "", &source.Diagnostic{Summary: "git is not on PATH", Remedy: "Install it: apt-get install git"}
 	case ctx.Err() != nil:
 		return "", ctx.Err()
-	case err != nil:
+	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
 		return "", fmt.Errorf("git %s: %s", args[0], strings.TrimSpace(cmp.Or(stderr.String(), stdout.String(), err.Error())))
 	}
 	return strings.TrimSuffix(stdout.String(), "\n"), nil
-}
-
-func gitCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir = dir
-	cmd.Env = append(os.Environ(), "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0")
-	return cmd
 }
 
 // literal keeps git from reading paths as patterns.

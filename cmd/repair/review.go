@@ -1,0 +1,123 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"repair/internal/engine"
+	"repair/internal/report"
+	"repair/internal/source"
+	"repair/tui"
+)
+
+func init() { subcommands = append(subcommands, newReviewCommand) }
+
+type reviewFlags struct {
+	commonFlags
+	request        engine.ReviewRequest
+	markdown, text bool
+}
+
+func newReviewCommand() *cobra.Command {
+	var f reviewFlags
+	cmd := &cobra.Command{
+		Use:   "review PATCH|-|REV..REV",
+		Short: "Run the full analysis on a patch that anyone wrote",
+		Long: `Run the full analysis on a patch that anyone wrote: what it changes on each node, what it
+restarts, and which faults it brings in or mends. The work tree is only read.
+
+Exits 0 if the patch is verified, 1 if it is not, and 2 on an error.`,
+		Example: `  git diff | repair review - --fleet facts/
+  repair review origin/production...HEAD --fleet facts/ --markdown
+  repair review fix.patch --recording fix.rec`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("review takes one patch file, - for standard input, or REV..REV")
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+	}
+	f.bind(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.request.Recording, "recording", "", "a recording `file` whose hot-fix the patch has to capture")
+	flags.StringVar(&f.request.OldModules, "old-modules", "", "the `folder` that the Puppetfile installs without the patch")
+	flags.StringVar(&f.request.NewModules, "new-modules", "", "the `folder` that the Puppetfile installs with the patch")
+	flags.BoolVar(&f.markdown, "markdown", false, "print the result as a comment for a pull request")
+	flags.BoolVar(&f.text, "text", false, "print the result as text, even on a terminal")
+	cmd.MarkFlagsMutuallyExclusive("json", "markdown", "text")
+	return cmd
+}
+
+// open reads what a name stands for. A file goes before a range of the same name.
+func (f *reviewFlags) open(name string) error {
+	if f.request.Name = name; name == "-" {
+		f.request.Name, f.request.Patch = "standard input", os.Stdin
+		return nil
+	}
+	file, err := os.Open(name)
+	switch {
+	case err == nil:
+		f.request.Patch = file
+	case !errors.Is(err, fs.ErrNotExist) || !strings.Contains(name, "..") || strings.Contains(name, "../"):
+		return &source.Diagnostic{Summary: fmt.Sprintf("cannot read the patch %s: %v", name, errors.Unwrap(err)),
+			Remedy: "Give a patch file, - for standard input, or a range such as HEAD~1..HEAD."}
+	}
+	return nil
+}
+
+func (f *reviewFlags) run(cmd *cobra.Command, name string) error {
+	if name == "-" && isTerminal(os.Stdin) {
+		return &source.Diagnostic{Summary: "standard input is a terminal", Remedy: "Pipe a patch in: git diff | repair review -"}
+	}
+	if err := f.open(name); err != nil {
+		return err
+	}
+	ctx, stop := interruptible(cmd)
+	defer stop()
+	e, err := engine.Start(f.options())
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	session, err := e.Review(ctx, f.request)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	var r *report.Report
+	if keys := keyboard(name); !f.json && !f.markdown && !f.text && interactive(keys) {
+		r, err = tui.Run(ctx, session, keys, os.Stdout)
+	} else if r, err = wait(session); err == nil {
+		err = f.print(r)
+	}
+	if err == nil && (len(r.Candidates) == 0 || !r.Candidates[0].Verified) {
+		return exitFindings
+	}
+	return err
+}
+
+// keyboard is the terminal itself where standard input carries the patch.
+func keyboard(patch string) *os.File {
+	if patch == "-" {
+		if tty, err := os.Open("/dev/tty"); err == nil {
+			return tty
+		}
+	}
+	return os.Stdin
+}
+
+func (f *reviewFlags) print(r *report.Report) error {
+	switch {
+	case f.json:
+		return r.WriteJSON(os.Stdout)
+	case f.markdown:
+		return r.WriteMarkdown(os.Stdout)
+	}
+	return show(os.Stdout, theme().Report(r))
+}

@@ -1,0 +1,188 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"repair/internal/engine"
+	"repair/internal/page"
+	"repair/internal/report"
+	"repair/internal/source"
+	"repair/trace"
+	"repair/tui"
+)
+
+func init() { subcommands = append(subcommands, newSuggestCommand) }
+
+// searchFlags are shared by the picker and by suggest.
+type searchFlags struct {
+	commonFlags
+	scope  string
+	limit  int
+	budget time.Duration
+
+	pick          int
+	apply         bool
+	patch, commit string
+	unverified    bool
+}
+
+func (f *searchFlags) bind(cmd *cobra.Command) {
+	f.commonFlags.bind(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.scope, "scope", "", "`where` to write: node, source, or the name of a Hiera level")
+	flags.Var((*jobCount)(&f.limit), "limit", "the most patches to offer")
+	flags.Var((*timeLimit)(&f.budget), "budget", "how long to search")
+	flags.Lookup("budget").DefValue = "0"
+	flags.IntVar(&f.pick, "pick", 0, "take the patch of this `rank`, and print it unless told what to do with it")
+	flags.BoolVar(&f.apply, "apply", false, "apply the picked patch to the repo")
+	flags.StringVar(&f.patch, "patch", "", "write the picked patch to a new `file`")
+	flags.StringVar(&f.commit, "commit", "", "commit the picked patch on a new `branch`")
+	flags.BoolVar(&f.unverified, "allow-unverified", false, "take the picked patch even if it is not verified")
+	cmd.MarkFlagsMutuallyExclusive("apply", "commit")
+}
+
+func (f *searchFlags) validate(cmd *cobra.Command) error {
+	switch {
+	case cmd.Flags().Changed("pick") && f.pick < 1:
+		return errors.New("--pick takes a rank, counted from 1")
+	case f.pick == 0 && (f.apply || f.patch != "" || f.commit != ""):
+		return &source.Diagnostic{Summary: "no patch is picked", Remedy: "Add --pick N; --pick 1 takes the best."}
+	}
+	return nil
+}
+
+func (f *commonFlags) options() engine.Options {
+	return engine.Options{Repo: f.repo, Node: f.node, Facts: f.facts, Fleet: f.fleet, Jobs: f.jobs, Timeout: f.timeout}
+}
+
+func (f *searchFlags) start() (*engine.Engine, error) {
+	options := f.options()
+	options.Scope, options.Limit, options.Budget = f.scope, f.limit, f.budget
+	return engine.Start(options)
+}
+
+func newSuggestCommand() *cobra.Command {
+	var flags searchFlags
+	cmd := &cobra.Command{
+		Use:   "suggest [FILE]",
+		Short: "Print the patches that capture a recording, best first",
+		Long: `Print the patches that capture a recording, best first, with what was proved of each.
+Without FILE it takes the latest recording. Only --apply and --commit change the repo.
+
+Exits 0 if every change is explained, 1 if some is not, and 2 on an error.`,
+		Example: `  repair suggest fix.rec --repo control-repo --fleet facts/
+  repair suggest fix.rec --pick 1 --commit hotfix_nginx_workers`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, args, false) },
+	}
+	flags.bind(cmd)
+	return cmd
+}
+
+// run works on the named or the latest recording: in the picker if that is wanted and possible, else as text or JSON.
+func (f *searchFlags) run(cmd *cobra.Command, args []string, picker bool) error {
+	if err := f.validate(cmd); err != nil {
+		return err
+	}
+	ctx, stop := interruptible(cmd)
+	defer stop()
+	if len(args) == 0 {
+		latest, err := trace.Latest()
+		if err != nil {
+			return err
+		}
+		args = []string{latest}
+	}
+	e, err := f.start()
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	return f.search(ctx, e, args[0], picker)
+}
+
+func (f *searchFlags) search(ctx context.Context, e *engine.Engine, recording string, picker bool) error {
+	session, err := e.Suggest(ctx, recording)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	if picker && !f.json && f.pick == 0 && interactive(os.Stdin) {
+		_, err := tui.Run(ctx, session, os.Stdin, os.Stdout)
+		return err
+	}
+	r, err := wait(session)
+	if err != nil {
+		return err
+	}
+	if f.pick > 0 {
+		err = f.take(session, r)
+	} else {
+		err = f.print(r)
+	}
+	if err == nil && len(r.Unexplained) > 0 {
+		return exitFindings
+	}
+	return err
+}
+
+func (f *searchFlags) print(r *report.Report) error {
+	if f.json {
+		return r.WriteJSON(os.Stdout)
+	}
+	if err := show(os.Stdout, theme().Report(r)); err != nil || len(r.Candidates) == 0 {
+		return err
+	}
+	return show(os.Stderr, []page.Line{{}, page.Next("To take one", "add --pick N with --apply, --commit BRANCH or --patch FILE")})
+}
+
+// take does with the picked patch what the flags say. Standard output gets the patch or the JSON, and nothing else.
+func (f *searchFlags) take(session *engine.Session, r *report.Report) error {
+	notes := page.Sections(theme().Unexplained(r), theme().Notes(r))
+	if len(r.Candidates) == 0 {
+		if f.json {
+			return r.WriteJSON(os.Stdout)
+		}
+		return show(os.Stderr, page.Sections(notes, page.Paragraph(page.Plain, "There is no patch to pick. Nothing was written.")))
+	}
+	c, err := engine.Pick(r, f.pick)
+	if err != nil {
+		return err
+	}
+	if obstacle := c.Obstacle(); obstacle != nil && !f.unverified {
+		return &source.Diagnostic{Summary: "that patch is not verified. " + obstacle.Name.Title() + ": " + obstacle.Summary,
+			Remedy: "Pick another, or add --allow-unverified."}
+	}
+	done, err := f.write(session, c)
+	switch {
+	case err != nil:
+	case f.json:
+		err = r.WriteJSON(os.Stdout)
+	case done == nil:
+		_, err = io.WriteString(os.Stdout, rawUnlessTerminal(c.Patch))
+	}
+	return errors.Join(show(os.Stderr, page.Sections(notes, theme().List("Warnings about the patch", page.Doubt, c.Warnings), done)), err)
+}
+
+func (f *searchFlags) write(session *engine.Session, c *report.Candidate) (done []page.Line, err error) {
+	if f.patch != "" && f.patch != "-" {
+		path, err := session.Save(c.ID, f.patch)
+		if err != nil {
+			return nil, err
+		}
+		done = page.Saved(session.Report(), path)
+	}
+	switch {
+	case f.apply:
+		err = session.Apply(c.ID, f.unverified)
+	case f.commit != "":
+		err = session.Commit(c.ID, f.commit, f.unverified)
+	}
+	return append(done, theme().Receipt(session.Report())...), err
+}

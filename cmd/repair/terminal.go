@@ -1,0 +1,67 @@
+package main
+
+// Standard output carries the result alone. Progress, hints and errors go to standard error.
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"repair/internal/engine"
+	"repair/internal/page"
+	"repair/internal/printable"
+	"repair/internal/report"
+	"repair/internal/secret"
+)
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+func canDraw(file *os.File) bool {
+	return isTerminal(file) && os.Getenv("TERM") != "dumb" && os.Getenv("TERM") != ""
+}
+
+// interactive is whether the picker can run with its keys coming from input.
+func interactive(input *os.File) bool { return isTerminal(input) && canDraw(os.Stdout) }
+
+func theme() page.Theme { return page.Detect(os.Getenv) }
+
+func show(w io.Writer, lines []page.Line) error { return theme().Print(w, lines) }
+
+// rawUnlessTerminal keeps a patch exact for a pipe, and harmless for a screen.
+func rawUnlessTerminal(patch string) string {
+	if isTerminal(os.Stdout) {
+		return printable.Text(secret.Mask(patch))
+	}
+	return patch
+}
+
+// wait returns a session's final report. Meanwhile one line of a terminal shows the work, once that has taken a moment.
+func wait(session *engine.Session) (*report.Report, error) {
+	if !canDraw(os.Stderr) {
+		return session.Wait()
+	}
+	const clearLine = "\r\x1b[K"
+	finished, cleared := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(cleared)
+		started, ticks, t := time.Now(), time.Tick(200*time.Millisecond), theme()
+		for frame := 0; ; frame++ {
+			select {
+			case <-finished:
+				fmt.Fprint(os.Stderr, clearLine)
+				return
+			case <-ticks:
+			}
+			width, _, _ := term.GetSize(int(os.Stderr.Fd()))
+			spinner := t.Glyphs().Spinner
+			text := fmt.Sprintf("%s %s (%.0f s)", spinner[frame%len(spinner)], session.Report().Activity, time.Since(started).Seconds())
+			fmt.Fprint(os.Stderr, clearLine+strings.TrimSuffix(t.Paint(page.Join(t.Cut(max(width, 20)-1, page.Plain.Of(text))...)), "\n"))
+		}
+	}()
+	defer func() { close(finished); <-cleared }()
+	return session.Wait()
+}

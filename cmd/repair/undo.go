@@ -1,0 +1,39 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"repair/internal/engine"
+	"repair/internal/page"
+)
+
+func init() { subcommands = append(subcommands, newUndoCommand) }
+
+func newUndoCommand() *cobra.Command {
+	var flags commonFlags
+	cmd := &cobra.Command{
+		Use:   "undo",
+		Short: "Take back the last patch that repair applied to a repo",
+		Long: `Take back the last patch that repair applied to a repo, with its commit and branch if it made them.
+It refuses if the files or the branch have changed since.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			undone, err := engine.Undo(cmd.Context(), flags.repo)
+			if err != nil {
+				return err
+			}
+			lines := []page.Line{page.Join(page.Good.Of("Undone: "), page.Plain.Of(undone.Title))}
+			for _, path := range undone.Paths {
+				lines = append(lines, page.Join(page.Plain.Of("  "+path)))
+			}
+			if undone.Branch != "" {
+				lines = append(lines, page.Join(page.Plain.Of("Deleted the branch "+undone.Branch+", which was at "+undone.Commit)))
+			}
+			return show(os.Stdout, lines)
+		},
+	}
+	flags.bind(cmd, "repo")
+	return cmd
+}

@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"repair/diffmodel"
+	"repair/internal/catalog"
+	"repair/internal/report"
+	"repair/internal/secret"
+	"repair/internal/textdiff"
+	"repair/internal/value"
+)
+
+// describe shows a change as the recording has it.
+func describe(c diffmodel.Change) report.Change {
+	shown := report.Change{ID: c.String(), Short: c.String(), Command: c.Command, Verb: "changed"}
+	before, after := cmp.Or(c.Before, &diffmodel.State{}), cmp.Or(c.After, &diffmodel.State{})
+	switch c.Kind {
+	case diffmodel.File, diffmodel.Link:
+		shown.Short = c.Name
+	case diffmodel.Directory:
+		shown.Short = strings.TrimSuffix(c.Name, "/") + "/"
+	default:
+	}
+	if c.Noise != "" {
+		shown.Label, shown.Reason = report.Noise, c.Noise
+	}
+	was, is := attributes(before), attributes(after)
+	switch {
+	case c.Kind == diffmodel.Rename:
+		shown.Verb = "moved"
+	case after.Absent:
+		shown.Verb, was = "removed", nil
+	case before.Absent:
+		shown.Verb = "created"
+	case c.Refreshed != "" && maps.Equal(was, is):
+		shown.Verb = c.Refreshed
+	}
+	names := slices.Concat(slices.Collect(maps.Keys(was)), slices.Collect(maps.Keys(is)))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if was[name] != is[name] {
+			shown.Attributes = append(shown.Attributes, report.Value{Name: name, Old: was[name], New: is[name]})
+		}
+	}
+	if c.Noise == "" || before.Content != nil && after.Content != nil {
+		shown.Content = recordedContent(c.Name, before, after)
+	}
+	return shown
+}
+
+func attributes(state *diffmodel.State) map[string]string {
+	if state.Absent {
+		return nil
+	}
+	all := map[string]string{"type": string(state.Type), "owner": state.Owner, "group": state.Group, "target": state.Target}
+	if state.Type == diffmodel.File || state.Type == diffmodel.Directory {
+		all["mode"] = fmt.Sprintf("%04o", state.Mode)
+	}
+	maps.Copy(all, state.Attrs)
+	return all
+}
+
+func recordedContent(path string, before, after *diffmodel.State) *textdiff.File {
+	if before.Type != diffmodel.File && after.Type != diffmodel.File || before.Digest != "" && before.Digest == after.Digest {
+		return nil
+	}
+	if why := cmp.Or(after.Withheld, before.Withheld); why != "" {
+		return &textdiff.File{Path: path, Note: "the content was not recorded: " + why}
+	}
+	// The recorder has hidden the secrets already, unless the operator asked it not to.
+	return new(textdiff.Compare(path, before.Content, after.Content, secret.Mask))
+}
+
+func labelOf(a diffmodel.Assessment) report.Label { return report.Label(a.Label) }
+
+func labelled(changes []report.Change, assessments []diffmodel.Assessment) []report.Change {
+	changes = slices.Clone(changes)
+	for i, a := range assessments {
+		changes[i].Label, changes[i].Reason, changes[i].Resource = labelOf(a), secret.Mask(a.Reason), a.Resource
+	}
+	return changes
+}
+
+// staleness warns where the checkout gives the node another catalog than the one that it last ran.
+func staleness(cached, baseline *catalog.Catalog, volatile []catalog.Difference) []string {
+	if cached == nil {
+		return nil
+	}
+	var differing []string
+	for _, d := range catalog.Diff(cached, baseline) {
+		isVolatile := slices.ContainsFunc(volatile, func(v catalog.Difference) bool {
+			return v.Ref == d.Ref || v.Params == nil && cmp.Or(v.Old, v.New).Type == cmp.Or(d.Old, d.New).Type
+		})
+		switch {
+		case isVolatile:
+		case d.Old == nil:
+			differing = append(differing, "adds "+d.Ref)
+		case d.New == nil:
+			differing = append(differing, "lacks "+d.Ref)
+		default:
+			if names := slices.DeleteFunc(d.Params, func(name string) bool { return !reallyDiffers(d.Old, d.New, name) }); len(names) > 0 {
+				differing = append(differing, fmt.Sprintf("changes %s of %s", strings.Join(names, " and "), d.Ref))
+			}
+		}
+	}
+	if len(differing) == 0 {
+		return nil
+	}
+	return []string{"This checkout is not the code that the server last ran, or its facts have changed since. The checkout " + report.Few(differing) +
+		".\nThe patches are right for this checkout. Check out the deployed revision if that is not what you want."}
+}
+
+// reallyDiffers compares a parameter, given that a cached catalog leaves out names and sources and has its secrets redacted.
+func reallyDiffers(cached, compiled *catalog.Resource, name string) bool {
+	was, is := value.Text(cached.Param(name)), value.Text(compiled.Param(name))
+	if name == "content" && compiled.Content != nil && compiled.Content.Bytes != nil && was != "" {
+		is = string(compiled.Content.Bytes)
+	}
+	opaque := func(text string) bool {
+		return strings.Contains(text, "<redacted") || strings.Contains(text, catalog.SensitivePrefix) || strings.Contains(text, catalog.DeferredPrefix)
+	}
+	return was != is && !opaque(was) && !opaque(is) && (cached.Param(name) != nil || is != compiled.Title && is != compiled.Name && compiled.Param(name) != nil)
+}

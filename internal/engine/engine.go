@@ -1,0 +1,96 @@
+// Package engine is the one pipeline behind the picker, the text and the JSON:
+// from a recording or a patch, through the search and the full analysis, to a write to the repo.
+package engine
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"repair/internal/puppet"
+	"repair/internal/smt"
+	"repair/internal/worktree"
+)
+
+// Options are the command line's common flags, and the limits of a search.
+type Options struct {
+	Repo, Node, Facts, Fleet string
+	Jobs                     int
+	Timeout                  time.Duration
+	// Scope is "node", a Hiera level, "source" or "".
+	Scope string
+	// Limit is the most candidates to offer, and Budget how long to search. Zero means synth's default.
+	Limit  int
+	Budget time.Duration
+}
+
+// Engine holds the child processes.
+type Engine struct {
+	options Options
+	pool    *puppet.Pool
+	solver  *smt.Z3
+}
+
+// Start launches the Puppet workers, which load while the caller goes on.
+func Start(options Options) (*Engine, error) {
+	pool, err := puppet.NewPool(puppet.Options{Jobs: options.Jobs, Timeout: options.Timeout})
+	if err != nil {
+		return nil, err
+	}
+	solver, err := smt.NewZ3(smt.Options{Jobs: options.Jobs, Timeout: options.Timeout})
+	if err != nil {
+		pool.Close()
+		return nil, err
+	}
+	return &Engine{options: options, pool: pool, solver: solver}, nil
+}
+
+// Close ends every child process.
+func (e *Engine) Close() {
+	e.pool.Close()
+	e.solver.Close()
+}
+
+func (e *Engine) code(environment string) (puppet.Code, error) {
+	dir, manifest, err := worktree.Find(e.options.Repo, environment)
+	return puppet.Code{Dir: dir, Manifest: manifest}, err
+}
+
+// Warm compiles this machine's baseline on every worker, which leaves the modules loaded and the code parsed.
+// The catalogs are dropped, since the operator may still change the code or the facts. So are faults, which Suggest meets again.
+func (e *Engine) Warm(ctx context.Context) {
+	code, err := e.code("")
+	if err != nil {
+		return
+	}
+	node, err := e.pool.LocalNode(ctx, code)
+	if err != nil {
+		return
+	}
+	var compiles sync.WaitGroup
+	for range e.pool.Jobs() {
+		compiles.Go(func() { _, _ = e.pool.Compile(ctx, puppet.Request{Code: code, Node: node, Graph: true}) })
+	}
+	compiles.Wait()
+}
+
+// lazy is a value that is worked out once. An attempt that was cancelled does not count.
+type lazy[T any] struct {
+	mutex sync.Mutex
+	done  bool
+	value T
+	err   error
+}
+
+func (l *lazy[T]) get(ctx context.Context, compute func() (T, error)) (T, error) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if !l.done {
+		value, err := compute()
+		if ctx.Err() != nil {
+			return value, ctx.Err()
+		}
+		l.done, l.value, l.err = true, value, err
+	}
+	return l.value, l.err
+}

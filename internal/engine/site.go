@@ -1,0 +1,170 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"repair/internal/catalog"
+	"repair/internal/puppet"
+	"repair/internal/source"
+	"repair/internal/worktree"
+	"repair/verify"
+)
+
+// version is one state of the code, with the workers that may compile it.
+type version struct {
+	pool    *puppet.Pool
+	code    puppet.Code
+	overlay source.Overlay
+}
+
+// site is the unpatched code with its nodes. It remembers what it has compiled and proved.
+type site struct {
+	base     version
+	verifier analyzer
+	// recorded is nil in a review without a recording.
+	recorded *node
+	others   []*node
+	// hasFleet is whether others is known to be all the other nodes, even if there are none.
+	hasFleet bool
+
+	mutex sync.Mutex
+	// read has each file that a compile has looked at, as it was then.
+	read map[string]reading
+}
+
+type reading struct {
+	state string
+	// real is the path with its links followed.
+	real string
+}
+
+type node struct {
+	catalog.Node
+	baseline lazy[*catalog.Catalog]
+	// repeat is a second compile of the same code, which shows the values that differ every time.
+	repeat   lazy[*catalog.Catalog]
+	verdicts lazy[*verify.Report]
+}
+
+func nodesOf(nodes []catalog.Node) []*node {
+	wrapped := make([]*node, len(nodes))
+	for i := range nodes {
+		wrapped[i] = &node{Node: nodes[i]}
+	}
+	return wrapped
+}
+
+func (s *site) compile(ctx context.Context, v version, n *node, graph bool) (*catalog.Catalog, error) {
+	compiled, err := v.pool.Compile(ctx, puppet.Request{Code: v.code, Node: n.Node, Overlay: v.overlay, Graph: graph})
+	if err == nil {
+		s.note(ctx, compiled)
+	}
+	return compiled, err
+}
+
+func (s *site) baseline(ctx context.Context, n *node) (*catalog.Catalog, error) {
+	return n.baseline.get(ctx, func() (*catalog.Catalog, error) { return s.compile(ctx, s.base, n, true) })
+}
+
+func (s *site) repeat(ctx context.Context, n *node) (*catalog.Catalog, error) {
+	return n.repeat.get(ctx, func() (*catalog.Catalog, error) { return s.compile(ctx, s.base, n, false) })
+}
+
+func (s *site) verdicts(ctx context.Context, n *node) (*verify.Report, error) {
+	baseline, err := s.baseline(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	return n.verdicts.get(ctx, func() (*verify.Report, error) { return s.verifier.Analyze(ctx, baseline) })
+}
+
+// rejected tells a fault of the user's code from a failure of the tool.
+func rejected(err error) bool {
+	var fault *puppet.CompileError
+	return errors.As(err, &fault)
+}
+
+// note keeps the state of the files that a catalog came from.
+func (s *site) note(ctx context.Context, compiled *catalog.Catalog) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.read == nil {
+		s.read = map[string]reading{}
+	}
+	for _, path := range compiled.Read {
+		if _, known := s.read[path]; known {
+			continue
+		}
+		real, _ := worktree.Resolve(s.base.code.Dir, path)
+		// Work is cancelled before a patch is written, so a state that is kept is never the patched one.
+		if state := stateOf(s.base.code.Dir, path); ctx.Err() == nil {
+			s.read[path] = reading{state, real}
+		}
+	}
+}
+
+// stateOf sums up a file's content, or the names in a folder whose path ends in a slash.
+func stateOf(dir, path string) string {
+	if strings.HasSuffix(path, "/") {
+		entries, _ := os.ReadDir(filepath.Join(dir, path))
+		var names []string
+		for _, entry := range entries {
+			if name := entry.Name(); !strings.HasPrefix(name, ".") && !strings.HasSuffix(name, "~") && filepath.Ext(name) != ".patch" {
+				names = append(names, name)
+			}
+		}
+		return strings.Join(names, "/")
+	}
+	text, err := os.ReadFile(filepath.Join(dir, path))
+	if err != nil {
+		return errors.Unwrap(err).Error()
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(text))
+}
+
+// unchanged fails if a file that some verdict rests on is no longer what it was.
+func (s *site) unchanged() error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, path := range slices.Sorted(maps.Keys(s.read)) {
+		if stateOf(s.base.code.Dir, path) != s.read[path].state {
+			return worktree.Changed(path)
+		}
+	}
+	return nil
+}
+
+// overlaid is the code with a patch held in memory, also under each name by which a link leads to a patched file.
+func (s *site) overlaid(patch source.Patch) version {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	patched := s.base
+	patched.overlay = patch.Overlay()
+	for path, seen := range s.read {
+		if text, changed := patched.overlay[seen.real]; changed {
+			patched.overlay[path] = text
+		}
+	}
+	return patched
+}
+
+// followLinks names each file of a patch as git knows it.
+func (s *site) followLinks(patch source.Patch) source.Patch {
+	patch = slices.Clone(patch)
+	for i, change := range patch {
+		if real, err := worktree.Resolve(s.base.code.Dir, change.Path); err == nil {
+			patch[i].Path = real
+		}
+	}
+	slices.SortFunc(patch, func(a, b source.FileChange) int { return strings.Compare(a.Path, b.Path) })
+	return patch
+}

@@ -1,0 +1,221 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"repair/diffmodel"
+	"repair/internal/catalog"
+	"repair/internal/puppet"
+	"repair/internal/report"
+	"repair/internal/secret"
+	"repair/internal/source"
+	"repair/synth"
+	"repair/trace"
+)
+
+// Suggest starts to search for the patches that capture a recording.
+func (e *Engine) Suggest(ctx context.Context, path string) (*Session, error) {
+	recording, err := trace.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	code, err := e.code(recording.Node.Environment)
+	if err != nil {
+		return nil, err
+	}
+	s := e.newSession(ctx)
+	s.report.Repo = code.Dir
+	s.open(path, recording)
+	s.newSite = func(ctx context.Context) (*site, []string, error) { return e.recordedSite(ctx, code, recording) }
+	s.propose = s.synthesize
+	s.update(s.ctx, s.restart)
+	return s, nil
+}
+
+// open shows what a recording holds, before anything is compiled.
+func (s *Session) open(path string, recording *trace.Recording) {
+	s.recording = recording
+	r := &s.report
+	r.Node, r.Recording, r.Recorded, r.Warnings = recording.Node.Certname, path, recording.Ended, recording.Warnings
+	for _, command := range recording.Commands {
+		if command.Text != "" {
+			r.Commands = append(r.Commands, command.Text)
+		}
+	}
+	for _, change := range recording.Changes {
+		r.Changes = append(r.Changes, describe(change))
+	}
+}
+
+// recordedSite compiles the recorded node twice, and warns where the code is not what the server ran.
+func (e *Engine) recordedSite(ctx context.Context, code puppet.Code, recording *trace.Recording) (*site, []string, error) {
+	recorded, others, err := e.recordedNodes(ctx, recording)
+	if err != nil {
+		return nil, nil, err
+	}
+	var warnings []string
+	var cached *catalog.Catalog
+	if recording.Catalog != nil {
+		if cached, err = catalog.ReadCached(recording.Catalog); err != nil {
+			cached, warnings = nil, []string{"The recording's cached catalog cannot be read, so the checkout was not compared with it: " + err.Error()}
+		}
+	}
+	if deployed := puppet.DeployedAt(cached, code.Dir); deployed != "" {
+		code.DeployedAt = deployed
+	}
+	s := &site{base: version{pool: e.pool, code: code}, recorded: &node{Node: recorded}, others: nodesOf(others), hasFleet: e.options.Fleet != ""}
+	s.verifier = e.verifier(recorded, recording)
+	var compiles errgroup.Group
+	compiles.Go(func() error { _, err := s.repeat(ctx, s.recorded); return err })
+	baseline, err := s.baseline(ctx, s.recorded)
+	if repeatErr := compiles.Wait(); err == nil {
+		err = repeatErr
+	}
+	switch {
+	case rejected(err):
+		return nil, nil, fmt.Errorf("the code does not compile for %s\n%w", recorded.Certname, err)
+	case err != nil:
+		return nil, nil, err
+	case empty(baseline):
+		return nil, nil, emptyCatalog(recorded.Certname)
+	}
+	return s, slices.Concat(warnings, baseline.Notes, staleness(cached, baseline, catalog.Diff(baseline, s.recorded.repeat.value))), nil
+}
+
+// prepare compiles the baseline, if no earlier round has, and labels the changes.
+func (s *Session) prepare(ctx context.Context) (*round, error) {
+	current := &round{}
+	var toggled map[string]bool
+	s.update(ctx, func() {
+		current.site, toggled = s.site, maps.Clone(s.toggled)
+		current.pinned = slices.DeleteFunc(slices.Sorted(maps.Values(s.chosen)), func(id string) bool { return id == "" })
+		s.report.Activity = "compiling the code as it is"
+	})
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if current.site == nil {
+		site, warnings, err := s.newSite(ctx)
+		if err != nil {
+			return nil, err
+		}
+		current.site = site
+		s.update(ctx, func() {
+			s.site, s.report.Warnings = site, newMasker(nil).texts(warnings)
+			if site.recorded != nil {
+				s.report.Node, s.report.Warnings = site.recorded.Certname, slices.Concat(s.recording.Warnings, s.report.Warnings)
+			} else if len(site.others) == 1 {
+				s.report.Node = site.others[0].Certname
+			}
+		})
+	}
+	if n := current.site.recorded; n != nil {
+		current.baseline = diffmodel.Baseline{Catalog: n.baseline.value, Volatile: catalog.Diff(n.baseline.value, n.repeat.value)}
+		current.assessments = assess(s.recording.Changes, toggled, n.baseline.value)
+		s.update(ctx, func() { s.report.Changes = labelled(s.report.Changes, current.assessments) })
+	}
+	return current, ctx.Err()
+}
+
+// assess labels the changes. Toggling takes in one that was made in the background, and leaves out any other.
+func assess(changes []diffmodel.Change, toggled map[string]bool, baseline *catalog.Catalog) []diffmodel.Assessment {
+	amended := slices.Clone(changes)
+	for i, change := range changes {
+		amended[i].Background = change.Background && !toggled[change.String()]
+	}
+	assessments := diffmodel.Compare(amended, baseline)
+	for i, change := range changes {
+		if toggled[change.String()] && !change.Background {
+			assessments[i].Label, assessments[i].Reason = diffmodel.LeftOut, "you left it out as temporary"
+		}
+	}
+	return assessments
+}
+
+func (s *Session) synthesize(ctx context.Context, current *round) (*proposals, error) {
+	if !slices.ContainsFunc(current.assessments, diffmodel.Assessment.NeedsCode) {
+		return &proposals{}, nil
+	}
+	site, options := current.site, s.engine.options
+	// Whoever needs the baseline's verdicts meets their error again.
+	s.working.Go(func() { _, _ = site.verdicts(ctx, site.recorded) })
+	s.doing(ctx, "searching for patches")
+	result, err := synth.Search(ctx, synth.Problem{
+		Puppet: site.base.pool.Site(site.base.code, site.recorded.Node), Solver: s.engine.solver, Dir: site.base.code.Dir,
+		Baseline: current.baseline, Assessments: current.assessments, Pinned: slices.Compact(current.pinned),
+		Scope: options.Scope, Limit: options.Limit, Budget: options.Budget,
+		Progress: func(activity string) { s.searching(ctx, activity) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	found := &proposals{notTried: newMasker(nil).texts(result.NotTried), choices: map[string][]report.Choice{}}
+	for _, c := range result.Candidates {
+		p := newProposal(cardOf(c), site.followLinks(c.Patch))
+		p.compiled = c.Catalog
+		found.list = append(found.list, p)
+	}
+	for _, u := range result.Unexplained {
+		found.unexplained = append(found.unexplained, report.Unexplained{Change: u.Change, Reason: secret.Mask(u.Reason), Remedy: secret.Mask(u.Remedy), Reverted: u.Reverted})
+	}
+	found.unexplained = append(found.unexplained, overlooked(current.assessments, result)...)
+	for change, edits := range result.Choices {
+		for _, edit := range edits {
+			found.choices[change] = append(found.choices[change], report.Choice{ID: edit.ID, Title: secret.Mask(edit.Title)})
+		}
+	}
+	return found, nil
+}
+
+// searching shows the search's own account of its work, unless that comes late.
+func (s *Session) searching(ctx context.Context, activity string) {
+	s.update(ctx, func() {
+		if s.round == nil && activity != "" && s.report.Activity != "" {
+			s.report.Activity = secret.Mask(activity)
+		}
+	})
+}
+
+// overlooked lists the changes that a search has neither captured nor given a reason for, so that none is lost in silence.
+func overlooked(assessments []diffmodel.Assessment, result *synth.Result) []report.Unexplained {
+	var missed []report.Unexplained
+	for _, a := range assessments {
+		id := a.Change.String()
+		if a.NeedsCode() && !slices.ContainsFunc(result.Unexplained, func(u synth.Unexplained) bool { return u.Change == id }) &&
+			(len(result.Candidates) == 0 || !slices.Contains(result.Candidates[0].Captures, id)) {
+			missed = append(missed, report.Unexplained{Change: id, Reason: "no patch was found that captures it", Reverted: a.Label == diffmodel.Reverted})
+		}
+	}
+	return missed
+}
+
+func cardOf(c synth.Candidate) report.Candidate {
+	card := report.Candidate{Title: c.Title, Why: c.Why, Scope: c.Scope, Captures: c.Captures, Comments: newMasker(nil).texts(c.Comments)}
+	card.Warnings = c.Warnings
+	for _, edit := range c.Edits {
+		shown := report.Edit{Title: edit.Title, Changes: edit.Changes}
+		for _, step := range edit.Path {
+			shown.Path = append(shown.Path, report.Step{Location: step.Location, What: step.What})
+		}
+		card.Edits = append(card.Edits, shown)
+	}
+	return card
+}
+
+// Pick returns the candidate of that rank in a finished report.
+func Pick(r *report.Report, rank int) (*report.Candidate, error) {
+	ranked := r.Ranked()
+	if rank >= 1 && rank <= len(ranked) {
+		return &ranked[rank-1], nil
+	}
+	if len(ranked) == 0 {
+		return nil, errors.New("there is no patch to pick")
+	}
+	return nil, &source.Diagnostic{Summary: fmt.Sprintf("there is no patch %d", rank), Remedy: fmt.Sprintf("Pick one from 1 to %d.", len(ranked))}
+}

@@ -1,0 +1,273 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	"charm.land/bubbles/v2/textinput"
+	tea "charm.land/bubbletea/v2"
+
+	"repair/internal/page"
+	"repair/internal/report"
+)
+
+// dialog takes all keys until it is answered. Esc always cancels it.
+type dialog interface {
+	view(m *model) dialogView
+	press(m *model, key tea.KeyPressMsg) tea.Cmd
+	// valid is whether what it asks about is still there.
+	valid(m *model) bool
+}
+
+type dialogView struct {
+	title string
+	role  page.Role
+	lines []page.Line
+	// keep is the line that has to stay in sight where not all fit.
+	keep  int
+	hints []hint
+}
+
+var cancel = hint{"esc", "cancel"}
+
+func (m *model) drawDialog(canvas *page.Canvas) {
+	const widest = 78
+	width := min(m.width, widest)
+	if m.width >= stackedWidth {
+		width = min(m.width-6, widest)
+	}
+	inner := max(width-4, 1)
+	view := m.dialog.view(m)
+	rows, hints := m.theme.Wrap(inner, view.lines...), m.theme.Wrap(inner, page.Join(hintSpans(view.hints)...))
+	if room := max(m.height-2-len(hints), 0); len(rows) >= room {
+		end := len(m.theme.Wrap(inner, view.lines[:min(view.keep+1, len(view.lines))]...))
+		rows = rows[max(end-room, 0):][:room]
+	} else {
+		rows = append(rows, page.Line{})
+	}
+	rows = append(rows, hints...)
+	area := rect{(m.width - width) / 2, max((m.height-len(rows)-2)/2, 0), width, len(rows) + 2}
+	m.drawFrame(canvas, frame{area: area, boxed: true, role: view.role}, []page.Span{page.Strong.Of(view.title)}, "")
+	for i, row := range rows {
+		canvas.Put(area.x+2, area.y+1+i, row.Spans...)
+	}
+}
+
+// stakes names the files that a candidate changes, and what the operator should weigh before writing them.
+func (m *model) stakes(c *report.Candidate) []page.Line {
+	lines := []page.Line{page.Join(page.Strong.Of(c.Title))}
+	for _, file := range c.Diff {
+		line := page.Hanging(page.Plain.Of("  "), page.Accent.Of(file.Path+"  "))
+		line.Spans = append(line.Spans, page.Size(file.Size())...)
+		lines = append(lines, line)
+	}
+	var weigh []page.Line
+	if obstacle := c.Obstacle(); obstacle != nil {
+		text := obstacle.Name.Title() + ": " + strings.ReplaceAll(obstacle.Summary, "\n", " ")
+		if obstacle.Verdict == report.Checking {
+			text = "the checks have not finished"
+		}
+		weigh = append(weigh, page.Join(page.Bad.Of("Not verified: "), page.Plain.Of(text)))
+	}
+	if len(c.AffectedNodes) > 0 {
+		weigh = append(weigh, page.Join(page.Doubt.Of("It "), page.Reach(m.report, c)))
+	}
+	if len(c.Restarts) > 0 {
+		weigh = append(weigh, page.Join(page.Doubt.Of("It restarts "+strings.Join(c.Restarts, ", "))))
+	}
+	if captured, needed := m.report.Captured(c); captured < needed {
+		weigh = append(weigh, page.Join(page.Bad.Of("It leaves "+report.Count(needed-captured, "change")+" not captured")))
+	}
+	return page.Sections(lines, weigh)
+}
+
+// applyQuestion stands before every apply, and before the commit of a patch that is not verified.
+type applyQuestion struct {
+	candidate string
+	commit    bool
+}
+
+func (q *applyQuestion) valid(m *model) bool { return m.report.Candidate(q.candidate) != nil }
+
+func (q *applyQuestion) view(m *model) dialogView {
+	c, verb, title := m.report.Candidate(q.candidate), "apply", "Apply to "+m.report.Repo+"?"
+	if q.commit {
+		verb, title = "commit", "Commit in "+m.report.Repo+"?"
+	}
+	if !c.Verified {
+		return dialogView{title: title, role: page.Bad, lines: m.stakes(c), hints: []hint{{"!", verb + " it unverified"}, cancel}}
+	}
+	return dialogView{title: title, role: page.Accent, lines: m.stakes(c), hints: []hint{{"y", verb}, cancel}}
+}
+
+func (q *applyQuestion) press(m *model, msg tea.KeyPressMsg) tea.Cmd {
+	c, key := m.report.Candidate(q.candidate), msg.String()
+	override := key == "!"
+	switch {
+	case key == "n" || key == "q":
+		m.dialog = nil
+	case !override && (key != "y" || !c.Verified):
+	case q.commit:
+		m.askBranch(c, override)
+	default:
+		done := "Applied to " + report.Count(len(c.Diff), "file") + ". u undoes it, q leaves."
+		return m.write("applying", done, func() error { return m.session.Apply(c.ID, override) })
+	}
+	return nil
+}
+
+type undoQuestion struct{}
+
+func (undoQuestion) valid(m *model) bool { return m.report.Applied != nil }
+
+func (undoQuestion) view(m *model) dialogView {
+	done := m.report.Applied
+	lines := []page.Line{page.Join(page.Strong.Of(done.Title))}
+	for _, path := range done.Paths {
+		lines = append(lines, page.Hanging(page.Plain.Of("  "), page.Accent.Of(path)))
+	}
+	if done.Branch != "" {
+		lines = append(lines, page.Line{}, page.Join(page.Doubt.Of("The branch "+done.Branch+" is deleted.")))
+	}
+	return dialogView{title: "Undo?", role: page.Accent, lines: lines, hints: []hint{{"y", "undo"}, cancel}}
+}
+
+func (undoQuestion) press(m *model, msg tea.KeyPressMsg) tea.Cmd {
+	switch msg.String() {
+	case "y":
+		return m.write("undoing", "Undone. The repo is as it was.", m.session.Undo)
+	case "n", "q":
+		m.dialog = nil
+	}
+	return nil
+}
+
+// prompt asks for the name of a branch or a file.
+type prompt struct {
+	candidate          string
+	title, label, verb string
+	input              textinput.Model
+	submit             func(answer string) tea.Cmd
+}
+
+func newInput(suggestion string) textinput.Model {
+	input := textinput.New()
+	input.CharLimit = 1024
+	input.SetValue(suggestion)
+	input.Focus()
+	return input
+}
+
+func (m *model) askCommit() {
+	if c := m.candidate(); c.Verified {
+		m.askBranch(c, false)
+	} else {
+		m.dialog = &applyQuestion{candidate: c.ID, commit: true}
+	}
+}
+
+func (m *model) askBranch(c *report.Candidate, override bool) {
+	m.dialog = &prompt{candidate: c.ID, title: "Commit in " + m.report.Repo + "?", label: "New branch: ", verb: "commit", input: newInput(m.session.Branch(c.ID)),
+		submit: func(branch string) tea.Cmd {
+			done := "Committed. u undoes it, q leaves."
+			return m.write("committing", done, func() error { return m.session.Commit(c.ID, branch, override) })
+		}}
+}
+
+func (m *model) askSave() {
+	c := m.candidate()
+	m.dialog = &prompt{candidate: c.ID, title: "Write a patch file?", label: "File: ", verb: "write", input: newInput(m.session.Branch(c.ID) + ".patch"),
+		submit: func(path string) tea.Cmd {
+			m.dialog, m.writing = nil, "writing"
+			return func() tea.Msg {
+				saved, err := m.session.Save(c.ID, path)
+				return wroteMsg{done: "Wrote " + path, saved: saved, err: err}
+			}
+		}}
+}
+
+func (p *prompt) valid(m *model) bool { return m.report.Candidate(p.candidate) != nil }
+
+func (p *prompt) view(m *model) dialogView {
+	text, at := []rune(p.input.Value()+" "), p.input.Position()
+	field := page.Hanging(page.Strong.Of(p.label), page.Plain.Of(string(text[:at])), page.Cursor.Of(string(text[at])), page.Plain.Of(strings.TrimSuffix(string(text[at+1:]), " ")))
+	field.Exact = true
+	lines := page.Sections(m.stakes(m.report.Candidate(p.candidate)), []page.Line{field})
+	return dialogView{title: p.title, role: page.Accent, lines: lines, keep: len(lines) - 1, hints: []hint{{"enter", p.verb}, {"ctrl+u", "clear"}, cancel}}
+}
+
+func (p *prompt) press(_ *model, msg tea.KeyPressMsg) tea.Cmd {
+	if answer := strings.TrimSpace(p.input.Value()); msg.String() == "enter" && answer != "" {
+		return p.submit(answer)
+	}
+	// The field's own commands blink its cursor and read the clipboard. Neither is wanted.
+	p.input, _ = p.input.Update(msg)
+	return nil
+}
+
+// chooser picks the edit that every patch is to use for one change.
+type chooser struct {
+	change  string
+	choices []report.Choice
+	at      int
+}
+
+func newChooser(change *report.Change) *chooser {
+	c := &chooser{change: change.ID, choices: append([]report.Choice{{Title: "Let the search choose"}}, change.Choices...)}
+	c.at = max(slices.IndexFunc(c.choices, func(choice report.Choice) bool { return choice.Chosen }), 0)
+	c.choices[c.at].Chosen = true
+	return c
+}
+
+func (c *chooser) valid(m *model) bool { return m.changeNamed(c.change) != nil }
+
+func (m *model) choiceLine(title string, chosen, underCursor bool) page.Line {
+	glyphs, pointer, mark, role := m.theme.Glyphs(), " ", " ", page.Plain
+	if chosen {
+		mark = glyphs.Chosen
+	}
+	if underCursor {
+		pointer, role = glyphs.Pointer, page.Heading
+	}
+	return page.Hanging(role.Of(pointer+" ("+mark+") "), role.Of(title))
+}
+
+func (c *chooser) view(m *model) dialogView {
+	var lines []page.Line
+	for i, choice := range c.choices {
+		lines = append(lines, m.choiceLine(choice.Title, choice.Chosen, i == c.at))
+	}
+	return dialogView{title: "Capture " + m.changeNamed(c.change).Short + " with", role: page.Accent, lines: lines, keep: c.at,
+		hints: []hint{{"j k", "move"}, {"enter", "choose and verify"}, cancel}}
+}
+
+func (c *chooser) press(m *model, msg tea.KeyPressMsg) tea.Cmd {
+	switch msg.String() {
+	case "j", "down":
+		c.at = min(c.at+1, len(c.choices)-1)
+	case "k", "up":
+		c.at = max(c.at-1, 0)
+	case "enter", "space":
+		m.session.Choose(c.change, c.choices[c.at].ID)
+		m.dialog, m.list, m.cursor[patchesPane] = nil, patchesPane, ""
+	case "q":
+		m.dialog = nil
+	}
+	return nil
+}
+
+// alert shows why something was not done.
+type alert struct{ title, text string }
+
+func (*alert) valid(*model) bool { return true }
+
+func (a *alert) view(*model) dialogView {
+	return dialogView{title: a.title, role: page.Bad, lines: page.Paragraph(page.Plain, a.text), hints: []hint{{"esc", "close"}}}
+}
+
+func (*alert) press(m *model, msg tea.KeyPressMsg) tea.Cmd {
+	if key := msg.String(); key == "enter" || key == "q" {
+		m.dialog = nil
+	}
+	return nil
+}
