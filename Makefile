@@ -1,0 +1,31 @@
+.PHONY: build demo test bench lint goldens picture clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/repair ./cmd/repair
+
+demo: build
+	@scripts/install run
+	@bin/repair demo
+
+test:
+	@scripts/install test
+	go test -timeout 30m ./...
+
+bench:
+	@scripts/install test
+	go test -p 1 -run '^$$' -bench . -benchmem ./...
+
+lint:
+	@scripts/install lint
+	scripts/lint
+
+# Rewrites the expected screens and the examples' expected output. Read the diff before you commit it.
+goldens:
+	go test ./tui ./internal/page ./examples -update
+
+picture: build
+	@scripts/install run
+	go run ./scripts/picture -o docs/picker.svg
+
+clean:
+	rm -rf bin .tools
