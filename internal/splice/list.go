@@ -57,13 +57,6 @@ func (l *List) OneLine() bool {
 // Empty reports whether the list has no items.
 func (l *List) Empty() bool { return len(l.slots) == 0 }
 
-// Pad sets the space inside the brackets of an empty list that stays on one line.
-func (l *List) Pad(space string) {
-	if l.Empty() && strings.Trim(l.tail, " \t") == "" {
-		l.slots, l.tail = []slot{{lead: space}}, space
-	}
-}
-
 // Spread puts each item on a line of its own. closer leads up to the closing bracket, unless that starts a line already.
 func (l *List) Spread(indent, closer string, trailingComma bool) {
 	l.separator, l.trailingComma = l.eol+indent, trailingComma

@@ -1,0 +1,67 @@
+package hiera
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"repair/internal/source"
+	"repair/internal/value"
+)
+
+// IsJSON reports whether text is a JSON object. That is YAML too, but has to stay JSON when it is edited.
+func IsJSON(text []byte) bool {
+	return bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && json.Valid(text)
+}
+
+// OpenJSON opens a JSON data file. Without text, it is a file yet to be made.
+func OpenJSON(text []byte) (*Document, error) {
+	if err := CheckFile(text); err != nil {
+		return nil, err
+	}
+	if len(bytes.TrimSpace(text)) == 0 {
+		text = []byte("{}\n")
+	}
+	if !IsJSON(text) {
+		return nil, &source.Diagnostic{Summary: "the data file is not a valid JSON object", Remedy: "Correct its syntax."}
+	}
+	nodes, err := jsonNodes(text)
+	if err != nil {
+		return nil, err
+	}
+	return open(string(text), nodes, true)
+}
+
+func jsonNodes(text []byte) (nodes []Node, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	parent, depth := -1, 0
+	for len(nodes) == 0 || parent >= 0 {
+		before := int(decoder.InputOffset())
+		token, err := decoder.Token()
+		if err != nil {
+			return nil, err
+		}
+		end := int(decoder.InputOffset())
+		n := Node{Kind: kindScalar, Parent: parent, Start: end - len(strings.TrimLeft(string(text[before:end]), " \t\r\n,:")), End: end}
+		switch token {
+		case json.Delim('}'), json.Delim(']'):
+			nodes[parent].End, parent, depth = end, nodes[parent].Parent, depth-1
+			continue
+		case json.Delim('{'):
+			n.Kind, parent, depth = kindMapping, len(nodes), depth+1
+		case json.Delim('['):
+			n.Kind, parent, depth = kindSequence, len(nodes), depth+1
+		default:
+			if n.Value.Value, err = value.FromJSON(text[n.Start:end]); err != nil {
+				return nil, &source.Diagnostic{Summary: "the data file has a value that cannot be read: " + err.Error(), Remedy: "Quote it."}
+			}
+		}
+		if depth > MaxDepth {
+			return nil, &source.Diagnostic{Summary: fmt.Sprintf("the data is nested deeper than the limit of %d", MaxDepth), Remedy: "Flatten it."}
+		}
+		nodes = append(nodes, n)
+	}
+	return nodes, nil
+}

@@ -1,0 +1,134 @@
+package template
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"repair/internal/source"
+	"repair/internal/splice"
+)
+
+// Editor collects changes to a File. A repeated change is made once.
+// Bytes reports the first error: source.ErrOverlap for changes that contradict each other.
+type Editor struct {
+	file         *File
+	err          error
+	replacements map[int][]splice.Replacement // by the run's first piece
+	frozen       map[int]string               // by the tag's piece
+}
+
+// Edit starts a set of changes.
+func (f *File) Edit() *Editor {
+	return &Editor{file: f, replacements: map[int][]splice.Replacement{}, frozen: map[int]string{}}
+}
+
+func (e *Editor) fail(err error) { e.err = cmp.Or(e.err, err) }
+
+func (e *Editor) owns(run Run) bool {
+	if run.file != e.file {
+		e.fail(errors.New("the text to edit is not in this template"))
+	}
+	return run.file == e.file
+}
+
+// ReplaceText puts text in place of the bytes from..to of the run's Text.
+func (e *Editor) ReplaceText(run Run, from, to int, text string) {
+	if e.owns(run) {
+		e.replacements[run.from] = append(e.replacements[run.from], splice.Replacement{From: from, To: to, Text: text})
+	}
+}
+
+// Freeze puts literal text in place of the printing tag that follows the run.
+func (e *Editor) Freeze(run Run, text string) {
+	earlier, repeated := e.frozen[run.to]
+	switch e.fail(splice.CheckText(text)); {
+	case !e.owns(run):
+	case run.Interpolation.Len() == 0:
+		e.fail(errors.New("no tag that prints follows this text"))
+	case repeated && earlier != text:
+		e.fail(source.ErrOverlap)
+	default:
+		e.frozen[run.to] = text
+	}
+}
+
+// Bytes returns the text with all changes made.
+func (e *Editor) Bytes() ([]byte, error) {
+	if e.err != nil {
+		return nil, e.err
+	}
+	pieces, err := e.editedPieces()
+	if err != nil {
+		return nil, err
+	}
+	return e.file.write(pieces)
+}
+
+// fresh returns the pieces of new text. There is always one, which marks the place as changed.
+func fresh(text string) []piece {
+	pieces := []piece{{fresh: true}}
+	for _, r := range text {
+		pieces = append(pieces, piece{text: string(r), fresh: true})
+	}
+	return pieces
+}
+
+func (e *Editor) editedPieces() (pieces []piece, err error) {
+	all, done := e.file.pieces, 0
+	for _, run := range e.file.runs {
+		for ; done < run.from; done++ {
+			if text, ok := e.frozen[done]; ok {
+				pieces = append(pieces, fresh(text)...)
+			} else {
+				pieces = append(pieces, all[done])
+			}
+		}
+		replacements, err := splice.Settle(run.Text, e.replacements[run.from])
+		if err != nil {
+			return nil, err
+		}
+		pieces, done = append(pieces, replace(all[run.from:run.to], replacements)...), run.to
+	}
+	return pieces, nil
+}
+
+func replace(old []piece, replacements []splice.Replacement) (pieces []piece) {
+	rest, at := splitEscapes(old, replacements), 0
+	for _, r := range replacements {
+		if r.From == r.To && r.Text == "" {
+			continue
+		}
+		// At the start of a run, new text goes after what the tag before it trims.
+		for len(rest) > 0 && (at < r.From || at == 0 && trimmedAfterTag(rest[0])) {
+			pieces, at, rest = append(pieces, rest[0]), at+len(rest[0].text), rest[1:]
+		}
+		pieces = append(pieces, fresh(r.Text)...)
+		for ; at < r.To; at, rest = at+len(rest[0].text), rest[1:] {
+			if rest[0].text == "" {
+				pieces = append(pieces, rest[0])
+			}
+		}
+	}
+	return append(pieces, rest...)
+}
+
+func trimmedAfterTag(p piece) bool {
+	return p.text == "" && (p.tag != nil || strings.HasSuffix(p.raw, "\n"))
+}
+
+// splitEscapes turns each escape that an edit starts or ends in into its two characters.
+func splitEscapes(old []piece, replacements []splice.Replacement) (pieces []piece) {
+	at := 0
+	for _, p := range old {
+		cut := func(r splice.Replacement) bool { return r.From == at+1 || r.To == at+1 }
+		if p.raw != p.text && p.text != "" && slices.ContainsFunc(replacements, cut) {
+			pieces = append(pieces, fresh(p.text)...)
+		} else {
+			pieces = append(pieces, p)
+		}
+		at += len(p.text)
+	}
+	return pieces
+}
