@@ -18,7 +18,8 @@ const (
 	// Package: its name; version, hold ("true" or "false"), and purged ("true") on an Absent state.
 	Package Kind = "package"
 	// User: its name; uid, gid (the primary group's name), groups (sorted, joined by commas), comment, home, shell,
-	// password (a Placeholder), and has_home ("true" or "false").
+	// password (a Placeholder; left out while there is none), and has_home ("true" or "false").
+	// A new user or group has id_chosen ("true") where its number is not one that the tools would have allocated.
 	User Kind = "user"
 	// Group: its name; gid. Membership is part of each user.
 	Group Kind = "group"
@@ -44,7 +45,8 @@ type Change struct {
 	// In is the file that holds an entry (a key, cron job, host or mount). That file's own change is listed too,
 	// as Noise where the entries account for all of it.
 	In string `json:"in,omitempty"`
-	// Before is nil where there is no before-image. For a Rename it is the state at From.
+	// Before is nil where there is no before-image. For a Rename it is the state at From. Where a package or the agent
+	// wrote a file during the recording and the operator then edited it, it is what they wrote, if that was seen.
 	Before *State `json:"before"`
 	After  *State `json:"after"`
 	// Command is the line during which it last changed, if known.

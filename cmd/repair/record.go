@@ -1,20 +1,153 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
+
+	"repair/internal/catalog"
+	"repair/internal/config"
+	"repair/internal/printable"
+	"repair/internal/puppet"
+	"repair/trace"
 )
 
+const (
+	hookCommand = "__hook"
+	// mostListed bounds the changes that the summary of a recording names.
+	mostListed = 10
+)
+
+func init() {
+	subcommands = append(subcommands, func() *cobra.Command {
+		return &cobra.Command{
+			Use: hookCommand, Hidden: true, DisableFlagParsing: true,
+			Run: func(cmd *cobra.Command, args []string) { trace.Hook(args, cmd.InOrStdin(), cmd.ErrOrStderr()) },
+		}
+	})
+}
+
+// contentFlags are shared by the commands that make a recording.
+type contentFlags struct {
+	output                   string
+	ignore, reveal, withhold []string
+}
+
+func (f *contentFlags) bind(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVarP(&f.output, "output", "o", "", "write the recording to this `file`")
+	flags.StringArrayVar(&f.ignore, "ignore", nil, "count changes that match this `pattern` as noise")
+	flags.StringArrayVar(&f.reveal, "reveal", nil, "record paths that match this `pattern` with their secrets")
+	flags.StringArrayVar(&f.withhold, "withhold", nil, "record paths that match this `pattern` without their content")
+}
+
+// options adds the flags to the configuration files' settings.
+func (f *contentFlags) options(cmd *cobra.Command) (trace.Options, error) {
+	settings, err := config.Load()
+	for keyword, patterns := range map[string][]string{"ignore": f.ignore, "reveal": f.reveal, "withhold": f.withhold} {
+		for _, pattern := range patterns {
+			if fault := settings.Set(keyword, pattern); fault != nil && err == nil {
+				err = fmt.Errorf("--%s: %w", keyword, fault)
+			}
+		}
+	}
+	return trace.Options{Output: f.output, Config: settings, Messages: cmd.ErrOrStderr()}, err
+}
+
 type recordFlags struct {
-	enabled bool
+	contentFlags
+	enabled, recover, only, noHold bool
+	watch                          []string
 }
 
 func (f *recordFlags) bind(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.enabled, "record", false, "record what a shell, or the command after --, changes")
+	flags := cmd.Flags()
+	flags.BoolVar(&f.enabled, "record", false, "record what a shell, or the command after --, changes")
+	f.contentFlags.bind(cmd)
+	flags.StringArrayVar(&f.watch, "watch", nil, "also cover this `folder` or file")
+	flags.BoolVar(&f.only, "only", false, "cover nothing but the --watch paths, and leave the agent alone")
+	flags.BoolVar(&f.noHold, "no-hold", false, "do not hold the Puppet agent off")
+	flags.BoolVar(&f.recover, "recover", false, "save the recording that a crash or a full disk left unfinished")
 }
 
 // run records, and returns the recording's path and the exit status of what it wrapped.
-func (f *recordFlags) run(*cobra.Command, []string) (path string, status int, err error) {
-	return "", 0, errors.New("recording is not built yet")
+func (f *recordFlags) run(cmd *cobra.Command, args []string) (path string, status int, err error) {
+	options, err := f.options(cmd)
+	switch {
+	case err != nil:
+		return "", 0, err
+	case len(args) > 0 && cmd.ArgsLenAtDash() != 0:
+		return "", 0, errors.New("put -- before the command to record, and -o before the file to write")
+	case len(args) > 0 && f.recover:
+		return "", 0, errors.New("--recover runs no command")
+	}
+	options.Command, options.Watch, options.Only = args, f.watch, f.only
+	options.Config.LeaveAgent = options.Config.LeaveAgent || f.noHold
+	options.Stdin, options.Stdout, options.Stderr = os.Stdin, os.Stdout, os.Stderr
+	// Through /proc, the hook still works if the fix replaces or removes this program.
+	options.Hook = []string{filepath.Join("/proc", selfInProc(), "exe"), hookCommand}
+	options.Node = nodeSource(cmd, f.only)
+	record := trace.Record
+	if f.recover {
+		record = trace.Recover
+	}
+	result, err := record(cmd.Context(), options)
+	if err != nil {
+		return "", 0, err
+	}
+	summarize(cmd.ErrOrStderr(), result)
+	return result.Path, result.Status, nil
+}
+
+// selfInProc is this process's number as /proc counts it, which differs from its pid in some containers.
+func selfInProc() string {
+	number, _ := os.Readlink("/proc/self")
+	return number
+}
+
+// nodeSource returns where the facts come from, or nil for the machine's agent.
+func nodeSource(cmd *cobra.Command, only bool) func(context.Context) (catalog.Node, error) {
+	factsFile, _ := cmd.Flags().GetString("facts")
+	if factsFile == "" && !only {
+		return nil
+	}
+	return func(ctx context.Context) (catalog.Node, error) {
+		pool, err := puppet.NewPool(puppet.Options{Jobs: 1})
+		if err != nil {
+			return catalog.Node{}, err
+		}
+		defer pool.Close()
+		if factsFile != "" {
+			return pool.ReadFacts(ctx, factsFile)
+		}
+		// Whatever code lies in the working directory must not run.
+		empty, err := os.MkdirTemp("", "repair-")
+		if err != nil {
+			return catalog.Node{}, err
+		}
+		defer os.RemoveAll(empty)
+		return pool.LocalNode(ctx, puppet.Code{Dir: empty})
+	}
+}
+
+func summarize(out io.Writer, result *trace.Result) {
+	say := func(format string, args ...any) {
+		_, _ = fmt.Fprintln(out, printable.Line(fmt.Sprintf(format, args...)))
+	}
+	changes := result.Recording.Meaningful()
+	say("repair: saved %s with %s.", result.Path, tally(result.Recording))
+	for _, change := range changes[:min(len(changes), mostListed)] {
+		say("  %s", headline(change))
+	}
+	if len(changes) > mostListed {
+		say("  and %d more; `repair show` lists them all", len(changes)-mostListed)
+	}
+	if result.Agent != "" {
+		say("repair: %s", result.Agent)
+	}
 }

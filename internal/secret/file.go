@@ -8,40 +8,43 @@ import (
 )
 
 var (
-	backupSuffix = regexp.MustCompile(`(?i)(?:~|\.~\d+~|[._-](?:bak|backup|bkp|orig|original|old|save|saved|prev|previous|before|` +
+	backupSuffix = lazy(`(?i)(?:~|\.~\d+~|[._-](?:bak|backup|bkp|orig|original|old|save|saved|prev|previous|before|` +
 		`dpkg-(?:old|dist|new|bak|tmp)|ucf-(?:old|dist|new)|rpm(?:new|save|orig))(?:[._-]?\d[\d._:T-]*)?|` +
 		`[._-](?:19|20)\d\d-?[01]\d-?[0-3]\d(?:[._T-]?[\d:_-]+)?|\.1\d{9})+$`)
-	swapName = regexp.MustCompile(`^(?:\.(.+)\.(?:sw[a-px]|un~)|#(.+)#|\.#(.+))$`)
+	swapName = lazy(`^(?:\.(.+)\.(?:sw[a-px]|un~)|#(.+)#|\.#(.+))$`)
 
 	secretPaths = []struct {
 		reason  string
-		pattern *regexp.Regexp
+		pattern func() *regexp.Regexp
 	}{
-		{"it holds password hashes", regexp.MustCompile(`/(?:g?shadow|opasswd)(?:[-+]|\.edit)?$|/\.?htpasswd$`)},
-		{"it is a private key", regexp.MustCompile(`/ssh_host_\w+_key$|/id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?$|\.(?:p12|pfx|jks|keystore|ppk)$|` +
+		{"it holds password hashes", lazy(`/(?:g?shadow|opasswd)(?:[-+]|\.edit)?$|/\.?htpasswd$`)},
+		{"it is a private key", lazy(`/ssh_host_\w+_key$|/id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?$|\.(?:p12|pfx|jks|keystore|ppk)$|` +
 			`/privkey\d*\.pem$|^/etc/(?:ssl|pki/tls)/private/|/private_keys/|/private-keys-v1\.d/|/secring\.gpg$`)},
-		{"it is an eyaml key", regexp.MustCompile(`/private_key\.pkcs7\.pem$`)},
-		{"it is a Kerberos keytab", regexp.MustCompile(`\.keytab$`)},
-		{"it is in Puppet's ssl directory", regexp.MustCompile(`/puppet/ssl/`)},
-		{"it holds credentials", regexp.MustCompile(`/\.pgpass$|/(?:chap|pap)-secrets$|/ipsec\.secrets$|/sasl_passwd(?:\.db)?$|` +
+		{"it is an eyaml key", lazy(`/private_key\.pkcs7\.pem$`)},
+		{"it is a Kerberos keytab", lazy(`\.keytab$`)},
+		{"it is in Puppet's ssl directory", lazy(`/puppet/ssl/`)},
+		{"it holds credentials", lazy(`/\.pgpass$|/(?:chap|pap)-secrets$|/ipsec\.secrets$|/sasl_passwd(?:\.db)?$|` +
 			`/\.erlang\.cookie$|/\.vault-token$|/munge\.key$|/rsyncd\.secrets$|/ldap\.secret$|/ntp\.keys$|/chrony\.keys$`)},
 	}
 
-	keyHeader  = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----|PuTTY-User-Key-File-\d|AGE-SECRET-KEY-1|BEGIN OpenVPN Static key`)
-	shadowLine = regexp.MustCompile(`(?m)^[\w.$-]+:[^:\n]*:\d*:\d*:\d*:\d*:\d*:\d*:\r?$`)
+	// Every path that the patterns here match holds one of these, and few others do.
+	pathHints = append(strings.Fields("shadow id_ .p12 .pfx .jks .ppk private secring /ssl/ cookie"), nameHints...)
+
+	keyHeader  = lazy(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----|PuTTY-User-Key-File-\d|AGE-SECRET-KEY-1|BEGIN OpenVPN Static key`)
+	shadowLine = lazy(`(?m)^[\w.$-]+:[^:\n]*:\d*:\d*:\d*:\d*:\d*:\d*:\r?$`)
 	// The start of an RSA, PKCS #8 or elliptic-curve private key in DER.
 	derKey = [][]byte{{2, 1, 0, 2, 0x82}, {2, 1, 0, 2, 0x81}, {2, 1, 0, 0x30}, {2, 1, 1, 4}}
 	// One word alone in a file with such a name is the secret itself.
-	bareName = regexp.MustCompile(`(?i)(?:` + secretWords + `|[._/-]key)(?:\.txt)?$|/(?:secrets?|credentials|private)/`)
+	bareName = lazy(`(?i)(?:` + secretWords + `|[._/-]key)(?:\.txt)?$|/(?:secrets?|credentials|private)/`)
 )
 
 // Original returns the path that name is a backup or an editor's swap file of, or "" if it is named like neither.
 func Original(name string) string {
 	dir, base := path.Split(name)
-	if parts := swapName.FindStringSubmatch(base); parts != nil {
+	if parts := swapName().FindStringSubmatch(base); parts != nil {
 		return dir + parts[1] + parts[2] + parts[3]
 	}
-	if at := backupSuffix.FindStringIndex(base); at != nil && at[0] > 0 {
+	if at := backupSuffix().FindStringIndex(base); at != nil && at[0] > 0 {
 		return dir + base[:at[0]]
 	}
 	return ""
@@ -49,21 +52,24 @@ func Original(name string) string {
 
 // Withhold says why none of a file's content may be kept, or returns "". A file's mode is never a reason.
 func Withhold(name string, content []byte) string {
-	original := Original(name)
-	for _, rule := range secretPaths {
-		if rule.pattern.MatchString(name) || original != "" && rule.pattern.MatchString(original) {
-			return rule.reason
+	original, suspect := "", hasAny(lowerASCII(name), pathHints)
+	if suspect {
+		original = Original(name)
+		for _, rule := range secretPaths {
+			if rule.pattern().MatchString(name) || original != "" && rule.pattern().MatchString(original) {
+				return rule.reason
+			}
 		}
 	}
 	hinted := bytes.Contains(content, []byte("KEY")) || bytes.Contains(content, []byte("-Key-")) || bytes.Contains(content, []byte("Static key"))
 	word := string(bytes.TrimSpace(content[:min(len(content), 1025)]))
 	switch {
-	case hinted && keyHeader.Match(content), isDERKey(content):
+	case hinted && keyHeader().Match(content), isDERKey(content):
 		return "it holds a private key"
-	case bytes.Contains(content, []byte("::")) && shadowLine.Match(content[:min(len(content), 4096)]):
+	case bytes.Contains(content, []byte("::")) && shadowLine().Match(content[:min(len(content), 4096)]):
 		return "it holds password hashes"
-	case len(content) <= 1024 && !strings.ContainsAny(strings.TrimRight(word, "="), " \t\n=:") && !harmless("", word) &&
-		(bareName.MatchString(name) || bareName.MatchString(original)):
+	case suspect && len(content) <= 1024 && !strings.ContainsAny(strings.TrimRight(word, "="), " \t\n=:") && !harmless("", word) &&
+		(bareName().MatchString(name) || bareName().MatchString(original)):
 		return "it holds nothing but a secret"
 	}
 	return ""

@@ -5,92 +5,127 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // span is a range of bytes; end is exclusive.
 type span struct{ start, end int }
 
 const secretWords = `pass(?:word|wd|phrase)?|pwd|pw|secrets?|token|credentials?|psk|community|masterauth|` +
-	`(?:api|access|secret|private|auth|license|encryption|signing|shared|account|client|master|app)[_-]?key|secret_key_base|` +
+	`(?:api|access|secret|private|auth|license|encryption|signing|shared|account|client|master|app)[_-]?key|secret_key_base|preshared_key|` +
 	`password[_-]?(?:hash|sha2|sha256)|secret[_-]?id`
 
 var (
 	// A setting's name has to end in the word, which spares PasswordAuthentication, password_file and server_tokens.
-	settingName = regexp.MustCompile(`(?i)[\w.-]*(?:` + secretWords + `)\b`)
-	wholeName   = regexp.MustCompile(`(?i)(?:` + secretWords + `)$`)
+	wholeName = lazy(`(?i)(?:` + secretWords + `)$`)
 	// These end in a secret word by chance.
-	innocentName = regexp.MustCompile(`(?i)(?:^|[_.-])(?:nopasswd|(?:by|com|sur|over|tres|first_|one_|two_|multi_?)pass|oldpwd|` +
+	innocentName = lazy(`(?i)(?:^|[_.-])(?:nopasswd|(?:by|com|sur|over|tres|first_|one_|two_|multi_?)pass|oldpwd|` +
 		`(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)_?pass|askpass|no[_-]?password|use_(?:first|mapped)_pass|try_first_pass)$`)
-	separator = regexp.MustCompile(`^(?:\\?["'])?\]?(?:[ \t]*(=>|:=|=|:|,)[ \t]*|[ \t]+|(>))`)
-	reference = regexp.MustCompile(`^(?:[/~]|\.\.?/|\$[{(]|\$[A-Za-z_]\w*$|\$\d$|%[{(]|\{\{|<|\.[*+]|\\[(1-9]|[\[{(|>]|` +
+	separator = lazy(`^(?:\\?["'])?\]?(?:[ \t]*(=>|:=|=|:|,)[ \t]*|[ \t]+|(>))`)
+	reference = lazy(`^(?:[/~]|\.\.?/|\$[{(]|\$[A-Za-z_]\w*$|\$\d$|%[{(]|\{\{|<|\.[*+]|\\[(1-9]|[\[{(|>]|` +
 		"`" + `|(?:https?|file|puppet)://|ENC\[|Sensitive\b|lookup\(|ssh-|ecdsa-|pam_|[*x]+$)`)
-	keywords = strings.Fields(`yes no true false on off none null nil undef all any required requisite sufficient optional include
+	// nextOption ends a value in a list such as a mount's options, a query or a printf format.
+	nextOption = lazy(`[,&;][\w.-]+=|\\n`)
+	keywords   = strings.Fields(`yes no true false on off none null nil undef all any required requisite sufficient optional include
 		substack files compat systemd sss ldap nis db md5 sha256 sha512 yescrypt scram-sha-256 prompt ask auto default enabled disabled
 		always never string hash absent present`)
 
 	// In each of these, the last group that matched is the secret.
-	shapes = compile(
-		`(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----|\z)`,
-		`://[^\s/:@'"]*:([^\s/'"$%{<][^\s/'"]*)@`,
-		`(?i)\b(?:bearer|authorization["']?[: ]+["']?(?:basic|token))[ \t]+([\w.~+/-]{12,}=*)`,
-		`\$(?:1|2[abxy]|5|6|7|y|gy|apr1|argon2i?d?)\$[\w./$=,+-]{16,}`,
-		`\{S?SHA\d*\}[\w+/]{20,}=*`,
-		`\b(?:AKIA|ASIA)[A-Z0-9]{16}\b`,
-		`\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_(?:live|test)_|hv[sb]\.|AIza|AGE-SECRET-KEY-)[\w-]{16,}`,
-		`\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}`,
-		`hooks\.slack\.com/services/([\w/]{20,})`,
-		`(?i)\bidentified (?:with \w+ )?by \\?['"]([^'"\\]+)`,
-		`(?m)^[ \t]*stats auth [^\s:]+:(\S+)`,
-	)
-	commandShapes = compile(
-		`\b(?:mysql\w*|mariadb[\w-]*)\b[^|;&\n]*? -p`+shellWord,
-		`\b(?:sshpass|useradd|usermod|groupadd|mongo(?:sh)?|docker login)\b[^|;&\n]*? -p ?`+shellWord,
-		`\bredis-cli\b[^|;&\n]*? -a `+shellWord,
-		`\bldap\w+\b[^|;&\n]*? -w ?`+shellWord,
-		`\b(?:curl|wget)\b[^|;&\n]*? (?:-u ?|--user[ =])['"]?[^\s:]+:([^\s'"]+)`,
-		`\bhtpasswd +-\w*b\w* [^|;&\n]* `+shellWord,
-		`\b(?:echo|printf) +(?:-\w+ +)?['"]?[\w.-]+:([^|\n]+?)['"]? *\|[^|\n]*\bchpasswd\b`,
-		`\bchpasswd\b[^|;&\n]*<<(?:<|[^\n]*\n) *['"]?[\w.-]+:([^\s'"]+)`,
-		`\b(?:echo|printf) +(?:-\w+ +)?`+shellWord+` *\|[^|\n]*(?:\b(?:smb)?passwd\b|--password-stdin|\bsudo -S)`,
-		`\b(?:openssl passwd|mkpasswd)\b(?: +-\S+)* +`+shellWord,
-		`\brabbitmqctl +(?:add_user|change_password) +\S+ +`+shellWord,
-		`\beyaml +encrypt\b[^|;&\n]*? -s +`+shellWord,
-	)
+	shapes = []shape{
+		newShape("-----begin", `(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----|\z)`),
+		newShape("@", `://[^\s/:@'"]*:([^\s/'"$%{<][^\s/'"]*)@`),
+		newShape("bearer authorization", `(?i)\b(?:bearer|authorization["']?[: ]+["']?(?:basic|token))[ \t]+([\w.~+/-]{12,}=*)`),
+		newShape("$1$ $2 $5$ $6$ $7$ $y$ $gy$ $apr1$ $argon2", `\$(?:1|2[abxy]|5|6|7|y|gy|apr1|argon2i?d?)\$[\w./$=,+-]{16,}`),
+		newShape("{sha {ssha", `\{S?SHA\d*\}[\w+/]{20,}=*`),
+		newShape("akia asia", `\b(?:AKIA|ASIA)[A-Z0-9]{16}\b`),
+		newShape("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox k_live_ k_test_ hvs. hvb. aiza age-secret", `\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_(?:live|test)_|hv[sb]\.|AIza|AGE-SECRET-KEY-)[\w-]{16,}`),
+		newShape(".eyj", `\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}`),
+		newShape("hooks.slack", `hooks\.slack\.com/services/([\w/]{20,})`),
+		newShape("identified", `(?i)\bidentified (?:with \w+ )?by \\?['"]([^'"\\]+)`),
+		newShape("stats", `(?m)^[ \t]*stats auth [^\s:]+:(\S+)`),
+	}
+	commandShapes = []shape{
+		newShape("mysql mariadb", `\b(?:mysql\w*|mariadb[\w-]*)\b[^|;&\n]*? -p`+shellWord),
+		newShape("sshpass useradd usermod groupadd mongo docker", `\b(?:sshpass|useradd|usermod|groupadd|mongo(?:sh)?|docker login)\b[^|;&\n]*? -p ?`+shellWord),
+		newShape("redis-cli", `\bredis-cli\b[^|;&\n]*? -a `+shellWord),
+		newShape("ldap", `\bldap\w+\b[^|;&\n]*? -w ?`+shellWord),
+		newShape("curl wget", `\b(?:curl|wget)\b[^|;&\n]*? (?:-u ?|--user[ =])['"]?[^\s:]+:([^\s'"]+)`),
+		newShape("htpasswd", `\bhtpasswd +-\w*b\w* [^|;&\n]* `+shellWord),
+		newShape("chpasswd", `\b(?:echo|printf) +(?:-\w+ +)?['"]?[\w.-]+:([^|\n]+?)['"]? *\|[^|\n]*\bchpasswd\b`),
+		newShape("chpasswd", `\bchpasswd\b[^|;&\n]*<<(?:<|[^\n]*\n) *['"]?[\w.-]+:([^\s'"]+)`),
+		newShape("passw sudo", `\b(?:echo|printf) +(?:-\w+ +)?`+shellWord+` *\|[^|\n]*(?:\b(?:smb)?passwd\b|--password-stdin|\bsudo -S)`),
+		newShape("passwd", `\b(?:openssl passwd|mkpasswd)\b(?: +-\S+)* +`+shellWord),
+		newShape("rabbitmqctl", `\brabbitmqctl +(?:add_user|change_password) +\S+ +`+shellWord),
+		newShape("eyaml", `\beyaml +encrypt\b[^|;&\n]*? -s +`+shellWord),
+	}
 )
 
 const shellWord = `(?:'([^']+)'|"([^"$][^"]*)"|([^\s'"$|;&)-][^\s|;&)]*))`
 
-func compile(patterns ...string) []*regexp.Regexp {
-	var compiled []*regexp.Regexp
-	for _, pattern := range patterns {
-		compiled = append(compiled, regexp.MustCompile(pattern))
-	}
-	return compiled
+// shape is a pattern, with words in lower case of which any match holds one: looking for those is far quicker.
+type shape struct {
+	hints   []string
+	pattern func() *regexp.Regexp
+}
+
+func newShape(hints, pattern string) shape { return shape{strings.Fields(hints), lazy(pattern)} }
+
+// lazy keeps the patterns from slowing every start of the program.
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
 // IsName reports whether a setting, fact or parameter of this name holds a secret.
 func IsName(name string) bool {
-	return wholeName.MatchString(name) && !innocentName.MatchString(name) && name != "PWD"
+	return wholeName().MatchString(name) && !innocentName().MatchString(name) && name != "PWD"
 }
 
 // find returns where text holds secrets. The spans may overlap.
 func find(text string, command bool) []span {
-	spans := match(shapes, text)
+	lower := lowerASCII(text)
+	spans := match(shapes, text, lower)
 	if command {
-		spans = append(spans, match(commandShapes, text)...)
+		spans = append(spans, match(commandShapes, text, lower)...)
 	}
-	for _, name := range settingName.FindAllStringIndex(text, -1) {
-		if value, found := settingValue(text, span{name[0], name[1]}, command); found {
-			spans = append(spans, value)
+	for start := 0; start < len(text); start++ {
+		end := start
+		for end < len(text) && (isWordByte(text[end]) || strings.IndexByte("_.-", text[end]) >= 0) {
+			end++
 		}
+		if hasAny(lower[start:end], nameHints) {
+			if value, found := settingValue(text, span{start, end}, command); found {
+				spans = append(spans, value)
+			}
+		}
+		start = end
 	}
 	return spans
 }
 
-func match(patterns []*regexp.Regexp, text string) []span {
+var nameHints = strings.Fields("pass pw secret token credential psk community auth key")
+
+func hasAny(text string, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+}
+
+// lowerASCII keeps every byte in its place, which strings.ToLower does not.
+func lowerASCII(text string) string {
+	lower := []byte(text)
+	for i, b := range lower {
+		if b >= 'A' && b <= 'Z' {
+			lower[i] = b + 'a' - 'A'
+		}
+	}
+	return string(lower)
+}
+
+func match(shapes []shape, text, lower string) []span {
 	var spans []span
-	for _, pattern := range patterns {
-		for _, groups := range pattern.FindAllStringSubmatchIndex(text, -1) {
+	for _, s := range shapes {
+		if !hasAny(lower, s.hints) {
+			continue
+		}
+		for _, groups := range s.pattern().FindAllStringSubmatchIndex(text, -1) {
 			last := len(groups) - 2
 			for groups[last] < 0 {
 				last -= 2
@@ -110,7 +145,7 @@ func settingValue(text string, at span, command bool) (span, bool) {
 	before := text[max(0, at.start-nearby):at.start]
 	before = before[strings.LastIndexByte(before, '\n')+1:]
 	rest, _, _ := strings.Cut(text[at.end:min(len(text), at.end+nearby)], "\n")
-	parts := separator.FindStringSubmatch(rest)
+	parts := separator().FindStringSubmatch(rest)
 	if parts == nil || !IsName(name) {
 		return span{}, false
 	}
@@ -169,7 +204,9 @@ func cutValue(rest, sign string, wholeLine bool) (value string, offset int, quot
 	if end := strings.IndexAny(rest, ends); end >= 0 {
 		rest = rest[:end]
 	}
-	rest, _, _ = strings.Cut(rest, `\n`)
+	if next := nextOption().FindStringIndex(rest); next != nil {
+		rest = rest[:next[0]]
+	}
 	return strings.TrimRight(rest, ";,)"), 0, false
 }
 
@@ -184,7 +221,7 @@ func harmless(name, value string) bool {
 	case strings.HasPrefix(value, "/") && len(value) >= 20 && strings.ContainsAny(value, "+=") && !strings.ContainsAny(value, ". "):
 		return false // base64 that happens to start with a slash
 	}
-	return reference.MatchString(value)
+	return reference().MatchString(value)
 }
 
 // looksRandom tells a likely password from a word of prose.

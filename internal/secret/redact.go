@@ -14,7 +14,7 @@ import (
 // The zero value is ready to use.
 type Redactor struct {
 	numbers map[string]int
-	known   []string
+	known   map[string]bool
 }
 
 // Mask hides the secrets in a text that is about to be shown. It keeps the number of lines.
@@ -27,20 +27,32 @@ func Mask(text string) string {
 // Holds reports whether text holds something that looks like a secret.
 func Holds(text string) bool { return len(find(text, false)) > 0 }
 
-// Placeholder returns what stands for a secret, and hides that secret from now on.
+// Placeholder returns what stands for a secret.
 func (r *Redactor) Placeholder(secret string) string {
+	if r.numbers == nil {
+		r.numbers, r.known = map[string]int{}, map[string]bool{}
+	}
 	if r.numbers[secret] == 0 {
-		if r.numbers == nil {
-			r.numbers = map[string]int{}
-		}
 		r.numbers[secret] = len(r.numbers) + 1
-		// With `password = postgres`, hiding every "postgres" would ruin the texts and give the password away.
-		if looksRandom(secret) || len(secret) >= 12 {
-			r.known = append(r.known, secret)
-		}
 	}
 	return diffmodel.Placeholder(r.numbers[secret])
 }
+
+// Learn is Placeholder for a secret that is to be hidden wherever it turns up. A plain word is not: with
+// `password = postgres`, hiding every "postgres" would ruin the texts and give the password away.
+func (r *Redactor) Learn(secret string) string {
+	placeholder := r.Placeholder(secret)
+	if Distinctive(secret) && len(r.known) < maxKnown {
+		r.known[secret] = true
+	}
+	return placeholder
+}
+
+// maxKnown bounds the secrets that every text is searched for.
+const maxKnown = 5000
+
+// Distinctive reports whether a word is unlikely to turn up by chance.
+func Distinctive(word string) bool { return looksRandom(word) || len(word) >= 12 }
 
 // Text redacts a file's content.
 func (r *Redactor) Text(text string) string { return r.redact(text, false) }
@@ -53,7 +65,7 @@ func (r *Redactor) Value(name string, v any) any {
 	switch v := v.(type) {
 	case string:
 		if IsName(name) && !harmless(name, v) {
-			return r.Placeholder(v)
+			return r.Learn(v)
 		}
 		return r.Command(v)
 	case []any:
@@ -65,7 +77,11 @@ func (r *Redactor) Value(name string, v any) any {
 	case value.Hash:
 		hash := make(value.Hash, len(v))
 		for i, entry := range v {
-			hash[i] = value.Entry{Key: entry.Key, Value: r.Value(entry.Key, entry.Value)}
+			inner := entry.Key
+			if text, isText := entry.Value.(string); isText && looksRandom(text) && !strings.Contains(text, ".") && IsName(strings.TrimSuffix(name, "s")) {
+				inner = "secret" // as in passwords => { bob => ... }
+			}
+			hash[i] = value.Entry{Key: entry.Key, Value: r.Value(inner, entry.Value)}
 		}
 		return hash
 	case int64:
@@ -84,7 +100,7 @@ func (r *Redactor) redact(text string, command bool) string {
 			spans[i].end = found.start + len(short)
 		}
 	}
-	for _, secret := range r.known {
+	for secret := range r.known {
 		for at := 0; ; {
 			next := strings.Index(text[at:], secret)
 			if next < 0 {
@@ -97,7 +113,7 @@ func (r *Redactor) redact(text string, command bool) string {
 			}
 		}
 	}
-	return replace(text, spans, r.Placeholder)
+	return replace(text, spans, r.Learn)
 }
 
 // replace swaps each span for what with gives; spans that overlap count as one.

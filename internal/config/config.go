@@ -1,0 +1,147 @@
+// Package config reads the operator's lasting settings: one keyword and its value on each line.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"repair/diffmodel"
+	"repair/internal/source"
+)
+
+const maxSize = 1 << 20
+
+// Config is the sum of the configuration files.
+type Config struct {
+	// Watch lists further folders and files to cover.
+	Watch []string
+	// Ignore marks changes as noise.
+	Ignore []Rule
+	// Reveal and Withhold override, per path, whether content is recorded.
+	Reveal, Withhold Patterns
+	// LeaveAgent is set where the Puppet agent is not to be held off.
+	LeaveAgent bool
+}
+
+// Rule matches changes: paths, or else the things of one kind by their name.
+type Rule struct {
+	Kind    diffmodel.Kind
+	Pattern Pattern
+}
+
+var namedKinds = []diffmodel.Kind{
+	diffmodel.Package, diffmodel.User, diffmodel.Group, diffmodel.AuthorizedKey, diffmodel.Cron, diffmodel.Host, diffmodel.Mount, diffmodel.Service,
+}
+
+func (r Rule) String() string { return strings.TrimSpace(string(r.Kind) + " " + string(r.Pattern)) }
+
+// Ignored returns the first rule that matches a change.
+func (c Config) Ignored(change diffmodel.Change) (Rule, bool) {
+	named := slices.Contains(namedKinds, change.Kind)
+	for _, rule := range c.Ignore {
+		switch {
+		case rule.Kind == change.Kind && rule.Pattern.matchesName(change.Name),
+			rule.Kind == "" && !named && rule.Pattern.Matches(change.Name) && (change.From == "" || rule.Pattern.Matches(change.From)),
+			rule.Kind == "" && change.In != "" && rule.Pattern.Matches(change.In):
+			return rule, true
+		}
+	}
+	return Rule{}, false
+}
+
+// Paths lists the files that Load reads, in order.
+func Paths() []string {
+	if path := os.Getenv("REPAIR_CONFIG"); path != "" {
+		return []string{path}
+	}
+	paths := []string{"/etc/repair/config"}
+	if dir, err := os.UserConfigDir(); err == nil {
+		paths = append(paths, filepath.Join(dir, "repair/config"))
+	}
+	return paths
+}
+
+// Load reads the machine's file and then the user's. A fault in one is a *source.Diagnostic.
+func Load() (Config, error) {
+	var c Config
+	for _, path := range Paths() {
+		text, err := readSmall(path)
+		if errors.Is(err, fs.ErrNotExist) && os.Getenv("REPAIR_CONFIG") == "" {
+			continue
+		} else if err != nil {
+			return c, &source.Diagnostic{Summary: "cannot read the configuration: " + err.Error(), Remedy: "Mend the file, or set REPAIR_CONFIG=/dev/null to do without."}
+		}
+		for number, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
+			keyword, value := cutWord(line)
+			if keyword == "" || keyword[0] == '#' {
+				continue
+			}
+			if err := c.Set(keyword, value); err != nil {
+				return c, &source.Diagnostic{
+					Location: source.Location{File: path, Line: number + 1}, Summary: err.Error(),
+					Remedy: "Mend the line, or set REPAIR_CONFIG=/dev/null to do without the file.",
+				}
+			}
+		}
+	}
+	return c, nil
+}
+
+func readSmall(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }()
+	data, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	if len(data) > maxSize {
+		return "", fmt.Errorf("%s is larger than 1 MB", path)
+	}
+	return string(data), err
+}
+
+func cutWord(text string) (word, rest string) {
+	text = strings.TrimSpace(text)
+	if at := strings.IndexAny(text, " \t"); at >= 0 {
+		return text[:at], strings.TrimSpace(text[at:])
+	}
+	return text, ""
+}
+
+// Set adds one setting, as a line of the file or a flag gives it.
+func (c *Config) Set(keyword, value string) error {
+	switch keyword {
+	case "watch":
+		if !filepath.IsAbs(value) {
+			return fmt.Errorf("watch needs an absolute path, not %q", value)
+		}
+		c.Watch = append(c.Watch, filepath.Clean(value))
+	case "ignore":
+		if kind, name := cutWord(value); name != "" && slices.Contains(namedKinds, diffmodel.Kind(kind)) {
+			c.Ignore = append(c.Ignore, Rule{diffmodel.Kind(kind), Pattern(name)})
+			return Pattern(name).checkSyntax()
+		}
+		c.Ignore = append(c.Ignore, Rule{Pattern: Pattern(value)})
+		return Pattern(value).check()
+	case "reveal":
+		c.Reveal = append(c.Reveal, Pattern(value))
+		return Pattern(value).check()
+	case "withhold":
+		c.Withhold = append(c.Withhold, Pattern(value))
+		return Pattern(value).check()
+	case "hold-agent":
+		if value != "yes" && value != "no" {
+			return fmt.Errorf("hold-agent is yes or no, not %q", value)
+		}
+		c.LeaveAgent = value == "no"
+	default:
+		return fmt.Errorf("%q is no setting; they are watch, ignore, reveal, withhold and hold-agent", keyword)
+	}
+	return nil
+}

@@ -1,0 +1,234 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const statusTimeout = 3 * time.Second
+
+// Service is one systemd unit or init script.
+type Service struct {
+	// Running is "true" or "false", and Enabled may also be "mask". Each is empty if unknown.
+	Running, Enabled string
+	// Instance changes with every start, and Reload with every reload, where that can be seen.
+	Instance, Reload string
+	// Passing is set for a unit that starts and stops by itself, such as one behind a timer or a socket.
+	Passing bool
+}
+
+// ReadServices returns the services by name, without ".service".
+func ReadServices(ctx context.Context) map[string]Service {
+	_, err := os.Stat("/run/systemd/system")
+	systemd := err == nil
+	services := map[string]Service{}
+	if systemd {
+		const properties = "--property=Id,ActiveState,InvocationID,ExecMainStartTimestampMonotonic,ExecReload,TriggeredBy,Type,RemainAfterExit,Transient"
+		out, err := Output(ctx, 10*time.Second, "systemctl", "show", "--no-pager", properties, "*.service", "*.timer", "*.socket")
+		if err != nil {
+			return nil
+		}
+		services = parseUnits(out)
+	}
+	units := unitStates("/")
+	for name, enabled := range units {
+		service, loaded := services[name]
+		if systemd && !loaded {
+			service.Running = "false"
+		}
+		service.Enabled = enabled
+		services[name] = service
+	}
+
+	var statuses errgroup.Group
+	statuses.SetLimit(8)
+	var mutex sync.Mutex
+	scripts, _ := filepath.Glob("/etc/init.d/*")
+	oldest := sync.OnceValue(oldestProcesses)
+	for _, script := range scripts {
+		statuses.Go(func() error {
+			name, text := strings.TrimSuffix(filepath.Base(script), ".sh"), readScript(script)
+			if text == "" {
+				return nil
+			}
+			var running, instance string
+			if !systemd {
+				if running = scriptStatus(ctx, script, text); running == "true" {
+					instance = daemonInstance(name, text, oldest())
+				}
+			}
+			mutex.Lock()
+			defer mutex.Unlock()
+			service := services[name]
+			if !systemd {
+				service.Running, service.Instance = running, instance
+			} else if service.Running == "" {
+				service.Running = "false"
+			}
+			if enabled := runlevelState("/", filepath.Base(script)); units[name] == "" || !systemd && units[name] != "mask" && enabled != "" {
+				service.Enabled = enabled
+				if enabled == "" {
+					service.Enabled = "false"
+				}
+			}
+			services[name] = service
+			return nil
+		})
+	}
+	_ = statuses.Wait()
+	return services
+}
+
+var reloadTime = regexp.MustCompile(`start_time=\[([^\]]*)\].*? pid=(\d+)`)
+
+// parseUnits reads what `systemctl show` prints.
+func parseUnits(out string) map[string]Service {
+	services := map[string]Service{}
+	for block := range strings.SplitSeq(out, "\n\n") {
+		fields := map[string]string{}
+		for line := range strings.SplitSeq(block, "\n") {
+			key, text, _ := strings.Cut(line, "=")
+			fields[key] += text
+		}
+		if fields["Id"] == "" || fields["Transient"] == "yes" {
+			continue
+		}
+		service := Service{
+			Running:  strconv.FormatBool(slices.Contains([]string{"active", "reloading", "activating"}, fields["ActiveState"])),
+			Instance: fields["InvocationID"] + fields["ExecMainStartTimestampMonotonic"],
+			Passing: fields["TriggeredBy"] != "" || fields["Type"] == "dbus" || fields["Type"] == "oneshot" && fields["RemainAfterExit"] != "yes" ||
+				strings.HasPrefix(fields["Id"], "user@") || strings.HasPrefix(fields["Id"], "user-runtime-dir@") || strings.Contains(fields["Id"], "getty@"),
+		}
+		for _, parts := range reloadTime.FindAllStringSubmatch(fields["ExecReload"], -1) {
+			if parts[2] != "0" {
+				service.Reload += parts[1] + parts[2]
+			}
+		}
+		services[strings.TrimSuffix(fields["Id"], ".service")] = service
+	}
+	return services
+}
+
+// unitStates tells from the links below root whether each unit is enabled, which needs no running systemd.
+func unitStates(root string) map[string]string {
+	states := map[string]string{}
+	each := func(pattern string, visit func(name, path string)) {
+		paths, _ := filepath.Glob(filepath.Join(root, pattern))
+		for _, path := range paths {
+			if ext := filepath.Ext(path); (ext == ".service" || ext == ".timer" || ext == ".socket") && !strings.HasSuffix(path, "@"+ext) {
+				visit(strings.TrimSuffix(filepath.Base(path), ".service"), path)
+			}
+		}
+	}
+	masked := map[string]bool{}
+	for _, dir := range []string{"lib", "usr/lib", "etc"} {
+		each(dir+"/systemd/system/*", func(name, path string) {
+			// A link under another name is an alias.
+			if target, err := os.Readlink(path); err != nil || filepath.Base(target) == filepath.Base(path) {
+				states[name] = "false"
+			} else if target == "/dev/null" {
+				masked[name] = true
+			}
+		})
+	}
+	for _, pattern := range []string{"etc/systemd/system/*.wants/*", "etc/systemd/system/*.requires/*"} {
+		each(pattern, func(name, _ string) { states[name] = "true" })
+	}
+	for name := range masked {
+		states[name] = "mask"
+	}
+	return states
+}
+
+// runlevelState is whether an init script starts at boot, or "" if it has no links at all.
+func runlevelState(root, script string) string {
+	state := ""
+	for _, level := range "2345S" {
+		links, _ := os.ReadDir(filepath.Join(root, "etc", "rc"+string(level)+".d"))
+		for _, link := range links {
+			if name := link.Name(); len(name) > 3 && name[3:] == script {
+				if name[0] == 'S' {
+					return "true"
+				}
+				state = "false"
+			}
+		}
+	}
+	return state
+}
+
+var notService = regexp.MustCompile(`/(?:rc|rcS|halt|reboot|single|killall|functions|skeleton|README|sendsigs|umount\w*(?:\.sh)?)$|~$|\.(?:dpkg-\w+|bak|orig|old|rpm\w+)$`)
+
+func readScript(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 || info.Size() > 1<<20 || notService.MatchString(path) {
+		return ""
+	}
+	return readText(path)
+}
+
+var hasStatus = regexp.MustCompile(`(?m)^\s*\(?(?:[\w"'-]+\s*\|\s*)*["']?status["']?(?:\s*\|\s*[\w"'-]+)*\s*\)|init-d-script`)
+
+// scriptStatus asks an init script, but only one that has such an action: others may start something whatever they are told.
+func scriptStatus(ctx context.Context, script, text string) string {
+	if !hasStatus.MatchString(text) {
+		return ""
+	}
+	_, err := Output(ctx, statusTimeout, script, "status")
+	var exit *exec.ExitError
+	switch {
+	case err == nil:
+		return "true"
+	case errors.As(err, &exit) && exit.ExitCode() >= 1 && exit.ExitCode() <= 3:
+		return "false"
+	}
+	return ""
+}
+
+var daemonPath = regexp.MustCompile(`/s?bin/([\w.-]+)`)
+
+// daemonInstance identifies the oldest process that is named like the service, or like a daemon that its script names.
+func daemonInstance(name, script string, oldest map[string]int64) string {
+	candidates := []string{name, name + "d"}
+	for line := range strings.Lines(script) {
+		if parts := daemonPath.FindStringSubmatch(line); parts != nil && strings.HasPrefix(strings.TrimSpace(line), "DAEMON=") {
+			candidates = append(candidates, parts[1])
+		}
+	}
+	for _, candidate := range candidates {
+		if started, found := oldest[candidate[:min(len(candidate), 15)]]; found {
+			return strconv.FormatInt(started, 10)
+		}
+	}
+	return ""
+}
+
+// oldestProcesses has, for each program name, when its oldest living child of init started.
+func oldestProcesses() map[string]int64 {
+	oldest := map[string]int64{}
+	stats, _ := filepath.Glob("/proc/[0-9]*/stat")
+	for _, stat := range stats {
+		text := readText(stat)
+		open, end := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
+		if open < 0 || end < open {
+			continue
+		}
+		if fields := strings.Fields(text[end+1:]); len(fields) > 19 && fields[0] != "Z" && fields[1] == "1" {
+			started, _ := strconv.ParseInt(fields[19], 10, 64)
+			if known, found := oldest[text[open+1:end]]; !found || started < known {
+				oldest[text[open+1:end]] = started
+			}
+		}
+	}
+	return oldest
+}

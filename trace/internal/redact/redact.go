@@ -1,0 +1,228 @@
+// Package redact takes the secrets out of what is about to become a recording.
+package redact
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"repair/diffmodel"
+	"repair/internal/config"
+	"repair/internal/secret"
+	"repair/internal/value"
+	"repair/trace/internal/meaning"
+	"repair/trace/internal/session"
+	"repair/trace/internal/tree"
+)
+
+const (
+	markedSensitive = "the catalog marks its content Sensitive"
+	copyOfSecret    = "it is a copy of a secret file"
+)
+
+type redactor struct {
+	secret.Redactor
+	config config.Config
+	// sensitive has the managed paths with Sensitive content: with nil if all of it is, and else with those parts.
+	sensitive map[string][]string
+	// wholeTexts are the contents that are secret as a whole.
+	wholeTexts map[string]bool
+	// words were in secret files that changed, so they may have been typed.
+	words  map[string]bool
+	tokens map[string]string
+}
+
+// Outcome redacts in place. One secret gets one placeholder wherever it is.
+func Outcome(o *session.Outcome, c config.Config) {
+	r := &redactor{
+		config: c, sensitive: map[string][]string{}, wholeTexts: map[string]bool{}, words: map[string]bool{}, tokens: map[string]string{},
+	}
+	document, _ := value.FromJSON(o.RawCatalog)
+	document = r.hideSensitive(document, o.Catalog)
+	r.withhold(o)
+	// The first pass only meets the secrets, so that the second also hides each where nothing marks it.
+	r.pass(o, document, false)
+	r.pass(o, document, true)
+}
+
+func (r *redactor) pass(o *session.Outcome, document any, keep bool) {
+	for i := range o.Changes {
+		if change := r.change(o.Changes[i].Change); keep {
+			o.Changes[i].Change = change
+		}
+	}
+	document = r.catalog(document)
+	facts, _ := r.Value("", o.Node.Facts).(value.Hash)
+	extensions, _ := r.Value("", o.Node.Extensions).(value.Hash)
+	for i, command := range o.Commands {
+		if text := r.typed(command.Text); keep {
+			o.Commands[i].Text = text
+		}
+	}
+	if !keep {
+		return
+	}
+	o.Node.Facts, o.Node.Extensions = facts, extensions
+	if o.RawCatalog = nil; document != nil {
+		o.RawCatalog, _ = value.JSON{Value: document}.MarshalJSON() // What came from JSON goes back to it.
+	}
+}
+
+func (r *redactor) typed(line string) string {
+	line = r.Command(line)
+	var words []string
+	for word := range r.words {
+		if strings.Contains(line, word) && !strings.Contains("<redacted:0>", word) {
+			words = append(words, word)
+		}
+	}
+	slices.SortFunc(words, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	for _, word := range words {
+		line = strings.ReplaceAll(line, word, r.Placeholder(word))
+	}
+	return line
+}
+
+func (r *redactor) revealed(c diffmodel.Change) bool {
+	path := cmp.Or(c.In, c.Name)
+	return strings.HasPrefix(path, "/") && r.config.Reveal.Matches(path) && !r.config.Withhold.Matches(path)
+}
+
+// withhold drops the content of Sensitive files, and of copies of any secret file.
+func (r *redactor) withhold(o *session.Outcome) {
+	digests := map[string]string{}
+	for digest := range o.Secret {
+		digests[digest] = copyOfSecret
+	}
+	for path, parts := range r.sensitive {
+		if parts == nil && o.Digests != nil {
+			digests[o.Digests(path)] = copyOfSecret
+		}
+	}
+	reasons := make([]string, len(o.Changes))
+	for i, c := range o.Changes {
+		if r.isSensitive(c.Change) {
+			reasons[i] = markedSensitive
+		}
+		for _, state := range files(c.Change) {
+			if reasons[i] != "" && len(state.Content) > 0 {
+				digests[state.Digest] = copyOfSecret
+			}
+		}
+	}
+	delete(digests, "")
+	for i, c := range o.Changes {
+		states, reason := files(c.Change), reasons[i]
+		// What is secret on one side is so on the other: an edit of a key leaves most of it.
+		for _, state := range states {
+			if o.Secret[state.Digest] && state.Withheld != "" {
+				reason = cmp.Or(reason, state.Withheld)
+			} else if r.wholeTexts[string(state.Content)] {
+				reason = cmp.Or(reason, copyOfSecret)
+			}
+			reason = cmp.Or(reason, digests[state.Digest])
+		}
+		if reason == "" || r.revealed(c.Change) {
+			continue
+		}
+		if c.Noise == "" && c.After.Type == diffmodel.File {
+			r.noteWords(readSmall(c.Name))
+		}
+		for _, state := range states {
+			r.noteWords(state.Content)
+			state.Content, state.Withheld = nil, cmp.Or(state.Withheld, reason)
+		}
+	}
+}
+
+func files(c diffmodel.Change) []*diffmodel.State {
+	return slices.DeleteFunc([]*diffmodel.State{c.Before, c.After}, func(s *diffmodel.State) bool { return s == nil || s.Type != diffmodel.File })
+}
+
+// isSensitive allows a file with a Sensitive line or setting, as long as that value is still there to be redacted.
+func (r *redactor) isSensitive(c diffmodel.Change) bool {
+	if len(files(c)) == 0 {
+		return false
+	}
+	for _, name := range []string{c.Name, c.From, secret.Original(c.Name)} {
+		if name == "" {
+			continue
+		}
+		parts, found := r.sensitive[tree.Resolve(name)]
+		if found && (parts == nil || slices.ContainsFunc(parts, func(part string) bool {
+			return !secret.Distinctive(part) || !bytes.Contains(c.After.Content, []byte(part))
+		})) {
+			return true
+		}
+	}
+	return false
+}
+
+func readSmall(path string) []byte {
+	if e, _ := tree.Stat(path); e.Kind != tree.File || e.Size > 64<<10 {
+		return nil
+	}
+	data, _ := os.ReadFile(path)
+	return data
+}
+
+func (r *redactor) noteWords(content []byte) {
+	if len(content) > 64<<10 {
+		return
+	}
+	r.Text(string(content)) // This meets the secrets in it.
+	words := strings.FieldsFunc(string(content), func(c rune) bool { return strings.ContainsRune(" \t\r\n\"':,;=", c) })
+	for i, word := range words {
+		if word[0] != '/' && (secret.Distinctive(word) || len(word) >= 4 && i == len(words)-1 && !secret.IsName(word)) {
+			r.words[word] = true
+		}
+	}
+}
+
+func (r *redactor) change(c diffmodel.Change) diffmodel.Change {
+	revealed := r.revealed(c)
+	if c.Kind == diffmodel.Cron && !revealed {
+		c.Name = r.Command(c.Name)
+	}
+	for _, state := range []**diffmodel.State{&c.Before, &c.After} {
+		if *state != nil && !revealed {
+			*state = r.state(c.Name, **state)
+		}
+	}
+	return c
+}
+
+func (r *redactor) state(name string, s diffmodel.State) *diffmodel.State {
+	if len(s.Content) > 0 {
+		redacted := r.content(name, string(s.Content))
+		if bytes.IndexByte(s.Content, 0) < 0 {
+			s.Content = []byte(redacted)
+		} else if redacted != string(s.Content) {
+			s.Content, s.Withheld = nil, "it is binary and holds what looks like a secret"
+		}
+	}
+	attrs := s.Attrs
+	if attrs != nil {
+		s.Attrs = map[string]string{}
+	}
+	for _, key := range slices.Sorted(maps.Keys(attrs)) {
+		switch s.Attrs[key] = attrs[key]; key {
+		case "password":
+			s.Attrs[key] = r.Placeholder(attrs[key])
+		case "command", "environment", "options", "device", "comment":
+			s.Attrs[key] = r.Command(attrs[key])
+		}
+	}
+	return &s
+}
+
+// content redacts a file's text. Scripts and crontabs hold command lines.
+func (r *redactor) content(path, text string) string {
+	if strings.HasPrefix(text, "#!") || strings.HasPrefix(path, "/etc/cron") || meaning.Within(path, "/var/spool/cron") || strings.HasSuffix(path, ".service") {
+		return r.Command(text)
+	}
+	return r.Text(text)
+}

@@ -1,0 +1,349 @@
+// Package session is one recording in progress: its coverage, its scans around each command, and its journal.
+package session
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"repair/internal/catalog"
+	"repair/internal/config"
+	"repair/internal/secret"
+	"repair/trace/internal/agent"
+	"repair/trace/internal/host"
+	"repair/trace/internal/journal"
+	"repair/trace/internal/meaning"
+	"repair/trace/internal/shell"
+	"repair/trace/internal/tree"
+)
+
+// journalVersion changes whenever record does in a way that gob cannot bridge.
+const journalVersion = 1
+
+// Header is what a session was started with.
+type Header struct {
+	Version int
+	Started time.Time
+	Host    string
+	Output  string
+	// Only limits the session to Config.Watch: no other path, no packages, services or mounts, and no agent.
+	Only   bool
+	Config config.Config
+	// Operator is the name of who records, and Home the home of the account in use.
+	Operator, Home string
+	// Own are the folders that recorders write to.
+	Own []string
+	Key []byte
+}
+
+// Command is one command, before its secrets are redacted.
+type Command struct {
+	Text, Directory string
+	Started         time.Time
+	Status          int
+	Line            shell.Line
+}
+
+// record is one entry of the journal. Each sets one or a few of the fields.
+type record struct {
+	Header   *Header
+	Covered  []covered
+	Settings *agent.Settings
+	Start    *host.State
+	Packages []catalog.Package
+	Node     []byte
+	Command  *Command
+	Step     *meaning.Step
+	Ended    bool
+	Status   int
+	Warning  string
+}
+
+type covered struct {
+	Path  string
+	Entry tree.Entry
+}
+
+// Session is a recording in progress. One goroutine at a time may use it.
+type Session struct {
+	Header
+	journal *journal.Journal[record]
+	tree    *tree.Tree
+	watcher *tree.Watcher
+	skipped map[string]bool
+	covered []covered
+	// onCovered, if set, sees each entry that is taken into the snapshot.
+	onCovered func(path string, e tree.Entry)
+
+	settings   agent.Settings
+	rawCatalog []byte
+	catalog    *catalog.Catalog
+	manager    host.Manager
+	stamp      string
+	// start is the machine's state at the beginning, and now that at the last scan.
+	start, now host.State
+	packages   []catalog.Package
+	node       *catalog.Node
+	gathered   chan gatheredNode
+
+	commands []Command
+	steps    []meaning.Step
+	// running is the index of the command that runs, or NoCommand. While none does, idle says whether the shell will report the next.
+	running    int
+	idle       bool
+	lastPrompt time.Time
+	// agentRun numbers the run of Puppet that is under way, or is 0.
+	agentRun, agentRuns int
+	agentSince          time.Time
+
+	// mutex guards what the watcher's goroutine hands over.
+	mutex     sync.Mutex
+	packaging []host.Period
+	lockMoves []bool
+	wake      chan struct{}
+
+	warnings []string
+	// unsaid are the messages that wait for a chance to be shown.
+	unsaid   []string
+	diskFull bool
+}
+
+func newSession(header Header) *Session {
+	s := &Session{Header: header, lastPrompt: header.Started, running: meaning.NoCommand, wake: make(chan struct{}, 1), skipped: map[string]bool{}}
+	for _, path := range append([]string{"/proc", "/sys", "/dev", "/etc/.git"}, header.Own...) {
+		s.skipped[tree.Resolve(path)] = true
+	}
+	for point, mount := range host.ReadMounts() {
+		s.skipped[point] = s.skipped[point] || mount.Remote()
+	}
+	for _, dir := range header.Config.Watch {
+		for at := dir; at != "/"; at = filepath.Dir(at) {
+			delete(s.skipped, at)
+		}
+	}
+	return s
+}
+
+// New starts a session with its journal below stateDir. Nothing is covered yet.
+func New(stateDir string, header Header) (*Session, error) {
+	header.Version, header.Started, header.Key = journalVersion, time.Now(), []byte(rand.Text())
+	s := newSession(header)
+	var err error
+	if s.journal, err = journal.Create[record](sessionsDir(stateDir), header.Started.Format("20060102-150405-")); err != nil {
+		return nil, err
+	}
+	s.journal.Append(record{Header: &s.Header})
+	if s.watcher, err = tree.NewWatcher(s.journal.Dir); err != nil {
+		s.watcher = nil
+		s.warn("inotify is not available (%s), so everything is scanned after each command, which is slower.", explainLimit(err))
+	}
+	s.newTree()
+	return s, nil
+}
+
+func sessionsDir(stateDir string) string { return filepath.Join(stateDir, "sessions") }
+
+func (s *Session) newTree() {
+	s.tree = tree.New(tree.Options{
+		Key: s.Key, Watcher: s.watcher, Keep: s.keep,
+		Put:  func(content []byte) (journal.Blob, bool) { return s.journal.Put(content) },
+		Skip: func(path string) bool { return s.skipped[path] },
+		Covered: func(path string, e tree.Entry) {
+			if s.covered = append(s.covered, covered{path, e}); len(s.covered) >= 1000 {
+				s.journalCovered()
+			}
+			if s.onCovered != nil {
+				s.onCovered(path, e)
+			}
+		},
+	})
+}
+
+func (s *Session) keep(path string, content []byte) ([]byte, string) {
+	if standIn := meaning.ShadowStandIn(path, content, s.tree.Sum); standIn != nil {
+		return standIn, "it holds password hashes"
+	}
+	if reason := Withhold(s.Config, path, content); reason != "" {
+		return nil, reason
+	}
+	return content, ""
+}
+
+// Withhold is secret.Withhold with the operator's overrides.
+func Withhold(c config.Config, path string, content []byte) string {
+	switch {
+	case c.Withhold.Matches(path):
+		return "a withhold rule matches it"
+	case c.Reveal.Matches(path):
+		return ""
+	}
+	return secret.Withhold(path, content)
+}
+
+func (s *Session) journalCovered() {
+	if len(s.covered) > 0 {
+		s.journal.Append(record{Covered: s.covered})
+		s.covered = s.covered[:0]
+	}
+}
+
+// write adds a record after all that it may refer to.
+func (s *Session) write(r record) {
+	s.journalCovered()
+	s.journal.Append(r)
+}
+
+// commit makes the journal durable. If it cannot, recording goes on in memory.
+func (s *Session) commit() {
+	s.journalCovered()
+	err := s.journal.Commit()
+	switch {
+	case err != nil && !s.diskFull:
+		s.say("cannot write to %s: %v. Recording goes on in memory; free some space before you exit.", s.journal.Dir, cause(err))
+	case err == nil && s.diskFull:
+		s.say("there is room again, and the journal has caught up.")
+	}
+	s.diskFull = err != nil
+}
+
+func cause(err error) error {
+	var errno syscall.Errno
+	if errors.As(err, &errno) {
+		return errno
+	}
+	return err
+}
+
+// explainLimit rewords inotify's errors, which speak of disk space and open files.
+func explainLimit(err error) string {
+	switch {
+	case errors.Is(err, syscall.ENOSPC):
+		return "the limit fs.inotify.max_user_watches is reached"
+	case errors.Is(err, syscall.EMFILE):
+		return "the limit fs.inotify.max_user_instances is reached"
+	}
+	return err.Error()
+}
+
+func (s *Session) say(format string, args ...any) {
+	s.unsaid = append(s.unsaid, fmt.Sprintf(format, args...))
+}
+
+// warn says something once, and keeps it in the recording.
+func (s *Session) warn(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(s.warnings, text) {
+		s.warnings, s.unsaid = append(s.warnings, text), append(s.unsaid, text)
+		s.write(record{Warning: text})
+	}
+}
+
+// Messages returns what the operator has not been told yet.
+func (s *Session) Messages() []string {
+	messages := s.unsaid
+	s.unsaid = nil
+	return messages
+}
+
+// Dir is the session's private folder.
+func (s *Session) Dir() string { return s.journal.Dir }
+
+// MakeRoom frees the disk space that was set aside for the end.
+func (s *Session) MakeRoom() { s.journal.ReleaseReserve() }
+
+// Close ends the session. Its journal is deleted if the recording is safe, and else stays for recovery.
+func (s *Session) Close(saved bool) {
+	if s.watcher != nil {
+		s.watcher.Close()
+	}
+	if saved {
+		_ = s.journal.Remove() // What is left over is offered for recovery, which does no harm.
+	} else {
+		s.commit()
+		s.journal.Close()
+	}
+}
+
+// List returns the folders of the sessions below the state folders: those that a crash left, oldest first, and those that run.
+func List(stateDirs []string) (crashed, running []string) {
+	for _, stateDir := range stateDirs {
+		entries, _ := os.ReadDir(sessionsDir(stateDir))
+		for _, entry := range entries {
+			if strings.HasPrefix(entry.Name(), ".") {
+				continue
+			}
+			dir, begun := filepath.Join(sessionsDir(stateDir), entry.Name()), false
+			j, err := journal.Open(dir, func(record) bool { begun = true; return false })
+			switch {
+			case errors.Is(err, journal.ErrInUse):
+				running = append(running, dir)
+			case err == nil && begun:
+				j.Close()
+				crashed = append(crashed, dir)
+			case err == nil: // It died before its first prompt.
+				_ = j.Remove()
+			}
+		}
+	}
+	slices.SortFunc(crashed, func(a, b string) int { return strings.Compare(filepath.Base(a), filepath.Base(b)) })
+	return crashed, running
+}
+
+// Resume takes up a session that ended without a recording. All that is left to do is Finish.
+func Resume(ctx context.Context, dir string) (*Session, error) {
+	var s *Session
+	j, err := journal.Open(dir, func(r record) bool {
+		if s == nil && r.Header != nil && r.Header.Version == journalVersion {
+			s = newSession(*r.Header)
+			s.newTree()
+		}
+		if s != nil {
+			s.replay(r)
+		}
+		return s != nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if s == nil {
+		j.Close()
+		return nil, fmt.Errorf("%s is damaged, or was written by another version of repair", dir)
+	}
+	s.journal = j
+	s.resumeMachine(ctx)
+	s.warn("The recording was recovered on %s. What changed between the crash and then is part of it, with no command.", time.Now().Format(time.DateTime))
+	return s, nil
+}
+
+func (s *Session) replay(r record) {
+	for _, c := range r.Covered {
+		s.tree.Restore(c.Path, c.Entry)
+	}
+	switch {
+	case r.Settings != nil:
+		s.settings = *r.Settings
+	case r.Start != nil:
+		s.start, s.now, s.packages = *r.Start, *r.Start, r.Packages
+	case r.Node != nil:
+		s.node = decodeNode(r.Node)
+	case r.Command != nil:
+		s.commands = append(s.commands, *r.Command)
+	case r.Ended && len(s.commands) > 0:
+		s.commands[len(s.commands)-1].Status = r.Status
+	case r.Warning != "":
+		s.warnings = append(s.warnings, r.Warning)
+	case r.Step != nil:
+		s.steps = append(s.steps, *r.Step)
+		s.advance(r.Step.State)
+		for _, change := range r.Step.Changes {
+			s.tree.Restore(change.Path, change.After)
+		}
+	}
+}
