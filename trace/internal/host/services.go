@@ -26,6 +26,8 @@ type Service struct {
 	Instance, Reload string
 	// Passing is set for a unit that starts and stops by itself, such as one behind a timer or a socket.
 	Passing bool
+	// Static is set for a unit that no link enables, yet systemd starts it at boot or when needed.
+	Static bool
 }
 
 // ReadServices returns the services by name, without ".service".
@@ -34,7 +36,7 @@ func ReadServices(ctx context.Context) map[string]Service {
 	systemd := err == nil
 	services := map[string]Service{}
 	if systemd {
-		const properties = "--property=Id,ActiveState,InvocationID,ExecMainStartTimestampMonotonic,ExecReload,TriggeredBy,Type,RemainAfterExit,Transient"
+		const properties = "--property=Id,ActiveState,UnitFileState,InvocationID,ExecMainStartTimestampMonotonic,ExecReload,TriggeredBy,Type,RemainAfterExit,Transient"
 		out, err := Output(ctx, 10*time.Second, "systemctl", "show", "--no-pager", properties, "*.service", "*.timer", "*.socket")
 		if err != nil {
 			return nil
@@ -106,6 +108,7 @@ func parseUnits(out string) map[string]Service {
 		}
 		service := Service{
 			Running:  strconv.FormatBool(slices.Contains([]string{"active", "reloading", "activating"}, fields["ActiveState"])),
+			Static:   slices.Contains([]string{"static", "indirect", "alias"}, fields["UnitFileState"]),
 			Instance: fields["InvocationID"] + fields["ExecMainStartTimestampMonotonic"],
 			Passing: fields["TriggeredBy"] != "" || fields["Type"] == "dbus" || fields["Type"] == "oneshot" && fields["RemainAfterExit"] != "yes" ||
 				strings.HasPrefix(fields["Id"], "user@") || strings.HasPrefix(fields["Id"], "user-runtime-dir@") || strings.Contains(fields["Id"], "getty@"),

@@ -40,10 +40,12 @@ func packageAttrs(packages map[string]host.Package) map[string]attrs {
 	return things
 }
 
-// PackageState is a package's state in a change; the zero Package is one that the database does not know.
-func PackageState(p host.Package, known bool) *diffmodel.State {
-	if p.Version == "" {
-		return &diffmodel.State{Absent: true, Attrs: attrs{"purged": strconv.FormatBool(!known)}}
+// PackageState is a package's state in a change.
+func PackageState(p host.Package, purged bool) *diffmodel.State {
+	if p.Version == "" && purged {
+		return &diffmodel.State{Absent: true, Attrs: attrs{"purged": "true"}}
+	} else if p.Version == "" {
+		return &diffmodel.State{Absent: true}
 	}
 	return &diffmodel.State{Attrs: attrs{"version": p.Version, "hold": strconv.FormatBool(p.Hold)}}
 }
@@ -104,21 +106,16 @@ func (p *packageChanges) noteFiles(name string, pkg host.Package) {
 }
 
 func (a *analysis) listPackages(nets map[string]*net) {
-	state := func(of attrs) *diffmodel.State {
-		return PackageState(host.Package{Version: of["version"], Hold: of["hold"] == "true"}, of != nil)
+	state := func(of attrs, purged bool) *diffmodel.State {
+		return PackageState(host.Package{Version: of["version"], Hold: of["hold"] == "true"}, purged)
 	}
+	toldToPurge := a.called("apt apt-get aptitude dpkg", oneOf("purge autopurge --purge -P"))
 	for _, name := range sortedKeys(nets) {
 		n := nets[name]
-		change := diffmodel.Change{Kind: diffmodel.Package, Name: name, Before: state(n.before), After: state(n.after), Noise: a.pulledIn(name, nets)}
 		// `remove` leaves no trace of a package without configuration files, and that is no wish to purge it.
-		if n.after == nil && len(a.packages.before[name].Files) == 0 && !a.called("apt apt-get aptitude dpkg", oneOf("purge autopurge --purge -P")) ||
-			n.after == nil && !a.packages.marked {
-			change.After.Attrs["purged"] = "false"
-		}
-		for _, s := range []*diffmodel.State{change.Before, change.After} {
-			if s.Attrs["purged"] == "false" {
-				s.Attrs = nil
-			}
+		purged := n.after == nil && a.packages.marked && (toldToPurge || len(a.packages.before[name].Files) > 0 || n.before["version"] == "")
+		change := diffmodel.Change{
+			Kind: diffmodel.Package, Name: name, Before: state(n.before, false), After: state(n.after, purged), Noise: a.pulledIn(name, nets),
 		}
 		if n.before == nil && change.After.Absent {
 			change.Noise = "it was installed and removed again"

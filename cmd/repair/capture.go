@@ -1,0 +1,33 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"repair/trace"
+)
+
+func init() { subcommands = append(subcommands, newCaptureCommand) }
+
+func newCaptureCommand() *cobra.Command {
+	var flags contentFlags
+	cmd := &cobra.Command{
+		Use:   "capture",
+		Short: "Make a recording after the fact, from the drift against the agent's cached catalog",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			options, err := flags.options(cmd)
+			if err != nil {
+				return err
+			}
+			ctx, stop := interruptible(cmd)
+			defer stop()
+			result, err := trace.Capture(ctx, options)
+			if err == nil {
+				summarize(cmd.ErrOrStderr(), result)
+			}
+			return err
+		},
+	}
+	flags.bind(cmd)
+	return cmd
+}

@@ -1,0 +1,93 @@
+package trace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"repair/internal/catalog"
+	"repair/internal/secret"
+	"repair/internal/source"
+	"repair/trace/internal/agent"
+	"repair/trace/internal/drift"
+	"repair/trace/internal/meaning"
+	"repair/trace/internal/session"
+)
+
+// Capture makes a recording after the fact, from how the machine differs from the agent's cached catalog.
+// Of the options it uses Output, StateDir, Config, Node and Messages.
+func Capture(ctx context.Context, o Options) (*Result, error) {
+	output, err := checkOutput(o.Output)
+	if err != nil {
+		return nil, err
+	}
+	stateDir, err := usableStateDir(o.stateDirs())
+	if err != nil {
+		return nil, err
+	}
+	settings, err := agent.ReadSettings(ctx)
+	if err != nil {
+		return nil, &source.Diagnostic{Summary: "cannot find the agent's cached catalog: " + err.Error(), Remedy: "Run `repair capture` on the server that was fixed."}
+	}
+	outcome, err := findDrift(ctx, &settings, o)
+	if err != nil {
+		return nil, err
+	}
+	gather := o.Node
+	if gather == nil {
+		gather = settings.Node
+	}
+	if outcome.Node, err = gather(ctx); ctx.Err() != nil {
+		return nil, ctx.Err()
+	} else if err != nil {
+		outcome.Warnings = append(outcome.Warnings, "The recording has no facts, so pass --facts when you use it: "+secret.Mask(err.Error()))
+	}
+	recording := assemble(outcome, o.Config)
+	recording.Host, _ = os.Hostname()
+	recording.Started, recording.Origin = recording.Ended, "captured"
+	o.say(recording.Warnings...)
+	path, err := o.save(recording, output, stateDir)
+	if err != nil {
+		return nil, &source.Diagnostic{Summary: "the recording could not be saved: " + err.Error(), Remedy: "Give -o a file on a disk with free space."}
+	}
+	result := &Result{Recording: recording, Path: path}
+	if _, held := settings.Held(); !held && len(recording.Meaningful()) > 0 {
+		result.Agent = "The Puppet agent is not held off: its next run will revert this. `puppet agent --disable REASON` holds it."
+	}
+	return result, nil
+}
+
+func findDrift(ctx context.Context, settings *agent.Settings, o Options) (outcome session.Outcome, err error) {
+	if outcome.RawCatalog, err = settings.ReadCatalog(); err != nil {
+		return outcome, &source.Diagnostic{
+			Summary: fmt.Sprintf("cannot read the cached catalog %s: %v", settings.CatalogPath(), errors.Unwrap(err)),
+			Remedy:  "Run this as root. `puppet apply` only leaves a catalog with --catalog_cache_terminus json.",
+		}
+	}
+	if outcome.Catalog, err = catalog.ReadCached(outcome.RawCatalog); err != nil {
+		return outcome, fmt.Errorf("%s: %w", settings.CatalogPath(), err)
+	}
+	var moduleDirs []string
+	for dir := range strings.SplitSeq(settings.Environmentpath, ":") {
+		moduleDirs = append(moduleDirs, filepath.Join(dir, settings.Environment, "*"), filepath.Join(filepath.Dir(dir), "modules"))
+	}
+	found, err := drift.Find(ctx, drift.Options{RawCatalog: outcome.RawCatalog, ModuleDirs: moduleDirs, Config: o.Config})
+	if err != nil {
+		return outcome, fmt.Errorf("%s: %w", settings.CatalogPath(), err)
+	}
+	cached := "the cached catalog"
+	if info, err := os.Stat(settings.CatalogPath()); err == nil {
+		cached += " of " + info.ModTime().Format(time.DateTime)
+	}
+	outcome.Secret = found.Secret
+	outcome.Warnings = append(found.Warnings, "This is the drift from "+cached+": what Puppet does not manage is not in it, and what Puppet failed to apply is.")
+	for _, change := range found.Changes {
+		outcome.Changes = append(outcome.Changes, meaning.Change{Change: change, During: meaning.NoCommand})
+	}
+	outcome.Packages = session.DescribePackages(ctx, session.ManagedPackages(outcome.Catalog), nil)
+	return outcome, nil
+}

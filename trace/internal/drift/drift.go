@@ -1,0 +1,170 @@
+// Package drift finds how a machine differs from its cached catalog. Each difference is a change whose Before is what
+// the catalog asks for.
+package drift
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"repair/diffmodel"
+	"repair/internal/catalog"
+	"repair/internal/config"
+	"repair/internal/value"
+	"repair/trace/internal/host"
+	"repair/trace/internal/meaning"
+)
+
+// Options say what to compare with.
+type Options struct {
+	// RawCatalog is the cached catalog's JSON.
+	RawCatalog []byte
+	// ModuleDirs are patterns for the folders that hold modules, where the code is on this machine.
+	ModuleDirs []string
+	Config     config.Config
+}
+
+// Result is the drift, with its secrets still in it.
+type Result struct {
+	Changes []diffmodel.Change
+	// Secret holds the digests of the secret files.
+	Secret   map[string]bool
+	Warnings []string
+}
+
+type attrs = map[string]string
+
+type finder struct {
+	Options
+	Result
+	catalog *catalog.Catalog
+	// checksums has, by title, what a static catalog knows of a file's source.
+	checksums     value.Hash
+	key           []byte
+	users, groups map[string]attrs
+	packages      func() map[string]host.Package
+	services      func() map[string]host.Service
+	// edited has, by path, a file's text as the resources that manage its lines would leave it.
+	edited map[string]string
+	// skipped has the resources that could not be compared, by the reason.
+	skipped map[string][]string
+}
+
+// Find compares the machine with the catalog.
+func Find(ctx context.Context, o Options) (Result, error) {
+	cat, checksums, err := readInClear(o.RawCatalog)
+	if err != nil {
+		return Result{}, err
+	}
+	manager := host.FindManager(ctx)
+	f := &finder{
+		Options: o, Result: Result{Secret: map[string]bool{}}, catalog: cat, checksums: checksums, key: newKey(),
+		edited: map[string]string{}, skipped: map[string][]string{},
+		services: sync.OnceValue(func() map[string]host.Service { return host.ReadServices(ctx) }),
+		packages: sync.OnceValue(func() (packages map[string]host.Package) {
+			if manager != nil {
+				packages, _ = manager.Read(ctx) // Each package is then reported as not compared.
+			}
+			return packages
+		}),
+	}
+	f.users, f.groups = meaning.Accounts(readText("/etc/passwd"), readText("/etc/group"))
+	compare := map[string]func(*catalog.Resource){
+		"File": f.file, "Concat_file": f.file, "File_line": f.fileLine, "Ini_setting": f.iniSetting, "Package": f.pkg, "Service": f.service,
+		"User": f.user, "Group": f.group, "Host": f.host, "Cron": f.cron, "Ssh_authorized_key": f.authorizedKey, "Mount": f.mount,
+	}
+	stateless := strings.Fields("Concat_fragment Notify Anchor Schedule Filebucket Resources")
+	for _, r := range cat.Resources {
+		switch {
+		case !r.Native || slices.Contains(stateless, r.Type) || r.Flag("noop", false):
+		case compare[r.Type] == nil:
+			f.skip(r, "capture does not know the type")
+		default:
+			compare[r.Type](r)
+		}
+	}
+	f.listEdited()
+	var changes []*diffmodel.Change
+	for i := range f.Changes {
+		changes = append(changes, &f.Changes[i])
+	}
+	meaning.NoteOwners(ctx, manager, meaning.Manages(cat), changes)
+	for _, reason := range slices.Sorted(maps.Keys(f.skipped)) {
+		refs := f.skipped[reason]
+		if len(refs) > 8 {
+			refs = append(refs[:8], fmt.Sprintf("and %d more", len(refs)-8))
+		}
+		f.Warnings = append(f.Warnings, fmt.Sprintf("Not compared, since %s: %s.", reason, strings.Join(refs, ", ")))
+	}
+	return f.Result, nil
+}
+
+// readInClear reads a catalog with its Sensitive values as they are, since they have to be compared.
+func readInClear(raw []byte) (cat *catalog.Catalog, checksums value.Hash, err error) {
+	var document value.Hash
+	if err := document.UnmarshalJSON(raw); err != nil {
+		return nil, nil, err
+	}
+	resources, _ := dig(document, "resources").([]any)
+	for i, resource := range resources {
+		hash, _ := resource.(value.Hash)
+		resources[i] = hash.Without("sensitive_parameters")
+	}
+	if raw, err = document.MarshalJSON(); err == nil {
+		cat, err = catalog.ReadCached(raw)
+	}
+	checksums, _ = dig(document, "metadata").(value.Hash)
+	return cat, checksums, err
+}
+
+func dig(v any, keys ...string) any {
+	for _, key := range keys {
+		hash, _ := v.(value.Hash)
+		v, _ = hash.Get(key)
+	}
+	return v
+}
+
+func readText(path string) string {
+	data, _ := os.ReadFile(path)
+	return string(data)
+}
+
+func (f *finder) skip(r *catalog.Resource, reason string) {
+	f.skipped[reason] = append(f.skipped[reason], r.Ref())
+}
+
+func (f *finder) add(change diffmodel.Change) {
+	if !slices.ContainsFunc(f.Changes, func(listed diffmodel.Change) bool { return listed.String() == change.String() }) {
+		f.Changes = append(f.Changes, change)
+	}
+}
+
+// thing lists a change if what is there, which is nil if absent, differs from the attributes that r sets.
+// If it is missing, its state before is those on top of defaults.
+func (f *finder) thing(change diffmodel.Change, r *catalog.Resource, wanted, defaults, actual attrs) {
+	maps.DeleteFunc(wanted, func(_, text string) bool { return text == "" || isOpaque(text) })
+	expected := maps.Clone(actual)
+	if expected == nil {
+		expected = attrs{}
+		maps.Copy(expected, defaults)
+	}
+	maps.Copy(expected, wanted)
+	change.Before, change.After = &diffmodel.State{Attrs: expected}, &diffmodel.State{Absent: actual == nil, Attrs: actual}
+	if r.Text("ensure") == "absent" {
+		if change.Before = (&diffmodel.State{Absent: true}); actual == nil {
+			return
+		}
+	} else if actual != nil && maps.Equal(expected, actual) {
+		return
+	}
+	f.add(change)
+}
+
+func isOpaque(text string) bool {
+	return strings.HasPrefix(text, catalog.SensitivePrefix) || strings.HasPrefix(text, catalog.DeferredPrefix)
+}

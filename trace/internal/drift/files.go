@@ -1,0 +1,305 @@
+package drift
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/hmac"
+	"crypto/md5"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"repair/diffmodel"
+	"repair/internal/catalog"
+	"repair/internal/value"
+	"repair/trace/internal/meaning"
+	"repair/trace/internal/session"
+	"repair/trace/internal/tree"
+)
+
+func newKey() []byte { return []byte(rand.Text()) }
+
+// read describes what lies at a path, with a file's content unless it is large. It is nil if that cannot be known.
+func read(path string) *diffmodel.State {
+	e, err := tree.Stat(path)
+	if err != nil {
+		return nil
+	} else if !e.Exists() {
+		return &diffmodel.State{Absent: true}
+	}
+	state := &diffmodel.State{Type: diffmodel.File, Mode: e.Mode, Owner: meaning.UserName(e.UID), Group: meaning.GroupName(e.GID), Target: e.Target}
+	switch {
+	case e.Kind == tree.Dir:
+		state.Type = diffmodel.Directory
+	case e.Kind == tree.Link:
+		state.Type = diffmodel.Link
+	case e.Kind != tree.File || e.Size > tree.MaxStored:
+		state.Withheld = "it is larger than 4 MB, or no regular file"
+	default:
+		if state.Content, err = os.ReadFile(path); err != nil {
+			return nil
+		}
+	}
+	return state
+}
+
+// addPath lists a path's change, with digests, and without the content that is secret.
+func (f *finder) addPath(path string, before, after *diffmodel.State) {
+	change := diffmodel.Change{Kind: cmp.Or(after.Type, before.Type), Name: path, Before: before, After: after}
+	for _, state := range []*diffmodel.State{before, after} {
+		if state.Type != diffmodel.File || state.Withheld != "" {
+			continue
+		}
+		mac := hmac.New(sha256.New, f.key)
+		mac.Write(state.Content)
+		state.Digest = hex.EncodeToString(mac.Sum(nil)[:16])
+		if state.Withheld = session.Withhold(f.Config, path, state.Content); state.Withheld != "" {
+			state.Content, f.Secret[state.Digest] = nil, true
+		}
+	}
+	f.add(change)
+}
+
+func (f *finder) file(r *catalog.Resource) {
+	actual := read(r.Name)
+	if actual == nil || !filepath.IsAbs(r.Name) {
+		f.skip(r, "it cannot be read")
+		return
+	}
+	ensure, linkTarget := r.Text("ensure"), r.Text("target")
+	kind := map[string]diffmodel.Kind{"file": diffmodel.File, "directory": diffmodel.Directory, "link": diffmodel.Link}[ensure]
+	switch {
+	case ensure == "absent" || ensure == "false":
+		if !actual.Absent && (actual.Type != diffmodel.Directory || r.Flag("force", false)) {
+			f.addPath(r.Name, &diffmodel.State{Absent: true}, actual)
+		}
+		return
+	case strings.Contains(ensure, "/"):
+		kind, linkTarget = diffmodel.Link, ensure
+	case kind == "" && linkTarget != "":
+		kind = diffmodel.Link
+	case kind == "" && actual.Absent && ensure == "" && r.Content == nil && r.Type == "File":
+		return // It only has properties if it exists.
+	case kind == "" && (actual.Absent || ensure == "" && r.Param("content") != nil):
+		kind = diffmodel.File
+	}
+	if actual.Type == diffmodel.Link && r.Text("links") == "follow" || !actual.Absent && !r.Flag("replace", true) {
+		kind = ""
+	}
+
+	expected := *actual
+	if kind != "" && kind != actual.Type {
+		expected = diffmodel.State{Type: kind, Owner: "root", Group: "root", Mode: map[diffmodel.Kind]uint32{diffmodel.File: 0o644, diffmodel.Directory: 0o755, diffmodel.Link: 0o777}[kind]}
+	}
+	f.expectMetadata(r, &expected)
+	differs := false
+	if replaces := actual.Absent || r.Flag("replace", true); expected.Type == diffmodel.Link && replaces {
+		expected.Target = cmp.Or(linkTarget, expected.Target)
+	} else if expected.Type == diffmodel.File && replaces {
+		differs = f.expectContent(r, &expected, actual)
+	}
+	if differs || expected.Type != actual.Type || expected.Mode != actual.Mode || expected.Owner != actual.Owner ||
+		expected.Group != actual.Group || expected.Target != actual.Target {
+		f.addPath(r.Name, &expected, actual)
+	}
+	if actual.Type == diffmodel.Directory && r.Flag("recurse", false) && r.Flag("purge", false) && r.Param("source") == nil {
+		f.findStrays(r)
+	} else if actual.Type == diffmodel.Directory && r.Param("source") != nil {
+		f.skip(r, "its files come from a source")
+	}
+}
+
+func (f *finder) expectMetadata(r *catalog.Resource, expected *diffmodel.State) {
+	name := func(param string, byNumber func(uint32) string, otherwise string) string {
+		given := r.Texts(param)
+		for i, text := range given {
+			if number, err := strconv.ParseUint(text, 10, 32); err == nil {
+				given[i] = byNumber(uint32(number))
+			}
+		}
+		if len(given) == 0 || slices.Contains(given, otherwise) {
+			return otherwise
+		}
+		return given[0]
+	}
+	expected.Owner, expected.Group = name("owner", meaning.UserName, expected.Owner), name("group", meaning.GroupName, expected.Group)
+	switch mode, err := strconv.ParseUint(r.Text("mode"), 8, 12); {
+	case r.Text("mode") == "" || expected.Type == diffmodel.Link:
+	case err != nil:
+		f.skip(r, "its mode is symbolic")
+	case expected.Type == diffmodel.Directory:
+		expected.Mode = uint32(mode | mode&0o444>>2) // Puppet adds a search bit for each read bit.
+	default:
+		expected.Mode = uint32(mode)
+	}
+}
+
+// expectContent sets the content that the catalog asks for, and reports whether the file's is another.
+func (f *finder) expectContent(r *catalog.Resource, expected, actual *diffmodel.State) bool {
+	if r.Content == nil {
+		return false
+	}
+	content, known := r.Content.Bytes, r.Content.Unknown == ""
+	if !known {
+		content, known = f.source(r)
+	}
+	if known && actual.Withheld == "" {
+		expected.Content = content
+		return !bytes.Equal(content, actual.Content)
+	}
+	short, long := md5.Sum(actual.Content), sha256.Sum256(actual.Content)
+	switch checksum := value.Text(dig(f.checksums, r.Title, "checksum", "value")); {
+	case actual.Type == diffmodel.File && (actual.Withheld != "" || !strings.HasPrefix(checksum, "{md5}") && !strings.HasPrefix(checksum, "{sha256}")):
+		f.skip(r, "the cached catalog does not hold its content")
+		return false
+	case checksum == "{md5}"+hex.EncodeToString(short[:]) || checksum == "{sha256}"+hex.EncodeToString(long[:]):
+		return false
+	}
+	expected.Content, expected.Withheld = nil, "there is no before-image of its content: the cached catalog does not hold it"
+	return true
+}
+
+// source reads a file's source, if that is on this machine.
+func (f *finder) source(r *catalog.Resource) ([]byte, bool) {
+	for _, source := range r.Texts("source") {
+		paths := []string{strings.TrimPrefix(source, "file://")}
+		if rest, inModule := strings.CutPrefix(source, "puppet:///modules/"); inModule {
+			module, name, _ := strings.Cut(rest, "/")
+			paths = nil
+			for _, pattern := range f.ModuleDirs {
+				dirs, _ := filepath.Glob(pattern)
+				for _, dir := range dirs {
+					paths = append(paths, filepath.Join(dir, module, "files", name))
+				}
+			}
+		}
+		for _, path := range paths {
+			if resolved, err := filepath.EvalSymlinks(path); err == nil && filepath.IsAbs(path) {
+				if state := read(resolved); state != nil && state.Type == diffmodel.File && state.Withheld == "" {
+					return state.Content, true
+				}
+			}
+		}
+	}
+	return nil, false
+}
+
+// findStrays lists what Puppet would purge from a directory.
+func (f *finder) findStrays(dir *catalog.Resource) {
+	limit, err := strconv.Atoi(dir.Text("recurselimit"))
+	limited := err == nil
+	_ = filepath.WalkDir(dir.Name, func(path string, entry fs.DirEntry, _ error) error {
+		if path == dir.Name {
+			return nil
+		}
+		ignored := slices.ContainsFunc(dir.Texts("ignore"), func(pattern string) bool { matched, _ := filepath.Match(pattern, entry.Name()); return matched })
+		if ignored || f.catalog.Resource("File["+path+"]") != nil || f.catalog.Resource("Concat_file["+path+"]") != nil ||
+			limited && strings.Count(path[len(dir.Name):], "/") > limit {
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+			return nil
+		}
+		if state := read(path); state != nil && !state.Absent && (!entry.IsDir() || dir.Flag("force", false)) {
+			f.addPath(path, &diffmodel.State{Absent: true}, state)
+		}
+		return nil
+	})
+}
+
+// editLines lets a resource that manages part of a file change that file's expected text.
+func (f *finder) editLines(r *catalog.Resource, edit func(lines []string) []string) {
+	path := filepath.Clean(r.Text("path"))
+	text, seen := f.edited[path]
+	if !seen {
+		state := read(path)
+		if state == nil || state.Type != diffmodel.File || state.Withheld != "" || !filepath.IsAbs(path) {
+			f.skip(r, "its file cannot be read")
+			return
+		}
+		text = string(state.Content)
+	}
+	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	if edited := edit(slices.Clone(lines)); !slices.Equal(edited, lines) {
+		f.edited[path] = strings.Join(edited, "\n") + "\n"
+	}
+}
+
+func (f *finder) listEdited() {
+	for _, path := range slices.Sorted(maps.Keys(f.edited)) {
+		if actual := read(path); actual != nil {
+			expected := *actual
+			expected.Content = []byte(f.edited[path])
+			f.addPath(path, &expected, actual)
+		}
+	}
+}
+
+func (f *finder) fileLine(r *catalog.Resource) {
+	match, err := regexp.Compile(r.Text("match"))
+	if err != nil || isOpaque(r.Text("line")) {
+		f.skip(r, "its line or pattern needs Ruby")
+		return
+	}
+	line := r.Text("line")
+	matches := func(text string) bool { return r.Text("match") != "" && match.MatchString(text) }
+	f.editLines(r, func(lines []string) []string {
+		switch at := slices.IndexFunc(lines, matches); {
+		case r.Text("ensure") == "absent":
+			return slices.DeleteFunc(lines, func(text string) bool {
+				return text == line && line != "" || r.Flag("match_for_absence", false) && matches(text)
+			})
+		case slices.Contains(lines, line), at >= 0 && !r.Flag("replace", true):
+		case at >= 0:
+			lines[at] = line
+		case r.Flag("append_on_no_match", true):
+			return append(lines, line)
+		}
+		return lines
+	})
+}
+
+func (f *finder) iniSetting(r *catalog.Resource) {
+	separator, setting, wanted := cmp.Or(r.Text("key_val_separator"), " = "), r.Text("setting"), strings.TrimSpace(r.Text("value"))
+	if isOpaque(wanted) || r.Param("section_prefix") != nil {
+		f.skip(r, "its value or section needs Ruby")
+		return
+	}
+	assignment := regexp.MustCompile(`^(\s*` + regexp.QuoteMeta(setting) + `\s*` + cmp.Or(regexp.QuoteMeta(strings.TrimSpace(separator)), `\s`) + `\s*)(.*?)\s*$`)
+	f.editLines(r, func(lines []string) []string {
+		section, end, absent := "", 0, r.Text("ensure") == "absent"
+		for i, line := range lines {
+			if name := strings.TrimSpace(line); strings.HasPrefix(name, "[") && strings.HasSuffix(name, "]") {
+				section = name[1 : len(name)-1]
+			}
+			if section != r.Text("section") || strings.TrimSpace(line) == "" {
+				continue
+			}
+			switch parts := assignment.FindStringSubmatch(line); {
+			case parts == nil:
+				end = i + 1
+				continue
+			case absent:
+				return slices.Delete(lines, i, i+1)
+			case parts[2] != wanted:
+				lines[i] = parts[1] + wanted
+			}
+			return lines
+		}
+		switch {
+		case absent:
+			return lines
+		case end == 0 && r.Text("section") != "":
+			return append(lines, "["+r.Text("section")+"]", setting+separator+wanted)
+		}
+		return slices.Insert(lines, end, setting+separator+wanted)
+	})
+}

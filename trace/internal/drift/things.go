@@ -1,0 +1,181 @@
+package drift
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"repair/diffmodel"
+	"repair/internal/catalog"
+	"repair/trace/internal/host"
+	"repair/trace/internal/meaning"
+)
+
+func (f *finder) pkg(r *catalog.Resource) {
+	packages := f.packages()
+	if packages == nil || !slices.Contains([]string{"", "apt", "aptitude", "dpkg", "yum", "dnf", "rpm", "zypper"}, r.Text("provider")) {
+		f.skip(r, "neither dpkg nor rpm has it")
+		return
+	}
+	actual := packages[r.Name]
+	wanted, ensure := actual, cmp.Or(r.Text("ensure"), "installed")
+	switch ensure {
+	case "absent", "purged":
+		wanted = host.Package{}
+	case "installed", "present", "latest", "held":
+		for _, other := range packages {
+			if actual.Version == "" && other.Version != "" && slices.Contains(other.Provides, r.Name) {
+				return
+			}
+		}
+		wanted.Version = cmp.Or(actual.Version, ensure)
+	default:
+		// rpm's version may be given without its release, and a range cannot be judged here.
+		if actual.Version == "" || !strings.HasPrefix(actual.Version, ensure+"-") && !strings.ContainsAny(ensure, "<>*") {
+			wanted.Version = ensure
+		}
+	}
+	if mark := r.Text("mark"); mark != "" || ensure == "held" {
+		wanted.Hold = mark != "none"
+	}
+	if wanted.Version != actual.Version || wanted.Version != "" && wanted.Hold != actual.Hold {
+		// Whether a package that is gone was purged cannot be told afterwards.
+		f.add(diffmodel.Change{Kind: diffmodel.Package, Name: r.Name, Before: meaning.PackageState(wanted, false), After: meaning.PackageState(actual, false)})
+	}
+}
+
+func (f *finder) service(r *catalog.Resource) {
+	name := strings.TrimSuffix(r.Name, ".service")
+	service, known := f.services()[name]
+	actual := meaning.ServiceAttrs(service)
+	wanted := attrs{
+		"running": attrs{"running": "true", "true": "true", "stopped": "false", "false": "false"}[r.Text("ensure")],
+		"enabled": attrs{"true": "true", "false": "false", "mask": "mask"}[r.Text("enable")],
+	}
+	if !known || wanted["running"] != "" && actual["running"] == "" {
+		f.skip(r, "its state is not known")
+	}
+	if wanted["enabled"] == "false" && actual["enabled"] == "mask" || service.Static {
+		delete(wanted, "enabled")
+	}
+	maps.DeleteFunc(wanted, func(key, _ string) bool { return actual[key] == "" })
+	f.thing(diffmodel.Change{Kind: diffmodel.Service, Name: name}, r, wanted, nil, actual)
+}
+
+func (f *finder) user(r *catalog.Resource) {
+	actual := maps.Clone(f.users[r.Name])
+	if actual == nil && r.Text("ensure") == "" {
+		return
+	}
+	wanted := attrs{"uid": r.Text("uid"), "gid": r.Text("gid"), "comment": r.Text("comment"), "home": r.Text("home"), "shell": r.Text("shell")}
+	for name, group := range f.groups {
+		if group["gid"] == r.Text("gid") && (wanted["gid"] == r.Text("gid") || name == actual["gid"]) {
+			wanted["gid"] = name
+		}
+	}
+	groups := r.Texts("groups")
+	if groups != nil && r.Text("membership") != "inclusive" {
+		groups = append(groups, strings.FieldsFunc(actual["groups"], func(c rune) bool { return c == ',' })...)
+	}
+	wanted["groups"] = strings.Join(slices.Compact(slices.Sorted(slices.Values(groups))), ",")
+	if actual != nil {
+		_, err := os.Stat(actual["home"])
+		actual["has_home"] = strconv.FormatBool(err == nil)
+		for line := range strings.Lines(readText("/etc/shadow")) {
+			if fields := strings.Split(line, ":"); len(fields) > 2 && fields[0] == r.Name && r.Text("password") != "" {
+				wanted["password"], actual["password"] = r.Text("password"), fields[1]
+			}
+		}
+	}
+	f.thing(diffmodel.Change{Kind: diffmodel.User, Name: r.Name}, r, wanted, nil, actual)
+}
+
+func (f *finder) group(r *catalog.Resource) {
+	if f.groups[r.Name] != nil || r.Text("ensure") != "" {
+		f.thing(diffmodel.Change{Kind: diffmodel.Group, Name: r.Name}, r, attrs{"gid": r.Text("gid")}, nil, f.groups[r.Name])
+	}
+}
+
+func (f *finder) entry(kind diffmodel.Kind, r *catalog.Resource, path string, table meaning.Table, wanted, defaults attrs) {
+	if actual, certain := table.Find(r.Name); certain {
+		f.thing(diffmodel.Change{Kind: kind, Name: r.Name, In: path}, r, wanted, defaults, actual)
+	} else {
+		f.skip(r, "several lines have its name")
+	}
+}
+
+func target(r *catalog.Resource, usual string) string {
+	if filepath.IsAbs(r.Text("target")) {
+		return filepath.Clean(r.Text("target"))
+	}
+	return usual
+}
+
+func (f *finder) host(r *catalog.Resource) {
+	path := target(r, "/etc/hosts")
+	wanted := attrs{"ip": r.Text("ip"), "host_aliases": strings.Join(r.Texts("host_aliases"), " "), "comment": r.Text("comment")}
+	f.entry(diffmodel.Host, r, path, meaning.Hosts(readText(path)), wanted, nil)
+}
+
+func (f *finder) cron(r *catalog.Resource) {
+	user := cmp.Or(r.Text("user"), "root")
+	spool := slices.IndexFunc(meaning.CronSpools, func(dir string) bool { _, err := os.Stat(dir); return err == nil })
+	path := filepath.Join(meaning.CronSpools[max(spool, 0)], filepath.Base(cmp.Or(r.Text("target"), user)))
+	wanted := attrs{"command": strings.TrimSpace(r.Text("command")), "environment": strings.Join(r.Texts("environment"), "\n"), "special": r.Text("special")}
+	defaults := attrs{"user": user, "named": "true"}
+	for _, field := range []string{"minute", "hour", "monthday", "month", "weekday"} {
+		if r.Text("special") != "" && r.Text("special") != "absent" {
+			break
+		}
+		var values []string
+		for _, text := range r.Texts(field) {
+			values = append(values, cronValue(field, text))
+		}
+		wanted[field], defaults[field] = strings.Join(values, ","), "*"
+	}
+	maps.DeleteFunc(wanted, func(_, text string) bool { return text == "absent" })
+	f.entry(diffmodel.Cron, r, path, meaning.Crontab(readText(path), user), wanted, defaults)
+}
+
+// cronValue writes a field as Puppet does: days and months by number.
+func cronValue(field, text string) string {
+	names := strings.Fields(attrs{"weekday": "sun mon tue wed thu fri sat", "month": "- jan feb mar apr may jun jul aug sep oct nov dec"}[field])
+	if at := slices.Index(names, strings.ToLower(text[:min(len(text), 3)])); at >= 0 && !strings.ContainsAny(text, "-,/") {
+		return strconv.Itoa(at)
+	}
+	if text == "absent" {
+		return "*"
+	}
+	return text
+}
+
+func (f *finder) authorizedKey(r *catalog.Resource) {
+	user := r.Text("user")
+	if f.users[user] == nil && r.Text("target") == "" {
+		f.skip(r, "its user is not in /etc/passwd")
+		return
+	}
+	path, kind := target(r, filepath.Join("/", f.users[user]["home"], ".ssh/authorized_keys")), r.Text("type")
+	kind = cmp.Or(attrs{"rsa": "ssh-rsa", "dsa": "ssh-dss", "ed25519": "ssh-ed25519"}[kind], kind)
+	wanted := attrs{"type": kind, "key": r.Text("key"), "options": strings.Join(slices.DeleteFunc(r.Texts("options"), func(o string) bool { return o == "absent" }), ",")}
+	f.entry(diffmodel.AuthorizedKey, r, path, meaning.Keys(readText(path), path, user), wanted, attrs{"user": user})
+}
+
+func (f *finder) mount(r *catalog.Resource) {
+	path, point := target(r, "/etc/fstab"), filepath.Clean(r.Name)
+	entry, certain := meaning.Fstab(readText(path)).Find(point)
+	if !certain {
+		f.skip(r, "several lines have its name")
+		return
+	}
+	wanted := attrs{"fstab": "true", "mounted": attrs{"mounted": "true", "unmounted": "false"}[r.Text("ensure")]}
+	for _, key := range []string{"device", "fstype", "options", "dump", "pass"} {
+		wanted[key] = r.Text(key)
+	}
+	live, mounted := host.ReadMounts()[point]
+	f.thing(diffmodel.Change{Kind: diffmodel.Mount, Name: point, In: path}, r, wanted, nil, meaning.MountAttrs(entry, live, mounted))
+}
