@@ -194,7 +194,7 @@ func (b blockScalar) guard(rest string) string {
 			}
 			break
 		}
-		if b.keeps() {
+		if b.keeps() && after != "" {
 			lines[i] = ""
 		} else if len(indent) > b.indent || tabbed {
 			lines[i] = after

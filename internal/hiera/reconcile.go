@@ -2,7 +2,7 @@ package hiera
 
 import (
 	"cmp"
-	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -149,11 +149,17 @@ func (p *pass) planSequence(n *node, list []any) []step {
 // writeMapping takes the least invasive plan that reads back as hash, the order of its keys included.
 func (p *pass) writeMapping(n *node, hash value.Hash) string {
 	for _, plan := range [][]step{p.planInPlace(n, hash), p.planInOrder(n, hash, true)} {
-		if value.Equal(p.reads(n, plan), hash) {
-			text := p.writeCollection(n, plan)
-			if !value.Equal(p.reads(n, plan), hash) {
-				p.fail(fmt.Errorf("the hash on line %d merges a part of itself that changes", p.lineOf(n.content)))
-			}
+		if !value.Equal(p.reads(n, plan), hash) {
+			continue
+		}
+		if !slices.ContainsFunc(n.items, (*item).isMerge) {
+			return p.writeCollection(n, plan)
+		}
+		// A hash may merge a part of itself, which writing it changes.
+		trial := *p
+		trial.now, trial.gone = maps.Clone(p.now), maps.Clone(p.gone)
+		if text := trial.writeCollection(n, plan); value.Equal(trial.reads(n, plan), hash) {
+			*p = trial
 			return text
 		}
 	}

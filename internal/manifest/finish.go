@@ -44,7 +44,7 @@ func tooLong(line string) bool {
 func (p *pass) finish(code string) string {
 	var lines []string
 	var checks [][]string
-	for line := range strings.Lines(code) {
+	for line := range strings.Lines(p.breakAfterTags(code)) {
 		line, bodies := cutMarks(line, heredocMark)
 		for _, number := range bodies {
 			i, _ := strconv.Atoi(number)
@@ -62,6 +62,17 @@ func (p *pass) finish(code string) string {
 		out.WriteString(p.excuse(line, checks[i]))
 	}
 	return out.String()
+}
+
+// breakAfterTags ends a line after a heredoc's tag if it would go on in a string or a comment, where no body can start.
+func (p *pass) breakAfterTags(code string) string {
+	parts := strings.Split(code, heredocMark)
+	for i := 2; i < len(parts); i += 2 {
+		if line, _, _ := strings.Cut(parts[i], "\n"); strings.Contains(line, innerNewline) {
+			parts[i] = p.style.eol + parts[i]
+		}
+	}
+	return strings.Join(parts, heredocMark)
 }
 
 func (p *pass) endLine(line string) string {

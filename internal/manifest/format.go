@@ -86,7 +86,7 @@ func (p *pass) placeOf(n *node) place {
 	}
 	return place{
 		indent: p.indentAt(n.span.Start), taken: p.lineAround(n.span), oneLine: n.inString(),
-		endsLine: !n.inString() && (next.kind == "" || !p.sameLine(n.span.End, next.Start)),
+		endsLine: !n.inside(kindInterpolated, kindList, kindHash) && (next.kind == "" || !p.sameLine(n.span.End, next.Start)),
 	}
 }
 

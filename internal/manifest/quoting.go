@@ -113,7 +113,9 @@ func (q quoting) write(pieces []piece, rawLines bool, eol string) {
 
 func (q quoting) loneBackslash(following string) bool {
 	_, size := q.escape(following)
-	return size == 0 && (following != "" || !q.has('$'))
+	// In a heredoc, Puppet's lexer can fail on one that ends the text, or that starts half a Unicode escape.
+	fatal := following == "" && q.has('$') || q.quote == "" && q.has('u') && strings.HasPrefix(following, "u")
+	return size == 0 && !fatal
 }
 
 // spell writes one character.

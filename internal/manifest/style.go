@@ -87,4 +87,9 @@ func (f *File) indentUnit() string {
 	return unit
 }
 
-func width(text string) int { return utf8.RuneCountInString(text) }
+// width counts the characters of code, without its marks.
+func width(code string) int {
+	code, _ = cutMarks(code, lintMark)
+	code, _ = cutMarks(code, heredocMark)
+	return utf8.RuneCountInString(code)
+}

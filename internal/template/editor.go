@@ -3,6 +3,7 @@ package template
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -40,17 +41,29 @@ func (e *Editor) ReplaceText(run Run, from, to int, text string) {
 	}
 }
 
-// Freeze puts literal text in place of the printing tag that follows the run.
-func (e *Editor) Freeze(run Run, text string) {
-	earlier, repeated := e.frozen[run.to]
+// Interpolate puts a tag that prints code in place of the bytes from..to of the run's Text.
+func (e *Editor) Interpolate(run Run, from, to int, code string) {
+	raw := "<%= " + strings.TrimSpace(code) + " %>"
+	if pieces, err := scan(raw, e.file.flavor); err != nil || len(pieces) != 1 || strings.TrimSpace(code) == "" {
+		e.fail(fmt.Errorf("%q cannot be the code of a tag", code))
+	} else if e.owns(run) {
+		e.replacements[run.from] = append(e.replacements[run.from], splice.Replacement{From: from, To: to, Text: raw, Code: true})
+	}
+}
+
+// Freeze puts literal text in place of a tag that prints.
+func (e *Editor) Freeze(tag Tag, text string) {
+	at := slices.IndexFunc(e.file.pieces, func(p piece) bool { return p.tag != nil && *p.tag == tag })
+	earlier, repeated := e.frozen[at]
 	switch e.fail(splice.CheckText(text)); {
-	case !e.owns(run):
-	case run.Interpolation.Len() == 0:
-		e.fail(errors.New("no tag that prints follows this text"))
+	case at < 0:
+		e.fail(errors.New("the tag to edit is not in this template"))
+	case !tag.Prints:
+		e.fail(fmt.Errorf("the tag on line %d prints nothing", tag.Line))
 	case repeated && earlier != text:
 		e.fail(source.ErrOverlap)
 	default:
-		e.frozen[run.to] = text
+		e.frozen[at] = text
 	}
 }
 
@@ -101,10 +114,10 @@ func replace(old []piece, replacements []splice.Replacement) (pieces []piece) {
 			continue
 		}
 		// At the start of a run, new text goes after what the tag before it trims.
-		for len(rest) > 0 && (at < r.From || at == 0 && trimmedAfterTag(rest[0])) {
+		for len(rest) > 0 && (at < r.From || at == 0 && precedesText(rest[0])) {
 			pieces, at, rest = append(pieces, rest[0]), at+len(rest[0].text), rest[1:]
 		}
-		pieces = append(pieces, fresh(r.Text)...)
+		pieces = append(pieces, added(r)...)
 		for ; at < r.To; at, rest = at+len(rest[0].text), rest[1:] {
 			if rest[0].text == "" {
 				pieces = append(pieces, rest[0])
@@ -114,8 +127,16 @@ func replace(old []piece, replacements []splice.Replacement) (pieces []piece) {
 	return append(pieces, rest...)
 }
 
-func trimmedAfterTag(p piece) bool {
-	return p.text == "" && (p.tag != nil || strings.HasSuffix(p.raw, "\n"))
+func added(r splice.Replacement) []piece {
+	if !r.Code {
+		return fresh(r.Text)
+	}
+	tag := &Tag{Code: r.Text[len("<%=") : len(r.Text)-len("%>")], Prints: true}
+	return slices.Concat(fresh(""), []piece{{raw: r.Text, tag: tag}}, fresh(""))
+}
+
+func precedesText(p piece) bool {
+	return p.text == "" && (p.tag != nil || p.raw == bom || strings.HasSuffix(p.raw, "\n"))
 }
 
 // splitEscapes turns each escape that an edit starts or ends in into its two characters.

@@ -22,6 +22,9 @@ func scan(text string, flavor Flavor) ([]piece, error) {
 	step := s.stepEPP
 	if flavor == ERB {
 		step = s.stepERB
+		if strings.HasPrefix(text, bom) {
+			s.take(len(bom), "") // Puppet reads the file without it
+		}
 	}
 	for s.at < len(text) {
 		if !step() {
@@ -138,7 +141,7 @@ func (s *scanner) stepEPP() bool {
 	size := 0
 	switch {
 	case rest == "":
-		return true
+		return !s.endsInOpener()
 	case strings.HasPrefix(rest, "<%%"):
 		s.take(len("<%%"), "<%")
 		s.loseTextAtEnd()
@@ -162,7 +165,16 @@ func (s *scanner) stepEPP() bool {
 	if strings.HasSuffix(rest[:size], "-%>") && (size > len("<%-%>") || rest[2] != '-') {
 		s.take(len(eppTrimmed.FindString(s.rest())), "")
 	}
-	return true
+	return s.rest() != "" || !s.endsInOpener()
+}
+
+// endsInOpener reports a last run that ends in "<%" around a comment, which Puppet takes for an open tag.
+func (s *scanner) endsInOpener() bool {
+	end := ""
+	for i := len(s.pieces) - 1; len(end) < len("<%") && i >= 0 && (s.pieces[i].tag == nil || s.pieces[i].tag.Comment); i-- {
+		end = s.pieces[i].text + end
+	}
+	return strings.HasSuffix(end, "<%")
 }
 
 // loseTextAtEnd follows Puppet, which drops the last run of a template that ends right after a comment or "<%%".

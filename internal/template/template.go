@@ -97,7 +97,7 @@ func (f *File) index() {
 			run.Line = line
 		}
 		text.WriteString(p.text)
-		splits := p.tag != nil && (f.flavor == ERB || !p.tag.Comment)
+		splits := f.splitsAt(p)
 		if splits {
 			if p.tag.Prints {
 				run.Interpolation = p.Span
@@ -113,6 +113,9 @@ func (f *File) index() {
 	}
 	finish(len(f.pieces), len(f.text))
 }
+
+// splitsAt reports a tag that lies between two runs.
+func (f *File) splitsAt(p piece) bool { return p.tag != nil && (f.flavor == ERB || !p.tag.Comment) }
 
 // Runs lists the literal text in order.
 func (f *File) Runs() []Run { return f.runs }

@@ -96,11 +96,12 @@ func TestEditsArePlain(t *testing.T) {
 	}
 }
 
-func TestFreezeDropsWhatTheTagTrimmed(t *testing.T) {
+func TestTagsBecomeTextAndTextTags(t *testing.T) {
 	f := open(t, "a <%= x -%>\nb<%= y %>", template.ERB)
 	e := f.Edit()
-	e.Freeze(f.Runs()[0], "<%")
-	if got, err := e.Bytes(); string(got) != "a <%%b<%= y %>" {
+	e.Freeze(f.Tags()[0], "<%")
+	e.Interpolate(f.Runs()[0], 0, 1, "@a")
+	if got, err := e.Bytes(); string(got) != "<%= @a %> <%%b<%= y %>" {
 		t.Errorf("got %q and %v", got, err)
 	}
 }
@@ -116,10 +117,11 @@ func TestRefusals(t *testing.T) {
 	runs := f.Runs()
 	for cause, edit := range map[string]func(*template.Editor){
 		"before its parameters": func(e *template.Editor) { e.ReplaceText(runs[0], 0, 0, "x") },
-		"NUL":                   func(e *template.Editor) { e.Freeze(runs[1], "\x00") },
+		"NUL":                   func(e *template.Editor) { e.Freeze(f.Tags()[1], "\x00") },
 		"not valid UTF-8":       func(e *template.Editor) { e.ReplaceText(runs[1], 0, 1, "\xff") },
-		"no tag that prints":    func(e *template.Editor) { e.Freeze(runs[0], "x") },
-		"not in this template":  func(e *template.Editor) { e.Freeze(template.Run{}, "x") },
+		"prints nothing":        func(e *template.Editor) { e.Freeze(f.Tags()[0], "x") },
+		"cannot be the code":    func(e *template.Editor) { e.Interpolate(runs[1], 0, 1, "a %> b") },
+		"not in this template":  func(e *template.Editor) { e.Freeze(template.Tag{}, "x") },
 		source.ErrOverlap.Error(): func(e *template.Editor) {
 			e.ReplaceText(runs[1], 0, 2, "x")
 			e.ReplaceText(runs[1], 1, 3, "y")

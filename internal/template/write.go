@@ -13,10 +13,12 @@ import (
 // What text means depends on the tags around it, which trim in many ways. So each changed stretch between two tags
 // is written in the plainest way that scans back to its text.
 
-// stretch is the literal pieces between two tags, with the source of those; empty at an end of the file.
+// stretch is the literal pieces between two tags.
 type stretch struct {
-	before, after string
-	pieces        []piece
+	pieces []piece
+	after  string // the tag that follows; empty at the end of the file
+	// before is the source from the tag that starts its run, since EPP trims and drops text across comments.
+	before, beforeText string
 }
 
 var (
@@ -27,17 +29,14 @@ var (
 func (f *File) write(pieces []piece) ([]byte, error) {
 	var out strings.Builder
 	before := ""
-	for rest := pieces; ; {
-		end := slices.IndexFunc(rest, func(p piece) bool { return p.tag != nil })
-		s := stretch{before: before, pieces: rest}
-		if end >= 0 {
-			s.pieces, s.after = rest[:end], rest[end].raw
+	for rest := pieces; len(rest) > 0; {
+		end := slices.IndexFunc(rest, f.splitsAt) + 1
+		if end == 0 {
+			end = len(rest)
 		}
-		raw, after := f.writeStretch(s)
-		if out.WriteString(raw + after); end < 0 {
-			break
-		}
-		before, rest = after, rest[end+1:]
+		raw, closing := f.writeRun(before, rest[:end])
+		out.WriteString(raw)
+		before, rest = closing, rest[end:]
 	}
 	written, err := scan(out.String(), f.flavor)
 	if err != nil || rendering(written) != rendering(pieces) {
@@ -73,28 +72,50 @@ func rendering(pieces []piece) string {
 const (
 	// barrier prints nothing, and keeps a tag from trimming, or Puppet from dropping, the text beside it.
 	barrier = "<% %>"
-	// printedBOM stands for a byte order mark at the start of an EPP template, where Puppet refuses one.
+	// printedBOM stands for a byte order mark at the start of a template, where Puppet refuses or drops one.
 	printedBOM = `<%= "\u{FEFF}" %>`
 	bom        = "\ufeff"
 )
 
+// writeRun writes the pieces that follow a tag, up to and with the next. It also returns that one's source.
+func (f *File) writeRun(opening string, pieces []piece) (raw, closing string) {
+	last := pieces[len(pieces)-1]
+	if !slices.ContainsFunc(pieces, func(p piece) bool { return p.fresh }) {
+		return f.text[pieces[0].Start:last.End], last.raw
+	}
+	text := pieces
+	if f.splitsAt(last) {
+		text, closing = pieces[:len(pieces)-1], last.raw
+	}
+	if raw = f.encode(text); f.renders(opening+raw, closing, rendering(text)) {
+		return raw + closing, closing
+	}
+	s := stretch{before: opening}
+	for rest := pieces; ; {
+		end := slices.IndexFunc(rest, func(p piece) bool { return p.tag != nil })
+		if s.pieces, s.after = rest, ""; end >= 0 {
+			s.pieces, s.after = rest[:end], rest[end].raw
+		}
+		raw, closing = f.writeStretch(s)
+		s.before, s.beforeText = s.before+raw+closing, s.beforeText+rendering(s.pieces)
+		if end < 0 || end == len(rest)-1 && f.splitsAt(rest[end]) {
+			return s.before[len(opening):], closing
+		}
+		rest = rest[end+1:]
+	}
+}
+
 func (f *File) writeStretch(s stretch) (raw, after string) {
-	if !slices.ContainsFunc(s.pieces, func(p piece) bool { return p.fresh }) {
-		return f.encode(s.pieces), s.after
-	}
 	text := rendering(s.pieces)
-	plain := f.encode(fresh(text))
-	if f.flavor == EPP && s.before == "" && strings.HasPrefix(plain, bom) {
-		s.pieces, plain = nil, printedBOM+strings.TrimPrefix(plain, bom)
+	plain, eol := f.encode(fresh(text)), splice.LineEnding(f.text)
+	spellings := []string{f.encode(s.pieces), plain, eol + plain}
+	if s.before == "" && strings.HasPrefix(plain, bom) {
+		spellings = []string{printedBOM + strings.TrimPrefix(plain, bom)}
 	}
-	eol := splice.LineEnding(f.text)
-	for _, after := range []string{s.after, untrimmed(s.after)} {
-		for _, raw := range []string{f.encode(s.pieces), plain, eol + plain, plain + barrier, eol + plain + barrier} {
-			if strings.HasSuffix(raw, barrier) && after != untrimmed(after) {
-				continue
-			}
-			if f.renders(s.before, raw, after, text) {
-				return raw, after
+	for _, end := range [][2]string{{"", s.after}, {"", untrimmed(s.after)}, {barrier, s.after}} {
+		for _, raw := range spellings {
+			if f.renders(s.before+raw+end[0], end[1], s.beforeText+text) {
+				return raw + end[0], end[1]
 			}
 		}
 	}
@@ -111,20 +132,17 @@ func untrimmed(tag string) string {
 	return tag
 }
 
-// renders reports whether raw renders as text between two tags.
-func (f *File) renders(before, raw, after, text string) bool {
-	// Text before an EPP comment can be lost along with the text after it, which a witness there shows.
-	witness := ""
-	if before != "" {
-		witness = "."
-	}
+// renders reports whether raw, which may start with a tag, renders as text before another tag.
+func (f *File) renders(raw, after, text string) bool {
 	if after != "" {
 		after += barrier
 	}
-	pieces, err := scan(witness+before+raw+after, f.flavor)
-	start := len(witness + before)
-	pieces = slices.DeleteFunc(pieces, func(p piece) bool { return p.Start >= len(witness) && p.Start < start || p.Start >= start+len(raw) })
-	return err == nil && rendering(pieces) == witness+text
+	if f.flavor == EPP && strings.HasPrefix(raw, bom) {
+		return false
+	}
+	pieces, err := scan(raw+after, f.flavor)
+	pieces = slices.DeleteFunc(pieces, func(p piece) bool { return p.Start >= len(raw) || p.Start == 0 && p.tag != nil && p.raw != printedBOM })
+	return err == nil && rendering(pieces) == text
 }
 
 // encode writes pieces: old ones as they were, and new text with its escapes.

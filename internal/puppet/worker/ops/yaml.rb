@@ -41,9 +41,13 @@ module Repair
       nil
     end
 
-    def event_location(line, *) = @line = line + 1
+    def event_location(line, *)
+      @line = line + 1
+    end
 
-    def end_document(*) = throw(:done)
+    def end_document(*)
+      throw(:done)
+    end
 
     def start_mapping(anchor, *)
       @open << Size.new(1, 0)
@@ -90,7 +94,9 @@ module Repair
              'split the file or use fewer aliases')
     end
 
-    def refuse(message) = raise(BadInput.new(message, @file, @line))
+    def refuse(message)
+      raise BadInput.new(message, @file, @line)
+    end
   end
 
   # Psych's nodes, parents first, with spans in bytes and each scalar as Puppet's reader types it.
