@@ -32,9 +32,9 @@ var cancel = hint{"esc", "cancel"}
 
 func (m *model) drawDialog(canvas *page.Canvas) {
 	const widest = 78
-	width := min(m.width, widest)
-	if m.width >= stackedWidth {
-		width = min(m.width-6, widest)
+	width := widest
+	if m.width < sideBySideWidth {
+		width = m.width
 	}
 	inner := max(width-4, 1)
 	view := m.dialog.view(m)

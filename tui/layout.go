@@ -43,6 +43,8 @@ type contents struct {
 	// recording is whether there are changes to list at all.
 	recording bool
 	review    bool
+	// checks is whether the diff pane shows a patch or its effect, under which the verdicts belong.
+	checks bool
 }
 
 // layout arranges the panes between the header and the footer. No list's place depends on a verdict or on the cursor.
@@ -52,7 +54,7 @@ func layout(width, height int, focus pane, c contents) screen {
 	case width < stackedWidth || height < stackedHeight:
 		s := screen{arrangement: onePane}
 		s.panes[focus] = body
-		if focus == diffPane && body.height >= 8 {
+		if focus == diffPane && c.checks && body.height >= 8 {
 			s.panes[checksPane] = s.panes[focus].cutBottom(max(3, body.height/4))
 		}
 		return s
@@ -65,7 +67,9 @@ func layout(width, height int, focus pane, c contents) screen {
 func stack(body rect, c contents) screen {
 	s := screen{arrangement: stacked}
 	most := body.height / 7
-	s.panes[checksPane] = body.cutBottom(min(body.height/4+1, 8))
+	if c.checks {
+		s.panes[checksPane] = body.cutBottom(min(body.height/4+1, 8))
+	}
 	if c.recording {
 		s.panes[changesPane] = body.cutTop(1 + clamp(c.rows[changesPane], 1, most))
 	}

@@ -202,6 +202,8 @@ func (m *model) subjectLines(area rect) []page.Line {
 		return m.theme.Effect(m.effect())
 	case c == nil:
 		return m.noPatchLines()
+	case m.list == nodesPane:
+		return nil
 	}
 	why, warnings := page.Paragraph(page.Faint, c.Why), m.theme.List("Warnings", page.Doubt, c.Warnings)
 	if roomy := page.Sections(why, m.theme.Patch(c.Diff)); len(roomy) <= area.height {

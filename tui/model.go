@@ -77,6 +77,10 @@ type model struct {
 
 func newModel(s session, theme page.Theme, first *report.Report) *model {
 	m := &model{session: s, theme: theme, report: first, list: patchesPane, focus: patchesPane}
+	if first.Review {
+		// Whoever asks for a review knows the patch, and wants to see what it does.
+		m.list = nodesPane
+	}
 	m.settle()
 	return m
 }
@@ -188,13 +192,15 @@ func (m *model) settle() {
 	if m.focus != diffPane {
 		m.focus = m.list
 	}
+	for list := range listCount {
+		if ids := m.rowIDs(list); len(ids) > 0 && !slices.Contains(ids, m.cursor[list]) {
+			m.cursor[list] = ids[0]
+		}
+	}
 	s := m.screen()
 	for list := range listCount {
 		ids := m.rowIDs(list)
 		at := slices.Index(ids, m.cursor[list])
-		if at < 0 && len(ids) > 0 {
-			at, m.cursor[list] = 0, ids[0]
-		}
 		shown := max(s.inside(s.panes[list]).height/s.rowHeight(list), 1)
 		m.top[list] = clamp(clamp(m.top[list], at-shown+1, at), 0, len(ids)-shown)
 	}
@@ -205,7 +211,7 @@ func (m *model) settle() {
 }
 
 func (m *model) contents() contents {
-	c := contents{recording: m.report.Recording != "", review: m.report.Review}
+	c := contents{recording: m.report.Recording != "", review: m.report.Review, checks: m.list != changesPane && m.candidate() != nil}
 	for list := range listCount {
 		c.rows[list] = len(m.rowIDs(list))
 	}

@@ -39,16 +39,12 @@ func (m *model) drawHeader(canvas *page.Canvas) {
 	r, dot := m.report, page.Faint.Of(m.theme.Glyphs().Dot)
 	left := []page.Span{page.Heading.Of("repair "), page.Strong.Of(r.Node)}
 	if r.Review {
-		left[0].Text = "repair review "
+		left = []page.Span{page.Heading.Of("repair review"), page.Strong.Of(strings.TrimRight(" "+r.Node, " "))}
 	}
 	right := m.theme.Cut(m.width*2/3, m.status()...)
 	room := m.width - m.theme.Width(right...) - 4
-	if r.Recording != "" {
-		for _, extra := range []string{filepath.Base(r.Recording), r.Repo} {
-			longer := append(slices.Clone(left), dot, page.Faint.Of(extra))
-			if m.theme.Width(longer...) > room {
-				break
-			}
+	for _, extra := range []string{filepath.Base(r.Recording), r.Repo} {
+		if longer := append(slices.Clone(left), dot, page.Faint.Of(extra)); extra != "." && m.theme.Width(longer...) <= room {
 			left = longer
 		}
 	}

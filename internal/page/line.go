@@ -161,8 +161,24 @@ func head(cells []cell, n int) []cell {
 // Cut fits spans into width cells by dropping their end.
 func (t Theme) Cut(width int, spans ...Span) []Span { return t.elide(width, 0, spans) }
 
-// Shorten fits spans into width cells by dropping their middle, which keeps the ends of a path.
-func (t Theme) Shorten(width int, spans ...Span) []Span { return t.elide(width, width/2, spans) }
+// Shorten fits spans into width cells by dropping their middle: first the folders of the paths in them, then whatever it takes.
+func (t Theme) Shorten(width int, spans ...Span) []Span {
+	spans = slices.Clone(spans)
+	gap := t.Glyphs().Ellipsis + "/"
+	for i := range spans {
+		words := strings.Split(spans[i].Text, " ")
+		for w := len(words) - 1; w >= 0; w-- {
+			// A path from the root keeps its first folder, which says most about where it is.
+			kept := 2 * strings.Count(words[w][:min(len(words[w]), 1)], "/")
+			folders := strings.SplitAfter(strings.TrimSuffix(words[w], "/"), "/")
+			for from := kept + 1; from < len(folders) && t.Width(spans...) > width; from++ {
+				words[w] = strings.Join(folders[:kept], "") + gap + strings.Join(folders[from:], "") + words[w][len(strings.TrimSuffix(words[w], "/")):]
+				spans[i].Text = strings.Join(words, " ")
+			}
+		}
+	}
+	return t.elide(width, width/2, spans)
+}
 
 func (t Theme) elide(width, keepEnd int, spans []Span) []Span {
 	cells := t.cells(spans)

@@ -25,7 +25,7 @@ func (t Theme) Symbol(verdict report.Verdict) Span {
 // Verdict is a check's verdict as a symbol and a word, padded to a column.
 func (t Theme) Verdict(verdict report.Verdict) Span {
 	symbol := t.Symbol(verdict)
-	return symbol.Role.Of(fmt.Sprintf("%s %-9s", symbol.Text, verdict))
+	return symbol.Role.Of(fmt.Sprintf("%s %-10s", symbol.Text, verdict))
 }
 
 // Standing is a whole patch's verdict as a symbol and a word.
@@ -37,7 +37,7 @@ func (t Theme) Standing(c *report.Candidate) Span {
 	return symbol.Role.Of(symbol.Text + " " + word)
 }
 
-func label(text string) Span { return Faint.Of(fmt.Sprintf("  %-9s", text)) }
+func label(text string) Span { return Faint.Of(fmt.Sprintf("  %-10s", text)) }
 
 // Summary says in a few lines what was proved and who is affected. What blocks the patch comes first.
 func (t Theme) Summary(r *report.Report, c *report.Candidate) []Line {
@@ -62,7 +62,7 @@ func (t Theme) Summary(r *report.Report, c *report.Candidate) []Line {
 		}
 	}
 	if len(inherited) > 0 {
-		lines = append(lines, Hanging(Doubt.Of("! as it was"), Plain.Of(" "+strings.Join(inherited, ", ")), Faint.Of(", with or without the patch")))
+		lines = append(lines, Hanging(Doubt.Of("! as before "), Plain.Of(strings.Join(inherited, ", ")), Faint.Of(", with or without the patch")))
 	}
 	if len(c.Effects) == 0 {
 		return lines
@@ -100,7 +100,7 @@ func Reach(r *report.Report, c *report.Candidate) Span {
 	return Doubt.Of(fmt.Sprintf("changes %d of %s: %s", len(c.AffectedNodes), nodes, report.Few(c.AffectedNodes)))
 }
 
-// Checks shows every check, then the findings with their witnesses.
+// Checks shows the faults that the patch brings in, with their witnesses, then every check and what it rests on.
 func (t Theme) Checks(c *report.Candidate) []Line {
 	var checks []Line
 	for _, check := range c.Checks {
@@ -116,15 +116,21 @@ func (t Theme) Checks(c *report.Candidate) []Line {
 		column := t.Width(t.Verdict(check.Verdict))
 		checks = append(checks, Indent(column, Paragraph(role, strings.Join(append([]string{check.Summary}, check.Details...), "\n"))...)...)
 	}
-	return Sections(checks, t.Findings(c), t.Equivalents(c), t.List("Warnings", Doubt, c.Warnings), t.List("Assumed", Faint, c.Assumptions))
+	return Sections(t.introduced(c), checks, t.background(c))
 }
 
-// Findings shows the faults that a patch brings in, mends and leaves.
-func (t Theme) Findings(c *report.Candidate) []Line {
+func (t Theme) introduced(c *report.Candidate) []Line {
+	return t.findings("Introduced by the patch", c.Findings.Introduced, false)
+}
+
+// background is all that bears on a patch without blocking it.
+func (t Theme) background(c *report.Candidate) []Line {
 	return Sections(
-		t.findings("Introduced by the patch", c.Findings.Introduced, false),
 		t.findings("Mended by the patch", c.Findings.Mended, true),
 		t.findings("Already there", c.Findings.Existing, false),
+		t.Equivalents(c),
+		t.List("Warnings", Doubt, c.Warnings),
+		t.List("Assumed", Faint, c.Assumptions),
 	)
 }
 
