@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"repair/internal/demo"
+	"repair/internal/engine"
+	"repair/internal/page"
+	"repair/internal/report"
+	"repair/tui"
+)
+
+func init() { subcommands = append(subcommands, newDemoCommand) }
+
+func newDemoCommand() *cobra.Command {
+	var flags commonFlags
+	var keep bool
+	cmd := &cobra.Command{
+		Use:   "demo [" + strings.Join(demo.Names(), "|") + "]",
+		Short: "Play an incident from hot-fix to patch, in a temporary folder",
+		Long: `Play an incident from hot-fix to patch, with a real recording, real Puppet and real Z3.
+All of it happens in a temporary folder, and needs no root. Without a terminal, the best patch is taken.`,
+		Args:      cobra.MaximumNArgs(1),
+		ValidArgs: demo.Names(),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, stop := interruptible(cmd)
+			defer stop()
+			flags.repo, flags.fleet = demo.Repo, demo.Fleet
+			e, err := engine.Start(flags.options())
+			if err != nil {
+				return err
+			}
+			defer e.Close()
+			dir, err := enterScratch()
+			if dir != "" && !keep {
+				defer os.RemoveAll(dir)
+			}
+			if err == nil {
+				err = play(ctx, e, append(args, "vimrc")[0], dir)
+			}
+			if err != nil {
+				return err
+			}
+			if keep {
+				return say(page.Faint, "The demo's files are in "+dir)
+			}
+			return say(page.Faint, "The demo's folder is now removed; --keep keeps it.")
+		},
+	}
+	flags.bind(cmd, "jobs", "timeout")
+	cmd.Flags().BoolVar(&keep, "keep", false, "keep the temporary folder")
+	return cmd
+}
+
+// enterScratch moves into a new folder, which also takes what undo would keep in the user's home.
+func enterScratch() (string, error) {
+	made, err := os.MkdirTemp("", "repair-demo-")
+	if err != nil {
+		return "", err
+	}
+	dir, err := filepath.Abs(made)
+	if err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	if err != nil {
+		return made, err
+	}
+	return dir, errors.Join(os.Chdir(dir), os.Setenv("XDG_STATE_HOME", filepath.Join(dir, "state")))
+}
+
+func say(role page.Role, text string) error { return show(os.Stdout, page.Paragraph(role, text)) }
+
+func play(ctx context.Context, e *engine.Engine, name, dir string) error {
+	stage, err := demo.LayOut(ctx, name, dir)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(say(page.Plain, stage.Story), say(page.Heading, "\nPuppet sets up "+stage.Node.Certname+", which here is a temporary folder.")); err != nil {
+		return err
+	}
+	if _, err := stage.RunPuppet(ctx); err != nil {
+		return err
+	}
+	commands := "  $ " + strings.ReplaceAll(strings.TrimSpace(stage.Hotfix), "\n", "\n  $ ")
+	if err := errors.Join(say(page.Heading, "\nThe operator fixes it by hand, under repair --record:"), say(page.Plain, commands+"\n\n"), stage.Record(ctx)); err != nil {
+		return err
+	}
+	r, err := pickInDemo(ctx, e)
+	if err != nil || r.Applied == nil {
+		return err
+	}
+	changes, err := stage.RunPuppet(ctx)
+	switch {
+	case err != nil:
+		return err
+	case len(changes) > 0:
+		return say(page.Doubt, fmt.Sprintf("\nPuppet runs again with the patch, and makes %s:\n  %s", report.Count(len(changes), "change"), strings.Join(changes, "\n  ")))
+	}
+	return say(page.Good, "\nPuppet runs again with the patch, and changes nothing: the fix stays.")
+}
+
+func pickInDemo(ctx context.Context, e *engine.Engine) (*report.Report, error) {
+	session, err := e.Suggest(ctx, demo.Recording)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	if interactive(os.Stdin) {
+		return tui.Run(ctx, session, os.Stdin, os.Stdout)
+	}
+	r, err := wait(session)
+	if err != nil {
+		return nil, err
+	}
+	if err := show(os.Stdout, theme().Report(r)); err != nil {
+		return nil, err
+	}
+	best, err := engine.Pick(r, 1)
+	if err == nil {
+		err = session.Apply(best.ID, false)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return session.Report(), say(page.Heading, "\nThere is no terminal to pick on, so patch 1 is applied.")
+}

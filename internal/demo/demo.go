@@ -1,0 +1,150 @@
+// Package demo stages an example incident in a folder: a control repo, a fleet, and a server that is only a subfolder.
+package demo
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"repair/examples"
+	"repair/internal/catalog"
+	"repair/internal/source"
+	"repair/internal/value"
+	"repair/trace"
+)
+
+// The parts of a stage, relative to its folder.
+const (
+	Repo      = "control-repo"
+	Fleet     = "fleet"
+	Server    = "server"
+	Recording = "fix.rec"
+)
+
+// Stage is an incident that is laid out and ready to play.
+type Stage struct {
+	Story, Hotfix string
+	Node          catalog.Node
+	dir           string
+}
+
+// Names lists the incidents.
+func Names() []string {
+	names, _ := fs.Glob(examples.Incidents, "*.txtar")
+	for i := range names {
+		names[i] = strings.TrimSuffix(names[i], ".txtar")
+	}
+	return names
+}
+
+// LayOut unpacks an incident into an empty folder, whose path has no links in it.
+func LayOut(ctx context.Context, name, dir string) (*Stage, error) {
+	data, err := examples.Incidents.ReadFile(name + ".txtar")
+	if err != nil {
+		return nil, &source.Diagnostic{Summary: fmt.Sprintf("there is no example named %q", name), Remedy: "There are: " + strings.Join(Names(), ", ")}
+	}
+	archive := txtar.Parse(data)
+	s := &Stage{Story: strings.Join(strings.Fields(string(archive.Comment)), " "), dir: dir}
+	for _, file := range archive.Files {
+		switch folder, rest, _ := strings.Cut(file.Name, "/"); folder {
+		case "hotfix.sh":
+			s.Hotfix = string(file.Data)
+		case "repo":
+			err = s.write(path.Join(Repo, rest), file.Data)
+		case Fleet:
+			err = s.addNode(strings.TrimSuffix(rest, ".json"), file.Data)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	s.initGit(ctx)
+	environments := filepath.Join(dir, "puppet", "environments")
+	return s, errors.Join(os.Mkdir(filepath.Join(dir, Server), 0o755), os.MkdirAll(environments, 0o755),
+		os.Symlink(filepath.Join(dir, Repo), filepath.Join(environments, "production")))
+}
+
+func (s *Stage) write(name string, data []byte) error {
+	file := filepath.Join(s.dir, name)
+	return errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, data, 0o644))
+}
+
+func (s *Stage) addNode(certname string, own []byte) error {
+	var facts value.Hash
+	if err := json.Unmarshal(own, &facts); err != nil {
+		return err
+	}
+	facts = facts.With("sandbox", filepath.Join(s.dir, Server)).With("kernel", "Linux").With("os", value.Hash{{Key: "family", Value: "Debian"}})
+	data, err := json.Marshal(map[string]any{"name": certname, "values": facts, "timestamp": time.Now(), "expiration": time.Now().AddDate(1, 0, 0)})
+	if err != nil {
+		return err
+	}
+	if s.Node.Certname == "" {
+		s.Node = catalog.Node{Certname: certname, Environment: "production", Facts: facts}
+		err = s.write("puppet/client_data/facts/"+certname+".json", data)
+	}
+	return errors.Join(err, s.write(path.Join(Fleet, certname+".json"), data))
+}
+
+// initGit lets the picker commit. Without git, it says so when asked to.
+func (s *Stage) initGit(ctx context.Context) {
+	for _, args := range []string{"init -q", "symbolic-ref HEAD refs/heads/production", "config user.name Demo", "config user.email demo@example.com",
+		"config commit.gpgsign false", "config core.hooksPath .git/hooks", "add -A", "commit -qm Start"} {
+		cmd := exec.CommandContext(ctx, "git", append([]string{"--git-dir=.git"}, strings.Fields(args)...)...)
+		if cmd.Dir = filepath.Join(s.dir, Repo); cmd.Run() != nil {
+			return
+		}
+	}
+}
+
+// RunPuppet applies the repo to the server with real Puppet, and returns what that changed.
+// Its facts come from a file, so that Facter asks no cloud for metadata, and all its own files stay in the folder.
+func (s *Stage) RunPuppet(ctx context.Context) (changes []string, err error) {
+	home := filepath.Join(s.dir, "puppet")
+	args := []string{"apply", "--color=false", "--detailed-exitcodes", "--facts_terminus=json", "--certname=" + s.Node.Certname,
+		"--environmentpath=" + filepath.Join(home, "environments"), "--environment=production", "--no-report", "--no-manage_internal_file_permissions"}
+	for _, setting := range []string{"confdir", "codedir", "vardir", "logdir", "rundir", "publicdir", "ssldir"} {
+		args = append(args, "--"+setting+"="+home)
+	}
+	cmd := exec.CommandContext(ctx, "puppet", append(args, filepath.Join(s.dir, Repo, "manifests"))...)
+	out, err := cmd.CombinedOutput()
+	const changedSomething = 2
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil && cmd.ProcessState.ExitCode() != changedSomething {
+		return nil, fmt.Errorf("puppet apply: %w\n%s", err, bytes.TrimSpace(out))
+	}
+	for line := range strings.Lines(string(out)) {
+		if change, ok := strings.CutPrefix(line, "Notice: /"); ok {
+			changes = append(changes, strings.TrimSpace(change))
+		}
+	}
+	return changes, nil
+}
+
+// Record runs the hot-fix under the real recorder, which watches only the server's folder.
+func (s *Stage) Record(ctx context.Context) error {
+	server := filepath.Join(s.dir, Server)
+	var output bytes.Buffer
+	result, err := trace.Record(ctx, trace.Options{
+		Command: []string{"sh", "-ec", s.Hotfix}, Dir: server, Stdout: &output, Stderr: &output,
+		Watch: []string{server}, Only: true, StateDir: filepath.Join(s.dir, "state"), Output: filepath.Join(s.dir, Recording),
+		Node: func(context.Context) (catalog.Node, error) { return s.Node, nil },
+	})
+	if err == nil && result.Status != 0 {
+		err = fmt.Errorf("the example's hot-fix failed:\n%s", output.String())
+	}
+	return err
+}
