@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/rogpeppe/go-internal/txtar"
+	"golang.org/x/tools/txtar"
 
 	"repair/examples"
 	"repair/internal/catalog"
@@ -85,7 +85,7 @@ func (s *Stage) addNode(certname string, own []byte) error {
 	if err := json.Unmarshal(own, &facts); err != nil {
 		return err
 	}
-	facts = facts.With("sandbox", filepath.Join(s.dir, Server)).With("kernel", "Linux").With("os", value.Hash{{Key: "family", Value: "Debian"}})
+	facts = facts.With("sandbox", filepath.Join(s.dir, Server)).With("kernel", "Linux").With("operatingsystem", "Debian").With("osfamily", "Debian")
 	data, err := json.Marshal(map[string]any{"name": certname, "values": facts, "timestamp": time.Now(), "expiration": time.Now().AddDate(1, 0, 0)})
 	if err != nil {
 		return err

@@ -1,0 +1,203 @@
+package engine
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"repair/internal/puppet/puppettest"
+	"repair/internal/report"
+	"repair/internal/source"
+	"repair/internal/worktree/gittest"
+)
+
+const nodeData = "data/nodes/web1.yaml"
+
+func TestSuggestTellsWhoIsAffected(t *testing.T) {
+	_, r := suggest(t, newEngine(t, nil), moreWorkers)
+	own, role := &r.Candidates[0], touching(t, r, roleData)
+	equal(t, "the first patch", own.Files.Paths(), nodeData)
+	equal(t, "blocking", append(blocking(own), blocking(role)...))
+	equal(t, "restarts", own.Restarts, "Service[app]")
+	equal(t, "affected by the role's data", role.AffectedNodes, "web2.test", "web3.test")
+	if r.Changes[0].Label != report.Reverted || !strings.Contains(asJSON(t, r), `"affected_nodes": []`) {
+		t.Error(asJSON(t, r))
+	}
+}
+
+func TestWithoutAFleetNothingIsClaimedOfOtherNodes(t *testing.T) {
+	e := newEngine(t, nil)
+	e.options.Fleet = ""
+	if _, r := suggest(t, e, moreWorkers); !r.Candidates[0].Verified || strings.Contains(asJSON(t, r), "affected_nodes") {
+		t.Error(asJSON(t, r))
+	}
+}
+
+func TestTheCandidatesFollowTheOperator(t *testing.T) {
+	background := newMotd
+	background.Background = true
+	s, r := suggest(t, newEngine(t, nil), moreWorkers, background)
+	equal(t, "at first", r.Candidates[0].Captures, moreWorkers.String())
+	s.Toggle(newMotd.String())
+	equal(t, "with the background's change", finished(t, s).Candidates[0].Captures, moreWorkers.String(), newMotd.String())
+
+	choices := s.Report().Changes[0].Choices
+	s.Choose(moreWorkers.String(), choices[slices.IndexFunc(choices, func(c report.Choice) bool { return strings.Contains(c.Title, "web.yaml") })].ID)
+	for _, c := range finished(t, s).Candidates {
+		if !slices.Contains(c.Files.Paths(), roleData) || !c.Verified {
+			t.Errorf("after choosing the role's data: %s is %s", c.Title, c.Verdict)
+		}
+	}
+
+	s.Toggle(moreWorkers.String())
+	r = finished(t, s)
+	equal(t, "with one left out", r.Candidates[0].Captures, newMotd.String())
+	if r.Changes[0].Label != report.LeftOut || r.Unexplained != nil {
+		t.Error(asJSON(t, r))
+	}
+}
+
+func TestAnEditedCandidateIsVerifiedAfresh(t *testing.T) {
+	e := newEngine(t, nil)
+	s, r := suggest(t, e, moreWorkers)
+	revise := func(text string) *report.Candidate {
+		id, err := s.Revise(r.Candidates[0].ID, source.Overlay{nodeData: []byte(text)})
+		must(t, err)
+		return finished(t, s).Candidate(id)
+	}
+	equal(t, "with a comment", blocking(revise("# For the sale.\napp::workers: 16\n")))
+	equal(t, "with a fault", blocking(revise("app::workers: [\n")), "compiles failed")
+	wrong := revise("app::workers: 17\n")
+	equal(t, "with another value", blocking(wrong), "agrees failed", "reaches failed")
+
+	if err := s.Apply(wrong.ID, false); !errors.Is(err, ErrUnverified) || e.read(nodeData) != nil {
+		t.Fatalf("applying without an override: %v", err)
+	}
+	must(t, s.Apply(wrong.ID, true))
+	if got := string(e.read(nodeData)); got != "app::workers: 17\n" {
+		t.Errorf("wrote %q", got)
+	}
+}
+
+func TestApplyRefusesCodeThatChangedSinceVerification(t *testing.T) {
+	e := newEngine(t, nil)
+	s, r := suggest(t, e, moreWorkers)
+	// The patch does not touch the template, but its verdict rests on it.
+	e.put(t, template, shop[template]+"<%# A remark. -%>\n")
+	refused(t, s.Apply(r.Candidates[0].ID, false), template, "has changed")
+	if e.read(nodeData) != nil {
+		t.Fatal("it was written all the same")
+	}
+	s.Reload()
+	must(t, s.Apply(finished(t, s).Candidates[0].ID, false))
+}
+
+func TestCommitUndoAndApplyAnother(t *testing.T) {
+	e := newEngine(t, nil)
+	gittest.Init(t, e.options.Repo)
+	s, r := suggest(t, e, moreWorkers)
+	own, role := &r.Candidates[0], touching(t, r, roleData)
+	must(t, s.Commit(own.ID, s.Branch(own.ID), false))
+	message := gittest.Run(t, e.options.Repo, "log", "-1", "--format=%D%n%B")
+	for _, want := range []string{"HEAD -> hotfix_web1_", "web1.test", "$ vi /etc/app.conf", "proved   deterministic", "Service[app]"} {
+		if !strings.Contains(message, want) {
+			t.Errorf("the commit lacks %q:\n%s", want, message)
+		}
+	}
+	refused(t, s.Apply(role.ID, false), "applied already")
+	must(t, s.Undo())
+	must(t, s.Apply(role.ID, false))
+	if got := gittest.Run(t, e.options.Repo, "status", "--porcelain", "--branch"); got != "## production\n M "+roleData {
+		t.Errorf("git says %q", got)
+	}
+	if _, again := suggest(t, e, moreWorkers); again.Changes[0].Label != report.Agreed || again.Candidates != nil {
+		t.Errorf("with the patch applied:\n%s", asJSON(t, again))
+	}
+}
+
+func TestACheckoutThatTheServerDidNotRunIsSaidSo(t *testing.T) {
+	cached := func(mode string) []byte {
+		return []byte(`{"name": "web1.test", "resources": [
+			{"type": "File", "title": "/etc/app.conf", "parameters": {"content": "name web1.test\nworkers 4\n", "notify": "Service[app]"}},
+			{"type": "File", "title": "/etc/motd", "parameters": {"source": "puppet:///modules/app/motd", "mode": "` + mode + `"}},
+			{"type": "Service", "title": "app", "parameters": {"ensure": "running"}}]}`)
+	}
+	e := newEngine(t, nil)
+	for mode, warns := range map[string]bool{"0644": false, "0600": true} {
+		recording := recordingOf()
+		recording.Catalog = cached(mode)
+		s, err := e.Suggest(t.Context(), saved(t, recording))
+		must(t, err)
+		if got := strings.Join(finished(t, s).Warnings, ""); warns != strings.Contains(got, "changes mode of File[/etc/motd]") || !warns && got != "" {
+			t.Errorf("with %s cached: %q", mode, got)
+		}
+		s.Close()
+	}
+}
+
+func TestBadInputIsNamed(t *testing.T) {
+	for _, c := range []struct {
+		files map[string]string
+		fleet map[string]string
+		want  []string
+	}{
+		{files: map[string]string{sitePP: "include app\nfile { '/x' }\n"}, want: []string{"does not compile for web1.test", "manifests/site.pp:2"}},
+		{files: map[string]string{sitePP: ""}, want: []string{"empty catalog"}},
+		{fleet: map[string]string{"README": ""}, want: []string{"holds no fact files"}},
+		{fleet: map[string]string{"a.json": "{"}, want: []string{"a.json", "cannot read facts"}},
+		{fleet: map[string]string{"a.json": `{"clientcert": "x"}`, "b.json": `{"clientcert": "x"}`}, want: []string{"both hold the facts of x"}},
+	} {
+		e := newEngine(t, c.files)
+		if c.fleet != nil {
+			e.options.Fleet = puppettest.Repo(t, c.fleet)
+		}
+		s, err := e.Suggest(t.Context(), saved(t, recordingOf(moreWorkers)))
+		must(t, err)
+		_, err = s.Wait()
+		refused(t, err, c.want...)
+		s.Close()
+	}
+}
+
+// The patch has to apply whatever context it gives up, and to quote a secret only where it says so.
+func TestAPatchKeepsClearOfTheReposSecrets(t *testing.T) {
+	dir := t.TempDir()
+	lines := rapid.SliceOfN(rapid.SampledFrom([]string{"a: 1\n", "b: 2\n", "\n", "db_password: Zq8-x7Lm3Pw\n"}), 1, 9)
+	rapid.Check(t, func(rt *rapid.T) {
+		before := lines.Draw(rt, "lines")
+		for i := range before {
+			before[i] = strings.Repeat("x", i) + "_" + before[i]
+		}
+		after := slices.Insert(slices.Clone(before), rapid.IntRange(0, len(before)).Draw(rt, "first"), "new: 1\n")
+		after = slices.Insert(after, rapid.IntRange(0, len(after)).Draw(rt, "second"), "new: 2\n")
+		patch := source.Patch{{Path: "data.yaml", Old: []byte(strings.Join(before, "")), New: []byte(strings.Join(after, ""))}}
+		text, exposed := newMasker(patch).unified(patch)
+		needed := false
+		for i, line := range after[1:] {
+			needed = needed || strings.HasPrefix(after[i], "new") && strings.Contains(line, "Zq8")
+		}
+		if exposed != needed || exposed != strings.Contains(text, "Zq8") {
+			rt.Fatalf("exposed is %v:\n%s", exposed, text)
+		}
+		must(t, os.WriteFile(filepath.Join(dir, "data.yaml"), patch[0].Old, 0o644))
+		apply := exec.Command("git", "-C", dir, "apply")
+		apply.Stdin = strings.NewReader(text)
+		out, err := apply.CombinedOutput()
+		if got, _ := os.ReadFile(filepath.Join(dir, "data.yaml")); err != nil || string(got) != string(patch[0].New) {
+			rt.Fatalf("%s%s\ngives\n%s", out, text, got)
+		}
+	})
+}
+
+func BenchmarkSuggestOnWarmWorkers(b *testing.B) {
+	e := newEngine(b, nil)
+	for b.Loop() {
+		suggest(b, e, moreWorkers)
+	}
+}
