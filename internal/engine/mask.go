@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -73,6 +74,8 @@ func (m *masker) diff(path string, before, after []byte) textdiff.File {
 	return textdiff.Compare(path, before, after, m.text)
 }
 
+func isOld(line textdiff.Line) bool { return line.Old > 0 }
+
 // unified renders a patch for `git apply`, with its context cut short of the secrets that the repo holds.
 // exposed is whether it holds one all the same, because git needs that line.
 func (m *masker) unified(patch source.Patch) (text string, exposed bool) {
@@ -92,7 +95,13 @@ func (m *masker) unified(patch source.Patch) (text string, exposed bool) {
 		}
 		out.WriteString(header + "\n")
 		for _, hunk := range textdiff.Hunks(lines, hidden) {
-			out.WriteString(hunk.String())
+			text := hunk.String()
+			if !slices.ContainsFunc(hunk, isOld) {
+				// Lines that are added at the end need no context, but for git a hunk at line 1 is the whole file.
+				last := max(strings.Count(string(change.Old), "\n"), 2)
+				text = strings.Replace(text, "@@ -0,0", fmt.Sprintf("@@ -%d,0", last), 1)
+			}
+			out.WriteString(text)
 			exposed = exposed || slices.ContainsFunc(hunk, hidden)
 		}
 	}
