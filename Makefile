@@ -25,7 +25,7 @@ goldens:
 
 picture: build
 	@scripts/install run
-	go run ./scripts/picture -o docs/picker.svg
+	go run ./scripts/picture -o docs/picker.svg -size 120x32 -keys j -- bin/repair demo surge
 
 clean:
 	rm -rf bin .tools
