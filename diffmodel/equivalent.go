@@ -134,6 +134,21 @@ func crossed(a, b []string) []string {
 	return slices.DeleteFunc(slices.Concat(a, b), func(line string) bool { return balance[line] == 0 })
 }
 
+// WithoutAddedComments returns after without the comments that the operator wrote, or made of lines.
+func WithoutAddedComments(before, after string) string {
+	old := hunk.Lines(before)
+	var kept strings.Builder
+	for line := range strings.Lines(after) {
+		switch body := strings.TrimRight(line, "\r\n"); {
+		case slices.Contains(old, line):
+			kept.WriteString(line)
+		case !isComment(line):
+			kept.WriteString(trailingComment.ReplaceAllString(body, "") + line[len(body):])
+		}
+	}
+	return kept.String()
+}
+
 // AddedComments lists the comments that the operator wrote into a file.
 func AddedComments(before, after string) []string {
 	removed, added := hunk.Changed(before, after)

@@ -10,6 +10,7 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/smt"
 	"repair/internal/source"
+	"repair/synth/internal/code"
 )
 
 // Problem is a hot-fix and the code that has to follow it.
@@ -86,4 +87,6 @@ type Unexplained struct {
 // Puppet compiles the code for the hot-fixed node. A fault in the code is a *catalog.CompileError.
 type Puppet interface {
 	Compile(ctx context.Context, overlay source.Overlay, options catalog.Options) (*catalog.Catalog, error)
+	code.Parser
+	Node() catalog.Node
 }

@@ -2,6 +2,7 @@ package puppet
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,9 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/source"
 )
+
+// tokenKey makes the tokens of secrets equal throughout one run, and useless outside it.
+var tokenKey = rand.Text()
 
 // Code is a control repo, or one manifest in a folder.
 type Code struct {
@@ -47,7 +51,7 @@ func (p *Pool) Compile(ctx context.Context, request Request) (*catalog.Catalog, 
 	err = p.Call(ctx, "compile", struct {
 		Request
 		TokenKey string `json:"token_key"`
-	}{request, p.tokenKey}, &compiled)
+	}{request, tokenKey}, &compiled)
 	if err != nil {
 		return nil, err
 	}

@@ -4,11 +4,11 @@ package puppet
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 	"sync"
 	"time"
 
@@ -36,7 +36,6 @@ type CompileError = catalog.CompileError
 type Pool struct {
 	ruby     string
 	timeout  time.Duration
-	tokenKey string
 	// idle holds nil in place of a worker that has to be started.
 	idle chan *worker
 
@@ -52,7 +51,7 @@ func NewPool(options Options) (*Pool, error) {
 		return nil, err
 	}
 	jobs := cmp.Or(max(options.Jobs, 0), min(runtime.NumCPU(), maxDefaultJobs))
-	p := &Pool{ruby: ruby, timeout: cmp.Or(options.Timeout, defaultTimeout), tokenKey: rand.Text(), idle: make(chan *worker, jobs)}
+	p := &Pool{ruby: ruby, timeout: cmp.Or(options.Timeout, defaultTimeout), idle: make(chan *worker, jobs)}
 	for range jobs {
 		go func() {
 			w, _, _ := p.exchange(nil, []byte(`{"op":"version"}`))
@@ -73,6 +72,17 @@ func (p *Pool) Close() {
 	for _, w := range p.started {
 		w.stop()
 	}
+}
+
+// Stderr is the last of what each worker printed.
+func (p *Pool) Stderr() string {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	var text strings.Builder
+	for _, w := range p.started {
+		text.WriteString(w.stderr.String())
+	}
+	return text.String()
 }
 
 // Version is that of the Puppet which the workers loaded.

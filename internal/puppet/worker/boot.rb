@@ -26,6 +26,10 @@ module Repair
 
   # Answers for Facter from the facts of the node being compiled, so that types and providers never probe this machine.
   class KnownFacts
+    # Puppet 7's own providers ask for legacy facts, which a node need not send.
+    LEGACY = { 'operatingsystem' => 'os.name', 'osfamily' => 'os.family', 'operatingsystemrelease' => 'os.release.full',
+               'operatingsystemmajrelease' => 'os.release.major' }.freeze
+
     attr_accessor :values
 
     def initialize
@@ -34,7 +38,8 @@ module Repair
     end
 
     def value(name)
-      name.to_s.split('.').reduce(values) { |found, key| found[key] if found.is_a?(Hash) }
+      name = LEGACY.fetch(name.to_s, name) unless values.key?(name.to_s)
+      name.to_s.split('.').reduce(values) { |found, key| found[key] if found.is_a?(Hash) } || ('' if name.to_s.start_with?('os.'))
     end
 
     %i[add trace debugging clear reset search search_external].each { |name| define_method(name) { |*| nil } }

@@ -37,7 +37,11 @@ module Repair
       text = Puppet::FileSystem.read(path, encoding: 'utf-8')
       return text unless block_given?
 
-      Marshal.load(CACHE.fetch(:data, path.to_s, text) { Marshal.dump(yield(text)) }) # rubocop:disable Security/MarshalLoad
+      dumped = CACHE.fetch(:data, path.to_s, text) do
+        DataLimits.check(text, Repair.overlay.relative(path))
+        Marshal.dump(yield(text))
+      end
+      Marshal.load(dumped) # rubocop:disable Security/MarshalLoad
     end
   end
 end

@@ -32,6 +32,7 @@ module Repair
   # A server's cache of facts tags its YAML with Ruby classes, which are dropped here and never instantiated.
   OPS['facts_yaml'] = lambda do |request|
     text = request['text'].gsub(%r{!ruby/\S+}, '')
+    DataLimits.check(text, nil)
     JSON.parse(JSON.generate(YAML.safe_load(text, permitted_classes: [Symbol, Time, Date]), allow_nan: true))
   rescue Psych::Exception, JSON::JSONError, SystemStackError => e
     raise BadInput, e.message

@@ -1,0 +1,139 @@
+package synth
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"repair/internal/catalog"
+	"repair/internal/smt"
+	"repair/internal/value"
+	"repair/synth/internal/propose"
+)
+
+// Weights of the soft constraints, in the units of an edit's cost.
+const (
+	weightChange   = 100000
+	weightCosmetic = 25
+	weightScope    = 50
+)
+
+// strategy is one trade-off between how narrow and how central a patch is.
+type strategy struct {
+	name string
+	// prefers marks the edits in the spirit of the strategy. With only set, no others are allowed.
+	prefers func(*option) bool
+	only    bool
+	why     string
+}
+
+// ownLevel reports whether a Hiera level is read by this node alone.
+func ownLevel(level *catalog.Level, node catalog.Node) bool {
+	if level == nil || !strings.Contains(level.Pattern, "%{") {
+		return false
+	}
+	for _, fact := range []string{"certname", "clientcert", "fqdn", "hostname"} {
+		if strings.Contains(level.Pattern, fact) {
+			return true
+		}
+	}
+	fqdn, _ := value.At(node.Facts, value.Path{"networking", "fqdn"})
+	return strings.Contains(level.File, node.Certname) || fqdn != nil && strings.Contains(level.File, value.Text(fqdn))
+}
+
+// strategies lists the trade-offs in the order in which their patches are ranked.
+func (s *search) strategies(levels []catalog.Level) ([]strategy, error) {
+	own := func(o *option) bool { return ownLevel(o.Level, s.Puppet.Node()) && o.Cost < propose.Doubtful }
+	list := []strategy{
+		{name: "node", prefers: own, only: true, why: "data at this node's own level is enough, so no other node changes"},
+		{name: "source", prefers: func(o *option) bool { return !o.Override || o.Fresh && !own(o) }, why: "it changes each value where that is written"},
+	}
+	var names []string
+	for _, level := range levels {
+		if !slices.Contains(names, level.Name) {
+			names = append(names, level.Name)
+			list = append(list, strategy{
+				name: level.Name, why: "it holds for the nodes that read the level " + level.Name,
+				prefers: func(o *option) bool { return o.Level != nil && o.Level.Name == level.Name && o.Cost < propose.Doubtful },
+			})
+		}
+	}
+	if s.Scope == "" {
+		return list, nil
+	}
+	chosen := slices.IndexFunc(list, func(st strategy) bool { return strings.EqualFold(st.name, s.Scope) })
+	if chosen < 0 {
+		return nil, fmt.Errorf("there is no scope %q: choose among %s", s.Scope, strings.Join(append([]string{"node", "source"}, names...), ", "))
+	}
+	first := list[chosen]
+	first.only, first.why = false, "it keeps to the scope that was asked for, as far as any patch can"
+	return append([]strategy{first}, list...), nil
+}
+
+// choose has Z3 find the cheapest set of edits that captures the most changes, and holds none of the forbidden sets.
+func (r *round) choose(ctx context.Context, st strategy, forbidden [][]*option) ([]*option, error) {
+	var script strings.Builder
+	emit := func(format string, args ...any) { fmt.Fprintf(&script, format+"\n", args...) }
+	changes, names := map[string]string{}, map[*option]string{}
+	for _, s := range r.subjects {
+		if changes[s.change()] == "" {
+			changes[s.change()] = fmt.Sprintf("c%d", len(changes))
+			emit("(declare-const %s Bool) (assert-soft %[1]s :weight %d)", changes[s.change()], weightChange*len(r.options)+1)
+		}
+	}
+	var live []*option
+	closers := map[*goal][]string{}
+	for i, o := range r.options {
+		if o.rejected || len(o.covers) == 0 || st.only && !st.prefers(o) {
+			continue
+		}
+		live, names[o] = append(live, o), fmt.Sprintf("e%d", i)
+		cost := o.cost()
+		if st.prefers != nil && !st.prefers(o) {
+			cost += weightScope * len(substantial(o.covers))
+		}
+		// The place in the list breaks ties, so that the answer does not depend on the solver.
+		emit("(declare-const %s Bool) (assert-soft (not %[1]s) :weight %d)", names[o], cost*len(r.options)+i)
+		for _, g := range o.covers {
+			closers[g] = append(closers[g], names[o])
+			emit("(assert (=> %s %s))", names[o], changes[g.subject.change()])
+		}
+		if slices.Contains(r.Pinned, o.id()) {
+			emit("(assert %s)", names[o])
+		}
+	}
+	if len(live) == 0 {
+		return nil, nil
+	}
+	for _, s := range r.subjects {
+		for _, g := range s.goals {
+			closing := strings.Join(closers[g], " ")
+			if g.cosmetic {
+				emit("(assert-soft (or false %s) :weight %d)", closing, weightCosmetic*len(r.options))
+			} else {
+				emit("(assert (=> %s (or false %s)))", changes[s.change()], closing)
+			}
+			emit("(assert ((_ at-most 1) false %s))", closing)
+		}
+	}
+	for _, set := range forbidden {
+		var terms []string
+		for _, o := range set {
+			terms = append(terms, map[bool]string{true: names[o], false: "false"}[names[o] != ""])
+		}
+		emit("(assert (not (and true %s)))", strings.Join(terms, " "))
+	}
+	query := smt.Query{Script: script.String()}
+	for _, o := range live {
+		query.Values = append(query.Values, names[o])
+	}
+	result, err := r.Solver.Check(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	if result.Status == smt.Unknown {
+		return nil, fmt.Errorf("Z3 could not combine the edits: %s", result.Reason) //nolint:staticcheck // a name
+	}
+	return slices.DeleteFunc(live, func(o *option) bool { return !result.Bool(names[o]) }), nil
+}

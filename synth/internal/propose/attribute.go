@@ -1,0 +1,184 @@
+package propose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"repair/diffmodel"
+	"repair/internal/catalog"
+	"repair/internal/manifest"
+	"repair/internal/value"
+	"repair/synth/internal/code"
+	"repair/synth/internal/guess"
+)
+
+// Attribute lists the edits that close one gap of a resource that the catalog has.
+func (p *Proposer) Attribute(gap diffmodel.Gap) []Option {
+	options := p.attribute(gap.Resource, gap.Attribute, gap.Want)
+	if gap.Attribute == "ensure" && p.declaration(gap.Resource).Title != nil && switchable(p.declaration(gap.Resource).Title.Tests) {
+		options = dearer(options, costSuspect)
+	}
+	return via(options, gap.Resource.Location, gap.Attribute+" of "+gap.Resource.Ref())
+}
+
+func (p *Proposer) attribute(r *catalog.Resource, name string, v any) []Option {
+	o := p.declaration(r).Parameter(name)
+	if o == nil {
+		o = &catalog.Origin{Kind: catalog.Parameter, Name: name, Resource: r.Ref()}
+	}
+	if _, wasText := o.Value.(string); wasText && value.IsScalar(v) {
+		v = value.Text(v)
+	}
+	if items, ok := v.([]any); ok && len(items) == 1 && o.Value != nil && value.IsScalar(o.Value) {
+		v = items[0]
+	}
+	options := p.follow(o, want{value: v, name: name})
+	if b := p.bodyOf(r); b != nil && isInstance(p.container(r)) && (o.Given != catalog.ByArgument || o.Inputs[0].Kind == catalog.Literal) {
+		options = slices.Concat(options, p.parameterize(r, name, o.Value, v, b.set(name, manifest.Code("$"+name))))
+	}
+	return slices.Concat(options, p.collect(r, value.Hash{{Key: name, Value: v}}))
+}
+
+// pathAttributes mean nothing once a path is absent or of another type, and some of them are then refused.
+var pathAttributes = []string{"content", "source", "target", "mode", "owner", "group", "recurse", "purge", "replace"}
+
+// Resource lists the edits that close all gaps of one resource at once, where closing them one by one will not do.
+func (p *Proposer) Resource(gaps []diffmodel.Gap) []Option {
+	r, attributes := gaps[0].Resource, value.Hash{}
+	for _, gap := range gaps {
+		if gap.Attribute == "path" {
+			return p.moved(r, value.Text(gap.Want))
+		}
+		attributes = attributes.With(gap.Attribute, gap.Want)
+	}
+	ensure, retyped := attributes.Get("ensure")
+	if retyped = retyped && r.Type == "File"; retyped {
+		for _, name := range pathAttributes {
+			_, wanted := attributes.Get(name)
+			keeps := ensure != "absent" && slices.Contains([]string{"owner", "group"}, name) || name == "mode" && ensure != "absent" && ensure != "link"
+			if o := p.declaration(r).Parameter(name); !wanted && !keeps && o != nil && o.Given == catalog.ByArgument {
+				attributes = attributes.With(name, nil)
+			}
+		}
+	}
+	options := p.collect(r, attributes)
+	b := p.bodyOf(r)
+	if b == nil {
+		return options
+	}
+	options = append(options, p.giveOneTitle(r, b, attributes)...)
+	if retyped {
+		rewritten := Option{Cost: costValue - 1, Title: fmt.Sprintf("Make %s %s in %s", r.Ref(), ensure, b.path), Path: []Step{{r.Location, r.Ref()}}}
+		for _, entry := range attributes {
+			if entry.Value == nil {
+				rewritten.Ops = append(rewritten.Ops, b.op(func(e *manifest.Editor) { e.RemoveAttribute(b.Body, entry.Key) }, "remove", entry.Key))
+			} else {
+				rewritten.Ops = append(rewritten.Ops, b.set(entry.Key, entry.Value))
+			}
+		}
+		if o := p.declaration(r).Parameter("ensure"); o != nil && o.Given == catalog.ByArgument && o.Inputs[0].Kind != catalog.Literal {
+			rewritten.Cost = costFreeze
+		} else if switchable(p.declaration(r).Title.Tests) {
+			rewritten.Cost += costSuspect
+		}
+		options = append(options, rewritten)
+	}
+	if change := gaps[0].Change; change.Kind == diffmodel.Rename && ensure == "absent" {
+		vacate := b.op(func(e *manifest.Editor) {
+			e.DeclareAfter(b.Body, manifest.Declaration{Type: b.Type, Title: r.Name, Attributes: value.Hash{{Key: "ensure", Value: manifest.Word("absent")}}})
+		}, "vacate", r.Name)
+		options = append(options, together(p.moved(r, change.Name), single(vacate, costValue, "Declare the old path absent", r.Location))...)
+	}
+	return options
+}
+
+// moved gives a file resource another path, and has the references to it follow.
+func (p *Proposer) moved(r *catalog.Resource, to string) []Option {
+	if o := p.declaration(r).Parameter("path"); o != nil {
+		return p.follow(o, want{value: to, name: "path"})
+	}
+	options := p.follow(p.declaration(r).Title, want{value: to, name: "the path"})
+	lists := [][]Option{options}
+	for _, other := range referrers(p.catalog, r) {
+		for _, o := range p.declaration(other).Parameters {
+			for _, literal := range literalsIn(o, r.Title) {
+				if slices.Contains(relationships, o.Name) {
+					lists = append(lists, p.follow(literal, want{value: to, name: "the reference"}))
+				}
+			}
+		}
+	}
+	return via(all(lists), r.Location, "path of "+r.Ref())
+}
+
+var relationships = []string{"require", "before", "notify", "subscribe"}
+
+func referrers(cat *catalog.Catalog, r *catalog.Resource) []*catalog.Resource {
+	var found []*catalog.Resource
+	for _, other := range cat.Resources {
+		if slices.ContainsFunc(relationships, func(name string) bool { return slices.Contains(other.Texts(name), r.Ref()) }) {
+			found = append(found, other)
+		}
+	}
+	return found
+}
+
+// literalsIn finds a text where an expression spells it out, not looking into variables.
+func literalsIn(o *catalog.Origin, text string) []*catalog.Origin {
+	if o.Kind == catalog.Literal && value.Equal(o.Value, text) {
+		return []*catalog.Origin{o}
+	}
+	var found []*catalog.Origin
+	for _, input := range o.Inputs {
+		if input.Kind != catalog.Variable {
+			found = append(found, literalsIn(input, text)...)
+		}
+	}
+	return found
+}
+
+// collect overrides attributes with a collector, the one way into a resource that shares its declaration or is another's.
+func (p *Proposer) collect(r *catalog.Resource, attributes value.Hash) []Option {
+	at := p.placeNear(r)
+	if _, hasContent := attributes.Get("content"); at == nil || hasContent && attributes[0].Value != "absent" {
+		return nil
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s <| title == %s |> {\n", r.Type, literal(r.Title))
+	width := 0
+	for _, entry := range attributes {
+		width = max(width, len(entry.Key))
+	}
+	for _, entry := range attributes {
+		if holdsSecret(entry.Key, entry.Value) {
+			return nil
+		}
+		fmt.Fprintf(&text, "  %-*s => %s,\n", width, entry.Key, literal(spelled(entry.Key, entry.Value)))
+	}
+	statement := text.String() + "}"
+	op := code.OnManifest(at.path, func(e *manifest.Editor) { at.state(e, statement) }, "collect", statement)
+	return single(op, costCollector, fmt.Sprintf("Override %s with %s", r.Ref(), summary(attributes)), at.location)
+}
+
+// literal writes a value of one line as code.
+func literal(v any) string {
+	switch v := v.(type) {
+	case nil:
+		return "undef"
+	case manifest.Word:
+		if guess.Squash(string(v)) == string(v) && v != "" && v[0] >= 'a' {
+			return string(v)
+		}
+		return literal(string(v))
+	case string:
+		return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(v) + "'"
+	case []any:
+		items := make([]string, len(v))
+		for i, item := range v {
+			items[i] = literal(item)
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	}
+	return value.Text(v)
+}

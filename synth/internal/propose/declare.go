@@ -1,0 +1,166 @@
+package propose
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"repair/diffmodel"
+	"repair/internal/catalog"
+	"repair/internal/manifest"
+	"repair/internal/value"
+	"repair/synth/internal/code"
+)
+
+// A text beyond these goes into a module's files/ and not into a manifest.
+const (
+	inlineLines = 6
+	inlineBytes = 300
+)
+
+// Missing lists the edits that give the catalog a resource which it lacks. The gaps are all those of that resource.
+func (p *Proposer) Missing(gaps []diffmodel.Gap) []Option {
+	gap := gaps[0]
+	options := slices.Concat(p.inCopiedDirectory(gaps), p.declareNew(gaps))
+	isNew := gap.Attribute == "ensure" && gap.Want != "absent" && gap.Change.Kind != diffmodel.Rename
+	near := neighbours(p.catalog, gap)
+	for rank, r := range near[:min(len(near), tracedNeighbours)] {
+		if isNew && r.Type == gap.Type && r.Text("ensure") != "absent" {
+			options = append(options, dearer(p.like(r, gap), rank/2)...)
+		}
+	}
+	return each(options, func(o *Option) { o.Opening = true })
+}
+
+// like makes one more resource in the way that r is made: by one more element of a list, key of a hash or instance of a define.
+func (p *Proposer) like(r *catalog.Resource, gap diffmodel.Gap) []Option {
+	origin := p.declaration(r).Title
+	if named := p.declaration(r).Parameter("path"); named != nil {
+		origin = named
+	}
+	options := p.follow(origin, want{value: gap.Name, adding: true, name: "the " + strings.ToLower(r.Type) + "s"})
+	// Files that share a list share their attributes too, so the list is right only if those are.
+	if r.Type == "File" && r.Content != nil && !isInstance(p.container(r)) {
+		options = dearer(options, costSuspect+costValue)
+	}
+	return via(options, r.Location, "made like "+r.Ref())
+}
+
+// inCopiedDirectory adds or deletes a file in the module directory that Puppet copies recursively.
+func (p *Proposer) inCopiedDirectory(gaps []diffmodel.Gap) []Option {
+	change := gaps[0].Change
+	for _, r := range p.catalog.Resources {
+		rest, inside := strings.CutPrefix(gaps[0].Name, r.Name+"/")
+		if !inside || r.Content == nil || r.Content.Tree == nil || !p.tree.Writable(r.Content.Source) {
+			continue
+		}
+		file := r.Content.Source + "/" + rest
+		if gaps[0].Want == "absent" && p.tree.Read(file) != nil {
+			return single(code.WriteFile(file, nil), costValue, "Delete the copy", r.Location)
+		}
+		if gaps[0].Want == "file" {
+			return single(code.WriteFile(file, append([]byte{}, change.After.Content...)), costValue, "Add the file", r.Location)
+		}
+	}
+	return nil
+}
+
+func (p *Proposer) declareNew(gaps []diffmodel.Gap) []Option {
+	gap := gaps[0]
+	near, at := p.nearest(gap)
+	if at == nil {
+		return nil
+	}
+	attributes := value.Hash{}
+	for _, g := range gaps {
+		attributes = attributes.With(g.Attribute, spelled(g.Attribute, g.Want))
+	}
+	name := gap.Name
+	if gap.Type == "Cron" && gap.Change.After.Attrs["named"] != "true" {
+		name = jobName(gap.Name)
+	}
+	cost, ops := costResource, []code.Op(nil)
+	if gap.Type == "File" && !gap.Change.After.Absent && gap.Name == gap.Change.Name {
+		attributes, ops = p.fileAttributes(gap.Change, attributes, near, at)
+		if before := gap.Change.Before; before != nil && !before.Absent && gap.Change.Kind == diffmodel.File && slices.ContainsFunc(gaps, isContent) {
+			cost = costWholeFile
+		}
+	}
+	if holdsSecret("", attributes.Without("content")) {
+		return nil
+	}
+	return p.declared(manifest.Declaration{Type: strings.ToLower(gap.Type), Title: name, Attributes: attributes}, gap, near, at, cost, ops)
+}
+
+func isContent(gap diffmodel.Gap) bool { return gap.Attribute == "content" }
+
+// declared offers a new resource with the relationships that it needs and, in case those close a cycle, without its notify.
+func (p *Proposer) declared(d manifest.Declaration, gap diffmodel.Gap, near *catalog.Resource, at *place, cost int, ops []code.Op) []Option {
+	option := func(cost int) []Option {
+		options := single(at.declare(d), cost, fmt.Sprintf("Declare %s '%s'", d.Type, brief(d.Title)), at.location)
+		options[0].Ops = append(options[0].Ops, ops...)
+		return options
+	}
+	underDefaults := at.inside && strings.EqualFold(near.Type, d.Type)
+	if refs := p.requirements(gap, underDefaults, near); refs != nil {
+		d.Attributes = d.Attributes.With("require", refs)
+	}
+	plain := option(cost)
+	if refs := p.notifications(gap, underDefaults, near); refs != nil {
+		d.Attributes = d.Attributes.With("notify", refs)
+		return append(option(cost), dearer(plain, costValue)...)
+	}
+	return plain
+}
+
+func jobName(command string) string {
+	for word := range strings.FieldsSeq(command) {
+		if strings.HasPrefix(word, "/") {
+			return path.Base(word)
+		}
+	}
+	return strings.Join(strings.Fields(command)[:min(2, len(strings.Fields(command)))], " ")
+}
+
+// fileAttributes completes a new file resource, stating what its neighbours state and what their defaults would get wrong.
+func (p *Proposer) fileAttributes(change diffmodel.Change, needed value.Hash, near *catalog.Resource, at *place) (value.Hash, []code.Op) {
+	state := change.After
+	attributes := value.Hash{{Key: "ensure", Value: manifest.Word(state.Type)}}
+	_, created := needed.Get("ensure")
+	for _, entry := range (value.Hash{{Key: "owner", Value: state.Owner}, {Key: "group", Value: state.Group}, {Key: "mode", Value: fmt.Sprintf("%04o", state.Mode)}}) {
+		wanted, isNeeded := needed.Get(entry.Key)
+		theirs := p.declaration(near).Parameter(entry.Key)
+		if near.Type != "File" {
+			theirs = nil
+		}
+		inherited := theirs != nil && at.inside && theirs.Given == catalog.Inherited
+		switch {
+		case entry.Key == "mode" && state.Type == diffmodel.Link, inherited && value.Equal(theirs.Value, entry.Value):
+		case isNeeded:
+			attributes = attributes.With(entry.Key, wanted)
+		case inherited, created && (theirs != nil || entry.Key == "mode"):
+			attributes = attributes.With(entry.Key, entry.Value)
+		}
+	}
+	for _, entry := range needed {
+		if !slices.Contains([]string{"ensure", "owner", "group", "mode"}, entry.Key) {
+			attributes = attributes.With(entry.Key, entry.Value)
+		}
+	}
+	content, _ := attributes.Get("content")
+	text, module := value.Text(content), code.Module(at.path)
+	long := strings.Count(text, "\n") > inlineLines || len(text) > inlineBytes || !utf8.ValidString(text) || strings.Contains(text, "\x00")
+	if !long || module == "" {
+		return attributes, nil
+	}
+	for _, name := range []string{path.Base(change.Name), strings.TrimPrefix(change.Name, "/")} {
+		if file := module + "/files/" + name; p.tree.Read(file) == nil && p.copies[file] == "" || p.copies[file] == change.Name {
+			p.copies[file] = change.Name
+			url := "puppet:///modules/" + path.Base(module) + "/" + name
+			return attributes.Without("content").With("source", url), []code.Op{code.WriteFile(file, []byte(text))}
+		}
+	}
+	return attributes, nil
+}

@@ -1,0 +1,197 @@
+package propose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"repair/diffmodel"
+	"repair/internal/catalog"
+	"repair/internal/secret"
+	"repair/internal/value"
+	"repair/synth/internal/guess"
+)
+
+// Lead is a guess at one or two values, worth a compile.
+type Lead struct {
+	settings []setting
+	doubt    int
+}
+
+type setting struct {
+	origin *catalog.Origin
+	value  any
+}
+
+// Probes try the lead with no edit. It returns nil for a lead that only an edit can try.
+func (l Lead) Probes() []catalog.Probe {
+	var probes []catalog.Probe
+	for _, s := range l.settings {
+		switch s.origin.Kind {
+		case catalog.Parameter:
+			probes = append(probes, catalog.Probe{Resource: s.origin.Resource, Name: s.origin.Name, Value: s.value})
+		case catalog.Lookup:
+			probes = append(probes, catalog.Probe{Key: s.origin.Name, Value: s.value})
+		default:
+			return nil
+		}
+	}
+	return probes
+}
+
+func (l Lead) String() string {
+	var parts []string
+	for _, s := range l.settings {
+		parts = append(parts, strings.TrimSpace(fmt.Sprintf("%s %s => %s", s.origin.Resource, s.origin.Name, brief(s.value))))
+	}
+	return strings.Join(parts, " with ")
+}
+
+// Key is equal for leads that set the same values.
+func (l Lead) Key() string {
+	var key strings.Builder
+	for _, s := range l.settings {
+		fmt.Fprintf(&key, "%p %#v ", s.origin, s.value)
+	}
+	return key.String()
+}
+
+// ByDoubt orders leads, the likeliest first.
+func ByDoubt(a, b Lead) int { return cmp.Compare(a.doubt, b.doubt) }
+
+// Write lists the edits that make a lead's values so.
+func (p *Proposer) Write(l Lead) []Option {
+	var lists [][]Option
+	for _, s := range l.settings {
+		lists = append(lists, p.follow(s.origin, want{value: s.value, name: cmp.Or(s.origin.Name, "the value")}))
+	}
+	return all(lists)
+}
+
+// slot is a value that could be set, and how many others lie between it and the change.
+type slot struct {
+	origin   *catalog.Origin
+	distance int
+}
+
+func slots(roots []*catalog.Origin) []slot {
+	const most = 3000
+	var found []slot
+	seen, queue := map[*catalog.Origin]bool{nil: true}, []slot{}
+	push := func(origins []*catalog.Origin, distance int) {
+		for _, o := range origins {
+			if !seen[o] {
+				seen[o], queue = true, append(queue, slot{o, distance})
+			}
+		}
+	}
+	for push(roots, 0); len(queue) > 0 && len(found) < most; queue = queue[1:] {
+		o, distance := queue[0].origin, queue[0].distance
+		_, isFlag := o.Value.(bool)
+		switch {
+		case o.Kind == catalog.Parameter && o.Accepts != nil, o.Kind == catalog.Lookup:
+			found, distance = append(found, queue[0]), distance+1
+		case o.Kind == catalog.Computed && o.Name != "" && len(o.Inputs) == 1 && (isFlag || !value.IsScalar(o.Value)) &&
+			slices.Contains([]catalog.OriginKind{catalog.Literal, catalog.Array, catalog.Hash}, o.Inputs[0].Kind):
+			found = append(found, queue[0])
+		}
+		push(o.Inputs, distance)
+		push(o.Tests, distance)
+		for _, part := range o.Parts {
+			push([]*catalog.Origin{part.Origin}, distance)
+		}
+	}
+	return found
+}
+
+// around returns what a resource's attribute is made from, and the parameters of the classes and defines around it.
+func (p *Proposer) around(r *catalog.Resource, attribute string) []*catalog.Origin {
+	roots := []*catalog.Origin{p.declaration(r).Parameter(attribute)}
+	if title := p.declaration(r).Title; title != nil {
+		roots = append(roots, title.Tests...)
+	}
+	for outer := p.container(r); outer != nil; outer = p.container(outer) {
+		roots = append(roots, p.declaration(outer).Parameters...)
+	}
+	return roots
+}
+
+// Leads guesses which values could turn have into text in what a gap is about, the likeliest first.
+func (p *Proposer) Leads(gap diffmodel.Gap, have, text string) []Lead {
+	var roots []*catalog.Origin
+	resources := editorsOf(p.catalog, gap.Name)
+	for _, r := range resources {
+		roots = slices.Concat(roots, p.around(r, "value"), p.around(r, "line"))
+	}
+	if r := gap.Resource; r != nil {
+		roots, resources = append(roots, p.around(r, gap.Attribute)...), append(resources, r)
+		if gap.Attribute == "content" && r.Content != nil {
+			for _, ref := range r.Content.Fragments {
+				roots = append(roots, p.around(p.catalog.Resource(ref), "content")...)
+			}
+		}
+	}
+	found := slots(roots)
+	// A parameter that the traced compile never read may still be read once it is set.
+	for _, s := range slices.Clone(found) {
+		for _, sibling := range p.declaration(p.catalog.Resource(s.origin.Resource)).Parameters {
+			if s.distance == 0 && !slices.ContainsFunc(found, func(known slot) bool { return known.origin == sibling }) {
+				found = append(found, slot{sibling, 2})
+			}
+		}
+	}
+	change := guess.Between(have, text)
+	lines := change.Texts()
+	if gap.Attribute != "content" {
+		lines = append(lines, gap.Attribute)
+	}
+	return p.rank(found, change, lines, p.hints(found, lines))
+}
+
+func (p *Proposer) rank(found []slot, change *guess.Change, lines []string, hints map[string]int) []Lead {
+	const guessesPerSlot, paired = 6, 4
+	var leads, gates, values []Lead
+	for _, s := range found {
+		o := s.origin
+		if !p.settable(o) || slices.Contains(o.Accepts, "sensitive") || secret.IsName(o.Name) && slices.Contains(o.Accepts, "string") {
+			continue
+		}
+		accepts := o.Accepts
+		if _, isFlag := o.Value.(bool); isFlag && accepts == nil {
+			accepts = []string{"boolean"}
+		}
+		strangeness := min(nameDistance(o.Name, lines), hintDistance(o.Name, hints)) + 2*s.distance
+		guesses := change.Values(o.Value, accepts)
+		for _, g := range guesses[:min(len(guesses), guessesPerSlot)] {
+			lead := Lead{[]setting{{o, g.Value}}, g.Doubt + strangeness}
+			if g.Doubt < guess.Derived {
+				lead.doubt = g.Doubt + strangeness/3
+			}
+			leads = append(leads, lead)
+		}
+	}
+	slices.SortStableFunc(leads, ByDoubt)
+	for _, lead := range leads {
+		if on, isFlag := lead.settings[0].value.(bool); isFlag && on && len(gates) < paired {
+			gates = append(gates, lead)
+		} else if !isFlag && len(values) < paired {
+			values = append(values, lead)
+		}
+	}
+	// Some values are printed only while a flag is on.
+	for _, gate := range gates {
+		for _, v := range values {
+			if gate.settings[0].origin != v.settings[0].origin {
+				leads = append(leads, Lead{slices.Concat(v.settings, gate.settings), max(gate.doubt, v.doubt) + 12})
+			}
+		}
+	}
+	slices.SortStableFunc(leads, ByDoubt)
+	return leads
+}
+
+// settable leaves out the variables of someone else's code, which no edit reaches.
+func (p *Proposer) settable(o *catalog.Origin) bool {
+	return o.Kind != catalog.Computed || p.tree.Writable(o.Inputs[0].File)
+}

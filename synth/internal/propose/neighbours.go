@@ -1,0 +1,175 @@
+package propose
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"repair/diffmodel"
+	"repair/internal/catalog"
+	"repair/internal/manifest"
+	"repair/internal/source"
+	"repair/synth/internal/code"
+	"repair/synth/internal/guess"
+)
+
+const tracedNeighbours = 8
+
+func editorsOf(cat *catalog.Catalog, name string) []*catalog.Resource {
+	var editors []*catalog.Resource
+	for _, r := range cat.Resources {
+		if (r.Type == "File_line" || r.Type == "Ini_setting") && path.Clean(r.Text("path")) == name {
+			editors = append(editors, r)
+		}
+	}
+	return editors
+}
+
+// pathOf is the path that a resource is about, or "".
+func pathOf(r *catalog.Resource) string {
+	switch r.Type {
+	case "File", "Concat_file", "Mount":
+		return r.Name
+	case "File_line", "Ini_setting":
+		return r.Text("path")
+	case "User":
+		return cmp.Or(r.Text("home"), "/home/"+r.Name)
+	}
+	return ""
+}
+
+func sharedDepth(a, b string) int {
+	as, bs := strings.Split(a, "/"), strings.Split(b, "/")
+	depth := 0
+	for depth < min(len(as), len(bs)) && as[depth] == bs[depth] {
+		depth++
+	}
+	return max(0, depth-1)
+}
+
+// closeness is how well a new resource for the gap would sit beside r.
+func closeness(r *catalog.Resource, gap diffmodel.Gap) int {
+	state, score := gap.Change.After, 0
+	if state.Absent && gap.Change.Before != nil {
+		state = gap.Change.Before
+	}
+	if r.Type == gap.Type {
+		score += map[bool]int{true: 4, false: 30}[gap.Type == "File"]
+	}
+	if own := pathOf(r); own != "" && strings.HasPrefix(gap.Name, "/") {
+		depth := sharedDepth(own, gap.Name)
+		if depth > 1 || own == path.Dir(gap.Name) {
+			score += 10 * depth
+		} else {
+			score += depth
+		}
+		if own == gap.Name {
+			score += 20
+		}
+		if path.Dir(own) == path.Dir(gap.Name) && (r.Text("ensure") == "directory") == (state.Type == diffmodel.Directory) {
+			score += 3
+		}
+	}
+	related := len(r.Name) > 2 && (guess.Mentions(gap.Name, r.Name) || guess.Mentions(state.Package, r.Name) || guess.Mentions(state.Attrs["command"], r.Name))
+	if related && r.Type != "File" {
+		score += map[bool]int{true: 32, false: 12}[gap.Type == "Service" && r.Type == "Package"]
+	}
+	if user := state.Attrs["user"]; user != "" && (r.Text("user") == user || r.Type == "User" && r.Name == user) {
+		score += 15
+	}
+	if gap.Type == "Group" && r.Type == "User" || gap.Type == "User" && r.Type == "Group" {
+		score += 10
+	}
+	return score
+}
+
+// neighbours ranks the native resources by closeness. Among equals, those of a longer list of titles or declared later come first.
+func neighbours(cat *catalog.Catalog, gap diffmodel.Gap) []*catalog.Resource {
+	var near []*catalog.Resource
+	scores, siblings := map[*catalog.Resource]int{}, map[source.Location]int{}
+	for _, r := range slices.Backward(cat.Resources) {
+		if r.Native && r.Type != "Anchor" && r.Type != "Concat_fragment" {
+			near, scores[r] = append(near, r), closeness(r, gap)
+			siblings[r.Location]++
+		}
+	}
+	slices.SortStableFunc(near, func(a, b *catalog.Resource) int {
+		return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(foreign(a), foreign(b)), cmp.Compare(siblings[b.Location], siblings[a.Location]))
+	})
+	// Two of each declaration are enough to learn from.
+	seen := map[source.Location]int{}
+	return slices.DeleteFunc(near, func(r *catalog.Resource) bool { seen[r.Location]++; return seen[r.Location] > 2 })
+}
+
+// foreign is a first guess, before anything is traced, at whether a resource comes from someone else's module.
+func foreign(r *catalog.Resource) int {
+	if strings.HasPrefix(r.File, "/") || strings.HasPrefix(r.File, "modules/") {
+		return 1
+	}
+	return 0
+}
+
+// place is where a new statement goes: after a body, or else at the end of a definition.
+type place struct {
+	path       string
+	after      *manifest.Body
+	definition *manifest.Definition
+	location   source.Location
+	// inside is set if the place is in the same class as the neighbour, and so under the same resource defaults.
+	inside bool
+}
+
+func (at *place) state(e *manifest.Editor, statement string) {
+	if at.after != nil {
+		e.StatementAfter(at.after, statement)
+	} else {
+		e.StatementIn(at.definition, statement)
+	}
+}
+
+func (at *place) declare(d manifest.Declaration) code.Op {
+	return code.OnManifest(at.path, func(e *manifest.Editor) {
+		if at.after != nil {
+			e.DeclareAfter(at.after, d)
+		} else {
+			e.DeclareIn(at.definition, d)
+		}
+	}, "declare", d)
+}
+
+// placeNear finds the nearest code around a resource that is the site's own and runs once for the node.
+func (p *Proposer) placeNear(r *catalog.Resource) *place {
+	for inner := r; inner != nil; inner = p.container(inner) {
+		outer := p.container(inner)
+		if isInstance(outer) {
+			continue
+		}
+		if b := p.bodyOf(inner); b != nil && b.Definition.Kind != manifest.Function {
+			at := &place{path: b.path, after: b.Body, definition: b.Definition, location: inner.Location, inside: inner == r}
+			if b.InLambda || b.InConditional || inner != r {
+				at.after = nil
+			}
+			return at
+		}
+		defined := p.declaration(outer).Definition
+		if file := p.tree.Manifest(defined.File); file != nil {
+			for _, definition := range file.Definitions() {
+				if definition.Kind != manifest.TopScope && file.Line(definition.Span.Start) == defined.Line {
+					return &place{path: defined.File, definition: definition, location: defined}
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// nearest returns the closest neighbour that has a place for new code.
+func (p *Proposer) nearest(gap diffmodel.Gap) (*catalog.Resource, *place) {
+	for _, r := range neighbours(p.catalog, gap) {
+		if at := p.placeNear(r); at != nil {
+			return r, at
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,188 @@
+package propose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"repair/diffmodel"
+	"repair/internal/catalog"
+	"repair/internal/manifest"
+	"repair/internal/secret"
+	"repair/internal/value"
+	"repair/synth/internal/code"
+)
+
+// Proposer proposes edits to one tree, from its traced catalog. It is not safe for concurrent use.
+type Proposer struct {
+	tree    *code.Tree
+	catalog *catalog.Catalog
+	trace   *catalog.Provenance
+	changes []diffmodel.Assessment
+	// followed remembers where each value led, since many paths meet in one origin.
+	followed map[wish][]Option
+	// copies says for which path each new file of a module is meant.
+	copies map[string]string
+}
+
+type wish struct {
+	origin *catalog.Origin
+	value  string
+	adding bool
+}
+
+// New returns a proposer for a catalog that was compiled with the query that Query gave.
+func New(tree *code.Tree, traced *catalog.Catalog, changes []diffmodel.Assessment) *Proposer {
+	return &Proposer{
+		tree: tree, catalog: traced, trace: traced.Provenance, changes: changes,
+		followed: map[wish][]Option{}, copies: map[string]string{},
+	}
+}
+
+// Query says which provenance it takes to close these gaps.
+func Query(cat *catalog.Catalog, gaps []diffmodel.Gap) *catalog.Query {
+	query := &catalog.Query{}
+	for _, gap := range gaps {
+		resources := editorsOf(cat, gap.Name)
+		if gap.Resource != nil {
+			resources = append(resources, gap.Resource)
+			if gap.Resource.Content != nil {
+				query.Resources = append(query.Resources, gap.Resource.Content.Fragments...)
+			}
+		} else {
+			query.Conditions = true
+			near := neighbours(cat, gap)
+			resources = append(resources, near[:min(len(near), tracedNeighbours)]...)
+		}
+		if gap.Attribute == "path" {
+			resources = append(resources, referrers(cat, gap.Resource)...)
+		}
+		for _, r := range resources {
+			query.Resources = append(query.Resources, r.Ref())
+		}
+	}
+	slices.Sort(query.Resources)
+	query.Resources = slices.Compact(query.Resources)
+	return query
+}
+
+func (p *Proposer) declaration(r *catalog.Resource) *catalog.Declaration {
+	if r == nil || p.trace.Declarations[r.Ref()] == nil {
+		return &catalog.Declaration{}
+	}
+	return p.trace.Declarations[r.Ref()]
+}
+
+func (p *Proposer) container(r *catalog.Resource) *catalog.Resource {
+	if outer := p.catalog.Resource(r.Container); outer != r && outer != nil && outer.Type != "Stage" {
+		return outer
+	}
+	return nil
+}
+
+func isInstance(r *catalog.Resource) bool {
+	return r != nil && !r.Native && !slices.Contains([]string{"Class", "Node", "Stage"}, r.Type)
+}
+
+// body is where a resource is declared in a manifest that may be edited.
+type body struct {
+	*manifest.Body
+	path string
+	file *manifest.File
+}
+
+func (p *Proposer) bodyOf(r *catalog.Resource) *body {
+	title := p.declaration(r).Title
+	if title == nil {
+		return nil
+	}
+	if file := p.tree.Manifest(title.File); file != nil && file.BodyAt(title.Offset) != nil {
+		return &body{file.BodyAt(title.Offset), title.File, file}
+	}
+	return nil
+}
+
+func (b *body) op(edit func(*manifest.Editor), identity ...any) code.Op {
+	return code.OnManifest(b.path, edit, append(identity, b.Span.Start)...)
+}
+
+func (b *body) set(name string, v any) code.Op {
+	return b.op(func(e *manifest.Editor) { e.SetAttribute(b.Body, name, spelled(name, v)) }, "set", name, v)
+}
+
+// spelled writes the values of some attributes as bare words, as is the custom.
+func spelled(attribute string, v any) any {
+	if text, ok := v.(string); ok && slices.Contains([]string{"ensure", "membership", "mark"}, attribute) {
+		return manifest.Word(text)
+	}
+	return v
+}
+
+// brief is a value as a title shows it.
+func brief(v any) string {
+	const longest = 40
+	text := []rune(secret.Mask(strings.Join(strings.Fields(value.Text(v)), " ")))
+	switch {
+	case v == nil:
+		return "undef"
+	case len(text) > longest:
+		return string(text[:longest-3]) + "..."
+	}
+	return string(text)
+}
+
+// difference says in a few words how a value changes.
+func difference(name string, old, changed any) string {
+	switch changed := changed.(type) {
+	case []any:
+		was, _ := old.([]any)
+		added, removed := value.Minus(changed, was), value.Minus(was, changed)
+		switch {
+		case old == nil:
+		case len(added)+len(removed) == 0:
+			return "Reorder " + name
+		case len(removed) == 0:
+			return fmt.Sprintf("Add %s to %s", brief(strings.Join(value.Texts(added), ", ")), name)
+		case len(added) == 0:
+			return fmt.Sprintf("Remove %s from %s", brief(strings.Join(value.Texts(removed), ", ")), name)
+		case len(added) == 1 && len(removed) == 1:
+			return fmt.Sprintf("Replace %s by %s in %s", brief(removed[0]), brief(added[0]), name)
+		}
+	case value.Hash:
+		was, _ := old.(value.Hash)
+		if keys := changedKeys(was, changed); len(keys) == 1 {
+			inner, kept := changed.Get(keys[0])
+			if before, _ := was.Get(keys[0]); kept {
+				return difference(name+"."+keys[0], before, inner)
+			}
+			return fmt.Sprintf("Remove %s from %s", keys[0], name)
+		}
+		return "Change " + name
+	}
+	return fmt.Sprintf("Set %s to %s", name, brief(changed))
+}
+
+func changedKeys(old, changed value.Hash) []string {
+	var keys []string
+	for _, entry := range slices.Concat(changed, old) {
+		was, existed := old.Get(entry.Key)
+		is, exists := changed.Get(entry.Key)
+		if (existed != exists || !value.Equal(was, is)) && !slices.Contains(keys, entry.Key) {
+			keys = append(keys, entry.Key)
+		}
+	}
+	return keys
+}
+
+// holdsSecret reports whether writing a value would put a secret, or what stands for one, into a patch.
+func holdsSecret(name string, v any) bool {
+	for path, leaf := range value.Walk(v) {
+		text, ok := leaf.(string)
+		named := secret.IsName(name) || len(path) > 0 && secret.IsName(value.Text(path[len(path)-1]))
+		if ok && (strings.Contains(text, catalog.SensitivePrefix) || strings.Contains(text, "ENC[") ||
+			!strings.Contains(text, "%{") && (secret.Holds(text) || named && secret.Holds("password = "+text))) {
+			return true
+		}
+	}
+	return false
+}

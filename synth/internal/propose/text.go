@@ -1,0 +1,212 @@
+package propose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"repair/internal/catalog"
+	"repair/internal/hunk"
+	"repair/internal/source"
+	"repair/internal/value"
+	"repair/synth/internal/code"
+	"repair/synth/internal/guess"
+)
+
+// piece is a stretch of a text with the means to change it.
+type piece struct {
+	source.Span
+	// origin gave the stretch, unless it is literal text.
+	origin *catalog.Origin
+	// rewrite lists the edits that make the stretch read otherwise. It is nil where the code may not be edited.
+	rewrite func(text string) []Option
+}
+
+// rope is a text as the pieces that made it.
+type rope struct {
+	text   string
+	pieces []piece
+}
+
+func (r *rope) add(text string, origin *catalog.Origin, rewrite func(string) []Option) {
+	r.pieces = append(r.pieces, piece{source.Span{Start: len(r.text), End: len(r.text) + len(text)}, origin, rewrite})
+	r.text += text
+}
+
+func (p *Proposer) text(o *catalog.Origin, w want) []Option {
+	r := p.ropeOf(o)
+	if r.text != value.Text(o.Value) || !value.IsScalar(w.value) {
+		return nil
+	}
+	options := p.rewrite(r, value.Text(w.value), w)
+	if o.Kind == catalog.EPP || o.Kind == catalog.ERB {
+		return via(options, source.Location{File: o.File}, "template")
+	}
+	return options
+}
+
+// rewrite lists the edits that turn a rope's text into another: by one piece if one will do, and else by several.
+func (p *Proposer) rewrite(r rope, text string, w want) []Option {
+	var options []Option
+	for _, piece := range r.pieces {
+		if changed, fits := hunk.Within(r.text, text, piece.Start, piece.End); fits {
+			options = append(options, p.rewritePiece(r, piece, changed, w, true)...)
+		}
+	}
+	if slices.ContainsFunc(options, func(o Option) bool { return o.Cost < Doubtful }) {
+		return options
+	}
+	return append(options, p.rewriteSeveral(r, text, w)...)
+}
+
+func (p *Proposer) rewritePiece(r rope, piece piece, changed string, w want, alone bool) []Option {
+	old := r.text[piece.Start:piece.End]
+	var options []Option
+	if piece.rewrite != nil && !w.adding {
+		options = piece.rewrite(changed)
+	}
+	if piece.origin == nil {
+		// Text that runs into a printed value would give the right bytes only for as long as that value stays.
+		whole := r.text[:piece.Start] + changed + r.text[piece.End:]
+		if guess.Splits(whole, piece.Start) && !guess.Splits(r.text, piece.Start) ||
+			guess.Splits(whole, piece.Start+len(changed)) && !guess.Splits(r.text, piece.End) {
+			return dearer(options, costFreeze)
+		}
+		return options
+	}
+	multiline := strings.Contains(old, "\n") || piece.rewrite == nil && piece.origin.Kind == catalog.Parameter
+	if strings.Contains(changed, "\n") && !multiline {
+		return options
+	}
+	followed := p.follow(piece.origin, w.of(guess.Like(piece.origin.Value, changed)))
+	if !multiline && (guess.Stretches(old, changed) || old == "" || changed == "" && alone) {
+		// Words that ride along in a value are no way to get a setting into someone else's template.
+		if piece.rewrite == nil && old != "" {
+			return options
+		}
+		followed = dearer(followed, costSuspect)
+	}
+	return append(options, followed...)
+}
+
+// rewriteSeveral gives each difference to the piece in which it lies.
+func (p *Proposer) rewriteSeveral(r rope, text string, w want) []Option {
+	edits := make([][]source.Edit, len(r.pieces))
+	deletesLine := make([]bool, len(r.pieces))
+	for _, edit := range hunk.Narrowest(r.text, text) {
+		wholeLines := edit.Text == "" && strings.HasSuffix(r.text[:edit.End], "\n")
+		if i := r.holder(edit); i >= 0 {
+			edits[i] = append(edits[i], shifted(edit, r.pieces[i].Span))
+			continue
+		}
+		for i, piece := range r.pieces {
+			if piece.Start < edit.End && edit.Start < piece.End {
+				edits[i], deletesLine[i] = append(edits[i], shifted(edit, piece.Span)), wholeLines
+				edit.Text = ""
+			}
+		}
+	}
+	var lists [][]Option
+	for i, piece := range r.pieces {
+		changed, err := source.Splice([]byte(r.text[piece.Start:piece.End]), edits[i])
+		switch {
+		case err != nil:
+			return nil
+		case len(edits[i]) == 0:
+		case deletesLine[i] && piece.origin != nil && len(changed) == 0 && piece.rewrite != nil:
+			lists = append(lists, each(piece.rewrite(""), func(o *Option) { o.Cost = costDeleteLine }))
+		default:
+			lists = append(lists, p.rewritePiece(r, piece, string(changed), w, false))
+		}
+	}
+	if len(lists) < 2 {
+		return nil
+	}
+	return all(lists)
+}
+
+// holder is the piece that an edit lies in, or -1. Of two that meet at an insertion, new lines go to the literal one.
+func (r rope) holder(edit source.Edit) int {
+	found := -1
+	for i, piece := range r.pieces {
+		if piece.Start <= edit.Start && edit.End <= piece.End && (found < 0 || (piece.origin == nil) == strings.ContainsAny(edit.Text, "\n ")) {
+			found = i
+		}
+	}
+	return found
+}
+
+func shifted(edit source.Edit, into source.Span) source.Edit {
+	edit.Start, edit.End = max(edit.Start, into.Start)-into.Start, min(edit.End, into.End)-into.Start
+	return edit
+}
+
+// describeEdit is a title for a change to literal text.
+func describeEdit(old, changed string) string {
+	removed, added := hunk.Changed(old, changed)
+	switch {
+	case len(removed) == 0 && len(added) == 1:
+		return fmt.Sprintf("Add the line %q", brief(added[0]))
+	case len(removed) == 0:
+		return fmt.Sprintf("Add %d lines", len(added))
+	case len(added) == 0 && len(removed) == 1:
+		return fmt.Sprintf("Remove %q", brief(removed[0]))
+	case len(added) == 1:
+		return fmt.Sprintf("Write %q", brief(added[0]))
+	}
+	return "Edit the text"
+}
+
+func addsSecret(old, changed string) bool {
+	_, added := hunk.Changed(old, changed)
+	return strings.Contains(strings.Join(added, ""), catalog.SensitivePrefix)
+}
+
+// Content lists the edits that give a file, of which Puppet writes the whole, another text.
+func (p *Proposer) Content(r *catalog.Resource, path, have, text string) []Option {
+	var whole rope
+	switch {
+	case r.Content.Tree != nil:
+		file := r.Content.Source + strings.TrimPrefix(path, r.Name)
+		whole.add(string(p.tree.Read(file)), nil, p.copiedFile(file))
+	case r.Type == "File":
+		p.addContent(&whole, r)
+	default:
+		for _, ref := range r.Content.Fragments {
+			p.addContent(&whole, p.catalog.Resource(ref))
+			// concat can end each fragment with a newline of its own.
+			if !strings.HasSuffix(whole.text, "\n") && r.Flag("ensure_newline", false) {
+				whole.add("\n", nil, nil)
+			}
+		}
+	}
+	// The traced text may differ from have where each compile differs.
+	merged, ok := hunk.Merge(hunk.Lines(have), hunk.Lines(text), hunk.Lines(whole.text))
+	if !ok {
+		return nil
+	}
+	options := p.rewrite(whole, strings.Join(merged, ""), want{name: "the content"})
+	if r.Type == "File" {
+		options = append(options, p.forOneUse(r, whole.text, text)...)
+	}
+	return cheapestFirst(via(options, r.Location, "content of "+r.Ref()))
+}
+
+func (p *Proposer) addContent(whole *rope, r *catalog.Resource) {
+	switch {
+	case r == nil || r.Content == nil:
+	case r.Content.Source != "":
+		whole.add(string(r.Content.Bytes), nil, p.copiedFile(r.Content.Source))
+	default:
+		whole.add(string(r.Content.Bytes), p.declaration(r).Parameter("content"), nil)
+	}
+}
+
+func (p *Proposer) copiedFile(file string) func(string) []Option {
+	if !p.tree.Writable(file) {
+		return nil
+	}
+	return func(text string) []Option {
+		return single(code.WriteFile(file, []byte(text)), costValue, describeEdit(string(p.tree.Read(file)), text), source.Location{File: file})
+	}
+}

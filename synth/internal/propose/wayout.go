@@ -1,0 +1,70 @@
+package propose
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"repair/diffmodel"
+	"repair/internal/catalog"
+	"repair/internal/secret"
+	"repair/internal/value"
+	"repair/synth/internal/code"
+)
+
+// freeForm matches the words by which modules name a parameter that takes any text.
+var freeForm = regexp.MustCompile(`(^|_)(template|epp|content|custom|extra|fragment|raw|additional)s?(_|$)`)
+
+func (p *Proposer) reach(gap diffmodel.Gap) []slot {
+	if gap.Resource == nil {
+		return nil
+	}
+	roots := p.around(gap.Resource, gap.Attribute)
+	if gap.Resource.Content != nil {
+		for _, ref := range gap.Resource.Content.Fragments {
+			roots = append(roots, p.around(p.catalog.Resource(ref), "content")...)
+		}
+	}
+	return slots(roots)
+}
+
+// Foreign returns the module that declares a gap's resource and may not be edited, and what it offers for text of one's own.
+func (p *Proposer) Foreign(gap diffmodel.Gap) (module, wayOut string) {
+	r := gap.Resource
+	for r != nil && r.Type != "File" && isInstance(p.container(r)) && !p.tree.Writable(r.File) && strings.HasPrefix(r.Type, "Concat") {
+		r = p.container(r)
+	}
+	if r == nil || p.tree.Writable(r.File) {
+		return "", ""
+	}
+	module = path.Base(code.Module(r.File))
+	var names []string
+	for _, s := range p.reach(gap) {
+		if s.origin.Kind == catalog.Parameter && freeForm.MatchString(s.origin.Name) {
+			names = append(names, fmt.Sprintf("%s of %s", s.origin.Name, s.origin.Resource))
+		}
+	}
+	switch {
+	case len(names) > 0:
+		return module, "The module takes text of your own through " + strings.Join(names[:min(len(names), 3)], " or ") + "."
+	case gap.Resource.Type == "Concat_file":
+		return module, "Add a concat::fragment with the target " + gap.Resource.Title + "."
+	}
+	return module, "Put the setting in a file that this one includes, or ask the module's maintainers for a parameter."
+}
+
+// Secrets says where the secrets that go into a gap's resource are kept.
+func (p *Proposer) Secrets(gap diffmodel.Gap) []string {
+	var places []string
+	for _, s := range p.reach(gap) {
+		o := s.origin
+		isSecret := strings.Contains(value.Text(o.Value), catalog.SensitivePrefix) || secret.IsName(o.Name)
+		if o.Kind == catalog.Lookup && len(o.Hits) > 0 && isSecret && s.distance < 3 {
+			places = append(places, o.Name+" in "+o.Hits[0])
+		}
+	}
+	slices.Sort(places)
+	return slices.Compact(places)
+}

@@ -1,0 +1,147 @@
+package synth
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"repair/diffmodel"
+	"repair/internal/value"
+	"repair/synth/internal/propose"
+)
+
+// costEquivalent puts a patch that gives the same bytes before one that gives the same meaning.
+const costEquivalent = 15
+
+// option is a proposed edit with what is known of it.
+type option struct {
+	propose.Option
+	// covers is what it was proposed for, until a compile has shown what it does.
+	covers              []*goal
+	confirmed, rejected bool
+	loose               bool
+}
+
+func (o *option) id() string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(o.Key()))) }
+
+func (o *option) cost() int {
+	if o.loose {
+		return o.Cost + costEquivalent
+	}
+	return o.Cost
+}
+
+func (o *option) changes() []string {
+	var names []string
+	for _, g := range o.covers {
+		if !slices.Contains(names, g.subject.change()) {
+			names = append(names, g.subject.change())
+		}
+	}
+	return names
+}
+
+// add takes in proposals for some goals. An edit that is proposed for several is expected to close them all.
+func (r *round) add(proposed []propose.Option, covers []*goal, loose bool) []*option {
+	var added []*option
+	for _, p := range proposed {
+		o := r.byKey[p.Key()]
+		if o == nil {
+			o = &option{Option: p, loose: loose}
+			r.byKey[p.Key()], r.options = o, append(r.options, o)
+		}
+		o.Cost, added = min(o.Cost, p.Cost), append(added, o)
+		for _, g := range covers {
+			if !o.confirmed && !slices.Contains(o.covers, g) {
+				o.covers = append(o.covers, g)
+			}
+		}
+	}
+	return added
+}
+
+// proposeDirectly lists the edits that following the provenance finds.
+func (r *round) proposeDirectly(s *subject) {
+	gap := s.gaps[0]
+	switch s.kind {
+	case attributes:
+		for _, g := range s.goals {
+			if g.gap.Attribute != "path" {
+				r.add(r.proposer.Attribute(g.gap), []*goal{g}, false)
+			}
+		}
+		r.proposeForResource(s)
+	case missing:
+		r.add(r.proposer.Missing(s.gaps), s.goals, false)
+	case wholeText:
+		for _, group := range s.groups {
+			text := s.with(group...)
+			r.add(r.proposer.Content(gap.Resource, gap.Name, s.have(), text), group, false)
+			if plain := diffmodel.WithoutAddedComments(s.have(), text); plain != text && s.hasSubstance() {
+				r.add(r.proposer.Content(gap.Resource, gap.Name, s.have(), plain), substantial(group), true)
+			}
+		}
+	case someLines:
+		for _, g := range s.goals {
+			r.add(r.proposer.Lines(gap, s.have(), s.with(g)), []*goal{g}, false)
+		}
+		r.add(r.proposer.WholeFile(gap), s.goals, false)
+	}
+}
+
+// proposeForResource adds the edits to a whole resource. One that moves it also declares the new path.
+func (r *round) proposeForResource(s *subject) {
+	for _, o := range r.add(r.proposer.Resource(s.gaps), s.goals, false) {
+		if s.gaps[0].Change.Kind == diffmodel.Rename {
+			o.Opening = true
+		}
+	}
+}
+
+func substantial(goals []*goal) []*goal {
+	return slices.DeleteFunc(slices.Clone(goals), func(g *goal) bool { return g.cosmetic })
+}
+
+// cheapest is the cost of the best edit that may yet close a goal, and whether there is one.
+func (r *round) cheapest(g *goal) (cost int, found bool) {
+	for _, o := range r.options {
+		if !o.rejected && slices.Contains(o.covers, g) && (!found || o.Cost < cost) {
+			cost, found = o.Cost, true
+		}
+	}
+	return cost, found
+}
+
+// leads guesses values for the goals of a subject, the likeliest first.
+func (r *round) leads(s *subject, goals []*goal) []propose.Lead {
+	var leads []propose.Lead
+	switch s.kind {
+	case missing:
+		leads = r.proposer.Flags(s.gaps[0])
+	case attributes:
+		for _, g := range goals {
+			if g.gap.Attribute != "path" {
+				leads = append(leads, r.proposer.Leads(g.gap, g.gap.Resource.Text(g.gap.Attribute), value.Text(g.gap.Want))...)
+			}
+		}
+	default:
+		targets := [][]*goal{goals}
+		for i := 0; len(goals) > 1 && i < min(len(goals), 3); i++ {
+			targets = append(targets, goals[i:i+1])
+		}
+		for _, target := range targets {
+			text := s.with(target...)
+			if plain := diffmodel.WithoutAddedComments(s.have(), text); s.hasSubstance() {
+				text = plain
+			}
+			leads = append(leads, r.proposer.Leads(s.gaps[0], s.have(), text)...)
+		}
+	}
+	slices.SortStableFunc(leads, propose.ByDoubt)
+	seen := map[string]bool{}
+	return slices.DeleteFunc(leads, func(l propose.Lead) bool {
+		known := s.tried[l.Key()] || seen[l.Key()]
+		seen[l.Key()] = true
+		return known
+	})
+}

@@ -1,0 +1,213 @@
+package synth
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"repair/diffmodel"
+	"repair/internal/catalog"
+	"repair/synth/internal/code"
+)
+
+// plan is a set of edits that Z3 chose.
+type plan struct {
+	options  []*option
+	strategy strategy
+	why      string
+	changes  []string
+	// text is the patch as chosen. tree and catalog are what it came to, with any further edits.
+	text    string
+	tree    *code.Tree
+	catalog *catalog.Catalog
+}
+
+func (p *plan) sameAs(other *plan) bool {
+	return p.tree.Patch().Unified() == other.tree.Patch().Unified()
+}
+
+func (p *plan) cost() (total int) {
+	for _, o := range p.options {
+		total += o.cost()
+	}
+	return total
+}
+
+func (p *plan) title() string {
+	if len(p.options) == 1 {
+		return p.options[0].Title
+	}
+	return fmt.Sprintf("%s, and %d more", p.options[0].Title, len(p.options)-1)
+}
+
+func opsOf(options ...*option) []code.Op {
+	var ops []code.Op
+	for _, o := range options {
+		ops = append(ops, o.Ops...)
+	}
+	return ops
+}
+
+// best returns the cheapest set for a strategy whose edits can be written together, or nil.
+func (r *round) best(ctx context.Context, st strategy, besides [][]*option) (*plan, error) {
+	for {
+		options, err := r.choose(ctx, st, slices.Concat(r.forbidden, besides))
+		if err != nil || len(options) == 0 {
+			return nil, err
+		}
+		tree, err := r.tree.Apply(opsOf(options...))
+		if err != nil {
+			r.forbidden = append(r.forbidden, r.clash(options))
+			continue
+		}
+		p := &plan{options: options, strategy: st, why: st.why, text: tree.Patch().Unified(), tree: tree}
+		for _, o := range options {
+			p.changes = append(p.changes, o.changes()...)
+		}
+		slices.Sort(p.changes)
+		p.changes = slices.Compact(p.changes)
+		return p, nil
+	}
+}
+
+// clash narrows a set that cannot be written down to the edits that are at fault.
+func (r *round) clash(options []*option) []*option {
+	for i := len(options) - 1; i >= 0; i-- {
+		without := slices.Delete(slices.Clone(options), i, i+1)
+		if _, err := r.tree.Apply(opsOf(without...)); err != nil {
+			options = without
+		}
+	}
+	if len(options) == 1 {
+		options[0].rejected = true
+	}
+	return options
+}
+
+// plan lists the best sets as far as is known now: one for each trade-off, and then the next cheapest.
+func (r *round) plan(ctx context.Context, limit int) ([]*plan, error) {
+	// muchDearer is where an alternative is no longer one that anybody would pick.
+	const muchDearer = 70
+	widest, err := r.best(ctx, strategy{}, nil)
+	if widest == nil {
+		return nil, err
+	}
+	var plans []*plan
+	var chosen [][]*option
+	keep := func(p *plan) bool {
+		whole := p != nil && len(p.changes) >= len(widest.changes)
+		if whole {
+			chosen = append(chosen, p.options)
+			if !slices.ContainsFunc(plans, func(other *plan) bool { return other.text == p.text }) {
+				plans = append(plans, p)
+			}
+		}
+		return whole
+	}
+	for _, st := range r.strategies {
+		if len(plans) < limit && (st.name == "source" || slices.ContainsFunc(r.options, st.prefers)) {
+			p, err := r.best(ctx, st, nil)
+			if err != nil {
+				return nil, err
+			}
+			keep(p)
+		}
+	}
+	for tries := 0; len(plans) < limit && tries < 2*limit; tries++ {
+		p, err := r.best(ctx, strategy{why: "it is the next simplest way to write the change"}, chosen)
+		if err != nil || p == nil || p.cost() > widest.cost()+muchDearer || !keep(p) {
+			return plans, err
+		}
+	}
+	return plans, nil
+}
+
+// settle compiles plans. Each is then solved, or something has been learnt that rules it out.
+func (r *round) settle(ctx context.Context, plans []*plan) error {
+	trees := make([]*code.Tree, len(plans))
+	for i, p := range plans {
+		trees[i] = p.tree
+	}
+	trials, err := r.tryAll(ctx, trees, func(int) catalog.Options { return catalog.Options{Graph: true} })
+	if err != nil {
+		return err
+	}
+	for i, p := range plans {
+		if p.catalog = trials[i].catalog; p.catalog != nil && r.captures(p.catalog, p.changes) {
+			r.solved[p.text] = p
+		}
+	}
+	for i, p := range plans {
+		if r.solved[p.text] == nil {
+			if err := r.diagnose(ctx, p, trials[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// captures reports whether a catalog agrees with these changes, changes nothing else, and can be ordered.
+func (r *round) captures(compiled *catalog.Catalog, changes []string) bool {
+	agreement := r.target.Check(compiled)
+	missed := slices.ContainsFunc(agreement.Outcomes, func(o diffmodel.Outcome) bool {
+		return slices.Contains(changes, o.Change) && (!o.Agrees || !o.Reaches)
+	})
+	// A further search answers for part of a patch only, and its caller checks the whole.
+	return !missed && !hasCycle(compiled) && (len(agreement.SideEffects) == 0 || r.depth > 0 && len(r.target.Strays(compiled)) == 0)
+}
+
+// diagnose finds the edit that spoils a plan. If each is right alone, it searches on from the plan, or forbids the set.
+func (r *round) diagnose(ctx context.Context, p *plan, t trial) error {
+	expected := 0
+	for _, o := range p.options {
+		expected += len(o.covers)
+	}
+	if len(p.options) == 1 && !p.options[0].confirmed {
+		p.options[0].learn(t)
+	}
+	if err := r.confirm(ctx, p.options); err != nil {
+		return err
+	}
+	for _, o := range p.options {
+		if expected -= len(o.covers); o.rejected {
+			return nil
+		}
+	}
+	opens := slices.ContainsFunc(p.options, func(o *option) bool { return o.Opening })
+	if expected == 0 && opens && p.catalog != nil && r.depth < deepest {
+		if err := r.finish(ctx, p); err != nil || r.solved[p.text] != nil {
+			return err
+		}
+	}
+	if expected == 0 {
+		r.forbidden = append(r.forbidden, p.options)
+	}
+	return nil
+}
+
+// finish searches on from a plan that has made the right resources appear, but not yet with the right values.
+func (r *round) finish(ctx context.Context, p *plan) error {
+	wanted := map[string]bool{}
+	for _, change := range p.changes {
+		wanted[change] = true
+	}
+	next := r.newRound(p.tree, r.depth+1, wanted)
+	gaps := next.relevant(r.target.Gaps(p.catalog))
+	if slices.ContainsFunc(gaps, func(gap diffmodel.Gap) bool { return gap.Blocked != "" }) {
+		return nil
+	}
+	if err := next.prepare(ctx, p.catalog, gaps); err != nil {
+		return err
+	}
+	if p.strategy.prefers != nil {
+		next.strategies = slices.Insert(next.strategies, 0, p.strategy)
+	}
+	rest, err := next.solve(ctx, 1)
+	if len(rest) > 0 && r.captures(rest[0].catalog, p.changes) {
+		finished := *p
+		finished.options, finished.tree, finished.catalog = slices.Concat(p.options, rest[0].options), rest[0].tree, rest[0].catalog
+		r.solved[p.text] = &finished
+	}
+	return err
+}

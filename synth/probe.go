@@ -1,0 +1,225 @@
+package synth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"repair/diffmodel"
+	"repair/internal/catalog"
+	"repair/synth/internal/code"
+	"repair/synth/internal/propose"
+)
+
+// Probes are counted and not timed, so that the result does not depend on the machine.
+const (
+	// fewProbes are spent where a doubtful edit is at hand already.
+	fewProbes = 8
+	// probeResources, divided by the size of the catalog, is the number spent where none is.
+	probeResources          = 10000
+	leastProbes, mostProbes = 32, 160
+)
+
+// trial is one compile of a patched tree, or of the tree with a probe.
+type trial struct {
+	tree    *code.Tree
+	catalog *catalog.Catalog
+	progress
+	// fault says why it is no use: it does not compile, or changes what the hot-fix did not.
+	fault string
+}
+
+func (r *round) try(ctx context.Context, tree *code.Tree, options catalog.Options) (trial, error) {
+	compiled, err := r.Puppet.Compile(ctx, tree.Overlay, options)
+	if rejected := new(catalog.CompileError); errors.As(err, &rejected) {
+		return trial{tree: tree, fault: "does not compile: " + rejected.Summary}, nil
+	} else if err != nil {
+		return trial{}, err
+	}
+	t := trial{tree: tree, catalog: compiled, progress: measure(r.subjects, r.relevant(r.target.Gaps(compiled)))}
+	if t.fault = t.harm; t.fault == "" {
+		if strays := r.target.Strays(compiled); len(strays) > 0 {
+			t.fault = "also " + strays[0]
+		}
+	}
+	return t, nil
+}
+
+// relevant leaves out the gaps that this round is not to close.
+func (r *round) relevant(gaps []diffmodel.Gap) []diffmodel.Gap {
+	return slices.DeleteFunc(gaps, func(gap diffmodel.Gap) bool { return gap.Aside || !r.wanted[gap.Change.String()] })
+}
+
+// tryAll compiles trees side by side.
+func (r *round) tryAll(ctx context.Context, trees []*code.Tree, options func(int) catalog.Options) ([]trial, error) {
+	trials := make([]trial, len(trees))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, tree := range trees {
+		group.Go(func() (err error) {
+			trials[i], err = r.try(ctx, tree, options(i))
+			return err
+		})
+	}
+	return trials, group.Wait()
+}
+
+// confirm compiles options one by one, and puts what each really does in place of what was expected.
+func (r *round) confirm(ctx context.Context, options []*option) error {
+	var pending []*option
+	var trees []*code.Tree
+	for _, o := range options {
+		if o.confirmed || o.rejected || slices.Contains(pending, o) {
+			continue
+		}
+		if tree, err := r.tree.Apply(o.Ops); err != nil {
+			o.rejected = true
+		} else {
+			pending, trees = append(pending, o), append(trees, tree)
+		}
+	}
+	trials, err := r.tryAll(ctx, trees, func(int) catalog.Options { return catalog.Options{Graph: true} })
+	if err != nil {
+		return err
+	}
+	for i, o := range pending {
+		o.learn(trials[i])
+	}
+	return nil
+}
+
+// learn takes in what a compile of the option alone showed.
+func (o *option) learn(t trial) {
+	if t.fault == "" && hasCycle(t.catalog) {
+		t.fault = "closes a dependency cycle"
+	}
+	if t.fault != "" && (t.catalog == nil || len(t.closed) > 0) {
+		noteMiss(o.covers, fmt.Sprintf("%q %s", o.Title, t.fault))
+	}
+	if o.covers, o.loose = t.closed, t.loose; o.Opening {
+		o.covers = slices.Concat(t.closed, t.opened)
+	}
+	o.confirmed, o.rejected = true, t.fault != "" || len(o.covers) == 0 || len(t.opened) > 0 && !o.Opening
+}
+
+func noteMiss(goals []*goal, miss string) {
+	for _, g := range goals {
+		if g.subject.nearMiss == "" {
+			g.subject.nearMiss = miss
+		}
+	}
+}
+
+// wanting returns the goals of a subject that no good edit is known for, and how many probes they are worth.
+func (r *round) wanting(s *subject) (goals []*goal, budget int) {
+	budget = fewProbes
+	for _, g := range substantial(s.goals) {
+		cost, found := r.cheapest(g)
+		if !found || cost >= propose.Doubtful || s.kind == missing && !r.flagged(g) {
+			goals = append(goals, g)
+		}
+		if !found && s.kind != missing {
+			budget = min(max(probeResources/len(r.Baseline.Catalog.Resources), leastProbes), mostProbes)
+		}
+	}
+	return goals, budget
+}
+
+// flagged reports whether the code can declare a missing resource by a mere change of value.
+func (r *round) flagged(g *goal) bool {
+	return slices.ContainsFunc(r.options, func(o *option) bool {
+		return !o.rejected && o.Cost < propose.Restructuring && slices.Contains(o.covers, g)
+	})
+}
+
+// probe tries leads for a subject until each of its goals has a good edit, or the leads or the budget run out.
+func (r *round) probe(ctx context.Context, s *subject) error {
+	var leads []propose.Lead
+	for batch, known := 1, -1; ; batch = min(2*batch, 4) {
+		goals, budget := r.wanting(s)
+		if len(goals) == 0 {
+			return nil
+		}
+		if len(goals) != known {
+			leads, known = r.leads(s, goals), len(goals)
+		}
+		if len(leads) == 0 || len(s.tried) >= budget {
+			if len(leads) > 0 && budget > fewProbes {
+				r.untried[s.change()] = fmt.Sprintf("%s: %d unlikely values, after %d likelier ones", s.change(), len(leads), len(s.tried))
+			}
+			return nil
+		}
+		now := leads[:min(batch, len(leads))]
+		leads = leads[len(now):]
+		r.report("Probing %s for %s", now[0], s.change())
+		if err := r.follow(ctx, s, goals, now); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *round) follow(ctx context.Context, s *subject, goals []*goal, leads []propose.Lead) error {
+	var probed []propose.Lead
+	var written []*option
+	for _, lead := range leads {
+		s.tried[lead.Key()] = true
+		if lead.Probes() != nil {
+			probed = append(probed, lead)
+			continue
+		}
+		for _, o := range r.add(r.proposer.Write(lead), goals, false) {
+			o.Opening, written = s.kind == missing, append(written, o)
+		}
+	}
+	trees := slices.Repeat([]*code.Tree{r.tree}, len(probed))
+	trials, err := r.tryAll(ctx, trees, func(i int) catalog.Options { return catalog.Options{Probes: probed[i].Probes()} })
+	if err != nil {
+		return err
+	}
+	for i, t := range trials {
+		reached := slices.Concat(t.closed, t.opened)
+		if t.fault != "" || len(reached) == 0 {
+			noteMiss(t.closed, fmt.Sprintf("%s %s", probed[i], t.fault))
+			continue
+		}
+		proposed := r.proposer.Write(probed[i])
+		if len(proposed) == 0 {
+			noteMiss(t.closed, fmt.Sprintf("%s would do, but the site's own code and data cannot set it", probed[i]))
+		}
+		for j := range proposed {
+			proposed[j].Path = slices.Concat([]propose.Step{{What: "found by probing"}}, proposed[j].Path)
+			// A line that only comes close may have come from the wrong parameter, so the search goes on.
+			if proposed[j].Opening = len(t.opened) > 0; proposed[j].Opening && s.kind != missing {
+				proposed[j].Cost += propose.Doubtful
+			}
+		}
+		r.add(proposed, reached, t.loose)
+	}
+	return r.confirm(ctx, written)
+}
+
+func hasCycle(cat *catalog.Catalog) bool {
+	next, waiting := map[string][]string{}, map[string]int{}
+	for _, edge := range cat.Edges {
+		next[edge.From] = append(next[edge.From], edge.To)
+		waiting[edge.To]++
+	}
+	var ready []string
+	for vertex := range next {
+		if waiting[vertex] == 0 {
+			ready = append(ready, vertex)
+		}
+	}
+	passed := 0
+	for ; len(ready) > 0; ready = ready[1:] {
+		for _, to := range next[ready[0]] {
+			passed++
+			if waiting[to]--; waiting[to] == 0 {
+				ready = append(ready, to)
+			}
+		}
+	}
+	return passed < len(cat.Edges)
+}

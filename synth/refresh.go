@@ -1,0 +1,79 @@
+package synth
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"repair/internal/catalog"
+	"repair/internal/manifest"
+	"repair/synth/internal/code"
+	"repair/synth/internal/propose"
+)
+
+// refreshServices adds the notify that a restart typed after an edit calls for, where the plan edits that manifest
+// anyway. Elsewhere it would widen the patch, so it is left as advice.
+func (r *round) refreshServices(ctx context.Context, p *plan) (advice []string, err error) {
+	var added []*option
+	var needed []string
+	for _, a := range r.Assessments {
+		file := p.catalog.Resource("File[" + a.Change.Name + "]")
+		if file == nil || file.Content == nil || !slices.Contains(p.changes, a.Change.String()) {
+			continue
+		}
+		for _, service := range propose.Restarted(p.catalog, r.Assessments, a.Change) {
+			if refreshes(p.catalog, file.Ref(), service.Ref()) {
+				continue
+			}
+			lack := fmt.Sprintf("You restarted %s, but %s does not notify it: other nodes get the file and no restart.", service.Name, file.Ref())
+			if o := notification(p.tree, file, service); o != nil {
+				added, needed = append(added, o), append(needed, lack)
+			} else {
+				advice = append(advice, lack)
+			}
+		}
+	}
+	tree, err := p.tree.Apply(opsOf(added...))
+	if len(added) == 0 || err != nil {
+		return append(advice, needed...), nil //nolint:nilerr // an edit that cannot be written is left as advice
+	}
+	t, err := r.try(ctx, tree, catalog.Options{Graph: true})
+	if err != nil || t.catalog == nil || !r.captures(t.catalog, p.changes) {
+		return append(advice, needed...), err
+	}
+	p.options, p.tree, p.catalog = slices.Concat(p.options, added), tree, t.catalog
+	return advice, nil
+}
+
+func notification(tree *code.Tree, file, service *catalog.Resource) *option {
+	if tree.Overlay[file.File] == nil || tree.Manifest(file.File) == nil {
+		return nil
+	}
+	body := tree.Manifest(file.File).BodyOnLine(file.Line, file.Type, file.Title)
+	if body == nil {
+		return nil
+	}
+	// An attribute of its own would take the place of a notify that a default gives.
+	if _, written := body.Attribute("notify"); !written && file.Param("notify") != nil {
+		return nil
+	}
+	ref := manifest.Ref{Type: service.Type, Title: service.Title}
+	op := code.OnManifest(file.File, func(e *manifest.Editor) { e.ExtendAttribute(body, "notify", ref) }, "notify", body.Span.Start, ref)
+	return &option{Option: propose.Option{Ops: []code.Op{op}, Title: fmt.Sprintf("Have %s notify %s", file.Ref(), service.Ref())}}
+}
+
+func refreshes(cat *catalog.Catalog, from, to string) bool {
+	next := map[string][]string{}
+	for _, edge := range cat.Edges {
+		if edge.Refresh {
+			next[edge.From] = append(next[edge.From], edge.To)
+		}
+	}
+	seen := map[string]bool{}
+	for queue := []string{from}; len(queue) > 0; queue = queue[1:] {
+		if !seen[queue[0]] {
+			seen[queue[0]], queue = true, append(queue, next[queue[0]]...)
+		}
+	}
+	return seen[to]
+}
