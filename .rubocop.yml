@@ -1,10 +1,15 @@
 AllCops:
-  TargetRubyVersion: 3.0
+  # The oldest Ruby that the vendor's Puppet 7 packages bring.
+  TargetRubyVersion: 2.7
   NewCops: disable
   SuggestExtensions: false
   Exclude:
     - '.tools/**/*'
     - '**/testdata/**/*'
+
+# Every file reopens the one module, which boot.rb describes.
+Style/Documentation:
+  AllowedConstants: [Repair]
 
 # The same width as the Go code.
 Layout/LineLength:

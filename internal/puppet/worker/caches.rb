@@ -18,9 +18,13 @@ module Repair
   CACHE = Cache.new
 
   hook(Puppet::Pops::Parser::EvaluatingParser) do
-    def parse_string(text, file = nil) = CACHE.fetch(self.class, file, text) { super }
+    def parse_string(text, file = nil)
+      CACHE.fetch(self.class, file, text) { super }
+    end
 
-    def parse_file(file) = CACHE.fetch(self.class, file, Puppet::FileSystem.read(file, encoding: 'utf-8')) { super }
+    def parse_file(file)
+      CACHE.fetch(self.class, file, Puppet::FileSystem.read(file, encoding: 'utf-8')) { super }
+    end
   end
 
   hook(Puppet::Pops::Evaluator::EvaluatorImpl) do

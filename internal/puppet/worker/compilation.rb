@@ -10,7 +10,9 @@ module Repair
         @conf = conf
       end
 
-      def get_conf(name) = get(name) && (@conf || super)
+      def get_conf(name)
+        get(name) && (@conf || super)
+      end
     end
 
     attr_reader :overlay, :notes, :providers, :environment, :probes
@@ -35,15 +37,17 @@ module Repair
       Repair.compilation = nil
     end
 
-    def compile
+    def compile(&block)
       node = create_node(@request['node'])
       trusted = Puppet::Context::TrustedInformation.new('remote', node.name, @request['node']['extensions'] || {})
       node.trusted_data = trusted.to_h
-      Puppet.override(trusted_information: trusted) { Puppet::Parser::Compiler.new(node).compile { |catalog| yield catalog } }
+      Puppet.override(trusted_information: trusted) { Puppet::Parser::Compiler.new(node).compile(&block) }
     end
 
     # The key is random per run, so a short secret cannot be guessed from its token.
-    def token(kind, text) = "<#{kind} #{Digest::SHA256.hexdigest("#{@request['token_key']}#{text.b}")[0, 16]}>"
+    def token(kind, text)
+      "<#{kind} #{Digest::SHA256.hexdigest("#{@request['token_key']}#{text.b}")[0, 16]}>"
+    end
 
     # Templates can print their own path, which has to be the server's.
     def as_deployed(text)

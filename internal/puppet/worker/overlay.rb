@@ -11,7 +11,9 @@ module Repair
       @seen = Set.new
     end
 
-    def relative(path) = path&.to_s&.delete_prefix(@root)
+    def relative(path)
+      path&.to_s&.delete_prefix(@root)
+    end
 
     def note(path)
       path = File.expand_path(path.to_s) + (path.to_s.end_with?('/') ? '/' : '')
@@ -46,28 +48,42 @@ module Repair
     end
   end
 
-  def self.overlay = compilation&.overlay
+  def self.overlay
+    compilation&.overlay
+  end
 
   hook(Puppet::FileSystem.singleton_class) do
     def read(path, opts = {})
       StandIns.source(path) || (Repair.overlay ? Repair.overlay.read(path) { super } : super)
     end
 
-    def read_preserve_line_endings(path) = Repair.overlay ? Repair.overlay.read(path) { super } : super
+    def read_preserve_line_endings(path)
+      Repair.overlay ? Repair.overlay.read(path) { super } : super
+    end
 
-    def binread(path) = Repair.overlay ? Repair.overlay.read(path, Encoding::BINARY) { super } : super
+    def binread(path)
+      Repair.overlay ? Repair.overlay.read(path, Encoding::BINARY) { super } : super
+    end
 
-    def exist?(path) = Repair.overlay ? Repair.overlay.exist?(path) { super } : super
+    def exist?(path)
+      Repair.overlay ? Repair.overlay.exist?(path) { super } : super
+    end
 
-    def directory?(path) = super || Repair.overlay&.implies_directory?(path.to_s) || false
+    def directory?(path)
+      super || Repair.overlay&.implies_directory?(path.to_s) || false
+    end
   end
 
   hook(Puppet::FileSystem::PathPattern) do
-    def glob = Repair.overlay ? Repair.overlay.glob(pathname.to_s, super) : super
+    def glob
+      Repair.overlay ? Repair.overlay.glob(pathname.to_s, super) : super
+    end
   end
 
   hook(Puppet::Pops::Lookup::ResolvedLocation) do
-    def exist? = location.is_a?(Pathname) && Repair.overlay ? Repair.overlay.exist?(location) { super } : super
+    def exist?
+      location.is_a?(Pathname) && Repair.overlay ? Repair.overlay.exist?(location) { super } : super
+    end
   end
 
   hook(Puppet::Pops::Lookup::HieraConfig) do

@@ -38,8 +38,12 @@ module Repair
       resource.sensitive_parameters.include?(name) && !given.is_a?(SENSITIVE) ? SENSITIVE.new(given) : given
     end
 
-    def secret(given) = Repair.compilation.token('sensitive', value(given).inspect)
+    def secret(given)
+      Repair.compilation.token('sensitive', value(given).inspect)
+    end
 
-    def deferred?(given) = given.respond_to?(:_pcore_type) && given._pcore_type.name == 'Deferred'
+    def deferred?(given)
+      given.respond_to?(:_pcore_type) && given._pcore_type.name == 'Deferred'
+    end
   end
 end

@@ -44,7 +44,8 @@ module Repair
       type = resource.resource_type
       names = resource.parameters.keys.map(&:to_s) | (type.is_a?(Puppet::Resource::Type) ? type.arguments.keys : [])
       defined = type.is_a?(Puppet::Resource::Type) ? { file: Repair.overlay.relative(type.file), line: type.line } : nil
-      { title: index(@trace.declarations[resource]), parameters: names.map { |name| index(@trace.parameter(resource, name)) }, definition: defined }
+      { title: index(@trace.declarations[resource]), parameters: names.map { |name| index(@trace.parameter(resource, name)) },
+        definition: defined }
     end
 
     def conditionals
@@ -68,13 +69,14 @@ module Repair
 
     def levels
       @trace.levels.map do |path, (provider, location)|
-        { name: provider.name, file: Repair.overlay.relative(path), pattern: location.original_location.to_s, backend: provider.function_name }
+        { name: provider.name, file: Repair.overlay.relative(path), pattern: location.original_location.to_s,
+          backend: provider.function_name }
       end
     end
 
     def index(step)
       step = step.inputs.last while step && step.name.nil? && !step.inputs.empty? && TRANSPARENT.include?(step.ast.class)
-      step && (@indexes[step] ||= (@pending << step; @indexes.size))
+      step && (@indexes[step] ||= @indexes.size.tap { @pending << step })
     end
 
     # A loop, not recursion: chains of origins are deeper than Ruby's stack.
@@ -105,7 +107,8 @@ module Repair
       when :title then place(step.details[:body]).merge(kind: 'title', resource: step.details[:resource].ref)
       when :lookup then lookup(step)
       when :erb then template(step).merge(kind: 'erb', file: Repair.overlay.relative(step.name))
-      when :printed then { kind: 'computed', name: Plain.text(step.name), file: Repair.overlay.relative(step.details[:file]), line: step.details[:line] }
+      when :printed
+        { kind: 'computed', name: Plain.text(step.name), file: Repair.overlay.relative(step.details[:file]), line: step.details[:line] }
       else { kind: 'computed', name: step.name }
       end
     end
@@ -153,7 +156,8 @@ module Repair
         part = { text: Plain.value(text).to_s }
         if piece.is_a?(Integer) then part.merge(at: piece)
         elsif piece.ast.is_a?(MODEL::RenderStringExpression) then part.merge(at: piece.ast.offset)
-        else part.merge(origin: index(piece), at: piece.ast ? piece.ast.offset : piece.details[:line])
+        else
+          part.merge(origin: index(piece), at: piece.ast ? piece.ast.offset : piece.details[:line])
         end
       end
       { parts: parts, inputs: step.reads }
@@ -175,7 +179,8 @@ module Repair
 
       @reached << resource
       asked = @trace.lookups["#{type.name}::#{step.name}"] if resource.class? && !%w[argument spread].include?(found[:given])
-      found.merge(inputs: found[:inputs] | [*asked], required: type.arguments[step.name].nil?, accepts: shapes(type.argument_types[step.name]).uniq)
+      found.merge(inputs: found[:inputs] | [*asked], required: type.arguments[step.name].nil?,
+                  accepts: shapes(type.argument_types[step.name]).uniq)
     end
 
     def given(param)

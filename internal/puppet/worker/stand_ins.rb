@@ -40,11 +40,15 @@ module Repair
   end
 
   hook(Puppet::Type.singleton_class) do
-    def defaultprovider = Repair.compilation ? Repair.compilation.providers[self] : super
+    def defaultprovider
+      Repair.compilation ? Repair.compilation.providers[self] : super
+    end
   end
 
   hook(Puppet::Pops::Evaluator::Collectors::ExportedCollector) do
-    def evaluate = Puppet::Pops::Evaluator::Collectors::AbstractCollector.instance_method(:evaluate).bind(self).call
+    def evaluate
+      Puppet::Pops::Evaluator::Collectors::AbstractCollector.instance_method(:evaluate).bind(self).call
+    end
 
     def collect
       Repair.compilation.notes << "#{@type.capitalize} resources that other nodes export are left out: there is no PuppetDB"

@@ -79,9 +79,10 @@ module Repair
     end
 
     def declared(resource)
-      titles = @frame.ast.is_a?(MODEL::ResourceExpression) && @frame.ast.bodies.map(&:title)
+      titles = (@frame.ast.bodies.map(&:title) if @frame.ast.is_a?(MODEL::ResourceExpression))
       title = titles && @frame.inputs.find do |step|
-        titles.any? { |ast| ast.equal?(step.ast) } && [step.value].flatten.any? { |text| resource.title.to_s.casecmp?(text.to_s.delete_prefix('::')) }
+        titles.any? { |ast| ast.equal?(step.ast) } &&
+          [step.value].flatten.any? { |text| resource.title.to_s.casecmp?(text.to_s.delete_prefix('::')) }
       end
       step = Step.new(kind: :title, value: resource.title, inputs: title ? [title] : arguments)
       step.details = { resource: resource, body: title&.ast }

@@ -18,7 +18,9 @@ module Repair
       end
     end
 
-    def make_compiler(trim_mode) = Compiler.new(trim_mode)
+    def make_compiler(trim_mode)
+      Compiler.new(trim_mode)
+    end
 
     class << self
       def text(text, ordinal)

@@ -94,7 +94,9 @@ module Repair
       return super unless kind == :location
 
       provider = @traced_provider
-      trace.levels[subject.to_s] ||= [provider, subject] if provider.parent_data_provider.is_a?(Puppet::Pops::Lookup::EnvironmentDataProvider)
+      if provider.parent_data_provider.is_a?(Puppet::Pops::Lookup::EnvironmentDataProvider)
+        trace.levels[subject.to_s] ||= [provider, subject]
+      end
       # A miss throws, so only a hit comes back here.
       super.tap { trace.frame.details[:hits] << subject.to_s if trace.frame.kind == :lookup && top_key.to_s != 'lookup_options' }
     end

@@ -20,7 +20,9 @@ module Repair
 
     private
 
-    def native?(resource) = !CONTAINERS.include?(resource.type) && resource.builtin_type?
+    def native?(resource)
+      !CONTAINERS.include?(resource.type) && resource.builtin_type?
+    end
 
     def name(resource)
       return resource.title.to_s unless native?(resource)

@@ -10,7 +10,9 @@ module Repair
     child = fork do
       Puppet.runtime[:facter] = Puppet::FacterImpl.new
       hook(Facter::FactLoader) do
-        def block_facts(facts, options) = super.reject { |fact| CLOUD_FACTS.include?(fact.name.split('.').first) }
+        def block_facts(facts, options)
+          super.reject { |fact| CLOUD_FACTS.include?(fact.name.split('.').first) }
+        end
       end
       Puppet.initialize_facts
       Puppet.settings.send(:unsafe_flush_cache)

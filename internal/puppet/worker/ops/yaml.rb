@@ -13,9 +13,7 @@ module Repair
 
     # Raises BadInput for a data file that is past a limit or that a BOM spoils. Syntax is left to the real reader.
     def self.check(text, file = nil)
-      if text.bytesize > MAX_BYTES
-        raise BadInput.new("the data file is larger than the limit of #{MAX_BYTES >> 20} MiB; split it", file)
-      end
+      raise BadInput.new("the data file is larger than the limit of #{MAX_BYTES >> 20} MiB; split it", file) if text.bytesize > MAX_BYTES
 
       outcome = new(file).measure(text)
       return unless text.start_with?(BOM) && (outcome != new(file).measure(text[1..]) || file.to_s.end_with?('.json'))
@@ -102,7 +100,7 @@ module Repair
   # Psych's nodes, parents first, with spans in bytes and each scalar as Puppet's reader types it.
   class YamlNodes
     # All that libyaml counts as a line break.
-    LINE = /.*?(?:\r\n|[\r\n\u0085\u2028\u2029]|\z)/m
+    LINE = /.*?(?:\r\n|[\r\n\u0085\u2028\u2029]|\z)/m.freeze
 
     def self.of(text)
       DataLimits.check(text)
