@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"slices"
 	"time"
@@ -100,8 +101,10 @@ func closable(gaps []diffmodel.Gap) map[string]bool {
 }
 
 func (s *search) report(format string, args ...any) {
+	activity := fmt.Sprintf(format, args...)
+	slog.Debug(activity)
 	if s.Progress != nil {
-		s.Progress(fmt.Sprintf(format, args...))
+		s.Progress(activity)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"runtime"
 	"strings"
 	"sync"
@@ -34,8 +35,8 @@ type CompileError = catalog.CompileError
 
 // Pool shares workers among concurrent callers.
 type Pool struct {
-	ruby     string
-	timeout  time.Duration
+	ruby    string
+	timeout time.Duration
 	// idle holds nil in place of a worker that has to be started.
 	idle chan *worker
 
@@ -107,7 +108,9 @@ func (p *Pool) Call(ctx context.Context, op string, request, reply any) error {
 	var answer []byte
 	done := make(chan error, 1)
 	go func() {
+		began := time.Now()
 		next, line, err := p.exchange(w, line)
+		slog.Debug("Puppet answered", "op", op, "took", time.Since(began))
 		p.idle <- next
 		answer = line
 		done <- err

@@ -57,7 +57,7 @@ module Repair
     # Follows Puppet's rules of scope to the step that gave a variable its value.
     def binding_of(scope, name)
       owner, qualified, name = name.rpartition('::')
-      scope = owner.empty? ? scope.compiler.topscope : scope.class_scopes[owner.delete_prefix('::')] unless qualified.empty?
+      scope = owner.empty? ? scope.compiler.topscope : scope.class_scope(owner.delete_prefix('::')) unless qualified.empty?
       while scope
         table = scope.effective_symtable(true)
         table = table.parent until table.nil? || @bindings[table]&.key?(name)
