@@ -1,4 +1,4 @@
-.PHONY: build demo test bench lint goldens picture clean
+.PHONY: build demo test bench lint goldens picture dist test-dist clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/repair ./cmd/repair
@@ -27,5 +27,14 @@ picture: build
 	@scripts/install run
 	go run ./scripts/picture -o docs/picker.svg -size 120x32 -keys j -- bin/repair demo surge
 
+dist:
+	@scripts/install dist
+	scripts/dist
+
+# Runs the demo from the .deb and from a fresh clone, each in a throw-away overlay. Needs root.
+test-dist: dist
+	@scripts/install test
+	go test -count 1 -timeout 30m -tags dist ./packaging
+
 clean:
-	rm -rf bin .tools
+	rm -rf bin dist .tools

@@ -78,6 +78,10 @@ func enterScratch() (string, error) {
 func say(role page.Role, text string) error { return show(os.Stdout, page.Paragraph(role, text)) }
 
 func play(ctx context.Context, e *engine.Engine, name, dir string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
 	stage, err := demo.LayOut(ctx, name, dir)
 	if err != nil {
 		return err
@@ -89,7 +93,7 @@ func play(ctx context.Context, e *engine.Engine, name, dir string) error {
 		return err
 	}
 	commands := "  $ " + strings.ReplaceAll(strings.TrimSpace(stage.Hotfix), "\n", "\n  $ ")
-	if err := errors.Join(say(page.Heading, "\nThe operator fixes it by hand, under repair --record:"), say(page.Plain, commands+"\n\n"), stage.Record(ctx)); err != nil {
+	if err := errors.Join(say(page.Heading, "\nThe operator fixes it by hand, under repair --record:"), say(page.Plain, commands+"\n\n"), stage.Record(ctx, self)); err != nil {
 		return err
 	}
 	r, err := pickInDemo(ctx, e)

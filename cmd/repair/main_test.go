@@ -56,7 +56,7 @@ var recordedSurge = sync.OnceValues(func() (string, error) {
 		_, err = stage.RunPuppet(ctx)
 	}
 	if err == nil {
-		err = stage.Record(ctx)
+		err = stage.Record(ctx, program())
 	}
 	return dir, err
 })

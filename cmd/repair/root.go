@@ -35,6 +35,7 @@ hand, the picker follows. repair FILE opens the picker on a recording, and repai
 		Example: `  repair --record
   repair --record -o fix.rec -- sed -i s/768/4096/ /etc/nginx/nginx.conf
   repair fix.rec --repo control-repo --fleet facts/`,
+		Version:                    version(),
 		Args:                       cobra.ArbitraryArgs,
 		SilenceErrors:              true,
 		SilenceUsage:               true,
@@ -52,6 +53,8 @@ hand, the picker follows. repair FILE opens the picker on a recording, and repai
 	f.record.bind(root)
 	f.search.bind(root)
 	root.Flags().BoolVar(&f.noPicker, "no-picker", false, "with --record: only record, even where the repo is at hand")
+	root.Flags().Bool("version", false, "print the version")
+	root.SetVersionTemplate("repair {{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return &source.Diagnostic{Summary: err.Error(), Remedy: fmt.Sprintf("See `%s --help`.", cmd.CommandPath())}
 	})

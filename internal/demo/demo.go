@@ -3,10 +3,12 @@ package demo
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -15,13 +17,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/creack/pty"
 	"golang.org/x/tools/txtar"
 
 	"repair/examples"
 	"repair/internal/catalog"
 	"repair/internal/source"
 	"repair/internal/value"
-	"repair/trace"
 )
 
 // The parts of a stage, relative to its folder.
@@ -85,7 +87,7 @@ func (s *Stage) addNode(certname string, own []byte) error {
 	if err := json.Unmarshal(own, &facts); err != nil {
 		return err
 	}
-	facts = facts.With("sandbox", filepath.Join(s.dir, Server)).With("kernel", "Linux").With("operatingsystem", "Debian").With("osfamily", "Debian")
+	facts = facts.With("clientcert", certname).With("sandbox", filepath.Join(s.dir, Server)).With("kernel", "Linux").With("operatingsystem", "Debian").With("osfamily", "Debian")
 	data, err := json.Marshal(map[string]any{"name": certname, "values": facts, "timestamp": time.Now(), "expiration": time.Now().AddDate(1, 0, 0)})
 	if err != nil {
 		return err
@@ -134,17 +136,27 @@ func (s *Stage) RunPuppet(ctx context.Context) (changes []string, err error) {
 	return changes, nil
 }
 
-// Record runs the hot-fix under the real recorder, which watches only the server's folder.
-func (s *Stage) Record(ctx context.Context) error {
-	server := filepath.Join(s.dir, Server)
-	var output bytes.Buffer
-	result, err := trace.Record(ctx, trace.Options{
-		Command: []string{"sh", "-ec", s.Hotfix}, Dir: server, Stdout: &output, Stderr: &output,
-		Watch: []string{server}, Only: true, StateDir: filepath.Join(s.dir, "state"), Output: filepath.Join(s.dir, Recording),
-		Node: func(context.Context) (catalog.Node, error) { return s.Node, nil },
-	})
-	if err == nil && result.Status != 0 {
-		err = fmt.Errorf("the example's hot-fix failed:\n%s", output.String())
+// Record has program, which is repair itself, record the server's folder while the hot-fix is typed into its shell.
+func (s *Stage) Record(ctx context.Context, program string) error {
+	cmd := exec.CommandContext(ctx, program, "--record", "--no-picker", "--only", "--watch", ".",
+		"--facts", filepath.Join(s.dir, Fleet, s.Node.Certname+".json"), "--output", filepath.Join(s.dir, Recording))
+	shell, err := exec.LookPath("bash")
+	if err != nil {
+		shell = "/bin/sh"
 	}
-	return err
+	// The user's own start-up files, history and settings stay out of it.
+	cmd.Dir, cmd.Env = filepath.Join(s.dir, Server), []string{"PATH=" + os.Getenv("PATH"), "SHELL=" + shell, "TERM=dumb", "HOME=" + s.dir,
+		"REPAIR_STATE_DIR=" + filepath.Join(s.dir, "state"), "REPAIR_CONFIG=" + os.DevNull}
+	terminal, err := pty.Start(cmd)
+	if err != nil {
+		return fmt.Errorf("opening a terminal for the recorded shell: %w", err)
+	}
+	defer terminal.Close()
+	_, err = io.WriteString(terminal, s.Hotfix+"exit\n")
+	// Reading ends with an error once the other side has closed.
+	output, _ := io.ReadAll(terminal)
+	if err = errors.Join(err, cmd.Wait()); err != nil {
+		return cmp.Or(ctx.Err(), fmt.Errorf("recording the example's hot-fix: %w\n%s", err, output))
+	}
+	return nil
 }

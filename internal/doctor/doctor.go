@@ -1,0 +1,227 @@
+// Package doctor tries each part of an installation, and says how to mend what does not work.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"repair/internal/catalog"
+	"repair/internal/config"
+	"repair/internal/puppet"
+	"repair/internal/report"
+	"repair/internal/secret"
+	"repair/internal/smt"
+	"repair/internal/source"
+	"repair/internal/worktree"
+	"repair/trace"
+)
+
+// Status is how one part stands.
+type Status string
+
+// A part that is Limited works less well, or is needed by some commands only.
+const (
+	Fine    Status = "ok"
+	Limited Status = "warning"
+	Broken  Status = "failed"
+)
+
+// Result is the outcome of one check.
+type Result struct {
+	Name    string `json:"name"`
+	Status  Status `json:"status"`
+	Summary string `json:"summary"`
+	Remedy  string `json:"remedy,omitempty"`
+}
+
+// Options are the command line's.
+type Options struct {
+	Repo    string
+	Timeout time.Duration
+}
+
+// Examine runs every check. It writes only to temporary folders.
+func Examine(ctx context.Context, o Options) []Result {
+	var results []Result
+	for _, check := range []struct {
+		name string
+		run  func(context.Context) Result
+	}{
+		{"puppet", o.puppet}, {"z3", o.solver}, {"git", git}, {"repo", o.repo},
+		{"configuration", configuration}, {"recorder", recorder}, {"shell", shell}, {"inotify", inotify},
+	} {
+		result := check.run(ctx)
+		result.Name, result.Summary = check.name, secret.Mask(result.Summary)
+		results = append(results, result)
+	}
+	return results
+}
+
+func fine(format string, args ...any) Result {
+	return Result{Status: Fine, Summary: fmt.Sprintf(format, args...)}
+}
+
+func failure(status Status, err error) Result {
+	if diagnostic, ok := errors.AsType[*source.Diagnostic](err); ok {
+		bare := *diagnostic
+		bare.Remedy = ""
+		return Result{Status: status, Summary: bare.Error(), Remedy: diagnostic.Remedy}
+	}
+	return Result{Status: status, Summary: err.Error()}
+}
+
+// inScratch runs a check in a temporary folder.
+func inScratch(check func(dir string) Result) Result {
+	dir, err := os.MkdirTemp("", "repair-doctor-")
+	if err != nil {
+		return Result{Status: Broken, Summary: "cannot make a temporary folder: " + err.Error(), Remedy: "Set TMPDIR to a folder with free space."}
+	}
+	defer os.RemoveAll(dir)
+	return check(dir)
+}
+
+func (o Options) puppet(ctx context.Context) Result {
+	pool, err := puppet.NewPool(puppet.Options{Jobs: 1, Timeout: o.Timeout})
+	if err != nil {
+		return failure(Broken, err)
+	}
+	defer pool.Close()
+	version, err := pool.Version(ctx)
+	if err != nil {
+		return failure(Broken, err)
+	}
+	return inScratch(func(dir string) Result {
+		const manifest = "file { '/a': ensure => directory }\nfile { '/a/b': content => inline_template('<%= 6 * 7 %>') }\n"
+		if err := os.WriteFile(filepath.Join(dir, "site.pp"), []byte(manifest), 0o600); err != nil {
+			return failure(Broken, err)
+		}
+		compiled, err := pool.Compile(ctx, puppet.Request{Code: puppet.Code{Dir: dir, Manifest: "site.pp"}, Node: catalog.Node{Certname: "doctor.invalid"}, Graph: true})
+		if err != nil {
+			return failure(Broken, err)
+		}
+		if file := compiled.Resource("File[/a/b]"); file == nil || file.Text("content") != "42" || len(compiled.Edges) == 0 {
+			return Result{Status: Broken, Summary: "Puppet " + version + " gave a wrong catalog for a test manifest", Remedy: "Install Puppet 7 or 8."}
+		}
+		return fine("Puppet %s compiles a test manifest", version)
+	})
+}
+
+func (o Options) solver(ctx context.Context) Result {
+	z3, err := smt.NewZ3(smt.Options{Jobs: 1, Timeout: o.Timeout})
+	if err != nil {
+		return failure(Broken, err)
+	}
+	defer z3.Close()
+	answer, err := z3.Check(ctx, smt.Query{Script: "(declare-const x Int) (assert (> x 41)) (assert-soft (< x 43))", Values: []string{"x"}})
+	if err != nil {
+		return failure(Broken, err)
+	}
+	if x, _ := answer.Int("x"); x != 42 {
+		return Result{Status: Broken, Summary: "Z3 did not solve a test query", Remedy: "Install Z3 4.8 or later: sudo apt-get install z3"}
+	}
+	return fine("Z3 %s solves a test query", versionOf(ctx, "z3"))
+}
+
+var versionNumber = regexp.MustCompile(`\d+(\.\d+)+`)
+
+// versionOf is "" for a program that does not run.
+func versionOf(ctx context.Context, program string) string {
+	out, _ := exec.CommandContext(ctx, program, "--version").Output()
+	return string(versionNumber.Find(out))
+}
+
+func git(ctx context.Context) Result {
+	if version := versionOf(ctx, "git"); version != "" {
+		return fine("git %s", version)
+	}
+	return Result{Status: Limited, Summary: "git was not found; review and commits need it", Remedy: "Install it with: sudo apt-get install git"}
+}
+
+var puppetfileModule = regexp.MustCompile(`(?m)^\s*mod[\s(]+['"](?:\w+[-/])?(\w+)['"]`)
+
+func (o Options) repo(context.Context) Result {
+	dir, _, err := worktree.Find(o.Repo, "")
+	switch {
+	case err != nil && o.Repo != "":
+		return failure(Broken, err)
+	case err != nil:
+		result := failure(Limited, err)
+		result.Summary += "; recording needs none"
+		return result
+	}
+	puppetfile, _ := os.ReadFile(filepath.Join(dir, "Puppetfile"))
+	var missing []string
+	for _, module := range puppetfileModule.FindAllStringSubmatch(string(puppetfile), -1) {
+		// The Puppetfile may name any folder to install into.
+		if found, _ := filepath.Glob(filepath.Join(dir, "*", module[1])); found == nil {
+			missing = append(missing, module[1])
+		}
+	}
+	if missing != nil {
+		return Result{Status: Limited, Summary: dir + " lacks modules of its Puppetfile: " + report.Few(missing), Remedy: "In the repo, run: r10k puppetfile install"}
+	}
+	absolute, _ := filepath.Abs(dir)
+	return fine("%s", absolute)
+}
+
+func configuration(context.Context) Result {
+	if _, err := config.Load(); err != nil {
+		return failure(Broken, err)
+	}
+	var found []string
+	for _, path := range config.Paths() {
+		if _, err := os.Stat(path); err == nil {
+			found = append(found, path)
+		}
+	}
+	if found == nil {
+		return fine("none; the defaults hold")
+	}
+	return fine("%s", strings.Join(found, ", "))
+}
+
+func recorder(ctx context.Context) Result {
+	return inScratch(func(dir string) Result {
+		watched := filepath.Join(dir, "watched")
+		if err := os.Mkdir(watched, 0o700); err != nil {
+			return failure(Broken, err)
+		}
+		result, err := trace.Record(ctx, trace.Options{Command: []string{"/bin/sh", "-c", "echo test >file"}, Dir: watched,
+			Watch: []string{watched}, Only: true, StateDir: filepath.Join(dir, "state")})
+		switch {
+		case err != nil:
+			return failure(Broken, err)
+		case len(result.Recording.Changes) != 1:
+			return Result{Status: Broken, Summary: "a test change was not recorded", Remedy: "Set TMPDIR to a folder on a local disk, and try again."}
+		case os.Geteuid() != 0:
+			return fine("records a test change; a whole server takes root")
+		}
+		return fine("records a test change")
+	})
+}
+
+func shell(context.Context) Result {
+	name := filepath.Base(os.Getenv("SHELL"))
+	if name == "bash" || name == "zsh" || name == "fish" {
+		return fine("%s tells its commands apart", name)
+	}
+	return Result{Status: Limited, Summary: fmt.Sprintf("$SHELL is %q, so a recording will not say which command made which change", os.Getenv("SHELL")),
+		Remedy: "Record with: repair --record -- bash"}
+}
+
+func inotify(context.Context) Result {
+	const enough = 8192
+	text, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
+	if watches, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && watches >= enough {
+		return fine("up to %d folders can be watched", watches)
+	}
+	return Result{Status: Limited, Summary: "few folders can be watched, so the recorder will rescan more", Remedy: "sudo sysctl fs.inotify.max_user_watches=65536"}
+}
