@@ -17,6 +17,11 @@ type Node struct {
 	Facts       value.Hash `json:"facts,omitempty"`
 	// Extensions are those of the node's certificate, as in $trusted['extensions'].
 	Extensions value.Hash `json:"extensions,omitempty"`
+	// External is $trusted['external'], and ServerFacts is $server_facts. Only a server knows them.
+	External    value.Hash `json:"external,omitempty"`
+	ServerFacts value.Hash `json:"server_facts,omitempty"`
+	// Collected stands in for PuppetDB: it is what the node last collected from other nodes.
+	Collected []Collected `json:"collected,omitempty"`
 	// Classes and Parameters come from an external node classifier. Each class has a Hash of parameters, or nil.
 	Classes    value.Hash `json:"classes,omitempty"`
 	Parameters value.Hash `json:"parameters,omitempty"`
@@ -27,6 +32,9 @@ type Catalog struct {
 	Certname string `json:"certname"`
 	// Resources are in manifest order and include classes and instances of defines. Virtual and exported ones are left out.
 	Resources []*Resource `json:"resources"`
+	// Exported are the resources that the node offers to others, and Collects the types that it takes from them.
+	Exported []*Resource `json:"exported,omitempty"`
+	Collects []string    `json:"collects,omitempty"`
 	// Edges is the effective graph, if it was asked for.
 	Edges []Edge `json:"edges,omitempty"`
 	// Read lists the repo's files that the compile read, or looked for and missed. An entry that ends in a slash

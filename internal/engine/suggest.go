@@ -69,6 +69,7 @@ func (e *Engine) recordedSite(ctx context.Context, code puppet.Code, recording *
 	if deployed := puppet.DeployedAt(cached, code.Dir); deployed != "" {
 		code.DeployedAt = deployed
 	}
+	recorded.Collected = cached.Collected()
 	s := &site{base: version{pool: e.pool, code: code}, recorded: &node{Node: recorded}, others: nodesOf(others), hasFleet: e.options.Fleet != ""}
 	s.verifier = e.verifier(recorded, recording)
 	var compiles errgroup.Group

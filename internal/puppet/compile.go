@@ -38,6 +38,13 @@ type Request struct {
 
 // Compile returns the node's catalog, or a *CompileError if Puppet rejects the code.
 func (p *Pool) Compile(ctx context.Context, request Request) (*catalog.Catalog, error) {
+	if err := p.supported(ctx); err != nil {
+		return nil, err
+	}
+	return p.compile(ctx, request)
+}
+
+func (p *Pool) compile(ctx context.Context, request Request) (*catalog.Catalog, error) {
 	var err error
 	if request.Code, err = request.Code.resolved(); err != nil {
 		return nil, err
@@ -51,7 +58,8 @@ func (p *Pool) Compile(ctx context.Context, request Request) (*catalog.Catalog, 
 	err = p.Call(ctx, "compile", struct {
 		Request
 		TokenKey string `json:"token_key"`
-	}{request, tokenKey}, &compiled)
+		Database bool   `json:"database"`
+	}{request, tokenKey, p.database != nil}, &compiled)
 	if err != nil {
 		return nil, err
 	}

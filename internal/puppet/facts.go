@@ -20,7 +20,7 @@ import (
 const maxFactsBytes = 16 << 20
 
 // ReadFacts reads a node from JSON or YAML: a bare hash of facts, or {name, values} as `puppet facts find` prints it.
-// Beside values, the second form may hold environment, trusted, and an ENC's classes and parameters.
+// Beside values, the second form may hold environment, trusted, server_facts, and an ENC's classes and parameters.
 func (p *Pool) ReadFacts(ctx context.Context, path string) (catalog.Node, error) {
 	bad := func(why any) (catalog.Node, error) {
 		return catalog.Node{}, &source.Diagnostic{
@@ -52,17 +52,18 @@ func (p *Pool) ReadFacts(ctx context.Context, path string) (catalog.Node, error)
 	if len(document) == 0 {
 		return bad("the file holds none")
 	}
-	node := nodeOf(document)
+	node := NodeOf(document)
 	node.Certname = cmp.Or(node.Certname, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 	return node, nil
 }
 
-func nodeOf(document value.Hash) catalog.Node {
+// NodeOf reads a document of either form that ReadFacts takes.
+func NodeOf(document value.Hash) catalog.Node {
 	node := catalog.Node{Facts: document}
 	if values := hashAt(document, "values"); values != nil {
 		node = catalog.Node{
 			Certname: textAt(document, "name"), Environment: textAt(document, "environment"), Facts: values,
-			Classes: classesOf(document), Parameters: hashAt(document, "parameters"),
+			Classes: classesOf(document), Parameters: hashAt(document, "parameters"), ServerFacts: hashAt(document, "server_facts"),
 		}
 	}
 	trusted := hashAt(document, "trusted")
@@ -71,6 +72,7 @@ func nodeOf(document value.Hash) catalog.Node {
 	}
 	// PuppetDB stores trusted data among the facts, where Puppet refuses it.
 	node.Facts, node.Extensions = node.Facts.Without("trusted"), hashAt(trusted, "extensions")
+	node.External = hashAt(trusted, "external")
 	node.Certname = cmp.Or(node.Certname, textAt(trusted, "certname"), textAt(node.Facts, "clientcert"),
 		textAt(hashAt(node.Facts, "networking"), "fqdn"))
 	return node

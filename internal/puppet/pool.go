@@ -28,6 +28,8 @@ type Options struct {
 	Jobs int
 	// Timeout bounds one request.
 	Timeout time.Duration
+	// Database is nil where there is no PuppetDB.
+	Database Database
 }
 
 // CompileError is a fault in the user's code or data, as opposed to a failure of the tool.
@@ -35,14 +37,18 @@ type CompileError = catalog.CompileError
 
 // Pool shares workers among concurrent callers.
 type Pool struct {
-	ruby    string
-	timeout time.Duration
+	ruby     string
+	timeout  time.Duration
+	database Database
 	// idle holds nil in place of a worker that has to be started.
 	idle chan *worker
 
 	mutex   sync.Mutex
 	started []*worker
 	closed  bool
+
+	vetting sync.Mutex
+	vetted  bool
 }
 
 // NewPool starts the workers, which load Puppet while the caller goes on.
@@ -52,10 +58,10 @@ func NewPool(options Options) (*Pool, error) {
 		return nil, err
 	}
 	jobs := cmp.Or(max(options.Jobs, 0), min(runtime.NumCPU(), maxDefaultJobs))
-	p := &Pool{ruby: ruby, timeout: cmp.Or(options.Timeout, defaultTimeout), idle: make(chan *worker, jobs)}
+	p := &Pool{ruby: ruby, database: options.Database, timeout: cmp.Or(options.Timeout, defaultTimeout), idle: make(chan *worker, jobs)}
 	for range jobs {
 		go func() {
-			w, _, _ := p.exchange(nil, []byte(`{"op":"version"}`))
+			w, _, _ := p.exchange(context.Background(), nil, []byte(`{"op":"version"}`))
 			p.idle <- w
 		}()
 	}
@@ -109,7 +115,7 @@ func (p *Pool) Call(ctx context.Context, op string, request, reply any) error {
 	done := make(chan error, 1)
 	go func() {
 		began := time.Now()
-		next, line, err := p.exchange(w, line)
+		next, line, err := p.exchange(ctx, w, line)
 		slog.Debug("Puppet answered", "op", op, "took", time.Since(began))
 		p.idle <- next
 		answer = line
@@ -127,16 +133,17 @@ func (p *Pool) Call(ctx context.Context, op string, request, reply any) error {
 }
 
 // exchange starts a worker if w is nil, and returns the worker if it is still alive.
-func (p *Pool) exchange(w *worker, request []byte) (alive *worker, answer []byte, err error) {
+func (p *Pool) exchange(ctx context.Context, w *worker, request []byte) (alive *worker, answer []byte, err error) {
 	if w == nil {
 		if w, err = p.start(); err != nil {
 			return nil, nil, err
 		}
 	}
-	if answer, err = w.exchange(request, p.timeout); err != nil {
-		return nil, nil, err
+	questions := &consultation{ctx: ctx, database: p.database}
+	if answer, err = w.exchange(request, p.timeout, questions); err != nil {
+		return nil, nil, cmp.Or(questions.outage, err)
 	}
-	return w, answer, nil
+	return w, answer, questions.outage
 }
 
 func (p *Pool) start() (*worker, error) {
@@ -157,10 +164,13 @@ func decodeAnswer(line []byte, reply any) error {
 		Reply    any
 		Rejected *source.Diagnostic
 		Failed   string
+		Refused  *refusal
 	}{Reply: reply}
 	switch err := json.Unmarshal(line, &answer); {
 	case err != nil:
 		return fmt.Errorf("reading the Puppet worker's answer: %w", err)
+	case answer.Refused != nil:
+		return answer.Refused.diagnostic()
 	case answer.Rejected != nil:
 		return &CompileError{Diagnostic: *answer.Rejected}
 	case answer.Failed != "":

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"repair/internal/source"
@@ -38,6 +39,20 @@ func findRuby() (string, error) {
 		Summary: "cannot tell which Ruby runs " + program,
 		Remedy:  "Put the folder that holds Puppet's own `puppet` and `ruby` first on PATH.",
 	}
+}
+
+// rubySettings steer a Ruby to other libraries, as a developer's rbenv or Bundler does.
+var rubySettings = []string{"GEM_HOME", "GEM_PATH", "RUBYLIB", "RUBYOPT", "BUNDLE_GEMFILE", "LD_LIBRARY_PATH", "LD_PRELOAD"}
+
+// rubyEnvironment keeps those settings from the Ruby that comes in a package of the vendor or of OpenVox, which is in puppet/bin.
+func rubyEnvironment(ruby string) []string {
+	if !strings.HasSuffix(ruby, "/puppetlabs/puppet/bin/ruby") {
+		return os.Environ()
+	}
+	return slices.DeleteFunc(os.Environ(), func(setting string) bool {
+		name, _, _ := strings.Cut(setting, "=")
+		return slices.Contains(rubySettings, name)
+	})
 }
 
 func shebang(program string) []string {

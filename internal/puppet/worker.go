@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -27,7 +26,14 @@ requests, replies = $stdin.dup, $stdout.dup
 $stdin.reopen(File::NULL)
 $stdout.reopen($stderr)
 require 'json'
-JSON.parse(requests.gets).each { |name, text| TOPLEVEL_BINDING.dup.eval(text, name) }
+begin
+  JSON.parse(requests.gets).each { |name, text| TOPLEVEL_BINDING.dup.eval(text, name) }
+rescue NameError, ScriptError => e
+  version = Puppet.version if defined?(Puppet.version)
+  replies.sync = true
+  requests.each_line { replies.puts(JSON.generate(refused: { puppet: version, ruby: RUBY_VERSION, why: e.message.lines.first.strip })) }
+  exit
+end
 Repair.serve(requests.set_encoding('UTF-8'), replies)
 `
 
@@ -48,7 +54,7 @@ func startWorker(ruby string) (*worker, error) {
 	}
 	w := &worker{process: exec.Command(ruby, "-W0", "-e", bootstrap), preamble: preamble}
 	// A large first heap spares the collections that growing it would take.
-	w.process.Env = append(os.Environ(), "RUBY_GC_HEAP_FREE_SLOTS=400000", "RUBY_GC_MALLOC_LIMIT=64000000")
+	w.process.Env = append(rubyEnvironment(ruby), "RUBY_GC_HEAP_FREE_SLOTS=400000", "RUBY_GC_MALLOC_LIMIT=64000000")
 	w.process.Stderr = &w.stderr
 	w.process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	w.process.WaitDelay = time.Second
@@ -84,14 +90,19 @@ func workerSource() ([]byte, error) {
 	return append(line, '\n'), err
 }
 
-// exchange sends one line and reads one. After an error the worker is gone.
-func (w *worker) exchange(request []byte, timeout time.Duration) ([]byte, error) {
+// exchange sends one line and reads the reply, answering questions meanwhile. After an error the worker is gone.
+func (w *worker) exchange(request []byte, timeout time.Duration, questions *consultation) ([]byte, error) {
 	deadline := time.AfterFunc(timeout, w.stop)
 	_, err := w.requests.Write(append(append(w.preamble, request...), '\n'))
 	w.preamble = nil
 	var reply []byte
-	if err == nil {
+	for err == nil {
 		reply, err = w.replies.ReadBytes('\n')
+		rows := questions.answer(reply)
+		if err != nil || rows == nil {
+			break
+		}
+		_, err = w.requests.Write(rows)
 	}
 	if !deadline.Stop() {
 		w.stop()

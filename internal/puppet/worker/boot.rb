@@ -9,6 +9,9 @@ require 'socket'
 require 'puppet'
 autoload :Facter, 'facter'
 
+raise NotImplementedError, 'it is older than Puppet 7' if Puppet.version.to_i < 7
+raise NotImplementedError, "its Ruby #{RUBY_VERSION} is older than 2.7" if (RUBY_VERSION.split('.').map(&:to_i) <=> [2, 7]).negative?
+
 # The worker answers one JSON request per line. It observes Puppet and decides nothing.
 module Repair
   OPS = { 'version' => ->(_) { Puppet.version } } # rubocop:disable Style/MutableConstant -- each file in ops/ adds its own
@@ -54,12 +57,21 @@ module Repair
     # Most hooks are private API, so each is checked before it is installed.
     def hook(target, &block)
       hooks = Module.new(&block)
-      missing = hooks.instance_methods.reject { |name| target.method_defined?(name) || target.private_method_defined?(name) }
-      abort "Puppet #{Puppet.version} is not supported: it lacks #{target}##{missing.first}" unless missing.empty?
+      hooks.instance_methods.each { |name| check_hook(target, hooks.instance_method(name)) }
       target.prepend(hooks)
     end
 
+    # Has the Go side run a PuppetDB query, in the middle of a request.
+    def ask(query)
+      @replies.puts(JSON.generate(query: query))
+      @replies.flush
+      answer = JSON.parse(@requests.gets)
+      answer.fetch('rows') { raise Puppet::Error, answer['error'] }
+    end
+
     def serve(requests, replies)
+      @requests = requests
+      @replies = replies
       requests.each_line do |line|
         request = JSON.parse(line, max_nesting: false)
         replies.puts(JSON.generate(answer(request['op'], request['request']), max_nesting: false))
@@ -69,6 +81,19 @@ module Repair
     end
 
     private
+
+    def check_hook(target, hook)
+      name = hook.name
+      raise NotImplementedError, "it lacks #{target}##{name}" unless target.method_defined?(name) || target.private_method_defined?(name)
+
+      taken = arguments(hook)
+      raise NotImplementedError, "#{target}##{name} takes other arguments" unless taken.cover?(arguments(target.instance_method(name)).min)
+    end
+
+    def arguments(method)
+      kinds = method.parameters.map(&:first)
+      kinds.count(:req)..(kinds.include?(:rest) ? 255 : kinds.count(:req) + kinds.count(:opt))
+    end
 
     def answer(operation, request)
       { reply: OPS.fetch(operation).call(request) }

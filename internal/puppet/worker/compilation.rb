@@ -15,13 +15,14 @@ module Repair
       end
     end
 
-    attr_reader :overlay, :notes, :providers, :environment, :probes
+    attr_reader :request, :overlay, :notes, :collects, :providers, :environment, :probes
 
     def initialize(request)
       @request = request
       @dir = request['code']['dir']
       @overlay = Overlay.new(@dir, request['overlay'])
       @notes = Set.new
+      @collects = Set.new
       @probes = request['probes'] || []
       @providers = Hash.new { |known, type| known[type] = StandIns.provider(type) }
     end
@@ -39,7 +40,8 @@ module Repair
 
     def compile(&block)
       node = create_node(@request['node'])
-      trusted = Puppet::Context::TrustedInformation.new('remote', node.name, @request['node']['extensions'] || {})
+      extensions, external = @request['node'].values_at('extensions', 'external')
+      trusted = Puppet::Context::TrustedInformation.new('remote', node.name, extensions || {}, external || {})
       node.trusted_data = trusted.to_h
       Puppet.override(trusted_information: trusted) { Puppet::Parser::Compiler.new(node).compile(&block) }
     end
@@ -71,7 +73,9 @@ module Repair
     end
 
     def interpolate(setting, name)
-      setting.gsub(/\$\{?(\w+)\}?/) { Regexp.last_match(1) == 'environment' ? name : Puppet[Regexp.last_match(1).to_sym] }
+      setting.gsub(/\$(\w+)/) do |word|
+        word == '$environment' ? name : Puppet[word[1..].to_sym] or raise BadInput.new("#{word} is no setting", 'environment.conf')
+      end
     end
 
     def create_node(spec)
@@ -81,7 +85,8 @@ module Repair
       classes = (spec['classes'] || {}).transform_values { |parameters| parameters || {} }
       node = Puppet::Node.new(name, environment: @environment, classes: classes, parameters: spec['parameters'] || {})
       node.fact_merge(Puppet::Node::Facts.new(name, FACTS.values))
-      node.add_server_facts('serverversion' => Puppet.version)
+      node.add_server_facts({ 'serverversion' => Puppet.version, 'servername' => Puppet[:server], 'serverip' => '127.0.0.1' }
+        .merge(spec['server_facts'] || {}))
       node
     end
 

@@ -5,7 +5,7 @@ module Repair
   class Graph
     def initialize(compiled)
       catalog = compiled.to_resource
-      catalog.resources.each { |resource| replace_deferred(resource) }
+      as_root { catalog.resources.each { |resource| StandIns.settle(resource) } }
       @catalog = as_root { catalog.to_ral }
       @catalog.host_config = false
       @names = {}.compare_by_identity
@@ -39,11 +39,6 @@ module Repair
       return @names.fetch(resource) unless resource.type == :whit
 
       resource[:name].sub(/\Aadmissible_/, 'start ').sub(/\Acompleted_/, 'end ')
-    end
-
-    # Resolving would run the function here, not on the node.
-    def replace_deferred(resource)
-      resource.to_hash.each { |name, value| resource[name] = Plain.value(value) if Plain.deferred?(value) }
     end
 
     # Some types refuse parameters that only root could apply.

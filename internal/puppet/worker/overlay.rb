@@ -15,6 +15,14 @@ module Repair
       path&.to_s&.delete_prefix(@root)
     end
 
+    def covers?(path)
+      path.start_with?(@root)
+    end
+
+    def holds?(path)
+      @files.key?(File.expand_path(path.to_s))
+    end
+
     def note(path)
       path = File.expand_path(path.to_s) + (path.to_s.end_with?('/') ? '/' : '')
       @seen << relative(path) if path.start_with?(@root)

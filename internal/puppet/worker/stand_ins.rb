@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module Repair
-  # What a server has and a workstation lacks: the eyaml key, PuppetDB, and the node's own providers.
+  # What a server has and a workstation lacks: the eyaml key, and the node's own providers and deferred values.
   module StandIns
     ENCRYPTED = /ENC\[[^\]]*\]/.freeze
     EYAML = <<~RUBY
@@ -31,6 +31,25 @@ module Repair
       end
     end
 
+    # Resolving a deferred value would run its function here, not on the node. It becomes a token that passes for a path,
+    # and is dropped where the type takes no such text.
+    def self.settle(resource)
+      deferred = resource.to_hash.select { |_, value| deferred_within?(value) }
+      deferred.each { |name, value| resource[name] = Plain.deferred?(value) ? "/#{Plain.value(value)}" : Plain.value(value) }
+      begin
+        resource.to_ral unless deferred.empty?
+      rescue Puppet::ResourceError => e
+        refused = deferred.keys.find { |name| e.message.start_with?("Parameter #{name} failed") } or raise
+        [deferred, resource].each { |parameters| parameters.delete(refused) }
+        retry
+      end
+    end
+
+    def self.deferred_within?(value)
+      value = value.to_a if value.is_a?(Hash)
+      value.is_a?(Array) ? value.any? { |item| deferred_within?(item) } : Plain.deferred?(value)
+    end
+
     # Puppet's own choice searches this machine for each provider's commands.
     def self.provider(type)
       all = type.providers.sort.map { |name| type.provider(name) }
@@ -42,17 +61,6 @@ module Repair
   hook(Puppet::Type.singleton_class) do
     def defaultprovider
       Repair.compilation ? Repair.compilation.providers[self] : super
-    end
-  end
-
-  hook(Puppet::Pops::Evaluator::Collectors::ExportedCollector) do
-    def evaluate
-      Puppet::Pops::Evaluator::Collectors::AbstractCollector.instance_method(:evaluate).bind(self).call
-    end
-
-    def collect
-      Repair.compilation.notes << "#{@type.capitalize} resources that other nodes export are left out: there is no PuppetDB"
-      scope.compiler.resources.select { |r| r.exported? && r.type.casecmp?(@type) && (@cquery.nil? || @cquery.call(r)) }
     end
   end
 end

@@ -5,8 +5,8 @@ module Repair
   class Export
     CONTAINERS = %w[Class Stage Node].freeze
 
-    def initialize(catalog)
-      @resources = catalog.resources.reject(&:virtual?)
+    def initialize(resources)
+      @resources = resources
       @contents = Contents.new(@resources)
     end
 
@@ -44,7 +44,8 @@ module Repair
       compilation.compile do |catalog|
         trace = Repair.trace
         Repair.trace = nil
-        { certname: catalog.name, resources: Export.new(catalog).resources,
+        { certname: catalog.name, resources: Export.new(catalog.resources.reject(&:virtual?)).resources,
+          exported: Export.new(catalog.resources.select(&:exported?)).resources, collects: compilation.collects.sort,
           edges: (Graph.new(catalog).edges if request['graph']),
           provenance: (Provenance.new(trace, catalog).export(request['trace']) if trace),
           read: compilation.overlay.seen.sort, notes: compilation.notes.to_a }
