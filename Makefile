@@ -1,7 +1,7 @@
 .PHONY: build demo test bench lint goldens picture dist test-dist clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/repair ./cmd/repair
+	CGO_ENABLED=0 go build -trimpath -ldflags "-X main.commit=$$(git describe --always --dirty --abbrev=12 2>/dev/null)" -o bin/repair ./cmd/repair
 
 demo: build
 	@scripts/install run

@@ -19,6 +19,7 @@ func init() { subcommands = append(subcommands, newReviewCommand) }
 
 type reviewFlags struct {
 	commonFlags
+	selection
 	request        engine.ReviewRequest
 	markdown, text bool
 }
@@ -44,6 +45,7 @@ Exits 0 if the patch is verified, 1 if it is not, and 2 on an error.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
 	f.bind(cmd)
+	f.bindSelection(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.request.Recording, "recording", "", "a recording `file` whose hot-fix the patch has to capture")
 	flags.StringVar(&f.request.OldModules, "old-modules", "", "the `folder` that the Puppetfile installs without the patch")
@@ -80,7 +82,9 @@ func (f *reviewFlags) run(cmd *cobra.Command, name string) error {
 	}
 	ctx, stop := interruptible(cmd)
 	defer stop()
-	e, err := engine.Start(f.options())
+	options := f.options()
+	options.LeaveOut, options.TakeIn = f.leaveOut, f.takeIn
+	e, err := engine.Start(options)
 	if err != nil {
 		return err
 	}

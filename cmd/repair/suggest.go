@@ -19,9 +19,18 @@ import (
 
 func init() { subcommands = append(subcommands, newSuggestCommand) }
 
+// selection amends which changes of a recording count.
+type selection struct{ leaveOut, takeIn []string }
+
+func (s *selection) bindSelection(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&s.leaveOut, "leave-out", nil, "leave this `change` out as temporary; a path or a name will do")
+	cmd.Flags().StringArrayVar(&s.takeIn, "take-in", nil, "take in this `change`, though it was made while the prompt was idle")
+}
+
 // searchFlags are shared by the picker and by suggest.
 type searchFlags struct {
 	commonFlags
+	selection
 	scope  string
 	limit  int
 	budget time.Duration
@@ -34,6 +43,7 @@ type searchFlags struct {
 
 func (f *searchFlags) bind(cmd *cobra.Command) {
 	f.commonFlags.bind(cmd)
+	f.bindSelection(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.scope, "scope", "", "`where` to write: node, source, or the name of a Hiera level")
 	flags.Var((*jobCount)(&f.limit), "limit", "the most patches to offer")
@@ -64,6 +74,7 @@ func (f *commonFlags) options() engine.Options {
 func (f *searchFlags) start() (*engine.Engine, error) {
 	options := f.options()
 	options.Scope, options.Limit, options.Budget = f.scope, f.limit, f.budget
+	options.LeaveOut, options.TakeIn = f.leaveOut, f.takeIn
 	return engine.Start(options)
 }
 
@@ -159,6 +170,12 @@ func (f *searchFlags) take(session *engine.Session, r *report.Report) error {
 		return &source.Diagnostic{Summary: "that patch is not verified. " + obstacle.Name.Title() + ": " + obstacle.Summary,
 			Remedy: "Pick another, or add --allow-unverified."}
 	}
+	var left []string
+	for _, change := range r.Changes {
+		if change.Label.NeedsCode() && !c.Captured(change.ID) && r.Uncaptured(change.ID) == nil {
+			left = append(left, change.ID)
+		}
+	}
 	done, err := f.write(session, c)
 	switch {
 	case err != nil:
@@ -167,7 +184,12 @@ func (f *searchFlags) take(session *engine.Session, r *report.Report) error {
 	case done == nil:
 		_, err = io.WriteString(os.Stdout, rawUnlessTerminal(c.Patch))
 	}
-	return errors.Join(show(os.Stderr, page.Sections(notes, theme().List("Warnings about the patch", page.Doubt, c.Warnings), done)), err)
+	t := theme()
+	notes = page.Sections(notes, t.List("Not captured by this patch", page.Bad, left), t.Equivalents(c), t.List("Warnings about the patch", page.Doubt, c.Warnings), done)
+	if err = errors.Join(show(os.Stderr, notes), err); err == nil && left != nil {
+		return exitFindings
+	}
+	return err
 }
 
 func (f *searchFlags) write(session *engine.Session, c *report.Candidate) (done []page.Line, err error) {

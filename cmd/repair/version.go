@@ -2,7 +2,6 @@ package main
 
 import (
 	_ "embed"
-	"runtime/debug"
 	"strings"
 )
 
@@ -11,21 +10,12 @@ import (
 //go:embed VERSION
 var release string
 
-// version is the release, and the commit where the program was built in a git checkout.
+// commit is set by the Makefile, where it builds in a git checkout.
+var commit string
+
 func version() string {
-	settings := map[string]string{}
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, setting := range info.Settings {
-			settings[setting.Key] = setting.Value
-		}
-	}
-	text, commit := strings.TrimSpace(release), settings["vcs.revision"]
 	if commit == "" {
-		return text
+		return strings.TrimSpace(release)
 	}
-	commit = commit[:min(len(commit), 12)]
-	if settings["vcs.modified"] == "true" {
-		commit += ", with local changes"
-	}
-	return text + " (" + commit + ")"
+	return strings.TrimSpace(release) + " (" + commit + ")"
 }

@@ -78,10 +78,10 @@ func recordedContent(path string, before, after *diffmodel.State) *textdiff.File
 
 func labelOf(a diffmodel.Assessment) report.Label { return report.Label(a.Label) }
 
-func labelled(changes []report.Change, assessments []diffmodel.Assessment) []report.Change {
+func labelled(changes []report.Change, assessments []diffmodel.Assessment, hide *masker) []report.Change {
 	changes = slices.Clone(changes)
 	for i, a := range assessments {
-		changes[i].Label, changes[i].Reason, changes[i].Resource = labelOf(a), secret.Mask(a.Reason), a.Resource
+		changes[i].Label, changes[i].Reason, changes[i].Resource = labelOf(a), hide.text(a.Reason), hide.text(a.Resource)
 	}
 	return changes
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -25,6 +26,22 @@ func (s *Session) Toggle(change string) {
 		s.toggled[change] = !s.toggled[change]
 		delete(s.chosen, change)
 	})
+}
+
+// toggleNamed takes in or leaves out the changes that the command line names: in full, or by their path or name alone.
+func (s *Session) toggleNamed(names []string, takeIn bool) error {
+	for _, name := range names {
+		found := false
+		for _, change := range s.recording.Changes {
+			if name == change.String() || name == change.Name {
+				found, s.toggled[change.String()] = true, change.Background == takeIn
+			}
+		}
+		if !found {
+			return &source.Diagnostic{Summary: fmt.Sprintf("the recording holds no change named %q", name), Remedy: "`repair show` lists them."}
+		}
+	}
+	return nil
 }
 
 // Choose has every candidate capture a change with that edit. With "", the search chooses again.
@@ -61,7 +78,7 @@ func (s *Session) Revise(candidate string, files source.Overlay) (id string, err
 		const mark = " (edited)"
 		card := report.Candidate{Title: strings.TrimSuffix(original.Title, mark) + mark, Why: "You wrote this one.", Scope: "edited"}
 		card.Captures = s.round.proposals[slices.IndexFunc(s.report.Candidates, func(c report.Candidate) bool { return c.ID == candidate })].card.Captures
-		p := newProposal(card, patch)
+		p := s.round.newProposal(card, patch)
 		s.edited = append(s.edited, p)
 		s.offer(p.within(s.round))
 		s.resume()

@@ -79,15 +79,24 @@ func onlyVolatileLines(base, patched, repeat *catalog.Resource) bool {
 }
 
 // passive parameters change nothing on a machine by themselves, so a change to them refreshes nothing.
-var passive = []string{"alias", "audit", "backup", "before", "loglevel", "noop", "notify", "require", "schedule", "show_diff", "stage", "subscribe", "tag"}
+var passive = []string{"alias", "audit", "backup", "before", "loglevel", "notify", "require", "schedule", "show_diff", "stage", "subscribe", "tag"}
+
+// acts is whether a difference can make Puppet do something on a machine.
+func acts(d catalog.Difference) bool {
+	return d.New != nil && (d.Old == nil || slices.ContainsFunc(d.Params, func(name string) bool { return !slices.Contains(passive, name) }))
+}
 
 // effectOf describes the differences of one node's catalog.
 func effectOf(certname string, differences []catalog.Difference, patched *catalog.Catalog, hide *masker) report.Effect {
 	effect := report.Effect{Nodes: []string{certname}}
+	if len(differences) == 0 {
+		return effect
+	}
+	hide = hide.knowing(patched)
 	var acting []string
 	assembled := map[string]bool{}
 	for _, d := range differences {
-		if d.New != nil && (d.Old == nil || slices.ContainsFunc(d.Params, func(name string) bool { return !slices.Contains(passive, name) })) {
+		if acts(d) {
 			acting = append(acting, d.Ref)
 		}
 		for _, r := range []*catalog.Resource{d.Old, d.New} {
@@ -104,7 +113,8 @@ func effectOf(certname string, differences []catalog.Difference, patched *catalo
 			effect.Resources = append(effect.Resources, resourceDiff(d, hide)...)
 		}
 	}
-	effect.Restarts = verify.Refreshes(patched, acting)
+	effect.Restarts = hide.texts(verify.Refreshes(patched, acting))
+	effect.Acting = acting
 	return effect
 }
 

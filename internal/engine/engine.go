@@ -22,6 +22,8 @@ type Options struct {
 	// Limit is the most candidates to offer, and Budget how long to search. Zero means synth's default.
 	Limit  int
 	Budget time.Duration
+	// LeaveOut and TakeIn name changes, as Session.Toggle would later.
+	LeaveOut, TakeIn []string
 }
 
 // Engine holds the child processes.

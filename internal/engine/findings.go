@@ -25,13 +25,13 @@ type fault struct {
 func newLedger() *ledger { return &ledger{deterministic: report.Proved, idempotent: report.Proved} }
 
 // enter adds one node. before is nil where the unpatched code does not compile.
-func (l *ledger) enter(certname string, before, after *verify.Report) {
+func (l *ledger) enter(effect report.Effect, before, after *verify.Report) {
 	if before == nil {
 		before = &verify.Report{}
 	}
-	old, now := before.Faults(), after.Faults()
+	certname, old, now := effect.Nodes[0], before.Faults(), after.Faults()
 	for _, finding := range now {
-		if slices.ContainsFunc(old, sameAs(finding)) {
+		if inherited(finding, old, effect.Acting) {
 			l.existing = withFault(l.existing, finding, certname)
 		} else {
 			l.introduced = withFault(l.introduced, finding, certname)
@@ -50,6 +50,24 @@ func (l *ledger) enter(certname string, before, after *verify.Report) {
 	}
 	l.assumptions = withText(l.assumptions, after.Assumptions...)
 	l.deterministic, l.idempotent = worse(l.deterministic, after.Deterministic), worse(l.idempotent, after.Idempotent)
+}
+
+// inherited is whether the unpatched code, whose faults are old, has a fault too. acting names the resources that the patch changes.
+func inherited(finding verify.Finding, old []verify.Finding, acting []string) bool {
+	changed := func(prefix string) bool {
+		return slices.ContainsFunc(finding.Resources, func(ref string) bool { return strings.HasPrefix(ref, prefix) && slices.Contains(acting, ref) })
+	}
+	i := slices.IndexFunc(old, sameAs(finding))
+	switch {
+	case finding.Kind == verify.Opaque && changed("Exec["):
+		// Under its old title, another command is another unknown.
+		return false
+	case i >= 0:
+		// A fault that manifest order hid, and no longer hides, is the patch's doing.
+		return !old[i].Latent || finding.Latent
+	}
+	// A cycle kept the old code from being analysed. What is unknown about an untouched resource was so all along.
+	return (finding.Kind == verify.Opaque || finding.Kind == verify.NoPackageList) && slices.ContainsFunc(old, ofKind(verify.Cycle)) && !changed("")
 }
 
 func sameAs(finding verify.Finding) func(verify.Finding) bool {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"repair/diffmodel"
+	"repair/internal/catalog"
 	"repair/internal/puppet/puppettest"
 	"repair/internal/report"
 	"repair/internal/smt"
@@ -195,3 +196,5 @@ func touching(t *testing.T, r *report.Report, path string) *report.Candidate {
 	}
 	return &r.Candidates[i]
 }
+
+var packageLists = []catalog.Package{{Name: "jq", Version: "1.6", Files: []string{"/usr/bin/jq"}}}

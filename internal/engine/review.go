@@ -43,7 +43,9 @@ func (s *Session) startReview(request ReviewRequest) error {
 		if err != nil {
 			return err
 		}
-		s.open(request.Recording, recording)
+		if err := s.open(request.Recording, recording); err != nil {
+			return err
+		}
 		environment = recording.Node.Environment
 	}
 	code, err := e.code(environment)
@@ -146,7 +148,7 @@ func reviewed(change *worktree.Proposal, patched *version, request ReviewRequest
 			card.Captures = append(card.Captures, a.Change.String())
 		}
 	}
-	p := newProposal(card, change.Patch)
+	p := current.newProposal(card, change.Patch)
 	if patched != nil {
 		p.copied = new(*patched)
 		p.copied.code.DeployedAt = current.site.base.code.DeployedAt
@@ -162,6 +164,12 @@ func reviewed(change *worktree.Proposal, patched *version, request ReviewRequest
 		p.given = []report.Check{{Name: report.Modules, Verdict: report.Proved, Summary: "each side was compiled with its own modules"}}
 	default:
 		unseen("the patch changes the Puppetfile", "Install each side's modules, and give --old-modules and --new-modules.")
+	}
+	p.whole = true
+	plugins := slices.DeleteFunc(change.Patch.Paths(), func(path string) bool { return !pluginFile.MatchString(path) || testFile.MatchString(path) })
+	if len(plugins) > 0 {
+		p.given = append(p.given, report.Check{Name: report.Plugins, Verdict: report.Unknown, Summary: "the patch changes code that runs on the agent: " + report.Few(plugins),
+			Details: []string{"The nodes were compiled with the facts that they have now, and no provider was run. Try the patch on a node."}})
 	}
 	return p
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"repair/diffmodel"
+	"repair/internal/catalog"
 	"repair/internal/report"
 	"repair/internal/secret"
 	"repair/internal/source"
@@ -56,6 +57,8 @@ type round struct {
 	baseline    diffmodel.Baseline
 	pinned      []string
 	proposals   []*proposal
+	// unexplained is what the search gave up on.
+	unexplained []report.Unexplained
 }
 
 // proposals is the outcome of a search.
@@ -156,7 +159,7 @@ func (s *Session) resume() {
 	s.working.Go(func() {
 		err := s.work(ctx, current)
 		s.update(ctx, func() {
-			s.report.Activity, s.report.Log = "", ""
+			s.report.Activity, s.report.Log = "", secret.Mask(s.engine.pool.Stderr())
 			if err != nil {
 				s.report.Err = masked{err}
 			}
@@ -198,7 +201,7 @@ func (s *Session) search(ctx context.Context) (*round, error) {
 		return nil, err
 	}
 	s.update(ctx, func() {
-		s.round = current
+		s.round, current.unexplained = current, found.unexplained
 		for _, p := range found.list {
 			s.offer(p)
 		}
@@ -221,18 +224,23 @@ func (s *Session) offer(p *proposal) {
 }
 
 // newProposal describes a patch, with its secrets masked.
-func newProposal(card report.Candidate, patch source.Patch) *proposal {
-	hide := newMasker(patch)
+func (r *round) newProposal(card report.Candidate, patch source.Patch) *proposal {
+	var compiled []*catalog.Catalog
+	if r.baseline.Catalog != nil {
+		compiled = append(compiled, r.baseline.Catalog)
+	}
+	hide := newMasker(patch, compiled...)
 	card.Files, card.Diff = patch, nil
 	for _, change := range patch {
 		card.Diff = append(card.Diff, hide.diff(change.Path, change.Old, change.New))
 	}
-	var exposed bool
-	if card.Patch, exposed = hide.unified(patch); exposed {
-		card.Warnings = append(slices.Clone(card.Warnings), "The patch, as a file or as JSON, has to quote a line of the repo that holds a secret.")
+	var opaque []string
+	if card.Patch, opaque = hide.unified(patch); opaque != nil && card.Scope != "" {
+		card.Warnings = append(slices.Clone(card.Warnings), "A changed line of "+report.Few(opaque)+" holds a secret, so as a file or as JSON that part is a binary patch.")
 	}
 	card.ID = fmt.Sprintf("%.6x", sha256.Sum256([]byte(card.Patch)))
 	card.Title, card.Why, card.Warnings = hide.text(card.Title), hide.text(card.Why), hide.texts(card.Warnings)
+	card.Comments = hide.texts(card.Comments)
 	for i := range card.Edits {
 		edit := &card.Edits[i]
 		edit.Title = hide.text(edit.Title)
@@ -278,7 +286,15 @@ func (s *Session) verifyAll(ctx context.Context, current *round) error {
 			return nil
 		})
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	s.update(ctx, func() {
+		if !s.report.Review {
+			s.report.Unexplained = current.leftBy(s.report.Ranked())
+		}
+	})
+	return nil
 }
 
 func (s *Session) show(t *trial) {

@@ -112,6 +112,18 @@ func (s *site) note(ctx context.Context, compiled *catalog.Catalog) {
 	}
 }
 
+// hasRead is whether some compile has read a file, under any of its names.
+func (s *site) hasRead(path string) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for name, seen := range s.read {
+		if name == path || seen.real == path {
+			return true
+		}
+	}
+	return false
+}
+
 // stateOf sums up a file's content, or the names in a folder whose path ends in a slash.
 func stateOf(dir, path string) string {
 	if strings.HasSuffix(path, "/") {

@@ -31,7 +31,10 @@ func (e *Engine) Suggest(ctx context.Context, path string) (*Session, error) {
 	}
 	s := e.newSession(ctx)
 	s.report.Repo = code.Dir
-	s.open(path, recording)
+	if err := s.open(path, recording); err != nil {
+		s.Close()
+		return nil, err
+	}
 	s.newSite = func(ctx context.Context) (*site, []string, error) { return e.recordedSite(ctx, code, recording) }
 	s.propose = s.synthesize
 	s.update(s.ctx, s.restart)
@@ -39,7 +42,7 @@ func (e *Engine) Suggest(ctx context.Context, path string) (*Session, error) {
 }
 
 // open shows what a recording holds, before anything is compiled.
-func (s *Session) open(path string, recording *trace.Recording) {
+func (s *Session) open(path string, recording *trace.Recording) error {
 	s.recording = recording
 	r := &s.report
 	r.Node, r.Recording, r.Recorded, r.Warnings = recording.Node.Certname, path, recording.Ended, recording.Warnings
@@ -51,6 +54,7 @@ func (s *Session) open(path string, recording *trace.Recording) {
 	for _, change := range recording.Changes {
 		r.Changes = append(r.Changes, describe(change))
 	}
+	return errors.Join(s.toggleNamed(s.engine.options.LeaveOut, false), s.toggleNamed(s.engine.options.TakeIn, true))
 }
 
 // recordedSite compiles the recorded node twice, and warns where the code is not what the server ran.
@@ -110,7 +114,8 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 		s.update(ctx, func() {
 			s.site, s.report.Warnings = site, newMasker(nil).texts(warnings)
 			if site.recorded != nil {
-				s.report.Node, s.report.Warnings = site.recorded.Certname, slices.Concat(s.recording.Warnings, s.report.Warnings)
+				s.report.Node = site.recorded.Certname
+				s.report.Warnings = slices.Concat(s.recording.Warnings, overheard(s.recording.Changes, toggled, site.recorded.baseline.value), s.report.Warnings)
 			} else if len(site.others) == 1 {
 				s.report.Node = site.others[0].Certname
 			}
@@ -119,7 +124,8 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 	if n := current.site.recorded; n != nil {
 		current.baseline = diffmodel.Baseline{Catalog: n.baseline.value, Volatile: catalog.Diff(n.baseline.value, n.repeat.value)}
 		current.assessments = assess(s.recording.Changes, toggled, n.baseline.value)
-		s.update(ctx, func() { s.report.Changes = labelled(s.report.Changes, current.assessments) })
+		hide := newMasker(nil, n.baseline.value)
+		s.update(ctx, func() { s.report.Changes = labelled(s.report.Changes, current.assessments, hide) })
 	}
 	return current, ctx.Err()
 }
@@ -139,6 +145,29 @@ func assess(changes []diffmodel.Change, toggled map[string]bool, baseline *catal
 	return assessments
 }
 
+// overheard warns of the changes that were made in the background and would need code: someone may have used a second terminal.
+func overheard(changes []diffmodel.Change, toggled map[string]bool, baseline *catalog.Catalog) []string {
+	takenIn := map[string]bool{}
+	for _, change := range changes {
+		if change.Background && !toggled[change.String()] {
+			takenIn[change.String()] = true
+		}
+	}
+	if len(takenIn) == 0 {
+		return nil
+	}
+	var lost []string
+	for _, a := range assess(changes, takenIn, baseline) {
+		if takenIn[a.Change.String()] && a.NeedsCode() {
+			lost = append(lost, a.Change.String())
+		}
+	}
+	if lost == nil {
+		return nil
+	}
+	return []string{"Changed while the prompt was idle, and so left out: " + report.Few(lost) + ".\nIf that is part of the fix, press space on it in the picker, or give --take-in."}
+}
+
 func (s *Session) synthesize(ctx context.Context, current *round) (*proposals, error) {
 	if !slices.ContainsFunc(current.assessments, diffmodel.Assessment.NeedsCode) {
 		return &proposals{}, nil
@@ -156,19 +185,21 @@ func (s *Session) synthesize(ctx context.Context, current *round) (*proposals, e
 	if err != nil {
 		return nil, err
 	}
-	found := &proposals{notTried: newMasker(nil).texts(result.NotTried), choices: map[string][]report.Choice{}}
+	hide := newMasker(nil, current.baseline.Catalog)
+	found := &proposals{notTried: hide.texts(result.NotTried), choices: map[string][]report.Choice{}}
 	for _, c := range result.Candidates {
-		p := newProposal(cardOf(c), site.followLinks(c.Patch))
-		p.compiled = c.Catalog
+		p := current.newProposal(cardOf(c), site.followLinks(c.Patch))
+		if c.Catalog != nil && c.Catalog.Edges != nil {
+			p.compiled = c.Catalog
+		}
 		found.list = append(found.list, p)
 	}
 	for _, u := range result.Unexplained {
-		found.unexplained = append(found.unexplained, report.Unexplained{Change: u.Change, Reason: secret.Mask(u.Reason), Remedy: secret.Mask(u.Remedy), Reverted: u.Reverted})
+		found.unexplained = append(found.unexplained, report.Unexplained{Change: u.Change, Reason: hide.text(u.Reason), Remedy: hide.text(u.Remedy), Reverted: u.Reverted})
 	}
-	found.unexplained = append(found.unexplained, overlooked(current.assessments, result)...)
 	for change, edits := range result.Choices {
 		for _, edit := range edits {
-			found.choices[change] = append(found.choices[change], report.Choice{ID: edit.ID, Title: secret.Mask(edit.Title)})
+			found.choices[change] = append(found.choices[change], report.Choice{ID: edit.ID, Title: hide.text(edit.Title)})
 		}
 	}
 	return found, nil
@@ -183,21 +214,24 @@ func (s *Session) searching(ctx context.Context, activity string) {
 	})
 }
 
-// overlooked lists the changes that a search has neither captured nor given a reason for, so that none is lost in silence.
-func overlooked(assessments []diffmodel.Assessment, result *synth.Result) []report.Unexplained {
-	var missed []report.Unexplained
-	for _, a := range assessments {
-		id := a.Change.String()
-		if a.NeedsCode() && !slices.ContainsFunc(result.Unexplained, func(u synth.Unexplained) bool { return u.Change == id }) &&
-			(len(result.Candidates) == 0 || !slices.Contains(result.Candidates[0].Captures, id)) {
-			missed = append(missed, report.Unexplained{Change: id, Reason: "no patch was found that captures it", Reverted: a.Label == diffmodel.Reverted})
+// leftBy lists the changes that the best patch leaves, whatever the search claimed for it, so that none is lost in silence.
+func (r *round) leftBy(ranked []report.Candidate) []report.Unexplained {
+	left := slices.Clone(r.unexplained)
+	for _, a := range r.assessments {
+		id, reason := a.Change.String(), "no patch was found that captures it"
+		if !a.NeedsCode() || len(ranked) > 0 && ranked[0].Captured(id) || slices.ContainsFunc(left, func(u report.Unexplained) bool { return u.Change == id }) {
+			continue
 		}
+		if slices.ContainsFunc(ranked, func(c report.Candidate) bool { return c.Captured(id) }) {
+			reason = "only a patch that is ranked lower captures it"
+		}
+		left = append(left, report.Unexplained{Change: id, Reason: reason, Reverted: a.Label == diffmodel.Reverted})
 	}
-	return missed
+	return left
 }
 
 func cardOf(c synth.Candidate) report.Candidate {
-	card := report.Candidate{Title: c.Title, Why: c.Why, Scope: c.Scope, Captures: c.Captures, Comments: newMasker(nil).texts(c.Comments)}
+	card := report.Candidate{Title: c.Title, Why: c.Why, Scope: c.Scope, Captures: c.Captures, Comments: c.Comments}
 	card.Warnings = c.Warnings
 	for _, edit := range c.Edits {
 		shown := report.Edit{Title: edit.Title, Changes: edit.Changes}

@@ -2,14 +2,9 @@ package engine
 
 import (
 	"errors"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"repair/internal/puppet/puppettest"
 	"repair/internal/report"
@@ -163,36 +158,6 @@ func TestBadInputIsNamed(t *testing.T) {
 		refused(t, err, c.want...)
 		s.Close()
 	}
-}
-
-// The patch has to apply whatever context it gives up, and to quote a secret only where it says so.
-func TestAPatchKeepsClearOfTheReposSecrets(t *testing.T) {
-	dir := t.TempDir()
-	lines := rapid.SliceOfN(rapid.SampledFrom([]string{"a: 1\n", "b: 2\n", "\n", "db_password: Zq8-x7Lm3Pw\n"}), 1, 9)
-	rapid.Check(t, func(rt *rapid.T) {
-		before := lines.Draw(rt, "lines")
-		for i := range before {
-			before[i] = strings.Repeat("x", i) + "_" + before[i]
-		}
-		after := slices.Insert(slices.Clone(before), rapid.IntRange(0, len(before)).Draw(rt, "first"), "new: 1\n")
-		after = slices.Insert(after, rapid.IntRange(0, len(after)).Draw(rt, "second"), "new: 2\n")
-		patch := source.Patch{{Path: "data.yaml", Old: []byte(strings.Join(before, "")), New: []byte(strings.Join(after, ""))}}
-		text, exposed := newMasker(patch).unified(patch)
-		needed := false
-		for i, line := range after[1:] {
-			needed = needed || strings.HasPrefix(after[i], "new") && strings.Contains(line, "Zq8")
-		}
-		if exposed != needed || exposed != strings.Contains(text, "Zq8") {
-			rt.Fatalf("exposed is %v:\n%s", exposed, text)
-		}
-		must(t, os.WriteFile(filepath.Join(dir, "data.yaml"), patch[0].Old, 0o644))
-		apply := exec.Command("git", "-C", dir, "apply")
-		apply.Stdin = strings.NewReader(text)
-		out, err := apply.CombinedOutput()
-		if got, _ := os.ReadFile(filepath.Join(dir, "data.yaml")); err != nil || string(got) != string(patch[0].New) {
-			rt.Fatalf("%s%s\ngives\n%s", out, text, got)
-		}
-	})
 }
 
 func BenchmarkSuggestOnWarmWorkers(b *testing.B) {

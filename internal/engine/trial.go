@@ -10,6 +10,7 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/report"
 	"repair/internal/source"
+	"repair/verify"
 )
 
 // proposal is a patch that waits for the full analysis.
@@ -22,6 +23,8 @@ type proposal struct {
 	copied *version
 	// given are verdicts known beforehand.
 	given []report.Check
+	// whole is set where it has to capture even those parts of a change that no code can.
+	whole bool
 	hide  *masker
 }
 
@@ -112,7 +115,12 @@ func (t *trial) run(ctx context.Context) error {
 		return err
 	}
 	t.site.note(ctx, patched)
-	if err := t.agree(ctx, patched); err != nil {
+	malformed, err := t.malformed(ctx, func(path string) bool { return slices.Contains(patched.Read, path) })
+	if err != nil {
+		return err
+	}
+	t.decide(verdictOn(report.Compiles, "Puppet compiles it for "+n.Certname, malformed))
+	if err := t.agree(ctx, patched, faults); err != nil {
 		return err
 	}
 	before, err := t.site.verdicts(ctx, n)
@@ -123,71 +131,21 @@ func (t *trial) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	faults.enter(n.Certname, before, after)
+	faults.enter(t.result.Effects[0], before, after)
+	if slices.ContainsFunc(after.Findings, ofKind(verify.Cycle)) {
+		t.decide(verdictOn(report.Reaches, "", []string{"with a dependency cycle, Puppet applies nothing"}))
+	}
 	if t.book(faults); t.site.hasFleet && len(t.site.others) == 0 {
 		t.result.AffectedNodes = []string{}
 	}
-	if t.decide(faults.checks()...); len(t.site.others) == 0 {
-		return nil
+	if t.decide(faults.checks()...); len(t.site.others) > 0 {
+		err = t.runOnFleet(ctx, faults)
 	}
-	return t.runOnFleet(ctx, faults)
-}
-
-// agree compares the patched catalog with the hot-fix.
-func (t *trial) agree(ctx context.Context, patched *catalog.Catalog) error {
-	n, baseline := t.site.recorded, t.baseline
-	agreement := diffmodel.Check(t.assessments, baseline, patched)
-	if len(agreement.SideEffects) > 0 {
-		// The first two compiles ran at once, and so may have read the same time from the clock.
-		later, err := t.site.compile(ctx, t.site.base, n, false)
-		if err != nil {
-			return err
-		}
-		if volatile := catalog.Diff(baseline.Catalog, later); len(volatile) > 0 {
-			baseline.Volatile = append(volatile, baseline.Volatile...)
-			agreement = diffmodel.Check(t.assessments, baseline, patched)
-		}
+	if err == nil {
+		t.warnOfUnread()
+		t.publish(t)
 	}
-	var disagrees, unreached []string
-	t.result.Captures = nil
-	for _, outcome := range agreement.Outcomes {
-		switch wanted := slices.Contains(t.card.Captures, outcome.Change); {
-		case outcome.Agrees && outcome.Reaches:
-			t.result.Captures = append(t.result.Captures, outcome.Change)
-			if e := outcome.Equivalent; e != nil {
-				rewrite := report.Equivalent{Path: e.Path, Rewrite: t.hide.diff(e.Path, e.Fixed, e.Rewritten), Assumed: t.hide.texts(e.Assumed)}
-				t.result.Equivalents = append(t.result.Equivalents, rewrite)
-			}
-		case wanted:
-			t.miss(outcome.Change, outcome.Why)
-			if !outcome.Agrees {
-				disagrees = append(disagrees, outcome.Change+": "+outcome.Why)
-			}
-			if !outcome.Reaches {
-				unreached = append(unreached, outcome.Change+": "+outcome.Why)
-			}
-		}
-	}
-	effect := effectOf(n.Certname, steady(catalog.Diff(baseline.Catalog, patched), baseline.Volatile), patched, t.hide)
-	effect.Recorded = true
-	t.result.Effects, t.result.Restarts = []report.Effect{effect}, effect.Restarts
-	t.warn(agreement.Warnings...)
-	kept := "Puppet's next run leaves the hot-fix as it is"
-	if len(t.result.Equivalents) > 0 {
-		kept = "Puppet's next run rewrites a file to an equivalent, and then leaves it"
-	}
-	t.decide(
-		verdictOn(report.Compiles, "Puppet compiles it for "+n.Certname, nil),
-		verdictOn(report.Agrees, kept, disagrees),
-		verdictOn(report.Reaches, "one run brings the hot-fix to a server that lacks it", unreached),
-		verdictOn(report.NoSideEffects, "nothing else changes on this node", agreement.SideEffects),
-	)
-	return nil
-}
-
-func (t *trial) miss(change, why string) {
-	reverted := slices.ContainsFunc(t.assessments, func(a diffmodel.Assessment) bool { return a.Change.String() == change && a.Label == diffmodel.Reverted })
-	t.missed = append(t.missed, report.Unexplained{Change: change, Reason: t.hide.text(why), Reverted: reverted})
+	return err
 }
 
 func (t *trial) warn(warnings ...string) {
@@ -233,7 +191,7 @@ func (t *trial) survey(ctx context.Context, faults *ledger) (stopped, broken []s
 			reordered = append(reordered, certname)
 		}
 		if c.after != nil {
-			faults.enter(certname, c.before, c.after)
+			faults.enter(c.effect, c.before, c.after)
 		}
 	}
 	t.result.Effects = slices.Concat(t.result.Effects, grouped(effects))
@@ -289,10 +247,15 @@ func (t *trial) runOnAll(ctx context.Context) error {
 		t.abandon(stopped...)
 		return nil
 	}
+	t.warnOfUnread()
+	malformed, err := t.malformed(ctx, t.site.hasRead)
+	if err != nil {
+		return err
+	}
 	if err := t.site.refuseEmpty(ctx, t.result.AffectedNodes); err != nil {
 		return err
 	}
-	compiles := verdictOn(report.Compiles, "Puppet compiles it for "+report.Count(len(t.site.others), "node"), stopped)
+	compiles := verdictOn(report.Compiles, "Puppet compiles it for "+report.Count(len(t.site.others), "node"), slices.Concat(stopped, malformed))
 	t.decide(append(faults.checks(), unlessBroken(compiles, broken))...)
 	return nil
 }

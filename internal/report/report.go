@@ -148,12 +148,13 @@ const (
 	Succeeds      CheckName = "succeeds"
 	Fleet         CheckName = "fleet"
 	Modules       CheckName = "modules"
+	Plugins       CheckName = "plugins"
 )
 
 var checkTitles = map[CheckName]string{
 	Compiles: "compiles", Agrees: "keeps the fix", Reaches: "fixes a twin", NoSideEffects: "no side effects",
 	Acyclic: "no cycle", Deterministic: "deterministic", Idempotent: "idempotent", Succeeds: "a run can succeed",
-	Fleet: "safe for the fleet", Modules: "modules at hand",
+	Fleet: "safe for the fleet", Modules: "modules at hand", Plugins: "agent plugins",
 }
 
 // Title is the check in a few words.
@@ -228,6 +229,8 @@ type Effect struct {
 	Note      string     `json:"note,omitempty"`
 	Resources []Resource `json:"resources,omitempty"`
 	Restarts  []string   `json:"restarts,omitempty"`
+	// Acting has the references of the resources that are new or do something else. It is not masked, and never shown.
+	Acting []string `json:"-"`
 }
 
 // Unchanged is whether the nodes are known to get the same catalog as before.

@@ -66,7 +66,7 @@ func Compare(path string, before, after []byte, mask func(string) string) File {
 		return file
 	}
 	lines := maskedLines(string(before), string(after), mask)
-	if file.Hunks = Hunks(lines, nil); len(file.Hunks) == 0 {
+	if file.Hunks = Hunks(lines); len(file.Hunks) == 0 {
 		file.Note = "only a secret differs"
 	}
 	for _, hunk := range file.Hunks {
@@ -127,11 +127,19 @@ func Align(before, after string) []Line {
 	return lines
 }
 
-// Hunks keeps the changed lines and their context. Context stops short of a line that shun reports,
-// except for the one line after a change, without which `git apply` looks for the end of the file.
-func Hunks(lines []Line, shun func(Line) bool) []Hunk { return around(lines, contextLines, shun) }
+// Hunks keeps the changed lines and their context.
+func Hunks(lines []Line) []Hunk { return around(lines, contextLines) }
 
-func around(lines []Line, context int, shun func(Line) bool) []Hunk {
+func around(lines []Line, context int) []Hunk {
+	var hunks []Hunk
+	for _, part := range parts(lines, context, func(Line) bool { return false }) {
+		hunks = append(hunks, slices.Clone(lines[part.Start:part.End]))
+	}
+	return hunks
+}
+
+// parts returns the ranges of lines that are changed or near a change. Context stops short of a line that shun reports.
+func parts(lines []Line, context int, shun func(Line) bool) []source.Span {
 	keep := make([]bool, len(lines))
 	for i, line := range lines {
 		if line.Op == Same {
@@ -139,25 +147,21 @@ func around(lines []Line, context int, shun func(Line) bool) []Hunk {
 		}
 		keep[i] = true
 		for _, step := range []int{-1, 1} {
-			for n, at := 1, i+step; n <= context && at >= 0 && at < len(lines) && lines[at].Op == Same; n, at = n+1, at+step {
-				if shun != nil && at != i+1 && shun(lines[at]) {
-					break
-				}
+			for n, at := 1, i+step; n <= context && at >= 0 && at < len(lines) && lines[at].Op == Same && !shun(lines[at]); n, at = n+1, at+step {
 				keep[at] = true
 			}
 		}
 	}
-	var hunks []Hunk
-	for i, line := range lines {
-		if !keep[i] {
-			continue
+	var found []source.Span
+	for i := range lines {
+		if keep[i] && (i == 0 || !keep[i-1]) {
+			found = append(found, source.Span{Start: i})
 		}
-		if i == 0 || !keep[i-1] {
-			hunks = append(hunks, nil)
+		if keep[i] {
+			found[len(found)-1].End = i + 1
 		}
-		hunks[len(hunks)-1] = append(hunks[len(hunks)-1], line)
 	}
-	return hunks
+	return found
 }
 
 // Header is the hunk's "@@" line.
@@ -223,7 +227,7 @@ func (f File) Size() (added, removed int) {
 func (f File) Tight() File {
 	var hunks []Hunk
 	for _, hunk := range f.Hunks {
-		hunks = append(hunks, around(hunk, 1, nil)...)
+		hunks = append(hunks, around(hunk, 1)...)
 	}
 	f.Hunks = hunks
 	return f
