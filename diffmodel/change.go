@@ -18,8 +18,8 @@ const (
 	// Package: its name; version, hold ("true" or "false"), and purged ("true") on an Absent state.
 	Package Kind = "package"
 	// User: its name; uid, gid (the primary group's name), groups (sorted, joined by commas), comment, home, shell,
-	// password (a Placeholder; left out while there is none), and has_home ("true" or "false").
-	// A new user or group has id_chosen ("true") where its number is not one that the tools would have allocated.
+	// password (a Placeholder; left out while there is none), locked ("true" where a password is), expiry (YYYY-MM-DD,
+	// if any) and has_home ("true" or "false"). A new user or group has id_chosen ("true") where the operator gave its number.
 	User Kind = "user"
 	// Group: its name; gid. Membership is part of each user.
 	Group Kind = "group"

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -66,6 +67,8 @@ func Withhold(name string, content []byte) string {
 	switch {
 	case hinted && keyHeader().Match(content), isDERKey(content):
 		return "it holds a private key"
+	case isArchive(content):
+		return "it is an archive, which could hold any secret"
 	case bytes.Contains(content, []byte("::")) && shadowLine().Match(content[:min(len(content), 4096)]):
 		return "it holds password hashes"
 	case suspect && len(content) <= 1024 && !strings.ContainsAny(strings.TrimRight(word, "="), " \t\n=:") && !harmless("", word) &&
@@ -73,6 +76,14 @@ func Withhold(name string, content []byte) string {
 		return "it holds nothing but a secret"
 	}
 	return ""
+}
+
+// The first bytes of gzip, zip, xz, zstd and bzip2.
+var packed = []string{"\x1f\x8b\x08", "PK\x03\x04", "\xfd7zXZ\x00", "\x28\xb5\x2f\xfd", "BZh91AY&SY"}
+
+func isArchive(content []byte) bool {
+	return slices.ContainsFunc(packed, func(magic string) bool { return bytes.HasPrefix(content, []byte(magic)) }) ||
+		len(content) >= 512 && content[256] == 0 && string(content[257:262]) == "ustar"
 }
 
 func isDERKey(content []byte) bool {

@@ -18,12 +18,17 @@ const secretWords = `pass(?:word|wd|phrase)?|pwd|pw|secrets?|token|credentials?|
 var (
 	// A setting's name has to end in the word, which spares PasswordAuthentication, password_file and server_tokens.
 	wholeName = lazy(`(?i)(?:` + secretWords + `)$`)
+	// These name a secret only where the value is long and random.
+	weakName   = lazy(`(?i)(?:[_.-]key|salt|pepper)$`)
+	publicName = lazy(`(?i)pub|gpg|pgp|apt|repo|ssh|host|site`)
+	longRandom = lazy(`^[\w+=-][\w+/=-]{11,}$`)
 	// These end in a secret word by chance.
 	innocentName = lazy(`(?i)(?:^|[_.-])(?:nopasswd|(?:by|com|sur|over|tres|first_|one_|two_|multi_?)pass|oldpwd|` +
 		`(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)_?pass|askpass|no[_-]?password|use_(?:first|mapped)_pass|try_first_pass)$`)
 	separator = lazy(`^(?:\\?["'])?\]?(?:[ \t]*(=>|:=|=|:|,)[ \t]*|[ \t]+|(>))`)
 	reference = lazy(`^(?:[/~]|\.\.?/|\$[{(]|\$[A-Za-z_]\w*$|\$\d$|%[{(]|\{\{|<|\.[*+]|\\[(1-9]|[\[{(|>]|` +
 		"`" + `|(?:https?|file|puppet)://|ENC\[|Sensitive\b|lookup\(|ssh-|ecdsa-|pam_|[*x]+$)`)
+	blockScalar = lazy(`^[|>][+-]?$`)
 	// nextOption ends a value in a list such as a mount's options, a query or a printf format.
 	nextOption = lazy(`[,&;][\w.-]+=|\\n`)
 	keywords   = strings.Fields(`yes no true false on off none null nil undef all any required requisite sufficient optional include
@@ -33,6 +38,7 @@ var (
 	// In each of these, the last group that matched is the secret.
 	shapes = []shape{
 		newShape("-----begin", `(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----|\z)`),
+		newShape("ls0tls1crudjti", `LS0tLS1CRUdJTi[\w+/]{0,16}(?:UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW)[\w+/]*(?:\r?\n[ \t]*[\w+/]{16,})*(?:\r?\n[ \t]*[\w+/]*=)?=*`), // the same in base64
 		newShape("@", `://[^\s/:@'"]*:([^\s/'"$%{<][^\s/'"]*)@`),
 		newShape("bearer authorization", `(?i)\b(?:bearer|authorization["']?[: ]+["']?(?:basic|token))[ \t]+([\w.~+/-]{12,}=*)`),
 		newShape("$1$ $2 $5$ $6$ $7$ $y$ $gy$ $apr1$ $argon2", `\$(?:1|2[abxy]|5|6|7|y|gy|apr1|argon2i?d?)\$[\w./$=,+-]{16,}`),
@@ -80,6 +86,13 @@ func IsName(name string) bool {
 	return wholeName().MatchString(name) && !innocentName().MatchString(name) && name != "PWD"
 }
 
+func isWeakSecret(name, value string) bool {
+	if !longRandom().MatchString(value) || !weakName().MatchString(name) || publicName().MatchString(name) || strings.HasPrefix(value, "AAAA") {
+		return false
+	}
+	return looksRandom(value) && lowerASCII(value) != value || len(value) >= 32 && strings.Trim(value, "0123456789abcdef") == ""
+}
+
 // find returns where text holds secrets. The spans may overlap.
 func find(text string, command bool) []span {
 	lower := lowerASCII(text)
@@ -102,7 +115,7 @@ func find(text string, command bool) []span {
 	return spans
 }
 
-var nameHints = strings.Fields("pass pw secret token credential psk community auth key")
+var nameHints = strings.Fields("pass pw secret token credential psk community auth key salt pepper")
 
 func hasAny(text string, words []string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
@@ -146,7 +159,7 @@ func settingValue(text string, at span, command bool) (span, bool) {
 	before = before[strings.LastIndexByte(before, '\n')+1:]
 	rest, _, _ := strings.Cut(text[at.end:min(len(text), at.end+nearby)], "\n")
 	parts := separator().FindStringSubmatch(rest)
-	if parts == nil || !IsName(name) {
+	if parts == nil {
 		return span{}, false
 	}
 	sign := parts[1] + parts[2]
@@ -157,12 +170,16 @@ func settingValue(text string, at span, command bool) (span, bool) {
 	value, offset, quoted := cutValue(rest, sign, opensLine && !command && sign != "" && !strings.ContainsAny(before, `#"'`))
 	var plausible bool
 	switch {
+	case !IsName(name):
+		plausible = isWeakSecret(name, value)
+	case sign == ":" && opensLine && blockScalar().MatchString(rest):
+		return indentedBelow(text, start, len(before))
 	case sign == ">":
 		plausible = strings.HasSuffix(before, "<")
 	case sign == ",":
 		plausible = quoted && strings.HasSuffix(strings.TrimRight(before, `"'`), "(")
 	case strings.HasSuffix(before, "/") && sign != "=":
-		plausible = command && before != "/" && looksRandom(value) && !strings.Contains(value, ":") // a path, as in /etc/passwd
+		plausible = command && before != "/" && name != "passwd" && looksRandom(value) && !strings.Contains(value, ":") // a path, as in /etc/passwd
 	case quoted, sign == "=", sign == "=>", sign == ":=":
 		plausible = true
 	case sign == ":":
@@ -174,6 +191,23 @@ func settingValue(text string, at span, command bool) (span, bool) {
 		plausible = (opensLine && value == rest && !strings.Contains(before, "#")) || looksRandom(value) || strings.Contains(before, "login ")
 	}
 	return span{start + offset, start + offset + len(value)}, plausible && !harmless(name, value)
+}
+
+// indentedBelow finds the body of a YAML block scalar: the lines after the one at from that are indented past its key.
+func indentedBelow(text string, from, indent int) (body span, found bool) {
+	at := from
+	for line := range strings.Lines(text[from:]) {
+		if content := strings.TrimLeft(line, " "); at > from && strings.TrimSpace(line) != "" {
+			if len(line)-len(content) <= indent {
+				break
+			} else if !found {
+				body.start, found = at+len(line)-len(content), true
+			}
+			body.end = at + len(strings.TrimRight(line, "\r\n"))
+		}
+		at += len(line)
+	}
+	return body, found && !strings.HasPrefix(text[body.start:], "ENC[")
 }
 
 // cutValue takes the value from the start of rest, and returns its offset there.
@@ -220,6 +254,8 @@ func harmless(name, value string) bool {
 		return len(value) < 4 || (len(value) < 6 && !strings.Contains(strings.ToLower(name), "passw"))
 	case strings.HasPrefix(value, "/") && len(value) >= 20 && strings.ContainsAny(value, "+=") && !strings.ContainsAny(value, ". "):
 		return false // base64 that happens to start with a slash
+	case strings.LastIndexByte(value, '/') == 0 && len(value) > 8 && !strings.Contains(value, ".") && looksRandom(value):
+		return false // Nobody keeps a file of such a name in the root.
 	}
 	return reference().MatchString(value)
 }

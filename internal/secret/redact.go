@@ -64,7 +64,7 @@ func (r *Redactor) Command(line string) string { return r.redact(line, true) }
 func (r *Redactor) Value(name string, v any) any {
 	switch v := v.(type) {
 	case string:
-		if IsName(name) && !harmless(name, v) {
+		if IsName(name) && !harmless(name, v) || isWeakSecret(name, v) {
 			return r.Learn(v)
 		}
 		return r.Command(v)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"repair/diffmodel"
 	"repair/trace/internal/tree"
@@ -31,9 +32,9 @@ func ShadowStandIn(path string, content []byte, sum func([]byte) tree.Digest) []
 	standIn := []byte{}
 	for _, fields := range records(string(content), 1) {
 		secret := min(1, len(fields)-1) // Of a line that is not in the format, nothing is kept.
-		if strings.Trim(fields[secret], "!*") != "" {
-			digest := sum([]byte(fields[secret]))
-			fields[secret] = hex.EncodeToString(digest[:])
+		if hash := strings.TrimLeft(fields[secret], "!"); strings.Trim(hash, "!*") != "" {
+			digest := sum([]byte(hash))
+			fields[secret] = strings.TrimSuffix(fields[secret], hash) + hex.EncodeToString(digest[:])
 		}
 		standIn = append(standIn, strings.Join(fields, ":")+"\n"...)
 	}
@@ -103,18 +104,33 @@ func parseAccounts(texts map[string]string) accounts {
 		all.rest[groupFile][""] += member + ":" + strings.Join(memberships[member], ",") + "\n"
 	}
 	for _, f := range records(texts[shadowFile], 9) {
-		if user := all.users[f[0]]; user != nil && strings.Trim(f[1], "!*") != "" {
-			user["password"] = f[1]
+		if user := all.users[f[0]]; user != nil {
+			addShadow(user, f)
 		}
 		all.rest[shadowFile][f[0]] = strings.Join(f[3:8], ":") // The day of the last change goes with the password.
 		if f[2] == "0" || f[1] == "" {
 			all.rest[shadowFile][f[0]] += ":must change, or needs none"
+		}
+		if all.users[f[0]]["locked"] != "" {
+			all.rest[shadowFile][f[0]] += ":locked"
 		}
 	}
 	for _, f := range records(texts[gshadowFile], 4) {
 		all.rest[gshadowFile][f[0]] = strings.Trim(f[1], "!*") + f[2]
 	}
 	return all
+}
+
+// addShadow keeps a lock apart from the password, which locking leaves as it is.
+func addShadow(user attrs, fields []string) {
+	if hash := strings.TrimLeft(fields[1], "!"); strings.Trim(hash, "!*") != "" {
+		if user["password"] = hash; hash != fields[1] {
+			user["locked"] = "true"
+		}
+	}
+	if days, err := strconv.Atoi(fields[7]); err == nil && days >= 0 {
+		user["expiry"] = time.Unix(0, 0).UTC().AddDate(0, 0, days).Format(time.DateOnly)
+	}
 }
 
 func nameOr(names map[string]string, id string) string {
@@ -162,7 +178,7 @@ func (a *analysis) findAccounts() {
 	}
 	for _, name := range sortedKeys(groupNets) {
 		n := *groupNets[name]
-		if n.before == nil && a.chosen(n.after["gid"], a.first.groupNames, a.last.groupNames) {
+		if n.before == nil && a.chosen(name, n.after["gid"]) {
 			n.after = attrs{"gid": n.after["gid"], "id_chosen": "true"}
 		}
 		a.addThing(diffmodel.Group, name, &n, a.groupNoise(name, &n, userNets[name]))
@@ -216,21 +232,29 @@ func (a *analysis) listUser(name string, n *net, groups map[string]*net) {
 	if n.after != nil {
 		shown.after["has_home"] = strconv.FormatBool(homeExists(a.atEnd, n.after["home"]))
 	}
-	if n.before == nil && a.chosen(n.after["uid"], a.first.owners, a.last.owners) {
+	if n.before == nil && a.chosen(name, n.after["uid"]) {
 		shown.after["id_chosen"] = "true"
 	}
 	a.addThing(diffmodel.User, name, shown, noise)
 	a.foldHome(name, n)
 }
 
-// chosen reports whether a new account's number was picked by the operator. The tools take one next to a number in use,
-// or at an end of the range.
-func (a *analysis) chosen(id string, before, after map[string]string) bool {
+// chosen reports whether a new account's number was picked by the operator. Where no command tells, it goes by the tools'
+// habit of taking a number next to one in use, or at an end of the range.
+func (a *analysis) chosen(name, id string) bool {
+	const makers = "useradd adduser groupadd addgroup"
+	if a.called(makers+" usermod groupmod", func(arg string) bool { return strings.TrimLeft(arg, "-ugido=") == id }) {
+		return true
+	} else if a.called(makers, oneOf(name)) && !a.called(makers, func(arg string) bool { return strings.Contains(arg, "\x01") }) {
+		return false
+	}
 	number, _ := strconv.Atoi(id)
-	used := func(n int) bool { return before[strconv.Itoa(n)] != "" || after[strconv.Itoa(n)] != "" }
-	allocated := slices.Contains([]int{100, 101, 201, firstHumanID - 1, firstHumanID}, number) ||
-		number > 100 && used(number-1) || number > 100 && number < firstHumanID && used(number+1)
-	return !allocated || a.called("useradd adduser groupadd addgroup", func(arg string) bool { return strings.TrimLeft(arg, "-ugid=") == id })
+	used := func(n int) bool {
+		id := strconv.Itoa(n)
+		return a.first.owners[id]+a.last.owners[id]+a.first.groupNames[id]+a.last.groupNames[id] != ""
+	}
+	return !slices.Contains([]int{100, 101, 201, firstHumanID - 1, firstHumanID}, number) &&
+		(number < 100 || !used(number-1) && (number > firstHumanID || !used(number+1)))
 }
 
 func homeExists(lookup func(string) tree.Entry, home string) bool {

@@ -93,9 +93,10 @@ func (a *analysis) followTable(t *trail, parse func(string) Table) (first Table,
 	}
 	t.holdsEntries = true
 	changed := len(follow(first.Entries, versions))
-	metadata := sameMetadata(t.start, t.end()) || changed > 0 && (!t.start.Exists() || !t.end().Exists())
+	telling := changed > 0 || crontabOwner(t.path) != ""
+	metadata := sameMetadata(t.start, t.end()) || !t.start.Exists() || !t.end().Exists()
 	// The order of hosts and mounts can matter; that of a rewritten crontab's lines cannot.
-	if !dropped && metadata && explains(first, last, changed) && (changed > 0 || crontabOwner(t.path) != "") {
+	if !dropped && metadata && explains(first, last, changed) && telling {
 		a.setAside(t.path, "the changes to its entries account for it")
 	}
 	return first, versions, true

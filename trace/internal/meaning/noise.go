@@ -67,6 +67,7 @@ func (a *analysis) setNoiseAside() {
 		}
 	}
 	a.setCopiesAside(paths)
+	a.setWorkingFilesAside(paths)
 	// A directory that was made for noise alone is noise too.
 	kept, holds := map[string]bool{}, map[string]string{}
 	for _, path := range slices.Backward(paths) {
@@ -169,7 +170,7 @@ func (a *analysis) setCopiesAside(paths []string) {
 		if atHome && !indexed {
 			indexed = true
 			for name, e := range a.Tree.Below("/etc") {
-				if a.trails[name] == nil && e.Hashed && e.Size > 0 {
+				if e.Hashed && e.Size > 0 {
 					originals[e.Digest] = append(originals[e.Digest], name)
 				}
 			}
@@ -198,4 +199,26 @@ func (a *analysis) setCopiesAside(paths []string) {
 			kept[filepath.Dir(path)] = true
 		}
 	}
+}
+
+// setWorkingFilesAside finds the notes, dumps and archives that the operator left in the home. A file there is part of
+// the fix if it is hidden or a program, or if another change refers to it.
+func (a *analysis) setWorkingFilesAside(paths []string) {
+	for _, path := range paths {
+		t := a.trails[path]
+		if e := t.end(); t.noise == "" && t.created() && e.Kind == tree.File && e.Mode&0o111 == 0 && filepath.Dir(path) == a.Home && a.Home != "/" &&
+			filepath.Base(path)[0] != '.' && a.watchRoot(path) == "" && a.managed.Paths[path] == nil && !a.managed.inTree(path) && !a.referredTo(path) {
+			a.setAside(path, "it is a working file in the operator's home")
+		}
+	}
+}
+
+func (a *analysis) referredTo(path string) bool {
+	for _, t := range a.trails {
+		if e := t.end(); t.path != path && (t.noise == "" || t.holdsEntries) && filepath.Dir(t.path) != a.Home &&
+			(e.Target == path || bytes.Contains(a.Content(e), []byte(path))) {
+			return true
+		}
+	}
+	return false
 }

@@ -207,7 +207,8 @@ func (s *Session) reportGaps() {
 	for _, dir := range slices.Sorted(maps.Keys(s.tree.Gaps)) {
 		root, reason := dir, s.tree.Gaps[dir]
 		if at := slices.IndexFunc(s.Watched(), func(watched string) bool { return meaning.Within(dir, watched) }); at >= 0 {
-			root = s.Watched()[at]
+			below, _, _ := strings.Cut(strings.TrimPrefix(dir[len(s.Watched()[at]):], "/"), "/")
+			root = filepath.Join(s.Watched()[at], below)
 		}
 		if !slices.Contains(roots[reason], root) {
 			roots[reason] = append(roots[reason], root)

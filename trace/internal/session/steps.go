@@ -149,7 +149,7 @@ func (s *Session) Exited(status int, env []string) {
 // coverLate takes in what a line turned out to name, through a wildcard or a `cd` that could not be foreseen.
 // What has changed there since the command began has no before-image.
 func (s *Session) coverLate(command Command, dir string, env []string) (changes []tree.Change) {
-	if len(command.Line.Paths) == 0 || s.Only {
+	if len(command.Line.Paths) == 0 && !command.Line.Vague || s.Only {
 		return nil
 	}
 	since := command.Started.Add(-clockTick).UnixNano()

@@ -23,6 +23,8 @@ type Line struct {
 	Paths []string
 	// Directories are those that it works in.
 	Directories []string
+	// Vague is set if it may also change a path that depends on a command's output.
+	Vague bool
 }
 
 const (
@@ -170,6 +172,7 @@ func (r *reader) absolute(word string) string {
 }
 
 func (r *reader) name(word string) {
+	r.Vague = r.Vague || strings.Contains(r.absolute(word), "\x01")
 	if path := r.absolute(word); word != "" && filepath.IsAbs(path) && len(word) < 1024 && !strings.ContainsAny(path, "\x00\x01\n") && len(r.Paths) < maxPaths {
 		r.Paths = append(r.Paths, path)
 	}

@@ -1,0 +1,100 @@
+package trace
+
+import (
+	"strings"
+	"testing"
+)
+
+const (
+	site = `
+file { ['/usr/share/app', '/etc/app']: ensure => directory }
+file { '/usr/share/app/app.conf': content => "workers = 2\n", mode => '0644' }
+file { '/etc/app/purged': ensure => directory, recurse => true, purge => true }
+file { '/etc/app/uplink': content => Sensitive("to: north Zq81-sensitive\n") }
+file { '/etc/app/db.ini': content => "pool = 5\npassword = Zq81-in-catalog\n" }
+file { '/etc/app/current': ensure => link, target => '/srv/1' }
+user { 'shop': ensure => present, shell => '/bin/sh' }
+exec { 'true': path => '/bin', refreshonly => true }
+`
+	stateDir = "/var/cache/puppet/state"
+	lock     = stateDir + "/agent_disabled.lock"
+)
+
+// The parts share one machine, since converging it takes seconds.
+func TestWithAnAgent(t *testing.T) {
+	s := newServer(t).withAgent(site)
+	s.Must("tar -cf /run/converged.tar -C / etc/app usr/share/app")
+	for name, part := range map[string]func(server){
+		"it is held and released": holdsTheAgent, "its revert is not kept": survivesARevert, "secrets": keepsSecrets, "capture": capturesDrift,
+	} {
+		s.Must("rm -rf /etc/app /usr/share/app /etc/repair " + lock + "; tar -xf /run/converged.tar -C /")
+		t.Run(name, func(t *testing.T) { part(server{t, s.Machine}) })
+	}
+}
+
+func holdsTheAgent(s server) {
+	session := func(line string) string {
+		o := sitAt(s, s.Command("recorder", "-o", "/run/fix.rec"))
+		o.enter(line)
+		o.leave()
+		return o.Text()
+	}
+	contains(s, session("cat "+lock), "is recording a hot-fix", "not covered:", "the Puppet agent is released")
+	s.Must("test ! -e " + lock)
+
+	contains(s, session("touch /etc/app/new"), "STILL HELD OFF", "puppet agent --enable")
+	refusal := s.Run("puppet agent --test --server localhost --waitforcert 0").Stdout
+	contains(s, refusal, "administratively disabled", "is recording a hot-fix")
+
+	s.Must(`echo '{"disabled_message":"migration"}' >` + lock)
+	contains(s, session("true"), "a lock that this recording did not set")
+	contains(s, string(s.Read(lock)), "migration")
+}
+
+func survivesARevert(s server) {
+	o := sitAt(s, s.Command("recorder", "-o", "/run/fix.rec"))
+	o.enter("echo 'workers = 8' | sh -c 'cat >$(echo /usr/share/app)/app.conf'", "touch /etc/app/purged/new")
+	// Without a server there is no agent run, so this is a run under the agent's lock.
+	s.Must("echo $$ >" + stateDir + "/agent_catalog_run.lock; puppet apply /run/site.pp; rm " + stateDir + "/agent_catalog_run.lock")
+	o.enter("cat /usr/share/app/app.conf")
+	o.leave()
+	contains(s, o.Text(), "workers = 2", "The recording keeps your version")
+	r := s.recorded()
+	r.lists("file /usr/share/app/app.conf", "file /etc/app/purged/new")
+	r.edits("/usr/share/app/app.conf", "workers = 2\n", "workers = 8\n")
+}
+
+func keepsSecrets(s server) {
+	s.Write("/etc/repair/config", []byte("reveal /etc/app/demo.ini\nwithhold /etc/app/customers\nignore *.state\n"), 0o644)
+	o := sitAt(s, s.Command("recorder", "-o", "/run/fix.rec"))
+	o.enter("cd /etc/app; cp uplink copy; sed -i s/north/south/ uplink; sed -i s/5/9/ db.ini; cp /etc/shadow accounts",
+		`printf -- '-----BEGIN PRIVATE KEY-----\nZq81key\n-----END PRIVATE KEY-----\n' >notes`,
+		"echo 'api_key = Zq81-typed' >new.ini; mysql -pZq81-option", "echo 'password = demo-1234' >demo.ini",
+		"echo $((6*7))-customers >customers; touch a.state; echo 'ops ALL=NOPASSWD: ALL' >sudo; chmod 400 sudo")
+	o.leave()
+	s.holdsNo("Zq81", "42-customers")
+	r := s.recorded()
+	for _, name := range []string{"uplink", "copy", "accounts", "notes", "customers"} {
+		if c := r.change("file /etc/app/" + name); c.After.Withheld == "" || c.After.Content != nil || c.Noise != "" {
+			s.Errorf("%s is recorded as %+v", name, c.After)
+		}
+	}
+	contains(s, string(r.change("file /etc/app/db.ini").After.Content), "pool = 9\npassword = <redacted:")
+	r.edits("/etc/app/demo.ini", "", "password = demo-1234\n")
+	r.edits("/etc/app/sudo", "", "ops ALL=NOPASSWD: ALL\n")
+	r.setsAside("file /etc/app/a.state", "ignore *.state")
+	contains(s, string(r.Catalog), "pool = 5")
+	contains(s, s.Must("stat -c %a /run/fix.rec /var/lib/repair"), "600\n700\n")
+}
+
+func capturesDrift(s server) {
+	s.Must("recorder -capture -o /run/fix.rec")
+	s.recorded().lists()
+	s.Must(`cd /etc/app; sed -i s/2/8/ /usr/share/app/app.conf; touch purged/stray unmanaged; ln -sfn /srv/2 current; rm db.ini
+		echo Zq81-new >uplink; usermod -s /bin/bash shop; recorder -capture -o /run/fix.rec; usermod -s /bin/sh shop`)
+	r := s.recorded()
+	r.lists("file /usr/share/app/app.conf", "file /etc/app/purged/stray", "link /etc/app/current", "file /etc/app/db.ini", "file /etc/app/uplink", "user shop")
+	r.edits("/usr/share/app/app.conf", "workers = 2\n", "workers = 8\n")
+	contains(s, strings.Join(r.Warnings, "\n"), "Not compared", "Exec[true]")
+	s.holdsNo("Zq81")
+}
