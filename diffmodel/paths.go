@@ -71,8 +71,8 @@ func (p *pathCheck) created() bool {
 	return p.before == nil || p.before.Absent || p.before.Type != p.after.Type
 }
 
-// ensured is the type that a resource gives its path: "absent", "present", "file", "directory", "link", or "" for none.
-func ensured(r *catalog.Resource) string {
+// Ensured is the type that a resource gives its path: "absent", "present", "file", "directory", "link", or "" for none.
+func Ensured(r *catalog.Resource) string {
 	switch ensure := r.Text("ensure"); {
 	case ensure == "false":
 		return "absent"
@@ -97,9 +97,9 @@ func (p *pathCheck) checkRemoved() {
 	wasDirectory := p.before != nil && p.before.Type == Directory
 	above, _ := p.in.above(p.name)
 	switch {
-	case p.own != nil && ensured(p.own) != "absent":
-		p.add(Gap{Attribute: "ensure", Want: "absent", Reverts: ensured(p.own) != ""})
-	case p.own == nil && above != nil && ensured(above) == "absent" && above.Flag("force", false):
+	case p.own != nil && Ensured(p.own) != "absent":
+		p.add(Gap{Attribute: "ensure", Want: "absent", Reverts: Ensured(p.own) != ""})
+	case p.own == nil && above != nil && Ensured(above) == "absent" && above.Flag("force", false):
 		return
 	case p.purged() && (!wasDirectory || p.governor.Flag("force", false)):
 		return
@@ -118,7 +118,7 @@ func (p *pathCheck) checkType() {
 	have := ""
 	switch {
 	case p.own != nil:
-		have = ensured(p.own)
+		have = Ensured(p.own)
 	case p.content != nil:
 		have = "present"
 	case p.purged():
@@ -138,7 +138,7 @@ func (p *pathCheck) checkType() {
 
 func (p *pathCheck) checkTarget() {
 	have := ""
-	if p.own != nil && ensured(p.own) == "link" {
+	if p.own != nil && Ensured(p.own) == "link" {
 		have = cmp.Or(p.own.Text("target"), p.own.Text("ensure"))
 	}
 	untouched := !p.created() && p.before.Target == p.after.Target

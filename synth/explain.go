@@ -10,10 +10,11 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/secret"
+	"repair/synth/internal/propose"
 )
 
 func (o *option) edit() Edit {
-	edit := Edit{ID: o.id(), Title: o.Title, Changes: o.changes()}
+	edit := Edit{ID: o.id(), Title: propose.Title(o.Option), Changes: o.changes()}
 	for _, step := range o.Path {
 		if !slices.Contains(edit.Path, Step(step)) {
 			edit.Path = append(edit.Path, Step(step))

@@ -23,7 +23,7 @@ type subject struct {
 	goals []*goal
 	// groups are the sets of a text's goals that one edit may well close together.
 	groups [][]*goal
-	// tried holds the leads that have been probed.
+	// tried holds the leads that have been probed, and the edits that they stood for.
 	tried map[string]bool
 	// nearMiss is an edit that would do, but for what else it changes.
 	nearMiss string
@@ -190,6 +190,13 @@ func (s *subject) reached(got string, form func(string) string) ([]*goal, bool) 
 	return met, form(s.with(met...)) == target
 }
 
+// onlyValuesOff reports whether a text has gained the settings that some goals add, if not yet with their values.
+func (s *subject) onlyValuesOff(got string, goals []*goal) bool {
+	off := guess.Between(s.loosely(got), s.loosely(s.with(goals...)))
+	return len(off.Added)+len(off.Removed) == 0 && len(hunk.Lines(got)) > len(hunk.Lines(s.have())) &&
+		!slices.ContainsFunc(off.Pairs, func(pair guess.Pair) bool { return guess.Key(pair.Old) != guess.Key(pair.New) })
+}
+
 // progress is what a catalog does for the goals.
 type progress struct {
 	closed []*goal
@@ -197,6 +204,8 @@ type progress struct {
 	opened []*goal
 	// loose is set if some are closed only by an equivalent text.
 	loose bool
+	// unfinished counts what the opened resources still lack.
+	unfinished int
 	// harm says what got worse.
 	harm string
 }
@@ -214,7 +223,7 @@ func (p *progress) measureText(s *subject, now []diffmodel.Gap) {
 		p.closed = append(p.closed, met...)
 	} else if met, clean := s.reached(got, s.loosely); clean && s.hasSubstance() && now[0].Blocked == "" {
 		p.closed, p.loose = append(p.closed, slices.DeleteFunc(slices.Clone(met), func(g *goal) bool { return g.cosmetic })...), true
-	} else if len(met) > 0 && hunk.Distance(got, s.want()) < hunk.Distance(s.have(), s.want()) {
+	} else if len(met) > 0 && s.onlyValuesOff(got, met) {
 		p.opened = append(p.opened, met...)
 	} else {
 		p.harm = "changes other lines of " + s.gaps[0].Name
@@ -241,7 +250,7 @@ func measure(subjects []*subject, gaps []diffmodel.Gap) progress {
 		case len(left) == 0:
 			p.closed = append(p.closed, s.goals...)
 		case s.kind == missing && left[0].Resource != nil:
-			p.opened = append(p.opened, s.goals...)
+			p.opened, p.unfinished = append(p.opened, s.goals...), p.unfinished+len(left)
 		case s.kind == attributes:
 			p.measureAttributes(s, left)
 		}

@@ -10,8 +10,11 @@ import (
 	"repair/synth/internal/propose"
 )
 
-// costEquivalent puts a patch that gives the same bytes before one that gives the same meaning.
-const costEquivalent = 15
+const (
+	// costEquivalent puts a patch that gives the same bytes before one that gives the same meaning.
+	costEquivalent = 15
+	costUnfinished = 3
+)
 
 // option is a proposed edit with what is known of it.
 type option struct {
@@ -20,15 +23,20 @@ type option struct {
 	covers              []*goal
 	confirmed, rejected bool
 	loose               bool
+	// flips is set where it makes the code declare a resource that it has already, but under a condition.
+	flips bool
+	// unfinished counts the attributes that an opening leaves to a further search.
+	unfinished int
 }
 
 func (o *option) id() string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(o.Key()))) }
 
 func (o *option) cost() int {
+	cost := o.Cost + costUnfinished*o.unfinished
 	if o.loose {
-		return o.Cost + costEquivalent
+		cost += costEquivalent
 	}
-	return o.Cost
+	return cost
 }
 
 func (o *option) changes() []string {
@@ -45,6 +53,10 @@ func (o *option) changes() []string {
 func (r *round) add(proposed []propose.Option, covers []*goal, loose bool) []*option {
 	var added []*option
 	for _, p := range proposed {
+		// A new resource that takes more than values to fit was made from the wrong model.
+		if r.depth > 0 && p.Cost >= propose.Restructuring {
+			continue
+		}
 		o := r.byKey[p.Key()]
 		if o == nil {
 			o = &option{Option: p, loose: loose}

@@ -2,12 +2,12 @@ package synth
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/synth/internal/code"
+	"repair/synth/internal/propose"
 )
 
 // plan is a set of edits that Z3 chose.
@@ -34,10 +34,11 @@ func (p *plan) cost() (total int) {
 }
 
 func (p *plan) title() string {
-	if len(p.options) == 1 {
-		return p.options[0].Title
+	options := make([]propose.Option, len(p.options))
+	for i, o := range p.options {
+		options[i] = o.Option
 	}
-	return fmt.Sprintf("%s, and %d more", p.options[0].Title, len(p.options)-1)
+	return propose.Title(options...)
 }
 
 func opsOf(options ...*option) []code.Op {
@@ -87,7 +88,7 @@ func (r *round) clash(options []*option) []*option {
 // plan lists the best sets as far as is known now: one for each trade-off, and then the next cheapest.
 func (r *round) plan(ctx context.Context, limit int) ([]*plan, error) {
 	// muchDearer is where an alternative is no longer one that anybody would pick.
-	const muchDearer = 70
+	const muchDearer = 45
 	widest, err := r.best(ctx, strategy{}, nil)
 	if widest == nil {
 		return nil, err
@@ -164,7 +165,7 @@ func (r *round) diagnose(ctx context.Context, p *plan, t trial) error {
 		expected += len(o.covers)
 	}
 	if len(p.options) == 1 && !p.options[0].confirmed {
-		p.options[0].learn(t)
+		r.learn(p.options[0], t)
 	}
 	if err := r.confirm(ctx, p.options); err != nil {
 		return err

@@ -85,23 +85,29 @@ func (r *round) confirm(ctx context.Context, options []*option) error {
 		return err
 	}
 	for i, o := range pending {
-		o.learn(trials[i])
+		r.learn(o, trials[i])
 	}
 	return nil
 }
 
 // learn takes in what a compile of the option alone showed.
-func (o *option) learn(t trial) {
+func (r *round) learn(o *option, t trial) {
 	if t.fault == "" && hasCycle(t.catalog) {
 		t.fault = "closes a dependency cycle"
 	}
 	if t.fault != "" && (t.catalog == nil || len(t.closed) > 0) {
-		noteMiss(o.covers, fmt.Sprintf("%q %s", o.Title, t.fault))
+		noteMiss(o.covers, fmt.Sprintf("%q %s", propose.Title(o.Option), t.fault))
 	}
 	if o.covers, o.loose = t.closed, t.loose; o.Opening {
 		o.covers = slices.Concat(t.closed, t.opened)
 	}
 	o.confirmed, o.rejected = true, t.fault != "" || len(o.covers) == 0 || len(t.opened) > 0 && !o.Opening
+	o.unfinished = t.unfinished
+	if o.rejected && o.Means != "" && (o.Override || t.catalog == nil) {
+		for _, other := range r.options {
+			other.rejected = other.rejected || other.Means == o.Means && !other.confirmed
+		}
+	}
 }
 
 func noteMiss(goals []*goal, miss string) {
@@ -130,7 +136,7 @@ func (r *round) wanting(s *subject) (goals []*goal, budget int) {
 // flagged reports whether the code can declare a missing resource by a mere change of value.
 func (r *round) flagged(g *goal) bool {
 	return slices.ContainsFunc(r.options, func(o *option) bool {
-		return !o.rejected && o.Cost < propose.Restructuring && slices.Contains(o.covers, g)
+		return !o.rejected && o.flips && slices.Contains(o.covers, g)
 	})
 }
 
@@ -145,14 +151,21 @@ func (r *round) probe(ctx context.Context, s *subject) error {
 		if len(goals) != known {
 			leads, known = r.leads(s, goals), len(goals)
 		}
-		if len(leads) == 0 || len(s.tried) >= budget {
+		if spent := r.spent[s.key]; spent >= budget {
 			if len(leads) > 0 && budget > fewProbes {
-				r.untried[s.change()] = fmt.Sprintf("%s: %d unlikely values, after %d likelier ones", s.change(), len(leads), len(s.tried))
+				r.untried[s.change()] = fmt.Sprintf("%s: %d unlikely values, after %d likelier ones", s.change(), len(leads), spent)
 			}
 			return nil
 		}
-		now := leads[:min(batch, len(leads))]
-		leads = leads[len(now):]
+		var now []propose.Lead
+		for ; len(leads) > 0 && len(now) < batch; leads = leads[1:] {
+			if r.claim(s, leads[0]) {
+				now = append(now, leads[0])
+			}
+		}
+		if r.spent[s.key] += len(now); len(now) == 0 {
+			return nil
+		}
 		r.report("Probing %s for %s", now[0], s.change())
 		if err := r.follow(ctx, s, goals, now); err != nil {
 			return err
@@ -160,17 +173,28 @@ func (r *round) probe(ctx context.Context, s *subject) error {
 	}
 }
 
+// claim marks a lead as tried. It reports whether that is worth a compile: some edit can set its values, and is new.
+func (r *round) claim(s *subject, lead propose.Lead) (worth bool) {
+	s.tried[lead.Key()] = true
+	for _, o := range r.proposer.Write(lead) {
+		known := r.byKey[o.Key()]
+		if !s.tried[o.Key()] && (known == nil || !known.confirmed && !known.rejected) && o.Cost < propose.Hopeless {
+			s.tried[o.Key()], worth = true, true
+		}
+	}
+	return worth
+}
+
 func (r *round) follow(ctx context.Context, s *subject, goals []*goal, leads []propose.Lead) error {
 	var probed []propose.Lead
 	var written []*option
 	for _, lead := range leads {
-		s.tried[lead.Key()] = true
 		if lead.Probes() != nil {
 			probed = append(probed, lead)
 			continue
 		}
 		for _, o := range r.add(r.proposer.Write(lead), goals, false) {
-			o.Opening, written = s.kind == missing, append(written, o)
+			o.Opening, o.flips, written = s.kind == missing, s.kind == missing, append(written, o)
 		}
 	}
 	trees := slices.Repeat([]*code.Tree{r.tree}, len(probed))
@@ -185,9 +209,6 @@ func (r *round) follow(ctx context.Context, s *subject, goals []*goal, leads []p
 			continue
 		}
 		proposed := r.proposer.Write(probed[i])
-		if len(proposed) == 0 {
-			noteMiss(t.closed, fmt.Sprintf("%s would do, but the site's own code and data cannot set it", probed[i]))
-		}
 		for j := range proposed {
 			proposed[j].Path = slices.Concat([]propose.Step{{What: "found by probing"}}, proposed[j].Path)
 			// A line that only comes close may have come from the wrong parameter, so the search goes on.
@@ -195,7 +216,9 @@ func (r *round) follow(ctx context.Context, s *subject, goals []*goal, leads []p
 				proposed[j].Cost += propose.Doubtful
 			}
 		}
-		r.add(proposed, reached, t.loose)
+		for _, o := range r.add(proposed, reached, t.loose) {
+			o.flips, o.unfinished = s.kind == missing, t.unfinished
+		}
 	}
 	return r.confirm(ctx, written)
 }

@@ -59,7 +59,7 @@ func notification(tree *code.Tree, file, service *catalog.Resource) *option {
 	}
 	ref := manifest.Ref{Type: service.Type, Title: service.Title}
 	op := code.OnManifest(file.File, func(e *manifest.Editor) { e.ExtendAttribute(body, "notify", ref) }, "notify", body.Span.Start, ref)
-	return &option{Option: propose.Option{Ops: []code.Op{op}, Title: fmt.Sprintf("Have %s notify %s", file.Ref(), service.Ref())}}
+	return &option{Option: propose.Option{Ops: []code.Op{op}, Does: []string{"Have " + file.Ref() + " notify " + service.Ref()}}}
 }
 
 func refreshes(cat *catalog.Catalog, from, to string) bool {

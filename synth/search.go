@@ -31,6 +31,8 @@ type search struct {
 	target *diffmodel.Target
 	// untried says, by change, what a budget left out.
 	untried map[string]string
+	// spent counts the probes for each subject.
+	spent map[string]int
 }
 
 // round searches from one tree: the repo, or a patch that has yet to be finished.
@@ -53,7 +55,8 @@ type round struct {
 
 // Search returns the best patches that it finds within the budget.
 func Search(ctx context.Context, problem Problem) (*Result, error) {
-	s := &search{Problem: problem, target: diffmodel.NewTarget(problem.Assessments, problem.Baseline), untried: map[string]string{}}
+	s := &search{Problem: problem, untried: map[string]string{}, spent: map[string]int{}}
+	s.target = diffmodel.NewTarget(problem.Assessments, problem.Baseline)
 	budget := cmp.Or(problem.Budget, defaultBudget)
 	bounded, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()

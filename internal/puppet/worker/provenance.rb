@@ -69,7 +69,7 @@ module Repair
 
     def levels
       @trace.levels.map do |path, (provider, location)|
-        { name: provider.name, file: Repair.overlay.relative(path), pattern: location.original_location.to_s,
+        { name: provider.name[/"(.*)"/, 1] || provider.name, file: Repair.overlay.relative(path), pattern: location.original_location.to_s,
           backend: provider.function_name }
       end
     end

@@ -67,7 +67,10 @@ func (c *Change) linePerItem(items []any) []Guess {
 		before, after := f.read(c.Before, items[0]), f.read(c.After, items[0])
 		strangers := value.Minus(before, items)
 		before, after = value.Minus(before, strangers), value.Minus(after, strangers)
-		if value.Equal(before, after) {
+		stays := func(item any) bool {
+			return strings.Count(c.After, value.Text(item)) >= strings.Count(c.Before, value.Text(item))
+		}
+		if value.Equal(before, after) || slices.ContainsFunc(value.Minus(before, after), stays) && len(after) < len(before) {
 			continue
 		}
 		if value.Equal(before, items) {

@@ -115,6 +115,12 @@ func split(line string) (key, rest string) {
 	return strings.TrimSpace(line), ""
 }
 
+// Key is the name of the setting in a line.
+func Key(line string) string {
+	key, _ := split(line)
+	return key
+}
+
 func unquote(text string) string { return strings.Trim(text, `"'`) }
 
 // fresh lists the parts of the new text that could be a value, the likeliest first.

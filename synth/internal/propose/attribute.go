@@ -69,7 +69,7 @@ func (p *Proposer) Resource(gaps []diffmodel.Gap) []Option {
 	}
 	options = append(options, p.giveOneTitle(r, b, attributes)...)
 	if retyped {
-		rewritten := Option{Cost: costValue - 1, Title: fmt.Sprintf("Make %s %s in %s", r.Ref(), ensure, b.path), Path: []Step{{r.Location, r.Ref()}}}
+		rewritten := Option{Cost: costValue - 1, Does: []string{fmt.Sprintf("Make %s %s", r.Ref(), ensure)}, Path: []Step{{r.Location, r.Ref()}}}
 		for _, entry := range attributes {
 			if entry.Value == nil {
 				rewritten.Ops = append(rewritten.Ops, b.op(func(e *manifest.Editor) { e.RemoveAttribute(b.Body, entry.Key) }, "remove", entry.Key))

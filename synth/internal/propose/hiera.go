@@ -1,6 +1,7 @@
 package propose
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -23,14 +24,14 @@ func (p *Proposer) lookup(o *catalog.Origin, w want) []Option {
 	if holdsSecret(key, fresh(old, changed)) {
 		return nil
 	}
-	options := p.interpolated(o, w)
+	indirect := p.interpolated(o, w)
 	// Spelling out what the data interpolates would cut it off from that source.
 	cost := costValue
-	if len(options) > 0 {
+	if len(indirect) > 0 {
 		cost = costFreeze
 	}
-	options = append(options, p.inPlace(o, key, old, changed, cost)...)
-	written := len(options) > 0
+	options := p.inPlace(o, key, old, changed, cost)
+	written := len(options)+len(indirect) > 0
 	for i := range p.trace.Levels {
 		overrides := p.override(o, &p.trace.Levels[i], key, old, changed, cost+min(i, 3))
 		options = append(options, each(overrides, func(o *Option) { o.Fresh = !written })...)
@@ -38,7 +39,15 @@ func (p *Proposer) lookup(o *catalog.Origin, w want) []Option {
 			break
 		}
 	}
-	return options
+	return append(indirect, meaning(options, o, w)...)
+}
+
+// meaning marks the options as one decision, unless a merge makes the result depend on the level.
+func meaning(options []Option, lookup *catalog.Origin, w want) []Option {
+	if merges(lookup) {
+		return options
+	}
+	return each(options, func(o *Option) { o.Means = fmt.Sprintf("%s %#v", lookup.Name, w.value) })
 }
 
 func merges(o *catalog.Origin) bool { return o.Merge != "" && o.Merge != "first" }
@@ -308,5 +317,5 @@ func (p *Proposer) newKey(o *catalog.Origin, old any, w want) []Option {
 		}
 		options = append(options, p.setKey(level.File, key, from, to, cost, difference(key, old, w.value))...)
 	}
-	return each(options, func(o *Option) { o.Override = true })
+	return meaning(each(options, func(o *Option) { o.Override = true }), o, w)
 }

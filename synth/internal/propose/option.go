@@ -24,11 +24,13 @@ const (
 	costInstance     = 24
 	costLineResource = 30
 	// Doubtful is the cost from which it is worth probing for something better.
-	Doubtful        = 40
-	costDeleteLine  = 32
-	costParameter   = 45
-	costResource    = 50
-	costFreeze      = 60
+	Doubtful       = 40
+	costDeleteLine = 32
+	costParameter  = 45
+	costResource   = 50
+	costFreeze     = 60
+	// Hopeless is the cost from which an edit is not worth a probe.
+	Hopeless        = 70
 	costCollector   = 75
 	costWholeFile   = 90
 	costGuessedStep = 2
@@ -38,9 +40,12 @@ const (
 
 // Option is one way to write one decision.
 type Option struct {
-	Ops   []code.Op
-	Title string
-	Cost  int
+	Ops []code.Op
+	// Does has a verb phrase for each thing that it does.
+	Does []string
+	Cost int
+	// Means is equal for options that are sure to give a Hiera key the same value, so that one compile tells of all.
+	Means string
 	// Level is the Hiera level that it writes to, if any. Override is set unless it edits a value where that is written.
 	Level    *catalog.Level
 	Override bool
@@ -67,7 +72,7 @@ func (o Option) Key() string {
 }
 
 func single(op code.Op, cost int, title string, at source.Location) []Option {
-	return []Option{{Ops: []code.Op{op}, Cost: cost, Title: title + " in " + op.File, Path: []Step{{at, title}}}}
+	return []Option{{Ops: []code.Op{op}, Cost: cost, Does: []string{title}, Path: []Step{{at, title}}}}
 }
 
 func each(options []Option, change func(*Option)) []Option {
@@ -111,9 +116,7 @@ func together(first, second []Option) []Option {
 		if strings.Contains(a.Key(), b.Key()) {
 			return a
 		}
-		if !strings.Contains(a.Title, b.Title) {
-			a.Title += "; " + b.Title
-		}
+		a.Does, a.Means = union(a.Does, b.Does), ""
 		if a.Level != b.Level {
 			a.Level = nil
 		}

@@ -190,7 +190,7 @@ func (p *Proposer) parameterize(r *catalog.Resource, name string, old, changed a
 		return nil
 	}
 	add := b.op(func(e *manifest.Editor) { e.AddParameter(definition, typeFor(definition, old, changed), name, old) }, "parameter", name, old)
-	declared := []Option{{Ops: []code.Op{add, use}, Cost: costParameter, Title: fmt.Sprintf("Add a parameter $%s to %s", name, definition.Name)}}
+	declared := []Option{{Ops: []code.Op{add, use}, Cost: costParameter, Does: []string{"Add a parameter $" + name + " to " + definition.Name}}}
 	unset := &catalog.Origin{Kind: catalog.Parameter, Name: name, Resource: owner.Ref(), Value: old}
 	given := append(p.give(owner, unset, changed), p.spread(owner, unset, want{value: changed, name: name})...)
 	if owner.Type == "Class" {

@@ -1,7 +1,6 @@
 package propose
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -116,50 +115,6 @@ func spelled(attribute string, v any) any {
 		return manifest.Word(text)
 	}
 	return v
-}
-
-// brief is a value as a title shows it.
-func brief(v any) string {
-	const longest = 40
-	text := []rune(secret.Mask(strings.Join(strings.Fields(value.Text(v)), " ")))
-	switch {
-	case v == nil:
-		return "undef"
-	case len(text) > longest:
-		return string(text[:longest-3]) + "..."
-	}
-	return string(text)
-}
-
-// difference says in a few words how a value changes.
-func difference(name string, old, changed any) string {
-	switch changed := changed.(type) {
-	case []any:
-		was, _ := old.([]any)
-		added, removed := value.Minus(changed, was), value.Minus(was, changed)
-		switch {
-		case old == nil:
-		case len(added)+len(removed) == 0:
-			return "Reorder " + name
-		case len(removed) == 0:
-			return fmt.Sprintf("Add %s to %s", brief(strings.Join(value.Texts(added), ", ")), name)
-		case len(added) == 0:
-			return fmt.Sprintf("Remove %s from %s", brief(strings.Join(value.Texts(removed), ", ")), name)
-		case len(added) == 1 && len(removed) == 1:
-			return fmt.Sprintf("Replace %s by %s in %s", brief(removed[0]), brief(added[0]), name)
-		}
-	case value.Hash:
-		was, _ := old.(value.Hash)
-		if keys := changedKeys(was, changed); len(keys) == 1 {
-			inner, kept := changed.Get(keys[0])
-			if before, _ := was.Get(keys[0]); kept {
-				return difference(name+"."+keys[0], before, inner)
-			}
-			return fmt.Sprintf("Remove %s from %s", keys[0], name)
-		}
-		return "Change " + name
-	}
-	return fmt.Sprintf("Set %s to %s", name, brief(changed))
 }
 
 func changedKeys(old, changed value.Hash) []string {

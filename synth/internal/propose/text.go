@@ -1,7 +1,6 @@
 package propose
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -139,22 +138,6 @@ func (r rope) holder(edit source.Edit) int {
 func shifted(edit source.Edit, into source.Span) source.Edit {
 	edit.Start, edit.End = max(edit.Start, into.Start)-into.Start, min(edit.End, into.End)-into.Start
 	return edit
-}
-
-// describeEdit is a title for a change to literal text.
-func describeEdit(old, changed string) string {
-	removed, added := hunk.Changed(old, changed)
-	switch {
-	case len(removed) == 0 && len(added) == 1:
-		return fmt.Sprintf("Add the line %q", brief(added[0]))
-	case len(removed) == 0:
-		return fmt.Sprintf("Add %d lines", len(added))
-	case len(added) == 0 && len(removed) == 1:
-		return fmt.Sprintf("Remove %q", brief(removed[0]))
-	case len(added) == 1:
-		return fmt.Sprintf("Write %q", brief(added[0]))
-	}
-	return "Edit the text"
 }
 
 func addsSecret(old, changed string) bool {

@@ -12,9 +12,16 @@ import (
 // throughInputs passes a change on to whichever inputs hold the old value, lie inside it, or show in its text.
 func (p *Proposer) throughInputs(o *catalog.Origin, w want) []Option {
 	var options []Option
+	rendered := slices.ContainsFunc(o.Inputs, func(input *catalog.Origin) bool {
+		return (input.Kind == catalog.EPP || input.Kind == catalog.ERB) && value.Equal(input.Value, o.Value)
+	})
 	for _, input := range o.Inputs {
 		if value.Equal(input.Value, o.Value) {
 			options = append(options, p.follow(input, w)...)
+			continue
+		}
+		// The template's own parts lead to its arguments.
+		if rendered {
 			continue
 		}
 		for rank, moved := range transfer(o, input, w) {
