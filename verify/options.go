@@ -14,8 +14,10 @@ type Options struct {
 	Solver smt.Solver
 	// Packages supplies file lists. Without it every package is unknown.
 	Packages Packages
-	// Known is what a recording shows of the machine. It widens the starting states and never narrows them:
-	// a path that is known to be a directory may be one even if the catalog declares it absent without force.
+	// OSFamily is the node's fact os.family, which selects the base system. Anything but "RedHat" means Debian's.
+	OSFamily string
+	// Known is what a recording shows of the machine. A path that is known to be a directory may be one even if the catalog
+	// declares it absent without force, and cron, if known to be installed, is not taken to arrive in mid-run.
 	Known []Condition
 	// Assume narrows the starting states.
 	Assume []Condition
@@ -23,27 +25,13 @@ type Options struct {
 	Assert []Condition
 	// QueryDir, if set, receives each query as an SMT-LIB file.
 	QueryDir string
+	// Script, if set, may supply what has been learned of an exec's command or of a package's install scripts:
+	// a shell script of simple file operations with the same effect. It returns "" where it knows nothing.
+	Script func(*catalog.Resource) string
 }
 
 // Packages knows the packages of the node's distribution and release. It must be safe for concurrent use.
 type Packages interface {
 	// Lookup returns the named packages and those that they need, by name. It leaves out those for which it has no list.
 	Lookup(ctx context.Context, names []string) (map[string]*catalog.Package, error)
-}
-
-// Condition is a statement about a path, a package, a user, a group or a service.
-type Condition struct {
-	// Kind is "path", "package", "user", "group" or "service".
-	Kind string `json:"kind"`
-	Name string `json:"name"`
-	// Test is "exists", "directory", "file", "link", "mode", "owner", "group", "installed" or "running".
-	Test string `json:"test"`
-	// Value goes with "mode", "owner" and "group".
-	Value string `json:"value,omitempty"`
-	Not   bool   `json:"not,omitempty"`
-}
-
-// IsDirectory is the condition that a path is a directory.
-func IsDirectory(path string) Condition {
-	return Condition{Kind: "path", Name: path, Test: "directory"}
 }

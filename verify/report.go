@@ -45,6 +45,8 @@ const (
 const (
 	// AlwaysFails is a run that fails from every starting state.
 	AlwaysFails Kind = "always-fails"
+	// FailsWhenNew is a run that fails on a new machine, in every order.
+	FailsWhenNew Kind = "fails-when-new"
 	// NoRefresh is a service's configuration file whose changes do not reach the service.
 	NoRefresh Kind = "no-refresh"
 	// LostRefresh is a refresh that ends in a class which holds no resource.
@@ -72,10 +74,12 @@ type Finding struct {
 	Key string `json:"key"`
 	// Summary is one sentence for the operator.
 	Summary string `json:"summary"`
-	// Resources are references; those of a cycle are in the order of its path.
+	// Resources are references. Those of a cycle begin with its Path.
 	Resources []string `json:"resources"`
 	// Locations has the place where each of Resources is declared.
 	Locations []source.Location `json:"locations"`
+	// Path is one way round a cycle: each comes before the next, and the last before the first.
+	Path []string `json:"path,omitempty"`
 	// Latent is whether manifest order hides the fault today.
 	Latent  bool     `json:"latent,omitempty"`
 	Witness *Witness `json:"witness,omitempty"`
@@ -85,6 +89,8 @@ type Finding struct {
 	Orderings []Ordering `json:"orderings,omitempty"`
 	// Fix is a re-verified patch. Analyze sees no code and leaves it empty.
 	Fix string `json:"fix,omitempty"`
+	// FixTitle says what the patch does.
+	FixTitle string `json:"fix_title,omitempty"`
 }
 
 // Ordering puts one resource before another.

@@ -113,7 +113,16 @@ func (l *linker) find(ref string) *Resource {
 	case "File":
 		title = path.Clean(title)
 	}
-	return l.Resource(kind + "[" + title + "]")
+	return l.named(kind, title)
+}
+
+// named takes a concat_file for the file that it generates.
+func (l *linker) named(kind, name string) *Resource {
+	found := l.Resource(kind + "[" + name + "]")
+	if found == nil && kind == "File" {
+		return l.Resource("Concat_file[" + name + "]")
+	}
+	return found
 }
 
 func capitalise(name string) string {
@@ -133,7 +142,7 @@ func (l *linker) autorequires(r *Resource) []*Resource {
 			if kind == "File" && path.IsAbs(name) {
 				name = path.Clean(name)
 			}
-			if other := l.Resource(kind + "[" + name + "]"); other != nil && name != "" {
+			if other := l.named(kind, name); other != nil && name != "" {
 				found = append(found, other)
 			}
 		}
@@ -174,7 +183,7 @@ func (l *linker) autorequires(r *Resource) []*Resource {
 
 func (l *linker) managedAncestor(name string) string {
 	for path.IsAbs(name) && name != "/" {
-		if name = path.Dir(name); l.Resource("File["+name+"]") != nil {
+		if name = path.Dir(name); l.named("File", name) != nil {
 			return name
 		}
 	}

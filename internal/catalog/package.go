@@ -11,4 +11,6 @@ type Package struct {
 	// Depends has one entry per requirement, each with its alternatives.
 	Depends  [][]string `json:"depends,omitempty"`
 	Provides []string   `json:"provides,omitempty"`
+	// Conflicts names what cannot be installed beside it in any version.
+	Conflicts []string `json:"conflicts,omitempty"`
 }

@@ -19,13 +19,11 @@ type stanza map[string]string
 func stanzas(text string) iter.Seq[stanza] {
 	return func(yield func(stanza) bool) {
 		for paragraph := range strings.SplitSeq(text, "\n\n") {
-			fields, key := stanza{}, ""
-			for line := range strings.SplitSeq(paragraph, "\n") {
-				if !strings.HasPrefix(line, " ") {
-					key, line, _ = strings.Cut(line, ":")
-					fields[key] = strings.TrimSpace(line)
-				} else if key != "Description" {
-					fields[key] += "\n" + line[1:]
+			fields, from := stanza{}, 0
+			for at := range len(paragraph) + 1 {
+				if at == len(paragraph) || paragraph[at] == '\n' && !strings.HasPrefix(paragraph[at+1:], " ") {
+					key, text, _ := strings.Cut(paragraph[from:at], ":")
+					fields[key], from = strings.ReplaceAll(strings.TrimLeft(text, " "), "\n ", "\n"), at+1
 				}
 			}
 			if fields["Package"] != "" && !yield(fields) {
@@ -41,6 +39,11 @@ func (s stanza) describe() catalog.Package {
 		Version:  s["Version"],
 		Depends:  relations(s["Pre-Depends"] + "," + s["Depends"]),
 		Provides: slices.Concat(relations(s["Provides"])...),
+	}
+	for conflict := range strings.SplitSeq(s["Conflicts"], ",") {
+		if name := strings.TrimSpace(conflict); validName(name) {
+			p.Conflicts = append(p.Conflicts, name)
+		}
 	}
 	for line := range strings.SplitSeq(s["Conffiles"], "\n") {
 		// A line ends in a checksum, or in a flag for a file that is no longer shipped.

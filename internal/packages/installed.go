@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"repair/internal/catalog"
@@ -55,23 +56,14 @@ func (i *Installed) Describe(ctx context.Context, names []string) ([]catalog.Pac
 // WithDependencies returns the names that are installed, and the installed packages that they need, sorted.
 // A package often leaves its directories and its service to a dependency, so the analysis wants these too.
 func (i *Installed) WithDependencies(names []string) []string {
-	providers := map[string]string{}
-	for _, name := range slices.Backward(slices.Sorted(maps.Keys(i.Packages))) {
-		for _, provided := range i.Packages[name].Provides {
-			providers[provided] = name
-		}
-	}
-	for name := range i.Packages {
-		providers[name] = name
-	}
 	needed := map[string]bool{}
 	var visit func(alternatives []string)
 	visit = func(alternatives []string) {
-		at := slices.IndexFunc(alternatives, func(name string) bool { return providers[name] != "" })
-		if at < 0 || needed[providers[alternatives[at]]] {
+		at := slices.IndexFunc(alternatives, func(name string) bool { return i.provider(name) != "" })
+		if at < 0 || needed[i.provider(alternatives[at])] {
 			return
 		}
-		name := providers[alternatives[at]]
+		name := i.provider(alternatives[at])
 		needed[name] = true
 		for _, requirement := range i.Packages[name].Depends {
 			visit(requirement)
@@ -83,10 +75,27 @@ func (i *Installed) WithDependencies(names []string) []string {
 	return slices.Sorted(maps.Keys(needed))
 }
 
+// provider is the installed package that has or provides a name, or "".
+func (i *Installed) provider(name string) string {
+	if _, ok := i.Packages[name]; ok {
+		return name
+	}
+	first := ""
+	for candidate, p := range i.Packages {
+		if slices.Contains(p.Provides, name) && (first == "" || candidate < first) {
+			first = candidate
+		}
+	}
+	return first
+}
+
 // output runs a package tool in dir and returns what it prints, also if it fails.
 func output(ctx context.Context, dir string, argv ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, append(os.Environ(), "LC_ALL=C"), time.Second
+	// A script's children end with it.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()

@@ -29,6 +29,8 @@ type process struct {
 	out     io.ReadCloser
 	lines   *bufio.Scanner
 	stopped sync.Once
+	// scopedLogic is the logic of the last query, if a pop takes that query back.
+	scopedLogic string
 }
 
 func start(program string) (*process, error) {

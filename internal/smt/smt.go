@@ -19,18 +19,18 @@ type Query struct {
 	Script string
 	// Values are terms to evaluate if the script is satisfiable.
 	Values []string
-	// Tactic, if set, is given to check-sat-using. It does not go with soft assertions.
-	Tactic string
+	// Logic, such as QF_BV, is optional. It makes small queries many times faster.
+	Logic string
 }
 
 // String is the query as a file that Z3 can run.
-func (q Query) String() string { return q.Script + "\n" + q.checkSat() + q.getValue() }
+func (q Query) String() string { return q.setLogic() + q.Script + "\n(check-sat)\n" + q.getValue() }
 
-func (q Query) checkSat() string {
-	if q.Tactic != "" {
-		return "(check-sat-using " + q.Tactic + ")\n"
+func (q Query) setLogic() string {
+	if q.Logic == "" {
+		return ""
 	}
-	return "(check-sat)\n"
+	return "(set-logic " + q.Logic + ")\n"
 }
 
 func (q Query) getValue() string {

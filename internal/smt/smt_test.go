@@ -43,6 +43,16 @@ func TestVerdictsAndValues(t *testing.T) {
 	}
 }
 
+func TestQueriesInOneLogicStayIndependent(t *testing.T) {
+	z := newZ3(t, Options{Jobs: 1})
+	for i, want := range []Status{Unsat, Sat, Unsat, Sat} {
+		got, err := z.Check(t.Context(), Query{Logic: "QF_BV", Script: fmt.Sprintf("(declare-const a Bool) (assert (and a %v))", want == Sat)})
+		if err != nil || got.Status != want {
+			t.Fatalf("query %d: got %+v, %v", i, got, err)
+		}
+	}
+}
+
 func TestMalformedScriptIsAnErrorNotAVerdict(t *testing.T) {
 	if got, err := newZ3(t, Options{}).Check(t.Context(), Query{Script: "(assert undeclared)"}); err == nil {
 		t.Fatalf("got %+v", got)

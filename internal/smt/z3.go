@@ -148,9 +148,7 @@ func (z *Z3) take(ctx context.Context) (*process, error) {
 }
 
 func (z *Z3) ask(ctx context.Context, p *process, query Query) (Result, error) {
-	// Z3's own timeout also ends a query whose parent was killed.
-	prelude := fmt.Sprintf("(reset)\n(set-option :timeout %d)\n", max(z.timeout.Milliseconds(), 1))
-	answer, err := p.exchange(ctx, prelude+query.Script+"\n"+query.checkSat(), z.timeout+grace)
+	answer, err := p.exchange(ctx, z.prelude(p, query)+query.Script+"\n(check-sat)\n", z.timeout+grace)
 	if err != nil {
 		return Result{}, err
 	}
@@ -175,6 +173,22 @@ func (z *Z3) ask(ctx context.Context, p *process, query Query) (Result, error) {
 		return Result{}, errOverdue
 	}
 	return Result{}, fmt.Errorf("the solver refused a query: %.300s", answer)
+}
+
+// prelude clears what the process was asked before. A reset costs milliseconds and a pop does not,
+// but a model found after a pop may depend on earlier queries, so only bare verdicts are asked that way.
+func (z *Z3) prelude(p *process, query Query) string {
+	scoped := query.Logic != "" && len(query.Values) == 0
+	if scoped && p.scopedLogic == query.Logic {
+		return "(pop)\n(push)\n"
+	}
+	// Z3's own timeout also ends a query whose parent was killed.
+	prelude := fmt.Sprintf("(reset)\n(set-option :timeout %d)\n%s", max(z.timeout.Milliseconds(), 1), query.setLogic())
+	if p.scopedLogic = ""; scoped {
+		p.scopedLogic = query.Logic
+		prelude += "(push)\n"
+	}
+	return prelude
 }
 
 func ranOut(answer string) bool {

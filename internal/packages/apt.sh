@@ -1,0 +1,65 @@
+#!/bin/sh
+# Lists the named packages, and those that apt would install with them, but for any in $HAVE. It installs nothing.
+# $SETTINGS names a further apt.conf, and $UPDATE has the package index fetched first.
+set -u
+largest=100000000
+apt() {
+  tool=$1
+  shift
+  "apt-$tool" ${SETTINGS:+-c "$SETTINGS"} -o Debug::NoLocking=1 -o APT::Sandbox::User="$(id -un)" "$@"
+}
+needed() {
+  plan=$(apt get --simulate --no-install-recommends -o APT::Cmd::Pattern-Only=true install -- "$@" 2>/dev/null) &&
+    printf '%s\n' "$plan" | sed -n 's/^Inst \([^ :]*\).*/\1/p'
+}
+control() {
+  apt cache --no-all-versions show -- "$1" | sed '/^$/,$d'
+}
+
+if [ -n "${UPDATE:-}" ]; then
+  apt get -qq --error-on=any update || exit
+fi
+small=''
+large=''
+# One name that is unknown, or two that conflict, must not cost the others their lists.
+for name in $({ needed "$@" || for one; do needed "$one"; done; printf '%s\n' "$@"; } | sort -u); do
+  case " ${HAVE:-} " in *" $name "*) continue ;; esac
+  small="$small $name"
+done
+if command -v apt-file >/dev/null && [ -z "${SETTINGS:-}" ]; then
+  wanted=$small
+  small=''
+  for name in $wanted; do
+    size=$(control "$name" 2>/dev/null | sed -n 's/^Size: //p')
+    if [ "${size:-0}" -gt "$largest" ]; then large="$large $name"; else small="$small $name"; fi
+  done
+fi
+
+# The package file tells conffiles and empty directories, which apt-file does not.
+# shellcheck disable=SC2086 # Names hold no blanks.
+apt get -qq download -- $small 2>/dev/null || for name in $small; do
+  apt get -qq download -- "$name" || large="$large $name"
+done
+for file in ./*.deb; do
+  paths=$(dpkg-deb --fsys-tarfile "$file" 2>/dev/null | tar --list --quoting-style=literal 2>/dev/null)
+  [ -n "$paths" ] || continue
+  dpkg-deb --field "$file"
+  echo 'Conffiles:'
+  dpkg-deb --info "$file" conffiles 2>/dev/null | sed -n 's|^/.*| & -|p'
+  echo 'Paths:'
+  printf '%s\n' "$paths" | sed 's/^/ /'
+  printf 'Complete: yes\n\n'
+done
+
+status=0
+for name in $large; do
+  if [ -z "${SETTINGS:-}" ] && paths=$(apt-file --fixed-string list "$name" 2>/dev/null) && [ -n "$paths" ]; then
+    control "$name"
+    printf 'Untyped: yes\nPaths:\n'
+    printf '%s\n' "$paths" | sed 's/^[^:]*://'
+    printf 'Complete: yes\n\n'
+  else
+    status=1
+  fi
+done
+exit "$status"

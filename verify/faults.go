@@ -1,0 +1,243 @@
+package verify
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"repair/internal/catalog"
+	"repair/internal/source"
+	"repair/verify/internal/decide"
+	"repair/verify/internal/lang"
+)
+
+func about(kind Kind, resources ...*catalog.Resource) Finding {
+	f := Finding{Kind: kind, Resources: []string{}, Locations: []source.Location{}}
+	for _, r := range resources {
+		if !slices.Contains(f.Resources, r.Ref()) {
+			f.Resources, f.Locations = append(f.Resources, r.Ref()), append(f.Locations, r.Location)
+		}
+	}
+	f.Key = key(kind, f.Resources...)
+	return f
+}
+
+func key(kind Kind, parts ...string) string {
+	return string(kind) + ": " + strings.Join(slices.Sorted(slices.Values(parts)), " | ")
+}
+
+func (a *analysis) about(kind Kind, steps ...int) Finding {
+	resources := make([]*catalog.Resource, len(steps))
+	for i, step := range steps {
+		resources[i] = a.Resources[step].Resource
+	}
+	return about(kind, resources...)
+}
+
+func (a *analysis) ref(step int) string { return a.Resources[step].Ref() }
+
+func (a *analysis) refs(steps []int) []string {
+	refs := make([]string, len(steps))
+	for i, step := range steps {
+		refs[i] = a.ref(step)
+	}
+	return refs
+}
+
+// enumerate joins names for a sentence.
+func enumerate(names []string) string {
+	const shown = 4
+	switch last := len(names) - 1; {
+	case last < 1:
+		return strings.Join(names, "")
+	case last > shown:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	default:
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+}
+
+func (a *analysis) reportCycles() {
+	a.report.Deterministic, a.report.Idempotent = Unknown, Unknown
+	for _, cycle := range a.graph.Cycles() {
+		var onPath, members []*catalog.Resource
+		for _, vertex := range cycle.Path {
+			if r := a.graph.Vertices[vertex].Resource; r != nil && (len(onPath) == 0 || onPath[len(onPath)-1] != r) {
+				onPath = append(onPath, r)
+			}
+		}
+		for _, vertex := range cycle.Members {
+			if a.graph.Vertices[vertex].Native() {
+				members = append(members, a.graph.Vertices[vertex].Resource)
+			}
+		}
+		f := about(Cycle, slices.Concat(onPath, members)...)
+		f.Key = about(Cycle, onPath...).Key
+		for _, r := range onPath {
+			f.Path = append(f.Path, r.Ref())
+		}
+		f.Summary = "Puppet applies nothing, because of a dependency cycle: " + strings.Join(slices.Concat(f.Path, f.Path[:min(1, len(f.Path))]), " -> ")
+		f.Remedy = "Drop or reverse one of these relationships. An arrow between classes orders all that they contain, and a file follows its parent, owner and group by itself."
+		a.report.Findings = append(a.report.Findings, f)
+	}
+}
+
+func (a *analysis) reportFaults(outcome *decide.Outcome) {
+	for _, fault := range outcome.Order {
+		a.add(a.orderFinding(fault), fault, &a.report.Deterministic)
+	}
+	for _, fault := range outcome.Unrest {
+		a.add(a.unrestFinding(fault), fault, &a.report.Idempotent)
+	}
+	for _, fault := range outcome.Goals {
+		f, goal := a.about(Assertion, fault.Steps...), a.options.Assert[fault.Goal].String()
+		f.Key, f.Summary = key(Assertion, goal), fmt.Sprintf("The assertion %q is false after a run that succeeds", goal)
+		f.Witness = a.witness(fault)
+		f.Witness.Runs[0].End = a.facts(fault.Cells, fault.Runs[0].End.Get)
+		if f.Remedy = "Have a resource see to it, or assume it of the starting state."; len(fault.Steps) > 0 {
+			f.Remedy = "See what " + enumerate(f.Resources) + " makes of it."
+		}
+		a.add(f, fault, new(Verdict))
+	}
+}
+
+// add files a fault as a finding, or as an unknown if its witness rests on something that is not known.
+func (a *analysis) add(f Finding, fault *decide.Fault, verdict *Verdict) {
+	doubt := ""
+	if opaque := a.meddler(fault); opaque >= 0 {
+		doubt = "unless " + a.ref(opaque) + ", whose effect is not modelled, sees to it"
+	} else if fault.Guessed {
+		doubt = "depending on content that cannot be read here"
+	}
+	if doubt != "" {
+		f.Kind, f.Key, f.Summary = Undecided, key(Undecided, f.Key), fmt.Sprintf("Possibly, %s: %s", doubt, f.Summary)
+		a.unknown(f, verdict)
+		return
+	}
+	*verdict = No
+	// Faults with one cause share a key.
+	if at := slices.IndexFunc(a.report.Findings, func(other Finding) bool { return other.Key == f.Key }); at >= 0 {
+		known := &a.report.Findings[at]
+		for i, ref := range f.Resources {
+			if !slices.Contains(known.Resources, ref) {
+				known.Resources, known.Locations = append(known.Resources, ref), append(known.Locations, f.Locations[i])
+			}
+		}
+		return
+	}
+	a.report.Findings = append(a.report.Findings, f)
+}
+
+// meddler is an opaque step that names the path of a fault and may act on it in time, or -1.
+func (a *analysis) meddler(fault *decide.Fault) int {
+	if len(fault.Cells) == 0 {
+		return -1
+	}
+	subject := a.World.Cells[fault.Cells[0]].Name
+	for step, r := range a.Resources {
+		if !slices.ContainsFunc(r.Names, func(name string) bool { return within(name, subject) || within(subject, name) }) || slices.Contains(fault.Steps, step) {
+			continue
+		}
+		// What follows both can mend neither a failure nor the order in which they ran.
+		late := !slices.ContainsFunc(fault.Steps, func(blamed int) bool { return !a.order.Before(blamed, step) })
+		if !late || !slices.ContainsFunc(fault.Runs, func(run *decide.Trace) bool { return run.Failure != nil }) {
+			return step
+		}
+	}
+	return -1
+}
+
+func within(name, dir string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }
+
+func (a *analysis) orderFinding(fault *decide.Fault) Finding {
+	f := a.about(Order, fault.Steps...)
+	f.Witness = a.witness(fault)
+	subject := a.subject(fault.Cells)
+	clients := slices.DeleteFunc(slices.Clone(fault.Steps), func(step int) bool { return a.Resources[step].Type == "Package" })
+	if len(clients) == 1 {
+		// Another package that ships the same thing is no new fault.
+		f.Key = key(Order, a.ref(clients[0]), "packages with "+subject)
+	}
+	first, second := fault.Steps[0], fault.Steps[1]
+	orders := [2][2]int{{first, second}, {second, first}}
+	for i, run := range fault.Runs {
+		if run.Failure == nil && !run.Undoes {
+			f.Orderings = append(f.Orderings, Ordering{First: a.ref(orders[i][0]), Then: a.ref(orders[i][1])})
+		}
+	}
+	// Where either order would do, only the conventional one is offered.
+	if byRank := cmp.Compare(a.Resources[first].Rank, a.Resources[second].Rank); len(f.Orderings) == 2 && byRank != 0 {
+		f.Orderings = []Ordering{f.Orderings[(byRank+1)/2]}
+	}
+	f.Latent = len(f.Orderings) > 0 && f.Orderings[0].First == a.ref(first) || fault.Runs[1].Failure != nil
+	f.Summary = fmt.Sprintf("%s are in no order, and %s depends on which comes last", enumerate(f.Resources), a.subject(a.differences(fault)))
+	for i, run := range fault.Runs {
+		if run.Failure != nil {
+			f.Summary = fmt.Sprintf("%s fails if %s comes before %s: %s", a.ref(run.Failed), a.ref(orders[i][0]), a.ref(orders[i][1]), reason(run))
+			if run.Failed == orders[i][0] {
+				f.Summary = fmt.Sprintf("%s fails if it comes before %s: %s", a.ref(run.Failed), a.ref(orders[i][1]), reason(run))
+			}
+		}
+	}
+	f.Remedy = "No order helps: each undoes what the other wants. Let one resource manage " + subject + "."
+	if len(f.Orderings) > 0 {
+		f.Remedy = fmt.Sprintf("Put %s before %s. Deterministic does not mean right: check that this is the outcome you want.", f.Orderings[0].First, f.Orderings[0].Then)
+	}
+	return f
+}
+
+func (a *analysis) differences(fault *decide.Fault) []lang.CellID {
+	if len(fault.Runs) != 2 || fault.Runs[0].Failure != nil || fault.Runs[1].Failure != nil {
+		return nil
+	}
+	return decide.Differences(a.World, fault.Runs[0], fault.Runs[1])
+}
+
+func reason(run *decide.Trace) string { return run.Failure.Name + " " + run.Failure.Text }
+
+func (a *analysis) unrestFinding(fault *decide.Fault) Finding {
+	f, r := a.about(Idempotence, fault.Steps...), a.Resources[fault.Steps[0]]
+	f.Witness = a.witness(fault)
+	second, acts := fault.Runs[1], "acts again"
+	if second.Failed == fault.Steps[0] {
+		acts = "fails"
+	}
+	switch {
+	case len(fault.Steps) > 1:
+		f.Summary = fmt.Sprintf("%s %s in the second run, because %s changes %s after it", r.Ref(), acts, a.ref(fault.Steps[1]), a.subject(fault.Cells))
+		f.Remedy = "Let one resource manage " + a.subject(fault.Cells) + ", or make the two agree."
+		if !a.order.Before(fault.Steps[0], fault.Steps[1]) {
+			f.Remedy += " They are in no order; putting " + a.ref(fault.Steps[1]) + " first may be enough."
+		}
+	case r.Type == "Exec" && r.Param("creates") == nil && r.Param("onlyif") == nil && r.Param("unless") == nil:
+		f.Summary = r.Ref() + " has no guard, so it runs in every run"
+		f.Remedy = "Give it creates, onlyif or unless, or refreshonly => true if it should only follow a change."
+	case r.Type == "Exec":
+		f.Summary = fmt.Sprintf("%s %s in the second run: its command leaves its guard on %s open", r.Ref(), acts, a.subject(fault.Cells))
+		f.Remedy = "Have the guard test what the command brings about."
+	case r.Type == "Notify":
+		f.Summary, f.Remedy = r.Ref()+" reports a change in every run", "Call notice() instead, or declare it only when there is something to say."
+	case r.Type == "File" && !r.Flag("force", false) && (r.Flag("purge", false) || r.Text("ensure") == "absent"):
+		f.Summary, f.Remedy = r.Ref()+" reports a change in every run, yet leaves a directory in place", "Set force => true if the directory is to go."
+	default:
+		f.Summary = fmt.Sprintf("%s %s in the second run: it leaves %s out of sync", r.Ref(), acts, a.subject(fault.Cells))
+	}
+	if second.Failed == fault.Steps[0] {
+		f.Summary += " (" + reason(second) + ")"
+	}
+	a.explainByCause(&f, fault)
+	return f
+}
+
+// explainByCause rewords a fault that comes from a known quirk of Puppet.
+func (a *analysis) explainByCause(f *Finding, fault *decide.Fault) {
+	start := func(id lang.CellID) lang.Value { return fault.Start.Get(a.World, id) }
+	a.Resources[fault.Steps[0]].Body.Walk(nil, func(s, _ *lang.Stmt) {
+		s.Expr.Reads(func(id lang.CellID) {
+			if cell := a.World.Cells[id]; cell.Cause != "" && len(fault.Steps) == 1 && cell.Begin.Eval(start) != lang.Nothing {
+				f.Key, f.Summary, f.Remedy = key(Idempotence, cell.Name), "The second run is not quiet: "+cell.Cause, cell.Remedy
+			}
+		})
+	})
+}

@@ -1,0 +1,261 @@
+package decide
+
+import (
+	"slices"
+
+	"repair/internal/smt"
+	"repair/verify/internal/encode"
+	"repair/verify/internal/lang"
+)
+
+// decideRest rests on this: a second run is quiet, in any order, exactly if each step by itself is quiet in the state that the first left.
+func (a *analysis) decideRest(g *group) {
+	for _, step := range g.steps {
+		if a.Steps[step].Doubtful || a.err != nil {
+			continue
+		}
+		unrest := a.unrest(step)
+		cells := a.cellsOf(unrest)
+		if unrest == lang.False || !a.Reductions.NoSlices && !a.writtenAfter(step, cells) && a.quietAlone(g, step, unrest) {
+			continue
+		}
+		if start, reason := a.reach(g, unrest, cells, step); start != nil {
+			a.found.Unrest = append(a.found.Unrest, a.unrestFault(g, step, unrest, start))
+		} else if reason != "" {
+			a.giveUp(Idempotence, reason, step)
+		}
+	}
+	for _, goal := range g.goals {
+		a.decideGoal(g, goal)
+	}
+}
+
+// unrest is the condition under which a step would act or fail in the next run.
+func (a *analysis) unrest(step int) *lang.Expr {
+	return a.Steps[step].Body.Unrest().Substitute(func(id lang.CellID) *lang.Expr { return a.World.Cells[id].Begin })
+}
+
+func (a *analysis) cellsOf(e *lang.Expr) []lang.CellID {
+	var cells []lang.CellID
+	e.Reads(func(id lang.CellID) { cells = append(cells, id) })
+	slices.Sort(cells)
+	return slices.Compact(cells)
+}
+
+func (a *analysis) writtenAfter(step int, cells []lang.CellID) bool {
+	for _, id := range cells {
+		if s := a.settlement[id]; s != nil && slices.Contains(a.Steps[step].Ensures, lang.Fact{Cell: id, Value: s.value.Value}) {
+			continue
+		}
+		for _, u := range slices.Backward(a.users[id]) {
+			if u.step <= step {
+				break
+			} else if u.writes {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// quietAlone is whether a step is quiet right after it has succeeded, from any state at all. It is asked once per shape.
+func (a *analysis) quietAlone(g *group, step int, unrest *lang.Expr) bool {
+	body := a.Steps[step].Body
+	shape := a.shaper.Shape(body, unrest)
+	a.mu.Lock()
+	quiet, known := a.shapes[string(shape)]
+	a.mu.Unlock()
+	if known && !a.Reductions.NoCache {
+		return quiet
+	}
+	f := encode.New(a.World, encode.Scope{Midway: true, Unruled: true})
+	run := f.Start()
+	run.Apply(body, encode.True)
+	f.Assert(f.And(f.Not(run.Failed), run.Holds(unrest)))
+	quiet = a.impossible(g, f)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.shapes == nil || len(a.shapes) >= maxRemembered {
+		a.shapes = map[string]bool{}
+	}
+	a.shapes[string(shape)] = quiet
+	return quiet
+}
+
+// reach finds a start from which a run in Puppet's order succeeds and ends with the condition true.
+// If it returns neither a start nor a reason, there is none.
+func (a *analysis) reach(g *group, condition *lang.Expr, cells []lang.CellID, steps ...int) (start State, reason string) {
+	reaches := func(start State) bool { return start != nil && a.endsIn(g.steps, start, condition) }
+	query := func(s slice) *encode.Formula {
+		f := encode.New(a.World, encode.Scope{Tracked: s.tracked})
+		run := a.inPuppetsOrder(f, s.steps)
+		f.Assert(f.And(f.Not(run.Failed), run.Holds(condition)))
+		return f
+	}
+	for depth := 1; depth <= 2 && !a.Reductions.NoSlices; depth++ {
+		q := query(a.sliceAround(depth, cells, steps...)).Query()
+		if a.solve(g, q, false).Status == smt.Unsat {
+			return nil, ""
+		}
+		if at := slices.IndexFunc(a.usualStarts(g), reaches); at >= 0 {
+			return g.fresh[at], ""
+		}
+		if answer := a.solve(g, q, true); answer.Status == smt.Sat {
+			if start = a.complete(g, q.Start(answer)); reaches(start) {
+				return start, ""
+			}
+		}
+	}
+	if len(g.steps) > maxWhole {
+		return nil, tooLarge(g)
+	}
+	f := query(slice{steps: g.steps})
+	includeAll(f, g)
+	q, answer := a.refute(g, f)
+	if answer.Status != smt.Sat {
+		return nil, answer.Reason
+	}
+	if start = a.complete(g, q.Start(answer)); !reaches(start) {
+		return nil, unconfirmed
+	}
+	return start, ""
+}
+
+func (a *analysis) endsIn(order []int, start State, condition *lang.Expr) bool {
+	run := a.replay(start, order)
+	return run.Failure == nil && condition.Holds(run.End.Get)
+}
+
+func (a *analysis) unrestFault(g *group, step int, unrest *lang.Expr, start State) *Fault {
+	shows := func(start State) bool { return a.endsIn(g.steps, start, unrest) }
+	fault := &Fault{Steps: []int{step}, Start: a.simplify(g, start, shows)}
+	fault.Guessed = a.hingesOnGuess(g, fault.Start, shows)
+	// The step that last disturbed it shares the blame.
+	machine, culprit := lang.NewMachine(a.World, a.reader(fault.Start)), -1
+	var before map[lang.CellID]lang.Value
+	cells := a.cellsOf(unrest)
+	for _, other := range g.steps {
+		if other <= step || unrest.Holds(machine.Get) {
+			machine.Run(a.Steps[other].Body)
+			continue
+		}
+		culprit, before = other, map[lang.CellID]lang.Value{}
+		for _, id := range cells {
+			before[id] = machine.Get(id)
+		}
+		machine.Run(a.Steps[other].Body)
+	}
+	if culprit >= 0 {
+		fault.Steps = append(fault.Steps, culprit)
+		cells = slices.DeleteFunc(cells, func(id lang.CellID) bool { return before[id] == machine.Get(id) })
+	}
+	first := a.replay(fault.Start, g.steps)
+	fault.Cells, fault.Runs = a.bySignificance(cells), []*Trace{first, a.runOn(first.End.NextRun(), g.steps)}
+	return fault
+}
+
+func (a *analysis) decideGoal(g *group, goal int) {
+	missed, order := lang.Not(a.Goals[goal]), g.steps
+	cells := a.cellsOf(missed)
+	start, reason := a.reach(g, missed, cells)
+	if start == nil && reason == "" && g.varies {
+		start, order, reason = a.reachInAnyOrder(g, missed)
+	}
+	writers := a.sliceAround(0, cells).steps
+	if reason != "" {
+		a.giveUp(Goal, reason, writers...)
+	} else if start != nil {
+		shows := func(start State) bool { return a.endsIn(order, start, missed) }
+		start = a.simplify(g, start, shows)
+		a.found.Goals = append(a.found.Goals, &Fault{
+			Steps: writers, Goal: goal, Cells: a.bySignificance(cells), Start: start,
+			Runs: []*Trace{a.replay(start, order)}, Guessed: a.hingesOnGuess(g, start, shows),
+		})
+	}
+}
+
+func (a *analysis) reachInAnyOrder(g *group, condition *lang.Expr) (start State, order []int, reason string) {
+	f := encode.New(a.World, encode.Scope{})
+	run, readOrder := a.anyOrder(f, g)
+	if run == nil {
+		return nil, nil, tooLarge(g)
+	}
+	f.Assert(f.And(f.Not(run.Failed), run.Holds(condition)))
+	includeAll(f, g)
+	q, answer := a.refute(g, f)
+	if answer.Status != smt.Sat {
+		return nil, nil, answer.Reason
+	}
+	return a.complete(g, q.Start(answer)), readOrder(q, answer), ""
+}
+
+// decideSuccess looks for a deterministic group that fails on a new machine, or on every one.
+func (a *analysis) decideSuccess(g *group) {
+	if g.varies {
+		return
+	}
+	var whenNew *Fault
+	succeeds := false
+	for _, start := range a.usualStarts(g) {
+		run := a.replay(start, g.steps)
+		if succeeds = run.Failure == nil; succeeds {
+			break
+		}
+		if len(start) == 0 {
+			whenNew = a.failureFault(start, run)
+		}
+	}
+	if !succeeds {
+		if always := a.alwaysFails(g); always != nil {
+			a.found.AlwaysFail = append(a.found.AlwaysFail, always)
+			return
+		}
+	}
+	if whenNew != nil {
+		a.found.FailWhenNew = append(a.found.FailWhenNew, whenNew)
+	}
+}
+
+func (a *analysis) failureFault(start State, run *Trace) *Fault {
+	var cells []lang.CellID
+	a.Steps[run.Failed].Body.Walk(nil, func(s, _ *lang.Stmt) {
+		if s.Then == run.Failure {
+			cells = a.cellsOf(s.Expr)
+		}
+	})
+	return &Fault{Steps: []int{run.Failed}, Cells: a.bySignificance(cells), Start: start, Runs: []*Trace{run}}
+}
+
+func (a *analysis) alwaysFails(g *group) *Fault {
+	succeeding := func(steps int) *encode.Formula {
+		f := encode.New(a.World, encode.Scope{})
+		f.Assert(f.Not(a.inPuppetsOrder(f, g.steps[:steps]).Failed))
+		return f
+	}
+	if answer := a.solve(g, succeeding(len(g.steps)).Query(), false); answer.Status != smt.Unsat {
+		if answer.Status == smt.Unknown {
+			a.giveUp(Success, answer.Reason, g.steps...)
+		}
+		return nil
+	}
+	// The step to blame is the one that even the best start does not get past.
+	can, cannot := 0, len(g.steps)
+	for cannot-can > 1 {
+		if middle := (can + cannot) / 2; a.impossible(g, succeeding(middle)) {
+			cannot = middle
+		} else {
+			can = middle
+		}
+	}
+	f := succeeding(can)
+	includeAll(f, g)
+	if q, answer := a.refute(g, f); answer.Status == smt.Sat {
+		getsThere := func(start State) bool { return a.replay(start, g.steps).Failed == g.steps[can] }
+		if start := a.complete(g, q.Start(answer)); start != nil && getsThere(start) {
+			start = a.simplify(g, start, getsThere)
+			return a.failureFault(start, a.replay(start, g.steps))
+		}
+	}
+	a.giveUp(Success, "every run fails, but the solver did not say where", g.steps...)
+	return nil
+}

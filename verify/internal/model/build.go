@@ -1,0 +1,291 @@
+// Package model turns resources into programs. Each type's model is one file that registers itself.
+package model
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+
+	"repair/internal/catalog"
+	"repair/verify/internal/lang"
+)
+
+// Input is a catalog with what is known of its node.
+type Input struct {
+	// Resources are the native ones, in the order in which Puppet applies them.
+	Resources []*catalog.Resource
+	// Refreshers lists the resources whose changes refresh the one at an index.
+	Refreshers func(index int) []int
+	// Packages are the file lists at hand, by name.
+	Packages map[string]*catalog.Package
+	// RedHat selects that family's base system; otherwise it is Debian's.
+	RedHat bool
+	// Script returns simple commands that stand in for an exec's command or a package's install scripts, or "".
+	Script func(*catalog.Resource) string
+
+	Known, Assume, Assert []Condition
+}
+
+// Catalog is the modelled catalog.
+type Catalog struct {
+	World *lang.World
+	// Resources correspond to Input.Resources, and Goals to Input.Assert.
+	Resources []*Resource
+	Goals     []*lang.Expr
+	// Requirements correspond to Input.Assume. Each is also a rule of its cells.
+	Requirements []*lang.Expr
+	// Assumptions are those that the models of these resources make, sorted.
+	Assumptions []string
+}
+
+// Resource is a resource with its program.
+type Resource struct {
+	*catalog.Resource
+	lang.Program
+	// Rank is the place of its type in a conventional run: packages first, services last.
+	Rank int
+	// Opaque says why its effect is not known, and Names are the paths that it is assumed to keep to.
+	Opaque string
+	Names  []string
+	// Doubtful is whether an opaque resource may or may not be quiet in a second run.
+	Doubtful bool
+	// Unlisted is the package whose file list is missing.
+	Unlisted string
+	// Writes is the file whose text it manages, and Configures the services that read that file.
+	Writes     string
+	Configures []*Resource
+
+	// pending is set while a refresh waits for it.
+	pending *lang.Expr
+}
+
+// Ranks of the types.
+const (
+	rankRepository = iota
+	rankPackage
+	rankAccount
+	rankFile
+	rankEntry
+	rankCommand
+	rankService
+)
+
+// A model returns the program of one resource. It runs again whenever another model has taught the builder something new,
+// such as a further path within a directory, and so must have no effect but on the builder.
+type model func(b *builder, r *Resource) *lang.Stmt
+
+type registration struct {
+	rank  int
+	model model
+}
+
+var registry = map[string]registration{}
+
+func register(name string, rank int, m model) { registry[name] = registration{rank, m} }
+
+// Types lists the types that have a model.
+func Types() []string { return slices.Sorted(maps.Keys(registry)) }
+
+const maxPasses = 64
+
+type builder struct {
+	Input
+	*Catalog
+	layout   *layout
+	nodes    map[string]*node
+	allNodes []*node
+	cells    map[cellKey]*lang.Expr
+	accounts map[cellKey]*account
+	software *software
+	byName   map[[2]string]*Resource
+	assumed  map[string]bool
+	formats  map[string]*format
+
+	current *Resource
+	// senders has the indexes of the resources that refresh each one of a type which acts on that.
+	senders map[*Resource][]int
+	pass    int
+	// dirty is whether this pass learned something, so that the programs built in it may be out of date.
+	dirty bool
+}
+
+type cellKey struct{ kind, name, property string }
+
+// Build models a catalog.
+func Build(input Input) (*Catalog, error) {
+	known := newLayout(input)
+	b := newBuilder(input, known)
+	// Commands may add links and directories, which change what the paths seen so far mean.
+	if b.runModels(); known.grown {
+		b = newBuilder(input, known)
+		b.runModels()
+	}
+	for b.pass = 1; b.pass < maxPasses; b.pass++ {
+		b.completeTree()
+		b.dirty = false
+		if b.runModels(); !b.dirty {
+			b.finish()
+			return b.Catalog, nil
+		}
+	}
+	return nil, errors.New("the catalog's copies and moves of directories nest without end")
+}
+
+func newBuilder(input Input, known *layout) *builder {
+	size := len(input.Resources)
+	b := &builder{
+		Input: input, layout: known, Catalog: &Catalog{World: lang.NewWorld()},
+		nodes: make(map[string]*node, size), cells: map[cellKey]*lang.Expr{}, accounts: map[cellKey]*account{},
+		byName: make(map[[2]string]*Resource, size), assumed: map[string]bool{}, formats: map[string]*format{},
+	}
+	b.senders = map[*Resource][]int{}
+	for i, r := range input.Resources {
+		modelled := &Resource{Resource: r, Rank: rankCommand}
+		if r.Type == "Exec" || r.Flag("refreshonly", false) {
+			b.senders[modelled] = input.Refreshers(i)
+		}
+		if registered, ok := registry[r.Type]; ok {
+			modelled.Rank = registered.rank
+		}
+		b.Catalog.Resources = append(b.Catalog.Resources, modelled)
+		b.byName[[2]string{r.Type, name(r)}] = modelled
+	}
+	b.software = newSoftware(b)
+	return b
+}
+
+func name(r *catalog.Resource) string { return cmp.Or(r.Name, r.Title) }
+
+func (b *builder) runModels() {
+	clear(b.assumed)
+	b.software.forget()
+	for _, r := range b.Catalog.Resources {
+		b.current = r
+		*r = Resource{Resource: r.Resource, Rank: r.Rank, pending: r.pending}
+		registered, ok := registry[r.Type]
+		switch {
+		case r.Flag("noop", false):
+		case ok:
+			r.Body = registered.model(b, r)
+		default:
+			r.Body = unknownType(b, r)
+		}
+		if r.Param("schedule") != nil {
+			b.assume("A resource with a schedule is applied in every run.")
+		}
+	}
+	b.current = &Resource{Resource: &catalog.Resource{Type: "Condition"}}
+	b.Goals = nil
+	for _, c := range b.Assert {
+		b.Goals = append(b.Goals, b.condition(c))
+	}
+	for _, c := range b.Assume {
+		b.condition(c)
+	}
+	for _, c := range b.Known {
+		b.widen(c)
+	}
+}
+
+func (b *builder) finish() {
+	b.software.finish()
+	b.finishAccounts()
+	for _, c := range b.Assume {
+		b.require(c)
+	}
+	b.finishTree()
+	b.connectRefreshes()
+	b.Assumptions = slices.Sorted(maps.Keys(b.assumed))
+}
+
+// connectRefreshes makes each resource that changes leave a refresh for those that act on one.
+func (b *builder) connectRefreshes() {
+	signals := map[int][]*lang.Stmt{}
+	for _, r := range b.Catalog.Resources {
+		if r.pending == nil {
+			continue
+		}
+		signal := lang.Shared("refresh", r.Ref(), lang.Set(r.pending, present))
+		for _, sender := range b.senders[r] {
+			signals[sender] = append(signals[sender], signal)
+		}
+	}
+	for sender, sent := range signals {
+		r := b.Catalog.Resources[sender]
+		r.Body = r.Body.OnChange(lang.Do(sent...))
+	}
+}
+
+// onRefresh runs steps if an event has reached the current resource.
+func (b *builder) onRefresh(steps ...*lang.Stmt) *lang.Stmt {
+	r := b.current
+	if len(b.senders[r]) == 0 {
+		return nil
+	}
+	r.pending = b.runCell("refresh", r.Ref(), nothing)
+	return lang.If(lang.Has(r.pending), lang.Changed, lang.Set(r.pending, nothing), lang.Do(steps...))
+}
+
+var (
+	nothing  = lang.Const(lang.Nothing)
+	present  = lang.Const(lang.Present)
+	yesOrNo  = []lang.Value{lang.Nothing, lang.Present}
+	anyValue []lang.Value
+)
+
+// cell returns a cell that is no part of the file tree, and makes it on first use.
+func (b *builder) cell(kind, name, property string, domain []lang.Value) *lang.Expr {
+	key := cellKey{kind, name, property}
+	if b.cells[key] == nil {
+		b.cells[key] = b.World.Add(&lang.Cell{Kind: kind, Name: name, Property: property, Domain: domain})
+	}
+	return b.cells[key]
+}
+
+// runCell is a flag that each run begins by computing.
+func (b *builder) runCell(property, name string, begin *lang.Expr) *lang.Expr {
+	flag := b.cell("other", name, property, yesOrNo)
+	b.World.Of(flag).Begin = begin
+	return flag
+}
+
+// word is a value that may be shown, such as a user's name.
+func (b *builder) word(text string) *lang.Expr { return b.World.Constant("w"+text, text) }
+
+// setting is a value that is never shown, since it may be a secret. The empty one is Nothing.
+func (b *builder) setting(text string) *lang.Expr {
+	if text == "" {
+		return nothing
+	}
+	return b.World.Constant("s"+text, "as "+b.current.Ref()+" has it")
+}
+
+// keep sets a cell, and reports a change if it held something else.
+func keep(cell, want *lang.Expr) *lang.Stmt {
+	return lang.Mend(lang.Eq(cell, want), lang.Set(cell, want))
+}
+
+// ensures records what a cell holds once the current resource has succeeded.
+func (b *builder) ensures(cell *lang.Expr, v lang.Value) {
+	if cell.Op == lang.OpCell {
+		b.current.Ensures = append(b.current.Ensures, lang.Fact{Cell: cell.Cell, Value: v})
+	}
+}
+
+func (b *builder) assume(sentence string) { b.assumed[sentence] = true }
+
+// learn sets a flag, and has the models run again if it is news.
+func (b *builder) learn(flag *bool) {
+	b.dirty = b.dirty || !*flag
+	*flag = true
+}
+
+func (b *builder) rule(on *lang.Expr, holds *lang.Expr, invariant bool) {
+	if on.Op == lang.OpCell && holds != lang.True {
+		cell := b.World.Of(on)
+		cell.Rules = append(cell.Rules, lang.Rule{Holds: holds, Invariant: invariant})
+	}
+}
+
+func absent(r *Resource) bool { return r.Text("ensure") == "absent" }

@@ -1,0 +1,284 @@
+package model
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"repair/internal/catalog"
+	"repair/verify/internal/lang"
+)
+
+const maxScript = 16 << 10
+
+// unsupported says which part of a command has no model.
+type unsupported string
+
+func (u unsupported) Error() string { return string(u) }
+
+// shell translates commands that are simple file operations.
+type shell struct {
+	*builder
+	cwd  string
+	path []string
+	by   creator
+	// failed is the cell for the exit status of the last command. It holds Nothing between programs.
+	failed *lang.Expr
+	// problem is the first thing that could not be translated.
+	problem error
+}
+
+// An action is a translated command: either a test, which is true where it exits with 0, or steps.
+type action struct {
+	test  *lang.Expr
+	steps []step
+}
+
+// step is one operation of a command. Where it cannot be done it is skipped, and the command's status is a failure.
+type step struct {
+	needs  *lang.Stmt
+	effect *lang.Stmt
+}
+
+func (sh *shell) refuse(why string) {
+	if sh.problem == nil {
+		sh.problem = unsupported(why)
+	}
+}
+
+func (sh *shell) parse(line string) []*syntax.Stmt {
+	if len(line) > maxScript || strings.HasPrefix(line, catalog.SensitivePrefix) || strings.HasPrefix(line, catalog.DeferredPrefix) {
+		sh.refuse("the command is withheld or very long")
+		return nil
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	if err != nil {
+		sh.refuse("the command does not parse as shell")
+		return nil
+	}
+	return file.Stmts
+}
+
+// check translates a command that only looks.
+func (sh *shell) check(line string) (*lang.Expr, error) {
+	local := *sh
+	test := local.testOf(local.parse(line))
+	if test == nil {
+		local.refuse("the command does more than look")
+	}
+	return test, local.problem
+}
+
+// run translates a command. Unless it is tolerated, a failure of the command is one of the resource.
+func (sh *shell) run(line string, tolerant bool) (*lang.Stmt, error) {
+	local := *sh
+	effect := local.list(local.parse(line), !tolerant)
+	if local.failed != nil {
+		effect = lang.Do(effect, lang.Set(local.failed, nothing))
+	}
+	return effect, local.problem
+}
+
+// list runs statements in turn. Here and below, fatal means that a failure ends the whole script with that status.
+func (sh *shell) list(stmts []*syntax.Stmt, fatal bool) *lang.Stmt {
+	steps := make([]*lang.Stmt, len(stmts))
+	for i, stmt := range stmts {
+		steps[i] = sh.statement(stmt, fatal && i == len(stmts)-1)
+	}
+	return lang.Do(steps...)
+}
+
+func (sh *shell) status() *lang.Expr {
+	sh.failed = sh.runCell("exit status", sh.current.Ref(), nothing)
+	return sh.failed
+}
+
+// branch runs a list for its status, and then one of two continuations.
+func (sh *shell) branch(condition []*syntax.Stmt, onSuccess, onFailure func() *lang.Stmt) *lang.Stmt {
+	probe := *sh
+	if test := probe.testOf(condition); test != nil {
+		*sh = probe
+		return lang.IfElse(test, onSuccess(), onFailure())
+	}
+	return lang.Do(sh.list(condition, false), lang.IfElse(lang.Has(sh.status()), onFailure(), onSuccess()))
+}
+
+func (sh *shell) exit(succeeds *lang.Expr, fatal bool) *lang.Stmt {
+	if fatal {
+		return lang.Need(succeeds, "the command", "ends with a failure")
+	}
+	return lang.Set(sh.status(), lang.Flag(lang.Not(succeeds)))
+}
+
+func (sh *shell) statement(stmt *syntax.Stmt, fatal bool) *lang.Stmt {
+	succeed := func() *lang.Stmt { return sh.exit(lang.True, fatal) }
+	fail := func() *lang.Stmt { return sh.exit(lang.False, fatal) }
+	if stmt.Negated {
+		plain := *stmt
+		plain.Negated = false
+		return sh.branch([]*syntax.Stmt{&plain}, fail, succeed)
+	}
+	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok || stmt.Cmd == nil {
+		if script := sh.nestedScript(call, stmt); script != nil {
+			return sh.list(script, fatal)
+		}
+		return sh.perform(sh.simple(stmt, nil), fatal)
+	}
+	if stmt.Background || !sh.onlyDiscards(stmt) {
+		sh.refuse("a redirection of several commands is not modelled")
+	}
+	switch cmd := stmt.Cmd.(type) {
+	case *syntax.BinaryCmd:
+		right := func() *lang.Stmt { return sh.statement(cmd.Y, fatal) }
+		switch {
+		case cmd.Op == syntax.AndStmt && fatal:
+			return lang.Do(sh.statement(cmd.X, true), right())
+		case cmd.Op == syntax.AndStmt:
+			return sh.branch([]*syntax.Stmt{cmd.X}, right, fail)
+		case cmd.Op == syntax.OrStmt:
+			return sh.branch([]*syntax.Stmt{cmd.X}, succeed, right)
+		}
+		return sh.perform(sh.simple(cmd.Y, cmd.X), fatal)
+	case *syntax.Block:
+		return sh.list(cmd.Stmts, fatal)
+	case *syntax.Subshell:
+		defer func(cwd string) { sh.cwd = cwd }(sh.cwd)
+		return sh.list(cmd.Stmts, fatal)
+	case *syntax.IfClause:
+		return sh.conditional(cmd, fatal)
+	}
+	sh.refuse("loops, functions and the like are not modelled")
+	return nil
+}
+
+func (sh *shell) conditional(clause *syntax.IfClause, fatal bool) *lang.Stmt {
+	switch {
+	case clause == nil:
+		return sh.exit(lang.True, fatal)
+	case len(clause.Cond) == 0:
+		return sh.list(clause.Then, fatal)
+	}
+	return sh.branch(clause.Cond, func() *lang.Stmt { return sh.list(clause.Then, fatal) }, func() *lang.Stmt { return sh.conditional(clause.Else, fatal) })
+}
+
+func (sh *shell) perform(a action, fatal bool) *lang.Stmt {
+	if a.test != nil {
+		return sh.exit(a.test, fatal)
+	}
+	steps := []*lang.Stmt{sh.exit(lang.True, fatal)}
+	for _, s := range a.steps {
+		if fatal {
+			steps = append(steps, s.needs, s.effect)
+		} else {
+			steps = append(steps, lang.IfElse(s.needs.Unrest(), sh.exit(lang.False, false), s.effect))
+		}
+	}
+	return lang.Do(steps...)
+}
+
+// testOf is the condition under which statements exit with 0, or nil if they do more than look.
+func (sh *shell) testOf(stmts []*syntax.Stmt) *lang.Expr {
+	if len(stmts) != 1 || stmts[0].Background {
+		return nil
+	}
+	stmt := stmts[0]
+	var test *lang.Expr
+	switch cmd := stmt.Cmd.(type) {
+	case *syntax.CallExpr:
+		if script := sh.nestedScript(cmd, stmt); script != nil {
+			test = sh.testOf(script)
+		} else {
+			test = sh.simple(stmt, nil).test
+		}
+	case *syntax.Subshell:
+		test = sh.testOf(cmd.Stmts)
+	case *syntax.BinaryCmd:
+		if cmd.Op == syntax.Pipe {
+			test = sh.simple(cmd.Y, cmd.X).test
+		} else if x, y := sh.testOf([]*syntax.Stmt{cmd.X}), sh.testOf([]*syntax.Stmt{cmd.Y}); x == nil || y == nil {
+			return nil
+		} else if test = lang.Or(x, y); cmd.Op == syntax.AndStmt {
+			test = lang.And(x, y)
+		}
+	}
+	if test != nil && stmt.Negated {
+		return lang.Not(test)
+	}
+	return test
+}
+
+// nestedScript is the script of `sh -c SCRIPT`, or nil.
+func (sh *shell) nestedScript(call *syntax.CallExpr, stmt *syntax.Stmt) []*syntax.Stmt {
+	if call == nil || len(call.Args) != 3 || !sh.onlyDiscards(stmt) {
+		return nil
+	}
+	if words := sh.words(call); slices.Contains([]string{"sh", "bash", "dash"}, sh.program(words[0])) && words[1] == "-c" {
+		return sh.parse(words[2])
+	}
+	return nil
+}
+
+func (sh *shell) onlyDiscards(stmt *syntax.Stmt) bool {
+	return !slices.ContainsFunc(stmt.Redirs, func(r *syntax.Redirect) bool { return !sh.discards(r) })
+}
+
+func (sh *shell) discards(r *syntax.Redirect) bool {
+	return r.Op == syntax.DplOut || r.Word.Lit() == "/dev/null" && r.Op != syntax.RdrIn
+}
+
+// program is the plain name of one of the system's own commands.
+func (sh *shell) program(word string) string {
+	if dir := path.Dir(canonical(word)); dir == "/usr/bin" || dir == "/usr/sbin" {
+		return path.Base(word)
+	}
+	return word
+}
+
+func (sh *shell) words(call *syntax.CallExpr) []string {
+	if call == nil {
+		return []string{":"}
+	}
+	words := make([]string, len(call.Args))
+	for i, arg := range call.Args {
+		words[i] = sh.unquote(arg)
+	}
+	if len(words) == 0 || len(call.Assigns) > 0 {
+		sh.refuse("variables are not modelled")
+		return []string{":", "", ""}
+	}
+	return words
+}
+
+// unquote removes quotes. Anything that the shell would expand is refused.
+func (sh *shell) unquote(w *syntax.Word) string {
+	plain := true
+	for _, part := range w.Parts {
+		switch part := part.(type) {
+		case *syntax.Lit:
+			plain = plain && (part.Value == "[" || !strings.ContainsAny(part.Value, "*?[{~"))
+		case *syntax.SglQuoted:
+		case *syntax.DblQuoted:
+			plain = plain && !slices.ContainsFunc(part.Parts, func(inner syntax.WordPart) bool { _, ok := inner.(*syntax.Lit); return !ok })
+		default:
+			plain = false
+		}
+	}
+	if plain {
+		if fields, err := expand.Fields(&expand.Config{}, w); err == nil && len(fields) == 1 {
+			return fields[0]
+		}
+	}
+	sh.refuse("variables, wildcards and substitutions are not modelled")
+	return ""
+}
+
+func (sh *shell) place(name string) place {
+	if !path.IsAbs(name) && sh.cwd == "" || name == "" {
+		sh.refuse("a relative path without a cwd is not modelled")
+		return sh.at("/")
+	}
+	return sh.at(absolute(sh.cwd, name))
+}

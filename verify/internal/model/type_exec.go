@@ -1,0 +1,173 @@
+package model
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"repair/internal/value"
+	"repair/verify/internal/lang"
+)
+
+func init() { register("Exec", rankCommand, execModel) }
+
+// commandLines lists the commands of a parameter. One that is an array of words is quoted for the shell.
+func commandLines(v any, wordsAtTop bool) []string {
+	items, isArray := v.([]any)
+	switch {
+	case v == nil:
+		return nil
+	case !isArray:
+		return []string{value.Text(v)}
+	case wordsAtTop:
+		words := value.Texts(v)
+		for i, word := range words {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+		return []string{strings.Join(words, " ")}
+	}
+	var lines []string
+	for _, item := range items {
+		lines = append(lines, commandLines(item, true)...)
+	}
+	return lines
+}
+
+func execModel(b *builder, r *Resource) *lang.Stmt {
+	command := r.Title
+	if given := commandLines(r.Param("command"), true); given != nil {
+		command = given[0]
+	}
+	sh := b.newShell(r)
+	checks := slices.Concat(commandLines(r.Param("onlyif"), false), commandLines(r.Param("unless"), false))
+	due, unclear := sh.due(r)
+	setUp := b.needAccount("user", r.Text("user"))
+	if cwd := r.Text("cwd"); cwd != "" {
+		setUp = lang.Do(setUp, b.needDirectory(b.at(cwd)))
+	}
+	stand := ""
+	if b.Script != nil {
+		stand = b.Script(r.Resource)
+	}
+	tolerant := slices.ContainsFunc(r.Texts("returns"), func(code string) bool { return code != "0" })
+	run := func(line string) *lang.Stmt {
+		effect, err := sh.run(cmp.Or(stand, line), tolerant)
+		if unclear = cmp.Or(unclear, err); err != nil {
+			effect = nil
+		}
+		return lang.Do(setUp, sh.needFirstProgram(line), effect)
+	}
+	first := run(command)
+	again := first
+	if r.Param("refresh") != nil {
+		again = run(r.Text("refresh"))
+	}
+	refreshOnly := r.Flag("refreshonly", false)
+	if unclear != nil {
+		b.opaque(unclear.Error(), slices.Concat([]string{command, r.Text("refresh")}, checks, r.Texts("creates"))...)
+		r.Names = slices.DeleteFunc(r.Names, b.isProgram)
+		if r.Doubtful = !refreshOnly && (len(checks) > 0 || r.Param("creates") != nil); due == nil {
+			return nil
+		}
+		first = lang.Do(setUp, sh.needFirstProgram(command))
+		again = first
+	}
+	var checking *lang.Stmt
+	if len(checks) > 0 {
+		checking = lang.If(sh.uncreated(r), setUp, sh.needFirstProgram(checks[0]))
+	}
+	var body *lang.Stmt
+	if !refreshOnly {
+		body = lang.Do(checking, lang.Mend(lang.Not(due), first))
+	}
+	return lang.Do(body, b.onRefresh(checking, lang.If(due, again)))
+}
+
+// uncreated is whether all paths of `creates` are missing.
+func (sh *shell) uncreated(r *Resource) *lang.Expr {
+	missing := lang.True
+	for _, name := range r.Texts("creates") {
+		missing = lang.And(missing, lang.Not(sh.following(sh.at(name), sh.exists)))
+	}
+	return missing
+}
+
+// due is whether an exec's guards let it run.
+func (sh *shell) due(r *Resource) (*lang.Expr, error) {
+	due := sh.uncreated(r)
+	for _, param := range []string{"onlyif", "unless"} {
+		for _, line := range commandLines(r.Param(param), false) {
+			passes, err := sh.check(line)
+			if err != nil {
+				return nil, unsupported("in its " + param + ", " + err.Error())
+			}
+			if param == "unless" {
+				passes = lang.Not(passes)
+			}
+			due = lang.And(due, passes)
+		}
+	}
+	return due, nil
+}
+
+func (b *builder) newShell(r *Resource) *shell {
+	umask, err := strconv.ParseUint(r.Text("umask"), 8, 9)
+	if err != nil {
+		umask = 0o022
+	}
+	user := b.accountName("user", cmp.Or(r.Text("user"), "root"))
+	sh := &shell{builder: b, cwd: r.Text("cwd"), by: b.as(user, uint32(umask)), path: strings.Split(strings.Join(r.Texts("path"), ":"), ":")}
+	if group := r.Text("group"); group != "" {
+		sh.by.group = b.word(b.accountName("group", group))
+	}
+	return sh
+}
+
+func (sh *shell) needFirstProgram(line string) *lang.Stmt {
+	words := strings.Fields(line)
+	if len(words) == 0 {
+		return nil
+	}
+	return sh.needProgram(strings.Trim(words[0], `"'`), sh.path)
+}
+
+// needProgram fails where the catalog installs a program and has not done so yet.
+func (b *builder) needProgram(program string, searched []string) *lang.Stmt {
+	candidates := []string{program}
+	if !path.IsAbs(program) {
+		if _, modelled := commands[program]; modelled || tests[program] != nil || !plainWord(program) {
+			return nil
+		}
+		candidates = nil
+		for _, dir := range searched {
+			if path.IsAbs(dir) {
+				candidates = append(candidates, path.Join(dir, program))
+			}
+		}
+	} else if !plainWord(program) {
+		return nil
+	}
+	return b.needAny(candidates, "the command "+program, "is not found")
+}
+
+func plainWord(word string) bool { return !strings.ContainsAny(word, "$`=*?<>|&;(){}") }
+
+func (b *builder) isProgram(name string) bool { return strings.HasSuffix(path.Dir(name), "bin") }
+
+// installScripts is what has been learned of a package's scripts, if anything.
+func (b *builder) installScripts(r *Resource) *lang.Stmt {
+	if b.Script == nil {
+		return nil
+	}
+	script := b.Script(r.Resource)
+	if script == "" {
+		return nil
+	}
+	effect, err := b.newShell(r).run(script, false)
+	if err != nil {
+		return b.opaque("in what stands for its install scripts, " + err.Error())
+	}
+	return effect
+}

@@ -1,0 +1,112 @@
+package verify
+
+import (
+	"fmt"
+	"slices"
+
+	"repair/internal/catalog"
+	"repair/verify/internal/decide"
+	"repair/verify/internal/graph"
+)
+
+func (a *analysis) warn(f Finding) { a.report.Warnings = append(a.report.Warnings, f) }
+
+func (a *analysis) reportWarnings(outcome *decide.Outcome) {
+	for _, fault := range outcome.AlwaysFail {
+		f := a.about(AlwaysFails, fault.Steps...)
+		f.Witness, f.Summary = a.witness(fault), fmt.Sprintf("Every run fails, at %s if not before: %s", f.Resources[0], reason(fault.Runs[0]))
+		f.Remedy = "That is deterministic, and useless. Look for an earlier resource that takes away what this one needs."
+		if a.meddler(fault) < 0 && !fault.Guessed {
+			a.warn(f)
+		}
+	}
+	for _, fault := range outcome.FailWhenNew {
+		f := a.about(FailsWhenNew, fault.Steps...)
+		f.Witness, f.Summary = a.witness(fault), fmt.Sprintf("On a new machine %s fails in every order: %s", f.Resources[0], reason(fault.Runs[0]))
+		f.Remedy = "Have a resource supply that, and put it first."
+		if a.meddler(fault) < 0 && !a.followsUnknown(fault.Steps[0]) {
+			a.warn(f)
+		}
+	}
+	a.warnOfMissingRefreshes()
+	a.warnOfLostRefreshes()
+}
+
+func (a *analysis) followsUnknown(step int) bool {
+	for other, r := range a.Resources[:step] {
+		if (r.Opaque != "" || r.Unlisted != "") && a.order.Before(other, step) {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *analysis) warnOfMissingRefreshes() {
+	vertexOf := map[*catalog.Resource]int{}
+	for _, vertex := range a.order.Steps {
+		vertexOf[a.graph.Vertices[vertex].Resource] = vertex
+	}
+	refreshers, senders := a.graph.Refreshers(), map[*catalog.Resource]map[int]bool{}
+	for _, r := range a.Resources {
+		connected := func(service *catalog.Resource) bool {
+			if senders[service] == nil {
+				senders[service] = map[int]bool{}
+				for _, vertex := range refreshers(vertexOf[service]) {
+					senders[service][vertex] = true
+				}
+			}
+			return senders[service][vertexOf[r.Resource]]
+		}
+		var services []*catalog.Resource
+		for _, service := range r.Configures {
+			services = append(services, service.Resource)
+		}
+		if len(services) == 0 || slices.ContainsFunc(services, connected) || a.refreshesCommand(vertexOf[r.Resource]) {
+			continue
+		}
+		f := about(NoRefresh, r.Resource, services[0])
+		f.Summary = fmt.Sprintf("%s writes configuration of %s, but no refresh connects them: the service goes on with the old settings", r.Ref(), services[0].Ref())
+		f.Remedy = "Have it notify the service, unless the service reads that file by itself."
+		a.warn(f)
+	}
+}
+
+// refreshesCommand is whether a change sets off an exec, which is how many modules reload a service.
+func (a *analysis) refreshesCommand(vertex int) bool {
+	return slices.ContainsFunc(a.graph.Refreshed(vertex), func(other int) bool { return a.graph.Vertices[other].Resource.Type == "Exec" })
+}
+
+// warnOfLostRefreshes finds containers that are sent a refresh and hold nothing to take it or pass it on.
+func (a *analysis) warnOfLostRefreshes() {
+	vertices := a.graph.Vertices
+	for _, sender := range vertices {
+		// The start of a container only hands an event down to what it holds.
+		if sender.Resource == nil || sender.Name == catalog.Start(sender.Resource.Ref()) {
+			continue
+		}
+		for _, next := range sender.Refreshes {
+			container := vertices[next].Resource
+			if container == nil || vertices[next].Name != catalog.Start(container.Ref()) || a.holdsResource(next) {
+				continue
+			}
+			end := slices.IndexFunc(vertices[next:], func(v graph.Vertex) bool { return v.Name == catalog.End(container.Ref()) }) + next
+			onward := slices.ContainsFunc(vertices[end].Refreshes, func(after int) bool {
+				r := vertices[after].Resource
+				return r != nil && vertices[after].Name != catalog.End(r.Ref())
+			})
+			if container.Type != "Class" && !onward {
+				continue
+			}
+			f := about(LostRefresh, container, sender.Resource)
+			f.Summary = fmt.Sprintf("The refresh from %s is lost: %s holds no resource, and passes none on", sender.Resource.Ref(), container.Ref())
+			f.Remedy = "If it includes other classes, contain them. Otherwise notify the service itself."
+			a.warn(f)
+		}
+	}
+}
+
+func (a *analysis) holdsResource(start int) bool {
+	return slices.ContainsFunc(a.graph.Vertices[start].Refreshes, func(next int) bool {
+		return a.graph.Vertices[next].Native() || a.holdsResource(next)
+	})
+}

@@ -1,0 +1,163 @@
+package verify
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"repair/verify/internal/decide"
+	"repair/verify/internal/lang"
+)
+
+// How much of a witness is shown.
+const (
+	maxShownSteps = 12
+	maxShownFacts = 12
+)
+
+func (a *analysis) witness(fault *decide.Fault) *Witness {
+	start := func(id lang.CellID) lang.Value { return fault.Start.Get(a.World, id) }
+	cells, relevant := slices.Sorted(maps.Keys(fault.Start)), map[lang.CellID]bool{}
+	for _, step := range fault.Steps[:min(2, len(fault.Steps))] {
+		a.cellsOf(step, func(id lang.CellID) {
+			// What a new machine is taken to have is part of the witness too.
+			if relevant[id] = true; start(id) != lang.Nothing {
+				cells = append(cells, id)
+			}
+		})
+	}
+	for _, id := range fault.Cells {
+		if cell := a.World.Cells[id]; cell.Property == "state" || len(cells) == 0 && cell.Kind == "entry" {
+			cells = append(cells, id)
+		}
+	}
+	cells = slices.DeleteFunc(cells, func(id lang.CellID) bool { return a.World.Cells[id].Begin != nil })
+	w := &Witness{Start: a.facts(cells, start)}
+	isOrder := len(fault.Runs) == 2 && !slices.Equal(fault.Runs[0].Order, fault.Runs[1].Order)
+	for _, trace := range fault.Runs {
+		order := a.matteringSteps(trace, fault.Steps, relevant)
+		run := Run{Order: a.refs(order), Changed: a.refs(slices.DeleteFunc(slices.Clone(order), func(step int) bool { return !slices.Contains(trace.Changed, step) }))}
+		if trace.Failure != nil {
+			run.Failed, run.Why = a.ref(trace.Failed), reason(trace)
+		} else if isOrder {
+			run.End = a.facts(a.visible(a.differences(fault)), trace.End.Get)
+		}
+		w.Runs = append(w.Runs, run)
+	}
+	return w
+}
+
+func (a *analysis) cellsOf(step int, visit func(lang.CellID)) {
+	a.Resources[step].Body.Walk(nil, func(s, _ *lang.Stmt) {
+		if s.Expr.Reads(visit); s.Op == lang.OpSet {
+			visit(s.Cell)
+		}
+	})
+}
+
+// matteringSteps cuts a run down to the blamed steps, the one that fails, and a few that change what they use.
+func (a *analysis) matteringSteps(trace *decide.Trace, blamed []int, relevant map[lang.CellID]bool) []int {
+	var kept []int
+	for _, step := range trace.Order {
+		matters := step == trace.Failed || slices.Contains(blamed, step)
+		if !matters && len(kept) < maxShownSteps {
+			a.Resources[step].Body.Walk(nil, func(s, _ *lang.Stmt) {
+				matters = matters || s.Op == lang.OpSet && relevant[s.Cell] && slices.Contains(trace.Changed, step)
+			})
+		}
+		if matters {
+			kept = append(kept, step)
+		}
+	}
+	return kept
+}
+
+// visible leaves out the attributes of what exists in one outcome only.
+func (a *analysis) visible(cells []lang.CellID) []lang.CellID {
+	differs := map[string]bool{}
+	for _, id := range cells {
+		if cell := a.World.Cells[id]; cell.Property == "state" {
+			differs[cell.Name] = true
+		}
+	}
+	cells = slices.DeleteFunc(slices.Clone(cells), func(id lang.CellID) bool {
+		return a.World.Cells[id].Property != "state" && differs[a.World.Cells[id].Name]
+	})
+	a.sortCells(cells)
+	return cells[:min(len(cells), maxShownFacts)]
+}
+
+func (a *analysis) sortCells(cells []lang.CellID) {
+	slices.SortFunc(cells, func(i, j lang.CellID) int {
+		x, y := a.World.Cells[i], a.World.Cells[j]
+		attribute := func(c *lang.Cell) string { return strings.TrimPrefix(c.Property, "state") }
+		return cmp.Or(cmp.Compare(x.Name, y.Name), cmp.Compare(attribute(x), attribute(y)), cmp.Compare(i, j))
+	})
+}
+
+func (a *analysis) facts(cells []lang.CellID, state func(lang.CellID) lang.Value) []Fact {
+	cells = slices.Clone(cells)
+	a.sortCells(cells)
+	facts := []Fact{}
+	for _, id := range slices.Compact(cells) {
+		facts = append(facts, fact(a.World.Cells[id], state(id), a.World.Label(state(id))))
+	}
+	return facts
+}
+
+func thing(cell *lang.Cell) string {
+	if slices.Contains([]string{"path", "entry", "other"}, cell.Kind) {
+		return cell.Name
+	}
+	return "the " + cell.Kind + " " + cell.Name
+}
+
+// subject names what the first of the cells is about.
+func (a *analysis) subject(cells []lang.CellID) string {
+	if cells = slices.Clone(cells); len(cells) == 0 {
+		return "the machine"
+	}
+	first := a.World.Cells[cells[0]]
+	for _, id := range cells {
+		if cell := a.World.Cells[id]; cell.Name == first.Name && cell.Property == "state" {
+			first = cell
+		}
+	}
+	return thing(first)
+}
+
+func fact(cell *lang.Cell, v lang.Value, label string) Fact {
+	f := Fact{Kind: cell.Kind, Name: cell.Name, Property: cell.Property, Value: label}
+	isFlag := cell.Domain != nil && cell.Property != "primary group"
+	if label == "" || v == lang.Nothing && !isFlag && cell.Kind != "entry" {
+		f.Value = "other"
+	}
+	not := map[bool]string{true: "not "}[v == lang.Nothing]
+	switch {
+	case cell.Kind == "package":
+		f.Value = map[bool]string{true: "absent", false: "installed"}[v == lang.Nothing]
+		f.Text = thing(cell) + " is " + not + "installed"
+	case cell.Property == "state" && v == lang.Nothing:
+		f.Text = thing(cell) + " does not exist"
+	case cell.Property == "state" && cell.Kind == "path":
+		f.Text = thing(cell) + " is a " + label
+	case cell.Property == "state":
+		f.Text = thing(cell) + " exists"
+	case cell.Kind == "entry" && v == lang.Nothing:
+		f.Text = thing(cell) + " lacks " + cell.Property
+	case cell.Kind == "entry":
+		f.Text = thing(cell) + " has " + cell.Property + cmp.Or(map[string]string{"present": " once", "present several times": " several times", "other": " with some other value"}[f.Value], " "+label)
+	case isFlag && cell.Kind == "service":
+		f.Text = thing(cell) + " is " + not + cell.Property
+	case isFlag:
+		f.Text = thing(cell) + ": " + cell.Property + map[bool]string{true: ", no", false: ", yes"}[v == lang.Nothing]
+	case f.Value == "other":
+		f.Text = thing(cell) + " has some other " + cell.Property
+	case cell.Property == "content" && !strings.HasPrefix(label, "as ") && !strings.HasPrefix(label, "from "):
+		f.Text = thing(cell) + " is " + label
+	default:
+		f.Text = thing(cell) + " has " + cell.Property + " " + label
+	}
+	return f
+}
