@@ -103,6 +103,8 @@ type Ordering struct {
 type Witness struct {
 	// Start is the part of the starting state that matters.
 	Start []Fact `json:"start"`
+	// New is whether Start is a new machine, with only what the catalog needs from elsewhere.
+	New bool `json:"new_machine"`
 	// Runs are two orders from Start for an Order fault, and two runs in a row for an Idempotence fault.
 	Runs []Run `json:"runs"`
 }

@@ -147,22 +147,3 @@ func (a *analysis) reportAssumptions() {
 		a.report.Assumptions = append(a.report.Assumptions, "As given: "+c.String()+".")
 	}
 }
-
-// Refreshes lists the services and execs that Puppet refreshes, directly or through others, when the given resources change.
-func Refreshes(cat *catalog.Catalog, changed []string) []string {
-	g := graph.New(cat)
-	var from []int
-	for i, vertex := range g.Vertices {
-		if slices.Contains(changed, vertex.Name) {
-			from = append(from, i)
-		}
-	}
-	var refreshed []string
-	for _, i := range g.Refreshed(from...) {
-		if r := g.Vertices[i].Resource; r.Type == "Exec" || r.Type == "Service" && r.Text("ensure") != "stopped" && r.Text("ensure") != "false" {
-			refreshed = append(refreshed, r.Ref())
-		}
-	}
-	slices.Sort(refreshed)
-	return refreshed
-}

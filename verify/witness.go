@@ -33,7 +33,7 @@ func (a *analysis) witness(fault *decide.Fault) *Witness {
 		}
 	}
 	cells = slices.DeleteFunc(cells, func(id lang.CellID) bool { return a.World.Cells[id].Begin != nil })
-	w := &Witness{Start: a.facts(cells, start)}
+	w := &Witness{Start: a.facts(cells, start), New: len(fault.Start) == 0}
 	isOrder := len(fault.Runs) == 2 && !slices.Equal(fault.Runs[0].Order, fault.Runs[1].Order)
 	for _, trace := range fault.Runs {
 		order := a.matteringSteps(trace, fault.Steps, relevant)

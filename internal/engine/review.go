@@ -137,7 +137,7 @@ func (e *Engine) reviewedSite(ctx context.Context, code puppet.Code) (*site, []s
 	if err != nil {
 		return nil, nil, err
 	}
-	return &site{base: version{pool: e.pool, code: code}, others: nodesOf(nodes), hasFleet: true, verifier: e.verifier(nodes[0], nil)}, warnings, nil
+	return &site{base: version{pool: e.pool, code: code}, others: nodesOf(nodes), hasFleet: true, verifier: e.verifier(nil, nodes[0], nodes[1:]...)}, warnings, nil
 }
 
 // reviewed is the one proposal of a review. It has to capture every change of the recording.

@@ -75,7 +75,7 @@ func (e *Engine) recordedSite(ctx context.Context, code puppet.Code, recording *
 	}
 	recorded.Collected = cached.Collected()
 	s := &site{base: version{pool: e.pool, code: code}, recorded: &node{Node: recorded}, others: nodesOf(others), hasFleet: e.options.Fleet != ""}
-	s.verifier = e.verifier(recorded, recording)
+	s.verifier = e.verifier(recording, recorded, others...)
 	var compiles errgroup.Group
 	compiles.Go(func() error { _, err := s.repeat(ctx, s.recorded); return err })
 	baseline, err := s.baseline(ctx, s.recorded)

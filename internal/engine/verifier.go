@@ -2,21 +2,94 @@ package engine
 
 import (
 	"context"
+	"time"
 
+	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/packages"
+	"repair/internal/source"
 	"repair/trace"
 	"repair/verify"
 )
 
-type analyzer interface {
-	Analyze(context.Context, *catalog.Catalog) (*verify.Report, error)
+// searchFetchLimit is how long a search waits for a package list that its recording lacks.
+const searchFetchLimit = 20 * time.Second
+
+// analyzer has a verifier for each certname. Nodes of one release share theirs, and with it its proofs.
+type analyzer struct {
+	byNode map[string]*verify.Verifier
+	first  *verify.Verifier
 }
 
-type undecided struct{}
-
-func (undecided) Analyze(context.Context, *catalog.Catalog) (*verify.Report, error) {
-	return &verify.Report{Deterministic: verify.Unknown, Idempotent: verify.Unknown,
-		Unknowns: []verify.Finding{{Kind: verify.Undecided, Summary: "the verifier is not built yet"}}}, nil
+func (a analyzer) Analyze(ctx context.Context, cat *catalog.Catalog) (*verify.Report, error) {
+	if v := a.byNode[cat.Certname]; v != nil {
+		return v.Analyze(ctx, cat)
+	}
+	return a.first.Analyze(ctx, cat)
 }
 
-func (e *Engine) verifier(catalog.Node, *trace.Recording) analyzer { return undecided{} }
+// verifier serves the given nodes. A recording belongs to the first of them.
+func (e *Engine) verifier(recording *trace.Recording, first catalog.Node, others ...catalog.Node) analyzer {
+	a := analyzer{byNode: map[string]*verify.Verifier{}}
+	shared, home := map[packages.Distribution]*verify.Verifier{}, packages.DistributionOf(first.Facts)
+	for i, node := range append([]catalog.Node{first}, others...) {
+		release := packages.DistributionOf(node.Facts)
+		if v := shared[release]; v != nil {
+			a.byNode[node.Certname] = v
+			continue
+		}
+		// The operator waits for a search, so it downloads nothing for the rest of the fleet.
+		lists := packages.Options{Facts: node.Facts, Cache: packages.DefaultCache(), Offline: recording != nil && i > 0}
+		options := verify.Options{Solver: e.solver, OSFamily: release.Family}
+		if recording != nil && release == home {
+			lists.Recorded, lists.Limit = recording.Packages, searchFetchLimit
+		}
+		if recording != nil && i == 0 {
+			options.Known = knownFrom(recording)
+		}
+		options.Packages = packages.New(lists)
+		if a.byNode[node.Certname] = verify.New(options); recording == nil || i > 0 {
+			shared[release] = a.byNode[node.Certname]
+		}
+	}
+	a.first = a.byNode[first.Certname]
+	return a
+}
+
+// knownFrom lists what a recording shows of its machine, before or after the hot-fix.
+func knownFrom(recording *trace.Recording) []verify.Condition {
+	var known []verify.Condition
+	changed := map[string]bool{}
+	for _, change := range recording.Changes {
+		if change.Kind == diffmodel.Package {
+			changed[change.Name] = true
+		}
+		if change.Noise != "" {
+			continue
+		}
+		if change.Before != nil && change.Before.Type == diffmodel.Directory && change.Kind != diffmodel.Rename || change.After.Type == diffmodel.Directory {
+			known = append(known, verify.IsDirectory(change.Name))
+		}
+		if change.Kind == diffmodel.Rename && change.After.Type == diffmodel.Directory {
+			known = append(known, verify.IsDirectory(change.From))
+		}
+	}
+	for _, p := range recording.Packages {
+		if !changed[p.Name] {
+			known = append(known, verify.IsInstalled(p.Name))
+		}
+	}
+	return known
+}
+
+// Witness tells a finding's counterexample as lines of text.
+func Witness(f verify.Finding) []string { return witness(f) }
+
+// Unified renders a patch for `git apply`, with its context cut short of any secret.
+func Unified(patch source.Patch) string {
+	text, _ := newMasker(patch).unified(patch)
+	return text
+}
+
+// Mask hides the secrets in a text.
+func Mask(text string) string { return newMasker(nil).text(text) }

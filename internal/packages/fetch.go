@@ -1,6 +1,7 @@
 package packages
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -29,7 +30,7 @@ const fetchLimit = 10 * time.Minute
 
 // fetch asks the archive of the node's release: with this machine's own tools and sources, in a private apt root, or in a container.
 func (s *Source) fetch(ctx context.Context, names []string) ([]catalog.Package, error) {
-	ctx, cancel := context.WithTimeout(ctx, fetchLimit)
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(s.Limit, fetchLimit))
 	defer cancel()
 	script := map[string]string{"Debian": aptScript, "RedHat": dnfScript}[s.Distribution.Family]
 	if script == "" {
@@ -57,6 +58,9 @@ func (s *Source) fetch(ctx context.Context, names []string) ([]catalog.Package, 
 		return nil, err
 	}
 	listing, err := output(ctx, scratch, slices.Concat(launch, []string{"sh", "-c", script, "lists"}, names)...)
+	if s.Offline = errors.Is(ctx.Err(), context.DeadlineExceeded); s.Offline {
+		err = fmt.Errorf("no answer in %s", cmp.Or(s.Limit, fetchLimit))
+	}
 	if err != nil {
 		err = fmt.Errorf("fetching package lists for %s: %w", s.Distribution, err)
 	}

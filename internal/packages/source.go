@@ -22,6 +22,8 @@ type Options struct {
 	Cache    Cache
 	// Offline forbids downloads.
 	Offline bool
+	// Limit bounds each download; ten minutes by default. After one that overruns, no other is tried.
+	Limit time.Duration
 	// Mirror is the address of the node's package archive, for a release that is not this machine's.
 	Mirror string
 	// Image is a container image of the node's release, in which podman or docker is to look the packages up.

@@ -1,0 +1,104 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"repair/internal/catalog"
+	"repair/internal/packages"
+	"repair/internal/puppet"
+	"repair/internal/source"
+	"repair/internal/worktree"
+)
+
+// subject is the node and its catalog, with the code if there is any.
+type subject struct {
+	pool    *puppet.Pool
+	code    puppet.Code
+	node    catalog.Node
+	catalog *catalog.Catalog
+	notes   []string
+}
+
+func (s *subject) close() {
+	if s.pool != nil {
+		s.pool.Close()
+	}
+}
+
+func (s *subject) load(ctx context.Context, request Request) (err error) {
+	if request.Catalog != "" {
+		err = s.loadCached(ctx, request)
+	} else {
+		err = s.loadCode(ctx, request)
+	}
+	if err == nil && natives(s.catalog) == 0 {
+		return &source.Diagnostic{Summary: "the catalog of " + s.catalog.Certname + " is empty, so there is nothing to verify",
+			Remedy: "Check that the node is classified, or that the manifest declares the classes which it defines."}
+	}
+	return err
+}
+
+func (s *subject) startPuppet(request Request) (err error) {
+	s.pool, err = puppet.NewPool(puppet.Options{Jobs: 1, Timeout: request.Timeout})
+	return err
+}
+
+func (s *subject) loadCached(ctx context.Context, request Request) error {
+	data, err := os.ReadFile(request.Catalog)
+	if err != nil {
+		return &source.Diagnostic{Summary: fmt.Sprintf("cannot read the catalog %s: %v", request.Catalog, errors.Unwrap(err)), Remedy: "Check the path."}
+	}
+	if s.catalog, err = catalog.ReadCached(data); err != nil {
+		return fmt.Errorf("%s: %w", request.Catalog, err)
+	}
+	if request.Facts == "" {
+		s.notes = append(s.notes, fmt.Sprintf("The node is taken to run %s, as this machine does. Otherwise give its facts with --facts.", packages.DistributionOf(nil)))
+		return nil
+	}
+	// Only YAML needs Ruby.
+	if filepath.Ext(request.Facts) != ".json" {
+		if err := s.startPuppet(request); err != nil {
+			return err
+		}
+	}
+	s.node, err = s.pool.ReadFacts(ctx, request.Facts)
+	return err
+}
+
+func (s *subject) loadCode(ctx context.Context, request Request) (err error) {
+	if s.code.Dir, s.code.Manifest, err = worktree.Find(request.Code, ""); err != nil {
+		return err
+	}
+	if err = s.startPuppet(request); err != nil {
+		return err
+	}
+	if request.Facts != "" {
+		s.node, err = s.pool.ReadFacts(ctx, request.Facts)
+	} else if s.node, err = s.pool.LocalNode(ctx, s.code); request.Node != "" && request.Node != s.node.Certname {
+		s.notes = append(s.notes, request.Node+" was compiled with this machine's facts. Give its own with --facts.")
+	}
+	if err != nil {
+		return err
+	}
+	s.node.Certname = cmp.Or(request.Node, s.node.Certname)
+	s.catalog, err = s.compile(ctx, nil)
+	return err
+}
+
+func (s *subject) compile(ctx context.Context, overlay source.Overlay) (*catalog.Catalog, error) {
+	return s.pool.Compile(ctx, puppet.Request{Code: s.code, Node: s.node, Overlay: overlay, Graph: true})
+}
+
+// read returns a file of the code as the overlay has it, or nil.
+func (s *subject) read(overlay source.Overlay, path string) []byte {
+	if text, ok := overlay[path]; ok {
+		return text
+	}
+	text, _ := os.ReadFile(filepath.Join(s.code.Dir, path))
+	return text
+}
