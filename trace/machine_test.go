@@ -23,7 +23,7 @@ func TestAccountsAndEntries(t *testing.T) {
 		echo 'tmpfs /mnt/scratch tmpfs size=1m,mode=755' >>/etc/fstab; mount /mnt/scratch`)
 	const key, job = "authorized_key fresh@example.com in /home/fresh/.ssh/authorized_keys", "cron nightly in /var/spool/cron/crontabs/old"
 	r.lists("user fresh", "user pinned", "user daemonic", "user old", "user leaver", "user barred", "user changer", "group ops", "group plain",
-		"file /etc/shadow", key, job, "host db.example.com", "mount /mnt/scratch")
+		key, job, "host db.example.com", "mount /mnt/scratch")
 	r.has("user fresh", "groups=staffers", "shell=/bin/bash", "has_home=true", "id_chosen=", "password=", "locked=")
 	r.has("user pinned", "uid=4321", "id_chosen=true", "has_home=false")
 	r.has("user daemonic", "id_chosen=")
@@ -38,6 +38,8 @@ func TestAccountsAndEntries(t *testing.T) {
 	r.setsAside("file /etc/passwd-", "backup")
 	r.setsAside("group fresh", "private group")
 	s.holdsNo("Zq81", "0123456789abcdefghij")
+
+	s.record("chage -M 30 old").lists("file /etc/shadow")
 }
 
 // holdsNo looks for texts in the recording's very bytes.

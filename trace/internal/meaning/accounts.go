@@ -107,12 +107,9 @@ func parseAccounts(texts map[string]string) accounts {
 		if user := all.users[f[0]]; user != nil {
 			addShadow(user, f)
 		}
-		all.rest[shadowFile][f[0]] = strings.Join(f[3:8], ":") // The day of the last change goes with the password.
+		all.rest[shadowFile][f[0]] = strings.Join(f[3:7], ":") // The day of the last change goes with the password.
 		if f[2] == "0" || f[1] == "" {
 			all.rest[shadowFile][f[0]] += ":must change, or needs none"
-		}
-		if all.users[f[0]]["locked"] != "" {
-			all.rest[shadowFile][f[0]] += ":locked"
 		}
 	}
 	for _, f := range records(texts[gshadowFile], 4) {
@@ -202,14 +199,13 @@ func sameMetadata(a, b tree.Entry) bool {
 	return a.Kind == b.Kind && a.Mode == b.Mode && a.UID == b.UID && a.GID == b.GID && a.Xattrs == b.Xattrs
 }
 
-// restAgrees reports whether an account file holds no change beyond the attributes, such as an expiry date.
+// restAgrees reports whether an account file holds no change beyond the attributes, such as a password's maximum age.
 func (a *analysis) restAgrees(path string) bool {
 	before, after := a.first.rest[path], a.last.rest[path]
 	for _, name := range sortedKeys(before, after) {
 		old, existed := before[name]
 		now, exists := after[name]
-		expires := path == shadowFile && exists && strings.Split(now, ":")[4] != ""
-		if old != now && (name == "" || existed && exists || expires) {
+		if old != now && (name == "" || existed && exists) {
 			return false
 		}
 	}
