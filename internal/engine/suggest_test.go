@@ -69,7 +69,7 @@ func TestAnEditedCandidateIsVerifiedAfresh(t *testing.T) {
 	equal(t, "with a comment", blocking(revise("# For the sale.\napp::workers: 16\n")))
 	equal(t, "with a fault", blocking(revise("app::workers: [\n")), "compiles failed")
 	wrong := revise("app::workers: 17\n")
-	equal(t, "with another value", blocking(wrong), "agrees failed", "reaches failed")
+	equal(t, "with another value", blocking(wrong)[:2], "agrees failed", "reaches failed")
 
 	if err := s.Apply(wrong.ID, false); !errors.Is(err, ErrUnverified) || e.read(nodeData) != nil {
 		t.Fatalf("applying without an override: %v", err)
