@@ -75,8 +75,14 @@ func (m *model) stakes(c *report.Candidate) []page.Line {
 	if len(c.Restarts) > 0 {
 		weigh = append(weigh, page.Join(page.Doubt.Of("It restarts "+strings.Join(c.Restarts, ", "))))
 	}
-	if captured, needed := m.report.Captured(c); captured < needed {
-		weigh = append(weigh, page.Join(page.Bad.Of("It leaves "+report.Count(needed-captured, "change")+" not captured")))
+	for _, equivalent := range c.Equivalents {
+		weigh = append(weigh, page.Join(page.Doubt.Of("Puppet will rewrite "+equivalent.Path+" once, to an equivalent")))
+	}
+	if left := m.report.Left(c); left != nil {
+		weigh = append(weigh, page.Join(page.Bad.Of("It does not capture "+report.Few(left))))
+	}
+	for _, warning := range c.Warnings {
+		weigh = append(weigh, page.Paragraph(page.Doubt, warning)...)
 	}
 	return page.Sections(lines, weigh)
 }

@@ -27,6 +27,8 @@ const (
 	sideBySideWidth = 100
 	stackedWidth    = 60
 	stackedHeight   = 16
+	// tallRow is the height of a patch's row where its title can have two lines.
+	tallRow = 3
 )
 
 type rect struct{ x, y, width, height int }
@@ -35,6 +37,20 @@ type rect struct{ x, y, width, height int }
 type screen struct {
 	arrangement
 	panes [paneCount]rect
+}
+
+// rowHeight gives each of a list's rows the lines that there is room for. A patch's does not depend on how many there are.
+func (s screen) rowHeight(list pane, rows int) int {
+	area := s.inside(s.panes[list])
+	switch {
+	case list == nodesPane, s.arrangement == stacked, s.arrangement == onePane && s.panes[list].width >= stackedWidth:
+		return 1
+	case list == changesPane && s.arrangement == sideBySide && 2*rows > area.height:
+		return 1
+	case list == patchesPane && area.height >= 3*tallRow:
+		return tallRow
+	}
+	return 2
 }
 
 // contents is what the layout has to know of a report.
@@ -90,7 +106,9 @@ func split(body rect, c contents) screen {
 	s.panes[checksPane] = right.cutBottom(max(bottom, 6))
 	s.panes[diffPane] = right
 	if c.recording {
-		s.panes[changesPane] = left.cutTop(2 + 2*clamp(c.rows[changesPane], 1, (body.height-bottom-4)/5))
+		// The changes take what three patches leave, and at least two fifths.
+		room := body.height - bottom - 4
+		s.panes[changesPane] = left.cutTop(2 + clamp(2*c.rows[changesPane], 2, max(room-3*tallRow, room/5*2)))
 	}
 	if c.review {
 		s.panes[patchesPane] = left.cutTop(4)

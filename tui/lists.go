@@ -16,12 +16,17 @@ func (m *model) rowIDs(list pane) []string {
 	var ids []string
 	switch list {
 	case changesPane:
+		var restarts []string
 		for _, change := range m.report.Changes {
-			if change.Label != report.Noise {
+			switch {
+			case change.Label == report.Noise:
+			case change.Verb == "restarted" || change.Verb == "reloaded":
+				restarts = append(restarts, change.ID)
+			default:
 				ids = append(ids, change.ID)
 			}
 		}
-		if len(ids) < len(m.report.Changes) {
+		if ids = append(ids, restarts...); len(ids) < len(m.report.Changes) {
 			ids = append(ids, noiseRow)
 		}
 	case patchesPane:
@@ -39,13 +44,6 @@ func (m *model) rowIDs(list pane) []string {
 		}
 	}
 	return ids
-}
-
-func (s screen) rowHeight(list pane) int {
-	if list == nodesPane || s.arrangement == stacked || s.arrangement == onePane && s.panes[list].width >= stackedWidth {
-		return 1
-	}
-	return 2
 }
 
 // row is one entry of a list. With two lines, facts and aside go under the name; with one, beside it.
@@ -103,7 +101,8 @@ func (m *model) patchRow(index int, c *report.Candidate) row {
 }
 
 func (m *model) drawList(canvas *page.Canvas, s screen, list pane) {
-	area, ids, height := s.inside(s.panes[list]), m.rowIDs(list), s.rowHeight(list)
+	area, ids := s.inside(s.panes[list]), m.rowIDs(list)
+	height := s.rowHeight(list, len(ids))
 	if len(ids) == 0 && area.height > 0 {
 		canvas.Put(area.x, area.y, m.theme.Cut(area.width, page.Faint.Of(m.emptyList(list)))...)
 	}
@@ -125,8 +124,10 @@ func (m *model) drawList(canvas *page.Canvas, s screen, list pane) {
 		}
 		indent := m.theme.Width(entry.lead)
 		canvas.Put(area.x, y, entry.lead)
-		canvas.Put(area.x+indent, y, m.theme.Shorten(area.width-indent, name)...)
-		canvas.Put(area.x+indent, y+1, m.theme.Cut(area.width-indent, append(entry.facts, aside(entry))...)...)
+		lines := m.theme.Fit(area.width-indent, height-1, name)
+		for n, line := range append(lines, page.Join(m.theme.Cut(area.width-indent, append(entry.facts, aside(entry))...)...)) {
+			canvas.Put(area.x+indent, y+n, line.Spans...)
+		}
 	}
 	if c := m.candidate(); list == nodesPane && c != nil && c.AffectedNodes == nil && len(shown) > 0 && len(shown) < area.height {
 		canvas.Put(area.x, area.y+len(shown), m.theme.Cut(area.width, page.Reach(m.report, c))...)
@@ -187,6 +188,8 @@ func (m *model) subjectTitle() string {
 		return "On the server"
 	case m.list == nodesPane:
 		return "Catalog diff"
+	case c != nil && m.screen().arrangement == stacked:
+		return "Diff"
 	case c != nil:
 		return c.Title
 	}

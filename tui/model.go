@@ -201,7 +201,7 @@ func (m *model) settle() {
 	for list := range listCount {
 		ids := m.rowIDs(list)
 		at := slices.Index(ids, m.cursor[list])
-		shown := max(s.inside(s.panes[list]).height/s.rowHeight(list), 1)
+		shown := max(s.inside(s.panes[list]).height/s.rowHeight(list, len(ids)), 1)
 		m.top[list] = clamp(clamp(m.top[list], at-shown+1, at), 0, len(ids)-shown)
 	}
 	m.diff.show(m.subject(s.inside(s.panes[diffPane])), m.theme, m.subjectLines)

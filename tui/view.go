@@ -43,7 +43,7 @@ func (m *model) drawHeader(canvas *page.Canvas) {
 	}
 	right := m.theme.Cut(m.width*2/3, m.status()...)
 	room := m.width - m.theme.Width(right...) - 4
-	for _, extra := range []string{filepath.Base(r.Recording), r.Repo} {
+	for _, extra := range []string{r.Repo, filepath.Base(r.Recording)} {
 		if longer := append(slices.Clone(left), dot, page.Faint.Of(extra)); extra != "." && m.theme.Width(longer...) <= room {
 			left = longer
 		}
@@ -119,7 +119,7 @@ func (m *model) drawChecks(canvas *page.Canvas, border frame, area rect) {
 		m.drawFrame(canvas, border, []page.Span{page.Strong.Of("Checks")}, "")
 		return
 	}
-	lines, hint := m.theme.Summary(m.report, c), ""
+	lines, hint := m.theme.Standings(m.report, c), ""
 	spare := area.height - len(lines)
 	var rows []page.Line
 	for _, line := range lines {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -170,12 +171,7 @@ func (f *searchFlags) take(session *engine.Session, r *report.Report) error {
 		return &source.Diagnostic{Summary: "that patch is not verified. " + obstacle.Name.Title() + ": " + obstacle.Summary,
 			Remedy: "Pick another, or add --allow-unverified."}
 	}
-	var left []string
-	for _, change := range r.Changes {
-		if change.Label.NeedsCode() && !c.Captured(change.ID) && r.Uncaptured(change.ID) == nil {
-			left = append(left, change.ID)
-		}
-	}
+	left := slices.DeleteFunc(r.Left(c), func(change string) bool { return r.Uncaptured(change) != nil })
 	done, err := f.write(session, c)
 	switch {
 	case err != nil:

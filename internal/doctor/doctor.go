@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"repair/internal/catalog"
 	"repair/internal/config"
 	"repair/internal/puppet"
 	"repair/internal/report"
@@ -95,23 +94,16 @@ func (o Options) puppet(ctx context.Context) Result {
 	}
 	defer pool.Close()
 	version, err := pool.Version(ctx)
-	if err != nil {
-		return failure(Broken, err)
+	if err == nil {
+		err = pool.SelfTest(ctx)
 	}
-	return inScratch(func(dir string) Result {
-		const manifest = "file { '/a': ensure => directory }\nfile { '/a/b': content => inline_template('<%= 6 * 7 %>') }\n"
-		if err := os.WriteFile(filepath.Join(dir, "site.pp"), []byte(manifest), 0o600); err != nil {
-			return failure(Broken, err)
-		}
-		compiled, err := pool.Compile(ctx, puppet.Request{Code: puppet.Code{Dir: dir, Manifest: "site.pp"}, Node: catalog.Node{Certname: "doctor.invalid"}, Graph: true})
-		if err != nil {
-			return failure(Broken, err)
-		}
-		if file := compiled.Resource("File[/a/b]"); file == nil || file.Text("content") != "42" || len(compiled.Edges) == 0 {
-			return Result{Status: Broken, Summary: "Puppet " + version + " gave a wrong catalog for a test manifest", Remedy: "Install Puppet 7 or 8."}
-		}
-		return fine("Puppet %s compiles a test manifest", version)
-	})
+	switch {
+	case err != nil:
+		return failure(Broken, err)
+	case !puppet.Tested(version):
+		return fine("Puppet %s passes the self-test, though this release was not tested on it", version)
+	}
+	return fine("Puppet %s passes the self-test", version)
 }
 
 func (o Options) solver(ctx context.Context) Result {

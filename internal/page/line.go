@@ -177,7 +177,35 @@ func (t Theme) Shorten(width int, spans ...Span) []Span {
 			}
 		}
 	}
+	if len(spans) == 1 {
+		spans[0].Text = t.dropWords(width, spans[0].Text)
+	}
 	return t.elide(width, width/2, spans)
+}
+
+// dropWords shortens a phrase by the words before its last, if that is enough.
+func (t Theme) dropWords(width int, text string) string {
+	words := strings.Split(text, " ")
+	if t.Width(Plain.Of(text)) <= width || len(words) > 100 {
+		return text
+	}
+	last := t.Glyphs().Ellipsis + strings.TrimPrefix(" "+words[len(words)-1], " "+t.Glyphs().Ellipsis)
+	for kept := len(words) - 2; kept >= 2; kept-- {
+		if short := strings.Join(words[:kept], " ") + " " + last; t.Width(Plain.Of(short)) <= width {
+			return short
+		}
+	}
+	return text
+}
+
+// Fit wraps a phrase into at most that many rows, and shortens it as far as that takes.
+func (t Theme) Fit(width, rows int, phrase Span) []Line {
+	for room := width * rows; rows > 1 && room > width; room-- {
+		if wrapped := t.Wrap(width, Join(t.Shorten(room, phrase)...)); len(wrapped) <= rows {
+			return wrapped
+		}
+	}
+	return []Line{Join(t.Shorten(width, phrase)...)}
 }
 
 func (t Theme) elide(width, keepEnd int, spans []Span) []Span {

@@ -74,6 +74,19 @@ func (t Theme) Summary(r *report.Report, c *report.Candidate) []Line {
 	return lines
 }
 
+// Standings is the Summary for a screen that may show nothing else. It also names what the patch leaves, and has its warnings.
+func (t Theme) Standings(r *report.Report, c *report.Candidate) []Line {
+	lines := t.Summary(r, c)
+	if left := r.Left(c); left != nil && !r.Review {
+		lines = slices.Insert(lines, min(len(lines), 1), Hanging(Bad.Of(fmt.Sprintf("%s %-10s", t.Glyphs().Failed, "leaves")), Plain.Of(report.Few(left))))
+	}
+	for _, warning := range c.Warnings {
+		first, _, _ := strings.Cut(warning, "\n")
+		lines = append(lines, Hanging(Doubt.Of("! warning   "), Plain.Of(first)))
+	}
+	return lines
+}
+
 func restarts(services []string) Span {
 	if len(services) == 0 {
 		return Plain.Of("nothing")
@@ -104,17 +117,19 @@ func Reach(r *report.Report, c *report.Candidate) Span {
 func (t Theme) Checks(c *report.Candidate) []Line {
 	var checks []Line
 	for _, check := range c.Checks {
-		line := Hanging(t.Verdict(check.Verdict), Strong.Of(check.Name.Title()))
-		if check.Inherited {
-			line.Spans = append(line.Spans, Faint.Of("  already so without the patch"))
-		}
-		checks = append(checks, line)
-		role := Plain
+		lead, role := []Span{t.Verdict(check.Verdict), Strong.Of(fmt.Sprintf("%-20s", check.Name.Title()))}, Plain
 		if check.Verdict == report.Proved {
 			role = Faint
 		}
-		column := t.Width(t.Verdict(check.Verdict))
-		checks = append(checks, Indent(column, Paragraph(role, strings.Join(append([]string{check.Summary}, check.Details...), "\n"))...)...)
+		about := Paragraph(role, strings.Join(append([]string{check.Summary}, check.Details...), "\n"))
+		if check.Inherited {
+			about = append(about, Join(Faint.Of("already so without the patch")))
+		}
+		line := Line{Spans: lead, Hang: []Span{Plain.Of(strings.Repeat(" ", t.Width(lead...)))}}
+		if len(about) > 0 {
+			line.Spans, about = append(lead, about[0].Spans...), about[1:]
+		}
+		checks = append(append(checks, line), Indent(t.Width(lead...), about...)...)
 	}
 	return Sections(t.introduced(c), checks, t.background(c))
 }

@@ -319,17 +319,25 @@ func (r *Report) Uncaptured(change string) *Unexplained {
 	return nil
 }
 
+// Left lists the changes that need code, and that a candidate does not capture whole. The candidate may be nil.
+func (r *Report) Left(by *Candidate) []string {
+	var left []string
+	for _, change := range r.Changes {
+		if change.Label.NeedsCode() && (!by.Captured(change.ID) || r.Uncaptured(change.ID) != nil) {
+			left = append(left, change.ID)
+		}
+	}
+	return left
+}
+
 // Captured counts the changes that need code, and those of them that a candidate captures whole. The candidate may be nil.
 func (r *Report) Captured(by *Candidate) (captured, needed int) {
 	for _, change := range r.Changes {
 		if change.Label.NeedsCode() {
 			needed++
-			if by.Captured(change.ID) && r.Uncaptured(change.ID) == nil {
-				captured++
-			}
 		}
 	}
-	return captured, needed
+	return needed - len(r.Left(by)), needed
 }
 
 // Ranked returns the candidates with the verified ones first, and otherwise in their order.

@@ -124,7 +124,29 @@ func Align(before, after string) []Line {
 		done = edit.End
 	}
 	emit(Same, before[done:])
+	slide(lines)
 	return lines
+}
+
+// slide moves each block of added or of removed lines down as far as it can go, as git does,
+// so that a new resource does not start with the closing brace of the one before.
+func slide(lines []Line) {
+	for start := 0; start < len(lines); {
+		op, end := lines[start].Op, start+1
+		for end < len(lines) && lines[end].Op == op {
+			end++
+		}
+		alone := op != Same && (start == 0 || lines[start-1].Op == Same)
+		for ; alone && end < len(lines) && lines[end].Op == Same && lines[end].Text == lines[start].Text && !lines[end].NoNewline; start, end = start+1, end+1 {
+			first, next := &lines[start], &lines[end]
+			if first.Op, next.Op = Same, op; op == Added {
+				first.Old, next.Old = next.Old, 0
+			} else {
+				first.New, next.New = next.New, 0
+			}
+		}
+		start = end
+	}
 }
 
 // Hunks keeps the changed lines and their context.

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"repair/internal/demo"
+	"repair/internal/overlaytest"
+	"repair/internal/termtest"
+)
+
+const (
+	deployedRepo = "/etc/puppet/code/environments/production"
+	puppetApply  = "puppet apply --catalog_cache_terminus json " + deployedRepo + "/manifests"
+)
+
+// server is a throw-away machine on which Puppet has converged with the surge example.
+type server struct {
+	*overlaytest.Machine
+	hotfix string
+}
+
+func newServer(b *testing.B) server {
+	dir := b.TempDir()
+	stage, err := demo.LayOut(b.Context(), "surge", dir)
+	must(b, err)
+	m := overlaytest.Start(b)
+	m.Install(program(), "repair")
+	m.Must("mkdir -p /etc/facter/facts.d " + filepath.Dir(deployedRepo) + "; rm -rf " + deployedRepo + `
+		cp -a ` + filepath.Join(dir, demo.Repo) + " " + deployedRepo + "; cp -a " + filepath.Join(dir, demo.Fleet) + ` /root/fleet
+		echo '{"role": "web", "sandbox": ""}' >/etc/facter/facts.d/site.json
+		puppet config set certname ` + stage.Node.Certname + "\n" + puppetApply)
+	return server{m, stage.Hotfix}
+}
+
+func timed(do func()) float64 {
+	start := time.Now()
+	do()
+	return time.Since(start).Seconds()
+}
+
+// puppetRun takes the hot-fix back, and times a run that changes nothing.
+func (s server) puppetRun() float64 {
+	const fresh = "rm -rf /var/cache/puppet/client_data/catalog; "
+	s.Must(fresh + puppetApply)
+	return timed(func() { s.Must(fresh + puppetApply) })
+}
+
+// inPuppetRuns reports the median time of what measure times, and its ratio to a Puppet run made just before.
+func (s server) inPuppetRuns(b *testing.B, measure func() float64) {
+	const least = 5
+	var seconds, ratios []float64
+	for range max(b.N, least) {
+		unit, took := s.puppetRun(), measure()
+		seconds, ratios = append(seconds, took), append(ratios, took/unit)
+	}
+	slices.Sort(seconds)
+	slices.Sort(ratios)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(seconds[len(seconds)/2], "s")
+	b.ReportMetric(ratios[len(ratios)/2], "puppet-runs")
+}
+
+func BenchmarkFromLeavingTheShellToTheFirstVerifiedPatch(b *testing.B) {
+	s := newServer(b)
+	s.inPuppetRuns(b, func() float64 {
+		terminal, err := termtest.Start(s.Command("repair", "--record", "--no-hold", "--fleet", "/root/fleet"), 120, 36, nil)
+		must(b, err)
+		defer terminal.Close()
+		must(b, terminal.Type(strings.ReplaceAll(s.hotfix, "\n", "\r")+"sleep 10; echo fixed in $((5*2)) s\r"))
+		must(b, terminal.Await("fixed in 10 s"))
+		took := timed(func() {
+			must(b, terminal.Type("exit\r"))
+			must(b, terminal.Await("✓ verified"))
+		})
+		must(b, terminal.Type("q"))
+		return took
+	})
+}
+
+func BenchmarkSuggestFromAColdStart(b *testing.B) {
+	s := newServer(b)
+	s.inPuppetRuns(b, func() float64 {
+		s.Write("/root/hotfix.sh", []byte(s.hotfix), 0o644)
+		s.Must("repair --record -o /root/fix.rec -- sh /root/hotfix.sh")
+		return timed(func() { s.Must("repair suggest /root/fix.rec --fleet /root/fleet --json; rm /root/fix.rec") })
+	})
+}
