@@ -49,6 +49,8 @@ const (
 	FailsWhenNew Kind = "fails-when-new"
 	// NoRefresh is a service's configuration file whose changes do not reach the service.
 	NoRefresh Kind = "no-refresh"
+	// InstallScript is a resource that seems to need what a package's install script makes, and does not wait for the package.
+	InstallScript Kind = "install-script"
 	// LostRefresh is a refresh that ends in a class which holds no resource.
 	LostRefresh Kind = "lost-refresh"
 )

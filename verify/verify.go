@@ -132,7 +132,7 @@ func (a *analysis) build(ctx context.Context) (err error) {
 func (a *analysis) problem() decide.Problem {
 	problem := decide.Problem{World: a.World, Before: a.order.Before, Goals: a.Goals, Requirements: a.Requirements}
 	for _, r := range a.Resources {
-		problem.Steps = append(problem.Steps, decide.Step{Program: r.Program, Supplier: r.Type == "Package", Doubtful: r.Doubtful})
+		problem.Steps = append(problem.Steps, decide.Step{Program: r.Program, Supplier: r.Type == "Package", Doubtful: r.Doubtful, Acted: r.Acted})
 	}
 	return problem
 }

@@ -3,10 +3,12 @@ package verify
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"repair/internal/catalog"
 	"repair/verify/internal/decide"
 	"repair/verify/internal/graph"
+	"repair/verify/internal/model"
 )
 
 func (a *analysis) warn(f Finding) { a.report.Warnings = append(a.report.Warnings, f) }
@@ -30,6 +32,33 @@ func (a *analysis) reportWarnings(outcome *decide.Outcome) {
 	}
 	a.warnOfMissingRefreshes()
 	a.warnOfLostRefreshes()
+	a.warnOfInstallScripts()
+}
+
+// warnOfInstallScripts goes by names alone, since the scripts are not modelled: postgresql for postgres, redis-server for redis.
+func (a *analysis) warnOfInstallScripts() {
+	const shortestStem = 3
+	var installs []int
+	for step, r := range a.Resources {
+		if r.Type == "Package" && r.Text("ensure") != "absent" && r.Text("ensure") != "purged" {
+			installs = append(installs, step)
+		}
+	}
+	for step, r := range a.Resources {
+		for _, expected := range r.Expects {
+			likely := slices.DeleteFunc(slices.Clone(installs), func(p int) bool {
+				return len(expected.Stem) < shortestStem || !strings.HasPrefix(model.PackageName(a.Resources[p].Resource), expected.Stem)
+			})
+			if len(likely) == 0 || slices.ContainsFunc(likely, func(p int) bool { return p == step || a.order.Before(p, step) }) {
+				continue
+			}
+			f := a.about(InstallScript, step, likely[0])
+			f.Summary = fmt.Sprintf("%s needs %s, which nothing in the catalog is known to make, and does not wait for %s", r.Ref(), expected.What, a.ref(likely[0]))
+			f.Remedy = "If that package's install script makes it, require the package."
+			a.warn(f)
+			break
+		}
+	}
 }
 
 func (a *analysis) followsUnknown(step int) bool {

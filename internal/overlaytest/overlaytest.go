@@ -121,6 +121,9 @@ func (m *Machine) Read(name string) []byte {
 	return data
 }
 
+// Path is the name under which the host sees a path inside. An absolute link on the way leads out of the machine.
+func (m *Machine) Path(name string) string { return "/proc/" + m.init + "/root" + name }
+
 // Install copies a program of the host into /usr/local/bin.
 func (m *Machine) Install(program, name string) {
 	m.t.Helper()

@@ -34,8 +34,9 @@ type Step struct {
 	lang.Program
 	// Supplier marks a package. Those that supply one thing too late for another step make one fault.
 	Supplier bool
-	// Doubtful exempts it from the question whether a second run is quiet.
+	// Doubtful exempts it from the question whether a second run is quiet, but for the first runs in which Acted, if set, stays false.
 	Doubtful bool
+	Acted    *lang.Expr
 }
 
 // Reductions can each be turned off, to test them and to measure what they buy.

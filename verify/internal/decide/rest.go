@@ -11,10 +11,14 @@ import (
 // decideRest rests on this: a second run is quiet, in any order, exactly if each step by itself is quiet in the state that the first left.
 func (a *analysis) decideRest(g *group) {
 	for _, step := range g.steps {
-		if a.Steps[step].Doubtful || a.err != nil {
+		doubtful, acted := a.Steps[step].Doubtful, a.Steps[step].Acted
+		if doubtful && acted == nil || a.err != nil {
 			continue
 		}
 		unrest := a.unrest(step)
+		if doubtful {
+			unrest = lang.And(unrest, lang.Not(acted))
+		}
 		cells := a.cellsOf(unrest)
 		if unrest == lang.False || !a.Reductions.NoSlices && !a.writtenAfter(step, cells) && a.quietAlone(g, step, unrest) {
 			continue

@@ -47,7 +47,10 @@ func (b *builder) accountName(kind, given string) string {
 
 // needAccount fails if a name is unknown. A number always works.
 func (b *builder) needAccount(kind, name string) *lang.Stmt {
-	if !b.account(kind, name).managed {
+	if a := b.account(kind, name); !a.managed {
+		if !a.base && name != "" {
+			b.current.Expects = append(b.current.Expects, Expectation{"the " + kind + " " + name, name})
+		}
 		return nil
 	}
 	return lang.Need(lang.Has(b.accountState(kind, name)), "the "+kind+" "+name, "does not exist")

@@ -50,6 +50,10 @@ type Resource struct {
 	Names  []string
 	// Doubtful is whether an opaque resource may or may not be quiet in a second run.
 	Doubtful bool
+	// Acted, if set, is whether a doubtful resource has acted in this run.
+	Acted *lang.Expr
+	// Expects are the accounts and paths that it needs and nothing is known to make.
+	Expects []Expectation
 	// Unlisted is the package whose file list is missing.
 	Unlisted string
 	// Writes is the file whose text it manages, and Configures the services that read that file.
@@ -59,6 +63,9 @@ type Resource struct {
 	// pending is set while a refresh waits for it.
 	pending *lang.Expr
 }
+
+// Expectation is something that has to come from outside the catalog. Stem is its name without directory or extension.
+type Expectation struct{ What, Stem string }
 
 // Ranks of the types.
 const (
@@ -101,6 +108,8 @@ type builder struct {
 	byName   map[[2]string]*Resource
 	assumed  map[string]bool
 	formats  map[string]*format
+	// localFragments are the concat_fragments whose one source is a file on the node.
+	localFragments []*Resource
 
 	current *Resource
 	// senders has the indexes of the resources that refresh each one of a type which acts on that.
@@ -144,6 +153,9 @@ func newBuilder(input Input, known *layout) *builder {
 		modelled := &Resource{Resource: r, Rank: rankCommand}
 		if r.Type == "Exec" || r.Flag("refreshonly", false) {
 			b.senders[modelled] = input.Refreshers(i)
+		}
+		if r.Type == "Concat_fragment" && len(r.Texts("source")) == 1 && localSource(r.Texts("source")[0]) != "" {
+			b.localFragments = append(b.localFragments, modelled)
 		}
 		if registered, ok := registry[r.Type]; ok {
 			modelled.Rank = registered.rank

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -44,29 +45,38 @@ func (b *builder) needDirectory(p place) *lang.Stmt {
 }
 
 func (b *builder) needDirectoryItself(p place) *lang.Stmt {
-	b.learn(&p.wanted)
+	b.want(p)
 	b.may(p.node, lang.Directory)
 	return lang.Do(lang.Need(b.exists(p), p.name, "does not exist"), lang.Need(lang.Not(b.readable(p)), p.name, "is no directory"))
 }
 
+func (b *builder) want(p place) {
+	if b.learn(&p.wanted); !p.made && p.base == lang.Nothing {
+		stem, _, _ := strings.Cut(path.Base(p.name), ".")
+		b.current.Expects = append(b.current.Expects, Expectation{p.name, stem})
+	}
+}
+
 func (b *builder) needFile(p place) *lang.Stmt {
-	b.learn(&p.wanted)
+	b.want(p)
 	return lang.Do(lang.Need(b.exists(p), p.name, "does not exist"), lang.Need(lang.Not(b.isDirectory(p)), p.name, "is a directory"))
 }
 
 // needAny fails if all the paths are missing, as far as the catalog has a hand in them. Those that it leaves alone are taken to be in order.
 func (b *builder) needAny(names []string, what, complaint string) *lang.Stmt {
-	managed, found := false, lang.False
+	made, elsewhere, found := false, false, lang.False
 	for _, name := range names {
 		p := b.at(name)
 		if p.base != lang.Nothing && !p.removed {
 			return nil
 		}
 		if p.made || p.removed || p.told {
-			managed, found = true, lang.Or(found, b.exists(p))
+			made, found = made || p.made || p.told, lang.Or(found, b.exists(p))
+		} else {
+			elsewhere = true
 		}
 	}
-	if !managed {
+	if !made && (elsewhere || len(names) == 0) {
 		return nil
 	}
 	return lang.Need(found, what, complaint)

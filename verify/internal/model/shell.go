@@ -2,6 +2,7 @@ package model
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,11 @@ import (
 
 const maxScript = 16 << 10
 
+// wildcard is a path with * or ? in its last component only. Such a word is passed on behind wildcardMark.
+var wildcard = regexp.MustCompile(`^(/?[\w.@+-]+/)*/?[\w.@+-]*[*?][\w.@+*?-]*$`)
+
+const wildcardMark = "\x00"
+
 // unsupported says which part of a command has no model.
 type unsupported string
 
@@ -22,6 +28,7 @@ func (u unsupported) Error() string { return string(u) }
 // shell translates commands that are simple file operations.
 type shell struct {
 	*builder
+	user string
 	cwd  string
 	path []string
 	by   creator
@@ -243,7 +250,11 @@ func (sh *shell) words(call *syntax.CallExpr) []string {
 	}
 	words := make([]string, len(call.Args))
 	for i, arg := range call.Args {
-		words[i] = sh.unquote(arg)
+		if i > 0 && sh.program(words[0]) == "rm" && wildcard.MatchString(arg.Lit()) {
+			words[i] = wildcardMark + arg.Lit()
+		} else {
+			words[i] = sh.unquote(arg)
+		}
 	}
 	if len(words) == 0 || len(call.Assigns) > 0 {
 		sh.refuse("variables are not modelled")

@@ -12,7 +12,7 @@ import (
 // commands are those that change something.
 var commands = map[string]func(*call) []step{
 	"touch": touch, "mkdir": mkdir, "rmdir": rmdir, "rm": rm, "unlink": rm, "cp": cp, "mv": mv, "ln": ln,
-	"chmod": chmod, "chown": chown, "chgrp": chown, "cd": cd, "useradd": useradd, "groupadd": groupadd,
+	"chmod": chmod, "chown": chown, "chgrp": chown, "cd": cd, "install": install, "useradd": useradd, "groupadd": groupadd,
 }
 
 func (c *call) each(names []string, one func(name string) step) []step {
@@ -45,7 +45,7 @@ func touch(c *call) []step {
 		if c.isKnownDirectory(p.name) {
 			return step{needs: c.needExisting(p)}
 		}
-		return step{c.needDirectoryItself(p.up()), c.touch(p)}
+		return step{lang.Do(c.needDirectoryItself(p.up()), lang.IfElse(c.exists(p), c.permitted(p), c.permitted(p.up()))), c.touch(p)}
 	})
 }
 
@@ -62,18 +62,26 @@ func mkdir(c *call) []step {
 			withMode = lang.If(lang.Not(c.exists(p)), c.become(p, lang.Directory, c.by), c.changeMode(p, mode))
 		}
 		if !c.has("p") {
-			needs := lang.Do(lang.Need(lang.Not(c.exists(p)), p.name, "exists already"), c.needDirectoryItself(p.up()))
+			needs := lang.Do(lang.Need(lang.Not(c.exists(p)), p.name, "exists already"), c.needDirectoryItself(p.up()), c.permitted(p.up()))
 			return step{needs, cmp.Or(withMode, c.become(p, lang.Directory, c.by))}
 		}
-		needs := lang.Need(p.via, p.name, "lies behind a link that does not exist")
-		for n := p.node; n != nil; n = n.parent {
-			needs = lang.Do(needs, lang.Need(lang.Not(c.kindIs(n, lang.File)), n.name, "is no directory"))
-		}
+		needs := c.canMakeDirectories(p)
 		if hasMode {
 			return step{needs, lang.Do(c.makeDirectories(p.up(), c.by), withMode)}
 		}
 		return step{needs, c.makeDirectories(p, c.by)}
 	})
+}
+
+func (c *call) canMakeDirectories(p place) *lang.Stmt {
+	needs := lang.Need(p.via, p.name, "lies behind a link that does not exist")
+	for n := p.node; n != nil; n = n.parent {
+		needs = lang.Do(needs, lang.Need(lang.Not(c.kindIs(n, lang.File)), n.name, "is no directory"))
+		if at := (place{n, lang.True}); c.user != "root" {
+			needs = lang.Do(needs, lang.If(lang.Not(c.exists(at)), c.permitted(at.up())))
+		}
+	}
+	return needs
 }
 
 func rmdir(c *call) []step {
@@ -86,18 +94,46 @@ func rmdir(c *call) []step {
 
 func rm(c *call) []step {
 	c.options("frRv", "")
-	return c.each(c.operands, func(name string) step {
-		p := c.place(name)
-		var needs *lang.Stmt
-		if !c.has("f") {
-			needs = c.needExisting(p)
+	c.atLeast(1)
+	var steps []step
+	for _, name := range c.operands {
+		glob, isGlob := strings.CutPrefix(name, wildcardMark)
+		if !isGlob {
+			steps = append(steps, c.remove(c.place(name), c.has("f")))
+			continue
 		}
-		if c.has("rR") {
-			p.suggested[lang.Directory] = true
-			return step{needs, lang.If(c.exists(p), c.removeTree(p))}
+		matches, some := c.expand(glob), lang.False
+		for _, p := range matches {
+			some = lang.Or(some, c.exists(p))
 		}
-		return step{lang.Do(needs, lang.Need(lang.Not(c.isDirectory(p)), p.name, "is a directory")), lang.If(c.exists(p), c.unlink(p))}
+		steps = append(steps, step{needs: lang.Need(lang.Or(some, lang.Truth(c.has("f"))), glob, "matches nothing")})
+		for _, p := range matches {
+			steps = append(steps, c.remove(p, true))
+		}
+	}
+	return steps
+}
+
+// expand lists the paths that a wildcard may find, with one that stands for those which nothing names.
+func (c *call) expand(glob string) []place {
+	dir, pattern := c.resolved(path.Dir(glob)), path.Base(glob)
+	c.learn(&dir.byName)
+	c.child(dir, strings.NewReplacer("*", otherFile, "?", "x").Replace(pattern))
+	return slices.DeleteFunc(c.within(dir), func(p place) bool {
+		return !matchesAny([]string{pattern}, p.name) || path.Base(p.name)[0] == '.' && pattern[0] != '.'
 	})
+}
+
+func (c *call) remove(p place, mayBeMissing bool) step {
+	needs := lang.If(c.exists(p), c.permitted(p.up()))
+	if !mayBeMissing {
+		needs = lang.Do(c.needExisting(p), needs)
+	}
+	if c.has("rR") {
+		p.suggested[lang.Directory] = p.suggested[lang.Directory] || !strings.Contains(path.Base(p.name), otherFile)
+		return step{needs, lang.If(c.exists(p), c.removeTree(p))}
+	}
+	return step{lang.Do(needs, lang.Need(lang.Not(c.isDirectory(p)), p.name, "is a directory")), lang.If(c.exists(p), c.unlink(p))}
 }
 
 // isKnownDirectory is whether the base system, the catalog or one of its packages has a directory at a path.
@@ -171,7 +207,7 @@ func mv(c *call) []step {
 		if c.problem != nil {
 			return step{}
 		}
-		return step{moved.needs, lang.Do(moved.effect, c.removeTree(from))}
+		return step{lang.Do(moved.needs, c.permitted(from.up()), c.permitted(to.up())), lang.Do(moved.effect, c.removeTree(from))}
 	})
 }
 
@@ -189,85 +225,6 @@ func ln(c *call) []step {
 			room = lang.Need(lang.Not(c.isDirectory(link)), link.name, "is a directory")
 		}
 		made := lang.Do(c.become(link, lang.Link, c.by), lang.Set(c.attribute(link.node, "content"), c.linkTarget(target)))
-		return step{lang.Do(room, c.needDirectoryItself(link.up())), made}
+		return step{lang.Do(room, c.needDirectoryItself(link.up()), c.permitted(link.up())), made}
 	})
-}
-
-func (c *call) changeMode(p place, mode string) *lang.Stmt {
-	var steps []*lang.Stmt
-	for _, kind := range []lang.Value{lang.File, lang.Directory} {
-		change, ok := parseMode(mode, kind == lang.Directory)
-		if !ok {
-			c.refuse("the mode is not understood")
-		}
-		steps = append(steps, lang.If(c.kindIs(p.node, kind), setAll(c.modeCells(p, change))))
-	}
-	return lang.Do(steps...)
-}
-
-// onAttributes applies a change to each operand but the first, and with -R to all below it.
-func (c *call) onAttributes(needs *lang.Stmt, change func(place) *lang.Stmt) []step {
-	return c.each(c.operands[1:], func(name string) step {
-		p := c.resolved(name)
-		if c.has("R") {
-			p.suggested[lang.Directory] = true
-			return step{lang.Do(needs, c.needExisting(p)), c.eachWithin(p, change)}
-		}
-		return step{lang.Do(needs, c.needExisting(p)), change(p)}
-	})
-}
-
-func chmod(c *call) []step {
-	if c.options("Rv", ""); !c.atLeast(2) {
-		return nil
-	}
-	return c.onAttributes(nil, func(p place) *lang.Stmt { return c.changeMode(p, c.operands[0]) })
-}
-
-func chown(c *call) []step {
-	if c.options("Rv", ""); !c.atLeast(2) {
-		return nil
-	}
-	user, group, both := strings.Cut(c.operands[0], ":")
-	if c.name == "chgrp" {
-		user, group = "", user
-	}
-	return c.onAttributes(lang.Do(c.needAccount("user", user), c.needAccount("group", group)), func(p place) *lang.Stmt {
-		var owner, owningGroup *lang.Stmt
-		if user != "" {
-			owner = lang.Set(c.attribute(p.node, "owner"), c.word(c.accountName("user", user)))
-		}
-		if group != "" {
-			owningGroup = lang.Set(c.attribute(p.node, "group"), c.word(c.accountName("group", group)))
-		} else if both {
-			owningGroup = lang.Set(c.attribute(p.node, "group"), c.primaryGroup(user))
-		}
-		return lang.Do(owner, owningGroup)
-	})
-}
-
-func (c *call) needNewAccount(kind string) *lang.Stmt {
-	return lang.Need(lang.Not(lang.Has(c.accountState(kind, c.operands[0]))), "the "+kind+" "+c.operands[0], "exists already")
-}
-
-func useradd(c *call) []step {
-	values := c.options("rmM", "gd")
-	if !c.atLeast(1) {
-		return nil
-	}
-	home := ""
-	if c.has("m") {
-		home = cmp.Or(values['d'], "/home/"+c.operands[0])
-	}
-	return []step{{lang.Do(c.needNewAccount("user"), c.needAccount("group", values['g'])), c.addUser(c.operands[0], values['g'], home)}}
-}
-
-func groupadd(c *call) []step {
-	if c.options("rf", ""); !c.atLeast(1) {
-		return nil
-	}
-	if c.has("f") {
-		return []step{{effect: c.addAccount("group", c.operands[0])}}
-	}
-	return []step{{c.needNewAccount("group"), c.addAccount("group", c.operands[0])}}
 }

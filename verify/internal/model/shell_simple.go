@@ -145,27 +145,63 @@ func (c *call) printed() string {
 
 // writeTo redirects the command's output to a file.
 func (c *call) writeTo(name string, appending bool) []step {
-	var content text
-	var source *lang.Stmt
-	printed := ""
-	if c.name == "cat" && len(c.args) == 1 && !appending {
-		from := c.resolved(c.args[0])
-		c.relate(from.node, c.resolved(name).node)
-		content, source = c.textOf(from), c.needFile(from)
-	} else {
-		printed = c.printed()
-		content = c.literal(printed)
-	}
 	p := c.resolved(name)
 	c.current.Writes = p.name
-	write := c.write(p, content)
+	if c.name == "cat" {
+		return c.concatenate(p, appending)
+	}
+	printed := c.printed()
+	write := c.write(p, c.literal(printed))
 	if appending {
 		write = nil
 		for line := range strings.Lines(printed) {
 			write = lang.Do(write, c.addLine(p.node, c.trackLine(p.node, strings.TrimSuffix(line, "\n"), "the line of "+c.current.Ref())))
 		}
 	}
-	return []step{{lang.Do(source, c.canWrite(p)), lang.Do(c.touch(p), write)}}
+	return []step{{c.canWrite(p), lang.Do(c.touch(p), write)}}
+}
+
+// appendedFormat has one entry for each file that is appended to another, which holds what that file did.
+var appendedFormat = &format{name: "appended", parse: func(string) map[string]string { return nil }}
+
+// concatenate is cat with its output in a file. The shell has opened that before cat finds a source missing.
+func (c *call) concatenate(to place, appending bool) []step {
+	c.options("", "")
+	opened := c.touch(to)
+	if !appending {
+		opened = lang.Do(opened, c.write(to, c.literal("")))
+	}
+	steps := []step{{c.canWrite(to), opened}}
+	for i, name := range c.operands {
+		from := c.resolved(name)
+		if c.relate(from.node, to.node); from.node == to.node {
+			c.refuse("cat of a file into itself is not modelled")
+		}
+		effect := c.write(to, c.textOf(from))
+		if appending || i > 0 {
+			effect = c.appendText(from, to)
+		}
+		steps = append(steps, step{c.needFile(from), lang.If(c.readable(to), effect)})
+	}
+	c.atLeast(1)
+	return steps
+}
+
+func (c *call) appendText(from, to place) *lang.Stmt {
+	mark := c.track(to.node, &entry{entryKey: entryKey{appendedFormat, from.name}, label: "the text of " + from.name})
+	var steps []*lang.Stmt
+	for _, e := range to.family.entries {
+		had, added := c.entryCell(to.node, e), c.entryCell(from.node, e)
+		if e == mark {
+			added = c.attribute(from.node, "content")
+			steps = append(steps, lang.Set(had, lang.Choose(lang.Has(had), lang.Const(lang.Several), lang.Choose(lang.Has(added), added, present))))
+		} else if e.format == lineFormat {
+			steps = append(steps, lang.If(lang.Has(added), lang.Set(had, lang.Choose(lang.Has(had), lang.Const(lang.Several), added))))
+		} else {
+			steps = append(steps, lang.If(lang.Has(added), lang.Set(had, added)))
+		}
+	}
+	return lang.If(lang.Not(c.holds(from, c.literal(""))), steps...)
 }
 
 // resolved is a path whose last component is followed too, if the catalog makes it a link.
@@ -179,7 +215,21 @@ func (sh *shell) resolved(name string) place {
 }
 
 func (sh *shell) canWrite(p place) *lang.Stmt {
-	return lang.Do(lang.Need(lang.Not(sh.isDirectory(p)), p.name, "is a directory"), sh.needDirectoryItself(p.up()))
+	return lang.Do(lang.Need(lang.Not(sh.isDirectory(p)), p.name, "is a directory"), sh.needDirectoryItself(p.up()),
+		lang.IfElse(sh.exists(p), sh.permitted(p), sh.permitted(p.up())))
+}
+
+// permitted fails where the command's user may not write to something that the catalog makes.
+// Any group but root's is taken to be one of the user's.
+func (sh *shell) permitted(p place) *lang.Stmt {
+	if sh.user == "root" || !p.made || p.shipped {
+		return nil
+	}
+	owner, group := sh.attribute(p.node, "owner"), sh.attribute(p.node, "group")
+	return lang.Need(lang.Or(
+		lang.Not(lang.Has(owner)), lang.Eq(owner, sh.by.owner), lang.Has(sh.modeBit(p, 0o002)),
+		lang.And(lang.Has(sh.modeBit(p, 0o020)), lang.Not(lang.Eq(group, sh.word("root")))),
+	), p.name, "is not writable for "+sh.user)
 }
 
 func (sh *shell) touch(p place) *lang.Stmt {

@@ -218,7 +218,7 @@ func (s *software) ship(p *pack, n *node, kind lang.Value) {
 		s.ship(p, n.parent, lang.Directory)
 	}
 	p.ships[n], p.paths = kind, append(p.paths, n)
-	n.kinds[kind], n.made = true, true
+	n.kinds[kind], n.made, n.shipped = true, true, true
 }
 
 // adoptOrphans credits a package's install scripts with what the catalog needs in the package's own directory and nothing makes.

@@ -32,6 +32,8 @@ type node struct {
 	listed, byName bool
 	// told is whether a condition speaks of it.
 	told bool
+	// shipped is whether a package has it.
+	shipped bool
 	// supplied is whether it is taken to come from an archive or a repository.
 	supplied bool
 

@@ -43,7 +43,7 @@ func execModel(b *builder, r *Resource) *lang.Stmt {
 	sh := b.newShell(r)
 	checks := slices.Concat(commandLines(r.Param("onlyif"), false), commandLines(r.Param("unless"), false))
 	due, unclear := sh.due(r)
-	setUp := b.needAccount("user", r.Text("user"))
+	setUp := lang.Do(b.needAccount("user", r.Text("user")), b.needAccount("group", r.Text("group")))
 	if cwd := r.Text("cwd"); cwd != "" {
 		setUp = lang.Do(setUp, b.needDirectory(b.at(cwd)))
 	}
@@ -72,7 +72,10 @@ func execModel(b *builder, r *Resource) *lang.Stmt {
 			return nil
 		}
 		first = lang.Do(setUp, sh.needFirstProgram(command))
-		again = first
+		if again = first; r.Doubtful {
+			acted := b.runCell("has acted", r.Ref(), nothing)
+			r.Acted, first = lang.Has(acted), lang.Do(first, lang.Set(acted, present))
+		}
 	}
 	var checking *lang.Stmt
 	if len(checks) > 0 {
@@ -118,7 +121,7 @@ func (b *builder) newShell(r *Resource) *shell {
 		umask = 0o022
 	}
 	user := b.accountName("user", cmp.Or(r.Text("user"), "root"))
-	sh := &shell{builder: b, cwd: r.Text("cwd"), by: b.as(user, uint32(umask)), path: strings.Split(strings.Join(r.Texts("path"), ":"), ":")}
+	sh := &shell{builder: b, user: user, cwd: r.Text("cwd"), by: b.as(user, uint32(umask)), path: strings.Split(strings.Join(r.Texts("path"), ":"), ":")}
 	if group := r.Text("group"); group != "" {
 		sh.by.group = b.word(b.accountName("group", group))
 	}

@@ -42,15 +42,25 @@ type fileResource struct {
 	*builder
 	r              *Resource
 	replace, force bool
+	// sourceless is set below a directory that the source lacks.
+	sourceless bool
 }
 
 func fileModel(b *builder, r *Resource) *lang.Stmt {
-	f := fileResource{b, r, r.Flag("replace", true), r.Flag("force", false)}
+	f := fileResource{builder: b, r: r, replace: r.Flag("replace", true), force: r.Flag("force", false)}
 	ensure, target := fileEnsure(r.Resource)
 	if isBaseLink(filePath(r.Resource)) && ensure != "directory" {
 		return nil
 	}
 	p := b.at(filePath(r.Resource))
+	if r.Text("links") == "follow" && ensure != "link" && ensure != "absent" {
+		return b.through(p, func(p place) *lang.Stmt { return f.manage(p, ensure, target) })
+	}
+	return f.manage(p, ensure, target)
+}
+
+func (f fileResource) manage(p place, ensure, target string) *lang.Stmt {
+	b, r := f.builder, f.r
 	if f.force && ensure != "" && ensure != "present" {
 		b.may(p.node, lang.Directory)
 	}

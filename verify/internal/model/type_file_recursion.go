@@ -4,7 +4,9 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 
+	"repair/internal/catalog"
 	"repair/verify/internal/lang"
 )
 
@@ -17,7 +19,7 @@ func (f fileResource) recurse(p place, depth int) *lang.Stmt {
 	if limit, err := strconv.Atoi(f.r.Text("recurselimit")); err == nil && depth > limit {
 		return nil
 	}
-	if f.r.Param("source") != nil {
+	if f.r.Param("source") != nil && !f.sourceless {
 		return f.mirror(p, depth)
 	}
 	var steps []*lang.Stmt
@@ -58,7 +60,7 @@ func (f fileResource) local(child place, depth int) *lang.Stmt {
 	return lang.If(f.exists(child), f.attributes(child), f.recurse(child, depth+1))
 }
 
-// mirror copies a directory. Which names the source holds is known only where it is local.
+// mirror copies a directory. Which names the source holds is known where it is local or in a module.
 func (f fileResource) mirror(p place, depth int) *lang.Stmt {
 	top := canonical(filePath(f.r.Resource))
 	source := f.r.Texts("source")[0]
@@ -76,36 +78,80 @@ func (f fileResource) mirror(p place, depth int) *lang.Stmt {
 				}
 			}
 		}
+	} else if f.tree() != nil {
+		f.sampleTree(p, p.name[min(len(top), len(p.name)):])
 	} else {
 		f.assume("A source on a file server exists and stays the same.")
 	}
 	for _, child := range f.unmanaged(p) {
-		inSource, content := f.remoteChild(source, child.name[min(len(top), len(child.name)):])
-		if from.node != nil {
+		var inSource *lang.Expr
+		var content text
+		if relative := child.name[min(len(top), len(child.name)):]; from.node == nil && f.tree() != nil {
+			inSource, content = f.treeChild(child, relative)
+		} else if from.node == nil {
+			inSource, content = f.remoteChild(source, relative)
+		} else {
 			original := f.child(from, path.Base(child.name))
 			f.relate(child.node, original.node)
 			inSource, content = f.exists(original), f.textOf(original)
 		}
 		var copied *lang.Stmt
-		if child.kinds[lang.Directory] {
+		if inSource == lang.False {
+			steps = append(steps, f.unsourced(child, depth))
+			continue
+		} else if child.kinds[lang.Directory] {
 			copied = lang.Do(lang.Mend(f.exists(child), f.create(child, lang.Directory, f.root())), lang.If(f.isDirectory(child), f.recurse(child, depth+1)))
 		} else {
 			inSync := lang.And(f.exists(child), lang.Or(lang.Truth(!f.replace), f.holds(child, content)))
 			copied = lang.Mend(inSync, f.open(child, f.root()), f.write(child, content))
 		}
-		steps = append(steps, lang.IfElse(inSource, lang.Do(copied, f.attributes(child)), f.unsourced(child)))
+		steps = append(steps, lang.IfElse(inSource, lang.Do(copied, f.attributes(child)), f.unsourced(child, depth)))
 	}
 	return lang.Do(steps...)
 }
 
-func (f fileResource) unsourced(child place) *lang.Stmt {
-	if f.r.Text("recurse") == "remote" {
+// unsourced treats a child that the source lacks, and all below it, as a resource without a source would.
+func (f fileResource) unsourced(child place, depth int) *lang.Stmt {
+	f.sourceless = true
+	return f.local(child, depth)
+}
+
+func (f fileResource) tree() map[string]*catalog.Content {
+	if f.r.Content == nil {
 		return nil
 	}
-	if f.r.Flag("purge", false) {
-		return f.remove(child)
+	return f.r.Content.Tree
+}
+
+// sampleTree adds the first name in a directory of the source, to stand for those that nothing else names.
+func (f fileResource) sampleTree(p place, relative string) {
+	prefix, first := strings.TrimPrefix(relative+"/", "/"), ""
+	for name := range f.tree() {
+		rest, ok := strings.CutPrefix(name, prefix)
+		if rest, _, _ = strings.Cut(rest, "/"); ok && (first == "" || rest < first) && !f.layout.managed[p.name+"/"+rest] {
+			first = rest
+		}
 	}
-	return lang.If(f.exists(child), f.attributes(child))
+	if first != "" {
+		f.child(p, first)
+	}
+}
+
+func (f fileResource) treeChild(child place, relative string) (*lang.Expr, text) {
+	relative = strings.TrimPrefix(relative, "/")
+	if file := f.tree()[relative]; file != nil {
+		if f.may(child.node, lang.File); file.Unknown != "" {
+			return lang.True, f.withheld(file.Digest, "as "+f.r.Ref()+" has it", true)
+		}
+		return lang.True, f.literal(string(file.Bytes))
+	}
+	for name := range f.tree() {
+		if isWithin(name, relative) {
+			f.may(child.node, lang.Directory)
+			return lang.True, noText
+		}
+	}
+	return lang.False, noText
 }
 
 func (f fileResource) remoteChild(source, relative string) (*lang.Expr, text) {

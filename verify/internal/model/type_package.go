@@ -142,7 +142,7 @@ func (s *software) unpackFile(p *pack, file place, replaceConffiles bool) *lang.
 	return lang.IfElse(s.exists(file), lang.If(lang.Not(s.holds(file, content)), kept), put(file))
 }
 
-// remove takes out a package and all that need it. Directories stay.
+// remove takes out a package and all that need it.
 func (s *software) remove(p *pack, purge bool) *lang.Stmt {
 	var steps []*lang.Stmt
 	for _, dependent := range s.all {
@@ -157,12 +157,24 @@ func (s *software) remove(p *pack, purge bool) *lang.Stmt {
 				removal = append(removal, lang.If(lang.Not(s.isDirectory(file)), s.unlink(file)))
 			}
 		}
+		for _, n := range slices.Backward(dependent.paths) {
+			if dir := (place{n, lang.True}); s.goesWith(dependent, n, purge) {
+				removal = append(removal, lang.If(lang.And(s.isDirectory(dir), s.isEmpty(dir)), s.unlink(dir)))
+			}
+		}
 		for _, service := range s.servicesOf(dependent) {
 			removal = append(removal, s.setService(service, nothing))
 		}
 		steps = append(steps, lang.If(lang.Has(state), removal...))
 	}
 	return lang.Do(steps...)
+}
+
+// goesWith is whether a directory is removed with a package if that leaves it empty.
+func (s *software) goesWith(p *pack, dir *node, purge bool) bool {
+	return p.ships[dir] == lang.Directory && dir.base == lang.Nothing && !slices.Contains(unitDirectories, dir.name) &&
+		!slices.ContainsFunc(s.all, func(other *pack) bool { return other != p && other.ships[dir] != lang.Nothing }) &&
+		(purge || !slices.ContainsFunc(p.list.Conffiles, func(name string) bool { return isWithin(name, dir.name) }))
 }
 
 // servicesOf lists the catalog's services whose unit or init script a package ships.
