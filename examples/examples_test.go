@@ -17,7 +17,17 @@ import (
 
 const nobody = 65534
 
-var demoFolder = regexp.MustCompile(`/\S*repair-demo-\d+/server`)
+var (
+	demoFolder = regexp.MustCompile(`/\S*repair-demo-\d+/server`)
+	// substance picks from the output each change's fate, and each patch's rank, verdict, files, changed lines and reach.
+	substance = regexp.MustCompile(`(?m)^[✓✗] file \S+|^\d+\.|^   . (?:verified|failed|unknown) ·|^   \S+/\S+(?:  new file)?$|│[-+].*|changes (?:none|\d+) of.*`)
+)
+
+// gist leaves out the wording, which has tests of its own.
+func gist(output string) string {
+	lines := substance.FindAllString(demoFolder.ReplaceAllString(output, ""), -1)
+	return strings.NewReplacer("│", "   ", " ·", "", "changes ", "   changes ").Replace(strings.Join(lines, "\n")) + "\n"
+}
 
 // TestIncidents plays each incident through the built program, as a user who is not root.
 func TestIncidents(t *testing.T) {
@@ -43,7 +53,7 @@ func TestIncidents(t *testing.T) {
 			if err != nil || !strings.Contains(string(out), "changes nothing: the fix stays") {
 				t.Fatalf("%v\n%s", err, out)
 			}
-			expect(t, name, demoFolder.ReplaceAllString(string(out), ""))
+			expect(t, name, gist(string(out)))
 		})
 	}
 }

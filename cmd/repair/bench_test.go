@@ -36,26 +36,20 @@ func newServer(b *testing.B) server {
 	return server{m, stage.Hotfix}
 }
 
-func timed(do func()) float64 {
-	start := time.Now()
-	do()
-	return time.Since(start).Seconds()
-}
-
 // puppetRun takes the hot-fix back, and times a run that changes nothing.
-func (s server) puppetRun() float64 {
+func (s server) puppetRun() time.Duration {
 	const fresh = "rm -rf /var/cache/puppet/client_data/catalog; "
 	s.Must(fresh + puppetApply)
 	return timed(func() { s.Must(fresh + puppetApply) })
 }
 
 // inPuppetRuns reports the median time of what measure times, and its ratio to a Puppet run made just before.
-func (s server) inPuppetRuns(b *testing.B, measure func() float64) {
+func (s server) inPuppetRuns(b *testing.B, measure func() time.Duration) {
 	const least = 5
 	var seconds, ratios []float64
 	for range max(b.N, least) {
 		unit, took := s.puppetRun(), measure()
-		seconds, ratios = append(seconds, took), append(ratios, took/unit)
+		seconds, ratios = append(seconds, took.Seconds()), append(ratios, took.Seconds()/unit.Seconds())
 	}
 	slices.Sort(seconds)
 	slices.Sort(ratios)
@@ -66,7 +60,7 @@ func (s server) inPuppetRuns(b *testing.B, measure func() float64) {
 
 func BenchmarkFromLeavingTheShellToTheFirstVerifiedPatch(b *testing.B) {
 	s := newServer(b)
-	s.inPuppetRuns(b, func() float64 {
+	s.inPuppetRuns(b, func() time.Duration {
 		terminal, err := termtest.Start(s.Command("repair", "--record", "--no-hold", "--fleet", "/root/fleet"), 120, 36, nil)
 		must(b, err)
 		defer terminal.Close()
@@ -83,7 +77,7 @@ func BenchmarkFromLeavingTheShellToTheFirstVerifiedPatch(b *testing.B) {
 
 func BenchmarkSuggestFromAColdStart(b *testing.B) {
 	s := newServer(b)
-	s.inPuppetRuns(b, func() float64 {
+	s.inPuppetRuns(b, func() time.Duration {
 		s.Write("/root/hotfix.sh", []byte(s.hotfix), 0o644)
 		s.Must("repair --record -o /root/fix.rec -- sh /root/hotfix.sh")
 		return timed(func() { s.Must("repair suggest /root/fix.rec --fleet /root/fleet --json; rm /root/fix.rec") })
