@@ -9,7 +9,7 @@ demo: build
 
 test:
 	@scripts/install test
-	go test -timeout 30m ./...
+	go test -timeout 10m ./...
 
 bench:
 	@scripts/install test

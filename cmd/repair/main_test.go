@@ -19,9 +19,9 @@ import (
 // scratch lasts as long as the test binary.
 var scratch string
 
-// TestMain is the real program when it is started under that name, which spares the tests a build.
+// TestMain is the real program when it is started under that name or as a shell's hook, which spares the tests a build.
 func TestMain(m *testing.M) {
-	if filepath.Base(os.Args[0]) == "repair" {
+	if filepath.Base(os.Args[0]) == "repair" || len(os.Args) > 1 && os.Args[1] == hookCommand {
 		main()
 	}
 	self, err := os.Executable()
