@@ -129,7 +129,7 @@ var (
 	// comparedParams are those whose effect the gaps account for.
 	comparedParams = strings.Fields(`ensure content source target owner group mode force path name
 		line match after match_for_absence section setting value key_val_separator
-		mark enable uid gid system comment home shell groups membership managehome
+		mark enable uid gid system comment home shell expiry groups membership managehome
 		ip host_aliases user type key options command special minute hour monthday month weekday environment
 		device fstype dump pass`)
 	// sweepingParams make a resource reach beyond the thing that it names.

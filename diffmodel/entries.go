@@ -171,7 +171,12 @@ func (e *entryCheck) checkUser() {
 	e.field("comment", "", asText)
 	e.field("home", "/home/"+e.Name, asText)
 	e.field("shell", "/bin/sh", asText)
+	e.field("expiry", "", func(field string) any { return cmp.Or(field, "absent") })
 	e.checkGroups()
+	if e.before["locked"] != e.after["locked"] {
+		reverts := e.param("password") != nil
+		e.add(Gap{Attribute: "locked", Reverts: reverts, Aside: !reverts, Blocked: "Puppet can lock or unlock a password only by holding its hash"})
+	}
 	if managed := e.resource != nil && e.resource.Flag("managehome", false); e.created && e.after["has_home"] == "true" && !managed {
 		e.need("managehome", true, false)
 	}

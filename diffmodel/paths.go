@@ -101,6 +101,8 @@ func (p *pathCheck) checkRemoved() {
 		p.add(Gap{Attribute: "ensure", Want: "absent", Reverts: Ensured(p.own) != ""})
 	case p.own == nil && above != nil && Ensured(above) == "absent" && above.Flag("force", false):
 		return
+	case p.own == nil && p.in.deletesHome(p.name):
+		return
 	case p.purged() && (!wasDirectory || p.governor.Flag("force", false)):
 		return
 	case p.own == nil:

@@ -108,7 +108,7 @@ func (r *round) remedyFor(gap diffmodel.Gap) string {
 func (r *round) whyNot(change string) (reason, remedy string) {
 	remedy = "Write it by hand, and check the patch with `repair review --recording`."
 	for _, s := range r.subjects {
-		open := slices.DeleteFunc(substantial(s.goals), func(g *goal) bool { _, found := r.cheapest(g); return found })
+		open := slices.DeleteFunc(substantial(s.goals), func(g *goal) bool { return r.cheapest(g) != nil })
 		if s.change() != change || len(open) == 0 {
 			continue
 		}

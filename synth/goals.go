@@ -51,12 +51,14 @@ func (s *subject) change() string { return s.gaps[0].Change.String() }
 
 func (s *subject) isText() bool { return s.kind == wholeText || s.kind == someLines }
 
-// classify names the subject of a gap. The content of a file that has yet to be declared is part of declaring it.
+// classify names the subject of a gap. The content of a file that has yet to be declared, or to become a file, is part of that.
 func classify(gap diffmodel.Gap, declaring map[string]bool) (key string, kind subjectKind) {
 	thing := gap.Change.String() + "\x00" + gap.Name
 	switch {
-	case declaring[thing]:
+	case declaring[thing] && gap.Resource == nil:
 		return thing, missing
+	case declaring[thing]:
+		return thing, attributes
 	case gap.Attribute == "content" && gap.Resource != nil && gap.Resource.Content != nil && gap.Resource.Flag("replace", true):
 		return thing + "\x00text", wholeText
 	case gap.Attribute == "content":
@@ -70,7 +72,7 @@ func classify(gap diffmodel.Gap, declaring map[string]bool) (key string, kind su
 func declaring(gaps []diffmodel.Gap) map[string]bool {
 	things := map[string]bool{}
 	for _, gap := range gaps {
-		if gap.Resource == nil && gap.Attribute == "ensure" {
+		if gap.Attribute == "ensure" {
 			things[gap.Change.String()+"\x00"+gap.Name] = true
 		}
 	}
@@ -224,7 +226,7 @@ func (p *progress) measureText(s *subject, now []diffmodel.Gap) {
 	} else if met, clean := s.reached(got, s.loosely); clean && s.hasSubstance() && now[0].Blocked == "" {
 		p.closed, p.loose = append(p.closed, slices.DeleteFunc(slices.Clone(met), func(g *goal) bool { return g.cosmetic })...), true
 	} else if len(met) > 0 && s.onlyValuesOff(got, met) {
-		p.opened = append(p.opened, met...)
+		p.opened, p.unfinished = append(p.opened, met...), p.unfinished+1
 	} else {
 		p.harm = "changes other lines of " + s.gaps[0].Name
 	}

@@ -27,6 +27,8 @@ type option struct {
 	flips bool
 	// unfinished counts the attributes that an opening leaves to a further search.
 	unfinished int
+	// detail is set for an edit that only fits a new resource, and so is left out of titles.
+	detail bool
 }
 
 func (o *option) id() string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(o.Key()))) }
@@ -114,14 +116,14 @@ func substantial(goals []*goal) []*goal {
 	return slices.DeleteFunc(slices.Clone(goals), func(g *goal) bool { return g.cosmetic })
 }
 
-// cheapest is the cost of the best edit that may yet close a goal, and whether there is one.
-func (r *round) cheapest(g *goal) (cost int, found bool) {
+// cheapest is the best edit that may yet close a goal, or nil.
+func (r *round) cheapest(g *goal) (best *option) {
 	for _, o := range r.options {
-		if !o.rejected && slices.Contains(o.covers, g) && (!found || o.Cost < cost) {
-			cost, found = o.Cost, true
+		if !o.rejected && slices.Contains(o.covers, g) && (best == nil || o.Cost < best.Cost) {
+			best = o
 		}
 	}
-	return cost, found
+	return best
 }
 
 // leads guesses values for the goals of a subject, the likeliest first.

@@ -2,6 +2,7 @@ package synth
 
 import (
 	"context"
+	"log/slog"
 	"slices"
 
 	"repair/diffmodel"
@@ -33,10 +34,16 @@ func (p *plan) cost() (total int) {
 	return total
 }
 
+func (p *plan) drastic() bool {
+	return slices.ContainsFunc(p.options, func(o *option) bool { return o.Cost >= propose.Hopeless })
+}
+
 func (p *plan) title() string {
 	options := make([]propose.Option, len(p.options))
 	for i, o := range p.options {
-		options[i] = o.Option
+		if options[i] = o.Option; o.detail {
+			options[i].Does = nil
+		}
 	}
 	return propose.Title(options...)
 }
@@ -58,6 +65,7 @@ func (r *round) best(ctx context.Context, st strategy, besides [][]*option) (*pl
 		}
 		tree, err := r.tree.Apply(opsOf(options...))
 		if err != nil {
+			slog.Debug("Edits cannot be written", "error", err)
 			r.forbidden = append(r.forbidden, r.clash(options))
 			continue
 		}
@@ -116,7 +124,7 @@ func (r *round) plan(ctx context.Context, limit int) ([]*plan, error) {
 	}
 	for tries := 0; len(plans) < limit && tries < 2*limit; tries++ {
 		p, err := r.best(ctx, strategy{why: "it is the next simplest way to write the change"}, chosen)
-		if err != nil || p == nil || p.cost() > widest.cost()+muchDearer || !keep(p) {
+		if err != nil || p == nil || p.cost() > widest.cost()+muchDearer || p.drastic() && !widest.drastic() || !keep(p) {
 			return plans, err
 		}
 	}
@@ -206,9 +214,20 @@ func (r *round) finish(ctx context.Context, p *plan) error {
 	}
 	rest, err := next.solve(ctx, 1)
 	if len(rest) > 0 && r.captures(rest[0].catalog, p.changes) {
+		for _, o := range rest[0].options {
+			o.detail = !slices.ContainsFunc(p.options, func(opener *option) bool { return opener.Opening && opener.covers[0].subject.isText() })
+		}
 		finished := *p
 		finished.options, finished.tree, finished.catalog = slices.Concat(p.options, rest[0].options), rest[0].tree, rest[0].catalog
 		r.solved[p.text] = &finished
 	}
 	return err
+}
+
+// mayBeEnough returns the plain edits of the best plan that have yet to show whether they make its drastic ones needless.
+func mayBeEnough(plans []*plan) []*option {
+	if len(plans) == 0 || !plans[0].drastic() {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(plans[0].options), func(o *option) bool { return o.confirmed || o.Cost >= propose.Restructuring })
 }

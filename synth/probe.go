@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -75,6 +76,7 @@ func (r *round) confirm(ctx context.Context, options []*option) error {
 			continue
 		}
 		if tree, err := r.tree.Apply(o.Ops); err != nil {
+			slog.Debug("An edit cannot be written", "edit", propose.Title(o.Option), "error", err)
 			o.rejected = true
 		} else {
 			pending, trees = append(pending, o), append(trees, tree)
@@ -103,6 +105,7 @@ func (r *round) learn(o *option, t trial) {
 	}
 	o.confirmed, o.rejected = true, t.fault != "" || len(o.covers) == 0 || len(t.opened) > 0 && !o.Opening
 	o.unfinished = t.unfinished
+	slog.Debug("Tried", "edit", propose.Title(o.Option), "closed", len(t.closed), "opened", len(t.opened), "fault", t.fault)
 	if o.rejected && o.Means != "" && (o.Override || t.catalog == nil) {
 		for _, other := range r.options {
 			other.rejected = other.rejected || other.Means == o.Means && !other.confirmed
@@ -122,11 +125,11 @@ func noteMiss(goals []*goal, miss string) {
 func (r *round) wanting(s *subject) (goals []*goal, budget int) {
 	budget = fewProbes
 	for _, g := range substantial(s.goals) {
-		cost, found := r.cheapest(g)
-		if !found || cost >= propose.Doubtful || s.kind == missing && !r.flagged(g) {
+		best := r.cheapest(g)
+		if best == nil || best.Cost >= propose.Doubtful || best.Blunt || s.kind == missing && !r.flagged(g) {
 			goals = append(goals, g)
 		}
-		if !found && s.kind != missing {
+		if (best == nil || best.Cost >= propose.Hopeless) && s.kind != missing {
 			budget = min(max(probeResources/len(r.Baseline.Catalog.Resources), leastProbes), mostProbes)
 		}
 	}
@@ -150,6 +153,9 @@ func (r *round) probe(ctx context.Context, s *subject) error {
 		}
 		if len(goals) != known {
 			leads, known = r.leads(s, goals), len(goals)
+		}
+		if budget == fewProbes {
+			leads = slices.DeleteFunc(leads, propose.Lead.Blind)
 		}
 		if spent := r.spent[s.key]; spent >= budget {
 			if len(leads) > 0 && budget > fewProbes {
@@ -211,10 +217,7 @@ func (r *round) follow(ctx context.Context, s *subject, goals []*goal, leads []p
 		proposed := r.proposer.Write(probed[i])
 		for j := range proposed {
 			proposed[j].Path = slices.Concat([]propose.Step{{What: "found by probing"}}, proposed[j].Path)
-			// A line that only comes close may have come from the wrong parameter, so the search goes on.
-			if proposed[j].Opening = len(t.opened) > 0; proposed[j].Opening && s.kind != missing {
-				proposed[j].Cost += propose.Doubtful
-			}
+			proposed[j].Opening = len(t.opened) > 0
 		}
 		for _, o := range r.add(proposed, reached, t.loose) {
 			o.flips, o.unfinished = s.kind == missing, t.unfinished

@@ -150,6 +150,12 @@ func (r *round) solve(ctx context.Context, limit int) ([]*plan, error) {
 		if err != nil {
 			return standing, err
 		}
+		if doubted := mayBeEnough(plans); len(doubted) > 0 {
+			if err := r.confirm(ctx, doubted); err != nil {
+				return standing, err
+			}
+			continue
+		}
 		open := slices.DeleteFunc(slices.Clone(plans), func(p *plan) bool { return r.solved[p.text] != nil })
 		if len(open) > 0 {
 			r.report("Compiling %s", open[0].title())

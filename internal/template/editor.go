@@ -18,11 +18,12 @@ type Editor struct {
 	err          error
 	replacements map[int][]splice.Replacement // by the run's first piece
 	frozen       map[int]string               // by the tag's piece
+	recoded      map[int][]source.Edit        // by the tag's piece
 }
 
 // Edit starts a set of changes.
 func (f *File) Edit() *Editor {
-	return &Editor{file: f, replacements: map[int][]splice.Replacement{}, frozen: map[int]string{}}
+	return &Editor{file: f, replacements: map[int][]splice.Replacement{}, frozen: map[int]string{}, recoded: map[int][]source.Edit{}}
 }
 
 func (e *Editor) fail(err error) { e.err = cmp.Or(e.err, err) }
@@ -67,6 +68,33 @@ func (e *Editor) Freeze(tag Tag, text string) {
 	}
 }
 
+// ReplaceCode puts code in place of a span of the file that lies inside one tag.
+func (e *Editor) ReplaceCode(span source.Span, code string) {
+	at := slices.IndexFunc(e.file.pieces, func(p piece) bool { return p.tag != nil && p.tag.Span.Start < span.Start && span.End < p.tag.Span.End })
+	if at < 0 {
+		e.fail(errors.New("the code to edit is in no tag of this template"))
+		return
+	}
+	start := e.file.pieces[at].Start
+	edit := source.Edit{Span: source.Span{Start: span.Start - start, End: span.End - start}, Text: code}
+	if !slices.Contains(e.recoded[at], edit) {
+		e.recoded[at] = append(e.recoded[at], edit)
+	}
+}
+
+func (e *Editor) recode(old piece, edits []source.Edit) (piece, error) {
+	raw, err := source.Splice([]byte(old.raw), edits)
+	if err != nil {
+		return old, err
+	}
+	pieces, err := scan(string(raw), e.file.flavor)
+	if err != nil || len(pieces) != 1 || pieces[0].tag == nil {
+		return old, fmt.Errorf("%q cannot be one tag", raw)
+	}
+	old.raw, old.tag = string(raw), pieces[0].tag
+	return old, nil
+}
+
 // Bytes returns the text with all changes made.
 func (e *Editor) Bytes() ([]byte, error) {
 	if e.err != nil {
@@ -94,6 +122,12 @@ func (e *Editor) editedPieces() (pieces []piece, err error) {
 		for ; done < run.from; done++ {
 			if text, ok := e.frozen[done]; ok {
 				pieces = append(pieces, fresh(text)...)
+			} else if edits := e.recoded[done]; edits != nil {
+				tag, err := e.recode(all[done], edits)
+				if err != nil {
+					return nil, err
+				}
+				pieces = append(pieces, tag)
 			} else {
 				pieces = append(pieces, all[done])
 			}

@@ -81,7 +81,11 @@ const (
 func (f *File) writeRun(opening string, pieces []piece) (raw, closing string) {
 	last := pieces[len(pieces)-1]
 	if !slices.ContainsFunc(pieces, func(p piece) bool { return p.fresh }) {
-		return f.text[pieces[0].Start:last.End], last.raw
+		var kept strings.Builder
+		for _, p := range pieces {
+			kept.WriteString(p.raw)
+		}
+		return kept.String(), last.raw
 	}
 	text := pieces
 	if f.splitsAt(last) {

@@ -1,6 +1,7 @@
 package guess
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -234,6 +235,13 @@ func (c *Change) vanished(key string, v any) bool {
 	return texts > 0 && !value.IsScalar(v)
 }
 
+// Imitate makes the key and value that would print added, given that key and model print text.
+func Imitate(text, added, key string, model any) (string, any, bool) {
+	c := Between("", added)
+	c.Before = text
+	return c.imitate(key, model)
+}
+
 // imitate makes a new entry from the added lines, by comparing them with the lines that an existing entry prints.
 func (c *Change) imitate(key string, model any) (string, any, bool) {
 	copied, differs := model, false
@@ -265,6 +273,8 @@ func (c *Change) imitate(key string, model any) (string, any, bool) {
 	return key, copied, differs
 }
 
+var plainValue = regexp.MustCompile(`[\w./@*+-]+`)
+
 // analogue returns what stands in one line where old stands in another of the same shape.
 func analogue(model, line string, old any) (any, bool) {
 	if changed, ok := (Pair{Old: model, New: line}).substitute(old); ok {
@@ -275,6 +285,10 @@ func analogue(model, line string, old any) (any, bool) {
 		if changed, ok := (Pair{Old: words[i], New: others[i]}).substitute(old); ok {
 			return changed, true
 		}
+	}
+	words, others = plainValue.FindAllString(model, -1), plainValue.FindAllString(line, -1)
+	if at := slices.Index(words, value.Text(old)); at >= 0 && len(words) == len(others) {
+		return Like(old, others[at]), true
 	}
 	return nil, false
 }

@@ -16,6 +16,11 @@ import (
 // Attribute lists the edits that close one gap of a resource that the catalog has.
 func (p *Proposer) Attribute(gap diffmodel.Gap) []Option {
 	options := p.attribute(gap.Resource, gap.Attribute, gap.Want)
+	if o := p.declaration(gap.Resource).Parameter("ensure"); gap.Attribute == "ensure" && gap.Type == "File" && p.bodyOf(gap.Resource) != nil &&
+		(o == nil || o.Given == catalog.ByArgument && o.Inputs[0].Kind == catalog.Literal) {
+		// Resource writes the same, and drops the attributes that then mean nothing.
+		options = slices.DeleteFunc(options, func(o Option) bool { return o.Cost < Restructuring })
+	}
 	if gap.Attribute == "ensure" && p.declaration(gap.Resource).Title != nil && switchable(p.declaration(gap.Resource).Title.Tests) {
 		options = dearer(options, costSuspect)
 	}
@@ -65,7 +70,7 @@ func (p *Proposer) Resource(gaps []diffmodel.Gap) []Option {
 	options := p.collect(r, attributes)
 	b := p.bodyOf(r)
 	if b == nil {
-		return options
+		return append(options, p.outOfList(r, attributes)...)
 	}
 	options = append(options, p.giveOneTitle(r, b, attributes)...)
 	if retyped {

@@ -28,15 +28,18 @@ func (p *Proposer) Missing(gaps []diffmodel.Gap) []Option {
 	near := neighbours(p.catalog, gap)
 	for rank, r := range near[:min(len(near), tracedNeighbours)] {
 		if isNew && r.Type == gap.Type && r.Text("ensure") != "absent" && (r.Type != "File" || diffmodel.Ensured(r) == gap.Want) {
-			options = append(options, dearer(p.like(r, gap), rank/2)...)
+			options = append(options, dearer(p.like(r, gaps), rank/2)...)
 		}
 	}
 	return each(options, func(o *Option) { o.Opening = true })
 }
 
 // like makes one more resource in the way that r is made: by one more element of a list, key of a hash or instance of a define.
-func (p *Proposer) like(r *catalog.Resource, gap diffmodel.Gap) []Option {
-	origin := p.declaration(r).Title
+func (p *Proposer) like(r *catalog.Resource, gaps []diffmodel.Gap) []Option {
+	gap, origin := gaps[0], p.declaration(r).Title
+	if options := p.oneMoreEntry(r, gaps); options != nil {
+		return via(options, r.Location, "made like "+r.Ref())
+	}
 	if named := p.declaration(r).Parameter("path"); named != nil {
 		origin = named
 	}
@@ -46,6 +49,31 @@ func (p *Proposer) like(r *catalog.Resource, gap diffmodel.Gap) []Option {
 		options = dearer(options, costSuspect+costValue)
 	}
 	return via(options, r.Location, "made like "+r.Ref())
+}
+
+// oneMoreEntry adds a resource to the hash that holds the titles and attributes of r and its like.
+func (p *Proposer) oneMoreEntry(r *catalog.Resource, gaps []diffmodel.Gap) []Option {
+	if !slices.ContainsFunc(p.declaration(r).Parameters, func(o *catalog.Origin) bool { return o.Given == catalog.BySpread }) {
+		return nil
+	}
+	for queue := p.declaration(r).Title.Inputs; len(queue) > 0 && len(queue) < 20; queue = append(queue[1:], queue[0].Inputs...) {
+		entries, _ := queue[0].Value.(value.Hash)
+		entry, _ := entries.Get(r.Title)
+		model, ok := entry.(value.Hash)
+		if !ok {
+			continue
+		}
+		attributes := value.Hash{}
+		for _, gap := range gaps {
+			_, stated := model.Get(gap.Attribute)
+			shared := value.Equal(r.Param(gap.Attribute), gap.Want) || gap.Want == "present" && r.Type != "User" && r.Type != "Group"
+			if stated || !shared {
+				attributes = attributes.With(gap.Attribute, gap.Want)
+			}
+		}
+		return p.follow(queue[0], want{value: entries.With(titleFor(gaps[0]), attributes), name: "the " + strings.ToLower(r.Type) + "s"})
+	}
+	return nil
 }
 
 // inCopiedDirectory adds or deletes a file in the module directory that Puppet copies recursively.
@@ -77,10 +105,6 @@ func (p *Proposer) declareNew(gaps []diffmodel.Gap) []Option {
 	for _, g := range gaps {
 		attributes = attributes.With(g.Attribute, spelled(g.Attribute, g.Want))
 	}
-	name := gap.Name
-	if gap.Type == "Cron" && gap.Change.After.Attrs["named"] != "true" {
-		name = jobName(gap.Name)
-	}
 	cost, ops := costResource, []code.Op(nil)
 	if gap.Type == "File" && !gap.Change.After.Absent && gap.Name == gap.Change.Name {
 		attributes, ops = p.fileAttributes(gap.Change, attributes, near, at)
@@ -91,7 +115,7 @@ func (p *Proposer) declareNew(gaps []diffmodel.Gap) []Option {
 	if holdsSecret("", attributes.Without("content")) {
 		return nil
 	}
-	return p.declared(manifest.Declaration{Type: strings.ToLower(gap.Type), Title: name, Attributes: attributes}, gap, near, at, cost, ops)
+	return p.declared(manifest.Declaration{Type: strings.ToLower(gap.Type), Title: titleFor(gap), Attributes: attributes}, gap, near, at, cost, ops)
 }
 
 func isContent(gap diffmodel.Gap) bool { return gap.Attribute == "content" }
@@ -115,7 +139,12 @@ func (p *Proposer) declared(d manifest.Declaration, gap diffmodel.Gap, near *cat
 	return plain
 }
 
-func jobName(command string) string {
+// titleFor is the title of a new resource. A cron job that has none is called after its program.
+func titleFor(gap diffmodel.Gap) string {
+	command := gap.Name
+	if gap.Type != "Cron" || gap.Change.After.Attrs["named"] == "true" || gap.Change.After.Absent && gap.Change.Before.Attrs["named"] == "true" {
+		return gap.Name
+	}
 	for word := range strings.FieldsSeq(command) {
 		if strings.HasPrefix(word, "/") {
 			return path.Base(word)

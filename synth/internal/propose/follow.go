@@ -18,9 +18,21 @@ type want struct {
 	adding bool
 	// name is the nearest variable or parameter on the way, for titles.
 	name string
+	// owner is the resource that has the parameter.
+	owner string
 }
 
-func (w want) of(v any) want { return want{v, w.adding, w.name} }
+func (w want) of(v any) want {
+	w.value = v
+	return w
+}
+
+func (w want) String() string {
+	if w.owner == "" {
+		return w.name
+	}
+	return w.name + " of " + w.owner
+}
 
 // follow goes backwards through the evaluation, and lists the edits that make an origin give another value.
 func (p *Proposer) follow(o *catalog.Origin, w want) []Option {
@@ -47,7 +59,7 @@ func (p *Proposer) followKind(o *catalog.Origin, w want) []Option {
 	case catalog.String, catalog.EPP, catalog.ERB:
 		return p.text(o, w)
 	case catalog.Variable:
-		w.name = "$" + o.Name
+		w.name, w.owner = "$"+strings.TrimPrefix(o.Name, "::"), ""
 		return via(p.throughInputs(o, w), o.Location, "$"+o.Name)
 	case catalog.Parameter:
 		return p.parameter(o, w)
@@ -56,7 +68,7 @@ func (p *Proposer) followKind(o *catalog.Origin, w want) []Option {
 	case catalog.Lookup:
 		return p.lookup(o, w)
 	}
-	options := p.throughInputs(o, w)
+	options := slices.Concat(p.throughInputs(o, w), p.readFile(o, w))
 	if switchable(o.Tests) {
 		options = dearer(options, costSuspect)
 	}
@@ -87,11 +99,16 @@ func (p *Proposer) literal(o *catalog.Origin, w want) []Option {
 
 // replace rewrites the expression itself.
 func (p *Proposer) replace(o *catalog.Origin, w want, cost int) []Option {
-	if p.tree.Manifest(o.File) == nil || w.adding || holdsSecret(w.name, fresh(o.Value, w.value)) {
+	switch {
+	case w.adding || holdsSecret(w.name, fresh(o.Value, w.value)):
+		return nil
+	case strings.HasSuffix(o.File, ".epp"):
+		return p.literalInEPP(o, w, cost+costDefault-costValue)
+	case p.tree.Manifest(o.File) == nil:
 		return nil
 	}
 	edit := func(e *manifest.Editor) { e.SetValue(o.Offset, o.Length, o.Value, spelled(w.name, w.value)) }
-	return single(code.OnManifest(o.File, edit, "value", o.Offset, w.value), cost, difference(w.name, o.Value, w.value), o.Location)
+	return single(code.OnManifest(o.File, edit, "value", o.Offset, w.value), cost, difference(w.String(), o.Value, w.value), o.Location)
 }
 
 // fresh is the part of changed that old does not have.
@@ -141,7 +158,11 @@ func (p *Proposer) collection(o *catalog.Origin, w want) []Option {
 	}
 	var lists [][]Option
 	for _, i := range changedIndexes(olds, news) {
-		lists = append(lists, p.follow(inputs[i], w.of(news[i])))
+		inner := w.of(news[i])
+		if hash, ok := o.Value.(value.Hash); ok {
+			inner.name, inner.owner = hash[i].Key, ""
+		}
+		lists = append(lists, p.follow(inputs[i], inner))
 	}
 	return append(all(lists), p.replace(o, w, costFreeze)...)
 }

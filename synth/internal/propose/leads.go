@@ -57,6 +57,9 @@ func (l Lead) Key() string {
 	return key.String()
 }
 
+// Blind reports whether nothing in the changed text speaks for the lead.
+func (l Lead) Blind() bool { return l.doubt > guess.Blind+unrelated/3 }
+
 // ByDoubt orders leads, the likeliest first.
 func ByDoubt(a, b Lead) int { return cmp.Compare(a.doubt, b.doubt) }
 
@@ -164,6 +167,11 @@ func (p *Proposer) rank(found []slot, change *guess.Change, lines []string, hint
 		strangeness := min(nameDistance(o.Name, lines), hintDistance(o.Name, hints)) + 2*s.distance
 		guesses := change.Values(o.Value, accepts)
 		for _, g := range guesses[:min(len(guesses), guessesPerSlot)] {
+			// A whole line in an unrelated parameter gives the right bytes by abuse.
+			if text, ok := g.Value.(string); ok && !freeForm.MatchString(o.Name) && guess.Key(text) != text &&
+				slices.ContainsFunc(change.Added, func(line guess.Line) bool { return strings.TrimSpace(line.Text) == text }) {
+				continue
+			}
 			lead := Lead{[]setting{{o, g.Value}}, g.Doubt + strangeness}
 			if g.Doubt < guess.Derived {
 				lead.doubt = g.Doubt + strangeness/3

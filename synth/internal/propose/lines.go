@@ -91,11 +91,8 @@ func (p *Proposer) line(gap diffmodel.Gap, have, text, old, changed string, abov
 	}
 	p.copies[d.Title] = old + changed
 	options = append(options, p.declared(d, gap, near, at, costLineResource, nil)...)
-	if near.Type == "Ini_setting" && pathOf(near) == gap.Name && p.bodyOf(near) == nil {
-		// Its siblings are made from data, which a probe may find the way into.
-		return dearer(options, costValue*2)
-	}
-	return options
+	// Its siblings may be made from data, which a probe can find the way into.
+	return each(options, func(o *Option) { o.Blunt = len(editorsOf(p.catalog, gap.Name)) > 0 })
 }
 
 // settingIn reads a line of text as a setting that other lacks.

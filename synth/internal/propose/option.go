@@ -19,9 +19,11 @@ const (
 	costDefault   = 14
 	costAttribute = 16
 	// Restructuring is the cost from which an edit adds or moves declarations.
-	Restructuring    = 22
-	costSplit        = Restructuring
-	costInstance     = 24
+	Restructuring = 22
+	costSplit     = Restructuring
+	costInstance  = 24
+	// costFallback is for a literal in a template's code, where a parameter may do better.
+	costFallback     = Doubtful
 	costLineResource = 30
 	// Doubtful is the cost from which it is worth probing for something better.
 	Doubtful       = 40
@@ -34,6 +36,7 @@ const (
 	costCollector   = 75
 	costWholeFile   = 90
 	costGuessedStep = 2
+	costBlunt       = 8
 	// costSuspect is added to an edit that gives the right bytes for what is likely the wrong reason.
 	costSuspect = 35
 )
@@ -53,7 +56,9 @@ type Option struct {
 	Fresh bool
 	// Opening is set where the edit may only make the resources or lines appear, and a further search has to finish them.
 	Opening bool
-	Path    []Step
+	// Blunt is set where lines are written into, or cut from, a text whose values might print them as well.
+	Blunt bool
+	Path  []Step
 }
 
 // Step is one stop on the way from the changed bytes to the edit.
@@ -122,7 +127,7 @@ func together(first, second []Option) []Option {
 		}
 		a.Ops, a.Cost = slices.Concat(a.Ops, b.Ops), a.Cost+b.Cost-costValue/2
 		a.Fresh = (a.Fresh || !a.Override) && (b.Fresh || !b.Override)
-		a.Override, a.Opening = a.Override || b.Override, a.Opening || b.Opening
+		a.Override, a.Opening, a.Blunt = a.Override || b.Override, a.Opening || b.Opening, a.Blunt || b.Blunt
 		return a
 	}
 	var joined []Option

@@ -2,6 +2,7 @@ package propose
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"repair/internal/catalog"
@@ -16,7 +17,7 @@ func (p *Proposer) parameter(o *catalog.Origin, w want) []Option {
 	if r == nil {
 		return nil
 	}
-	if !r.Native || w.name == "" {
+	if w.owner = r.Ref(); !r.Native || w.name == "" {
 		w.name = o.Name
 	}
 	var options []Option
@@ -27,7 +28,11 @@ func (p *Proposer) parameter(o *catalog.Origin, w want) []Option {
 			written := len(p.follow(o.Inputs[0], w)) > 0 && o.Inputs[0] != input
 			options = append(options, each(p.newKey(input, o.Value, w), func(o *Option) { o.Fresh = !written })...)
 		case o.Given == catalog.ByDefault || o.Given == catalog.Inherited:
-			options = append(options, dearer(p.follow(input, w), costDefault-costValue)...)
+			shared := want{value: w.value, adding: w.adding, name: o.Name, owner: "every " + strings.ToLower(r.Type)}
+			if r.Type == "Class" {
+				shared.owner = "the class " + strings.ToLower(r.Title)
+			}
+			options = append(options, dearer(p.follow(input, shared), costDefault-costValue)...)
 		default:
 			options = append(options, p.follow(input, w)...)
 		}
@@ -49,7 +54,13 @@ func (p *Proposer) give(r *catalog.Resource, o *catalog.Origin, v any) []Option 
 		return nil
 	}
 	cost := costArgument
+	_, written := b.Attribute(o.Name)
 	switch {
+	case o.Given == catalog.ByArgument && !written:
+		// The default: body of the declaration gave it.
+		cost = costAttribute
+	case len(o.Inputs) > 0 && strings.Count(value.Text(o.Value), "\n") > 1 && o.Inputs[0].Kind != catalog.Literal:
+		cost = costWholeFile
 	case o.Given == catalog.ByArgument && len(o.Inputs) == 1 && o.Inputs[0].Kind == catalog.Literal:
 		return p.giveOneTitle(r, b, value.Hash{{Key: o.Name, Value: v}})
 	case o.Given == catalog.ByArgument || o.Given == catalog.BySpread:
@@ -93,14 +104,33 @@ func (p *Proposer) giveOneTitle(r *catalog.Resource, b *body, attributes value.H
 	declare := b.op(func(e *manifest.Editor) {
 		e.DeclareAfter(b.Body, manifest.Declaration{Type: b.Type, Title: r.Title, Attributes: copied})
 	}, "declare", r.Title, attributes)
-	// The new declaration holds for every node, so the title has to leave the list for all of them.
-	var removals []Option
-	for _, o := range p.follow(title.Inputs[0], want{value: value.Minus(titles, []any{r.Title}), name: "the titles"}) {
-		if !o.Override && o.Cost < Doubtful {
-			removals = append(removals, o)
+	return together(single(declare, costSplit, what, r.Location), p.removeTitle(title.Inputs[0], r))
+}
+
+// removeTitle takes a title out of a list for every node, since its new declaration holds for them all.
+func (p *Proposer) removeTitle(list *catalog.Origin, r *catalog.Resource) []Option {
+	titles, _ := list.Value.([]any)
+	if value.Index(titles, r.Title) < 0 {
+		return nil
+	}
+	removals := slices.Clone(p.follow(list, want{value: value.Minus(titles, []any{r.Title}), name: "the titles"}))
+	return slices.DeleteFunc(removals, func(o Option) bool { return o.Override || o.Cost >= Doubtful })
+}
+
+// outOfList is giveOneTitle for a resource that a function declares from a list.
+func (p *Proposer) outOfList(r *catalog.Resource, attributes value.Hash) []Option {
+	title, at := p.declaration(r).Title, p.placeNear(r)
+	if title == nil || len(title.Inputs) == 0 || at == nil || holdsSecret("", attributes) {
+		return nil
+	}
+	d := manifest.Declaration{Type: strings.ToLower(r.Type), Title: r.Title}
+	for _, entry := range slices.Concat(r.Params, attributes) {
+		if !slices.Contains(relationships, entry.Key) && !value.Equal(entry.Value, r.Title) {
+			d.Attributes = d.Attributes.With(entry.Key, spelled(entry.Key, entry.Value))
 		}
 	}
-	return together(single(declare, costSplit, what, r.Location), removals)
+	what := fmt.Sprintf("Declare %s on its own with %s", r.Ref(), summary(attributes))
+	return together(single(at.declare(d), costSplit, what, at.location), p.removeTitle(title.Inputs[0], r))
 }
 
 func summary(attributes value.Hash) string {
@@ -141,6 +171,11 @@ func (p *Proposer) spread(r *catalog.Resource, o *catalog.Origin, w want) []Opti
 			cost = costDefault - costValue
 		}
 		options = append(options, dearer(p.follow(input, w.of(value.Set(hash, path, w.value))), cost)...)
+		// What a new entry copied from its model may be better left to the default.
+		if outer, _ := value.At(hash, path[:len(path)-1]); p.tree.Overlay != nil && o.Given == catalog.BySpread && !o.Required {
+			entry, _ := outer.(value.Hash)
+			options = append(options, dearer(p.follow(input, w.of(value.Set(hash, path[:len(path)-1], entry.Without(o.Name)))), cost-1)...)
+		}
 	}
 	return options
 }
@@ -165,16 +200,7 @@ func (p *Proposer) title(o *catalog.Origin, w want) []Option {
 		// The model's own values stand in until a further search has fitted them to the hot-fix.
 		arguments = arguments.With(attribute.Name, renamed(parameter.Value, r.Title, name))
 	}
-	last := b.Body
-	for _, other := range b.file.Bodies() {
-		if other.Type == b.Type && other.Definition == b.Definition && !other.InLambda && !other.InConditional && !b.InConditional {
-			last = other
-		}
-	}
-	declare := code.OnManifest(b.path, func(e *manifest.Editor) {
-		e.DeclareAfter(last, manifest.Declaration{Type: b.Type, Title: name, Attributes: arguments})
-	}, "declare", b.Type, name, arguments)
-	return append(options, single(declare, costInstance, fmt.Sprintf("Declare %s '%s'", b.Type, name), r.Location)...)
+	return append(options, p.instance(b, r, name, arguments)...)
 }
 
 // parameterize makes a new parameter, with the old value as its default, of something written in the class or define

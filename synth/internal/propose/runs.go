@@ -112,7 +112,11 @@ func (p *Proposer) templateRope(o *catalog.Origin) rope {
 			after = tag.Span.End
 			rewrite = func(text string) []Option {
 				freeze := code.OnTemplate(o.File, flavor, func(e *template.Editor) { e.Freeze(tag, text) }, "freeze", tag.Span.Start, text)
-				return frozen(freeze, tag.Code, text, at(tag.Span.Start))
+				options := frozen(freeze, tag.Code, text, at(tag.Span.Start))
+				if flavor == template.ERB {
+					options = append(options, p.literalsInERB(o.File, tag, part.Text, text)...)
+				}
+				return options
 			}
 		}
 		if part.Origin != nil || part.Text != "" {

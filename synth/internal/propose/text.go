@@ -32,6 +32,11 @@ func (r *rope) add(text string, origin *catalog.Origin, rewrite func(string) []O
 	r.text += text
 }
 
+// follows reports whether literal text comes right before a piece.
+func (r rope) follows(next piece) bool {
+	return slices.ContainsFunc(r.pieces, func(p piece) bool { return p.origin == nil && p.Len() > 0 && p.End == next.Start })
+}
+
 func (p *Proposer) text(o *catalog.Origin, w want) []Option {
 	r := p.ropeOf(o)
 	if r.text != value.Text(o.Value) || !value.IsScalar(w.value) {
@@ -70,6 +75,14 @@ func (p *Proposer) rewritePiece(r rope, piece piece, changed string, w want, alo
 		if guess.Splits(whole, piece.Start) && !guess.Splits(r.text, piece.Start) ||
 			guess.Splits(whole, piece.Start+len(changed)) && !guess.Splits(r.text, piece.End) {
 			return dearer(options, costFreeze)
+		}
+		// A line's beginning belongs with the rest of that line, not before the tag above it.
+		if strings.HasSuffix(old, "\n") && !strings.HasSuffix(changed, "\n") && changed != "" && piece.End < len(r.text) ||
+			strings.HasPrefix(old, "\n") && !strings.HasPrefix(changed, "\n") && r.follows(piece) {
+			return dearer(options, costSuspect)
+		}
+		if removed, added := hunk.Changed(old, changed); len(removed) != len(added) && len(r.pieces) > 1 {
+			return each(options, func(o *Option) { o.Cost, o.Blunt = o.Cost+costBlunt, true })
 		}
 		return options
 	}
@@ -171,6 +184,8 @@ func (p *Proposer) Content(r *catalog.Resource, path, have, text string) []Optio
 	options := p.rewrite(whole, strings.Join(merged, ""), want{name: "the content"})
 	if r.Type == "File" {
 		options = append(options, p.forOneUse(r, whole.text, text)...)
+	} else {
+		options = append(options, p.newFragment(r, have, text)...)
 	}
 	return cheapestFirst(via(options, r.Location, "content of "+r.Ref()))
 }
@@ -183,6 +198,19 @@ func (p *Proposer) addContent(whole *rope, r *catalog.Resource) {
 	default:
 		whole.add(string(r.Content.Bytes), p.declaration(r).Parameter("content"), nil)
 	}
+}
+
+// readFile edits the module's file whose whole text a function gave.
+func (p *Proposer) readFile(o *catalog.Origin, w want) []Option {
+	for _, input := range o.Inputs {
+		module, name, _ := strings.Cut(value.Text(input.Value), "/")
+		for _, file := range p.catalog.Read {
+			if strings.HasSuffix(file, "/"+module+"/files/"+name) && value.Equal(string(p.tree.Read(file)), o.Value) && p.tree.Writable(file) && !w.adding {
+				return p.copiedFile(file)(value.Text(w.value))
+			}
+		}
+	}
+	return nil
 }
 
 func (p *Proposer) copiedFile(file string) func(string) []Option {

@@ -70,6 +70,8 @@ func difference(name string, old, changed any) string {
 			return fmt.Sprintf("Add %s to %s", brief(strings.Join(value.Texts(added), ", ")), name)
 		case len(added) == 0:
 			return fmt.Sprintf("Remove %s from %s", brief(strings.Join(value.Texts(removed), ", ")), name)
+		case len(added) == 1 && len(removed) == 1 && !value.IsScalar(added[0]):
+			return difference(fmt.Sprintf("%s.%d", name, value.Index(changed, added[0])), removed[0], added[0])
 		case len(added) == 1 && len(removed) == 1:
 			return fmt.Sprintf("Replace %s by %s in %s", brief(removed[0]), brief(added[0]), name)
 		}
@@ -77,7 +79,10 @@ func difference(name string, old, changed any) string {
 		was, _ := old.(value.Hash)
 		if keys := changedKeys(was, changed); len(keys) == 1 {
 			inner, kept := changed.Get(keys[0])
-			if before, _ := was.Get(keys[0]); kept {
+			before, existed := was.Get(keys[0])
+			if entry, nested := inner.(value.Hash); nested && !existed && len(entry) != 1 {
+				return fmt.Sprintf("Add %s to %s", brief(keys[0]), name)
+			} else if kept {
 				return difference(name+"."+keys[0], before, inner)
 			}
 			return fmt.Sprintf("Remove %s from %s", keys[0], name)

@@ -1,10 +1,12 @@
 package propose
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
 	"repair/internal/catalog"
+	"repair/internal/hunk"
 	"repair/internal/value"
 	"repair/synth/internal/guess"
 )
@@ -20,6 +22,9 @@ func (p *Proposer) throughInputs(o *catalog.Origin, w want) []Option {
 			options = append(options, p.follow(input, w)...)
 			continue
 		}
+		if format, ok := asFormat(input.Value, o.Value, w); ok {
+			options = append(options, each(p.follow(input, w.of(format)), func(o *Option) { o.Cost, o.Blunt = o.Cost+costBlunt, true })...)
+		}
 		// The template's own parts lead to its arguments.
 		if rendered {
 			continue
@@ -29,6 +34,23 @@ func (p *Proposer) throughInputs(o *catalog.Origin, w want) []Option {
 		}
 	}
 	return options
+}
+
+var hole = regexp.MustCompile(`(?s)<%.*?%>\n?|%[-\d.]*[sdf]`)
+
+// asFormat makes a change to a text in the format or inline template that printed it, if it lies outside the holes.
+func asFormat(input, old any, w want) (string, bool) {
+	format, _ := input.(string)
+	if w.adding || !hole.MatchString(format) {
+		return "", false
+	}
+	var tokens []string
+	done := 0
+	for _, at := range hole.FindAllStringIndex(format, -1) {
+		tokens, done = append(append(tokens, hunk.Tokens(format[done:at[0]])...), format[at[0]:at[1]]), at[1]
+	}
+	merged, ok := hunk.Merge(hunk.Tokens(value.Text(old)), hunk.Tokens(value.Text(w.value)), append(tokens, hunk.Tokens(format[done:])...))
+	return strings.Join(merged, ""), ok
 }
 
 // transfer lists what an input could become for an origin to give the wanted value, the likeliest first.
@@ -49,8 +71,10 @@ func transfer(o, input *catalog.Origin, w want) []want {
 	}
 	switch {
 	case value.IsScalar(o.Value) && len(wants) == 0:
+		// Among many inputs, one that could merely be computed into the value is no clue.
+		ceiling := map[bool]int{true: guess.Derived, false: guess.Blind}[len(o.Inputs) > 3]
 		for _, g := range guess.Between(value.Text(o.Value), value.Text(w.value)).Values(input.Value, nil) {
-			if g.Doubt < guess.Blind && (!w.adding || value.IsScalar(input.Value)) {
+			if g.Doubt < ceiling && (!w.adding || value.IsScalar(input.Value)) {
 				wants = append(wants, w.of(g.Value))
 			}
 		}

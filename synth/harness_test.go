@@ -1,0 +1,178 @@
+package synth_test
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+	"testing"
+
+	"golang.org/x/tools/txtar"
+
+	"repair/diffmodel"
+	"repair/internal/catalog"
+	"repair/internal/puppet"
+	"repair/internal/puppet/puppettest"
+	"repair/internal/smt"
+	"repair/internal/source"
+	"repair/synth"
+)
+
+var solver = sync.OnceValues(func() (*smt.Z3, error) { return smt.NewZ3(smt.Options{}) })
+
+// site is a control repo, compiled for one node.
+type site struct {
+	testing.TB
+	dir      string
+	puppet   *puppet.Site
+	baseline *catalog.Catalog
+}
+
+func openSite(t testing.TB, name string) *site {
+	t.Helper()
+	archive, err := txtar.ParseFile("testdata/" + name + ".txtar")
+	if err != nil {
+		t.Fatal(err)
+	}
+	files := map[string]string{}
+	for _, file := range archive.Files {
+		files[file.Name] = string(file.Data)
+	}
+	return newSite(t, files)
+}
+
+func newSite(t testing.TB, files map[string]string) *site {
+	t.Helper()
+	s, node := &site{TB: t, dir: puppettest.Repo(t, files)}, puppettest.Node()
+	node.Facts = node.Facts.With("zone", "north").With("features", []any{"relay"})
+	s.puppet = puppettest.Pool(t).Site(puppet.Code{Dir: s.dir}, node)
+	var err error
+	if s.baseline, err = s.compile(nil, catalog.Options{Graph: true}); err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func (s *site) compile(overlay source.Overlay, options catalog.Options) (*catalog.Catalog, error) {
+	return s.puppet.Compile(s.Context(), overlay, options)
+}
+
+// search runs the synthesis. The problem needs to hold only its limits.
+func (s *site) search(problem synth.Problem, changes ...diffmodel.Change) (*synth.Result, error) {
+	z3, err := solver()
+	if err != nil {
+		s.Fatal(err)
+	}
+	problem.Puppet, problem.Solver, problem.Dir = s.puppet, z3, s.dir
+	problem.Baseline, problem.Assessments = diffmodel.Baseline{Catalog: s.baseline}, diffmodel.Compare(changes, s.baseline)
+	return synth.Search(s.Context(), problem)
+}
+
+func (s *site) resourceAt(path string) *catalog.Resource {
+	if r := s.baseline.Resource("Concat_file[" + path + "]"); r != nil {
+		return r
+	}
+	return s.baseline.Resource("File[" + path + "]")
+}
+
+// state is a path as a converged machine has it.
+func (s *site) state(path string) *diffmodel.State {
+	r := s.resourceAt(path)
+	if r == nil {
+		s.Fatalf("no resource manages %s", path)
+	}
+	state := file("", 0o644)
+	switch ensure := diffmodel.Ensured(r); {
+	case ensure == "directory":
+		state = directory(0o755)
+	case ensure == "link":
+		state.Type, state.Target = diffmodel.Link, r.Text("target")
+	case r.Content != nil:
+		state = file(string(r.Content.Bytes), 0o644)
+	}
+	_, _ = fmt.Sscanf(r.Text("mode"), "%o", &state.Mode)
+	for name, field := range map[string]*string{"owner": &state.Owner, "group": &state.Group} {
+		if text := r.Text(name); text != "" && text != "0" {
+			*field = text
+		}
+	}
+	return state
+}
+
+var absent = &diffmodel.State{Absent: true}
+
+func file(text string, mode uint32) *diffmodel.State {
+	return &diffmodel.State{Type: diffmodel.File, Mode: mode, Owner: "root", Group: "root", Content: []byte(text)}
+}
+
+func directory(mode uint32) *diffmodel.State {
+	return &diffmodel.State{Type: diffmodel.Directory, Mode: mode, Owner: "root", Group: "root"}
+}
+
+func changed(path string, before, after *diffmodel.State) diffmodel.Change {
+	kind := after.Type
+	if after.Absent {
+		kind = before.Type
+	}
+	return diffmodel.Change{Kind: kind, Name: path, Before: before, After: after}
+}
+
+func (s *site) alter(path string, change func(*diffmodel.State)) diffmodel.Change {
+	after := s.state(path)
+	change(after)
+	return changed(path, s.state(path), after)
+}
+
+// sed replaces each old text of a managed file by the new one that follows it. An empty old text appends.
+func (s *site) sed(path string, pairs ...string) diffmodel.Change {
+	return s.alter(path, func(state *diffmodel.State) {
+		text := string(state.Content)
+		for i := 0; i < len(pairs); i += 2 {
+			switch old := pairs[i]; {
+			case old == "":
+				text += pairs[i+1]
+			case strings.Contains(text, old):
+				text = strings.ReplaceAll(text, old, pairs[i+1])
+			default:
+				s.Fatalf("%s lacks %q:\n%s", path, old, text)
+			}
+		}
+		state.Content = []byte(text)
+	})
+}
+
+type attrs = map[string]string
+
+// entry changes some fields of a thing that is not a path. A nil before creates it, and nil fields remove it.
+func entry(kind diffmodel.Kind, name string, before, fields attrs) diffmodel.Change {
+	c := diffmodel.Change{Kind: kind, Name: name, Before: absent, After: absent}
+	if before != nil {
+		c.Before = &diffmodel.State{Attrs: before}
+	}
+	if fields != nil {
+		c.After = &diffmodel.State{Attrs: attrs{}}
+		maps.Copy(c.After.Attrs, before)
+		maps.Copy(c.After.Attrs, fields)
+	}
+	return c
+}
+
+// describe prints a result with the changed lines of each patch.
+func describe(result *synth.Result) string {
+	var out strings.Builder
+	for _, c := range result.Candidates {
+		fmt.Fprintf(&out, "* %s [%s]\n", c.Title, c.Scope)
+		for line := range strings.Lines(c.Patch.Unified()) {
+			if strings.ContainsAny(line[:1], "+-") && !strings.HasPrefix(line, "--- ") && !strings.HasPrefix(line, "+++ ") {
+				out.WriteString("  " + line)
+			}
+		}
+		for _, warning := range c.Warnings {
+			fmt.Fprintf(&out, "  ! %s\n", warning)
+		}
+	}
+	for _, u := range result.Unexplained {
+		fmt.Fprintf(&out, "? %s: %s. %s\n", u.Change, u.Reason, u.Remedy)
+	}
+	return out.String()
+}
