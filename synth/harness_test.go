@@ -2,7 +2,9 @@ package synth_test
 
 import (
 	"fmt"
+	"log/slog"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -11,6 +13,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/golden"
 	"repair/internal/puppet"
 	"repair/internal/puppet/puppettest"
 	"repair/internal/smt"
@@ -175,4 +178,38 @@ func describe(result *synth.Result) string {
 		fmt.Fprintf(&out, "? %s: %s. %s\n", u.Change, u.Reason, u.Remedy)
 	}
 	return out.String()
+}
+
+// expect compares the whole ranked list for each hot-fix with its section of a file, so that a junk alternative fails too.
+func (s *site) expect(t *testing.T, path string, hotfixes map[string][]diffmodel.Change) {
+	if testing.Verbose() {
+		slog.SetLogLoggerLevel(slog.LevelDebug)
+	}
+	// A hot-fix that -run leaves out keeps what the file has.
+	results := map[string]string{}
+	if archive, err := txtar.ParseFile(path); err == nil {
+		for _, section := range archive.Files {
+			results[section.Name] = string(section.Data)
+		}
+	}
+	var mutex sync.Mutex
+	t.Cleanup(func() {
+		var updated txtar.Archive
+		for _, name := range slices.Sorted(maps.Keys(hotfixes)) {
+			updated.Files = append(updated.Files, txtar.File{Name: name, Data: []byte(results[name])})
+		}
+		golden.Equal(t, path, string(txtar.Format(&updated)))
+	})
+	for name, changes := range hotfixes {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			result, err := s.search(synth.Problem{Limit: 2}, changes...)
+			if err != nil {
+				t.Fatal(err)
+			}
+			mutex.Lock()
+			defer mutex.Unlock()
+			results[name] = describe(result)
+		})
+	}
 }

@@ -1,19 +1,9 @@
 package synth_test
 
 import (
-	"fmt"
-	"log/slog" // DEV
-	"maps"
-	"os" // DEV
-	"slices"
-	"strings"
 	"testing"
 
-	"golang.org/x/sync/errgroup"
-
 	dm "repair/diffmodel"
-	"repair/internal/golden"
-	"repair/synth"
 )
 
 func relayHotfixes(s *site) map[string][]dm.Change {
@@ -90,34 +80,7 @@ func relayHotfixes(s *site) map[string][]dm.Change {
 	}
 }
 
-// The whole ranked list is compared, so that a junk alternative fails too.
 func TestHotfixesOnTheRelay(t *testing.T) {
 	s := openSite(t, "relay")
-	hotfixes := relayHotfixes(s)
-	names := slices.Sorted(maps.Keys(hotfixes))
-	if only := os.Getenv("ONLY"); only != "" { // DEV
-		names = strings.Fields(only)            // DEV
-		slog.SetLogLoggerLevel(slog.LevelDebug) // DEV
-	} // DEV
-	results := make([]string, len(names))
-	var searches errgroup.Group
-	searches.SetLimit(2)
-	for i, name := range names {
-		searches.Go(func() error {
-			result, err := s.search(synth.Problem{Limit: 2}, hotfixes[name]...)
-			if err != nil {
-				return fmt.Errorf("%s: %w", name, err)
-			}
-			results[i] = "== " + name + "\n" + describe(result)
-			return nil
-		})
-	}
-	if err := searches.Wait(); err != nil {
-		t.Fatal(err)
-	}
-	if os.Getenv("ONLY") != "" { // DEV
-		fmt.Println(strings.Join(results, "")) // DEV
-		return                                 // DEV
-	} // DEV
-	golden.Equal(t, "testdata/relay.golden", strings.Join(results, "\n"))
+	s.expect(t, "testdata/relay.golden", relayHotfixes(s))
 }

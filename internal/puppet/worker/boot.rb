@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-# Loading allocates much and frees little, so collecting meanwhile only costs time.
-GC.disable
 require 'digest'
 require 'json'
 require 'set'
@@ -76,7 +74,6 @@ module Repair
         request = JSON.parse(line, max_nesting: false)
         replies.puts(JSON.generate(answer(request['op'], request['request']), max_nesting: false))
         replies.flush
-        GC.enable
       end
     end
 
@@ -106,6 +103,8 @@ module Repair
 end
 
 Encoding.default_external = Encoding::UTF_8
-Puppet.initialize_settings([], true, true, { facter: Repair::FACTS })
+# Reading the settings asks for the host's name, which would load Facter.
+Puppet.runtime[:facter] = Repair::FACTS
+Puppet.initialize_settings
 Puppet::Util::Log.close_all
 Puppet::Util::Log.level = :crit

@@ -1,0 +1,33 @@
+# frozen_string_literal: true
+
+# Most of a first compile goes into finding the Ruby files of types and providers. These hooks spare the searches.
+module Repair
+  hook(Puppet::Util::Autoload.singleton_class) do
+    def search_directories(environment)
+      @plugin_folders ||= Hash.new { |known, folder| known[folder] = File.directory?(File.join(folder, 'puppet')) }
+      super.select { |folder| @plugin_folders[folder] }
+    end
+
+    # Puppet appends to $LOADED_FEATURES by hand, after which Ruby resolves every loaded file anew.
+    def load_file(name, environment)
+      file = get_file(name.to_s, environment) or return false
+      again = loaded?(name.to_s)
+      loaded[cleanpath(name.to_s).chomp('.rb')] = [File.expand_path(file), File.mtime(file)]
+      again ? Kernel.load(file) : require(File.expand_path(file))
+      true
+    rescue StandardError, ScriptError => e
+      raise Puppet::Error, "Could not autoload #{name}: #{e}"
+    end
+
+    def gem_directories
+      @gem_directories ||= super
+    end
+  end
+
+  hook(Puppet::Confine.singleton_class) do
+    # Any other name is that of a fact, and `require` would go through every gem for it.
+    def test(name)
+      super if %i[any boolean exists false feature true variable].include?(name.to_sym)
+    end
+  end
+end
