@@ -71,9 +71,11 @@ func solver(t testing.TB) *smt.Z3 {
 	return z3
 }
 
+func code(dir, manifest string) puppet.Code { return puppet.Code{Dir: dir, Manifest: manifest} }
+
 func compile(t testing.TB, dir, manifest string) *catalog.Catalog {
 	t.Helper()
-	cat, err := puppettest.Pool(t).Compile(t.Context(), puppet.Request{Code: puppet.Code{Dir: dir, Manifest: manifest}, Node: puppettest.Node(), Graph: true})
+	cat, err := puppettest.Pool(t).Compile(t.Context(), puppet.Request{Code: code(dir, manifest), Node: puppettest.Node(), Graph: true})
 	if err != nil {
 		t.Fatalf("%v\nThe modules that the tests use come with: scripts/install test", err)
 	}

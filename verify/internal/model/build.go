@@ -123,6 +123,14 @@ type cellKey struct{ kind, name, property string }
 
 // Build models a catalog.
 func Build(input Input) (*Catalog, error) {
+	b, err := build(input)
+	if err != nil {
+		return nil, err
+	}
+	return b.Catalog, nil
+}
+
+func build(input Input) (*builder, error) {
 	known := newLayout(input)
 	b := newBuilder(input, known)
 	// Commands may add links and directories, which change what the paths seen so far mean.
@@ -135,7 +143,7 @@ func Build(input Input) (*Catalog, error) {
 		b.dirty = false
 		if b.runModels(); !b.dirty {
 			b.finish()
-			return b.Catalog, nil
+			return b, nil
 		}
 	}
 	return nil, errors.New("the catalog's copies and moves of directories nest without end")

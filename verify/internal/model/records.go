@@ -32,6 +32,12 @@ func records(name string, key func(fields []string) string) *format {
 	}}
 }
 
+// privately marks a format whose provider sets no mode, so that a new file keeps that of the temporary one.
+func (f *format) privately() *format {
+	f.private = true
+	return f
+}
+
 func recordEntry(f *format, key string) *entry {
 	return &entry{entryKey: entryKey{f, key}, label: "the " + f.name + " " + key}
 }

@@ -30,6 +30,8 @@ type format struct {
 	parse func(text string) map[string]string
 	// secretive is whether parse cannot read a real file, so that what one holds is a guess.
 	secretive bool
+	// private is whether a file that is made for an entry gets mode 0600.
+	private bool
 }
 
 // entry is a part of a file that a resource manages by itself.
@@ -197,7 +199,11 @@ func (b *builder) keepEntryIn(name string, e *entry, line string) *lang.Stmt {
 		if line == "" {
 			return b.keepEntry(p, e, line, nil)
 		}
-		return b.keepEntry(p, e, line, lang.Shared("open", p.name, b.open(p, b.root())))
+		action, by := "open", b.root()
+		if e.format.private {
+			action, by.umask = "open privately", 0o077
+		}
+		return b.keepEntry(p, e, line, lang.Shared(action, p.name, b.open(p, by)))
 	})
 }
 

@@ -52,11 +52,20 @@ func fileModel(b *builder, r *Resource) *lang.Stmt {
 	if isBaseLink(filePath(r.Resource)) && ensure != "directory" {
 		return nil
 	}
+	if missing := missingSource(r); missing != nil && ensure != "absent" {
+		return missing
+	}
 	p := b.at(filePath(r.Resource))
 	if r.Text("links") == "follow" && ensure != "link" && ensure != "absent" {
 		return b.through(p, func(p place) *lang.Stmt { return f.manage(p, ensure, target) })
 	}
 	return f.manage(p, ensure, target)
+}
+
+// missingSource fails if the compile found that no module has the resource's source.
+func missingSource(r *Resource) *lang.Stmt {
+	missing := r.Content != nil && r.Content.Unknown == "missing from its module" && r.Param("source") != nil
+	return lang.Need(lang.Truth(!missing), "the source "+strings.Join(r.Texts("source"), " or "), "does not exist")
 }
 
 func (f fileResource) manage(p place, ensure, target string) *lang.Stmt {

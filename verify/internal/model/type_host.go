@@ -9,7 +9,7 @@ import (
 
 func init() { register("Host", rankEntry, hostModel) }
 
-var hostsFormat = records("host", func(fields []string) string { return fields[1] })
+var hostsFormat = records("host", func(fields []string) string { return fields[1] }).privately()
 
 func hostModel(b *builder, r *Resource) *lang.Stmt {
 	e := recordEntry(hostsFormat, name(r.Resource))

@@ -2,9 +2,9 @@ package model
 
 import "repair/verify/internal/lang"
 
-// These types order or configure others, and leave the machine alone. A concat_fragment's text is in its concat_file.
+// These types order or configure others, and leave the machine alone.
 func init() {
-	for _, name := range []string{"Anchor", "Stage", "Schedule", "Filebucket", "Concat_fragment"} {
+	for _, name := range []string{"Anchor", "Stage", "Schedule", "Filebucket"} {
 		register(name, rankFile, func(*builder, *Resource) *lang.Stmt { return nil })
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 func init() { register("Mailalias", rankEntry, mailaliasModel) }
 
-var aliasesFormat = records("alias", func(fields []string) string { return strings.TrimSuffix(fields[0], ":") })
+var aliasesFormat = records("alias", func(fields []string) string { return strings.TrimSuffix(fields[0], ":") }).privately()
 
 func mailaliasModel(b *builder, r *Resource) *lang.Stmt {
 	e := recordEntry(aliasesFormat, name(r.Resource))

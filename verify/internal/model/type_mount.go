@@ -10,7 +10,7 @@ import (
 
 func init() { register("Mount", rankFile, mountModel) }
 
-var fstabFormat = records("mount", func(fields []string) string { return fields[1] })
+var fstabFormat = records("mount", func(fields []string) string { return fields[1] }).privately()
 
 func mountModel(b *builder, r *Resource) *lang.Stmt {
 	point, ensure := strings.ReplaceAll(path.Clean(name(r.Resource)), " ", `\040`), r.Text("ensure")

@@ -1,0 +1,156 @@
+package verify_test
+
+import (
+	"fmt"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"repair/internal/catalog"
+	"repair/internal/puppet/puppettest"
+	"repair/internal/smt"
+	"repair/verify"
+	"repair/verify/internal/decide"
+)
+
+// application is fifty resources: a package with its configuration, account, data, commands and service.
+const application = `
+define application () {
+  $etc = "/etc/${title}"
+  package { $title: }
+  group { $title: ensure => present }
+  user { $title: ensure => present, gid => $title, home => "/home/${title}", managehome => true }
+  file { "/home/${title}/.ssh": ensure => directory, owner => $title, group => $title, mode => '0700' }
+  ssh_authorized_key { ["${title}-a", "${title}-b"]: user => $title, type => 'ssh-rsa', key => 'AAAA', require => File["/home/${title}/.ssh"] }
+  file { "${etc}/conf.d": ensure => directory, recurse => true, purge => true, require => Package[$title], notify => Service[$title] }
+  Integer[1, 25].each |$n| {
+    file { "${etc}/conf.d/${n}.conf": content => "name = ${title}\nnumber = ${n}\n", owner => 'root', mode => '0644', notify => Service[$title] }
+  }
+  Integer[1, 4].each |$n| {
+    ini_setting { "${title} ${n}": path => "${etc}/main.ini", section => 'main', setting => "key${n}", value => $n, require => Package[$title], notify => Service[$title] }
+    file { "/srv/${title}/${n}": ensure => directory, owner => $title, mode => '0750' }
+  }
+  file { "/srv/${title}": ensure => directory, owner => $title }
+  file { "/srv/${title}/current": ensure => link, target => "/srv/${title}/4" }
+  file { "/etc/logrotate.d/${title}": content => "/var/log/${title}.log {}\n" }
+  file_line { "${title} limit": path => '/etc/security/limits.conf', line => "${title} - nofile 4096", match => "^${title} - nofile" }
+  host { "${title}.example.com": ip => '192.0.2.1' }
+  cron { $title: user => $title, command => '/bin/true', hour => 1 }
+  exec { "/bin/mkdir -p /var/cache/apps/${title}": creates => "/var/cache/apps/${title}" }
+  exec { "stamp ${title}": command => "/bin/touch /srv/${title}/1/stamp", refreshonly => true, subscribe => File["${etc}/conf.d"], require => File["/srv/${title}/1"] }
+  service { $title: ensure => running, enable => true, require => Package[$title] }
+}
+# Three faults.
+file { ['/etc/app1x/extra.conf', '/etc/app2x/main.ini.dist']: content => 'x' }
+exec { '/bin/touch /etc/app3x/conf.d/marker': creates => '/etc/app3x/conf.d/marker', require => File['/etc/app3x/conf.d'] }
+`
+
+// site returns the folder of a manifest with about that many resources, and its packages: 110 files each, and five of thirty libraries.
+func site(t testing.TB, resources int) (string, archive) {
+	lists, code := archive{}, application
+	for i := range 30 {
+		lists.add(fmt.Sprint("lib", i), "libc6", fmt.Sprintf("/usr/lib/x86_64/lib%d.so /usr/share/doc/lib%[1]d/copyright", i))
+	}
+	for i := range resources / 50 {
+		name, depends := fmt.Sprintf("app%dx", i), ""
+		paths := strings.ReplaceAll("/usr/sbin/N /etc/N/main.ini /etc/N/conf.d/a /etc/N/conf.d/b /etc/init.d/N /lib/systemd/system/N.service /var/cache/apps/ "+
+			"/usr/share/man/man8/N.8 /usr/share/doc/N/copyright /usr/lib/x86_64/N.so", "N", name)
+		for n := range 100 {
+			paths += fmt.Sprintf(" /usr/share/%s/%d/%d", name, n%7, n)
+		}
+		for n := range 5 {
+			depends += fmt.Sprint(" lib", (i+n*7)%30)
+		}
+		lists.add(name, depends, paths)
+		code += "application { '" + name + "': }\n"
+	}
+	return puppettest.Repo(t, map[string]string{"site.pp": code}), lists
+}
+
+// measure analyses with a new verifier and a new Z3 each time, so that nothing is remembered.
+func measure(b *testing.B, cat *catalog.Catalog, lists archive, off decide.Reductions) (report *verify.Report) {
+	queries := 0
+	for b.Loop() {
+		z3, err := smt.NewZ3(smt.Options{Jobs: 1, Timeout: 10 * time.Second})
+		if err != nil {
+			b.Fatal(err)
+		}
+		report, queries, err = verify.New(verify.Options{Solver: z3, Packages: lists}).Count(b.Context(), cat, off)
+		if z3.Close(); err != nil {
+			b.Fatal(err)
+		}
+	}
+	b.ReportMetric(float64(queries), "queries")
+	b.ReportMetric(float64(len(report.Findings)), "findings")
+	b.ReportMetric(float64(len(report.Unknowns)), "unknowns")
+	return report
+}
+
+func BenchmarkVerify(b *testing.B) {
+	for _, size := range []int{1000, 10000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			dir, lists := site(b, size)
+			cat := compile(b, dir, "site.pp")
+			// The compile to compare with is a warm one, without the agent's graph.
+			started := time.Now()
+			if _, err := puppettest.Pool(b).Site(code(dir, "site.pp"), puppettest.Node()).Compile(b.Context(), nil, catalog.Options{}); err != nil {
+				b.Fatal(err)
+			}
+			compiling := time.Since(started)
+			if report := measure(b, cat, lists, decide.Reductions{}); len(report.Findings) != 3 || len(report.Unknowns) > 0 {
+				b.Error(outline(report))
+			}
+			var self syscall.Rusage
+			_ = syscall.Getrusage(syscall.RUSAGE_SELF, &self)
+			b.ReportMetric(compiling.Seconds(), "s/compile")
+			b.ReportMetric(b.Elapsed().Seconds()/float64(b.N)/compiling.Seconds(), "compiles/op")
+			b.ReportMetric(float64(self.Maxrss>>10), "peak-MB")
+		})
+	}
+}
+
+// BenchmarkCandidate is what a patch pays once its baseline has been verified.
+func BenchmarkCandidate(b *testing.B) {
+	dir, lists := site(b, 200)
+	cat, verifier := compile(b, dir, "site.pp"), verify.New(verify.Options{Solver: solver(b), Packages: lists})
+	analyze := func() {
+		if _, err := verifier.Analyze(b.Context(), cat); err != nil {
+			b.Fatal(err)
+		}
+	}
+	for analyze(); b.Loop(); {
+		analyze()
+	}
+}
+
+// contenders are twenty unordered resources that write one file: each its own text, or each a line that one more then overwrites.
+var contenders = map[string]string{
+	"conflicting": `Integer[1, 20].each |$n| { exec { "/bin/echo ${n} > /srv/x": unless => "/bin/grep -qx ${n} /srv/x" } }`,
+	"overwritten": `Integer[1, 20].each |$n| { exec { "/bin/echo ${n} > /srv/x": creates => '/srv/x', before => File['/srv/x'] } } file { '/srv/x': content => 'x' }`,
+}
+
+func BenchmarkTwentyOnOnePath(b *testing.B) {
+	for name, manifest := range contenders {
+		b.Run(name, func(b *testing.B) {
+			measure(b, compile(b, puppettest.Repo(b, map[string]string{"site.pp": manifest}), "site.pp"), nil, decide.Reductions{})
+		})
+	}
+}
+
+func BenchmarkWithout(b *testing.B) {
+	dir, lists := site(b, 200)
+	cat := compile(b, dir, "site.pp")
+	twenty := compile(b, puppettest.Repo(b, map[string]string{"site.pp": contenders["overwritten"]}), "site.pp")
+	for _, c := range []struct {
+		name string
+		off  decide.Reductions
+	}{
+		{"nothing", decide.Reductions{}}, {"footprints", decide.Reductions{NoFootprints: true}}, {"sharing", decide.Reductions{NoSharing: true}},
+		{"settling", decide.Reductions{NoSettling: true}}, {"slices", decide.Reductions{NoSlices: true}},
+		{"partial-order", decide.Reductions{NoPartialOrder: true}}, {"cache", decide.Reductions{NoCache: true}},
+	} {
+		b.Run(c.name+"/site", func(b *testing.B) { measure(b, cat, lists, c.off) })
+		b.Run(c.name+"/twenty", func(b *testing.B) { measure(b, twenty, nil, c.off) })
+	}
+}
