@@ -58,8 +58,7 @@ Exits 0 if there is no finding, 1 if there is one, and 2 on an error.`,
 	flags.BoolVar(&f.request.NoFixes, "no-fixes", false, "do not search for patches")
 	flags.StringVar(&f.request.QueryDir, "smt", "", "keep the solver's queries in this `folder`")
 	flags.BoolVar(&f.request.Lists.Offline, "offline", false, "download no package lists")
-	flags.StringVar(&f.request.Lists.Mirror, "mirror", "", "the `URL` of the node's package archive")
-	flags.StringVar(&f.request.Lists.Image, "image", "", "a container `image` of the node's release, to look packages up in")
+	bindArchive(cmd, &f.request.Lists)
 	for _, exclusive := range [][]string{{"json", "dot", "fix"}, {"fix", "no-fixes"}, {"catalog", "repo"}, {"catalog", "node"}, {"catalog", "fix"}} {
 		cmd.MarkFlagsMutuallyExclusive(exclusive...)
 	}

@@ -83,6 +83,7 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 			return nil, err
 		}
 	}
+	lists.KeepInstalled()
 	result.Notes = slices.Concat(s.notes, s.catalog.Notes, lists.Problems())
 	result.mask()
 	return result, nil

@@ -43,11 +43,6 @@ func (s *subject) load(ctx context.Context, request Request) (err error) {
 	return err
 }
 
-func (s *subject) startPuppet(request Request) (err error) {
-	s.pool, err = puppet.NewPool(puppet.Options{Jobs: 1, Timeout: request.Timeout})
-	return err
-}
-
 func (s *subject) loadCached(ctx context.Context, request Request) error {
 	data, err := os.ReadFile(request.Catalog)
 	if err != nil {
@@ -60,21 +55,27 @@ func (s *subject) loadCached(ctx context.Context, request Request) error {
 		s.notes = append(s.notes, fmt.Sprintf("The node is taken to run %s, as this machine does. Otherwise give its facts with --facts.", packages.DistributionOf(nil)))
 		return nil
 	}
-	// Only YAML needs Ruby.
-	if filepath.Ext(request.Facts) != ".json" {
-		if err := s.startPuppet(request); err != nil {
-			return err
-		}
-	}
-	s.node, err = s.pool.ReadFacts(ctx, request.Facts)
+	s.node, err = ReadFacts(ctx, request.Facts)
 	return err
+}
+
+// ReadFacts reads a node's facts, and starts Ruby only for YAML.
+func ReadFacts(ctx context.Context, path string) (node catalog.Node, err error) {
+	var pool *puppet.Pool
+	if filepath.Ext(path) != ".json" {
+		if pool, err = puppet.NewPool(puppet.Options{Jobs: 1}); err != nil {
+			return node, err
+		}
+		defer pool.Close()
+	}
+	return pool.ReadFacts(ctx, path)
 }
 
 func (s *subject) loadCode(ctx context.Context, request Request) (err error) {
 	if s.code.Dir, s.code.Manifest, err = worktree.Find(request.Code, ""); err != nil {
 		return err
 	}
-	if err = s.startPuppet(request); err != nil {
+	if s.pool, err = puppet.NewPool(puppet.Options{Jobs: 1, Timeout: request.Timeout}); err != nil {
 		return err
 	}
 	if request.Facts != "" {
