@@ -61,7 +61,7 @@ func (s server) inPuppetRuns(b *testing.B, measure func() time.Duration) {
 func BenchmarkFromLeavingTheShellToTheFirstVerifiedPatch(b *testing.B) {
 	s := newServer(b)
 	s.inPuppetRuns(b, func() time.Duration {
-		terminal, err := termtest.Start(s.Command("repair", "--record", "--no-hold", "--fleet", "/root/fleet"), 120, 36, nil)
+		terminal, err := termtest.Start(s.Command("bash", "--norc", "-ic", "repair --record --no-hold --fleet /root/fleet; exit"), 120, 36, nil)
 		must(b, err)
 		defer terminal.Close()
 		must(b, terminal.Type(strings.ReplaceAll(s.hotfix, "\n", "\r")+"sleep 10; echo fixed in $((5*2)) s\r"))

@@ -48,7 +48,7 @@ func TestFromTheRecordedShellToTheCommit(t *testing.T) {
 	s := d.onTerminal(exec.Command("sh", "-c", `before=$(stty -g)
 		repair --record --only --watch server --facts fleet/web1.example.com.json --repo control-repo --fleet fleet --jobs 1
 		echo "status $?"; [ "$(stty -g)" = "$before" ]`), 120, 36)
-	s.do("", "leave the shell to finish")
+	s.do("", "(rec)")
 	s.do("sed -i s/768/4096/ server/etc/proxy/proxy.conf\r", "sed -i")
 	s.do("echo 'debug on;' >>server/etc/proxy/timeouts.conf; echo done $((6*7))\r", "done 42")
 	s.do("exit\r", "2 changes captured")

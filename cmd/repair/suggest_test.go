@@ -96,6 +96,7 @@ func TestErrorsAreClearAndLeaveNothingBehind(t *testing.T) {
 		"a worker that dies":   {setUp: func(d *desk) { d.commitFile(proxyConf, "<% exit! 9 %>") }, want: "exit status 9"},
 		"a worker that hangs":  {setUp: func(d *desk) { d.commitFile(proxyConf, "<% sleep %>") }, args: suggestSurge + " --timeout 3s", want: "no answer within 3s"},
 		"a solver that dies":   {setUp: func(d *desk) { d.solver("echo out of memory >&2; exit 3") }, want: "out of memory"},
+		"a solver that hangs":  {setUp: func(d *desk) { d.solver("sleep 1000") }, want: "z3 hangs"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

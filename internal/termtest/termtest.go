@@ -16,7 +16,7 @@ import (
 )
 
 // patience is for a loaded machine. A run that goes well never waits that long.
-const patience = 3 * time.Minute
+const patience = 90 * time.Second
 
 // Terminal is a program with its screen.
 type Terminal struct {
