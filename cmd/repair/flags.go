@@ -11,17 +11,20 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"repair/internal/engine"
 )
 
 // commonFlags mean the same in every command that has them.
 type commonFlags struct {
-	repo    string
-	node    string
-	facts   string
-	fleet   string
-	json    bool
-	jobs    int
-	timeout time.Duration
+	repo     string
+	node     string
+	facts    string
+	fleet    string
+	json     bool
+	jobs     int
+	timeout  time.Duration
+	services engine.Services
 }
 
 // bind adds the named flags to cmd, or all of them if none is named.
@@ -43,6 +46,7 @@ func (f *commonFlags) bind(cmd *cobra.Command, names ...string) {
 		case "fleet":
 			flags.StringVar(&f.fleet, name, "", "a `folder` of CERTNAME.json fact files, one for each node")
 			_ = cmd.MarkFlagDirname(name)
+			f.bindServices(cmd)
 		case "json":
 			flags.BoolVar(&f.json, name, false, "print the result as JSON")
 		case "jobs":

@@ -35,7 +35,8 @@ restarts, and which faults it brings in or mends. The work tree is only read.
 Exits 0 if the patch is verified, 1 if it is not, and 2 on an error.`,
 		Example: `  git diff | repair review - --fleet facts/
   repair review origin/production...HEAD --fleet facts/ --markdown
-  repair review fix.patch --recording fix.rec`,
+  repair review fix.patch --recording fix.rec
+  repair review production..my_branch --server https://puppet:8140 --puppetdb https://puppet:8081`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("review takes one patch file, - for standard input, or REV..REV")
@@ -52,6 +53,7 @@ Exits 0 if the patch is verified, 1 if it is not, and 2 on an error.`,
 	flags.StringVar(&f.request.NewModules, "new-modules", "", "the `folder` that the Puppetfile installs with the patch")
 	flags.BoolVar(&f.markdown, "markdown", false, "print the result as a comment for a pull request")
 	flags.BoolVar(&f.text, "text", false, "print the result as text, even on a terminal")
+	f.bindServer(cmd)
 	cmd.MarkFlagsMutuallyExclusive("json", "markdown", "text")
 	return cmd
 }
@@ -60,6 +62,9 @@ Exits 0 if the patch is verified, 1 if it is not, and 2 on an error.`,
 func (f *reviewFlags) open(name string) error {
 	if f.request.Name = name; name == "-" {
 		f.request.Name, f.request.Patch = "standard input", os.Stdin
+		return nil
+	}
+	if f.services.Server != "" {
 		return nil
 	}
 	file, err := os.Open(name)

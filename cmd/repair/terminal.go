@@ -42,7 +42,7 @@ func rawUnlessTerminal(patch string) string {
 // wait returns a session's final report. Meanwhile one line of a terminal shows the work, once that has taken a moment.
 func wait(session *engine.Session) (*report.Report, error) {
 	if !canDraw(os.Stderr) {
-		return session.Wait()
+		return waitInLog(session)
 	}
 	const clearLine = "\r\x1b[K"
 	finished, cleared := make(chan struct{}), make(chan struct{})

@@ -37,12 +37,12 @@ type cachedResource struct {
 	Type, Title, Kind, File string
 	Line                    int
 	Tags                    []string
-	Exported                bool
 	Parameters              value.Hash
 	Sensitive               []string `json:"sensitive_parameters"`
 }
 
 // ReadCached reads the JSON of an agent's cached catalog or of `puppet catalog compile`, without Ruby.
+// A resource marked as exported is one that the node collects itself: the server has removed the rest.
 // Sensitive and deferred values become tokens. Edges are built from the relationships and the autorequires of the common types.
 func ReadCached(data []byte) (*Catalog, error) {
 	cached, err := decodeCached(data)
@@ -61,9 +61,6 @@ func ReadCached(data []byte) (*Catalog, error) {
 	}
 	tags := map[*Resource][]string{}
 	for _, raw := range cached.Resources {
-		if raw.Exported {
-			continue
-		}
 		r := raw.resource()
 		r.Native = r.Native && !contains[r.Ref()]
 		if within := containers[r.Ref()]; len(within) > 0 {

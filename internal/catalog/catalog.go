@@ -27,6 +27,17 @@ type Node struct {
 	Parameters value.Hash `json:"parameters,omitempty"`
 }
 
+// Trusted is the node's $trusted.
+func (n Node) Trusted() value.Hash {
+	var domain any
+	host, rest, qualified := strings.Cut(n.Certname, ".")
+	if qualified {
+		domain = rest
+	}
+	return value.Hash{}.With("authenticated", "remote").With("certname", n.Certname).With("extensions", n.Extensions).
+		With("hostname", host).With("domain", domain).With("external", n.External)
+}
+
 // Catalog is what Puppet compiled for one node. Treat it as read-only once a method has been called.
 type Catalog struct {
 	Certname string `json:"certname"`

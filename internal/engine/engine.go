@@ -24,6 +24,7 @@ type Options struct {
 	Budget time.Duration
 	// LeaveOut and TakeIn name changes, as Session.Toggle would later.
 	LeaveOut, TakeIn []string
+	Services
 }
 
 // Engine holds the child processes.
@@ -31,11 +32,16 @@ type Engine struct {
 	options Options
 	pool    *puppet.Pool
 	solver  *smt.Z3
+	remote
 }
 
 // Start launches the Puppet workers, which load while the caller goes on.
 func Start(options Options) (*Engine, error) {
-	pool, err := puppet.NewPool(puppet.Options{Jobs: options.Jobs, Timeout: options.Timeout})
+	remote, err := connect(options)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := remote.newPool(options)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +50,7 @@ func Start(options Options) (*Engine, error) {
 		pool.Close()
 		return nil, err
 	}
-	return &Engine{options: options, pool: pool, solver: solver}, nil
+	return &Engine{options: options, pool: pool, solver: solver, remote: remote}, nil
 }
 
 // Close ends every child process.

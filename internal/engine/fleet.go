@@ -2,32 +2,67 @@ package engine
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"repair/internal/catalog"
 	"repair/internal/report"
+	"repair/internal/textdiff"
 	"repair/verify"
 )
+
+// largeFleet is the number of nodes past which it pays to rule nodes out beforehand, and to compile none ahead of need.
+const largeFleet = 20
+
+// fleet is the nodes that a patch is compared on, but for the recorded one.
+type fleet struct {
+	engine      *Engine
+	environment string
+	others      []*node
+	// hasFleet is whether others is known to be all the other nodes, even if there are none.
+	hasFleet bool
+	warnings []string
+
+	shared shared
+	bounds
+	// steady holds the digests of the differences that a further compile has shown to be the patch's doing.
+	steady sync.Map
+}
+
+func (f *fleet) large() bool { return len(f.others) > largeFleet }
 
 // comparison is one node with and without a patch.
 type comparison struct {
 	effect report.Effect
+	// compiled is false where the patch was known not to reach the node.
+	compiled bool
 	// broken is set where the node compiles neither way.
 	broken bool
-	// reordered is set where only the graph differs.
+	// reordered is set where only the order of resources differs.
 	reordered bool
+	// blank is set where the code gives the node nothing, and astray names classes that it has in PuppetDB but not here.
+	blank  bool
+	astray []string
+	// exports are the changes to what it exports.
+	exports         []report.Resource
+	collects, notes []string
 	// before and after are nil where they were not needed, or there is no catalog.
 	before, after *verify.Report
 }
 
 func (c comparison) affected() bool { return !c.broken && !c.effect.Unchanged() }
 
-// prefetch compiles the fleet's baselines while other work goes on. Whoever needs one meets its error again.
+// prefetch compiles a small fleet's baselines while other work goes on. Whoever needs one meets its error again.
 func (s *site) prefetch(ctx context.Context) {
+	if s.large() {
+		return
+	}
 	var group errgroup.Group
 	group.SetLimit(max(s.base.pool.Jobs()/2, 1))
 	for _, n := range s.others {
@@ -39,21 +74,35 @@ func (s *site) prefetch(ctx context.Context) {
 	_ = group.Wait()
 }
 
-func (t *trial) compareAll(ctx context.Context, nodes []*node) ([]comparison, error) {
+// compareAll compiles the nodes that are within reach. The others count as unchanged.
+func (t *trial) compareAll(ctx context.Context, within map[*node]bool) ([]comparison, error) {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(t.site.base.pool.Jobs())
-	comparisons := make([]comparison, len(nodes))
-	for i, n := range nodes {
+	group.SetLimit(max(t.site.base.pool.Jobs(), t.site.engine.options.Jobs))
+	comparisons := make([]comparison, len(t.site.others))
+	var done atomic.Int64
+	for i, n := range t.site.others {
+		if !within[n] {
+			comparisons[i].effect.Nodes = []string{n.Certname}
+			continue
+		}
 		group.Go(func() (err error) {
-			comparisons[i], err = t.compare(ctx, n)
+			if comparisons[i], err = t.compare(ctx, n); err != nil && t.site.large() && ctx.Err() == nil {
+				return fmt.Errorf("comparing %s: %w", n.Certname, err)
+			}
+			if t.site.large() {
+				t.progress(fmt.Sprintf("%s %d of %s", Comparing, done.Add(1), report.Count(len(within), "node")))
+			}
 			return err
 		})
 	}
 	return comparisons, group.Wait()
 }
 
+// Comparing begins the activity that counts the nodes of a large fleet.
+const Comparing = "compared"
+
 func (t *trial) compare(ctx context.Context, n *node) (comparison, error) {
-	c := comparison{effect: report.Effect{Nodes: []string{n.Certname}}}
+	c := comparison{effect: report.Effect{Nodes: []string{n.Certname}}, compiled: true}
 	baseline, baselineErr := t.site.baseline(ctx, n)
 	if baselineErr != nil && !rejected(baselineErr) {
 		return c, baselineErr
@@ -71,18 +120,25 @@ func (t *trial) compare(ctx context.Context, n *node) (comparison, error) {
 	case err != nil:
 		c.effect.Error = t.hide.text(err.Error())
 		return c, nil
-	case baseline == nil:
+	}
+	c.collects, c.notes, c.blank = patched.Collects, patched.Notes, empty(patched)
+	if baseline == nil {
 		c.effect.Note = "compiles only with the patch. Without it:\n" + t.hide.text(baselineErr.Error())
+		c.exports = t.exportChanges(patched, diffWithExports(&catalog.Catalog{}, patched))
 		c.after, err = t.site.verifier.Analyze(ctx, patched)
+		return c, err
+	}
+	if c.astray, err = t.site.astray(ctx, n, baseline); err != nil {
 		return c, err
 	}
 	differences, err := t.site.differences(ctx, n, baseline, patched)
 	if err != nil {
 		return c, err
 	}
-	c.effect = effectOf(n.Certname, differences, patched, t.hide)
-	c.reordered = len(differences) == 0 && !sameEdges(baseline, patched)
-	if len(differences) == 0 && !c.reordered && t.site.recorded != nil {
+	c.effect, c.exports = effectOf(n.Certname, slices.DeleteFunc(slices.Clone(differences), isExport), patched, t.hide), t.exportChanges(patched, differences)
+	c.reordered = c.effect.Unchanged() && (!sameEdges(baseline, patched) || !sameOrder(baseline, patched))
+	// A review of a few nodes also shows the faults of those that the patch leaves alone.
+	if c.effect.Unchanged() && !c.reordered && (t.site.recorded != nil || t.site.large()) {
 		return c, nil
 	}
 	if c.before, err = t.site.verdicts(ctx, n); err != nil || patched == baseline {
@@ -93,17 +149,65 @@ func (t *trial) compare(ctx context.Context, n *node) (comparison, error) {
 	return c, err
 }
 
-// differences leaves out what differs on every compile. That costs a compile, so it is found out only where something differs.
+// differences includes the exports, and leaves out what differs on every compile. Finding that out costs a compile,
+// which has to follow the patched one to see the clock move. It is spared where the same differences have stood that test.
 func (s *site) differences(ctx context.Context, n *node, baseline, patched *catalog.Catalog) ([]catalog.Difference, error) {
-	differences := catalog.Diff(baseline, patched)
-	if len(differences) == 0 {
+	if patched == baseline {
 		return nil, nil
 	}
-	repeat, err := s.repeat(ctx, n)
+	all := diffWithExports(baseline, patched)
+	known, _ := n.volatile.Load().([]catalog.Difference)
+	differences := steady(all, known)
+	if _, confirmed := s.steady.Load(digestOf(differences)); confirmed || len(differences) == 0 {
+		return differences, nil
+	}
+	later, err := s.compile(ctx, s.base, n, false)
 	if err != nil {
 		return nil, fmt.Errorf("compiling %s a second time: %w", n.Certname, err)
 	}
-	return steady(differences, catalog.Diff(baseline, repeat)), nil
+	volatile := append(diffWithExports(baseline, later), known...)
+	n.volatile.Store(volatile)
+	differences = steady(all, volatile)
+	s.steady.Store(digestOf(differences), true)
+	return differences, nil
+}
+
+// digestOf is equal for equal changes, whatever else the nodes' files hold.
+func digestOf(differences []catalog.Difference) [sha256.Size]byte {
+	var parts []any
+	for _, d := range differences {
+		parts = append(parts, d.Ref, d.Old == nil, d.New == nil)
+		for _, name := range d.Params {
+			before, after := d.Old.Content, d.New.Content
+			switch {
+			case name != "content" || before == nil || after == nil:
+				parts = append(parts, name, d.Old.Param(name), d.New.Param(name))
+			case before.Bytes == nil || after.Bytes == nil:
+				parts = append(parts, before.Digest, after.Digest)
+			default:
+				for _, line := range textdiff.Align(string(before.Bytes), string(after.Bytes)) {
+					if line.Op != textdiff.Same {
+						parts = append(parts, line.Op, []byte(line.Text))
+					}
+				}
+			}
+		}
+	}
+	return sumOf(parts)
+}
+
+// sameOrder is about manifest order, by which Puppet breaks ties.
+func sameOrder(a, b *catalog.Catalog) bool {
+	order := func(c, other *catalog.Catalog) (refs []string) {
+		for _, r := range c.Resources {
+			if r.Native && other.Resource(r.Ref()) != nil {
+				refs = append(refs, r.Ref())
+			}
+		}
+		return refs
+	}
+	same := func(x, y *catalog.Resource) bool { return x.Type == y.Type && x.Title == y.Title }
+	return slices.EqualFunc(a.Resources, b.Resources, same) || slices.Equal(order(a, b), order(b, a))
 }
 
 func sameEdges(a, b *catalog.Catalog) bool {

@@ -13,86 +13,115 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/puppet"
 	"repair/internal/source"
+	"repair/internal/value"
 	"repair/trace"
 )
 
-// readFleet returns the nodes of --fleet, sorted by certname.
-func (e *Engine) readFleet(ctx context.Context, environment string) ([]catalog.Node, error) {
-	if e.options.Fleet == "" {
-		return nil, nil
+// readFleet returns the nodes of --fleet or else of --puppetdb, sorted by certname.
+func (e *Engine) readFleet(ctx context.Context, environment string) (f *fleet, err error) {
+	f = &fleet{engine: e, environment: environment, hasFleet: e.options.Fleet != "" || e.database != nil}
+	switch {
+	case e.options.Fleet != "":
+		f.others, err = e.readFolder(ctx, environment)
+	case e.database != nil:
+		err = f.listStored(ctx)
 	}
+	slices.SortFunc(f.others, func(a, b *node) int { return cmp.Compare(a.Certname, b.Certname) })
+	return f, err
+}
+
+func (e *Engine) readFolder(ctx context.Context, environment string) ([]*node, error) {
 	const remedy = "--fleet takes a folder of CERTNAME.json files, as `puppet facts find --render-as json` prints them."
 	entries, err := os.ReadDir(e.options.Fleet)
 	if err != nil {
 		return nil, &source.Diagnostic{Summary: fmt.Sprintf("cannot read the fleet in %s: %v", e.options.Fleet, errors.Unwrap(err)), Remedy: remedy}
 	}
-	var nodes []catalog.Node
+	var nodes []*node
 	files := map[string]string{}
 	for _, entry := range entries {
 		name := entry.Name()
 		if entry.IsDir() || strings.HasPrefix(name, ".") || !slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(name)) {
 			continue
 		}
-		node, err := e.pool.ReadFacts(ctx, filepath.Join(e.options.Fleet, name))
+		read, err := e.pool.ReadFacts(ctx, filepath.Join(e.options.Fleet, name))
 		if err != nil {
 			return nil, err
 		}
-		if other, taken := files[node.Certname]; taken {
-			return nil, &source.Diagnostic{Summary: fmt.Sprintf("%s and %s in %s both hold the facts of %s", other, name, e.options.Fleet, node.Certname),
+		if other, taken := files[read.Certname]; taken {
+			return nil, &source.Diagnostic{Summary: fmt.Sprintf("%s and %s in %s both hold the facts of %s", other, name, e.options.Fleet, read.Certname),
 				Remedy: "Remove one, or correct the name inside it."}
 		}
-		files[node.Certname], node.Environment = name, cmp.Or(node.Environment, environment)
-		nodes = append(nodes, node)
+		files[read.Certname], read.Environment = name, cmp.Or(read.Environment, environment)
+		nodes = append(nodes, &node{Node: read})
 	}
 	if len(nodes) == 0 {
 		return nil, &source.Diagnostic{Summary: e.options.Fleet + " holds no fact files", Remedy: remedy}
 	}
-	slices.SortFunc(nodes, func(a, b catalog.Node) int { return cmp.Compare(a.Certname, b.Certname) })
 	return nodes, nil
 }
 
-func named(certname string) func(catalog.Node) bool {
-	return func(node catalog.Node) bool { return node.Certname == certname }
+// take removes a node from the fleet, and returns it or nil.
+func (f *fleet) take(certname string) *node {
+	i := slices.IndexFunc(f.others, func(n *node) bool { return n.Certname == certname })
+	if i < 0 {
+		return nil
+	}
+	taken := f.others[i]
+	f.others = slices.Delete(f.others, i, i+1)
+	return taken
+}
+
+// outlines have at least each node's name and operating system.
+func (f *fleet) outlines() []catalog.Node {
+	nodes := make([]catalog.Node, len(f.others))
+	for i, n := range f.others {
+		nodes[i] = n.Node
+	}
+	return nodes
 }
 
 // recordedNodes returns the recording's node, as --facts and --node amend it, and the rest of the fleet.
-func (e *Engine) recordedNodes(ctx context.Context, recording *trace.Recording) (node catalog.Node, others []catalog.Node, err error) {
-	node = recording.Node
-	if others, err = e.readFleet(ctx, node.Environment); err != nil {
-		return node, nil, err
+func (e *Engine) recordedNodes(ctx context.Context, recording *trace.Recording) (recorded catalog.Node, others *fleet, err error) {
+	recorded = recording.Node
+	recorded.Environment = cmp.Or(e.options.Environment, recorded.Environment)
+	if others, err = e.readFleet(ctx, recorded.Environment); err != nil {
+		return recorded, nil, err
 	}
 	if e.options.Facts != "" {
 		given, err := e.pool.ReadFacts(ctx, e.options.Facts)
 		if err != nil {
-			return node, nil, err
+			return recorded, nil, err
 		}
-		node.Certname = cmp.Or(node.Certname, given.Certname)
-		node = amended(node, given)
+		recorded.Certname = cmp.Or(recorded.Certname, given.Certname)
+		recorded = amended(recorded, given)
 	}
-	node.Certname = cmp.Or(e.options.Node, node.Certname, recording.Host)
-	if i := slices.IndexFunc(others, named(node.Certname)); i >= 0 {
-		// A classifier's data reaches no recording, and so comes from the fleet.
-		listed := others[i]
-		if node.Facts != nil {
-			listed.Facts = nil
-		}
-		node, others = amended(node, listed), slices.Delete(others, i, i+1)
+	recorded.Certname = cmp.Or(e.options.Node, recorded.Certname, recording.Host)
+	// What only a server knows reaches no recording, and so comes from the fleet.
+	listed, err := others.complete(ctx, cmp.Or(others.take(recorded.Certname), &node{Node: recorded}))
+	if err != nil {
+		return recorded, nil, err
 	}
-	if len(node.Facts) == 0 {
-		return node, nil, &source.Diagnostic{Summary: "the recording holds no facts of " + node.Certname,
+	if recorded.Facts != nil {
+		listed.Facts = nil
+	}
+	if recorded = amended(recorded, listed); len(recorded.Facts) == 0 {
+		return recorded, nil, &source.Diagnostic{Summary: "the recording holds no facts of " + recorded.Certname,
 			Remedy: "Give them with --facts FILE, made on the node by: puppet facts find --render-as json"}
 	}
-	return node, others, nil
+	return recorded, others, nil
 }
 
 // amended returns node with whatever data other has.
 func amended(node, other catalog.Node) catalog.Node {
-	if other.Facts != nil {
-		node.Facts = other.Facts
+	take := func(own *value.Hash, given value.Hash) {
+		if given != nil {
+			*own = given
+		}
 	}
-	if other.Extensions != nil {
-		node.Extensions = other.Extensions
-	}
+	take(&node.Facts, other.Facts)
+	take(&node.Extensions, other.Extensions)
+	take(&node.External, other.External)
+	take(&node.ServerFacts, other.ServerFacts)
 	if other.Classes != nil || other.Parameters != nil {
 		node.Classes, node.Parameters = other.Classes, other.Parameters
 	}
@@ -100,27 +129,32 @@ func amended(node, other catalog.Node) catalog.Node {
 }
 
 // reviewedNodes returns the nodes that a review without a recording is about.
-func (e *Engine) reviewedNodes(ctx context.Context, code puppet.Code) (nodes []catalog.Node, warnings []string, err error) {
-	if nodes, err = e.readFleet(ctx, ""); err != nil {
-		return nil, nil, err
+func (e *Engine) reviewedNodes(ctx context.Context, code puppet.Code) (*fleet, error) {
+	f, err := e.readFleet(ctx, e.options.Environment)
+	if err != nil {
+		return nil, err
 	}
-	certname := e.options.Node
-	switch i := slices.IndexFunc(nodes, named(certname)); {
+	var first catalog.Node
+	switch certname := e.options.Node; {
 	case e.options.Facts != "":
-		node, err := e.pool.ReadFacts(ctx, e.options.Facts)
-		node.Certname = cmp.Or(certname, node.Certname)
-		return append([]catalog.Node{node}, slices.DeleteFunc(nodes, named(node.Certname))...), nil, err
-	case i >= 0:
-		return nodes[i : i+1], nil, nil
-	case nodes != nil && certname != "":
-		return nil, nil, &source.Diagnostic{Summary: fmt.Sprintf("%s has no facts of %s", e.options.Fleet, certname), Remedy: "Check the certname, or give --facts FILE."}
-	case nodes != nil:
-		return nodes, nil, nil
+		first, err = e.pool.ReadFacts(ctx, e.options.Facts)
+		first.Certname = cmp.Or(certname, first.Certname)
+		f.take(first.Certname)
+	case f.hasFleet && certname == "":
+		return f, nil
+	case f.hasFleet:
+		if f.others, f.warnings = []*node{f.take(certname)}, nil; f.others[0] == nil {
+			return nil, &source.Diagnostic{Summary: fmt.Sprintf("%s has no facts of %s", cmp.Or(e.options.Fleet, "PuppetDB"), certname),
+				Remedy: "Check the certname and its environment, or give --facts FILE."}
+		}
+		return f, nil
+	default:
+		if first, err = e.pool.LocalNode(ctx, code); certname != "" && certname != first.Certname {
+			first.Certname = certname
+			f.warnings = []string{certname + " was compiled with this machine's facts. Give its own with --facts, --fleet or --puppetdb."}
+		}
 	}
-	node, err := e.pool.LocalNode(ctx, code)
-	if certname != "" && certname != node.Certname {
-		node.Certname = certname
-		warnings = []string{certname + " was compiled with this machine's facts. Give its own with --facts or --fleet."}
-	}
-	return []catalog.Node{node}, warnings, err
+	first.Environment = cmp.Or(first.Environment, e.options.Environment)
+	f.others = slices.Insert(f.others, 0, &node{Node: first})
+	return f, err
 }

@@ -37,7 +37,10 @@ func (e *Engine) Review(ctx context.Context, request ReviewRequest) (*Session, e
 }
 
 func (s *Session) startReview(request ReviewRequest) error {
-	e, environment := s.engine, ""
+	e, environment := s.engine, s.engine.options.Environment
+	if e.server != nil {
+		return s.startOnServer(request)
+	}
 	if request.Recording != "" {
 		recording, err := trace.Open(request.Recording)
 		if err != nil {
@@ -120,7 +123,7 @@ func (s *Session) layOut(code puppet.Code, change *worktree.Proposal, modules st
 	if patched.code.Dir, err = change.Patched(s.ctx, modules); err != nil || !ruby {
 		return patched, err
 	}
-	if patched.pool, err = puppet.NewPool(puppet.Options{Jobs: s.engine.options.Jobs, Timeout: s.engine.options.Timeout}); err == nil {
+	if patched.pool, err = s.engine.newPool(s.engine.options); err == nil {
 		s.cleanup = append(s.cleanup, patched.pool.Close)
 	}
 	return patched, err
@@ -133,11 +136,12 @@ func reshapes(dir string, file source.FileChange) bool {
 }
 
 func (e *Engine) reviewedSite(ctx context.Context, code puppet.Code) (*site, []string, error) {
-	nodes, warnings, err := e.reviewedNodes(ctx, code)
+	f, err := e.reviewedNodes(ctx, code)
 	if err != nil {
 		return nil, nil, err
 	}
-	return &site{base: version{pool: e.pool, code: code}, others: nodesOf(nodes), hasFleet: true, verifier: e.verifier(nil, nodes[0], nodes[1:]...)}, warnings, nil
+	nodes := f.outlines()
+	return &site{base: version{pool: e.pool, code: code}, fleet: f, verifier: e.verifier(nil, nodes[0], nodes[1:]...)}, f.warnings, nil
 }
 
 // reviewed is the one proposal of a review. It has to capture every change of the recording.
@@ -165,7 +169,7 @@ func reviewed(change *worktree.Proposal, patched *version, request ReviewRequest
 	default:
 		unseen("the patch changes the Puppetfile", "Install each side's modules, and give --old-modules and --new-modules.")
 	}
-	p.whole = true
+	p.whole, p.otherModules = true, change.Links || cmp.Or(request.OldModules, request.NewModules) != ""
 	plugins := slices.DeleteFunc(change.Patch.Paths(), func(path string) bool { return !pluginFile.MatchString(path) || testFile.MatchString(path) })
 	if len(plugins) > 0 {
 		p.given = append(p.given, report.Check{Name: report.Plugins, Verdict: report.Unknown, Summary: "the patch changes code that runs on the agent: " + report.Few(plugins),

@@ -279,6 +279,7 @@ func (s *Session) verifyAll(ctx context.Context, current *round) error {
 			for p := take(); p != nil; p = take() {
 				t := &trial{proposal: p, site: current.site, assessments: current.assessments, baseline: current.baseline}
 				t.publish = func(t *trial) { s.update(ctx, func() { s.show(t) }) }
+				t.progress = func(activity string) { s.doing(ctx, activity) }
 				if err := t.run(trialCtx); err != nil {
 					return err
 				}

@@ -14,6 +14,7 @@ import (
 
 	"repair/internal/catalog"
 	"repair/internal/puppet"
+	"repair/internal/puppetserver"
 	"repair/internal/source"
 	"repair/internal/worktree"
 	"repair/verify"
@@ -24,6 +25,8 @@ type version struct {
 	pool    *puppet.Pool
 	code    puppet.Code
 	overlay source.Overlay
+	// deployed is set where the site's server compiles it instead.
+	deployed *puppetserver.Environment
 }
 
 // site is the unpatched code with its nodes. It remembers what it has compiled and proved.
@@ -32,9 +35,7 @@ type site struct {
 	verifier analyzer
 	// recorded is nil in a review without a recording.
 	recorded *node
-	others   []*node
-	// hasFleet is whether others is known to be all the other nodes, even if there are none.
-	hasFleet bool
+	*fleet
 
 	mutex sync.Mutex
 	// read has each file that a compile has looked at, as it was then.
@@ -53,18 +54,18 @@ type node struct {
 	// repeat is a second compile of the same code, which shows the values that differ every time.
 	repeat   lazy[*catalog.Catalog]
 	verdicts lazy[*verify.Report]
-}
-
-func nodesOf(nodes []catalog.Node) []*node {
-	wrapped := make([]*node, len(nodes))
-	for i := range nodes {
-		wrapped[i] = &node{Node: nodes[i]}
-	}
-	return wrapped
+	member
 }
 
 func (s *site) compile(ctx context.Context, v version, n *node, graph bool) (*catalog.Catalog, error) {
-	compiled, err := v.pool.Compile(ctx, puppet.Request{Code: v.code, Node: n.Node, Overlay: v.overlay, Graph: graph})
+	whole, err := s.complete(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	if v.deployed != nil {
+		return v.deployed.Compile(ctx, whole)
+	}
+	compiled, err := v.pool.Compile(ctx, puppet.Request{Code: v.code, Node: whole, Overlay: v.overlay, Graph: graph})
 	if err == nil {
 		s.note(ctx, compiled)
 	}
@@ -72,7 +73,13 @@ func (s *site) compile(ctx context.Context, v version, n *node, graph bool) (*ca
 }
 
 func (s *site) baseline(ctx context.Context, n *node) (*catalog.Catalog, error) {
-	return n.baseline.get(ctx, func() (*catalog.Catalog, error) { return s.compile(ctx, s.base, n, true) })
+	return n.baseline.get(ctx, func() (*catalog.Catalog, error) {
+		compiled, err := s.compile(ctx, s.base, n, true)
+		if err == nil && s.large() {
+			s.shared.absorb(compiled)
+		}
+		return compiled, err
+	})
 }
 
 func (s *site) repeat(ctx context.Context, n *node) (*catalog.Catalog, error) {

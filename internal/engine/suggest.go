@@ -63,19 +63,19 @@ func (e *Engine) recordedSite(ctx context.Context, code puppet.Code, recording *
 	if err != nil {
 		return nil, nil, err
 	}
-	var warnings []string
+	warnings := others.warnings
 	var cached *catalog.Catalog
 	if recording.Catalog != nil {
 		if cached, err = catalog.ReadCached(recording.Catalog); err != nil {
-			cached, warnings = nil, []string{"The recording's cached catalog cannot be read, so the checkout was not compared with it: " + err.Error()}
+			cached, warnings = nil, append(warnings, "The recording's cached catalog cannot be read, so the checkout was not compared with it: "+err.Error())
 		}
 	}
 	if deployed := puppet.DeployedAt(cached, code.Dir); deployed != "" {
 		code.DeployedAt = deployed
 	}
 	recorded.Collected = cached.Collected()
-	s := &site{base: version{pool: e.pool, code: code}, recorded: &node{Node: recorded}, others: nodesOf(others), hasFleet: e.options.Fleet != ""}
-	s.verifier = e.verifier(recording, recorded, others...)
+	s := &site{base: version{pool: e.pool, code: code}, recorded: &node{Node: recorded}, fleet: others}
+	s.verifier = e.verifier(recording, recorded, others.outlines()...)
 	var compiles errgroup.Group
 	compiles.Go(func() error { _, err := s.repeat(ctx, s.recorded); return err })
 	baseline, err := s.baseline(ctx, s.recorded)
@@ -197,6 +197,7 @@ func (s *Session) synthesize(ctx context.Context, current *round) (*proposals, e
 	for _, u := range result.Unexplained {
 		found.unexplained = append(found.unexplained, report.Unexplained{Change: u.Change, Reason: hide.text(u.Reason), Remedy: hide.text(u.Remedy), Reverted: u.Reverted})
 	}
+	current.blameExporters(found.unexplained)
 	for change, edits := range result.Choices {
 		for _, edit := range edits {
 			found.choices[change] = append(found.choices[change], report.Choice{ID: edit.ID, Title: hide.text(edit.Title)})

@@ -2,9 +2,7 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
@@ -21,6 +19,8 @@ type proposal struct {
 	compiled *catalog.Catalog
 	// copied is set where the patched code is a folder of its own.
 	copied *version
+	// otherModules is set where the patched code has other modules than the patch shows.
+	otherModules bool
 	// given are verdicts known beforehand.
 	given []report.Check
 	// whole is set where it has to capture even those parts of a change that no code can.
@@ -39,6 +39,8 @@ type trial struct {
 	// missed lists the changes that the patch does not capture.
 	missed  []report.Unexplained
 	publish func(*trial)
+	// progress tells of a long comparison.
+	progress func(activity string)
 }
 
 // pendingChecks lists the questions that a trial will answer.
@@ -138,9 +140,8 @@ func (t *trial) run(ctx context.Context) error {
 	if t.book(faults); t.site.hasFleet && len(t.site.others) == 0 {
 		t.result.AffectedNodes = []string{}
 	}
-	if t.decide(faults.checks()...); len(t.site.others) > 0 {
-		err = t.runOnFleet(ctx, faults)
-	}
+	t.decide(faults.checks()...)
+	err = t.runOnFleet(ctx, faults, patched)
 	if err == nil {
 		t.warnOfUnread()
 		t.publish(t)
@@ -167,117 +168,11 @@ func (t *trial) book(faults *ledger) {
 	t.warn(faults.advice...)
 }
 
-// survey compares every node but the recorded one, and returns those that stop compiling and those that never did.
-func (t *trial) survey(ctx context.Context, faults *ledger) (stopped, broken []string, err error) {
-	comparisons, err := t.compareAll(ctx, t.site.others)
-	if err != nil {
-		return nil, nil, err
-	}
-	var effects []report.Effect
-	var reordered []string
-	t.result.AffectedNodes, t.result.FleetSize = []string{}, len(comparisons)
-	for i, c := range comparisons {
-		certname := t.site.others[i].Certname
-		effects = append(effects, c.effect)
-		if c.affected() {
-			t.result.AffectedNodes = append(t.result.AffectedNodes, certname)
-		}
-		switch {
-		case c.broken:
-			broken = append(broken, certname)
-		case c.effect.Error != "":
-			stopped = append(stopped, certname+" no longer compiles: "+c.effect.Error)
-		case c.reordered:
-			reordered = append(reordered, certname)
-		}
-		if c.after != nil {
-			faults.enter(c.effect, c.before, c.after)
-		}
-	}
-	t.result.Effects = slices.Concat(t.result.Effects, grouped(effects))
-	if len(broken) > 0 {
-		t.warn("The patch's effect is unknown on the nodes that compile neither with nor without it: " + report.Few(broken))
-	}
-	if len(reordered) > 0 {
-		t.warn("Only the order of resources changes on " + report.Few(reordered))
-	}
-	t.book(faults)
-	return stopped, broken, nil
-}
-
-func (t *trial) runOnFleet(ctx context.Context, faults *ledger) error {
-	stopped, broken, err := t.survey(ctx, faults)
-	if err != nil {
-		return err
-	}
-	check := verdictOn(report.Fleet, "the other nodes compile, and get no new fault", stopped)
-	for _, f := range faults.introduced {
-		elsewhere := slices.DeleteFunc(slices.Clone(f.nodes), func(name string) bool { return name == t.site.recorded.Certname })
-		if len(elsewhere) > 0 && (check.Verdict == report.Proved || check.Verdict == report.Unknown && f.verdict() == report.Failed) {
-			check.Verdict, check.Summary = f.verdict(), fmt.Sprintf("on %s: %s", report.Few(elsewhere), f.Summary)
-		}
-	}
-	t.decide(unlessBroken(check, broken))
-	return nil
-}
-
-func unlessBroken(check report.Check, broken []string) report.Check {
-	if check.Verdict == report.Proved && len(broken) > 0 {
-		check.Verdict, check.Inherited, check.Summary = report.Unknown, true, "no catalog, with or without the patch, for "+report.Few(broken)
-	}
-	return check
-}
-
-// runOnAll is the analysis of a review without a recording, in which every node counts alike.
-func (t *trial) runOnAll(ctx context.Context) error {
-	faults := newLedger()
-	stopped, broken, err := t.survey(ctx, faults)
-	if err != nil {
-		return err
-	}
-	for _, effect := range t.result.Effects {
-		t.result.Restarts = withText(t.result.Restarts, effect.Restarts...)
-	}
-	slices.Sort(t.result.Restarts)
-	switch nodes := len(t.site.others); {
-	case len(broken) == nodes:
-		t.abandon(broken[0] + " " + strings.Replace(t.result.Effects[0].Note, "\n", " ", 1))
-		return nil
-	case len(broken)+len(stopped) == nodes:
-		t.abandon(stopped...)
-		return nil
-	}
-	t.warnOfUnread()
-	malformed, err := t.malformed(ctx, t.site.hasRead)
-	if err != nil {
-		return err
-	}
-	if err := t.site.refuseEmpty(ctx, t.result.AffectedNodes); err != nil {
-		return err
-	}
-	compiles := verdictOn(report.Compiles, "Puppet compiles it for "+report.Count(len(t.site.others), "node"), slices.Concat(stopped, malformed))
-	t.decide(append(faults.checks(), unlessBroken(compiles, broken))...)
-	return nil
-}
-
-// refuseEmpty keeps a review of catalogs that hold nothing from passing for a proof.
-func (s *site) refuseEmpty(ctx context.Context, affected []string) error {
-	if len(affected) > 0 {
-		return nil
-	}
-	for _, n := range s.others {
-		if baseline, err := s.baseline(ctx, n); err == nil && !empty(baseline) {
-			return nil
-		}
-	}
-	return emptyCatalog(s.others[0].Certname)
-}
-
 func empty(c *catalog.Catalog) bool {
 	return !slices.ContainsFunc(c.Resources, func(r *catalog.Resource) bool { return r.Native })
 }
 
 func emptyCatalog(certname string) error {
 	return &source.Diagnostic{Summary: "the code gives " + certname + " an empty catalog",
-		Remedy: "Check --repo, and that the node is classified. The classes that an ENC assigns go in the file for --facts."}
+		Remedy: "Check --repo, and that the node is classified. If an ENC assigns its classes, give that with --enc, or put them in the file for --facts."}
 }

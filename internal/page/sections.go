@@ -155,6 +155,9 @@ func (t Theme) Effects(r *report.Report, c *report.Candidate) []Line {
 // Effect shows what a patch does to one group of nodes.
 func (t Theme) Effect(effect *report.Effect) []Line {
 	title := Join(Heading.Of(strings.Join(effect.Nodes, ", ")))
+	if len(effect.Nodes) > 20 {
+		title = Join(Heading.Of(report.Count(len(effect.Nodes), "node") + ": " + report.Few(effect.Nodes)))
+	}
 	if effect.Recorded {
 		title.Spans = append(title.Spans, Faint.Of("  the recorded node"))
 	}

@@ -1,0 +1,240 @@
+// Package puppetapi is the HTTPS client behind PuppetDB and Puppet Server: credentials, retries and errors that name a remedy.
+package puppetapi
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"repair/internal/source"
+)
+
+const (
+	attempts       = 5
+	longestPause   = 30 * time.Second
+	maxAnswerBytes = 256 << 20
+)
+
+// Options configure a Client.
+type Options struct {
+	// Service is the name that messages use.
+	Service string
+	// URLs are replicas of one service. A failed request moves on to the next.
+	URLs        []string
+	Credentials Credentials
+	// Timeout bounds one attempt.
+	Timeout time.Duration
+	// Pause is the wait before the second attempt, which doubles for each further one. Zero means half a second.
+	Pause time.Duration
+}
+
+// Client makes requests that change nothing on the server, and so may be repeated. It is safe for concurrent use.
+type Client struct {
+	options Options
+	urls    []*url.URL
+	current atomic.Int64
+	http    *http.Client
+	token   string
+}
+
+// New checks the URLs and loads the credentials. It makes no connection.
+func New(options Options) (*Client, error) {
+	options.Timeout, options.Pause = cmp.Or(options.Timeout, time.Minute), cmp.Or(options.Pause, time.Second/2)
+	c := &Client{options: options}
+	for _, text := range options.URLs {
+		parsed, err := url.Parse(text)
+		if err != nil || parsed.Host == "" || parsed.Scheme != "https" && parsed.Scheme != "http" {
+			return nil, &source.Diagnostic{Summary: "the address of " + options.Service + " is not a URL", Remedy: "Write it as https://HOST:PORT."}
+		}
+		c.urls = append(c.urls, parsed)
+	}
+	if len(c.urls) == 0 {
+		return nil, fmt.Errorf("no address is given for %s", options.Service)
+	}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, IdleConnTimeout: 20 * time.Second}
+	if slices.ContainsFunc(c.urls, func(u *url.URL) bool { return u.Scheme == "https" }) {
+		var err error
+		if transport.TLSClientConfig, c.token, err = options.Credentials.load(); err != nil {
+			return nil, err
+		}
+	}
+	// A redirect could carry the token to another host.
+	c.http = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return c, nil
+}
+
+// Timeout is how long one attempt may take.
+func (c *Client) Timeout() time.Duration { return c.options.Timeout }
+
+// Refusal is an answer other than 200.
+type Refusal struct {
+	Status int
+	Body   string
+
+	retryAfter time.Duration
+	diagnostic source.Diagnostic
+}
+
+func (r *Refusal) Error() string { return r.diagnostic.Error() }
+func (r *Refusal) Unwrap() error { return &r.diagnostic }
+
+// Post sends JSON and returns JSON.
+func (c *Client) Post(ctx context.Context, path string, body any) ([]byte, error) {
+	text, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	return c.retry(ctx, request{method: http.MethodPost, path: path, body: text, accept: jsonType})
+}
+
+// Get returns JSON.
+func (c *Client) Get(ctx context.Context, path string, query url.Values) ([]byte, error) {
+	return c.retry(ctx, request{method: http.MethodGet, path: path, query: query, accept: jsonType})
+}
+
+// Download returns any bytes, or ErrTooLarge if there are more than limit.
+func (c *Client) Download(ctx context.Context, path string, query url.Values, limit int64) ([]byte, error) {
+	return c.retry(ctx, request{method: http.MethodGet, path: path, query: query, accept: "application/octet-stream", limit: limit})
+}
+
+const jsonType = "application/json"
+
+type request struct {
+	method, path, accept string
+	query                url.Values
+	body                 []byte
+	limit                int64
+}
+
+// ErrTooLarge reports an answer past the limit of size.
+var ErrTooLarge = errors.New("the answer is too large")
+
+// PuppetDB streams its rows, so a query that fails midway has already been answered with 200.
+var errCutShort = errors.New("the answer is not whole JSON")
+
+func (c *Client) retry(ctx context.Context, r request) ([]byte, error) {
+	timeouts := 0
+	for attempt := 1; ; attempt++ {
+		at := c.current.Load()
+		server := c.urls[at%int64(len(c.urls))]
+		answer, err := c.try(ctx, server, r)
+		if err == nil {
+			return answer, nil
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if errors.Is(err, context.DeadlineExceeded) {
+			timeouts++
+		}
+		// A server that is too slow is asked once only: it is still at work on the first request.
+		if !transient(err) || attempt == attempts || timeouts == len(c.urls) {
+			return nil, c.explain(server, err, attempt)
+		}
+		c.current.CompareAndSwap(at, at+1)
+		pause := c.options.Pause << (attempt - 1)
+		if refusal, ok := errors.AsType[*Refusal](err); ok {
+			pause = max(pause, refusal.retryAfter)
+		}
+		select {
+		case <-time.After(min(pause, longestPause)):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (c *Client) try(ctx context.Context, server *url.URL, r request) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
+	defer cancel()
+	target := *server
+	target.Path, target.RawPath, target.RawQuery = strings.TrimSuffix(server.Path, "/")+r.path, "", r.query.Encode()
+	sent, err := http.NewRequestWithContext(ctx, r.method, target.String(), bytes.NewReader(r.body))
+	if err != nil {
+		return nil, err
+	}
+	sent.Header.Set("Accept", r.accept)
+	if r.body != nil {
+		sent.Header.Set("Content-Type", jsonType)
+	}
+	if c.token != "" && server.Scheme == "https" {
+		sent.Header.Set("X-Authentication", c.token)
+	}
+	response, err := c.http.Do(sent)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	limit := cmp.Or(r.limit, maxAnswerBytes)
+	answer, err := io.ReadAll(io.LimitReader(response.Body, limit+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case int64(len(answer)) > limit:
+		return nil, ErrTooLarge
+	case response.StatusCode != http.StatusOK:
+		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
+		return nil, &Refusal{Status: response.StatusCode, Body: strings.TrimSpace(string(answer)), retryAfter: time.Duration(seconds) * time.Second}
+	case r.accept == jsonType && !json.Valid(answer):
+		return nil, errCutShort
+	}
+	return answer, nil
+}
+
+func transient(err error) bool {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return slices.Contains([]int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}, refusal.Status)
+	}
+	return !errors.Is(err, ErrTooLarge) && tlsRemedy(err) == ""
+}
+
+const credentialsRemedy = "Give a certificate that it accepts with --cert and --key, or a token with --token-file."
+
+func tlsRemedy(err error) string {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, plain := errors.AsType[tls.RecordHeaderError](err)
+	alert, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case untrusted:
+		return "Give the Puppet CA's certificate with --cacert, and use a host name that the server's certificate lists."
+	case plain || errors.Is(err, http.ErrSchemeMismatch):
+		return "That port does not speak TLS. Check it, or use http://."
+	case alert != nil && alert.Op == "remote error":
+		return credentialsRemedy
+	}
+	return ""
+}
+
+func (c *Client) explain(server *url.URL, err error, tries int) error {
+	who := fmt.Sprintf("%s at %s://%s", c.options.Service, server.Scheme, server.Host)
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		refusal.diagnostic = source.Diagnostic{Summary: fmt.Sprintf("%s answered %d: %.500s", who, refusal.Status, refusal.Body), Remedy: "Check the URL, and see its log."}
+		if refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden {
+			refusal.diagnostic.Remedy = credentialsRemedy
+		}
+		return refusal
+	}
+	if errors.Is(err, ErrTooLarge) {
+		return fmt.Errorf("%s: %w", who, err)
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return &source.Diagnostic{Summary: fmt.Sprintf("%s gave no answer within %s", who, c.options.Timeout), Remedy: "Check its load, or raise --timeout."}
+	}
+	if tries > 1 {
+		who += fmt.Sprintf(" in %d tries", tries)
+	}
+	return &source.Diagnostic{Summary: fmt.Sprintf("no answer from %s: %v", who, err), Remedy: cmp.Or(tlsRemedy(err), "Check the URL, and that the service is running.")}
+}

@@ -1,0 +1,2 @@
+---
+profile::app::workers: 4

@@ -1,0 +1,3 @@
+node /\.example\.com$/ {
+  include "role::${trusted['extensions']['pp_role']}"
+}

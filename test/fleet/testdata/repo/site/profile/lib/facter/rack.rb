@@ -1,0 +1,3 @@
+Facter.add(:rack) do
+  setcode { 'r7' }
+end
