@@ -93,7 +93,23 @@ type Finding struct {
 	Fix string `json:"fix,omitempty"`
 	// FixTitle says what the patch does.
 	FixTitle string `json:"fix_title,omitempty"`
+	// Rehearsal is what real Puppet made of the witness. Analyze runs nothing and leaves it nil.
+	Rehearsal *Rehearsal `json:"rehearsal,omitempty"`
 }
+
+// Rehearsal is the replay of a witness in a sandbox.
+type Rehearsal struct {
+	Outcome string `json:"outcome"`
+	// Detail says what was seen, or what stood in the way.
+	Detail string `json:"detail"`
+}
+
+// The outcomes of a Rehearsal.
+const (
+	Reproduced    = "reproduced"
+	NotReproduced = "not reproduced"
+	NotRehearsed  = "not rehearsed"
+)
 
 // Ordering puts one resource before another.
 type Ordering struct {
@@ -105,6 +121,8 @@ type Ordering struct {
 type Witness struct {
 	// Start is the part of the starting state that matters.
 	Start []Fact `json:"start"`
+	// Lacks are the things that the runs use and that do not exist at the start, whether or not that matters.
+	Lacks []Fact `json:"-"`
 	// New is whether Start is a new machine, with only what the catalog needs from elsewhere.
 	New bool `json:"new_machine"`
 	// Runs are two orders from Start for an Order fault, and two runs in a row for an Idempotence fault.

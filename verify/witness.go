@@ -35,8 +35,16 @@ func (a *analysis) witness(fault *decide.Fault) *Witness {
 	cells = slices.DeleteFunc(cells, func(id lang.CellID) bool { return a.World.Cells[id].Begin != nil })
 	w := &Witness{Start: a.facts(cells, start), New: len(fault.Start) == 0}
 	isOrder := len(fault.Runs) == 2 && !slices.Equal(fault.Runs[0].Order, fault.Runs[1].Order)
+	lacking := map[lang.CellID]bool{}
 	for _, trace := range fault.Runs {
 		order := a.matteringSteps(trace, fault.Steps, relevant)
+		for _, step := range order {
+			a.cellsOf(step, func(id lang.CellID) {
+				if cell := a.World.Cells[id]; cell.Property == "state" && cell.Begin == nil && start(id) == lang.Nothing {
+					lacking[id] = true
+				}
+			})
+		}
 		run := Run{Order: a.refs(order), Changed: a.refs(slices.DeleteFunc(slices.Clone(order), func(step int) bool { return !slices.Contains(trace.Changed, step) }))}
 		if trace.Failure != nil {
 			run.Failed, run.Why = a.ref(trace.Failed), reason(trace)
@@ -45,6 +53,7 @@ func (a *analysis) witness(fault *decide.Fault) *Witness {
 		}
 		w.Runs = append(w.Runs, run)
 	}
+	w.Lacks = a.facts(slices.Collect(maps.Keys(lacking)), start)
 	return w
 }
 

@@ -32,7 +32,7 @@ func newVerifyCommand() *cobra.Command {
 		Short: "Decide whether a node's catalog is deterministic and idempotent",
 		Long: `Decide whether every order that Puppet may take gives one outcome, and whether a second run
 changes nothing. Each fault comes with a witness, and with a patch where an order mends it.
-Nothing is applied, and the code is only read.
+Nothing is applied to this machine, and the code is only read.
 
 Exits 0 if there is no finding, 1 if there is one, and 2 on an error.`,
 		Example: `  repair verify site.pp
@@ -49,6 +49,7 @@ Exits 0 if there is no finding, 1 if there is one, and 2 on an error.`,
 		RunE: f.run,
 	}
 	f.bind(cmd, "repo", "node", "facts", "json", "timeout")
+	bindEvidence(cmd, &f.request.Evidence, "each witness")
 	flags := cmd.Flags()
 	flags.StringVar(&f.request.Catalog, "catalog", "", "an agent's cached catalog `file`, in place of code")
 	flags.StringArrayVar(&f.assume, "assume", nil, "a `condition` that holds before the run, or @FILE with one on each line")

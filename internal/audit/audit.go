@@ -27,6 +27,8 @@ type Request struct {
 	// QueryDir receives the solver's queries.
 	QueryDir string
 	NoFixes  bool
+	// Evidence asks for real execution in a sandbox.
+	Evidence engine.Evidence
 	// Amend, if set, may complete the verifier's options once the catalog is known.
 	Amend func(context.Context, *catalog.Catalog, *verify.Options) error
 }
@@ -83,6 +85,11 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 			return nil, err
 		}
 	}
+	if request.Evidence.Rehearse {
+		if err := s.rehearse(ctx, request, result.Findings); err != nil {
+			return nil, err
+		}
+	}
 	lists.KeepInstalled()
 	result.Notes = slices.Concat(s.notes, s.catalog.Notes, lists.Problems())
 	result.mask()
@@ -126,6 +133,9 @@ func (r *Result) mask() {
 			f := &list[i]
 			all(&f.Key, &f.Summary, &f.Remedy, &f.FixTitle)
 			each(f.Resources, f.Path)
+			if f.Rehearsal != nil {
+				all(&f.Rehearsal.Detail)
+			}
 			for j := range f.Orderings {
 				all(&f.Orderings[j].First, &f.Orderings[j].Then)
 			}

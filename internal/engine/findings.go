@@ -199,6 +199,9 @@ func witness(f verify.Finding) []string {
 			lines = append(lines, "  succeeds")
 		}
 	}
+	if f.Rehearsal != nil {
+		lines = append(lines, fmt.Sprintf("With real Puppet, %s: %s", f.Rehearsal.Outcome, f.Rehearsal.Detail))
+	}
 	return lines
 }
 

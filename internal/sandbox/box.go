@@ -61,14 +61,18 @@ func (s *Sandbox) Fork(parent *Box) (*Box, error) {
 // devices are the harmless ones, by their numbers. A box has nodes of its own, so that a chmod cannot reach the machine's.
 var devices = map[string][2]uint32{"null": {1, 3}, "zero": {1, 5}, "full": {1, 7}, "random": {1, 8}, "urandom": {1, 9}, "tty": {5, 0}}
 
+var deviceLinks = map[string]string{"ptmx": "pts/ptmx", "fd": "/proc/self/fd", "stdin": "fd/0", "stdout": "fd/1", "stderr": "fd/2"}
+
 func (b *Box) makeDevices() error {
+	dev := b.dir + "/dev/"
+	faults := []error{os.MkdirAll(dev+"pts", 0o755), os.Mkdir(dev+"shm", 0o755), unix.Chmod(dev+"shm", 0o1777)}
 	for name, number := range devices {
-		node := filepath.Join(b.dir, name)
-		if err := errors.Join(unix.Mknod(node, unix.S_IFCHR, int(unix.Mkdev(number[0], number[1]))), os.Chmod(node, 0o666)); err != nil {
-			return err
-		}
+		faults = append(faults, unix.Mknod(dev+name, unix.S_IFCHR, int(unix.Mkdev(number[0], number[1]))), os.Chmod(dev+name, 0o666))
 	}
-	return nil
+	for name, target := range deviceLinks {
+		faults = append(faults, os.Symlink(target, dev+name))
+	}
+	return errors.Join(append(faults, unix.Mount("devpts", dev+"pts", "devpts", 0, "newinstance,ptmxmode=0666"))...)
 }
 
 func (b *Box) mount() (err error) {
@@ -97,6 +101,7 @@ func (b *Box) unmount() {
 func (b *Box) Close() {
 	_ = b.s.do(func() error {
 		b.unmount()
+		_ = unix.Unmount(b.dir+"/dev/pts", unix.MNT_DETACH)
 		// This fails while anything is mounted there, and then nothing is removed.
 		if err := os.Remove(b.dir + "/root"); err != nil {
 			return err

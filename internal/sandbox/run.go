@@ -51,10 +51,7 @@ func (b *Box) isolation(c Command) []string {
 	argv := []string{
 		b.s.bwrap, "--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts", "--hostname", cmp.Or(c.Hostname, "sandbox"),
 		"--die-with-parent", "--new-session", "--bind", b.dir + "/root", "/", "--chdir", "/",
-		"--proc", "/proc", "--remount-ro", "/proc", "--ro-bind", "/sys", "/sys", "--dev", "/dev", "--cap-drop", "ALL",
-	}
-	for name := range devices {
-		argv = append(argv, "--dev-bind", b.dir+"/"+name, "/dev/"+name)
+		"--proc", "/proc", "--remount-ro", "/proc", "--ro-bind", "/sys", "/sys", "--dev-bind", b.dir + "/dev", "/dev", "--cap-drop", "ALL",
 	}
 	for _, capability := range capabilities {
 		argv = append(argv, "--cap-add", "CAP_"+capability)

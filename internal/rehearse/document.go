@@ -1,0 +1,107 @@
+package rehearse
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"repair/internal/catalog"
+	"repair/internal/value"
+)
+
+// Document is a catalog in the form that a box can apply: native resources, with the effective graph as their
+// relationships and their sources at hand. Sensitive values stay tokens, so no secret gets into a box.
+type Document struct {
+	resources []resource
+	files     map[string][]byte
+}
+
+type resource struct {
+	Type       string     `json:"type"`
+	Title      string     `json:"title"`
+	Parameters value.Hash `json:"parameters"`
+}
+
+func (r resource) ref() string { return r.Type + "[" + r.Title + "]" }
+
+// The graph replaces the first five, and a rehearsal cannot wait for a schedule or reach a file bucket.
+var dropped = []string{"before", "require", "notify", "subscribe", "stage", "schedule", "audit"}
+
+// NewDocument takes the resources for which keep holds, or all if it is nil. Those in order are applied in that order.
+// A container, or a resource that is left out, becomes a placeholder that passes order and refreshes on.
+func NewDocument(cat *catalog.Catalog, keep func(*catalog.Resource) bool, order []string) Document {
+	d := Document{files: map[string][]byte{}}
+	index := map[string]int{}
+	for _, r := range cat.Resources {
+		if r.Native && r.Type != "Schedule" && (keep == nil || keep(r) || r.Type == "Concat_fragment") {
+			index[r.Ref()] = len(d.resources)
+			d.add(r)
+		}
+	}
+	vertex := func(name string) int {
+		if _, known := index[name]; !known {
+			index[name] = len(d.resources)
+			d.resources = append(d.resources, resource{"Whit", fmt.Sprint(len(d.resources)), value.Hash{}})
+		}
+		return index[name]
+	}
+	edges := slices.Clone(cat.Edges)
+	for i := 1; i < len(order); i++ {
+		edges = append(edges, catalog.Edge{From: order[i-1], To: order[i]})
+	}
+	for _, edge := range edges {
+		from, to, key := vertex(edge.From), vertex(edge.To), "require"
+		if edge.Refresh {
+			key = "subscribe"
+		}
+		known, _ := d.resources[to].Parameters.Get(key)
+		refs, _ := known.([]any)
+		d.resources[to].Parameters = d.resources[to].Parameters.With(key, append(refs, d.resources[from].ref()))
+	}
+	// Puppet's own placeholders take the place of their container, and so must not wait for unrelated resources.
+	slices.SortStableFunc(d.resources, func(a, b resource) int { return cmp.Compare(rank(a), rank(b)) })
+	return d
+}
+
+func rank(r resource) int { return slices.Index([]bool{r.Type == "Whit", true}, true) }
+
+func (d *Document) add(r *catalog.Resource) {
+	params := slices.DeleteFunc(append(value.Hash{}, r.Params...), func(e value.Entry) bool { return slices.Contains(dropped, e.Key) })
+	if r.Type == "File" || r.Type == "Concat_file" {
+		params = params.With("backup", false)
+	}
+	if c := r.Content; c != nil && r.Type != "Concat_file" && (c.Tree != nil || c.Unknown == "" && (c.Source != "" || r.Text("content") != string(c.Bytes))) {
+		params = params.Without("content").With("source", d.serve(c))
+	}
+	d.resources = append(d.resources, resource{r.Type, r.Title, params})
+}
+
+// serve returns a path in the box that has the content.
+func (d *Document) serve(c *catalog.Content) string {
+	path := fmt.Sprintf("%s/files/%x", Workspace, sha256.Sum256(append([]byte(c.Digest), c.Bytes...)))
+	if c.Tree == nil {
+		d.files[path] = c.Bytes
+	}
+	for name, file := range c.Tree {
+		d.files[path+"/"+name] = file.Bytes
+	}
+	return path
+}
+
+// declare adds a resource that no code has.
+func (d *Document) declare(kind, title string, parameters map[string]any) {
+	r := resource{kind, title, value.Hash{}}
+	for _, key := range slices.Sorted(maps.Keys(parameters)) {
+		r.Parameters = append(r.Parameters, value.Entry{Key: key, Value: parameters[key]})
+	}
+	d.resources = slices.DeleteFunc(d.resources, func(other resource) bool { return other.ref() == r.ref() })
+	d.resources = append(d.resources, r)
+}
+
+// reference names a package, user, group or service as Puppet does.
+func reference(kind, name string) string {
+	return strings.ToUpper(kind[:1]) + kind[1:] + "[" + name + "]"
+}

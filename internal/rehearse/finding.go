@@ -1,0 +1,197 @@
+package rehearse
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"repair/internal/catalog"
+	"repair/internal/sandbox"
+	"repair/verify"
+)
+
+// Replayable is whether a finding has a witness that Finding can replay.
+func Replayable(f verify.Finding) bool {
+	return f.Witness != nil && len(f.Witness.Runs) == 2 && (f.Kind == verify.Order || f.Kind == verify.Idempotence)
+}
+
+// Finding builds a witness's starting state, and applies the whole catalog in both orders, or twice.
+func (s *Stage) Finding(ctx context.Context, cat *catalog.Catalog, f verify.Finding) *verify.Rehearsal {
+	box, err := s.Fork(nil)
+	if err != nil {
+		return notRehearsed(err)
+	}
+	defer box.Close()
+	begin := &start{Stage: s, box: box, cat: cat}
+	if err := begin.build(ctx, f.Witness); err != nil {
+		return notRehearsed(fmt.Errorf("the starting state cannot be built: %w", err))
+	}
+	replay := begin.twice
+	if f.Kind == verify.Order {
+		replay = begin.bothOrders
+	}
+	rehearsal, err := replay(ctx, f)
+	if err != nil {
+		return notRehearsed(err)
+	}
+	return rehearsal
+}
+
+func notRehearsed(err error) *verify.Rehearsal {
+	return &verify.Rehearsal{Outcome: verify.NotRehearsed, Detail: err.Error()}
+}
+
+func seen(reproduced bool, format string, args ...any) *verify.Rehearsal {
+	outcome := map[bool]string{true: verify.Reproduced, false: verify.NotReproduced}[reproduced]
+	return &verify.Rehearsal{Outcome: outcome, Detail: fmt.Sprintf(format, args...)}
+}
+
+// play applies the catalog some times in one order, after the witness's services are started.
+func (s *start) play(ctx context.Context, box *sandbox.Box, order []string, times int, probes []string) (*Outcome, error) {
+	plan := Plan{Certname: s.cat.Certname, Probes: probes}
+	if len(s.services.resources) > 0 {
+		plan.Runs = append(plan.Runs, s.services)
+	}
+	plan.Runs = append(plan.Runs, slices.Repeat([]Document{NewDocument(s.cat, nil, order)}, times)...)
+	outcome, err := s.Apply(ctx, box, plan)
+	if err == nil {
+		outcome.Runs = outcome.Runs[len(outcome.Runs)-times:]
+	}
+	return outcome, err
+}
+
+// stumble returns the first of refs that failed or was skipped, or "".
+func (r Run) stumble(refs []string) string {
+	if at := slices.IndexFunc(refs, func(ref string) bool { return r.Failures[ref] != "" || slices.Contains(r.Skipped, ref) }); at >= 0 {
+		return refs[at]
+	}
+	return ""
+}
+
+// obstacle is the error of a run that did not get through one of refs, or nil.
+func (r Run) obstacle(refs []string) error {
+	ref := r.stumble(refs)
+	if ref == "" {
+		return nil
+	} else if r.Failures[ref] == "" && len(r.Failed) > 0 {
+		return fmt.Errorf("%s is skipped in the sandbox, where %s fails: %s", ref, r.Failed[0], r.Failures[r.Failed[0]])
+	}
+	return fmt.Errorf("%s fails in the sandbox: %s", ref, r.Failures[ref])
+}
+
+func (s *start) twice(ctx context.Context, f verify.Finding) (*verify.Rehearsal, error) {
+	order, blamed := f.Witness.Runs[0].Order, f.Resources[0]
+	outcome, err := s.play(ctx, s.box, order, 2, nil)
+	if err != nil {
+		return nil, err
+	} else if err := outcome.Runs[0].obstacle(order); err != nil {
+		return nil, err
+	}
+	switch second := outcome.Runs[1]; {
+	case second.Failures[blamed] != "":
+		return seen(true, "the first run succeeds, and in the second %s fails: %s", blamed, second.Failures[blamed]), nil
+	case slices.Contains(second.Changed, blamed):
+		return seen(true, "the second run changes %s again", blamed), nil
+	}
+	return seen(false, "the second run leaves %s alone", blamed), nil
+}
+
+func (s *start) bothOrders(ctx context.Context, f verify.Finding) (*verify.Rehearsal, error) {
+	var paths, probes []string
+	for _, fact := range slices.Concat(f.Witness.Runs[0].End, f.Witness.Runs[1].End) {
+		if fact.Kind == "path" || fact.Kind == "entry" {
+			paths = append(paths, fact.Name)
+		} else if fact.Kind != "other" {
+			probes = append(probes, reference(fact.Kind, fact.Name))
+		}
+	}
+	var runs [2]Run
+	var ends [2]map[string]string
+	for i, predicted := range f.Witness.Runs {
+		box, err := s.box.Fork()
+		if err != nil {
+			return nil, err
+		}
+		outcome, err := s.play(ctx, box, predicted.Order, 1, probes)
+		if err == nil {
+			runs[i] = outcome.Runs[0]
+			ends[i], err = observe(box, paths, nil, outcome.Probes)
+		}
+		if box.Close(); err != nil {
+			return nil, err
+		}
+	}
+	for i, predicted := range f.Witness.Runs {
+		if predicted.Failed == "" {
+			if err := runs[i].obstacle(predicted.Order); err != nil {
+				return nil, fmt.Errorf("in order %d, %w", i+1, err)
+			}
+		}
+	}
+	for i, predicted := range f.Witness.Runs {
+		switch why := runs[i].Failures[predicted.Failed]; {
+		case predicted.Failed == "":
+		case why != "":
+			return seen(true, "order %d succeeds, and in order %d %s fails: %s", 2-i, i+1, predicted.Failed, why), nil
+		case runs[i].stumble(predicted.Order) != "":
+			return nil, runs[i].obstacle(predicted.Order)
+		default:
+			return seen(false, "%s succeeds in both orders", predicted.Failed), nil
+		}
+	}
+	if different := differing(ends[0], ends[1]); different != nil {
+		return seen(true, "the two orders leave %s different", strings.Join(different[:min(len(different), 3)], ", ")), nil
+	}
+	return seen(false, "both orders succeed, and leave what the witness names the same"), nil
+}
+
+// probed are the properties that are compared. An allocated number differs from machine to machine, and a password is secret.
+var probed = strings.Fields("ensure enable mark shell home comment groups")
+
+// observe describes paths and things in a way that is equal for equal states. Of the tables, which are files of entries,
+// only the set of entries counts.
+func observe(box *sandbox.Box, paths, tables []string, probes map[string]map[string]string) (map[string]string, error) {
+	found, err := box.Look(slices.Concat(paths, tables, []string{"/etc/passwd", "/etc/group"})...)
+	state := map[string]string{}
+	for _, path := range paths {
+		e := found[path]
+		// Puppet heads the files that it parses with the time.
+		text := slices.DeleteFunc(strings.Split(e.Text, "\n"), func(line string) bool { return strings.HasPrefix(line, "# HEADER") })
+		state[path] = fmt.Sprintf("%s %o %s %s %q", e.Kind, e.Mode, nameOf(found["/etc/passwd"].Text, e.UID), nameOf(found["/etc/group"].Text, e.GID), text)
+	}
+	for _, path := range tables {
+		var entries []string
+		for line := range strings.Lines(found[path].Text) {
+			if entry, _, _ := strings.Cut(strings.Join(strings.Fields(line), " "), " #"); entry != "" && entry[0] != '#' {
+				entries = append(entries, entry)
+			}
+		}
+		state[path] = fmt.Sprintf("%q", slices.Sorted(slices.Values(entries)))
+	}
+	for ref, properties := range probes {
+		for _, key := range probed {
+			state[ref] += strings.Replace(properties[key], "purged", "absent", 1) + "\n"
+		}
+	}
+	return state, err
+}
+
+func nameOf(table string, id uint32) string {
+	for line := range strings.Lines(table) {
+		if fields := strings.Split(line, ":"); len(fields) > 2 && fields[2] == fmt.Sprint(id) {
+			return fields[0]
+		}
+	}
+	return fmt.Sprint(id)
+}
+
+func differing(a, b map[string]string) (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(a)) {
+		if a[name] != b[name] {
+			names = append(names, name)
+		}
+	}
+	return names
+}

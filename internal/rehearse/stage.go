@@ -1,0 +1,169 @@
+// Package rehearse runs real Puppet in a sandbox, to see whether a finding shows and whether a patch does what was proved of it.
+package rehearse
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"repair/internal/sandbox"
+	"repair/internal/secret"
+)
+
+//go:embed apply.rb
+var driver []byte
+
+// Workspace is the folder in a box that holds what a rehearsal brings along.
+const Workspace = "/run/.repair"
+
+// runTimeouts is how many of the timeouts for one command the Puppet runs of one plan may take.
+const runTimeouts = 10
+
+// Options say where and how to rehearse.
+type Options struct {
+	// Root is a folder that holds a system with Puppet on it. The default is this machine.
+	Root string
+	// Modules are the folders of the module path, for types and providers.
+	Modules []string
+	// Timeout bounds one command.
+	Timeout time.Duration
+	// Offline forbids downloading the packages that a run installs.
+	Offline bool
+}
+
+// Stage is a sandbox in which Puppet can run.
+type Stage struct {
+	*sandbox.Sandbox
+	options Options
+}
+
+// Open sets a stage up. Its error says why that cannot be done here.
+func Open(ctx context.Context, o Options) (*Stage, error) {
+	s, err := sandbox.New(ctx, sandbox.Options{Root: o.Root, Share: o.Modules, Limits: sandbox.Limits{Time: o.Timeout}})
+	if err != nil {
+		return nil, err
+	}
+	return &Stage{s, o}, nil
+}
+
+// Plan is some runs of Puppet in a row. Daemons live from the first to the last.
+type Plan struct {
+	Certname string
+	Runs     []Document
+	// Probes are the references of packages, accounts and services to look at afterwards.
+	Probes []string
+}
+
+// Run is what one run of Puppet did, by the references of the resources.
+type Run struct {
+	Changed, Skipped []string
+	// Failures has the message of each that failed, and Failed their order.
+	Failures map[string]string
+	Failed   []string
+}
+
+// Outcome answers a Plan.
+type Outcome struct {
+	Runs   []Run
+	Probes map[string]map[string]string
+}
+
+// The vendor's Puppet has a Ruby of its own.
+const startDriver = `PATH=/opt/puppetlabs/puppet/bin:$PATH command -v ruby >/dev/null || { echo "it has no Puppet"; exit 1; }
+exec "$(PATH=/opt/puppetlabs/puppet/bin:$PATH command -v ruby)" -W0 "$1/apply.rb" "$1/plan.json" "$1/answers"`
+
+// Apply carries a plan out in a box. A resource that fails is no error.
+func (s *Stage) Apply(ctx context.Context, box *sandbox.Box, plan Plan) (*Outcome, error) {
+	runs := [][]resource{}
+	var faults []error
+	for _, document := range plan.Runs {
+		runs = append(runs, append([]resource{}, document.resources...))
+		for path, data := range document.files {
+			faults = append(faults, box.WriteFile(path, data))
+		}
+	}
+	text, err := json.Marshal(map[string]any{"modules": append([]string{}, s.options.Modules...), "runs": runs, "probes": append([]string{}, plan.Probes...)})
+	err = errors.Join(append(faults, err, box.WriteFile(Workspace+"/apply.rb", driver), box.WriteFile(Workspace+"/plan.json", text), box.WriteFile(Workspace+"/answers", nil))...)
+	if err != nil {
+		return nil, err
+	}
+	host, _, _ := strings.Cut(plan.Certname, ".")
+	result, err := box.Run(ctx, sandbox.Command{
+		Argv: []string{"/bin/sh", "-c", startDriver, "sh", Workspace}, Env: []string{"HOME=/root", "USER=root"}, Hostname: host[:min(len(host), 63)], Time: runTimeouts * s.Time,
+	})
+	if err != nil {
+		return nil, err
+	} else if result.Exceeded != "" {
+		return nil, errors.New("the run of Puppet reached the cap of " + result.Exceeded)
+	}
+	answers, err := box.Look(Workspace + "/answers")
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := readAnswers(answers[Workspace+"/answers"].Text)
+	if err == nil && (len(outcome.Runs) < len(plan.Runs) || outcome.Probes == nil) {
+		err = errors.New(result.LastLine())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("in the sandbox Puppet did not finish: %s", secret.Mask(err.Error()))
+	}
+	return outcome, nil
+}
+
+func readAnswers(text string) (*Outcome, error) {
+	outcome := &Outcome{}
+	for line := range strings.Lines(text) {
+		var answer struct {
+			Error    string
+			Probes   map[string]map[string]string
+			Statuses []struct {
+				Refs             []string
+				Changed, Skipped bool
+				Failure          string
+			}
+		}
+		if err := json.Unmarshal([]byte(line), &answer); err != nil || answer.Error != "" {
+			return nil, cmp.Or(err, errors.New(answer.Error))
+		}
+		if outcome.Probes = answer.Probes; answer.Probes != nil {
+			break
+		}
+		run := Run{Failures: map[string]string{}}
+		for _, status := range answer.Statuses {
+			ref := status.Refs[0]
+			switch {
+			case status.Failure != "" && run.Failures[ref] == "":
+				first, _, _ := strings.Cut(status.Failure, "\n")
+				run.Failures[ref], run.Failed = secret.Mask(fmt.Sprintf("%.300s", first)), append(run.Failed, ref)
+			case status.Skipped:
+				run.Skipped = append(run.Skipped, ref)
+			case status.Changed && !slices.Contains(run.Changed, ref):
+				run.Changed = append(run.Changed, ref)
+			}
+		}
+		outcome.Runs = append(outcome.Runs, run)
+	}
+	return outcome, nil
+}
+
+// Shell runs a script in a box, and fails unless that succeeds.
+func (s *Stage) Shell(ctx context.Context, box *sandbox.Box, script string, args ...string) (string, error) {
+	result, err := box.Run(ctx, sandbox.Command{
+		Argv: append([]string{"/bin/sh", "-ec", script, "sh"}, args...), Env: []string{"DEBIAN_FRONTEND=noninteractive"}, Time: runTimeouts * s.Time,
+	})
+	switch {
+	case err != nil:
+		return "", err
+	case result.Exceeded != "":
+		return "", errors.New("it reached the cap of " + result.Exceeded)
+	case result.Status != 0:
+		return "", errors.New(secret.Mask(result.LastLine()))
+	}
+	return result.Output, nil
+}

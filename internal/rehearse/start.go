@@ -1,0 +1,243 @@
+package rehearse
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"repair/internal/catalog"
+	"repair/internal/sandbox"
+	"repair/verify"
+)
+
+// otherText is a content that no catalog has, and that most programs take for a comment.
+const otherText = "# some other content\n"
+
+// nobody owns what a witness gives some other owner.
+const nobody = 65534
+
+// entryTypes manage one entry of a file, and remove it with ensure => absent.
+var entryTypes = strings.Fields("File_line Ini_setting Host Cron Ssh_authorized_key Sshkey Mailalias")
+
+var resourceInLabel = regexp.MustCompile(`\b[A-Z]\w*\[.*\]`)
+
+// start is a witness's starting state in the making. The machine may be one that the catalog has converged already.
+type start struct {
+	*Stage
+	box   *sandbox.Box
+	cat   *catalog.Catalog
+	facts []verify.Fact
+	// services are started in the same command as the runs, since no daemon outlives one.
+	services Document
+}
+
+func (s *start) named(kind, state string) (names []string) {
+	for _, f := range s.facts {
+		if f.Kind == kind && f.Property == "state" && (f.Value == "absent") == (state == "absent") && !slices.Contains(names, f.Name) {
+			names = append(names, f.Name)
+		}
+	}
+	return names
+}
+
+func (s *start) build(ctx context.Context, w *verify.Witness) error {
+	s.facts = slices.Concat(w.Lacks, w.Start)
+	if err := s.Purge(ctx, s.box, s.named("package", "absent")); err != nil {
+		return err
+	}
+	if err := s.Supply(ctx, s.box, append(aptNames(s.cat), s.named("package", "present")...)); err != nil {
+		return err
+	}
+	if err := s.applyDocument(ctx, s.things(w), false); err != nil {
+		return err
+	}
+	for _, name := range slices.Concat(s.named("path", "absent"), slices.Sorted(slices.Values(s.named("path", "present")))) {
+		if err := s.putPath(name); err != nil {
+			return err
+		}
+	}
+	entries := Document{files: map[string][]byte{}}
+	for _, f := range s.facts {
+		switch r := s.cat.Resource(resourceInLabel.FindString(f.Property + " " + f.Value)); {
+		case f.Kind == "service":
+			s.declareService(f)
+		case f.Kind == "entry" && f.Value != "absent" && r != nil && slices.Contains(entryTypes, r.Type):
+			entries.add(r)
+		case f.Kind == "entry" && f.Value != "absent":
+			return fmt.Errorf("no resource says how it is that %s", f.Text)
+		}
+	}
+	return s.applyDocument(ctx, entries, true)
+}
+
+// things installs the packages, makes and removes the accounts, and takes the witness's entries out of files that stay.
+func (s *start) things(w *verify.Witness) Document {
+	d := Document{files: map[string][]byte{}}
+	accounts, _ := s.box.Look("/etc/passwd", "/etc/group")
+	for kind, file := range map[string]string{"User": "/etc/passwd", "Group": "/etc/group"} {
+		for _, name := range s.named(strings.ToLower(kind), "absent") {
+			if _, exists := idOf(accounts[file].Text, name); exists {
+				d.declare(kind, name, map[string]any{"ensure": "absent"})
+			}
+		}
+		for _, name := range s.named(strings.ToLower(kind), "present") {
+			if _, exists := idOf(accounts[file].Text, name); !exists {
+				d.declare(kind, name, map[string]any{"ensure": "present"})
+			}
+		}
+	}
+	for _, name := range s.named("package", "present") {
+		d.declare("Package", name, map[string]any{"ensure": "installed"})
+	}
+	for _, ref := range involved(w) {
+		if r := s.cat.Resource(ref); r != nil && slices.Contains(entryTypes, r.Type) && s.mayHold(r) {
+			d.add(r)
+			last := &d.resources[len(d.resources)-1]
+			last.Parameters = last.Parameters.With("ensure", "absent")
+		}
+	}
+	return d
+}
+
+// mayHold is false where it is plain that the box lacks a resource's entry, which spares a run.
+func (s *start) mayHold(r *catalog.Resource) bool {
+	path := cmp.Or(r.Text("path"), r.Text("target"), map[string]string{"Host": "/etc/hosts"}[r.Type])
+	if !strings.HasPrefix(path, "/") {
+		return true
+	}
+	found, err := s.box.Look(path)
+	return err != nil || found[path].Kind != sandbox.Absent && !slices.Contains(s.named("path", "absent"), path) &&
+		(r.Type != "Host" || strings.Contains(found[path].Text, r.Name))
+}
+
+func (s *start) applyDocument(ctx context.Context, d Document, strict bool) error {
+	if len(d.resources) == 0 {
+		return nil
+	}
+	outcome, err := s.Apply(ctx, s.box, Plan{Runs: []Document{d}})
+	if err != nil {
+		return err
+	}
+	for _, ref := range outcome.Runs[0].Failed {
+		// An entry cannot be removed from a file or an account that is not there, and need not be.
+		if kind, _, _ := strings.Cut(ref, "["); strict || !slices.Contains(entryTypes, kind) && kind != "Group" {
+			return fmt.Errorf("%s: %s", ref, outcome.Runs[0].Failures[ref])
+		}
+	}
+	return nil
+}
+
+func (s *start) declareService(f verify.Fact) {
+	on, parameters := f.Value != "absent" && f.Value != "other", map[string]any{}
+	for _, r := range s.services.resources {
+		for _, known := range r.Parameters {
+			if r.Title == f.Name {
+				parameters[known.Key] = known.Value
+			}
+		}
+	}
+	if parameters[map[bool]string{true: "ensure", false: "enable"}[f.Property == "running"]] = on; on {
+		s.services.declare("Service", f.Name, parameters)
+	}
+}
+
+// putPath keeps what the machine has at a path, as far as the witness allows.
+func (s *start) putPath(path string) error {
+	found, err := s.box.Look(path, "/etc/passwd", "/etc/group")
+	if err != nil {
+		return err
+	}
+	e := found[path]
+	for _, f := range s.facts {
+		if f.Kind != "path" || f.Name != path {
+			continue
+		}
+		var bit uint32
+		switch _, bitErr := fmt.Sscanf(f.Property, "mode bit %o", &bit); {
+		case f.Property == "state" && f.Value == "absent":
+			return s.box.Put(path, sandbox.Entry{})
+		case f.Property == "state" && sandbox.Kind(f.Value) != e.Kind:
+			e = blank(sandbox.Kind(f.Value))
+		case f.Property == "content":
+			e.Text, e.Large = s.content(f.Value, e), false
+		case f.Property == "owner":
+			e.UID = idOr(found["/etc/passwd"].Text, f.Value)
+		case f.Property == "group":
+			e.GID = idOr(found["/etc/group"].Text, f.Value)
+		case f.Property == "mode" && f.Value == "other":
+			e.Mode ^= 0o022
+		case f.Property == "mode":
+			mode, _ := strconv.ParseUint(f.Value, 8, 12)
+			e.Mode = uint32(mode)
+		case bitErr == nil && f.Value == "present":
+			e.Mode |= bit
+		case bitErr == nil:
+			e.Mode &^= bit
+		}
+	}
+	if e == found[path] || e.Large {
+		return nil
+	}
+	return s.box.Put(path, e)
+}
+
+func blank(kind sandbox.Kind) sandbox.Entry {
+	switch kind {
+	case sandbox.Directory:
+		return sandbox.Entry{Kind: kind, Mode: 0o755}
+	case sandbox.Link:
+		return sandbox.Entry{Kind: kind, Mode: 0o777, Text: "/dev/null"}
+	}
+	return sandbox.Entry{Kind: sandbox.File, Mode: 0o644, Text: otherText}
+}
+
+// content reads a witness's word for what a file or a link holds.
+func (s *start) content(label string, now sandbox.Entry) string {
+	target, isLink := strings.CutPrefix(label, "a link to ")
+	switch r := s.cat.Resource(resourceInLabel.FindString(label)); {
+	case isLink:
+		return target
+	case label == "empty":
+		return ""
+	case r != nil && r.Content != nil:
+		return string(r.Content.Bytes)
+	case label == "other" && now.Kind == sandbox.File && !strings.HasSuffix(now.Text, otherText):
+		return now.Text + otherText // A program or a setting that is there has to go on working.
+	}
+	return now.Text
+}
+
+// idOf finds an account's number in the text of /etc/passwd or /etc/group.
+func idOf(table, name string) (uint32, bool) {
+	for line := range strings.Lines(table) {
+		if fields := strings.Split(line, ":"); len(fields) > 2 && fields[0] == name {
+			name = fields[2]
+			break
+		}
+	}
+	id, err := strconv.ParseUint(name, 10, 32)
+	return uint32(id), err == nil
+}
+
+func idOr(table, name string) uint32 {
+	if id, known := idOf(table, name); known {
+		return id
+	}
+	return nobody
+}
+
+// involved lists the resources in a witness's runs.
+func involved(w *verify.Witness) (refs []string) {
+	for _, run := range w.Runs {
+		for _, ref := range run.Order {
+			if !slices.Contains(refs, ref) {
+				refs = append(refs, ref)
+			}
+		}
+	}
+	return refs
+}
