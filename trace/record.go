@@ -45,6 +45,8 @@ type Options struct {
 	Config config.Config
 	// Node, if set, gives the identity and facts in place of the machine's agent. With Only, nothing else does.
 	Node func(context.Context) (catalog.Node, error)
+	// Identified, if set, is given the node and its cached catalog as soon as they are known, with their secrets. It must not block.
+	Identified func(node catalog.Node, cachedCatalog []byte)
 	// Hook is the start of a command line that calls the function Hook. Without it, a shell's commands are not told apart.
 	Hook []string
 }
@@ -96,6 +98,7 @@ func Record(ctx context.Context, o Options) (*Result, error) {
 	if err != nil {
 		return nil, &source.Diagnostic{Summary: "cannot start a journal: " + err.Error(), Remedy: "Set REPAIR_STATE_DIR to a private folder on a disk with free space."}
 	}
+	s.Identified = o.Identified
 	if len(crashed) > 0 {
 		o.say(fmt.Sprintf("an earlier recording did not finish (%s). `repair --record --recover` saves it; this one goes on.", crashed[len(crashed)-1]))
 	}

@@ -67,7 +67,8 @@ func (m *model) row(list pane, index int, id string) row {
 		case effect.Recorded:
 			entry.name = "this node"
 		case len(effect.Nodes) > 1:
-			entry.name = fmt.Sprintf("%s and %d more", effect.Nodes[0], len(effect.Nodes)-1)
+			host, _, _ := strings.Cut(effect.Nodes[0], ".")
+			entry.name = fmt.Sprintf("%s and %d more", host, len(effect.Nodes)-1)
 		}
 		return entry
 	}
@@ -208,9 +209,9 @@ func (m *model) subjectLines(area rect) []page.Line {
 	case m.list == nodesPane:
 		return nil
 	}
-	why, warnings := page.Paragraph(page.Faint, c.Why), m.theme.List("Warnings", page.Doubt, c.Warnings)
+	why, remarks := page.Paragraph(page.Faint, c.Why), m.theme.Remarks(c)
 	if roomy := page.Sections(why, m.theme.Patch(c.Diff)); len(roomy) <= area.height {
-		return page.Sections(roomy, warnings)
+		return page.Sections(roomy, remarks)
 	}
 	// Where room is short, the changed lines come before their context and the rank's reason.
 	diff := slices.Clone(c.Diff)
@@ -219,7 +220,7 @@ func (m *model) subjectLines(area rect) []page.Line {
 			diff[i] = diff[i].Tight()
 		}
 	}
-	return page.Sections(m.theme.Patch(diff), why, warnings)
+	return page.Sections(m.theme.Patch(diff), why, remarks)
 }
 
 func (m *model) changeLines() []page.Line {

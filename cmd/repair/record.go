@@ -63,6 +63,7 @@ type recordFlags struct {
 	contentFlags
 	enabled, recover, only, noHold bool
 	watch                          []string
+	identified                     func(catalog.Node, []byte)
 }
 
 func (f *recordFlags) bind(cmd *cobra.Command) {
@@ -91,7 +92,7 @@ func (f *recordFlags) run(cmd *cobra.Command, args []string) (path string, statu
 	options.Stdin, options.Stdout, options.Stderr = os.Stdin, os.Stdout, os.Stderr
 	// Through /proc, the hook still works if the fix replaces or removes this program.
 	options.Hook = []string{filepath.Join("/proc", selfInProc(), "exe"), hookCommand}
-	options.Node = nodeSource(cmd, f.only)
+	options.Node, options.Identified = nodeSource(cmd, f.only), f.identified
 	record := trace.Record
 	if f.recover {
 		record = trace.Recover

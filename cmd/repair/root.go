@@ -1,13 +1,13 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"repair/internal/catalog"
 	"repair/internal/engine"
 	"repair/internal/source"
 	"repair/internal/worktree"
@@ -95,14 +95,11 @@ func (f *rootFlags) recordThenPick(cmd *cobra.Command, args []string) error {
 	if wanted && unready == nil {
 		e, unready = f.search.start()
 	}
-	warming, warmed := context.WithCancel(cmd.Context())
-	defer warmed()
 	if e != nil {
 		defer e.Close()
-		go e.Warm(warming)
+		f.record.identified = func(node catalog.Node, cachedCatalog []byte) { e.Warm(cmd.Context(), node, cachedCatalog) }
 	}
 	path, status, err := f.record.run(cmd, args)
-	warmed()
 	if err != nil {
 		return err
 	}

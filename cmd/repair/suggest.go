@@ -181,7 +181,7 @@ func (f *searchFlags) take(session *engine.Session, r *report.Report) error {
 		_, err = io.WriteString(os.Stdout, rawUnlessTerminal(c.Patch))
 	}
 	t := theme()
-	notes = page.Sections(notes, t.List("Not captured by this patch", page.Bad, left), t.Equivalents(c), t.List("Warnings about the patch", page.Doubt, c.Warnings), done)
+	notes = page.Sections(notes, t.List("Not captured by this patch", page.Bad, left), t.Remarks(c), done)
 	if err = errors.Join(show(os.Stderr, notes), err); err == nil && left != nil {
 		return exitFindings
 	}

@@ -5,6 +5,7 @@ package engine
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"repair/internal/puppet"
@@ -32,6 +33,7 @@ type Engine struct {
 	options Options
 	pool    *puppet.Pool
 	solver  *smt.Z3
+	ahead   atomic.Pointer[headStart]
 	remote
 }
 
@@ -64,24 +66,6 @@ func (e *Engine) code(environment string) (puppet.Code, error) {
 	return puppet.Code{Dir: dir, Manifest: manifest}, err
 }
 
-// Warm compiles this machine's baseline on every worker, which leaves the modules loaded and the code parsed.
-// The catalogs are dropped, since the operator may still change the code or the facts. So are faults, which Suggest meets again.
-func (e *Engine) Warm(ctx context.Context) {
-	code, err := e.code("")
-	if err != nil {
-		return
-	}
-	node, err := e.pool.LocalNode(ctx, code)
-	if err != nil {
-		return
-	}
-	var compiles sync.WaitGroup
-	for range e.pool.Jobs() {
-		compiles.Go(func() { _, _ = e.pool.Compile(ctx, puppet.Request{Code: code, Node: node, Graph: true}) })
-	}
-	compiles.Wait()
-}
-
 // lazy is a value that is worked out once. An attempt that was cancelled does not count.
 type lazy[T any] struct {
 	mutex sync.Mutex
@@ -101,4 +85,13 @@ func (l *lazy[T]) get(ctx context.Context, compute func() (T, error)) (T, error)
 		l.done, l.value, l.err = true, value, err
 	}
 	return l.value, l.err
+}
+
+// take copies another's value, if it has one. Nothing else may be using l yet.
+func (l *lazy[T]) take(other *lazy[T]) {
+	other.mutex.Lock()
+	defer other.mutex.Unlock()
+	if other.done && other.err == nil {
+		l.done, l.value = true, other.value
+	}
 }

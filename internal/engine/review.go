@@ -71,7 +71,7 @@ func (s *Session) startReview(request ReviewRequest) error {
 	}
 	s.newSite = func(ctx context.Context) (site *site, warnings []string, err error) {
 		if s.recording != nil {
-			site, warnings, err = e.recordedSite(ctx, code, s.recording)
+			site, warnings, err = e.recordedSite(ctx, code, s.recording, nil)
 		} else {
 			site, warnings, err = e.reviewedSite(ctx, code)
 		}

@@ -35,7 +35,9 @@ func (e *Engine) Suggest(ctx context.Context, path string) (*Session, error) {
 		s.Close()
 		return nil, err
 	}
-	s.newSite = func(ctx context.Context) (*site, []string, error) { return e.recordedSite(ctx, code, recording) }
+	s.newSite = func(ctx context.Context) (*site, []string, error) {
+		return e.recordedSite(ctx, code, recording, e.ahead.Swap(nil))
+	}
 	s.propose = s.synthesize
 	s.update(s.ctx, s.restart)
 	return s, nil
@@ -58,7 +60,7 @@ func (s *Session) open(path string, recording *trace.Recording) error {
 }
 
 // recordedSite compiles the recorded node twice, and warns where the code is not what the server ran.
-func (e *Engine) recordedSite(ctx context.Context, code puppet.Code, recording *trace.Recording) (*site, []string, error) {
+func (e *Engine) recordedSite(ctx context.Context, code puppet.Code, recording *trace.Recording, ahead *headStart) (*site, []string, error) {
 	recorded, others, err := e.recordedNodes(ctx, recording)
 	if err != nil {
 		return nil, nil, err
@@ -76,6 +78,7 @@ func (e *Engine) recordedSite(ctx context.Context, code puppet.Code, recording *
 	recorded.Collected = cached.Collected()
 	s := &site{base: version{pool: e.pool, code: code}, recorded: &node{Node: recorded}, fleet: others}
 	s.verifier = e.verifier(recording, recorded, others.outlines()...)
+	ahead.handOver(ctx, s)
 	var compiles errgroup.Group
 	compiles.Go(func() error { _, err := s.repeat(ctx, s.recorded); return err })
 	baseline, err := s.baseline(ctx, s.recorded)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"repair/internal/catalog"
 	"repair/internal/puppet/puppettest"
 	"repair/internal/report"
 	"repair/internal/source"
@@ -164,5 +165,32 @@ func BenchmarkSuggestOnWarmWorkers(b *testing.B) {
 	e := newEngine(b, nil)
 	for b.Loop() {
 		suggest(b, e, moreWorkers)
+	}
+}
+
+func TestWhatWasCompiledDuringTheRecordingIsUsedWhileItHolds(t *testing.T) {
+	e := newEngine(t, nil)
+	warmed := func(node catalog.Node) *site {
+		e.Warm(t.Context(), node, nil)
+		ahead := e.ahead.Load()
+		<-ahead.ready
+		return ahead.site
+	}
+	reused := func(early *site) (bool, *report.Report) {
+		s, r := suggest(t, e, moreWorkers)
+		return s.site.recorded.baseline.value == early.recorded.baseline.value, r
+	}
+	node := recordingOf().Node
+	if same, r := reused(warmed(node)); !same || !r.Candidates[0].Verified {
+		t.Errorf("with nothing changed, the baseline was compiled again:\n%s", asJSON(t, r))
+	}
+	early := warmed(node)
+	e.put(t, nodeData, "app::workers: 16\n")
+	if same, r := reused(early); same || r.Changes[0].Label != report.Agreed {
+		t.Errorf("data that was written meanwhile was not seen:\n%s", asJSON(t, r))
+	}
+	node.Facts = factsOf("db")
+	if same, _ := reused(warmed(node)); same {
+		t.Error("a catalog for other facts was used")
 	}
 }

@@ -4,6 +4,7 @@
 package page
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -161,7 +162,9 @@ func head(cells []cell, n int) []cell {
 // Cut fits spans into width cells by dropping their end.
 func (t Theme) Cut(width int, spans ...Span) []Span { return t.elide(width, 0, spans) }
 
-// Shorten fits spans into width cells by dropping their middle: first the folders of the paths in them, then whatever it takes.
+var namespace = regexp.MustCompile(`[A-Za-z]\w*::`)
+
+// Shorten fits spans into width cells by dropping their middle: first the folders of paths and the namespaces of Puppet's names, then whatever it takes.
 func (t Theme) Shorten(width int, spans ...Span) []Span {
 	spans = slices.Clone(spans)
 	gap := t.Glyphs().Ellipsis + "/"
@@ -175,6 +178,12 @@ func (t Theme) Shorten(width int, spans ...Span) []Span {
 				words[w] = strings.Join(folders[:kept], "") + gap + strings.Join(folders[from:], "") + words[w][len(strings.TrimSuffix(words[w], "/")):]
 				spans[i].Text = strings.Join(words, " ")
 			}
+		}
+	}
+	for i := range spans {
+		for t.Width(spans...) > width && namespace.MatchString(spans[i].Text) {
+			at := namespace.FindStringIndex(spans[i].Text)
+			spans[i].Text = strings.TrimSuffix(spans[i].Text[:at[0]], t.Glyphs().Ellipsis) + t.Glyphs().Ellipsis + spans[i].Text[at[1]:]
 		}
 	}
 	if len(spans) == 1 {

@@ -59,8 +59,7 @@ func (t Theme) candidate(r *report.Report, rank int, c *report.Candidate) []Line
 		t.Patch(c.Diff),
 		t.Summary(r, c),
 		t.introduced(c),
-		t.Equivalents(c),
-		t.List("Warnings", Doubt, c.Warnings),
+		t.Remarks(c),
 	)
 	return append([]Line{Hanging(Strong.Of(fmt.Sprintf("%d. ", rank)), Strong.Of(c.Title))}, Indent(3, body...)...)
 }

@@ -143,8 +143,7 @@ func (t Theme) background(c *report.Candidate) []Line {
 	return Sections(
 		t.findings("Mended by the patch", c.Findings.Mended, true),
 		t.findings("Already there", c.Findings.Existing, false),
-		t.Equivalents(c),
-		t.List("Warnings", Doubt, c.Warnings),
+		t.Remarks(c),
 		t.List("Assumed", Faint, c.Assumptions),
 	)
 }
@@ -169,8 +168,13 @@ func (t Theme) findings(title string, findings []report.Finding, mended bool) []
 	return Titled(title, lines)
 }
 
-// Equivalents shows how Puppet will rewrite the files that the patch does not reproduce byte for byte.
-func (t Theme) Equivalents(c *report.Candidate) []Line {
+// Remarks is what to know before taking a patch, besides its verdicts.
+func (t Theme) Remarks(c *report.Candidate) []Line {
+	return Sections(t.equivalents(c), t.List("Your comments, for the commit message", Plain, c.Comments), t.List("Warnings about the patch", Doubt, c.Warnings))
+}
+
+// equivalents shows how Puppet will rewrite the files that the patch does not reproduce byte for byte.
+func (t Theme) equivalents(c *report.Candidate) []Line {
 	var sections [][]Line
 	for _, e := range c.Equivalents {
 		lines := t.Hunks(e.Rewrite)

@@ -158,8 +158,12 @@ func (s *Session) gather(ctx context.Context, source NodeSource) {
 	}
 	gathered := make(chan gatheredNode, 1)
 	s.gathered = gathered
+	cached := s.rawCatalog
 	go func() {
 		node, err := source(ctx)
+		if err == nil && s.Identified != nil {
+			s.Identified(node, cached)
+		}
 		gathered <- gatheredNode{node, err}
 	}()
 }

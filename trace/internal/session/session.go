@@ -75,6 +75,9 @@ type covered struct {
 // Session is a recording in progress. One goroutine at a time may use it.
 type Session struct {
 	Header
+	// Identified, if set, is told of the node and its cached catalog once the facts are in.
+	Identified func(catalog.Node, []byte)
+
 	journal *journal.Journal[record]
 	tree    *tree.Tree
 	watcher *tree.Watcher
