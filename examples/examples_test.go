@@ -20,13 +20,18 @@ const nobody = 65534
 var (
 	demoFolder = regexp.MustCompile(`/\S*repair-demo-\d+/server`)
 	// substance picks from the output each change's fate, and each patch's rank, verdict, files, changed lines and reach.
-	substance = regexp.MustCompile(`(?m)^[✓✗] file \S+|^\d+\.|^   . (?:verified|failed|unknown) ·|^   \S+/\S+(?:  new file)?$|│[-+].*|changes (?:none|\d+) of.*`)
+	substance = regexp.MustCompile(`(?m)^[✓✗] file \S+|^\d+\.|^   . (?:verified|failed|unknown) ·|^   \S+/\S+(?:  new file)?$|^   [ \d]{6}│[-+].*|changes (?:none|\d+) of.*`)
 )
 
 // gist leaves out the wording, which has tests of its own.
 func gist(output string) string {
 	lines := substance.FindAllString(demoFolder.ReplaceAllString(output, ""), -1)
-	return strings.NewReplacer("│", "   ", " ·", "", "changes ", "   changes ").Replace(strings.Join(lines, "\n")) + "\n"
+	for i, line := range lines {
+		if _, changed, found := strings.Cut(line, "│"); found {
+			lines[i] = "   " + changed
+		}
+	}
+	return strings.NewReplacer(" ·", "", "changes ", "   changes ").Replace(strings.Join(lines, "\n")) + "\n"
 }
 
 // TestIncidents plays each incident through the built program, as a user who is not root.

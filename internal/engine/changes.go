@@ -99,12 +99,12 @@ func staleness(cached, baseline *catalog.Catalog, volatile []catalog.Difference)
 		switch {
 		case isVolatile:
 		case d.Old == nil:
-			differing = append(differing, "adds "+d.Ref)
+			differing = append(differing, "adds "+placed(d.New))
 		case d.New == nil:
 			differing = append(differing, "lacks "+d.Ref)
 		default:
 			if names := slices.DeleteFunc(d.Params, func(name string) bool { return !reallyDiffers(d.Old, d.New, name) }); len(names) > 0 {
-				differing = append(differing, fmt.Sprintf("changes %s of %s", strings.Join(names, " and "), d.Ref))
+				differing = append(differing, fmt.Sprintf("changes %s of %s", strings.Join(names, " and "), placed(d.New)))
 			}
 		}
 	}
@@ -113,6 +113,13 @@ func staleness(cached, baseline *catalog.Catalog, volatile []catalog.Difference)
 	}
 	return []string{"This checkout is not the code that the server last ran, or its facts have changed since. The checkout " + report.Few(differing) +
 		".\nThe patches are right for this checkout. Check out the deployed revision if that is not what you want."}
+}
+
+func placed(r *catalog.Resource) string {
+	if r.File == "" {
+		return r.Ref()
+	}
+	return fmt.Sprintf("%s (%s)", r.Ref(), r.Location)
 }
 
 // reallyDiffers compares a parameter, given that a cached catalog leaves out names and sources and has its secrets redacted.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -197,6 +198,10 @@ func (s *Session) synthesize(ctx context.Context, current *round) (*proposals, e
 		}
 		found.list = append(found.list, p)
 	}
+	if len(found.list) > 0 && !atScope(found.list[0].card.Scope, options.Scope) {
+		best := &found.list[0].card
+		best.Warnings = append(best.Warnings, fmt.Sprintf("No patch was found that keeps to --scope %s. This one's scope is: %s.", options.Scope, best.Scope))
+	}
 	for _, u := range result.Unexplained {
 		found.unexplained = append(found.unexplained, report.Unexplained{Change: u.Change, Reason: hide.text(u.Reason), Remedy: hide.text(u.Remedy), Reverted: u.Reverted})
 	}
@@ -207,6 +212,20 @@ func (s *Session) synthesize(ctx context.Context, current *round) (*proposals, e
 		}
 	}
 	return found, nil
+}
+
+// atScope compares a candidate's scope with --scope. A level may also be the node's own, or the one that holds the source.
+func atScope(scope, asked string) bool {
+	level, isLevel := strings.CutPrefix(scope, "level ")
+	switch strings.ToLower(asked) {
+	case "":
+		return true
+	case "node":
+		return scope == "this node"
+	case "source":
+		return scope != "this node"
+	}
+	return !isLevel || strings.EqualFold(level, asked)
 }
 
 // searching shows the search's own account of its work, unless that comes late.

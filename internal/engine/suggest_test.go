@@ -194,3 +194,57 @@ func TestWhatWasCompiledDuringTheRecordingIsUsedWhileItHolds(t *testing.T) {
 		t.Error("a catalog for other facts was used")
 	}
 }
+
+func TestScopeChoosesWhereToWrite(t *testing.T) {
+	e := newEngine(t, nil)
+	for scope, path := range map[string]string{"node": nodeData, "role": roleData, "source": roleData} {
+		e.options.Scope = scope
+		_, r := suggest(t, e, moreWorkers)
+		equal(t, "with --scope "+scope, append(r.Candidates[0].Files.Paths(), r.Candidates[0].Warnings...), path)
+	}
+	e.options.Scope = "node"
+	if _, r := suggest(t, e, newMotd); !strings.Contains(strings.Join(r.Candidates[0].Warnings, ""), "keeps to --scope node") {
+		t.Error(asJSON(t, r))
+	}
+}
+
+func TestAnEquivalentIsLabelledAndItsCommentKept(t *testing.T) {
+	_, r := suggest(t, newEngine(t, nil), edited("/etc/app.conf", "name web1.test\nworkers 4\n", "name web1.test\n# For the sale.\nworkers 16\n"))
+	c := &r.Candidates[0]
+	if !c.Verified || len(c.Equivalents) != 1 || !strings.Contains(c.Equivalents[0].Rewrite.String(), "\n-# For the sale.\n") ||
+		!strings.Contains(r.CommitMessage(c), "comments:\n  # For the sale.\n") {
+		t.Error(asJSON(t, r), r.CommitMessage(c))
+	}
+}
+
+func TestAClassifiersClassesAndParametersCount(t *testing.T) {
+	e := newEngine(t, map[string]string{sitePP: "", "hiera.yaml": strings.Replace(shop["hiera.yaml"], "facts.role", "::tier", 1)})
+	classified := func(classes string) *report.Report {
+		e.options.Fleet = puppettest.Repo(t, map[string]string{"web1.test.json": `{"values": {"kernel": "Linux"}, "parameters": {"tier": "web"}, "classes": ` + classes + "}"})
+		_, r := suggest(t, e, moreWorkers)
+		return r
+	}
+	r := classified(`["app"]`)
+	equal(t, "blocking", blocking(touching(t, r, roleData)))
+	// Hiera has no say in a parameter that the classifier sets.
+	for _, c := range classified(`{"app": {"workers": 4}}`).Candidates {
+		if strings.HasPrefix(c.Files[0].Path, "data/") {
+			t.Errorf("%s is offered", c.Title)
+		}
+	}
+}
+
+func TestAChangeMadeInTheBackgroundIsNotLeftOutInSilence(t *testing.T) {
+	background := newMotd
+	background.Background = true
+	e := newEngine(t, nil)
+	if _, r := suggest(t, e, background); !strings.Contains(strings.Join(r.Warnings, ""), "left out: file /etc/motd") {
+		t.Error(asJSON(t, r))
+	}
+	e.options.TakeIn = []string{"/etc/motd"}
+	if _, r := suggest(t, e, background); r.Warnings != nil || !r.Candidates[0].Captured(newMotd.String()) {
+		t.Error(asJSON(t, r))
+	}
+	_, err := e.Suggest(t.Context(), saved(t, recordingOf(moreWorkers)))
+	refused(t, err, `no change named "/etc/motd"`)
+}

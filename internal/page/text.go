@@ -59,9 +59,28 @@ func (t Theme) candidate(r *report.Report, rank int, c *report.Candidate) []Line
 		t.Patch(c.Diff),
 		t.Summary(r, c),
 		t.introduced(c),
+		t.elsewhere(c),
 		t.Remarks(c),
 	)
 	return append([]Line{Hanging(Strong.Of(fmt.Sprintf("%d. ", rank)), Strong.Of(c.Title))}, Indent(3, body...)...)
+}
+
+// elsewhere shows what a patch does to the other nodes, with little context.
+func (t Theme) elsewhere(c *report.Candidate) []Line {
+	var sections [][]Line
+	for _, effect := range c.Effects {
+		if effect.Recorded || effect.Unchanged() {
+			continue
+		}
+		effect.Resources = slices.Clone(effect.Resources)
+		for i, resource := range effect.Resources {
+			if resource.Content != nil {
+				effect.Resources[i].Content = new(resource.Content.Tight())
+			}
+		}
+		sections = append(sections, t.Effect(&effect))
+	}
+	return Sections(sections...)
 }
 
 func (t Theme) review(r *report.Report, c *report.Candidate) []Line {

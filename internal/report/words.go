@@ -75,6 +75,12 @@ func (r *Report) CommitMessage(c *Candidate) string {
 	} else {
 		list("NOT verified; applied by override:", "", verdicts)
 	}
+	var rewritten []string
+	for _, equivalent := range c.Equivalents {
+		rewritten = append(rewritten, equivalent.Path)
+	}
+	list("Puppet rewrites once, to an equivalent:", "", rewritten)
+	list("Warnings:", "", c.Warnings)
 	list("Restarts:", "", c.Restarts)
 	switch {
 	case c.AffectedNodes == nil:
