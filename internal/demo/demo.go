@@ -119,7 +119,11 @@ func (s *Stage) RunPuppet(ctx context.Context) (changes []string, err error) {
 	for _, setting := range []string{"confdir", "codedir", "vardir", "logdir", "rundir", "publicdir", "ssldir"} {
 		args = append(args, "--"+setting+"="+home)
 	}
-	cmd := exec.CommandContext(ctx, "puppet", append(args, filepath.Join(s.dir, Repo, "manifests"))...)
+	program, err := exec.LookPath("puppet")
+	if err != nil {
+		program = "/opt/puppetlabs/bin/puppet"
+	}
+	cmd := exec.CommandContext(ctx, program, append(args, filepath.Join(s.dir, Repo, "manifests"))...)
 	out, err := cmd.CombinedOutput()
 	const changedSomething = 2
 	if ctx.Err() != nil {
