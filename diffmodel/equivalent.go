@@ -66,6 +66,12 @@ func Loosely(name, text string) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
+// SameMeaning reports whether Check takes rendered for the edit that made fixed of before.
+func SameMeaning(name, before, fixed, rendered string) bool {
+	_, same := equivalent(name, before, fixed, rendered)
+	return same
+}
+
 // equivalent reports whether rendered means what fixed does, and on which assumptions.
 func equivalent(name, before, fixed, rendered string) ([]string, bool) {
 	old, want, have := meaning(name, before), meaning(name, fixed), meaning(name, rendered)
@@ -78,7 +84,7 @@ func equivalent(name, before, fixed, rendered string) ([]string, bool) {
 		assumed = append(assumed, "comments in "+name+" do not change its meaning")
 	}
 	if !slices.Equal(want, have) {
-		if strings.HasPrefix(fixed, "#!") || !movesHarmlessly(old, want, have) {
+		if strings.HasPrefix(fixed, "#!") || !movesHarmlessly(old, want, have, indents(name, fixed)) {
 			return nil, false
 		}
 		assumed = append(assumed, "the order of settings in "+name+" does not matter, as each moved one is set once and stays in its section")
@@ -101,8 +107,24 @@ func comments(text string) []string {
 	return found
 }
 
+// indents gives the depth of each line that says something, or -1 where it stands at several.
+func indents(name, text string) map[string]int {
+	depths := map[string]int{}
+	for line := range strings.Lines(text) {
+		for _, said := range meaning(name, line) {
+			depth := len(line) - len(strings.TrimLeft(line, " \t"))
+			if known, seen := depths[said]; seen && known != depth {
+				depth = -1
+			}
+			depths[said] = depth
+		}
+	}
+	return depths
+}
+
 // movesHarmlessly accepts only that settings which the operator added stand elsewhere in their section.
-func movesHarmlessly(old, want, have []string) bool {
+// Some formats mark a section by nothing but indentation, or by a word alone on its line.
+func movesHarmlessly(old, want, have []string, depths map[string]int) bool {
 	isNew := func(line string) bool { return !slices.Contains(old, line) }
 	kept := func(lines []string) []string { return slices.DeleteFunc(slices.Clone(lines), isNew) }
 	if !slices.Equal(kept(want), kept(have)) || !slices.Equal(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(have))) {
@@ -114,6 +136,9 @@ func movesHarmlessly(old, want, have []string) bool {
 		}
 		key := settingKey.FindString(line)
 		for _, other := range crossed(want[:from], have[:slices.Index(have, line)]) {
+			if depths[other] < depths[line] || depths[other] > depths[line] && !isNew(other) || other == settingKey.FindString(other) && other[0] != '-' {
+				return false
+			}
 			if key == "" || structure.MatchString(line) || structure.MatchString(other) || strings.EqualFold(key, settingKey.FindString(other)) {
 				return false
 			}

@@ -120,6 +120,9 @@ func (r *round) whyNot(change string) (reason, remedy string) {
 			reason = strings.Replace(reason, "no edit was found", "the module "+module+" is not the site's to edit, and no parameter of it was found", 1)
 			remedy = wayOut
 		}
+		if places := r.proposer.Secrets(open[0].gap); s.isText() && r.proposer.TouchesSecret(open[0].gap, s.with(open[0])) {
+			return "a secret in it changed, and secrets are never written to the code", "Set the new secret yourself: " + strings.Join(places, ", ") + "."
+		}
 		if others := len(substantial(s.goals)) - len(open); others > 0 && s.isText() {
 			remedy += " Its other changed lines can be captured once this one is settled."
 		}

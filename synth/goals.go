@@ -122,7 +122,8 @@ func (s *subject) splitText() {
 		}
 		first, at := len(s.goals), h.Start
 		for _, row := range guess.Align(hunk.Lines(s.have()[h.Start:h.End]), hunk.Lines(h.Text)) {
-			if row[0] == "" || row[1] == "" || s.kind == someLines {
+			commentedInOrOut := (s.loosely(row[0]) == s.loosely("")) != (s.loosely(row[1]) == s.loosely(""))
+			if row[0] == "" || row[1] == "" || s.kind == someLines || commentedInOrOut {
 				add(source.Edit{Span: source.Span{Start: at, End: at + len(row[0])}, Text: row[1]})
 			} else {
 				add(changedWords(row[0], row[1], at)...)
@@ -195,7 +196,7 @@ func (s *subject) reached(got string, form func(string) string) ([]*goal, bool) 
 // onlyValuesOff reports whether a text has gained the settings that some goals add, if not yet with their values.
 func (s *subject) onlyValuesOff(got string, goals []*goal) bool {
 	off := guess.Between(s.loosely(got), s.loosely(s.with(goals...)))
-	return len(off.Added)+len(off.Removed) == 0 && len(hunk.Lines(got)) > len(hunk.Lines(s.have())) &&
+	return len(off.Pairs) > 0 && len(off.Added)+len(off.Removed) == 0 && len(hunk.Lines(got)) > len(hunk.Lines(s.have())) &&
 		!slices.ContainsFunc(off.Pairs, func(pair guess.Pair) bool { return guess.Key(pair.Old) != guess.Key(pair.New) })
 }
 
@@ -208,6 +209,8 @@ type progress struct {
 	loose bool
 	// unfinished counts what the opened resources still lack.
 	unfinished int
+	// texts holds what the texts that changed have become.
+	texts map[*subject]string
 	// harm says what got worse.
 	harm string
 }
@@ -221,9 +224,10 @@ func (p *progress) measureText(s *subject, now []diffmodel.Gap) {
 	if got == s.have() {
 		return
 	}
+	p.texts[s] = got
 	if met, clean := s.reached(got, func(text string) string { return text }); clean && now[0].Blocked == "" {
 		p.closed = append(p.closed, met...)
-	} else if met, clean := s.reached(got, s.loosely); clean && s.hasSubstance() && now[0].Blocked == "" {
+	} else if met, clean := s.reached(got, s.loosely); clean && diffmodel.SameMeaning(now[0].Name, s.have(), s.with(met...), got) && now[0].Blocked == "" {
 		p.closed, p.loose = append(p.closed, slices.DeleteFunc(slices.Clone(met), func(g *goal) bool { return g.cosmetic })...), true
 	} else if len(met) > 0 && s.onlyValuesOff(got, met) {
 		p.opened, p.unfinished = append(p.opened, met...), p.unfinished+1
@@ -234,7 +238,7 @@ func (p *progress) measureText(s *subject, now []diffmodel.Gap) {
 
 // measure compares the gaps that a catalog leaves with those that the subjects started from.
 func measure(subjects []*subject, gaps []diffmodel.Gap) progress {
-	var p progress
+	p := progress{texts: map[*subject]string{}}
 	undeclared, now := map[string]bool{}, map[string][]diffmodel.Gap{}
 	for _, s := range subjects {
 		undeclared[s.key] = declaring(s.gaps)[s.key]

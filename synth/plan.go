@@ -191,6 +191,7 @@ func (r *round) diagnose(ctx context.Context, p *plan, t trial) error {
 	}
 	if expected == 0 {
 		r.forbidden = append(r.forbidden, p.options)
+		p.options[0].rejected = p.options[0].rejected || len(p.options) == 1
 	}
 	return nil
 }

@@ -126,7 +126,7 @@ func (r *round) wanting(s *subject) (goals []*goal, budget int) {
 	budget = fewProbes
 	for _, g := range substantial(s.goals) {
 		best := r.cheapest(g)
-		if best == nil || best.Cost >= propose.Doubtful || best.Blunt || s.kind == missing && !r.flagged(g) {
+		if best == nil || best.Cost >= propose.Doubtful || best.Blunt || best.loose || s.isText() && best.Opening || s.kind == missing && !r.flagged(g) {
 			goals = append(goals, g)
 		}
 		if (best == nil || best.Cost >= propose.Hopeless) && s.kind != missing {
@@ -208,8 +208,15 @@ func (r *round) follow(ctx context.Context, s *subject, goals []*goal, leads []p
 	if err != nil {
 		return err
 	}
+	var refined []propose.Lead
 	for i, t := range trials {
 		reached := slices.Concat(t.closed, t.opened)
+		if got, changed := t.texts[s]; changed && len(t.closed) == 0 {
+			if lead, ok := probed[i].Refined(got, s.with(goals...)); ok && r.claim(s, lead) {
+				refined = append(refined, lead)
+				continue
+			}
+		}
 		if t.fault != "" || len(reached) == 0 {
 			noteMiss(t.closed, fmt.Sprintf("%s %s", probed[i], t.fault))
 			continue
@@ -221,6 +228,11 @@ func (r *round) follow(ctx context.Context, s *subject, goals []*goal, leads []p
 		}
 		for _, o := range r.add(proposed, reached, t.loose) {
 			o.flips, o.unfinished = s.kind == missing, t.unfinished
+		}
+	}
+	if len(refined) > 0 {
+		if err := r.follow(ctx, s, goals, refined); err != nil {
+			return err
 		}
 	}
 	return r.confirm(ctx, written)

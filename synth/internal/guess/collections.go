@@ -121,7 +121,7 @@ func (c *Change) hashes(hash value.Hash, path value.Path) []Guess {
 			guesses = append(guesses, Guess{hash.With(key, copied), Patterned})
 		}
 	}
-	for _, line := range c.Added {
+	for _, line := range c.newLines() {
 		for rank, entry := range c.entriesOf(line.Text, hash) {
 			if old, exists := hash.Get(entry.Key); exists && old != nil && value.IsScalar(old) {
 				entry.Value = []any{old, entry.Value}
@@ -192,6 +192,9 @@ func (c *Change) entriesOf(line string, hash value.Hash) []value.Entry {
 				}
 			}
 		}
+	}
+	if words := plainValue.FindAllString(line, -1); len(words) == 2 && strings.ContainsAny(line, "{}[]<>()") {
+		entries = append(entries, value.Entry{Key: words[0], Value: Natural(words[1])})
 	}
 	if key, rest := split(line); rest != "" {
 		entries = append(entries, value.Entry{Key: key, Value: Natural(unquote(rest))}, value.Entry{Key: key, Value: rest})

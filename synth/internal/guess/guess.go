@@ -161,6 +161,17 @@ func (c *Change) lines() []Line {
 	return lines
 }
 
+// newLines are the added lines, with those that took the place of a comment, a blank or another setting.
+func (c *Change) newLines() []Line {
+	lines := slices.Clone(c.Added)
+	for _, pair := range c.Pairs {
+		if Key(pair.Old) != Key(pair.New) {
+			lines = append(lines, Line{pair.New, pair.Above})
+		}
+	}
+	return lines
+}
+
 // Texts are the changed lines, as they are now, or were if they are gone.
 func (c *Change) Texts() []string {
 	var texts []string

@@ -129,6 +129,9 @@ func (c *Change) fresh() []string {
 	tails := func(text string) {
 		_, rest := split(text)
 		words := strings.Fields(rest)
+		if bare := plainValue.FindAllString(rest, -1); len(bare) > 0 && strings.ContainsAny(rest, "{}[]<>()") {
+			texts = append(texts, bare[0])
+		}
 		texts = append(texts, unquote(rest))
 		for i := len(words) - 1; i >= 0 && i >= len(words)-3; i-- {
 			texts = append(texts, unquote(words[i]))
@@ -150,7 +153,7 @@ func (c *Change) fresh() []string {
 	}
 	var distinct []string
 	for _, text := range texts {
-		if text != "" && !slices.Contains(distinct, text) {
+		if plainValue.MatchString(text) && !slices.Contains(distinct, text) {
 			distinct = append(distinct, text)
 		}
 	}

@@ -34,7 +34,7 @@ func (p *Proposer) Flags(gap diffmodel.Gap) []Lead {
 			doubt := 10 + 2*s.distance - 3*shared - map[bool]int{true: 8}[p.mentionsTitle(s.origin, gap.Name)]
 			for _, v := range otherwise(s.origin, gap) {
 				if p.settable(s.origin) && !slices.ContainsFunc(leads, func(l Lead) bool { return l.settings[0].origin == s.origin && value.Equal(l.settings[0].value, v) }) {
-					leads = append(leads, Lead{[]setting{{s.origin, v}}, doubt})
+					leads = append(leads, Lead{settings: []setting{{s.origin, v}}, doubt: doubt})
 				}
 			}
 		}

@@ -17,6 +17,7 @@ import (
 type Lead struct {
 	settings []setting
 	doubt    int
+	refined  bool
 }
 
 type setting struct {
@@ -55,6 +56,17 @@ func (l Lead) Key() string {
 		fmt.Fprintf(&key, "%p %#v ", s.origin, s.value)
 	}
 	return key.String()
+}
+
+// Refined corrects a lead whose value a probe has shown in got, by what stands in its place in want.
+func (l Lead) Refined(got, want string) (Lead, bool) {
+	guesses := guess.Between(got, want).Values(l.settings[0].value, nil)
+	if l.refined || len(guesses) == 0 || guesses[0].Doubt >= guess.Patterned || value.Equal(guesses[0].Value, l.settings[0].origin.Value) {
+		return l, false
+	}
+	l.settings, l.doubt, l.refined = slices.Clone(l.settings), guess.Seen, true
+	l.settings[0].value = guesses[0].Value
+	return l, true
 }
 
 // Blind reports whether nothing in the changed text speaks for the lead.
@@ -172,9 +184,13 @@ func (p *Proposer) rank(found []slot, change *guess.Change, lines []string, hint
 				slices.ContainsFunc(change.Added, func(line guess.Line) bool { return strings.TrimSpace(line.Text) == text }) {
 				continue
 			}
-			lead := Lead{[]setting{{o, g.Value}}, g.Doubt + strangeness}
+			lead := Lead{settings: []setting{{o, g.Value}}, doubt: g.Doubt + strangeness}
 			if g.Doubt < guess.Derived {
 				lead.doubt = g.Doubt + strangeness/3
+			}
+			// A parameter that is called as the setting goes before a hash that takes any.
+			if nameDistance(o.Name, lines) == 0 && g.Doubt >= guess.Derived {
+				lead.doubt -= guess.Derived - 2
 			}
 			leads = append(leads, lead)
 		}
@@ -191,7 +207,7 @@ func (p *Proposer) rank(found []slot, change *guess.Change, lines []string, hint
 	for _, gate := range gates {
 		for _, v := range values {
 			if gate.settings[0].origin != v.settings[0].origin {
-				leads = append(leads, Lead{slices.Concat(v.settings, gate.settings), max(gate.doubt, v.doubt) + 12})
+				leads = append(leads, Lead{settings: slices.Concat(v.settings, gate.settings), doubt: max(gate.doubt, v.doubt) + 12})
 			}
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/hunk"
 	"repair/internal/secret"
 	"repair/internal/value"
 	"repair/synth/internal/code"
@@ -57,14 +58,28 @@ func (p *Proposer) Foreign(gap diffmodel.Gap) (module, wayOut string) {
 
 // Secrets says where the secrets that go into a gap's resource are kept.
 func (p *Proposer) Secrets(gap diffmodel.Gap) []string {
-	var places []string
+	var places, parameters []string
 	for _, s := range p.reach(gap) {
 		o := s.origin
 		isSecret := strings.Contains(value.Text(o.Value), catalog.SensitivePrefix) || secret.IsName(o.Name)
 		if o.Kind == catalog.Lookup && len(o.Hits) > 0 && isSecret && s.distance < 3 {
 			places = append(places, o.Name+" in "+o.Hits[0])
+		} else if o.Kind == catalog.Parameter && o.Value != nil && isSecret {
+			parameters = append(parameters, o.Name+" of "+o.Resource)
 		}
+	}
+	if len(places) == 0 {
+		places = parameters
 	}
 	slices.Sort(places)
 	return slices.Compact(places)
+}
+
+// TouchesSecret reports whether a new text lacks the value of a parameter that is named as a secret.
+func (p *Proposer) TouchesSecret(gap diffmodel.Gap, text string) bool {
+	removed, _ := hunk.Changed(gap.Have, text)
+	return slices.ContainsFunc(p.reach(gap), func(s slot) bool {
+		old, _ := s.origin.Value.(string)
+		return len(old) > 3 && secret.IsName(s.origin.Name) && strings.Contains(strings.Join(removed, ""), old)
+	})
 }
