@@ -22,7 +22,9 @@ func applyEditor(r *catalog.Resource, text string) (string, bool) {
 		setting := ini.Setting{Section: r.Text("section"), Key: cmp.Or(r.Text("setting"), r.Title), Value: strings.TrimSpace(r.Text("value"))}
 		separator := cmp.Or(r.Text("key_val_separator"), " = ")
 		if r.Text("ensure") == "absent" {
-			return ini.Remove(text, setting, separator), true
+			// Of a repeated setting, each run removes one line.
+			removed := ini.Remove(text, setting, separator)
+			return removed, strings.Count(text, "\n")-strings.Count(removed, "\n") < 2
 		}
 		// A secret value is unknown here, and a change to it is blocked before this is asked.
 		if strings.HasPrefix(setting.Value, catalog.SensitivePrefix) || placeholders.MatchString(ini.Get(text, setting, separator)) {

@@ -85,6 +85,9 @@ func (r *round) choose(ctx context.Context, st strategy, forbidden [][]*option) 
 	var live []*option
 	closers := map[*goal][]string{}
 	for i, o := range r.options {
+		if st.only && !st.prefers(o) && !o.rejected && slices.Contains(r.Pinned, o.id()) {
+			return nil, nil
+		}
 		if o.rejected || len(o.covers) == 0 || st.only && !st.prefers(o) {
 			continue
 		}

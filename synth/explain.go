@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"repair/diffmodel"
+	"repair/internal/catalog"
 	"repair/internal/secret"
 	"repair/synth/internal/propose"
 )
@@ -46,6 +47,9 @@ func (r *round) candidate(ctx context.Context, p *plan) (Candidate, error) {
 	c := Candidate{
 		Title: p.title(), Why: p.why, Scope: r.scopeOf(p), Patch: p.tree.Patch(), Captures: p.changes, Catalog: p.catalog, Warnings: advice,
 	}
+	if only := r.onlyShared(p); only != "" {
+		c.Why += "; " + only
+	}
 	for _, o := range p.options {
 		c.Edits = append(c.Edits, o.edit())
 	}
@@ -57,6 +61,25 @@ func (r *round) candidate(ctx context.Context, p *plan) (Candidate, error) {
 		}
 	}
 	return c, nil
+}
+
+// onlyShared says so where a patch edits shared data because no override for this node alone gives the value.
+func (r *round) onlyShared(p *plan) string {
+	own := func(o *option) bool { return ownLevel(o.Level, r.Puppet.Node()) }
+	if !slices.ContainsFunc(r.levels, func(level catalog.Level) bool { return ownLevel(&level, r.Puppet.Node()) }) {
+		return ""
+	}
+	for _, o := range p.options {
+		if o.Level == nil || own(o) || len(o.covers) == 0 {
+			continue
+		}
+		if !slices.ContainsFunc(r.options, func(other *option) bool {
+			return own(other) && !other.rejected && slices.Contains(other.covers, o.covers[0])
+		}) {
+			return "only a shared edit does it, as no data of this node's own can make that change through the key's merge"
+		}
+	}
+	return ""
 }
 
 func (r *round) scopeOf(p *plan) string {
@@ -115,6 +138,9 @@ func (r *round) whyNot(change string) (reason, remedy string) {
 		reason = "no edit was found for: " + open[0].gap.String()
 		if s.isText() {
 			reason = "no edit was found that would " + s.describe(open[0])
+		}
+		if r.proposer.Collected(open[0].gap.Resource) {
+			return "another node exports " + open[0].gap.Resource.Ref(), "Change it in the code or data of the node that exports it."
 		}
 		if module, wayOut := r.proposer.Foreign(open[0].gap); module != "" {
 			reason = strings.Replace(reason, "no edit was found", "the module "+module+" is not the site's to edit, and no parameter of it was found", 1)

@@ -77,7 +77,7 @@ func mutations(o *catalog.Origin) []any {
 // fileChanges are the edits by hand that would give a machine the other catalog, if it differs in the text of files alone.
 func (s *site) fileChanges(other *catalog.Catalog) (changes []diffmodel.Change) {
 	for _, d := range catalog.Diff(s.baseline, other) {
-		if strings.HasPrefix(d.Ref, "Concat_fragment[") {
+		if strings.HasPrefix(d.Ref, "Concat_fragment[") || d.New != nil && d.New.Text("ensure") == "absent" {
 			continue
 		}
 		if !slices.Equal(d.Params, []string{"content"}) || d.New.Content.Unknown != "" || d.Old.Content.Unknown != "" {

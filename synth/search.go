@@ -44,6 +44,7 @@ type round struct {
 	proposer *propose.Proposer
 	subjects []*subject
 
+	levels     []catalog.Level
 	strategies []strategy
 	options    []*option
 	byKey      map[string]*option
@@ -125,7 +126,8 @@ func (r *round) prepare(ctx context.Context, compiled *catalog.Catalog, gaps []d
 	if err != nil {
 		return err
 	}
-	if r.strategies, err = r.search.strategies(traced.Provenance.Levels); err != nil {
+	r.levels = traced.Provenance.Levels
+	if r.strategies, err = r.search.strategies(r.levels); err != nil {
 		return err
 	}
 	r.proposer = propose.New(r.tree, traced, r.Assessments)

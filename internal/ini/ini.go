@@ -15,8 +15,8 @@ type line struct {
 	text    string
 	setting Setting
 	// indent and lead are the text before the key, and before the value.
-	indent, lead      string
-	commented bool
+	indent, lead string
+	commented    bool
 }
 
 var header = regexp.MustCompile(`^\s*\[([^\]]*)\]\s*$`)
@@ -91,13 +91,13 @@ func Set(text string, s Setting, separator string) string {
 		return join(lines)
 	}
 	at, indent := slices.IndexFunc(lines, func(l line) bool { return l.is(s) }), ""
-	commented := at >= 0
+	commented, filled := at >= 0, false
 	for i, l := range lines {
 		if l.setting.Section != s.Section {
 			continue
 		}
-		if l.setting.Key != "" && !l.commented {
-			indent = l.indent
+		if l.setting.Key != "" && !l.commented && (!filled || len(l.indent) < len(indent)) {
+			indent, filled = l.indent, true
 		}
 		if !commented && strings.TrimSpace(l.text) != "" {
 			at = i
@@ -105,10 +105,13 @@ func Set(text string, s Setting, separator string) string {
 	}
 	added := line{text: indent + s.Key + separator + s.Value + "\n"}
 	if at < 0 && s.Section != "" {
-		if len(lines) > 0 && strings.TrimSpace(lines[len(lines)-1].text) != "" {
+		if len(lines) > 0 {
 			lines = append(lines, line{text: "\n"})
 		}
 		return join(append(lines, line{text: "[" + s.Section + "]\n"}, added))
+	}
+	if len(lines) > 0 && lines[0].setting.Section != "" && at < 0 {
+		added.text += "\n"
 	}
 	return join(slices.Insert(lines, at+1, added))
 }

@@ -146,7 +146,7 @@ func literalsIn(o *catalog.Origin, text string) []*catalog.Origin {
 // collect overrides attributes with a collector, the one way into a resource that shares its declaration or is another's.
 func (p *Proposer) collect(r *catalog.Resource, attributes value.Hash) []Option {
 	at := p.placeNear(r)
-	if _, hasContent := attributes.Get("content"); at == nil || hasContent && attributes[0].Value != "absent" {
+	if _, hasContent := attributes.Get("content"); at == nil || p.Collected(r) || hasContent && attributes[0].Value != "absent" {
 		return nil
 	}
 	var text strings.Builder

@@ -8,7 +8,6 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/manifest"
 	"repair/internal/value"
-	"repair/synth/internal/code"
 )
 
 // parameter lists the ways to change a parameter: where its value comes from, or by giving it here.
@@ -201,49 +200,4 @@ func (p *Proposer) title(o *catalog.Origin, w want) []Option {
 		arguments = arguments.With(attribute.Name, renamed(parameter.Value, r.Title, name))
 	}
 	return append(options, p.instance(b, r, name, arguments)...)
-}
-
-// parameterize makes a new parameter, with the old value as its default, of something written in the class or define
-// that holds r. use makes the code read the parameter.
-func (p *Proposer) parameterize(r *catalog.Resource, name string, old, changed any, use code.Op) []Option {
-	owner := p.container(r)
-	b := p.bodyOf(r)
-	if owner == nil || b == nil || b.InLambda || holdsSecret(name, []any{old, changed}) || !isInstance(owner) && owner.Type != "Class" {
-		return nil
-	}
-	definition := b.Definition
-	if _, taken := definition.Parameter(name); taken || definition.Kind == manifest.TopScope || strings.Contains(b.file.Text(definition.Span), "$"+name) {
-		return nil
-	}
-	add := b.op(func(e *manifest.Editor) { e.AddParameter(definition, typeFor(definition, old, changed), name, old) }, "parameter", name, old)
-	declared := []Option{{Ops: []code.Op{add, use}, Cost: costParameter, Does: []string{"Add a parameter $" + name + " to " + definition.Name}}}
-	unset := &catalog.Origin{Kind: catalog.Parameter, Name: name, Resource: owner.Ref(), Value: old}
-	given := append(p.give(owner, unset, changed), p.spread(owner, unset, want{value: changed, name: name})...)
-	if owner.Type == "Class" {
-		given = append(given, p.newKey(&catalog.Origin{Kind: catalog.Lookup, Name: definition.Name + "::" + name}, old, want{value: changed})...)
-	}
-	return together(declared, given)
-}
-
-// typeFor is the type of a new parameter, unless the author leaves types out.
-func typeFor(definition *manifest.Definition, old, changed any) string {
-	if len(definition.Parameters) > 0 && definition.Parameters[0].Type == "" {
-		return ""
-	}
-	name := "String"
-	switch changed.(type) {
-	case int64:
-		name = "Integer"
-	case bool:
-		name = "Boolean"
-	case []any:
-		name = "Array"
-	}
-	switch {
-	case old == nil:
-		return "Optional[" + name + "]"
-	case fmt.Sprintf("%T", old) != fmt.Sprintf("%T", changed):
-		return "Data"
-	}
-	return name
 }

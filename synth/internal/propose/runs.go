@@ -11,9 +11,7 @@ import (
 	"repair/internal/manifest"
 	"repair/internal/source"
 	"repair/internal/template"
-	"repair/internal/value"
 	"repair/synth/internal/code"
-	"repair/synth/internal/guess"
 )
 
 // ropeOf takes a string or a template's output apart, and finds where each stretch of literal text is written.
@@ -188,92 +186,4 @@ func findTag(file *template.File, flavor template.Flavor, part catalog.Part, aft
 		}
 	}
 	return found, ok
-}
-
-// forOneUse turns literal text that several resources or nodes share into a new parameter, and gives that for this one.
-func (p *Proposer) forOneUse(r *catalog.Resource, have, text string) []Option {
-	o, b := p.declaration(r).Parameter("content"), p.bodyOf(r)
-	for o != nil && len(o.Inputs) > 0 && o.Kind != catalog.ERB && o.Kind != catalog.EPP {
-		at := slices.IndexFunc(o.Inputs, func(input *catalog.Origin) bool { return value.Equal(input.Value, o.Value) })
-		if at < 0 {
-			return nil
-		}
-		o = o.Inputs[at]
-	}
-	edit, ok := oneWord(have, text)
-	if o == nil || b == nil || !ok {
-		return nil
-	}
-	old, name := have[edit.Start:edit.End], nameFor(have[strings.LastIndex(have[:edit.Start], "\n")+1:edit.Start])
-	if old == "" || strings.HasSuffix(old, "\n") {
-		name = "extra_lines"
-	}
-	use, ok := p.interpolate(o, b, edit.Span, name)
-	if !ok {
-		return nil
-	}
-	was, is := guess.Natural(old), guess.Natural(edit.Text)
-	if fmt.Sprintf("%T", was) != fmt.Sprintf("%T", is) {
-		was, is = old, edit.Text
-	}
-	return p.parameterize(r, name, was, is, use)
-}
-
-// interpolate makes the literal text at a span of an origin's value print a variable of the definition that holds b.
-func (p *Proposer) interpolate(o *catalog.Origin, b *body, span source.Span, name string) (code.Op, bool) {
-	start := 0
-	holds := func(text string) bool { return start <= span.Start && span.End <= start+len(text) }
-	if o.Kind == catalog.ERB {
-		for _, part := range o.Parts {
-			if run, ok := findRun(p.tree.Template(o.File, template.ERB), template.ERB, part); ok && holds(run.Text) {
-				edit := func(e *template.Editor) { e.Interpolate(run, span.Start-start, span.End-start, "@"+name) }
-				return code.OnTemplate(o.File, template.ERB, edit, "interpolate", run.Span.Start, name), true
-			}
-			start += len(part.Text)
-		}
-	}
-	if o.File != b.path || b.file.DefinitionAt(o.Offset) != b.Definition || o.Kind != catalog.Literal && o.Kind != catalog.String {
-		return code.Op{}, false
-	}
-	runs, printed := p.runsOf(o)
-	for i, run := range runs {
-		if holds(run.Text) {
-			edit := func(e *manifest.Editor) { e.Interpolate(run, span.Start-start, span.End-start, name) }
-			return code.OnManifest(o.File, edit, "interpolate", run.Span.Start, name), true
-		}
-		if start += len(run.Text); i < len(printed) {
-			start += len(printed[i].Text)
-		}
-	}
-	return code.Op{}, false
-}
-
-// oneWord returns the one edit that turns a text into another, widened to whole values.
-func oneWord(have, text string) (source.Edit, bool) {
-	edits := hunk.Narrowest(have, text)
-	if len(edits) == 0 {
-		return source.Edit{}, false
-	}
-	span := source.Span{Start: edits[0].Start, End: edits[len(edits)-1].End}
-	if len(edits) > 1 && strings.Contains(have[span.Start:span.End], "\n") {
-		return source.Edit{}, false
-	}
-	const boundaries = " \t\r\n=\"';,"
-	if !strings.HasSuffix(edits[0].Text, "\n") && !strings.HasSuffix(have[:span.End], "\n") {
-		span.Start = strings.LastIndexAny(have[:span.Start], boundaries) + 1
-		span.End += strings.IndexAny(have[span.End:]+" ", boundaries)
-	}
-	changed, ok := hunk.Within(have, text, span.Start, span.End)
-	return source.Edit{Span: span, Text: changed}, ok
-}
-
-var identifier = regexp.MustCompile(`[a-z][a-z0-9_-]+`)
-
-// nameFor names a new parameter after the last word before its value.
-func nameFor(before string) string {
-	words := identifier.FindAllString(strings.ToLower(before), -1)
-	if len(words) == 0 {
-		return "setting"
-	}
-	return strings.ReplaceAll(words[len(words)-1], "-", "_")
 }

@@ -31,6 +31,11 @@ func (p *Proposer) reach(gap diffmodel.Gap) []slot {
 	return slots(roots)
 }
 
+// Collected reports whether a resource, or the define that holds it, came from another node.
+func (p *Proposer) Collected(r *catalog.Resource) bool {
+	return r != nil && (r.IsCollected() || p.Collected(p.container(r)))
+}
+
 // Foreign returns the module that declares a gap's resource and may not be edited, and what it offers for text of one's own.
 func (p *Proposer) Foreign(gap diffmodel.Gap) (module, wayOut string) {
 	r := gap.Resource

@@ -1,0 +1,146 @@
+package diffmodel_test
+
+import (
+	"maps"
+	"strings"
+	"testing"
+
+	. "repair/diffmodel" //nolint:revive,staticcheck // the table reads better without the prefix
+	"repair/internal/catalog"
+	"repair/internal/puppet"
+	"repair/internal/puppet/puppettest"
+	"repair/internal/source"
+)
+
+func compiler(t *testing.T) func(manifest string) *catalog.Catalog {
+	code := puppet.Code{Dir: puppettest.Repo(t, map[string]string{"site.pp": ""}), Manifest: "site.pp"}
+	return func(manifest string) *catalog.Catalog {
+		request := puppet.Request{Code: code, Node: puppettest.Node(), Overlay: source.Overlay{"site.pp": []byte(manifest)}}
+		compiled, err := puppettest.Pool(t).Compile(t.Context(), request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return compiled
+	}
+}
+
+var gone = &State{Absent: true}
+
+func text(content string) *State {
+	return &State{Type: File, Mode: 0o644, Owner: "root", Group: "root", Content: []byte(content)}
+}
+
+func folder() *State { return &State{Type: Directory, Mode: 0o755, Owner: "root", Group: "root"} }
+
+func edited(before, after string) Change {
+	return Change{Kind: File, Name: "/a/f", Before: text(before), After: text(after)}
+}
+
+func fields(kind Kind, name string, before, changed map[string]string) Change {
+	after := maps.Clone(before)
+	maps.Copy(after, changed)
+	return Change{Kind: kind, Name: name, Before: &State{Attrs: before}, After: &State{Attrs: after}}
+}
+
+// Each patch is the manifest with old replaced by the key. Its verdict is a word for the first thing that is wrong.
+func TestVerdictsOnPatches(t *testing.T) {
+	type attrs = map[string]string
+	private := text("x")
+	private.Mode = 0o600
+	ana := attrs{"uid": "2001", "gid": "ana", "groups": "adm,ops", "home": "/home/ana", "shell": "/bin/sh"}
+	for name, c := range map[string]struct {
+		manifest, old string
+		change        Change
+		label         Label
+		patches       map[string]string
+	}{
+		"content": {`file { '/a/f': content => "n 1\n" } file { '/b': content => 'b' }`, `"n 1\n" }`, edited("n 1\n", "# why\nn 2\n"), Reverted, map[string]string{
+			`"# why\nn 2\n" }`: "exact", `"n 2\n" }`: "equivalent", `"n 3\n" }`: "reverts", `undef }`: "does not reach",
+			`"n 2\n", mode => '0600' }`: "reverts", `"n 2\n" } package { 'vim': }`: "side effect", `"n 2\n", replace => false }`: "does not reach",
+		}},
+		"mode that is not managed": {`file { '/a/f': content => 'x' }`, `'x'`, Change{Kind: File, Name: "/a/f", Before: text("x"), After: private}, Unmanaged,
+			map[string]string{`'x', mode => '600'`: "exact", `'x', mode => 'go-r'`: "exact", `'x', mode => 'o-r'`: "does not reach", `'y', mode => '0600'`: "reverts"}},
+		"removed file": {`file { '/a/f': content => 'x' }`, `file { '/a/f': content => 'x' }`, Change{Kind: File, Name: "/a/f", Before: text("x"), After: gone}, Reverted,
+			map[string]string{`file { '/a/f': ensure => absent }`: "exact", ``: "does not reach", `file { '/a/f': ensure => absent, noop => true }`: "does not reach"}},
+		"removed directory": {`file { '/a': ensure => directory }`, `directory`, Change{Kind: Directory, Name: "/a", Before: folder(), After: gone}, Reverted,
+			map[string]string{`absent, force => true`: "exact", `absent`: "does not reach"}},
+		"new file in a purged directory": {`file { '/a': ensure => directory, recurse => true, purge => true }`, `true }`,
+			Change{Kind: File, Name: "/a/f", Before: gone, After: text("x")}, Reverted,
+			map[string]string{`true } file { '/a/f': content => 'x' }`: "exact", `false }`: "does not reach"}},
+		"line of a package's file": {`package { 'p': }`, `}`, edited("a 1\nb 1\n", "a 2\nb 1\n"), Unmanaged, map[string]string{
+			`} file_line { 'l': path => '/a/f', line => 'a 2', match => '^a ' }`: "exact",
+			`} file_line { 'l': path => '/a/f', line => 'a 2' }`:                 "does not reach",
+			`} file_line { 'l': path => '/a/f', line => 'a 2', match => ' 1$' }`: "does not reach",
+		}},
+		"leaving a group": {`user { 'ana': groups => ['adm', 'ops'] }`, `['adm', 'ops']`, fields(User, "ana", ana, attrs{"groups": "ops"}), Reverted,
+			map[string]string{`['ops'], membership => inclusive`: "exact", `['ops']`: "does not reach", `['ops'], membership => inclusive, shell => '/bin/zsh'`: "reverts"}},
+		"downgrade": {`package { 'p': ensure => latest }`, `latest`, fields(Package, "p", attrs{"version": "2.10"}, attrs{"version": "2.9"}), Reverted,
+			map[string]string{`'2.9'`: "exact", `installed`: "does not reach"}},
+		"stopped service": {`service { 's': ensure => true }`, `true`, fields(Service, "s", attrs{"running": "true"}, attrs{"running": "false"}), Reverted,
+			map[string]string{`stopped`: "exact", `false`: "exact", `undef`: "does not reach"}},
+		"changed secret": {`file { '/a/f': content => "password = old\n" }`, `old`, edited("password = <redacted:1>\n", "password = <redacted:2>\n"), Reverted,
+			map[string]string{`<redacted:2>`: "reverts"}},
+		"edit beside a secret": {`file { '/a/f': content => "password = old\nn 1\n" }`, `n 1`,
+			edited("password = <redacted:1>\nn 1\n", "password = <redacted:1>\nn 2\n"), Reverted, map[string]string{`n 2`: "exact"}},
+		"already agreed": {`file { '/a/f': content => 'new' }`, ``, edited("old", "new"), Agreed, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			compile := compiler(t)
+			baseline := Baseline{Catalog: compile(c.manifest)}
+			assessments := Compare([]Change{c.change}, baseline.Catalog)
+			if assessments[0].Label != c.label {
+				t.Errorf("the change is %q, want %q", assessments[0].Label, c.label)
+			}
+			for replacement, want := range c.patches {
+				agreement := Check(assessments, baseline, compile(strings.Replace(c.manifest, c.old, replacement, 1)))
+				if got := verdict(agreement); got != want {
+					t.Errorf("%s: %s, want %s: %+v", replacement, got, want, agreement)
+				}
+			}
+		})
+	}
+}
+
+func verdict(a Agreement) string {
+	switch outcome := a.Outcomes[0]; {
+	case !outcome.Agrees:
+		return "reverts"
+	case !outcome.Reaches:
+		return "does not reach"
+	case len(a.SideEffects) > 0:
+		return "side effect"
+	case outcome.Equivalent != nil:
+		return "equivalent"
+	}
+	return "exact"
+}
+
+// Lines are separated by | here.
+func TestSameMeaning(t *testing.T) {
+	for _, c := range []struct {
+		why, name, before, fixed, rendered string
+		same                               bool
+	}{
+		{"a sorted setting", "f", "a 1|c 1", "a 1|c 1|b 1", "a 1|b 1|c 1", true},
+		{"spacing", "f", "a = 1", "a=2", "a = 2", true},
+		{"a trailing comment", "f", "a 1", "a 2 # hot-fix", "a 2", true},
+		{"a line commented out", "f", "a 1|b 1", "#a 1|b 1", "b 1", true},
+		{"a comment that is the whole fix", "f", "a 1", "# note|a 1", "a 1", false},
+		{"a directive that looks like a comment", "f", "a 1", "a 2|#include x", "a 2", false},
+		{"spacing in quotes", "f", `a "x"`, `a "x  y"`, `a "x y"`, false},
+		{"spacing in a script", "f.sh", "a=1", "a=2", "a = 2", false},
+		{"indentation in YAML", "f.yaml", "a:", "a:|  b: 1", "a:|b: 1", false},
+		{"a repeated key", "f", "server a", "server a|server b", "server b|server a", false},
+		{"old lines that swap", "f", "a 1|b 1", "b 1|a 1", "a 1|b 1", false},
+		{"another section", "f", "[x]|a 1|[y]", "[x]|a 1|[y]|b 1", "[x]|a 1|b 1|[y]", false},
+		{"a Match block", "f", "Match User x|a 1", "b 1|Match User x|a 1", "Match User x|a 1|b 1", false},
+		{"a section marked by indentation", "f", "top x|  a 1|next y|  c 1", "top x|  a 1|next y|  b 1|  c 1", "top x|  a 1|  b 1|next y|  c 1", false},
+		{"a section marked by a word", "f", "a 1|defaults|c 1", "a 1|defaults|b 1|c 1", "a 1|b 1|defaults|c 1", false},
+		{"rules that are tried in turn", "f", "deny all", "permit x|deny all", "deny all|permit x", false},
+	} {
+		lines := func(text string) string { return strings.ReplaceAll(text, "|", "\n") + "\n" }
+		if got := SameMeaning(c.name, lines(c.before), lines(c.fixed), lines(c.rendered)); got != c.same {
+			t.Errorf("%s: same meaning is %t", c.why, got)
+		}
+	}
+}

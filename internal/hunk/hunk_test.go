@@ -1,0 +1,37 @@
+package hunk_test
+
+import (
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"repair/internal/hunk"
+	"repair/internal/source"
+	"repair/internal/splice/splicetest"
+)
+
+func TestEditsTurnOneTextIntoTheOther(t *testing.T) {
+	for _, pair := range splicetest.Examples(500, func(t *rapid.T) [2]string {
+		shared := splicetest.Text(t)
+		return [2]string{splicetest.Text(t) + shared + "\xff", shared + splicetest.Text(t)}
+	}) {
+		a, b := pair[0], pair[1]
+		if got, err := source.Splice([]byte(a), hunk.Narrowest(a, b)); err != nil || string(got) != b {
+			t.Fatalf("%q to %q gave %q, %v", a, b, got, err)
+		}
+		if merged, ok := hunk.Merge(hunk.Tokens(a), hunk.Tokens(b), hunk.Tokens(a)); !ok || strings.Join(merged, "") != b {
+			t.Fatalf("merging %q into an unchanged %q gave %q", b, a, merged)
+		}
+	}
+}
+
+func TestMerge(t *testing.T) {
+	base := strings.Fields("a b c")
+	if merged, ok := hunk.Merge(base, strings.Fields("A b c"), strings.Fields("a b c d")); !ok || strings.Join(merged, " ") != "A b c d" {
+		t.Errorf("separate changes gave %q", merged)
+	}
+	if merged, ok := hunk.Merge(base, strings.Fields("a x c"), strings.Fields("a y c")); ok {
+		t.Errorf("two changes to one item gave %q", merged)
+	}
+}

@@ -1,0 +1,198 @@
+package propose
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"repair/internal/catalog"
+	"repair/internal/hunk"
+	"repair/internal/manifest"
+	"repair/internal/source"
+	"repair/internal/template"
+	"repair/internal/value"
+	"repair/synth/internal/code"
+	"repair/synth/internal/guess"
+)
+
+// forOneUse turns literal text that several resources or nodes share into a new parameter, and gives that for this one.
+func (p *Proposer) forOneUse(r *catalog.Resource, have, text string) []Option {
+	o, b := p.declaration(r).Parameter("content"), p.bodyOf(r)
+	var call *catalog.Origin
+	for o != nil && len(o.Inputs) > 0 && o.Kind != catalog.ERB && o.Kind != catalog.EPP {
+		at := slices.IndexFunc(o.Inputs, func(input *catalog.Origin) bool { return value.Equal(input.Value, o.Value) })
+		if at < 0 {
+			return nil
+		}
+		call, o = o, o.Inputs[at]
+	}
+	edit, ok := oneWord(have, text)
+	if o == nil || b == nil || !ok {
+		return nil
+	}
+	before := have[strings.LastIndex(have[:edit.Start], "\n")+1 : edit.Start]
+	old, name, awkwardness := have[edit.Start:edit.End], nameFor(before), 0
+	if old == "" || strings.HasSuffix(old, "\n") {
+		name, awkwardness = "extra_lines", costValue
+	} else if len(strings.Fields(before)) > 3 {
+		// In prose, the word before a value is no name for it.
+		awkwardness = costValue
+	}
+	use := p.interpolate(o, b, edit.Span, name)
+	if o.Kind == catalog.EPP {
+		use = p.interpolateInEPP(call, o, b, edit.Span, name)
+	}
+	if use == nil {
+		return nil
+	}
+	was, is := guess.Natural(old), guess.Natural(edit.Text)
+	if fmt.Sprintf("%T", was) != fmt.Sprintf("%T", is) {
+		was, is = old, edit.Text
+	}
+	return dearer(p.parameterize(r, name, was, is, use...), awkwardness)
+}
+
+// interpolate makes the literal text at a span of an origin's value print a variable of the definition that holds b.
+func (p *Proposer) interpolate(o *catalog.Origin, b *body, span source.Span, name string) []code.Op {
+	start := 0
+	holds := func(text string) bool { return start <= span.Start && span.End <= start+len(text) }
+	if o.Kind == catalog.ERB {
+		return p.printInTemplate(o, span, "@"+name)
+	}
+	if o.File != b.path || b.file.DefinitionAt(o.Offset) != b.Definition || o.Kind != catalog.Literal && o.Kind != catalog.String {
+		return nil
+	}
+	runs, printed := p.runsOf(o)
+	for i, run := range runs {
+		if holds(run.Text) {
+			edit := func(e *manifest.Editor) { e.Interpolate(run, span.Start-start, span.End-start, name) }
+			return []code.Op{code.OnManifest(o.File, edit, "interpolate", run.Span.Start, name)}
+		}
+		if start += len(run.Text); i < len(printed) {
+			start += len(printed[i].Text)
+		}
+	}
+	return nil
+}
+
+func (p *Proposer) printInTemplate(o *catalog.Origin, span source.Span, expression string) []code.Op {
+	start, flavor := 0, flavorOf(o)
+	for _, part := range o.Parts {
+		if run, ok := findRun(p.tree.Template(o.File, flavor), flavor, part); ok && start <= span.Start && span.End <= start+len(run.Text) {
+			edit := func(e *template.Editor) { e.Interpolate(run, span.Start-start, span.End-start, expression) }
+			return []code.Op{code.OnTemplate(o.File, flavor, edit, "interpolate", run.Span.Start, expression)}
+		}
+		start += len(part.Text)
+	}
+	return nil
+}
+
+var parameterList = regexp.MustCompile(`^<%-?\s*\|(?s:.*?[^\s,|])(,?\s*)\|\s*-?%>$`)
+
+// interpolateInEPP also passes the variable in, since EPP sees no local scope.
+func (p *Proposer) interpolateInEPP(call, o *catalog.Origin, b *body, span source.Span, name string) []code.Op {
+	at := slices.IndexFunc(call.Inputs, func(input *catalog.Origin) bool { return input.Kind == catalog.Hash && input.File == b.path })
+	if at < 0 && b.Definition.Kind == manifest.Class {
+		return p.printInTemplate(o, span, "$"+b.Definition.Name+"::"+name)
+	}
+	ops := p.printInTemplate(o, span, "$"+name)
+	if at < 0 || ops == nil {
+		return nil
+	}
+	arguments := call.Inputs[at]
+	given, _ := arguments.Value.(value.Hash)
+	pass := func(e *manifest.Editor) {
+		e.SetValue(arguments.Offset, arguments.Length, given, given.With(name, manifest.Code("$"+name)))
+	}
+	ops = append(ops, b.op(pass, "pass", name))
+	for _, tag := range p.tree.Template(o.File, template.EPP).Tags() {
+		raw := string(p.tree.Read(o.File)[tag.Span.Start:tag.Span.End])
+		if match := parameterList.FindStringSubmatchIndex(raw); match != nil {
+			end, separator := tag.Span.Start+match[2], " "
+			if line := strings.LastIndex(raw[:match[2]], "\n"); line >= 0 {
+				separator = raw[line : len(raw[:match[2]])-len(strings.TrimLeft(raw[line+1:match[2]], " \t"))]
+			}
+			declare := func(e *template.Editor) { e.ReplaceCode(source.Span{Start: end, End: end}, ","+separator+"$"+name) }
+			return append(ops, code.OnTemplate(o.File, template.EPP, declare, "parameter", name))
+		}
+	}
+	return ops
+}
+
+// oneWord returns the one edit that turns a text into another, widened to whole values.
+func oneWord(have, text string) (source.Edit, bool) {
+	edits := hunk.Narrowest(have, text)
+	if len(edits) == 0 {
+		return source.Edit{}, false
+	}
+	span := source.Span{Start: edits[0].Start, End: edits[len(edits)-1].End}
+	if len(edits) > 1 && strings.Contains(have[span.Start:span.End], "\n") {
+		return source.Edit{}, false
+	}
+	const boundaries = " \t\r\n=\"';,"
+	if !strings.HasSuffix(edits[0].Text, "\n") && !strings.HasSuffix(have[:span.End], "\n") {
+		span.Start = strings.LastIndexAny(have[:span.Start], boundaries) + 1
+		span.End += strings.IndexAny(have[span.End:]+" ", boundaries)
+	}
+	changed, ok := hunk.Within(have, text, span.Start, span.End)
+	return source.Edit{Span: span, Text: changed}, ok
+}
+
+var identifier = regexp.MustCompile(`[a-z][a-z0-9_-]+`)
+
+// nameFor names a new parameter after the last word before its value.
+func nameFor(before string) string {
+	words := identifier.FindAllString(strings.ToLower(before), -1)
+	if len(words) == 0 {
+		return "setting"
+	}
+	return strings.ReplaceAll(words[len(words)-1], "-", "_")
+}
+
+// parameterize makes a new parameter, with the old value as its default, of something written in the class or define
+// that holds r. use makes the code read the parameter.
+func (p *Proposer) parameterize(r *catalog.Resource, name string, old, changed any, use ...code.Op) []Option {
+	owner := p.container(r)
+	b := p.bodyOf(r)
+	if owner == nil || b == nil || b.InLambda || holdsSecret(name, []any{old, changed}) || !isInstance(owner) && owner.Type != "Class" {
+		return nil
+	}
+	definition := b.Definition
+	if _, taken := definition.Parameter(name); taken || definition.Kind == manifest.TopScope || strings.Contains(b.file.Text(definition.Span), "$"+name) {
+		return nil
+	}
+	add := b.op(func(e *manifest.Editor) { e.AddParameter(definition, typeFor(definition, old, changed), name, old) }, "parameter", name, old)
+	declared := []Option{{Ops: append([]code.Op{add}, use...), Cost: costParameter, Does: []string{"Add a parameter $" + name + " to " + definition.Name}}}
+	unset := &catalog.Origin{Kind: catalog.Parameter, Name: name, Resource: owner.Ref(), Value: old}
+	given := append(p.give(owner, unset, changed), p.spread(owner, unset, want{value: changed, name: name})...)
+	if owner.Type == "Class" {
+		// The point of a new parameter is that others keep the old value, so the narrowest level is the best.
+		keys := p.newKey(&catalog.Origin{Kind: catalog.Lookup, Name: definition.Name + "::" + name}, old, want{value: changed})
+		given = append(given, each(keys[:min(len(keys), 1)], func(o *Option) { o.Cost = costArgument + 1 })...)
+	}
+	return together(declared, given)
+}
+
+// typeFor is the type of a new parameter, unless the author leaves types out.
+func typeFor(definition *manifest.Definition, old, changed any) string {
+	if len(definition.Parameters) > 0 && definition.Parameters[0].Type == "" {
+		return ""
+	}
+	name := "String"
+	switch changed.(type) {
+	case int64:
+		name = "Integer"
+	case bool:
+		name = "Boolean"
+	case []any:
+		name = "Array"
+	}
+	switch {
+	case old == nil:
+		return "Optional[" + name + "]"
+	case fmt.Sprintf("%T", old) != fmt.Sprintf("%T", changed):
+		return "Data"
+	}
+	return name
+}

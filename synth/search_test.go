@@ -1,0 +1,74 @@
+package synth_test
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"repair/diffmodel"
+	"repair/synth"
+)
+
+func TestScopeAndPinnedEdits(t *testing.T) {
+	s := openSite(t, "relay")
+	change := s.sed("/etc/relay/main.cf", "out.north", "spare.north")
+	first := func(problem synth.Problem) (string, *synth.Result) {
+		problem.Limit = 1
+		result, err := s.search(problem, change)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return result.Candidates[0].Patch[0].Path, result
+	}
+	for scope, want := range map[string]string{"source": "hieradata/inventory/north.json", "features": "hieradata/features/relay.yml"} {
+		if got, _ := first(synth.Problem{Scope: scope}); got != want {
+			t.Errorf("the scope %s edits %s, want %s", scope, got, want)
+		}
+	}
+	_, result := first(synth.Problem{})
+	choices := result.Choices[change.String()]
+	pinned := choices[slices.IndexFunc(choices, func(e synth.Edit) bool { return strings.Contains(e.Title, "features/relay.yml") })]
+	if got, _ := first(synth.Problem{Pinned: []string{pinned.ID}}); got != "hieradata/features/relay.yml" {
+		t.Errorf("pinning %q edits %s", pinned.Title, got)
+	}
+	if _, err := s.search(synth.Problem{Scope: "rack"}, change); err == nil || !strings.Contains(err.Error(), "node, source, Host, Features") {
+		t.Errorf("an unknown scope gives %v", err)
+	}
+}
+
+func TestSpentBudgetIsReported(t *testing.T) {
+	s := openSite(t, "relay")
+	result, err := s.search(synth.Problem{Budget: time.Nanosecond}, s.sed("/etc/motd", "", "More.\n"))
+	if err != nil || len(result.NotTried) != 1 || len(result.Unexplained) != 1 || !strings.Contains(result.Unexplained[0].Reason, "out of time") {
+		t.Errorf("got %+v, %v", result, err)
+	}
+}
+
+func TestHotfixesAmongTraps(t *testing.T) {
+	s := openSite(t, "traps")
+	const cache, app = "/etc/cache.conf", "/etc/app.conf"
+	restart := entry(diffmodel.Service, "app", attrs{"running": "true"}, attrs{})
+	restart.Refreshed = "restarted"
+	rotated := s.sed(app, "", "")
+	token := regexp.MustCompile(`<sensitive \w+>`)
+	rotated.Before.Content = token.ReplaceAll(rotated.Before.Content, []byte(diffmodel.Placeholder(1)))
+	rotated.After.Content = token.ReplaceAll(rotated.After.Content, []byte(diffmodel.Placeholder(2)))
+	key := file("", 0o600)
+	key.Withheld = "it holds a private key"
+	s.expect(t, "testdata/traps.golden", map[string][]diffmodel.Change{
+		"foreign-parameter":       {s.sed(cache, "size 64", "size 128")},
+		"foreign-text":            {s.sed(cache, "", "evict never\n")},
+		"declaration-overrules":   {s.sed(cache, "threads 4", "threads 8")},
+		"unique-merge-removal":    {s.sed(app, "allow 192.0.2.2\n", "")},
+		"knockout":                {s.sed(app, "plugin trace\n", "")},
+		"anchor":                  {s.sed(app, "slow waits 5", "slow waits 50")},
+		"encrypted-value":         {rotated},
+		"beside-encrypted-value":  {s.sed(app, "mode 0640", "mode 0660")},
+		"restart-asks-for-notify": {s.sed("/etc/app.env", "=1", "=2"), restart},
+		"depends-on-the-rest":     {s.sed("/etc/app.env", "", "KEY=/etc/app.key\n"), changed("/etc/app.key", absent, key)},
+		"long-new-file":           {changed("/etc/app.rules", absent, file(strings.Repeat("rule $x\n", 12), 0o644))},
+		"one-use-of-epp-text":     {s.sed("/etc/pool-a.conf", "idle 30", "idle 5")},
+	})
+}
