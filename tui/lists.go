@@ -12,6 +12,9 @@ import (
 // noiseRow stands for all the changes that were set aside. No change has this ID.
 const noiseRow = "noise"
 
+// mostNames is the room for a group's host names in the narrowest list of nodes.
+const mostNames = 22
+
 func (m *model) rowIDs(list pane) []string {
 	var ids []string
 	switch list {
@@ -67,8 +70,14 @@ func (m *model) row(list pane, index int, id string) row {
 		case effect.Recorded:
 			entry.name = "this node"
 		case len(effect.Nodes) > 1:
-			host, _, _ := strings.Cut(effect.Nodes[0], ".")
-			entry.name = fmt.Sprintf("%s and %d more", host, len(effect.Nodes)-1)
+			var hosts []string
+			for _, certname := range effect.Nodes {
+				host, _, _ := strings.Cut(certname, ".")
+				hosts = append(hosts, host)
+			}
+			if entry.name = strings.Join(hosts, ", "); len(entry.name) > mostNames {
+				entry.name = fmt.Sprintf("%s and %d more", hosts[0], len(hosts)-1)
+			}
 		}
 		return entry
 	}
@@ -209,7 +218,10 @@ func (m *model) subjectLines(area rect) []page.Line {
 	case m.list == nodesPane:
 		return nil
 	}
-	why, remarks := page.Paragraph(page.Faint, c.Why), m.theme.Remarks(c)
+	why, remarks := page.Paragraph(page.Faint, c.Why), page.Sections(m.theme.Introduced(c), m.theme.Remarks(c))
+	if m.report.Review {
+		remarks = page.Sections(remarks, m.theme.Effects(m.report, c))
+	}
 	if roomy := page.Sections(why, m.theme.Patch(c.Diff)); len(roomy) <= area.height {
 		return page.Sections(roomy, remarks)
 	}

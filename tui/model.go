@@ -77,10 +77,6 @@ type model struct {
 
 func newModel(s session, theme page.Theme, first *report.Report) *model {
 	m := &model{session: s, theme: theme, report: first, list: patchesPane, focus: patchesPane}
-	if first.Review {
-		// Whoever asks for a review knows the patch, and wants to see what it does.
-		m.list = nodesPane
-	}
 	m.settle()
 	return m
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"slices"
 
@@ -46,6 +47,8 @@ func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *led
 	return nil
 }
 
+var crlf = []byte("\r\n")
+
 // tally notes what the patch captures, and returns the objections to it among the changes that it has to.
 func (t *trial) tally(outcomes []diffmodel.Outcome, gaps []diffmodel.Gap, hide *masker) (disagrees, unreached []string) {
 	t.result.Captures = nil
@@ -53,6 +56,9 @@ func (t *trial) tally(outcomes []diffmodel.Outcome, gaps []diffmodel.Gap, hide *
 		beyondCode := slices.IndexFunc(gaps, func(g diffmodel.Gap) bool { return g.Aside && g.Change.String() == outcome.Change })
 		if t.whole && outcome.Reaches && beyondCode >= 0 {
 			outcome.Reaches, outcome.Why = false, gaps[beyondCode].String()
+		}
+		if e := outcome.Equivalent; e != nil && bytes.Contains(e.Rewritten, crlf) && !bytes.Contains(e.Fixed, crlf) {
+			outcome.Agrees, outcome.Reaches, outcome.Why = false, false, "its lines would end in CR LF, which many programs do not take for spacing"
 		}
 		switch {
 		case outcome.Agrees && outcome.Reaches:

@@ -163,6 +163,9 @@ func (t *trial) runOnAll(ctx context.Context) error {
 		t.abandon(s.stopped...)
 		return nil
 	}
+	if err := t.findRestless(ctx, faults); err != nil {
+		return err
+	}
 	t.warnOfUnread()
 	malformed, err := t.malformed(ctx, t.site.hasRead)
 	if err != nil {

@@ -137,6 +137,9 @@ func (t *trial) run(ctx context.Context) error {
 	if slices.ContainsFunc(after.Findings, ofKind(verify.Cycle)) {
 		t.decide(verdictOn(report.Reaches, "", []string{"with a dependency cycle, Puppet applies nothing"}))
 	}
+	if err := t.findRestless(ctx, faults); err != nil {
+		return err
+	}
 	if t.book(faults); t.site.hasFleet && len(t.site.others) == 0 {
 		t.result.AffectedNodes = []string{}
 	}

@@ -99,6 +99,7 @@ func TestAnOldFaultIsNoCoverForANewOne(t *testing.T) {
 	const (
 		command  = "exec { 'warm': command => '/bin/warm-cache', onlyif => '/bin/is-cold' }\n"
 		original = "file { '/srv/a': content => 'x' }\n"
+		stamp    = "file { '/srv/a': content => Timestamp().strftime('%s')"
 		itsCopy  = "file { '/srv/b': source => '/srv/a' }\n"
 		cycle    = "notify { 'a': before => Notify['b'] }\nnotify { 'b': before => Notify['a'] }\n"
 	)
@@ -110,6 +111,8 @@ func TestAnOldFaultIsNoCoverForANewOne(t *testing.T) {
 		"a tag on an opaque command":           {command, strings.Replace(command, "onlyif", "tag => 'cache', onlyif", 1), true},
 		"a latent fault that now bites":        {original + itsCopy, itsCopy + original, false},
 		"a cycle mended beside an old unknown": {command + cycle, command, true},
+		"a time stamp":                         {original, strings.Replace(original, "'x'", "Timestamp().strftime('%s')", 1), false},
+		"a line beside an old time stamp":      {stamp + " }", stamp + ", mode => '0600' }", true},
 		"a source that is not in its module":   {original, "file { '/srv/a': source => 'puppet:///modules/app/nothing' }\n", false},
 	} {
 		e := newEngine(t, map[string]string{sitePP: c.before})
@@ -190,5 +193,14 @@ func TestSuggestShowsNoSecret(t *testing.T) {
 		if strings.Contains(shown, secret) {
 			t.Errorf("%s is shown:\n%s", secret, shown)
 		}
+	}
+}
+
+func TestOtherLineEndsAreNoEquivalent(t *testing.T) {
+	e := newEngine(t, nil)
+	e.options.Fleet = ""
+	_, c := review(t, e, ReviewRequest{Recording: saved(t, recordingOf(newMotd))}, map[string]string{"site/app/files/motd": "Down for repair\r\n"})
+	if c.Verified || !strings.Contains(objections(c), "CR LF") {
+		t.Errorf("verified is %v: %s", c.Verified, objections(c))
 	}
 }

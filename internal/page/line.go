@@ -186,25 +186,11 @@ func (t Theme) Shorten(width int, spans ...Span) []Span {
 			spans[i].Text = strings.TrimSuffix(spans[i].Text[:at[0]], t.Glyphs().Ellipsis) + t.Glyphs().Ellipsis + spans[i].Text[at[1]:]
 		}
 	}
-	if len(spans) == 1 {
-		spans[0].Text = t.dropWords(width, spans[0].Text)
+	// A phrase that lacks its middle can read as another, so it loses its end.
+	if len(spans) == 1 && strings.Count(spans[0].Text, " ") > 2 {
+		return t.Cut(width, spans...)
 	}
 	return t.elide(width, width/2, spans)
-}
-
-// dropWords shortens a phrase by the words before its last, if that is enough.
-func (t Theme) dropWords(width int, text string) string {
-	words := strings.Split(text, " ")
-	if t.Width(Plain.Of(text)) <= width || len(words) > 100 {
-		return text
-	}
-	last := t.Glyphs().Ellipsis + strings.TrimPrefix(" "+words[len(words)-1], " "+t.Glyphs().Ellipsis)
-	for kept := len(words) - 2; kept >= 2; kept-- {
-		if short := strings.Join(words[:kept], " ") + " " + last; t.Width(Plain.Of(short)) <= width {
-			return short
-		}
-	}
-	return text
 }
 
 // Fit wraps a phrase into at most that many rows, and shortens it as far as that takes.

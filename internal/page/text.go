@@ -58,7 +58,7 @@ func (t Theme) candidate(r *report.Report, rank int, c *report.Candidate) []Line
 		append(about, Paragraph(Faint, c.Why)...),
 		t.Patch(c.Diff),
 		t.Summary(r, c),
-		t.introduced(c),
+		t.Introduced(c),
 		t.elsewhere(c),
 		t.Remarks(c),
 	)
@@ -86,7 +86,7 @@ func (t Theme) elsewhere(c *report.Candidate) []Line {
 func (t Theme) review(r *report.Report, c *report.Candidate) []Line {
 	dot := Faint.Of(t.Glyphs().Dot)
 	title := Join(slices.Concat([]Span{t.Standing(c), dot, Strong.Of(c.Title), dot, Plain.Of(report.Count(len(c.Diff), "file")), dot}, Size(c.Size()))...)
-	return Sections(append([]Line{title}, t.Summary(r, c)...), t.Effects(r, c), t.introduced(c), t.background(c))
+	return Sections(append([]Line{title}, t.Summary(r, c)...), t.Effects(r, c), t.Introduced(c), t.background(c))
 }
 
 // Receipt says what was written to the repo, and what to run next.

@@ -103,6 +103,8 @@ func Reach(r *report.Report, c *report.Candidate) Span {
 	switch {
 	case c.AffectedNodes == nil && c.Verdict == report.Checking:
 		return Faint.Of("compiling")
+	case c.AffectedNodes == nil && len(c.Effects) > 0 && c.Effects[0].Error != "":
+		return Faint.Of("others not checked")
 	case c.AffectedNodes == nil:
 		return Faint.Of("others not checked: give --fleet")
 	case c.FleetSize == 0:
@@ -131,10 +133,11 @@ func (t Theme) Checks(c *report.Candidate) []Line {
 		}
 		checks = append(append(checks, line), Indent(t.Width(lead...), about...)...)
 	}
-	return Sections(t.introduced(c), checks, t.background(c))
+	return Sections(t.Introduced(c), checks, t.background(c))
 }
 
-func (t Theme) introduced(c *report.Candidate) []Line {
+// Introduced shows the faults that a patch brings in, with their witnesses.
+func (t Theme) Introduced(c *report.Candidate) []Line {
 	return t.findings("Introduced by the patch", c.Findings.Introduced, false)
 }
 
