@@ -1,7 +1,10 @@
 .PHONY: build demo test bench lint goldens picture dist test-dist clean
 
+# The program is static. Building, linting and testing alike lets them share one set of compiled packages.
+export CGO_ENABLED = 0
+
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags "-X main.commit=$$(git describe --always --dirty --abbrev=12 2>/dev/null)" -o bin/repair ./cmd/repair
+	go build -ldflags "-X main.commit=$$(git describe --always --dirty --abbrev=12 2>/dev/null)" -o bin/repair ./cmd/repair
 
 demo: build
 	@scripts/install run
@@ -13,7 +16,7 @@ test:
 
 bench:
 	@scripts/install test
-	go test -p 1 -run '^$$' -bench . -benchmem ./...
+	go test -p 1 -timeout 2h -run '^$$' -bench . -benchmem ./...
 
 lint:
 	@scripts/install lint
