@@ -1,4 +1,4 @@
-.PHONY: build demo test bench lint goldens picture dist test-dist clean
+.PHONY: build demo test bench lint goldens picture dist test-dist test-fleet test-puppet8 clean
 
 # The program is static. Building, linting and testing alike lets them share one set of compiled packages.
 export CGO_ENABLED = 0
@@ -38,6 +38,22 @@ dist:
 test-dist: dist
 	@scripts/install test
 	go test -count 1 -timeout 30m -tags dist ./packaging
+
+# Runs a real agent, Puppet Server and PuppetDB in a throw-away Debian root. SUITE=trixie takes Puppet 8. Needs root.
+SUITE = bookworm
+SERVERS = puppetserver puppetdb puppet-terminus-puppetdb postgresql dbconfig-no-thanks z3 git curl iproute2 procps \
+	puppet-module-puppetlabs-stdlib puppet-module-puppetlabs-concat
+test-fleet: build
+	@scripts/install roots
+	go mod download
+	root=$$(scripts/debian-root servers $(SUITE) $(SERVERS)) && scripts/in-root "$$root" go test -v -count 1 -timeout 40m -tags fleet ./test/fleet
+
+# Runs the tests on Debian 13, with its Puppet 8 and Z3, in a throw-away root. Needs root.
+PACKAGES = ./...
+test-puppet8:
+	@scripts/install roots
+	go mod download
+	root=$$(scripts/debian-root tests trixie $$(scripts/install list)) && scripts/in-root "$$root" go test -count 1 -timeout 40m $(PACKAGES)
 
 clean:
 	rm -rf bin dist .tools
