@@ -1,7 +1,11 @@
 package verify_test
 
 import (
+	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -68,9 +72,29 @@ func site(t testing.TB, resources int) (string, archive) {
 	return puppettest.Repo(t, map[string]string{"site.pp": code}), lists
 }
 
+// cpuSeconds is the time that this process and its children, live or ended, have had. Unlike the clock it does not depend on the machine's load.
+func cpuSeconds() (seconds float64) {
+	const ticksPerSecond = 100
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(who, &usage)
+		seconds += time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+	}
+	stats, _ := filepath.Glob("/proc/[0-9]*/stat")
+	for _, file := range stats {
+		stat, _ := os.ReadFile(file)
+		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 12 && fields[1] == strconv.Itoa(os.Getpid()) {
+			user, _ := strconv.ParseFloat(fields[11], 64)
+			system, _ := strconv.ParseFloat(fields[12], 64)
+			seconds += (user + system) / ticksPerSecond
+		}
+	}
+	return seconds
+}
+
 // measure analyses with a new verifier and a new Z3 each time, so that nothing is remembered.
-func measure(b *testing.B, cat *catalog.Catalog, lists archive, off decide.Reductions) (report *verify.Report) {
-	queries := 0
+func measure(b *testing.B, cat *catalog.Catalog, lists archive, off decide.Reductions) (report *verify.Report, cpu float64) {
+	queries, before := 0, cpuSeconds()
 	for b.Loop() {
 		z3, err := smt.NewZ3(smt.Options{Jobs: 1, Timeout: 10 * time.Second})
 		if err != nil {
@@ -81,10 +105,12 @@ func measure(b *testing.B, cat *catalog.Catalog, lists archive, off decide.Reduc
 			b.Fatal(err)
 		}
 	}
+	cpu = (cpuSeconds() - before) / float64(b.N)
+	b.ReportMetric(cpu, "cpu-s/op")
 	b.ReportMetric(float64(queries), "queries")
 	b.ReportMetric(float64(len(report.Findings)), "findings")
 	b.ReportMetric(float64(len(report.Unknowns)), "unknowns")
-	return report
+	return report, cpu
 }
 
 func BenchmarkVerify(b *testing.B) {
@@ -93,18 +119,19 @@ func BenchmarkVerify(b *testing.B) {
 			dir, lists := site(b, size)
 			cat := compile(b, dir, "site.pp")
 			// The compile to compare with is a warm one, without the agent's graph.
-			started := time.Now()
+			before := cpuSeconds()
 			if _, err := puppettest.Pool(b).Site(code(dir, "site.pp"), puppettest.Node()).Compile(b.Context(), nil, catalog.Options{}); err != nil {
 				b.Fatal(err)
 			}
-			compiling := time.Since(started)
-			if report := measure(b, cat, lists, decide.Reductions{}); len(report.Findings) != 3 || len(report.Unknowns) > 0 {
-				b.Error(outline(report))
+			compiling := cpuSeconds() - before
+			report, cpu := measure(b, cat, lists, decide.Reductions{})
+			if len(report.Findings) != 3 || len(report.Unknowns) > 0 {
+				b.Error(outline(report), report.Unknowns)
 			}
 			var self syscall.Rusage
 			_ = syscall.Getrusage(syscall.RUSAGE_SELF, &self)
-			b.ReportMetric(compiling.Seconds(), "s/compile")
-			b.ReportMetric(b.Elapsed().Seconds()/float64(b.N)/compiling.Seconds(), "compiles/op")
+			b.ReportMetric(compiling, "cpu-s/compile")
+			b.ReportMetric(cpu/compiling, "compiles/op")
 			b.ReportMetric(float64(self.Maxrss>>10), "peak-MB")
 		})
 	}

@@ -21,7 +21,9 @@ import (
 // archive is a made-up distribution.
 type archive map[string]*catalog.Package
 
-func (a archive) Lookup(context.Context, []string) (map[string]*catalog.Package, error) { return a, nil }
+func (a archive) Lookup(context.Context, []string) (map[string]*catalog.Package, error) {
+	return a, nil
+}
 
 // add takes paths as a listing has them: a directory ends in a slash, and a file in /etc is a conffile.
 func (a archive) add(name, depends, paths string) *catalog.Package {

@@ -207,7 +207,7 @@ func (a *analysis) unrestFinding(fault *decide.Fault) Finding {
 	case len(fault.Steps) > 1:
 		f.Summary = fmt.Sprintf("%s %s in the second run, because %s changes %s after it", r.Ref(), acts, a.ref(fault.Steps[1]), a.subject(fault.Cells))
 		f.Remedy = "Let one resource manage " + a.subject(fault.Cells) + ", or make the two agree."
-		if !a.order.Before(fault.Steps[0], fault.Steps[1]) {
+		if ordering := (Ordering{First: a.ref(fault.Steps[1]), Then: r.Ref()}); slices.ContainsFunc(a.report.Findings, func(other Finding) bool { return slices.Contains(other.Orderings, ordering) }) {
 			f.Remedy += " They are in no order; putting " + a.ref(fault.Steps[1]) + " first may be enough."
 		}
 	case r.Type == "Exec" && r.Param("creates") == nil && r.Param("onlyif") == nil && r.Param("unless") == nil:

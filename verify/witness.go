@@ -18,7 +18,7 @@ const (
 
 func (a *analysis) witness(fault *decide.Fault) *Witness {
 	start := func(id lang.CellID) lang.Value { return fault.Start.Get(a.World, id) }
-	cells, relevant := slices.Sorted(maps.Keys(fault.Start)), map[lang.CellID]bool{}
+	cells, relevant := slices.Sorted(maps.Keys(fault.Start)), make([]bool, len(a.World.Cells))
 	for _, step := range fault.Steps[:min(2, len(fault.Steps))] {
 		a.cellsOf(step, func(id lang.CellID) {
 			// What a new machine is taken to have is part of the witness too.
@@ -35,9 +35,13 @@ func (a *analysis) witness(fault *decide.Fault) *Witness {
 	cells = slices.DeleteFunc(cells, func(id lang.CellID) bool { return a.World.Cells[id].Begin != nil })
 	w := &Witness{Start: a.facts(cells, start), New: len(fault.Start) == 0}
 	isOrder := len(fault.Runs) == 2 && !slices.Equal(fault.Runs[0].Order, fault.Runs[1].Order)
+	writers := make([]bool, len(a.Resources))
+	for step, r := range a.Resources {
+		r.Body.Walk(nil, func(s, _ *lang.Stmt) { writers[step] = writers[step] || s.Op == lang.OpSet && relevant[s.Cell] })
+	}
 	lacking := map[lang.CellID]bool{}
 	for _, trace := range fault.Runs {
-		order := a.matteringSteps(trace, fault.Steps, relevant)
+		order := matteringSteps(trace, fault.Steps, writers)
 		for _, step := range order {
 			a.cellsOf(step, func(id lang.CellID) {
 				if cell := a.World.Cells[id]; cell.Property == "state" && cell.Begin == nil && start(id) == lang.Nothing {
@@ -66,16 +70,10 @@ func (a *analysis) cellsOf(step int, visit func(lang.CellID)) {
 }
 
 // matteringSteps cuts a run down to the blamed steps, the one that fails, and a few that change what they use.
-func (a *analysis) matteringSteps(trace *decide.Trace, blamed []int, relevant map[lang.CellID]bool) []int {
+func matteringSteps(trace *decide.Trace, blamed []int, writers []bool) []int {
 	var kept []int
 	for _, step := range trace.Order {
-		matters := step == trace.Failed || slices.Contains(blamed, step)
-		if !matters && len(kept) < maxShownSteps {
-			a.Resources[step].Body.Walk(nil, func(s, _ *lang.Stmt) {
-				matters = matters || s.Op == lang.OpSet && relevant[s.Cell] && slices.Contains(trace.Changed, step)
-			})
-		}
-		if matters {
+		if step == trace.Failed || slices.Contains(blamed, step) || writers[step] && len(kept) < maxShownSteps && slices.Contains(trace.Changed, step) {
 			kept = append(kept, step)
 		}
 	}

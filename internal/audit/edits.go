@@ -73,7 +73,7 @@ func (x *fixer) parse(ctx context.Context, overlay source.Overlay, path string) 
 
 // declaration finds where a resource is written, or else the instance of a define or the class that holds it.
 func (w writer) declaration(r *catalog.Resource) (*catalog.Resource, *manifest.Body) {
-	for ; r != nil; r = w.draft.catalog.Resource(r.Container) {
+	for _, r := range w.ancestry(r) {
 		if file := w.open(r.File); file != nil {
 			if body := file.BodyOnLine(r.Line, r.Type, r.Title); body != nil {
 				return r, body
@@ -87,7 +87,7 @@ func (w writer) declaration(r *catalog.Resource) (*catalog.Resource, *manifest.B
 func (w writer) nameable(r, other *catalog.Resource) *catalog.Resource {
 	holder, _ := w.declaration(r)
 	if holder == nil {
-		if holder = w.draft.catalog.Resource(r.Container); holder == nil || holder.Type != "Class" || holder.Title == "Main" {
+		if holder = w.draft.catalog.Resource(r.Container); holder == nil || holder.Type != "Class" || strings.EqualFold(holder.Title, "main") {
 			return r
 		}
 	}
@@ -100,7 +100,7 @@ func (w writer) nameable(r, other *catalog.Resource) *catalog.Resource {
 // ancestry is a resource and all that contain it, innermost first.
 func (w writer) ancestry(r *catalog.Resource) []*catalog.Resource {
 	var chain []*catalog.Resource
-	for ; r != nil && !slices.Contains(chain, r); r = w.draft.catalog.Resource(r.Container) {
+	for ; r != nil && r.Type != "Stage" && !slices.Contains(chain, r); r = w.draft.catalog.Resource(r.Container) {
 		chain = append(chain, r)
 	}
 	return chain
@@ -170,8 +170,10 @@ func (w writer) arrow(first *catalog.Resource, targets []*catalog.Resource) edit
 	for _, then := range targets {
 		code := reference(needed).String() + " -> " + reference(w.nameable(then, first)).String()
 		holder, body := w.declaration(then)
-		for body != nil && body.Definition != nil && body.Definition.Kind == manifest.Define {
-			holder, body = w.declaration(w.draft.catalog.Resource(holder.Container))
+		for _, outer := range w.ancestry(holder) {
+			if body != nil && body.Definition != nil && body.Definition.Kind == manifest.Define {
+				holder, body = w.declaration(outer)
+			}
 		}
 		switch top := w.open(w.code.Manifest); {
 		case body != nil && !body.InLambda:

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"repair/internal/smt"
@@ -134,8 +135,37 @@ type analysis struct {
 	shaper     *lang.Shaper
 }
 
-// Decide answers all questions.
+// Decide answers all questions. A step that always fails would make every outcome the same and hide all other faults,
+// so the rest is decided again without it and its dependents, which is what Puppet goes on to apply.
 func (d *Decider) Decide(ctx context.Context, problem Problem) (*Outcome, error) {
+	found, err := d.decide(ctx, problem)
+	for skipped := 0; err == nil && skipped < len(found.AlwaysFail); {
+		problem.Steps, problem.Goals = slices.Clone(problem.Steps), nil
+		for _, fault := range found.AlwaysFail[skipped:] {
+			for step := range problem.Steps {
+				if step == fault.Steps[0] || problem.Before(fault.Steps[0], step) {
+					problem.Steps[step] = Step{}
+				}
+			}
+		}
+		var rest *Outcome
+		skipped = len(found.AlwaysFail)
+		if rest, err = d.decide(ctx, problem); err == nil {
+			found.Order, found.Unrest = union(found.Order, rest.Order), union(found.Unrest, rest.Unrest)
+			found.AlwaysFail, found.FailWhenNew = union(found.AlwaysFail, rest.AlwaysFail), union(found.FailWhenNew, rest.FailWhenNew)
+			found.Undecided, found.Queries = append(found.Undecided, rest.Undecided...), found.Queries+rest.Queries
+		}
+	}
+	return found, err
+}
+
+func union(faults, more []*Fault) []*Fault {
+	return append(faults, slices.DeleteFunc(more, func(f *Fault) bool {
+		return slices.ContainsFunc(faults, func(known *Fault) bool { return slices.Equal(known.Steps, f.Steps) })
+	})...)
+}
+
+func (d *Decider) decide(ctx context.Context, problem Problem) (*Outcome, error) {
 	a := &analysis{Decider: d, Problem: problem, shaper: lang.NewShaper(problem.World)}
 	a.ask = func(query smt.Query) (smt.Result, error) { return d.Solver.Check(ctx, query) }
 	f := encode.New(a.World, encode.Scope{})

@@ -147,6 +147,7 @@ type group struct {
 	// conflicts are the pairs that do not commute in every state.
 	conflicts []pair
 	fresh     []State
+	converged *lang.Machine
 }
 
 // pair is two unordered steps, in Puppet's order.

@@ -105,7 +105,11 @@ func (a *analysis) reach(g *group, condition *lang.Expr, cells []lang.CellID, st
 			return g.fresh[at], ""
 		}
 		if answer := a.solve(g, q, true); answer.Status == smt.Sat {
-			if start = a.complete(g, q.Start(answer)); reaches(start) {
+			picked := q.Start(answer)
+			if start = a.complete(g, picked); reaches(start) {
+				return start, ""
+			}
+			if start = a.heal(g, start, picked); reaches(start) {
 				return start, ""
 			}
 		}
@@ -191,75 +195,4 @@ func (a *analysis) reachInAnyOrder(g *group, condition *lang.Expr) (start State,
 		return nil, nil, answer.Reason
 	}
 	return a.complete(g, q.Start(answer)), readOrder(q, answer), ""
-}
-
-// decideSuccess looks for a deterministic group that fails on a new machine, or on every one.
-func (a *analysis) decideSuccess(g *group) {
-	if g.varies {
-		return
-	}
-	var whenNew *Fault
-	succeeds := false
-	for _, start := range a.usualStarts(g) {
-		run := a.replay(start, g.steps)
-		if succeeds = run.Failure == nil; succeeds {
-			break
-		}
-		if len(start) == 0 {
-			whenNew = a.failureFault(start, run)
-		}
-	}
-	if !succeeds {
-		if always := a.alwaysFails(g); always != nil {
-			a.found.AlwaysFail = append(a.found.AlwaysFail, always)
-			return
-		}
-	}
-	if whenNew != nil {
-		a.found.FailWhenNew = append(a.found.FailWhenNew, whenNew)
-	}
-}
-
-func (a *analysis) failureFault(start State, run *Trace) *Fault {
-	var cells []lang.CellID
-	a.Steps[run.Failed].Body.Walk(nil, func(s, _ *lang.Stmt) {
-		if s.Then == run.Failure {
-			cells = a.cellsOf(s.Expr)
-		}
-	})
-	return &Fault{Steps: []int{run.Failed}, Cells: a.bySignificance(cells), Start: start, Runs: []*Trace{run}}
-}
-
-func (a *analysis) alwaysFails(g *group) *Fault {
-	succeeding := func(steps int) *encode.Formula {
-		f := encode.New(a.World, encode.Scope{})
-		f.Assert(f.Not(a.inPuppetsOrder(f, g.steps[:steps]).Failed))
-		return f
-	}
-	if answer := a.solve(g, succeeding(len(g.steps)).Query(), false); answer.Status != smt.Unsat {
-		if answer.Status == smt.Unknown {
-			a.giveUp(Success, answer.Reason, g.steps...)
-		}
-		return nil
-	}
-	// The step to blame is the one that even the best start does not get past.
-	can, cannot := 0, len(g.steps)
-	for cannot-can > 1 {
-		if middle := (can + cannot) / 2; a.impossible(g, succeeding(middle)) {
-			cannot = middle
-		} else {
-			can = middle
-		}
-	}
-	f := succeeding(can)
-	includeAll(f, g)
-	if q, answer := a.refute(g, f); answer.Status == smt.Sat {
-		getsThere := func(start State) bool { return a.replay(start, g.steps).Failed == g.steps[can] }
-		if start := a.complete(g, q.Start(answer)); start != nil && getsThere(start) {
-			start = a.simplify(g, start, getsThere)
-			return a.failureFault(start, a.replay(start, g.steps))
-		}
-	}
-	a.giveUp(Success, "every run fails, but the solver did not say where", g.steps...)
-	return nil
 }

@@ -62,11 +62,9 @@ func (a *analysis) runOn(machine *lang.Machine, order []int) *Trace {
 // Differences lists the cells of the machine in which two runs that succeeded end differently.
 func Differences(world *lang.World, x, y *Trace) []lang.CellID {
 	var cells []lang.CellID
-	for _, written := range []map[lang.CellID]lang.Value{x.End.Written(), y.End.Written()} {
-		for id := range written {
-			if world.Cells[id].Begin == nil && x.End.Get(id) != y.End.Get(id) {
-				cells = append(cells, id)
-			}
+	for _, id := range slices.Concat(x.End.Written(), y.End.Written()) {
+		if x.End.Get(id) != y.End.Get(id) && world.Cells[id].Begin == nil {
+			cells = append(cells, id)
 		}
 	}
 	slices.Sort(cells)
@@ -78,57 +76,6 @@ func (a *analysis) differ(x, y *Trace) bool {
 		return x.Failure == nil || y.Failure == nil
 	}
 	return len(Differences(a.World, x, y)) > 0
-}
-
-// broken returns the cells whose rules a state breaks.
-func (a *analysis) broken(g *group, s State) []lang.CellID {
-	var cells []lang.CellID
-	read := a.reader(s)
-	for _, id := range g.cells {
-		if slices.ContainsFunc(a.World.Cells[id].Rules, func(rule lang.Rule) bool { return !rule.Holds.Holds(read) }) {
-			cells = append(cells, id)
-		}
-	}
-	return cells
-}
-
-// usualStarts are a new machine and one that has all which the catalog needs from elsewhere, as far as they are sane.
-func (a *analysis) usualStarts(g *group) []State {
-	if g.fresh == nil {
-		g.fresh = []State{}
-		if len(a.broken(g, State{})) == 0 {
-			g.fresh = append(g.fresh, State{})
-		}
-		if used := a.complete(g, nil); len(used) > 0 {
-			g.fresh = append(g.fresh, used)
-		}
-	}
-	return g.fresh
-}
-
-// complete extends what the solver has picked to a sane state of the whole group, or returns nil.
-func (a *analysis) complete(g *group, picked map[lang.CellID]lang.Value) State {
-	s := State{}
-	for _, id := range g.cells {
-		v, ok := picked[id]
-		if !ok {
-			v = a.World.Cells[id].Used
-		}
-		a.set(s, id, v)
-	}
-	for broken := a.broken(g, s); len(broken) > 0; broken = a.broken(g, s) {
-		progress := false
-		for _, id := range broken {
-			if _, ok := picked[id]; !ok && s.Get(a.World, id) != lang.Nothing {
-				progress = true
-				a.set(s, id, lang.Nothing)
-			}
-		}
-		if !progress {
-			return nil
-		}
-	}
-	return s
 }
 
 // maxEffort bounds the programs that are run to simplify one witness.
@@ -252,9 +199,12 @@ func (a *analysis) swapFault(g *group, start State, prefix []int, p pair, suffix
 	start = a.simplify(g, start, shows)
 	fault := &Fault{Steps: []int{p.first, p.second}, Start: start, Guessed: a.hingesOnGuess(g, start, shows)}
 	for _, order := range [][]int{forward, backward} {
-		run, upTo := a.replay(start, order), len(prefix)+1
-		unrest := a.unrest(order[upTo-1])
-		run.Undoes = !unrest.Holds(a.replay(start, order[:upTo]).End.Get) && unrest.Holds(a.replay(start, order[:upTo+1]).End.Get)
+		run, second := a.replay(start, order), len(prefix)+1
+		unrest, machine := a.unrest(order[second-1]), a.replay(start, order[:second]).End
+		if run.Undoes = !unrest.Holds(machine.Get); run.Undoes {
+			machine.Run(a.Steps[order[second]].Body)
+			run.Undoes = unrest.Holds(machine.Get)
+		}
 		fault.Runs = append(fault.Runs, run)
 	}
 	return fault

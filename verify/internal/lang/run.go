@@ -1,11 +1,27 @@
 package lang
 
+import (
+	"maps"
+	"slices"
+)
+
 // Machine is the plain interpreter: one run over concrete values.
 type Machine struct {
-	world   *World
-	start   func(CellID) Value
+	world *World
+	start func(CellID) Value
+	// written has the cells that the run has set, until there are enough of them to be worth a table of all cells.
 	written map[CellID]Value
+	table   []slot
+	undo    []Fact
 }
+
+type slot struct {
+	value Value
+	set   bool
+}
+
+// sparseness is how many cells the world has for each written one when the table takes over.
+const sparseness = 64
 
 // NewMachine begins a run from the state that start describes.
 func NewMachine(world *World, start func(CellID) Value) *Machine {
@@ -17,6 +33,9 @@ func (m *Machine) NextRun() *Machine { return NewMachine(m.world, m.Get) }
 
 // Get reads a cell.
 func (m *Machine) Get(id CellID) Value {
+	if m.table != nil && m.table[id].set {
+		return m.table[id].value
+	}
 	if v, ok := m.written[id]; ok {
 		return v
 	}
@@ -26,8 +45,30 @@ func (m *Machine) Get(id CellID) Value {
 	return m.start(id)
 }
 
-// Written returns the cells that the run has set, which the caller must not alter.
-func (m *Machine) Written() map[CellID]Value { return m.written }
+func (m *Machine) set(id CellID, v Value) {
+	if m.table != nil {
+		m.table[id] = slot{v, true}
+		return
+	}
+	if m.written[id] = v; len(m.written) > sparseness && len(m.written)*sparseness > len(m.world.Cells) {
+		m.table = make([]slot, len(m.world.Cells))
+		for id, v := range m.written {
+			m.table[id] = slot{v, true}
+		}
+		m.written = nil
+	}
+}
+
+// Written lists the cells that the run has set.
+func (m *Machine) Written() []CellID {
+	cells := slices.Collect(maps.Keys(m.written))
+	for id, slot := range m.table {
+		if slot.set {
+			cells = append(cells, CellID(id))
+		}
+	}
+	return cells
+}
 
 // Result is how one program went.
 type Result struct {
@@ -39,36 +80,36 @@ type Result struct {
 // Run runs one program. One that fails leaves the machine as it was.
 func (m *Machine) Run(body *Stmt) Result {
 	var result Result
-	var undo []Fact
-	m.run(body, &result, &undo)
-	for i := len(undo) - 1; i >= 0 && result.Failure != nil; i-- {
-		m.written[undo[i].Cell] = undo[i].Value
+	m.undo = m.undo[:0]
+	m.run(body, &result)
+	for i := len(m.undo) - 1; i >= 0 && result.Failure != nil; i-- {
+		m.set(m.undo[i].Cell, m.undo[i].Value)
 	}
 	return result
 }
 
-func (m *Machine) run(s *Stmt, result *Result, undo *[]Fact) {
+func (m *Machine) run(s *Stmt, result *Result) {
 	if s == nil || result.Failure != nil {
 		return
 	}
 	switch s.Op {
 	case OpSet:
-		*undo = append(*undo, Fact{s.Cell, m.Get(s.Cell)})
-		m.written[s.Cell] = s.Expr.Eval(m.Get)
+		m.undo = append(m.undo, Fact{s.Cell, m.Get(s.Cell)})
+		m.set(s.Cell, s.Expr.Eval(m.Get))
 	case OpIf:
 		if s.Expr.Holds(m.Get) {
-			m.run(s.Then, result, undo)
+			m.run(s.Then, result)
 		} else {
-			m.run(s.Else, result, undo)
+			m.run(s.Else, result)
 		}
 	case OpFail:
 		result.Failure = s
 	case OpChanged:
 		result.Changed = true
 	default:
-		m.run(s.Then, result, undo)
+		m.run(s.Then, result)
 		for _, step := range s.Steps {
-			m.run(step, result, undo)
+			m.run(step, result)
 		}
 	}
 }

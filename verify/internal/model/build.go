@@ -71,6 +71,7 @@ type Expectation struct{ What, Stem string }
 const (
 	rankRepository = iota
 	rankPackage
+	rankGroup
 	rankAccount
 	rankFile
 	rankEntry
@@ -108,6 +109,7 @@ type builder struct {
 	byName   map[[2]string]*Resource
 	assumed  map[string]bool
 	formats  map[string]*format
+	patterns map[string]*pattern
 	// localFragments are the concat_fragments whose one source is a file on the node.
 	localFragments []*Resource
 
@@ -132,12 +134,15 @@ func Build(input Input) (*Catalog, error) {
 
 func build(input Input) (*builder, error) {
 	known := newLayout(input)
-	b := newBuilder(input, known)
-	// Commands may add links and directories, which change what the paths seen so far mean.
-	if b.runModels(); known.grown {
-		b = newBuilder(input, known)
-		b.runModels()
+	// Commands may add links and directories, which change what every path means. So they are read once beforehand.
+	scout := newBuilder(input, known)
+	for _, r := range scout.Catalog.Resources {
+		if r.Type == "Exec" || r.Type == "Package" && input.Script != nil {
+			scout.runModel(r)
+		}
 	}
+	b := newBuilder(input, known)
+	b.runModels()
 	for b.pass = 1; b.pass < maxPasses; b.pass++ {
 		b.completeTree()
 		b.dirty = false
@@ -154,7 +159,7 @@ func newBuilder(input Input, known *layout) *builder {
 	b := &builder{
 		Input: input, layout: known, Catalog: &Catalog{World: lang.NewWorld()},
 		nodes: make(map[string]*node, size), cells: map[cellKey]*lang.Expr{}, accounts: map[cellKey]*account{},
-		byName: make(map[[2]string]*Resource, size), assumed: map[string]bool{}, formats: map[string]*format{},
+		byName: make(map[[2]string]*Resource, size), assumed: map[string]bool{}, formats: map[string]*format{}, patterns: map[string]*pattern{},
 	}
 	b.senders = map[*Resource][]int{}
 	for i, r := range input.Resources {
@@ -177,23 +182,27 @@ func newBuilder(input Input, known *layout) *builder {
 
 func name(r *catalog.Resource) string { return cmp.Or(r.Name, r.Title) }
 
+func (b *builder) runModel(r *Resource) {
+	b.current = r
+	*r = Resource{Resource: r.Resource, Rank: r.Rank, pending: r.pending}
+	registered, ok := registry[r.Type]
+	switch {
+	case r.Flag("noop", false):
+	case ok:
+		r.Body = registered.model(b, r)
+	default:
+		r.Body = unknownType(b, r)
+	}
+	if r.Param("schedule") != nil {
+		b.assume("A resource with a schedule is applied in every run.")
+	}
+}
+
 func (b *builder) runModels() {
 	clear(b.assumed)
 	b.software.forget()
 	for _, r := range b.Catalog.Resources {
-		b.current = r
-		*r = Resource{Resource: r.Resource, Rank: r.Rank, pending: r.pending}
-		registered, ok := registry[r.Type]
-		switch {
-		case r.Flag("noop", false):
-		case ok:
-			r.Body = registered.model(b, r)
-		default:
-			r.Body = unknownType(b, r)
-		}
-		if r.Param("schedule") != nil {
-			b.assume("A resource with a schedule is applied in every run.")
-		}
+		b.runModel(r)
 	}
 	b.current = &Resource{Resource: &catalog.Resource{Type: "Condition"}}
 	b.Goals = nil

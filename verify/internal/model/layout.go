@@ -69,8 +69,6 @@ type layout struct {
 	// ids has the first account that is declared with each kind and numeric id, and sharedIDs those declared twice.
 	ids       map[[2]string]string
 	sharedIDs map[[2]string]bool
-	// grown is whether a command has added to links or directories.
-	grown bool
 }
 
 func newLayout(input Input) *layout {
@@ -98,7 +96,6 @@ func newLayout(input Input) *layout {
 			}
 		}
 	}
-	l.grown = false
 	return l
 }
 
@@ -130,13 +127,13 @@ func filePath(r *catalog.Resource) string {
 
 func (l *layout) addDirectory(at string) {
 	for ; path.IsAbs(at) && !l.directories[at]; at = path.Dir(at) {
-		l.directories[at], l.grown = true, true
+		l.directories[at] = true
 	}
 }
 
 func (l *layout) addLink(at, target string) {
 	if _, ok := l.links[at]; !ok {
-		l.links[at], l.grown = target, true
+		l.links[at] = target
 	}
 }
 

@@ -18,10 +18,16 @@ type pattern struct {
 	// sample is a line that stands for all matching lines which no resource names.
 	sample string
 	label  string
+	// literal is a part of every match, which rules most lines out quickly.
+	literal string
 }
 
 // compilePattern reads the part of Ruby's and grep's syntax that Go shares.
-func compilePattern(expression, label string) (*pattern, bool) {
+func (b *builder) compilePattern(expression, label string) (*pattern, bool) {
+	if known := b.patterns[expression]; known != nil {
+		return known, true
+	}
+	given := expression
 	expression = "(?m)" + strings.NewReplacer(`\\`, `\\`, `\Z`, `$`, `\h`, `[[:xdigit:]]`).Replace(expression)
 	compiled, err := regexp.Compile(expression)
 	if err != nil {
@@ -29,6 +35,13 @@ func compilePattern(expression, label string) (*pattern, bool) {
 	}
 	tree, _ := syntax.Parse(expression, syntax.Perl)
 	p := &pattern{Regexp: compiled, sample: example(tree), label: label}
+	for _, part := range tree.Sub {
+		if tree.Op == syntax.OpConcat && part.Op == syntax.OpLiteral && part.Flags&syntax.FoldCase == 0 && len(part.Rune) > len(p.literal) {
+			p.literal = string(part.Rune)
+		}
+	}
+	p.literal = strings.TrimSuffix(p.literal, "\n")
+	b.patterns[given] = p
 	for _, variant := range []string{p.sample + "~", p.sample + " ~", p.sample + "0", p.sample + "x"} {
 		if p.matches(variant) {
 			p.sample = variant
@@ -39,6 +52,9 @@ func compilePattern(expression, label string) (*pattern, bool) {
 }
 
 func (p *pattern) matches(line string) bool {
+	if !strings.Contains(line, p.literal) {
+		return false
+	}
 	at := p.FindStringIndex(line + "\n")
 	return at != nil && at[0] <= len(line)
 }
@@ -78,7 +94,7 @@ func (b *builder) trackLine(n *node, line, label string) *entry {
 }
 
 func (b *builder) trackPattern(n *node, p *pattern) {
-	if !slices.ContainsFunc(n.family.patterns, func(known *pattern) bool { return known.String() == p.String() }) {
+	if !slices.Contains(n.family.patterns, p) {
 		n.family.patterns, b.dirty = append(n.family.patterns, p), true
 		b.trackLine(n, p.sample, p.label)
 	}

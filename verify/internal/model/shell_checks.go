@@ -10,7 +10,7 @@ import (
 
 // tests are the commands that only look.
 var tests = map[string]func(*call) *lang.Expr{
-	"true": succeeds, ":": succeeds, "echo": succeeds, "printf": succeeds,
+	"true": succeeds, ":": succeeds, "echo": succeeds, "printf": succeeds, "sleep": succeeds,
 	"false": func(*call) *lang.Expr { return lang.False },
 	"test":  testCommand, "[": testCommand,
 	"cmp": compare, "diff": compare,
@@ -104,7 +104,7 @@ func grep(c *call) *lang.Expr {
 			expression = wrapper[1] + expression + wrapper[2]
 		}
 	}
-	compiled, ok := compilePattern(expression, "a line that the grep of "+c.current.Ref()+" finds")
+	compiled, ok := c.compilePattern(expression, "a line that the grep of "+c.current.Ref()+" finds")
 	if !ok {
 		c.refuse("the pattern of grep is not understood")
 		return lang.True

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
 	"repair/verify/internal/lang"
@@ -115,93 +114,6 @@ func (c *call) fedBy(feeder *call) action {
 	}
 	c.refuse("this pipeline is not modelled")
 	return action{test: lang.True}
-}
-
-// printed is the output of a command whose output is a constant.
-func (c *call) printed() string {
-	switch c.name {
-	case ":", "true":
-	case "echo":
-		args, end := c.args, "\n"
-		if len(args) > 0 && args[0] == "-n" {
-			args, end = args[1:], ""
-		}
-		if text := strings.Join(args, " "); !strings.Contains(text, `\`) && !strings.HasPrefix(text, "-") {
-			return text + end
-		}
-		c.refuse("shells differ on echo with options or backslashes")
-	case "printf":
-		if len(c.args) > 0 {
-			if text, used, err := expand.Format(&expand.Config{}, c.args[0], c.args[1:]); err == nil && used >= len(c.args)-1 && len(text) < maxScript {
-				return text
-			}
-		}
-		c.refuse("this printf is not modelled")
-	default:
-		c.refuse(c.unknown())
-	}
-	return ""
-}
-
-// writeTo redirects the command's output to a file.
-func (c *call) writeTo(name string, appending bool) []step {
-	p := c.resolved(name)
-	c.current.Writes = p.name
-	if c.name == "cat" {
-		return c.concatenate(p, appending)
-	}
-	printed := c.printed()
-	write := c.write(p, c.literal(printed))
-	if appending {
-		write = nil
-		for line := range strings.Lines(printed) {
-			write = lang.Do(write, c.addLine(p.node, c.trackLine(p.node, strings.TrimSuffix(line, "\n"), "the line of "+c.current.Ref())))
-		}
-	}
-	return []step{{c.canWrite(p), lang.Do(c.touch(p), write)}}
-}
-
-// appendedFormat has one entry for each file that is appended to another, which holds what that file did.
-var appendedFormat = &format{name: "appended", parse: func(string) map[string]string { return nil }}
-
-// concatenate is cat with its output in a file. The shell has opened that before cat finds a source missing.
-func (c *call) concatenate(to place, appending bool) []step {
-	c.options("", "")
-	opened := c.touch(to)
-	if !appending {
-		opened = lang.Do(opened, c.write(to, c.literal("")))
-	}
-	steps := []step{{c.canWrite(to), opened}}
-	for i, name := range c.operands {
-		from := c.resolved(name)
-		if c.relate(from.node, to.node); from.node == to.node {
-			c.refuse("cat of a file into itself is not modelled")
-		}
-		effect := c.write(to, c.textOf(from))
-		if appending || i > 0 {
-			effect = c.appendText(from, to)
-		}
-		steps = append(steps, step{c.needFile(from), lang.If(c.readable(to), effect)})
-	}
-	c.atLeast(1)
-	return steps
-}
-
-func (c *call) appendText(from, to place) *lang.Stmt {
-	mark := c.track(to.node, &entry{entryKey: entryKey{appendedFormat, from.name}, label: "the text of " + from.name})
-	var steps []*lang.Stmt
-	for _, e := range to.family.entries {
-		had, added := c.entryCell(to.node, e), c.entryCell(from.node, e)
-		if e == mark {
-			added = c.attribute(from.node, "content")
-			steps = append(steps, lang.Set(had, lang.Choose(lang.Has(had), lang.Const(lang.Several), lang.Choose(lang.Has(added), added, present))))
-		} else if e.format == lineFormat {
-			steps = append(steps, lang.If(lang.Has(added), lang.Set(had, lang.Choose(lang.Has(had), lang.Const(lang.Several), added))))
-		} else {
-			steps = append(steps, lang.If(lang.Has(added), lang.Set(had, added)))
-		}
-	}
-	return lang.If(lang.Not(c.holds(from, c.literal(""))), steps...)
 }
 
 // resolved is a path whose last component is followed too, if the catalog makes it a link.

@@ -287,20 +287,30 @@ func abridged(names []string) string {
 
 // findConfigurations connects each running service with the resources that write the files in /etc of the package that ships it.
 func (s *software) findConfigurations() {
-	readers := map[*node][]*Resource{}
+	type reader struct {
+		*pack
+		service *Resource
+	}
+	readers := map[*node][]reader{}
 	for _, p := range s.all {
 		for _, service := range s.servicesOf(p) {
 			for _, n := range p.paths {
 				own := n.parent != nil && (n.parent.name == "/etc" || n.parent.name == "/etc/default" || n.parent.name == "/etc/sysconfig")
 				if own && runs(service) && (p.ships[n] == lang.File || resembles(path.Base(n.name), p.name, name(service.Resource))) {
-					readers[n] = append(readers[n], service)
+					readers[n] = append(readers[n], reader{p, service})
 				}
 			}
 		}
 	}
 	for _, r := range s.Catalog.Resources {
-		for n := s.nodes[r.Writes]; n != nil; n = n.parent {
-			r.Configures = append(r.Configures, readers[n]...)
+		file := s.nodes[r.Writes]
+		for n := file; n != nil && r.Type != "Sshkey"; n = n.parent {
+			for _, reader := range readers[n] {
+				// Another package's file in the same directory is that one's business.
+				if !file.shipped || reader.ships[file] != lang.Nothing {
+					r.Configures = append(r.Configures, reader.service)
+				}
+			}
 		}
 	}
 }

@@ -52,6 +52,9 @@ func fileModel(b *builder, r *Resource) *lang.Stmt {
 	if isBaseLink(filePath(r.Resource)) && ensure != "directory" {
 		return nil
 	}
+	if isWithin(filePath(r.Resource), "/etc/skel") {
+		r.Rank = rankGroup
+	}
 	if missing := missingSource(r); missing != nil && ensure != "absent" {
 		return missing
 	}

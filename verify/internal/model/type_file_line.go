@@ -16,7 +16,7 @@ func fileLineModel(b *builder, r *Resource) *lang.Stmt {
 			continue
 		}
 		var ok bool
-		if patterns[param], ok = compilePattern(r.Text(param), "another line that the "+param+" of "+r.Ref()+" finds"); !ok {
+		if patterns[param], ok = b.compilePattern(r.Text(param), "another line that the "+param+" of "+r.Ref()+" finds"); !ok {
 			return b.opaque("its pattern uses syntax that only Ruby has", r.Text("path"))
 		}
 	}

@@ -2,7 +2,7 @@ package model
 
 import "repair/verify/internal/lang"
 
-func init() { register("Group", rankAccount, groupModel) }
+func init() { register("Group", rankGroup, groupModel) }
 
 func groupModel(b *builder, r *Resource) *lang.Stmt {
 	b.assume("Numeric ids that the system allocates to users and groups are not compared.")

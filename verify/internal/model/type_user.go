@@ -101,6 +101,10 @@ func (b *builder) addUser(user, gid, home string) *lang.Stmt {
 		return created
 	}
 	p, by := b.at(home), creator{b.word(user), group, 0o022}
+	if declared := b.byName[[2]string{"Group", user}]; gid == "" && declared != nil && declared.Param("gid") != nil && !absent(declared) {
+		// groupmod leaves files with the number that useradd gave the group.
+		by.group = lang.Choose(lang.Has(b.accountProperty("group", user, "settings")), group, b.word("an earlier number of "+user))
+	}
 	steps := []*lang.Stmt{b.makeDirectories(p.up(), b.root()), b.become(p, lang.Directory, by)}
 	if b.RedHat {
 		steps = append(steps, b.setMode(p, 0o700))
@@ -112,7 +116,20 @@ func (b *builder) addUser(user, gid, home string) *lang.Stmt {
 			steps = append(steps, b.become(copied, lang.File, by), b.write(copied, b.withheld("skeleton "+name, "from /etc/skel", false)))
 		}
 	}
-	return lang.Do(created, lang.If(lang.Not(b.exists(p)), steps...))
+	return lang.Do(created, lang.If(lang.Not(b.exists(p)), append(steps, b.copySkeleton(p, by))...))
+}
+
+// copySkeleton gives a new home what the catalog has put in /etc/skel.
+func (b *builder) copySkeleton(home place, by creator) *lang.Stmt {
+	var steps []*lang.Stmt
+	if skeleton := b.nodes["/etc/skel"]; skeleton != nil && !isWithin(home.name, skeleton.name) {
+		for _, n := range slices.Clone(skeleton.children) {
+			if from := (place{n, lang.True}); n.made {
+				steps = append(steps, lang.If(b.exists(from), b.duplicate(from, b.child(home, path.Base(n.name)), by, false)))
+			}
+		}
+	}
+	return lang.Do(steps...)
 }
 
 func (b *builder) removeUser(r *Resource, user string) *lang.Stmt {
