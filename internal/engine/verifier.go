@@ -42,10 +42,7 @@ func (e *Engine) verifier(recording *trace.Recording, first catalog.Node, others
 		lists := packages.Options{Facts: node.Facts, Cache: packages.DefaultCache(), Offline: recording != nil && i > 0}
 		options := verify.Options{Solver: e.solver, OSFamily: release.Family}
 		if recording != nil && release == home {
-			lists.Recorded, lists.Limit = recording.Packages, searchFetchLimit
-		}
-		if recording != nil && i == 0 {
-			options.Known = knownFrom(recording)
+			lists.Recorded, lists.Limit, options.Known = recording.Packages, searchFetchLimit, knownFrom(recording)
 		}
 		options.Packages = packages.New(lists)
 		if a.byNode[node.Certname] = verify.New(options); recording == nil || i > 0 {
