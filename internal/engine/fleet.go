@@ -28,6 +28,8 @@ type fleet struct {
 	// hasFleet is whether others is known to be all the other nodes, even if there are none.
 	hasFleet bool
 	warnings []string
+	// doubts stand against every patch.
+	doubts []report.Check
 
 	shared shared
 	bounds

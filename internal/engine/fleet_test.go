@@ -172,6 +172,25 @@ func TestCollectedResourceIsManaged(t *testing.T) {
 	says(t, []string{r.Unexplained[0].Reason}, "another node exports")
 }
 
+func TestWhatOnlyPuppetDBKnowsIsNotGuessed(t *testing.T) {
+	for name, c := range map[string]struct{ code, resources string }{
+		"a query": {`puppetdb_query('nodes {}').each |$n| { file { "/etc/${n['certname']}": content => "port 1\n" } }`, ""},
+		"a secret": {`define peer (Pattern[/^\w+$/] $token) { file { "/etc/${title}": content => "port 1\n" } } Peer <<| |>>`,
+			`{"type": "Peer", "title": "db1", "kind": "defined_type", "parameters": {"token": "<redacted:1>"}},`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := newEngine(t, map[string]string{"manifests/site.pp": "include app\n" + c.code + "\n"})
+			recording := recordingOf(edited("/etc/db1", "port 1\n", "port 2\n"))
+			recording.Catalog = []byte(`{"resources": [` + c.resources + `{"type": "File", "title": "/etc/db1", "file": "site.pp", "parameters": {"content": "port 1\n"}}]}`)
+			// On the server, this patch would declare the file twice.
+			_, patch := review(t, e, ReviewRequest{Recording: saved(t, recording)}, map[string]string{
+				"manifests/more.pp": `file { '/etc/db1': ensure => file, content => "port 2\n", owner => root, group => root, mode => '0644' }`,
+			})
+			equal(t, "blocking", blocking(patch), "puppetdb unknown")
+		})
+	}
+}
+
 func TestManifestOrderAloneIsAnalysed(t *testing.T) {
 	const a, b = "file { '/a': content => '' }\n", "file { '/b': content => '' }\n"
 	_, c := review(t, newEngine(t, map[string]string{"manifests/site.pp": a + b}), ReviewRequest{}, map[string]string{"manifests/site.pp": b + a})

@@ -76,7 +76,8 @@ func (e *Engine) recordedSite(ctx context.Context, code puppet.Code, recording *
 	if deployed := puppet.DeployedAt(cached, code.Dir); deployed != "" {
 		code.DeployedAt = deployed
 	}
-	recorded.Collected = cached.Collected()
+	var leftOut []string
+	recorded.Collected, leftOut = e.collectedBy(ctx, code, recorded, cached)
 	s := &site{base: version{pool: e.pool, code: code}, recorded: &node{Node: recorded}, fleet: others}
 	s.verifier = e.verifier(recording, recorded, others.outlines()...)
 	ahead.handOver(ctx, s)
@@ -94,7 +95,8 @@ func (e *Engine) recordedSite(ctx context.Context, code puppet.Code, recording *
 	case empty(baseline):
 		return nil, nil, emptyCatalog(recorded.Certname)
 	}
-	return s, slices.Concat(warnings, baseline.Notes, staleness(cached, baseline, catalog.Diff(baseline, s.recorded.repeat.value))), nil
+	s.doubts = e.doubtsOf(recording.Changes, recorded, cached, baseline)
+	return s, slices.Concat(warnings, leftOut, baseline.Notes, staleness(cached, baseline, catalog.Diff(baseline, s.recorded.repeat.value))), nil
 }
 
 // prepare compiles the baseline, if no earlier round has, and labels the changes.

@@ -56,7 +56,7 @@ func (s *site) pendingChecks(given []report.Check) []report.Check {
 	for _, name := range names {
 		checks = append(checks, report.Check{Name: name, Verdict: report.Checking})
 	}
-	return append(checks, given...)
+	return slices.Concat(checks, given, s.doubts)
 }
 
 func (t *trial) version() version {

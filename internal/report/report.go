@@ -149,12 +149,13 @@ const (
 	Fleet         CheckName = "fleet"
 	Modules       CheckName = "modules"
 	Plugins       CheckName = "plugins"
+	PuppetDB      CheckName = "puppetdb"
 )
 
 var checkTitles = map[CheckName]string{
 	Compiles: "compiles", Agrees: "keeps the fix", Reaches: "fixes a twin", NoSideEffects: "no side effects",
 	Acyclic: "no cycle", Deterministic: "deterministic", Idempotent: "idempotent", Succeeds: "a run can succeed",
-	Fleet: "safe for the fleet", Modules: "modules at hand", Plugins: "agent plugins",
+	Fleet: "safe for the fleet", Modules: "modules at hand", Plugins: "agent plugins", PuppetDB: "PuppetDB at hand",
 }
 
 // Title is the check in a few words.
