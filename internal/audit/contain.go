@@ -71,7 +71,7 @@ func (w writer) escapes(statements []inclusion, r *catalog.Resource, chain []inc
 }
 
 func (w writer) isOrdered(class *catalog.Resource) bool {
-	return class.Type == "Class" && slices.ContainsFunc(w.draft.catalog.Edges, func(edge catalog.Edge) bool {
+	return class.Type == "Class" && slices.ContainsFunc(w.catalog.Edges, func(edge catalog.Edge) bool {
 		return edge.From == catalog.End(class.Ref()) && !strings.HasPrefix(edge.To, catalog.End("")) ||
 			edge.To == catalog.Start(class.Ref()) && !strings.HasPrefix(edge.From, catalog.Start(""))
 	})
@@ -79,13 +79,13 @@ func (w writer) isOrdered(class *catalog.Resource) bool {
 
 func (w writer) inclusions() []inclusion {
 	classes := map[string]*catalog.Resource{}
-	for _, r := range w.draft.catalog.Resources {
+	for _, r := range w.catalog.Resources {
 		if r.Type == "Class" {
 			classes[strings.ToLower(r.Title)] = r
 		}
 	}
 	var found []inclusion
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(append([]string{w.code.Manifest}, w.draft.catalog.Read...)))) {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(append([]string{w.code.Manifest}, w.catalog.Read...)))) {
 		if !strings.HasSuffix(path, ".pp") {
 			continue
 		}

@@ -87,7 +87,7 @@ func (w writer) declaration(r *catalog.Resource) (*catalog.Resource, *manifest.B
 func (w writer) nameable(r, other *catalog.Resource) *catalog.Resource {
 	holder, _ := w.declaration(r)
 	if holder == nil {
-		if holder = w.draft.catalog.Resource(r.Container); holder == nil || holder.Type != "Class" || strings.EqualFold(holder.Title, "main") {
+		if holder = w.catalog.Resource(r.Container); holder == nil || holder.Type != "Class" || strings.EqualFold(holder.Title, "main") {
 			return r
 		}
 	}
@@ -100,7 +100,7 @@ func (w writer) nameable(r, other *catalog.Resource) *catalog.Resource {
 // ancestry is a resource and all that contain it, innermost first.
 func (w writer) ancestry(r *catalog.Resource) []*catalog.Resource {
 	var chain []*catalog.Resource
-	for ; r != nil && r.Type != "Stage" && !slices.Contains(chain, r); r = w.draft.catalog.Resource(r.Container) {
+	for ; r != nil && r.Type != "Stage" && !slices.Contains(chain, r); r = w.catalog.Resource(r.Container) {
 		chain = append(chain, r)
 	}
 	return chain

@@ -174,11 +174,12 @@ func (a *analysis) schedule(machine *lang.Machine, todo []int) (order, stuck []i
 		stuck = nil
 		var failed []int
 		for _, step := range todo {
-			if slices.ContainsFunc(failed, func(earlier int) bool { return a.Before(earlier, step) }) {
+			switch {
+			case slices.ContainsFunc(failed, func(earlier int) bool { return a.Before(earlier, step) }):
 				stuck = append(stuck, step)
-			} else if machine.Run(a.Steps[step].Body).Failure != nil {
+			case machine.Run(a.Steps[step].Body).Failure != nil:
 				stuck, failed = append(stuck, step), append(failed, step)
-			} else {
+			default:
 				order = append(order, step)
 			}
 		}

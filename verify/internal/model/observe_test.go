@@ -94,16 +94,16 @@ func (o *observation) path(b *builder, n *node, set func(cell, v *lang.Expr)) {
 
 // differences lists the cells in which the model's machine is not the real one.
 func (o *observation) differences(b *builder, machine *lang.Machine) (found []string) {
-	for id, real := range o.cells(b) {
+	for id, actual := range o.cells(b) {
 		cell, modelled := b.World.Cells[id], machine.Get(id)
 		n := b.nodes[cell.Name]
 		switch {
-		case real == modelled || n != nil && n.supplied:
+		case actual == modelled || n != nil && n.supplied:
 		case cell.Property == "mode" && n.family.bitwise:
 		case cell.Property == "content" && (len(n.family.entries) > 0 || strings.HasSuffix(n.name, ".dpkg-dist") ||
 			slices.Contains([]string{"as the package ships it", "from /etc/skel", "as it was fetched"}, b.World.Label(modelled))):
 		default:
-			found = append(found, fmt.Sprintf("%s of %s: really %q, in the model %q", cell.Property, cell.Name, b.World.Label(real), b.World.Label(modelled)))
+			found = append(found, fmt.Sprintf("%s of %s: really %q, in the model %q", cell.Property, cell.Name, b.World.Label(actual), b.World.Label(modelled)))
 		}
 	}
 	slices.Sort(found)

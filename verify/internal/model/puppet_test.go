@@ -1,6 +1,7 @@
 package model
 
 import (
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -17,6 +18,8 @@ import (
 	"repair/verify/internal/lang"
 )
 
+var scenarios = flag.String("scenarios", "testdata/scenarios.txt", "the file of manifests and starting states")
+
 // trial is one manifest on one starting state. All trials share one machine and one run of Puppet, each under its own name.
 type trial struct {
 	name, manifest, start string
@@ -25,7 +28,7 @@ type trial struct {
 }
 
 func readTrials(t *testing.T) (trials []*trial) {
-	text, err := os.ReadFile("testdata/scenarios.txt")
+	text, err := os.ReadFile(*scenarios)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -111,12 +114,12 @@ func TestModelsAgreeWithPuppet(t *testing.T) {
 		t.Fatalf("%v\nThe modules that the tests use come with: scripts/install test", err)
 	}
 	g, covered := graph.New(cat), map[string]bool{}
-	order, real := g.Order(), observe(m)
+	order, actual := g.Order(), observe(m)
 	for _, trial := range trials {
-		if trial.builder, err = build(trial.input(g, order, real)); err != nil {
+		if trial.builder, err = build(trial.input(g, order, actual)); err != nil {
 			t.Fatal(err)
 		}
-		start := real.cells(trial.builder)
+		start := actual.cells(trial.builder)
 		trial.machine = lang.NewMachine(trial.World, func(id lang.CellID) lang.Value { return start[id] })
 		for _, r := range trial.Catalog.Resources {
 			if covered[r.Type] = true; r.Opaque != "" {
@@ -129,8 +132,8 @@ func TestModelsAgreeWithPuppet(t *testing.T) {
 		if !strings.Contains(result.Stdout, "Applied catalog") {
 			t.Fatal(result.Stdout)
 		}
-		real = observe(m)
-		trials = slices.DeleteFunc(trials, func(trial *trial) bool { return !trial.compare(t, run, result.Stdout, real) })
+		actual = observe(m)
+		trials = slices.DeleteFunc(trials, func(trial *trial) bool { return !trial.compare(t, run, result.Stdout, actual) })
 	}
 	// Debian has no package of yumrepo, apt_key needs a key, a purge would reach into the other trials, and a stage is no step.
 	for _, name := range Types() {
@@ -140,7 +143,7 @@ func TestModelsAgreeWithPuppet(t *testing.T) {
 	}
 }
 
-func (x *trial) input(g *graph.Graph, order *graph.Order, real *observation) Input {
+func (x *trial) input(g *graph.Graph, order *graph.Order, actual *observation) Input {
 	input, position := Input{Packages: listsFor(x.name)}, map[int]int{}
 	var vertices []int
 	for _, vertex := range order.Steps {
@@ -154,10 +157,10 @@ func (x *trial) input(g *graph.Graph, order *graph.Order, real *observation) Inp
 		}
 		return senders
 	}
-	_ = filepath.WalkDir(real.Path("/srv/"+x.name), func(name string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(actual.Path("/srv/"+x.name), func(name string, entry fs.DirEntry, err error) error {
 		if err == nil {
 			kind := map[fs.FileMode]string{0: "file", fs.ModeDir: "directory", fs.ModeSymlink: "link"}[entry.Type()]
-			input.Known = append(input.Known, Condition{Kind: "path", Name: strings.TrimPrefix(name, real.Path("")), Test: kind})
+			input.Known = append(input.Known, Condition{Kind: "path", Name: strings.TrimPrefix(name, actual.Path("")), Test: kind})
 		}
 		return nil
 	})
@@ -165,7 +168,7 @@ func (x *trial) input(g *graph.Graph, order *graph.Order, real *observation) Inp
 }
 
 // compare runs the model once, and reports whether the trial can go on.
-func (x *trial) compare(t *testing.T, run int, log string, real *observation) bool {
+func (x *trial) compare(t *testing.T, run int, log string, actual *observation) bool {
 	var said []string
 	var failed, changed, modelChanged bool
 	for line := range strings.Lines(log) {
@@ -190,7 +193,7 @@ func (x *trial) compare(t *testing.T, run int, log string, real *observation) bo
 	case changed != modelChanged:
 		complaints = []string{fmt.Sprintf("Puppet changes something: %v; the model: %v", changed, modelChanged)}
 	default:
-		complaints = real.differences(x.builder, x.machine)
+		complaints = actual.differences(x.builder, x.machine)
 	}
 	if complaints != nil {
 		t.Errorf("run %d of %s\nfrom: %s\n%s\n%s", run, x.manifest, x.start, strings.Join(complaints, "\n"), strings.Join(said, ""))

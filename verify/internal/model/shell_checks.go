@@ -39,7 +39,7 @@ func (c *call) testExpression(args []string) *lang.Expr {
 	if len(args) > 1 && args[0] == "!" {
 		return lang.Not(c.testExpression(args[1:]))
 	}
-	if len(args) == 2 && len(args[0]) == 2 && strings.Contains("-e-f-d-r-w-s-x-L-h", args[0]) && args[0][0] == '-' {
+	if len(args) == 2 && slices.Contains([]string{"-e", "-f", "-d", "-r", "-w", "-s", "-x", "-L", "-h"}, args[0]) {
 		return c.testPath(args[0][1], c.place(args[1]))
 	}
 	c.refuse("this form of test is not modelled")

@@ -109,12 +109,13 @@ func (c *call) appendText(from, to place) *lang.Stmt {
 	var steps []*lang.Stmt
 	for _, e := range to.family.entries {
 		had, added := c.entryCell(to.node, e), c.entryCell(from.node, e)
-		if e == mark {
+		switch {
+		case e == mark:
 			added = c.attribute(from.node, "content")
 			steps = append(steps, lang.Set(had, lang.Choose(lang.Has(had), lang.Const(lang.Several), lang.Choose(lang.Has(added), added, present))))
-		} else if e.format == lineFormat {
+		case e.format == lineFormat:
 			steps = append(steps, lang.If(lang.Has(added), lang.Set(had, lang.Choose(lang.Has(had), lang.Const(lang.Several), added))))
-		} else {
+		default:
 			steps = append(steps, lang.If(lang.Has(added), lang.Set(had, added)))
 		}
 	}

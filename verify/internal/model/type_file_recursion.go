@@ -95,11 +95,12 @@ func (f fileResource) mirror(p place, depth int) *lang.Stmt {
 			f.relate(child.node, original.node)
 			inSource, content = f.exists(original), f.textOf(original)
 		}
-		var copied *lang.Stmt
 		if inSource == lang.False {
 			steps = append(steps, f.unsourced(child, depth))
 			continue
-		} else if child.kinds[lang.Directory] {
+		}
+		var copied *lang.Stmt
+		if child.kinds[lang.Directory] {
 			copied = lang.Do(lang.Mend(f.exists(child), f.create(child, lang.Directory, f.root())), lang.If(f.isDirectory(child), f.recurse(child, depth+1)))
 		} else {
 			inSync := lang.And(f.exists(child), lang.Or(lang.Truth(!f.replace), f.holds(child, content)))

@@ -2,6 +2,7 @@ package model
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"repair/verify/internal/lang"
@@ -29,7 +30,7 @@ func (b *builder) setService(r *Resource, to *lang.Expr) *lang.Stmt {
 
 func unitFiles(service string) []string {
 	script, unit := strings.TrimSuffix(service, ".service"), service
-	if !strings.Contains(".service.socket.timer.path.mount.target.", path.Ext(service)+".") || path.Ext(service) == "" {
+	if !slices.Contains([]string{".service", ".socket", ".timer", ".path", ".mount", ".target"}, path.Ext(service)) {
 		unit += ".service"
 	}
 	units := []string{unit}
