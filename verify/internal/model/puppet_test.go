@@ -47,6 +47,7 @@ func readTrials(t *testing.T) (trials []*trial) {
 const preparation = `
 umask 022
 mkdir -p /srv/debs /var/spool/cron/crontabs /srv/origin/app
+touch /srv/debs/Packages
 git init -q --bare /srv/origin.git
 tar -cf /srv/origin.tar -C /srv/origin app
 cat >/srv/init-script <<'END'
