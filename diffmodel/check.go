@@ -99,7 +99,7 @@ func (t *Target) warnings(c Change) []string {
 	switch {
 	case c.Kind == Rename && t.moved[c.From] && ancestorIn(t.moved, c.From) == "":
 		return []string{fmt.Sprintf("Other nodes keep %s with all that it holds, and get a new %s: move their data by hand.", c.From, c.Name)}
-	case t.removed[c.Name] && ancestorIn(t.removed, c.Name) == "":
+	case c.Kind != Rename && c.Before != nil && c.Before.Type == Directory && c.After.Type != Directory && ancestorIn(t.removed, c.Name) == "":
 		return []string{fmt.Sprintf("force => true deletes %s on other nodes even where it is not empty.", c.Name)}
 	}
 	return nil

@@ -133,7 +133,9 @@ func (p *pathCheck) checkType() {
 		p.add(Gap{Attribute: "ensure", Want: want, Reverts: !lenient})
 	}
 	replacesDirectory := p.before != nil && p.before.Type == Directory && p.after.Type != Directory
-	if replacesDirectory && (p.own == nil || !p.own.Flag("force", false)) {
+	if p.moved[p.name] && p.after.Type != Directory {
+		p.add(Gap{Attribute: "ensure", Reverts: !lenient && !makes, Blocked: "it takes the place of a moved directory, which Puppet would have to delete on other nodes with its data"})
+	} else if replacesDirectory && (p.own == nil || !p.own.Flag("force", false)) {
 		p.add(Gap{Attribute: "force", Want: true})
 	}
 }

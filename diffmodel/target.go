@@ -75,6 +75,8 @@ func NewTarget(assessments []Assessment, baseline Baseline) *Target {
 			t.entries[c.In] = append(t.entries[c.In], c)
 		case c.Kind == Rename && wasDirectory:
 			t.moved[c.From] = true
+		case wasDirectory && c.After.Type == Link && slices.ContainsFunc(assessments, func(other Assessment) bool { return other.Change.Name == c.After.Target }):
+			t.moved[c.Name] = true
 		case wasDirectory && c.After.Absent && c.Noise == "":
 			t.removed[c.Name] = true
 		case c.After.Type == File:

@@ -96,6 +96,10 @@ func (r *round) choose(ctx context.Context, st strategy, forbidden [][]*option) 
 		if st.prefers != nil && !st.prefers(o) {
 			cost += weightScope * len(substantial(o.covers))
 		}
+		// Of several files that hold parts of a merged value, the node's own is not the source.
+		if st.name == "source" && ownLevel(o.Level, r.Puppet.Node()) {
+			cost++
+		}
 		// The place in the list breaks ties, so that the answer does not depend on the solver.
 		emit("(declare-const %s Bool) (assert-soft (not %[1]s) :weight %d)", names[o], cost*len(r.options)+i)
 		for _, g := range o.covers {

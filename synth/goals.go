@@ -47,6 +47,12 @@ type goal struct {
 	cosmetic bool
 }
 
+// isHeading reports whether the goal adds a [section] to a file of line resources, which its first setting brings along.
+func (g *goal) isHeading() bool {
+	line := strings.TrimSpace(g.edit.Text)
+	return g.subject.kind == someLines && g.edit.Len() == 0 && strings.HasPrefix(line, "[") && strings.HasSuffix(line, "]")
+}
+
 func (s *subject) change() string { return s.gaps[0].Change.String() }
 
 func (s *subject) isText() bool { return s.kind == wholeText || s.kind == someLines }
@@ -139,7 +145,7 @@ func (s *subject) splitText() {
 	s.groups = append(s.groups, s.goals)
 	for _, g := range s.goals {
 		s.groups = append(s.groups, []*goal{g})
-		g.cosmetic = s.hasSubstance() && s.loosely(s.with(g)) == s.loosely(s.have())
+		g.cosmetic = s.hasSubstance() && s.loosely(s.with(g)) == s.loosely(s.have()) || g.isHeading()
 	}
 	seen := map[string]bool{}
 	s.groups = slices.DeleteFunc(s.groups, func(group []*goal) bool {

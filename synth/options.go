@@ -96,8 +96,13 @@ func (r *round) proposeDirectly(s *subject) {
 			}
 		}
 	case someLines:
+		var heading []*goal
 		for _, g := range s.goals {
-			r.add(r.proposer.Lines(gap, s.have(), s.with(g)), []*goal{g}, false)
+			if g.isHeading() {
+				heading = []*goal{g}
+				continue
+			}
+			r.add(r.proposer.Lines(gap, s.with(heading...), s.with(append(heading, g)...)), []*goal{g}, false)
 		}
 		r.add(r.proposer.WholeFile(gap), s.goals, false)
 	}
@@ -140,6 +145,9 @@ func (r *round) leads(s *subject, goals []*goal) []propose.Lead {
 		}
 	default:
 		targets := [][]*goal{goals}
+		if slices.ContainsFunc(s.goals, (*goal).isHeading) {
+			targets = [][]*goal{s.goals, goals}
+		}
 		for i := 0; len(goals) > 1 && i < min(len(goals), 3); i++ {
 			targets = append(targets, goals[i:i+1])
 		}

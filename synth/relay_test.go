@@ -44,6 +44,8 @@ func relayHotfixes(s *site) map[string][]dm.Change {
 		"to-json":                   {s.sed("/etc/metrics/push.json", "false", "true")},
 		"ini-from-data":             {changed("/etc/metrics/agent.ini", file(agent, 0o644), file("[agent]\nthreads = 8\nverbose = false\n", 0o644))},
 		"ini-added-to-data":         {changed("/etc/metrics/agent.ini", file(agent, 0o644), file(agent+"queue = 500\n", 0o644))},
+		"ini-section-added":         {changed("/etc/metrics/agent.ini", file(agent, 0o644), file(agent+"\n[cache]\nsize = 64\n", 0o644))},
+		"ini-removed":               {changed("/etc/metrics/agent.ini", file(agent, 0o644), file("[agent]\nthreads = 2\n", 0o644))},
 		"fragment-argument":         {s.sed("/etc/relay/aliases", "root: ana", "root: ben")},
 		"fragment-added":            {s.sed("/etc/relay/aliases", "", "security: ben\n")},
 		"foreign-define":            {s.sed("/etc/xinetd.d/relay-status", "127.0.0.1", "127.0.0.1 192.0.2.7")},

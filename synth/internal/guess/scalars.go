@@ -194,8 +194,12 @@ func (c *Change) byType(old any, accepts []string) []Guess {
 		}
 		if isList && accepts != nil || old == nil && takes("array") {
 			add(append(slices.Clone(items), text), doubt+2)
-			if words := splitItems(text); len(words) > 1 {
+			words := splitItems(text)
+			if len(words) > 1 && !slices.ContainsFunc(words, c.kept) {
 				add(append(slices.Clone(items), words...), doubt+1)
+			} else if len(words) > 1 {
+				// The list may name the lines that get a mark.
+				add(append(slices.Clone(items), words[0]), doubt+1)
 			}
 		}
 	}
@@ -213,6 +217,11 @@ func (c *Change) byType(old any, accepts []string) []Guess {
 		}
 	}
 	return guesses
+}
+
+// kept reports whether a changed line had this word before.
+func (c *Change) kept(word any) bool {
+	return slices.ContainsFunc(c.Pairs, func(pair Pair) bool { return slices.Contains(splitItems(pair.Old), word) })
 }
 
 func splitItems(text string) []any {

@@ -45,6 +45,10 @@ func (p *Proposer) WholeFile(gap diffmodel.Gap) []Option {
 	if strings.Contains(value.Text(gap.Want), "<redacted:") {
 		return nil
 	}
+	// The whole file would fight the resources that edit its lines.
+	if len(editorsOf(p.catalog, gap.Name)) > 0 {
+		return nil
+	}
 	if gap.Resource == nil {
 		return each(p.declareNew([]diffmodel.Gap{gap}), func(o *Option) { o.Cost, o.Opening = o.Cost+cost-costWholeFile, true })
 	}
