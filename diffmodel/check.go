@@ -146,6 +146,7 @@ func (t *Target) sideEffects(patched *catalog.Catalog, touched map[string]bool) 
 		known := touched[subject(r)]
 		params := slices.DeleteFunc(slices.Clone(d.Params), func(name string) bool {
 			return slices.Contains(orderParams, name) || t.volatile(d.Ref, name) || known && slices.Contains(comparedParams, name) ||
+				name == "ensure" && statesDefault(d) ||
 				name == "content" && onlyTouchedFiles(d, touched) || known && r.Text("ensure") == "absent" && r.Param(name) == nil
 		})
 		switch {
@@ -158,6 +159,11 @@ func (t *Target) sideEffects(patched *catalog.Catalog, touched map[string]bool) 
 		}
 	}
 	return effects
+}
+
+// statesDefault reports whether a resource now says that it is present, which it was by default.
+func statesDefault(d catalog.Difference) bool {
+	return slices.Contains([]string{"Ssh_authorized_key", "Cron", "Host"}, d.New.Type) && d.Old.Param("ensure") == nil && d.New.Text("ensure") == "present"
 }
 
 // sweeps reports whether a new resource reaches files or keys that the hot-fix says nothing of.

@@ -27,6 +27,8 @@ type subject struct {
 	tried map[string]bool
 	// nearMiss is an edit that would do, but for what else it changes.
 	nearMiss string
+	// misplaced is set once the value that prints the line is known, so that blind probes would find no better.
+	misplaced bool
 }
 
 type subjectKind int
@@ -211,6 +213,8 @@ type progress struct {
 	closed []*goal
 	// opened are closer to being met, in a way that a further search may finish.
 	opened []*goal
+	// misplaced are met but for the place of their lines.
+	misplaced []*goal
 	// loose is set if some are closed only by an equivalent text.
 	loose bool
 	// unfinished counts what the opened resources still lack.
@@ -235,6 +239,8 @@ func (p *progress) measureText(s *subject, now []diffmodel.Gap) {
 		p.closed = append(p.closed, met...)
 	} else if met, clean := s.reached(got, s.loosely); clean && diffmodel.SameMeaning(now[0].Name, s.have(), s.with(met...), got) && now[0].Blocked == "" {
 		p.closed, p.loose = append(p.closed, slices.DeleteFunc(slices.Clone(met), func(g *goal) bool { return g.cosmetic })...), true
+	} else if clean && len(met) > 0 {
+		p.misplaced, p.harm = append(p.misplaced, met...), "prints it at another place, and the order may matter there"
 	} else if len(met) > 0 && s.onlyValuesOff(got, met) {
 		p.opened, p.unfinished = append(p.opened, met...), p.unfinished+1
 	} else {

@@ -129,7 +129,7 @@ func (r *round) wanting(s *subject) (goals []*goal, budget int) {
 		if best == nil || best.Cost >= propose.Doubtful || best.Blunt || best.loose || s.isText() && best.Opening || s.kind == missing && !r.flagged(g) {
 			goals = append(goals, g)
 		}
-		if (best == nil || best.Cost >= propose.Hopeless) && s.kind != missing {
+		if (best == nil || best.Cost >= propose.Hopeless) && s.kind != missing && !s.misplaced {
 			budget = min(max(probeResources/len(r.Baseline.Catalog.Resources), leastProbes), mostProbes)
 		}
 	}
@@ -211,14 +211,19 @@ func (r *round) follow(ctx context.Context, s *subject, goals []*goal, leads []p
 	var refined []propose.Lead
 	for i, t := range trials {
 		reached := slices.Concat(t.closed, t.opened)
-		if got, changed := t.texts[s]; changed && len(t.closed) == 0 {
+		if got, changed := t.texts[s]; changed && len(t.closed)+len(t.misplaced) == 0 {
 			if lead, ok := probed[i].Refined(got, s.with(goals...)); ok && r.claim(s, lead) {
 				refined = append(refined, lead)
 				continue
 			}
 		}
 		if t.fault != "" || len(reached) == 0 {
-			noteMiss(t.closed, fmt.Sprintf("%s %s", probed[i], t.fault))
+			noteMiss(slices.Concat(t.closed, t.misplaced), fmt.Sprintf("%s %s", probed[i], t.fault))
+			// A level that comes earlier or later in a merge may give the right place.
+			if len(t.misplaced) > 0 && !s.misplaced {
+				s.misplaced = true
+				r.add(r.proposer.Write(probed[i]), t.misplaced, true)
+			}
 			continue
 		}
 		proposed := r.proposer.Write(probed[i])

@@ -130,7 +130,7 @@ func (r *round) prepare(ctx context.Context, compiled *catalog.Catalog, gaps []d
 	if r.strategies, err = r.search.strategies(r.levels); err != nil {
 		return err
 	}
-	r.proposer = propose.New(r.tree, traced, r.Assessments)
+	r.proposer = propose.New(r.tree, traced, r.Assessments, gaps)
 	r.subjects = subjectsOf(r.relevant(r.target.Gaps(traced)))
 	for _, s := range r.subjects {
 		r.proposeDirectly(s)

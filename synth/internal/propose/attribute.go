@@ -40,7 +40,15 @@ func (p *Proposer) attribute(r *catalog.Resource, name string, v any) []Option {
 	}
 	options := p.follow(o, want{value: v, name: name})
 	if b := p.bodyOf(r); b != nil && isInstance(p.container(r)) && (o.Given != catalog.ByArgument || o.Inputs[0].Kind == catalog.Literal) {
-		options = slices.Concat(options, p.parameterize(r, name, o.Value, v, b.set(name, manifest.Code("$"+name))))
+		old, parameter := o.Value, name
+		if name == "ensure" && old == nil && !slices.Contains([]string{"File", "Service"}, r.Type) {
+			old = "present"
+		}
+		// A plain $ensure speaks of the whole instance.
+		if owner := p.container(r); name == "ensure" && !slices.ContainsFunc(p.gaps, func(g diffmodel.Gap) bool { return g.Name == owner.Title }) {
+			parameter = strings.ToLower(r.Type[strings.LastIndex(r.Type, "_")+1:]) + "_ensure"
+		}
+		options = slices.Concat(options, p.parameterize(r, parameter, old, v, b.set(name, manifest.Code("$"+parameter))))
 	}
 	return slices.Concat(options, p.collect(r, value.Hash{{Key: name, Value: v}}))
 }
@@ -88,6 +96,9 @@ func (p *Proposer) Resource(gaps []diffmodel.Gap) []Option {
 			rewritten.Cost += costSuspect
 		}
 		options = append(options, rewritten)
+	}
+	if ensure == "absent" {
+		options = append(options, p.switchOff(r)...)
 	}
 	if change := gaps[0].Change; change.Kind == diffmodel.Rename && ensure == "absent" {
 		vacate := b.op(func(e *manifest.Editor) {

@@ -25,7 +25,7 @@ func (p *Proposer) Missing(gaps []diffmodel.Gap) []Option {
 	gap := gaps[0]
 	options := slices.Concat(p.inCopiedDirectory(gaps), p.declareNew(gaps))
 	isNew := gap.Attribute == "ensure" && gap.Want != "absent" && gap.Change.Kind != diffmodel.Rename
-	near := neighbours(p.catalog, gap)
+	near := neighbours(p.catalog, gap, p.gaps)
 	for rank, r := range near[:min(len(near), tracedNeighbours)] {
 		if isNew && r.Type == gap.Type && r.Text("ensure") != "absent" && (r.Type != "File" || diffmodel.Ensured(r) == gap.Want) {
 			options = append(options, dearer(p.like(r, gaps), rank/2)...)
@@ -86,10 +86,10 @@ func (p *Proposer) inCopiedDirectory(gaps []diffmodel.Gap) []Option {
 		}
 		file := r.Content.Source + "/" + rest
 		if gaps[0].Want == "absent" && p.tree.Read(file) != nil {
-			return single(code.WriteFile(file, nil), costValue, "Delete the copy", r.Location)
+			return single(code.WriteFile(file, nil), costValue, "Delete a file from the copied directory", r.Location)
 		}
 		if gaps[0].Want == "file" {
-			return single(code.WriteFile(file, append([]byte{}, change.After.Content...)), costValue, "Add the file", r.Location)
+			return single(code.WriteFile(file, append([]byte{}, change.After.Content...)), costValue, "Add a file to the copied directory", r.Location)
 		}
 	}
 	return nil
@@ -103,7 +103,10 @@ func (p *Proposer) declareNew(gaps []diffmodel.Gap) []Option {
 	}
 	attributes := value.Hash{}
 	for _, g := range gaps {
-		attributes = attributes.With(g.Attribute, spelled(g.Attribute, g.Want))
+		theirs := p.declaration(near).Parameter(g.Attribute)
+		if gap.Type == "File" || near.Type != gap.Type || !at.inside || theirs == nil || theirs.Given != catalog.Inherited || value.Text(theirs.Value) != value.Text(g.Want) {
+			attributes = attributes.With(g.Attribute, spelled(g.Attribute, g.Want))
+		}
 	}
 	cost, ops := costResource, []code.Op(nil)
 	if gap.Type == "File" && !gap.Change.After.Absent && gap.Name == gap.Change.Name {

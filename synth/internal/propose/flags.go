@@ -7,6 +7,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/manifest"
 	"repair/internal/value"
 	"repair/synth/internal/guess"
 )
@@ -41,6 +42,26 @@ func (p *Proposer) Flags(gap diffmodel.Gap) []Lead {
 	}
 	slices.SortStableFunc(leads, ByDoubt)
 	return leads
+}
+
+// switchOff flips the flag that guards a resource. That alone would leave the thing on other machines, so it is also declared absent.
+func (p *Proposer) switchOff(r *catalog.Resource) []Option {
+	at := p.placeNear(r)
+	var flips []Option
+	for _, s := range slots(p.declaration(r).Title.Tests) {
+		if flag, ok := s.origin.Value.(bool); ok && s.distance == 0 && at != nil {
+			// The new declaration holds wherever its class does, and would clash where the flag stays.
+			flips = append(flips, slices.DeleteFunc(slices.Clone(p.follow(s.origin, want{value: !flag, name: s.origin.Name})), func(o Option) bool { return o.Level != nil })...)
+		}
+	}
+	if len(flips) == 0 || !isInstance(p.container(r)) {
+		return nil
+	}
+	d := manifest.Declaration{Type: strings.ToLower(r.Type), Title: r.Title, Attributes: value.Hash{{Key: "ensure", Value: manifest.Word("absent")}}}
+	if services, _ := p.related(r, "notify", "Service"); services != nil {
+		d.Attributes = d.Attributes.With("notify", references(services))
+	}
+	return together(flips, single(at.declare(d), costSplit, "Declare "+r.Ref()+" absent", at.location))
 }
 
 func (p *Proposer) mentionsTitle(o *catalog.Origin, name string) bool {

@@ -10,6 +10,7 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/manifest"
 	"repair/internal/source"
+	"repair/internal/value"
 	"repair/synth/internal/code"
 	"repair/synth/internal/guess"
 )
@@ -78,6 +79,9 @@ func closeness(r *catalog.Resource, gap diffmodel.Gap) int {
 	if user := state.Attrs["user"]; user != "" && (r.Text("user") == user || r.Type == "User" && r.Name == user) {
 		score += 15
 	}
+	if gap.Type == "Package" && r.Type == "Package" && r.Text("ensure") == "absent" {
+		score -= 5
+	}
 	if gap.Type == "Group" && r.Type == "User" || gap.Type == "User" && r.Type == "Group" {
 		score += 10
 	}
@@ -85,21 +89,53 @@ func closeness(r *catalog.Resource, gap diffmodel.Gap) int {
 }
 
 // neighbours ranks the native resources by closeness. Among equals, those of a longer list of titles or declared later come first.
-func neighbours(cat *catalog.Catalog, gap diffmodel.Gap) []*catalog.Resource {
+func neighbours(cat *catalog.Catalog, gap diffmodel.Gap, others []diffmodel.Gap) []*catalog.Resource {
 	var near []*catalog.Resource
+	// A node that gets what names the new thing has to get that too.
+	needing := map[string]bool{}
+	for _, other := range others {
+		named := slices.Contains(value.Texts(other.Want), gap.Name) ||
+			gap.Type == "File" && strings.Contains(value.Text(other.Want), gap.Name) && !strings.Contains(other.Have, gap.Name)
+		if other.Resource != nil && named {
+			needing[classOf(cat, other.Resource)] = true
+		}
+	}
 	scores, siblings := map[*catalog.Resource]int{}, map[source.Location]int{}
 	for _, r := range slices.Backward(cat.Resources) {
 		if r.Native && r.Type != "Anchor" && r.Type != "Concat_fragment" {
 			near, scores[r] = append(near, r), closeness(r, gap)
-			siblings[r.Location]++
+			if !isInstance(cat.Resource(r.Container)) && gap.Type == "File" && gap.Change.After.Shipped {
+				scores[r] += 3
+			}
+			if siblings[r.Location]++; len(needing) > 0 && needing[classOf(cat, r)] {
+				scores[r] += 15
+			}
+		}
+	}
+	// A list of packages that something requires is that thing's, and no list of tools.
+	required := map[source.Location]int{}
+	for _, r := range cat.Resources {
+		for _, ref := range r.Texts("require") {
+			if needed := cat.Resource(ref); needed != nil && needed.Type == "Package" {
+				required[needed.Location] = 1
+			}
 		}
 	}
 	slices.SortStableFunc(near, func(a, b *catalog.Resource) int {
-		return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(foreign(a), foreign(b)), cmp.Compare(siblings[b.Location], siblings[a.Location]))
+		return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(foreign(a), foreign(b)),
+			cmp.Compare(required[a.Location], required[b.Location]), cmp.Compare(siblings[b.Location], siblings[a.Location]))
 	})
 	// Two of each declaration are enough to learn from.
 	seen := map[source.Location]int{}
 	return slices.DeleteFunc(near, func(r *catalog.Resource) bool { seen[r.Location]++; return seen[r.Location] > 2 })
+}
+
+// classOf is the class or node around a resource, however many defines lie between.
+func classOf(cat *catalog.Catalog, r *catalog.Resource) string {
+	for isInstance(cat.Resource(r.Container)) {
+		r = cat.Resource(r.Container)
+	}
+	return r.Container
 }
 
 // foreign is a first guess, before anything is traced, at whether a resource comes from someone else's module.
@@ -166,7 +202,7 @@ func (p *Proposer) placeNear(r *catalog.Resource) *place {
 
 // nearest returns the closest neighbour that has a place for new code.
 func (p *Proposer) nearest(gap diffmodel.Gap) (*catalog.Resource, *place) {
-	for _, r := range neighbours(p.catalog, gap) {
+	for _, r := range neighbours(p.catalog, gap, p.gaps) {
 		if at := p.placeNear(r); at != nil {
 			return r, at
 		}

@@ -27,6 +27,11 @@ func (p *Proposer) forOneUse(r *catalog.Resource, have, text string) []Option {
 		}
 		call, o = o, o.Inputs[at]
 	}
+	if o != nil && b != nil && isInstance(p.container(r)) {
+		if options := p.forOnePrinted(r, o, b, have, text); options != nil {
+			return options
+		}
+	}
 	edit, ok := oneWord(have, text)
 	if o == nil || b == nil || !ok {
 		return nil
@@ -51,6 +56,31 @@ func (p *Proposer) forOneUse(r *catalog.Resource, have, text string) []Option {
 		was, is = old, edit.Text
 	}
 	return dearer(p.parameterize(r, name, was, is, use...), awkwardness)
+}
+
+// forOnePrinted has a define's string print a new parameter in place of a shared variable, which becomes its default.
+func (p *Proposer) forOnePrinted(r *catalog.Resource, o *catalog.Origin, b *body, have, text string) []Option {
+	if o.File != b.path || o.Kind != catalog.String {
+		return nil
+	}
+	runs, printed := p.runsOf(o)
+	start := 0
+	for i, part := range printed {
+		start += len(runs[i].Text)
+		changed, fits := hunk.Within(have, text, start, start+len(part.Text))
+		if start += len(part.Text); !fits || part.Origin.Kind != catalog.Variable || !strings.Contains(part.Origin.Name, "::") {
+			continue
+		}
+		run, name := runs[i], part.Origin.Name[strings.LastIndex(part.Origin.Name, ":")+1:]
+		use := b.op(func(e *manifest.Editor) {
+			e.Interpolate(run, len(run.Text), len(run.Text), name)
+			e.Freeze(run, "")
+		}, "print", run.Span.Start, name)
+		wanted := guess.Like(part.Origin.Value, changed)
+		return slices.Concat(p.parameterize(r, name, manifest.Code("$"+part.Origin.Name), wanted, use),
+			dearer(p.parameterize(r, name, part.Origin.Value, wanted, use), costValue))
+	}
+	return nil
 }
 
 // interpolate makes the literal text at a span of an origin's value print a variable of the definition that holds b.
@@ -162,7 +192,9 @@ func (p *Proposer) parameterize(r *catalog.Resource, name string, old, changed a
 	if _, taken := definition.Parameter(name); taken || definition.Kind == manifest.TopScope || strings.Contains(b.file.Text(definition.Span), "$"+name) {
 		return nil
 	}
-	add := b.op(func(e *manifest.Editor) { e.AddParameter(definition, typeFor(definition, old, changed), name, old) }, "parameter", name, old)
+	add := code.OnManifest(b.path, func(e *manifest.Editor) {
+		e.AddParameter(definition, typeFor(definition, old, changed), name, old)
+	}, "parameter", definition.Span.Start, name, old)
 	declared := []Option{{Ops: append([]code.Op{add}, use...), Cost: costParameter, Does: []string{"Add a parameter $" + name + " to " + definition.Name}}}
 	unset := &catalog.Origin{Kind: catalog.Parameter, Name: name, Resource: owner.Ref(), Value: old}
 	given := append(p.give(owner, unset, changed), p.spread(owner, unset, want{value: changed, name: name})...)
@@ -188,10 +220,10 @@ func typeFor(definition *manifest.Definition, old, changed any) string {
 	case []any:
 		name = "Array"
 	}
-	switch {
+	switch _, computed := old.(manifest.Code); {
 	case old == nil:
 		return "Optional[" + name + "]"
-	case fmt.Sprintf("%T", old) != fmt.Sprintf("%T", changed):
+	case fmt.Sprintf("%T", old) != fmt.Sprintf("%T", changed) && !computed:
 		return "Data"
 	}
 	return name

@@ -18,6 +18,7 @@ type Proposer struct {
 	catalog *catalog.Catalog
 	trace   *catalog.Provenance
 	changes []diffmodel.Assessment
+	gaps    []diffmodel.Gap
 	// followed remembers where each value led, since many paths meet in one origin.
 	followed map[wish][]Option
 	// copies says for which path each new file of a module is meant.
@@ -31,9 +32,9 @@ type wish struct {
 }
 
 // New returns a proposer for a catalog that was compiled with the query that Query gave.
-func New(tree *code.Tree, traced *catalog.Catalog, changes []diffmodel.Assessment) *Proposer {
+func New(tree *code.Tree, traced *catalog.Catalog, changes []diffmodel.Assessment, gaps []diffmodel.Gap) *Proposer {
 	return &Proposer{
-		tree: tree, catalog: traced, trace: traced.Provenance, changes: changes,
+		tree: tree, catalog: traced, trace: traced.Provenance, changes: changes, gaps: gaps,
 		followed: map[wish][]Option{}, copies: map[string]string{},
 	}
 }
@@ -50,7 +51,7 @@ func Query(cat *catalog.Catalog, gaps []diffmodel.Gap) *catalog.Query {
 			}
 		} else {
 			query.Conditions = true
-			near := neighbours(cat, gap)
+			near := neighbours(cat, gap, gaps)
 			resources = append(resources, near[:min(len(near), tracedNeighbours)]...)
 		}
 		if gap.Attribute == "path" {

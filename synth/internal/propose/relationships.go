@@ -54,7 +54,7 @@ func (p *Proposer) requirements(gap diffmodel.Gap, underDefaults bool, near *cat
 	}
 	parentIsManaged := p.catalog.Resource("File["+path.Dir(gap.Name)+"]") != nil && !state.Shipped
 	for _, r := range p.catalog.Resources {
-		ships := r.Type == "Package" && (gap.Type == "File" && !parentIsManaged && (state.Package == r.Name || strings.HasPrefix(state.Package, r.Name+"-")) ||
+		ships := r.Type == "Package" && (gap.Type == "File" && !parentIsManaged && belongsTo(gap.Name, state, r.Name) ||
 			gap.Type == "Service" && guess.Mentions(r.Name, gap.Name))
 		houses := r.Type == "User" && r.Flag("managehome", false) && strings.HasPrefix(gap.Name, pathOf(r)+"/") && state.Owner != r.Name
 		if (ships || houses) && r.Text("ensure") != "absent" {
@@ -62,6 +62,12 @@ func (p *Proposer) requirements(gap diffmodel.Gap, underDefaults bool, near *cat
 		}
 	}
 	return references(needed)
+}
+
+// belongsTo also takes a path that is called after the package, as one is that its install script makes.
+func belongsTo(name string, state *diffmodel.State, pkg string) bool {
+	parts := strings.FieldsFunc(name, func(r rune) bool { return r == '/' || r == '.' })
+	return state.Package == pkg || strings.HasPrefix(state.Package, pkg+"-") || strings.HasPrefix(name, "/etc/") && slices.Contains(parts, pkg)
 }
 
 // notifications are the services that the operator restarted for a file, and those that the files beside it refresh.

@@ -50,6 +50,8 @@ func brief(v any) string {
 	switch {
 	case v == nil:
 		return "undef"
+	case len(text) == 0:
+		return "''"
 	case len(text) > longest:
 		return string(text[:longest-3]) + "..."
 	}
