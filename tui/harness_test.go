@@ -25,6 +25,7 @@ func (s *spy) Choose(change, edit string) {
 	s.decisions = append(s.decisions, "choose "+change+" "+edit)
 }
 func (s *spy) Reload()               { s.decisions = append(s.decisions, "reload") }
+func (s *spy) Rehearse(id string)    { s.decisions = append(s.decisions, "rehearse "+id) }
 func (*spy) Branch(id string) string { return "hotfix_" + id }
 func (*spy) Next(int) *report.Report { panic("the tests deliver reports themselves") }
 

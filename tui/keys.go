@@ -75,6 +75,8 @@ func bindings() []binding {
 		{keys: []string{"s"}, label: "s", help: "sort the verified patches first", short: "sort", offered: onPanes, needs: need(unsorted), do: plain((*model).sort)},
 		{keys: []string{"tab"}, short: "next pane", offered: func(m *model) bool { return onPanes(m) && !cramped(m) }},
 		{keys: []string{"r"}, label: "r", help: "search again, on the code as it is now", needs: need(searching, idle, unapplied), do: plain(func(m *model) { m.session.Reload() })},
+		{keys: []string{"R"}, label: "R", help: "rehearse the patch with real Puppet, in a sandbox", needs: need(idle, unapplied, aPatch),
+			do: plain(func(m *model) { m.session.Rehearse(m.candidate().ID) })},
 		{keys: []string{"m"}, label: "m", help: "show warnings, what was not tried, and Puppet's output", do: plain(func(m *model) { m.details = onePage("Messages", messageLines) })},
 	}, movements())
 }

@@ -11,13 +11,14 @@ import (
 	"repair/internal/source"
 )
 
-// session is the engine as the picker uses it. The first six return at once; the rest wait, and so run as commands.
+// session is the engine as the picker uses it. The first seven return at once; the rest wait, and so run as commands.
 type session interface {
 	Prefer(candidate string)
 	Toggle(change string)
 	Choose(change, edit string)
 	Revise(candidate string, files source.Overlay) (string, error)
 	Reload()
+	Rehearse(candidate string)
 	Branch(candidate string) string
 
 	Next(after int) *report.Report

@@ -28,6 +28,8 @@ type Options struct {
 	// Script, if set, may supply what has been learned of an exec's command or of a package's install scripts:
 	// a shell script of simple file operations with the same effect. It returns "" where it knows nothing.
 	Script func(*catalog.Resource) string
+	// Guard is the same for an exec whose onlyif or unless has no model: a test that passes where they let it run.
+	Guard func(*catalog.Resource) string
 }
 
 // Packages knows the packages of the node's distribution and release. It must be safe for concurrent use.

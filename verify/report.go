@@ -67,6 +67,19 @@ type Report struct {
 	Warnings []Finding `json:"warnings"`
 	// Assumptions are those that the verdicts rest on.
 	Assumptions []string `json:"assumptions"`
+	// Learned are the models that the verdicts rest on and that came from running commands. Analyze runs nothing and leaves it empty.
+	Learned []Learned `json:"learned,omitempty"`
+}
+
+// Learned is the model of an exec, or of a package's install scripts, as Options.Script and Options.Guard gave it.
+type Learned struct {
+	Resource string `json:"resource"`
+	// Script and Guard are left out where they may hold a secret.
+	Script string `json:"script,omitempty"`
+	Guard  string `json:"guard,omitempty"`
+	// Runs counts the states that it was learned from, and Checked the others that it was then found to hold on.
+	Runs    int `json:"runs"`
+	Checked int `json:"checked"`
 }
 
 // Finding is one fault, unknown or warning.

@@ -95,7 +95,7 @@ func (v *Verifier) check(cat *catalog.Catalog) error {
 
 func (a *analysis) build(ctx context.Context) (err error) {
 	input := model.Input{
-		RedHat: a.options.OSFamily == "RedHat", Script: a.options.Script,
+		RedHat: a.options.OSFamily == "RedHat", Script: a.options.Script, Guard: a.options.Guard,
 		Known: modelConditions(a.options.Known), Assume: modelConditions(a.options.Assume), Assert: modelConditions(a.options.Assert),
 	}
 	position := make([]int, len(a.graph.Vertices))

@@ -22,6 +22,7 @@ type reviewFlags struct {
 	selection
 	request        engine.ReviewRequest
 	markdown, text bool
+	evidence       engine.Evidence
 }
 
 func newReviewCommand() *cobra.Command {
@@ -47,6 +48,7 @@ Exits 0 if the patch is verified, 1 if it is not, and 2 on an error.`,
 	}
 	f.bind(cmd)
 	f.bindSelection(cmd)
+	bindEvidence(cmd, &f.evidence, "the patch, and the faults that it brings in,")
 	flags := cmd.Flags()
 	flags.StringVar(&f.request.Recording, "recording", "", "a recording `file` whose hot-fix the patch has to capture")
 	flags.StringVar(&f.request.OldModules, "old-modules", "", "the `folder` that the Puppetfile installs without the patch")
@@ -88,7 +90,7 @@ func (f *reviewFlags) run(cmd *cobra.Command, name string) error {
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	options := f.options()
-	options.LeaveOut, options.TakeIn = f.leaveOut, f.takeIn
+	options.LeaveOut, options.TakeIn, options.Evidence = f.leaveOut, f.takeIn, f.evidence
 	e, err := engine.Start(options)
 	if err != nil {
 		return err

@@ -32,9 +32,10 @@ func (s *selection) bindSelection(cmd *cobra.Command) {
 type searchFlags struct {
 	commonFlags
 	selection
-	scope  string
-	limit  int
-	budget time.Duration
+	scope    string
+	limit    int
+	budget   time.Duration
+	evidence engine.Evidence
 
 	pick          int
 	apply         bool
@@ -45,6 +46,7 @@ type searchFlags struct {
 func (f *searchFlags) bind(cmd *cobra.Command) {
 	f.commonFlags.bind(cmd)
 	f.bindSelection(cmd)
+	bindEvidence(cmd, &f.evidence, "the best or the picked patch")
 	flags := cmd.Flags()
 	flags.StringVar(&f.scope, "scope", "", "`where` to write: node, source, or the name of a Hiera level")
 	flags.Var((*jobCount)(&f.limit), "limit", "the most patches to offer")
@@ -75,7 +77,8 @@ func (f *commonFlags) options() engine.Options {
 func (f *searchFlags) start() (*engine.Engine, error) {
 	options := f.options()
 	options.Scope, options.Limit, options.Budget = f.scope, f.limit, f.budget
-	options.LeaveOut, options.TakeIn = f.leaveOut, f.takeIn
+	options.LeaveOut, options.TakeIn, options.Evidence = f.leaveOut, f.takeIn, f.evidence
+	options.Rehearse = f.evidence.Rehearse && f.pick == 0 // A failure would change the ranks before the pick.
 	return engine.Start(options)
 }
 
@@ -166,6 +169,14 @@ func (f *searchFlags) take(session *engine.Session, r *report.Report) error {
 	c, err := engine.Pick(r, f.pick)
 	if err != nil {
 		return err
+	}
+	if f.evidence.Rehearse {
+		session.Rehearse(c.ID)
+		if r, err = wait(session); err != nil {
+			return err
+		}
+		c = r.Candidate(c.ID)
+		notes = page.Sections(notes, page.Paragraph(page.Plain, "Rehearsal: "+c.Rehearsal.Outcome+": "+c.Rehearsal.Detail))
 	}
 	if obstacle := c.Obstacle(); obstacle != nil && !f.unverified {
 		return &source.Diagnostic{Summary: "that patch is not verified. " + obstacle.Name.Title() + ": " + obstacle.Summary,

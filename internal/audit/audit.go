@@ -75,7 +75,8 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 			return nil, err
 		}
 	}
-	verifier := verify.New(options)
+	verifier, stopLearning := s.analyzer(request, options)
+	defer stopLearning()
 	result := &Result{Node: s.catalog.Certname, Resources: natives(s.catalog), Catalog: s.catalog, Dir: s.code.Dir}
 	if result.Report, err = verifier.Analyze(ctx, s.catalog); err != nil {
 		return nil, err
@@ -128,6 +129,9 @@ func (r *Result) mask() {
 		r.Notes = []string{}
 	}
 	each(r.Notes, r.Assumptions)
+	for i := range r.Learned {
+		all(&r.Learned[i].Resource)
+	}
 	for _, list := range [][]verify.Finding{r.Findings, r.Unknowns, r.Warnings} {
 		for i := range list {
 			f := &list[i]

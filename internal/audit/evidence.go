@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"repair/internal/catalog"
+	"repair/internal/learn"
 	"repair/internal/rehearse"
 	"repair/verify"
 )
@@ -14,6 +16,28 @@ func (s *subject) stageOptions(ctx context.Context, request Request) (o rehearse
 		o.Modules, err = s.pool.ModulePath(ctx, s.code, s.node)
 	}
 	return o, err
+}
+
+type analyzer interface {
+	Analyze(context.Context, *catalog.Catalog) (*verify.Report, error)
+}
+
+// analyzer is the verifier, with what is learned in a sandbox if that is asked for.
+func (s *subject) analyzer(request Request, options verify.Options) (_ analyzer, stop func()) {
+	if !request.Evidence.Learn {
+		return verify.New(options), func() {}
+	}
+	learner := learn.New(learn.Options{
+		Root: request.Evidence.Root, Cache: learn.DefaultCache(),
+		Stage: func(ctx context.Context) (*rehearse.Stage, error) {
+			options, err := s.stageOptions(ctx, request)
+			if err != nil {
+				return nil, err
+			}
+			return rehearse.Open(ctx, options)
+		},
+	})
+	return learner.Verifier(options), learner.Close
 }
 
 // rehearse replays each witness. Without a sandbox, it says why and goes on.

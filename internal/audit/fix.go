@@ -24,7 +24,7 @@ const (
 // fixer tries edits that order resources, and keeps those that a compile and the whole analysis confirm.
 type fixer struct {
 	*subject
-	verifier *verify.Verifier
+	verifier analyzer
 	trials   int
 	parsed   map[string]*manifest.File
 }

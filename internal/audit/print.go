@@ -34,6 +34,9 @@ func (r *Result) Lines(t page.Theme) []page.Line {
 		page.Join(page.Heading.Of(r.Node), page.Faint.Of(", "+report.Count(r.Resources, "resource"))),
 		verdict("deterministic", r.Deterministic), verdict("idempotent", r.Idempotent),
 	}
+	if len(r.Learned) > 0 {
+		head = append(head, page.Join(page.Doubt.Of("Both rest on "+report.Count(len(r.Learned), "learned model")+".")))
+	}
 	return page.Sections(head,
 		page.Titled("Findings", describe(t.Symbol(report.Failed), r.Findings)),
 		page.Titled("Not decided", describe(t.Symbol(report.Unknown), r.Unknowns)),

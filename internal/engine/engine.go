@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"repair/internal/learn"
 	"repair/internal/puppet"
 	"repair/internal/smt"
 	"repair/internal/worktree"
@@ -25,6 +26,7 @@ type Options struct {
 	Budget time.Duration
 	// LeaveOut and TakeIn name changes, as Session.Toggle would later.
 	LeaveOut, TakeIn []string
+	Evidence
 	Services
 }
 
@@ -33,7 +35,10 @@ type Engine struct {
 	options Options
 	pool    *puppet.Pool
 	solver  *smt.Z3
-	ahead   atomic.Pointer[headStart]
+	// learner is set once a verifier needs it.
+	learner  *learn.Learner
+	learning sync.Once
+	ahead    atomic.Pointer[headStart]
 	remote
 }
 
@@ -59,6 +64,9 @@ func Start(options Options) (*Engine, error) {
 func (e *Engine) Close() {
 	e.pool.Close()
 	e.solver.Close()
+	if e.learner != nil {
+		e.learner.Close()
+	}
 }
 
 func (e *Engine) code(environment string) (puppet.Code, error) {

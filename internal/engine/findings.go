@@ -15,6 +15,8 @@ type ledger struct {
 	// deterministic and idempotent are the worst of the patched catalogs' verdicts.
 	deterministic, idempotent report.Verdict
 	advice, assumptions       []string
+	// learned names the resources whose models came from the sandbox.
+	learned []string
 }
 
 type fault struct {
@@ -47,6 +49,9 @@ func (l *ledger) enter(effect report.Effect, before, after *verify.Report) {
 		if warning.Kind != verify.AlwaysFails && !slices.ContainsFunc(before.Warnings, sameAs(warning)) {
 			l.advice = withText(l.advice, warning.Summary)
 		}
+	}
+	for _, model := range after.Learned {
+		l.learned = withText(l.learned, model.Resource)
 	}
 	l.assumptions = withText(l.assumptions, after.Assumptions...)
 	l.deterministic, l.idempotent = worse(l.deterministic, after.Deterministic), worse(l.idempotent, after.Idempotent)
@@ -146,6 +151,9 @@ func (l *ledger) check(name report.CheckName, kind verify.Kind, verdict report.V
 		}
 	}
 	if verdict == report.Proved {
+		if len(l.learned) > 0 && (name == report.Deterministic || name == report.Idempotent) {
+			proved += ", by the learned models of " + report.Few(l.learned)
+		}
 		return report.Check{Name: name, Verdict: verdict, Summary: proved}
 	}
 	return report.Check{Name: name, Verdict: report.Unknown, Inherited: len(l.introduced) == 0 && len(l.existing) > 0, Summary: "another fault keeps this from being decided"}

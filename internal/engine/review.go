@@ -141,7 +141,7 @@ func (e *Engine) reviewedSite(ctx context.Context, code puppet.Code) (*site, []s
 		return nil, nil, err
 	}
 	nodes := f.outlines()
-	return &site{base: version{pool: e.pool, code: code}, fleet: f, verifier: e.verifier(nil, nodes[0], nodes[1:]...)}, f.warnings, nil
+	return &site{base: version{pool: e.pool, code: code}, fleet: f, verifier: e.verifier(code, nil, nodes[0], nodes[1:]...)}, f.warnings, nil
 }
 
 // reviewed is the one proposal of a review. It has to capture every change of the recording.

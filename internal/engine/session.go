@@ -48,6 +48,9 @@ type Session struct {
 	chosen    map[string]string
 	edited    []*proposal
 	preferred string
+	// toRehearse lists the candidates that wait for a rehearsal. While rehearsing is set, the work in progress will come to them.
+	toRehearse []string
+	rehearsing bool
 }
 
 // round is one search, with the verification of what it found.
@@ -147,6 +150,7 @@ func (s *Session) doing(ctx context.Context, activity string) {
 // resume cancels the work in progress and starts on whatever is left to do. The mutex is held.
 func (s *Session) resume() {
 	s.stop()
+	s.rehearsing = false
 	if s.paused {
 		return
 	}
@@ -187,7 +191,10 @@ func (s *Session) work(ctx context.Context, current *round) (err error) {
 			return err
 		}
 	}
-	return s.verifyAll(ctx, current)
+	if err := s.verifyAll(ctx, current); err != nil {
+		return err
+	}
+	return s.rehearseAll(ctx, current)
 }
 
 func (s *Session) search(ctx context.Context) (*round, error) {
@@ -299,7 +306,7 @@ func (s *Session) verifyAll(ctx context.Context, current *round) error {
 }
 
 func (s *Session) show(t *trial) {
-	*s.report.Candidate(t.card.ID) = t.result
+	*s.report.Candidate(t.card.ID), t.faults = t.result, t.introduced
 	if s.report.Review {
 		s.report.Unexplained = t.missed
 	}

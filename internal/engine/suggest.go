@@ -79,7 +79,7 @@ func (e *Engine) recordedSite(ctx context.Context, code puppet.Code, recording *
 	var leftOut []string
 	recorded.Collected, leftOut = e.collectedBy(ctx, code, recorded, cached)
 	s := &site{base: version{pool: e.pool, code: code}, recorded: &node{Node: recorded}, fleet: others}
-	s.verifier = e.verifier(recording, recorded, others.outlines()...)
+	s.verifier = e.verifier(code, recording, recorded, others.outlines()...)
 	ahead.handOver(ctx, s)
 	var compiles errgroup.Group
 	compiles.Go(func() error { _, err := s.repeat(ctx, s.recorded); return err })

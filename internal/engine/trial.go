@@ -26,6 +26,8 @@ type proposal struct {
 	// whole is set where it has to capture even those parts of a change that no code can.
 	whole bool
 	hide  *masker
+	// faults are those that it was found to bring in. The session's mutex guards them.
+	faults []fault
 }
 
 // trial is the full analysis of one proposal.
@@ -39,6 +41,8 @@ type trial struct {
 	// missed lists the changes that the patch does not capture.
 	missed  []report.Unexplained
 	publish func(*trial)
+	// introduced corresponds to result.Findings.Introduced.
+	introduced []fault
 	// progress tells of a long comparison.
 	progress func(activity string)
 }
@@ -167,6 +171,7 @@ func (t *trial) book(faults *ledger) {
 	t.result.Findings = report.Findings{
 		Introduced: shown(faults.introduced, only, t.hide), Mended: shown(faults.mended, only, t.hide), Existing: shown(faults.existing, only, t.hide),
 	}
+	t.introduced = slices.Clone(faults.introduced)
 	t.result.Assumptions = t.hide.texts(faults.assumptions)
 	t.warn(faults.advice...)
 }

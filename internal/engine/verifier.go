@@ -7,6 +7,7 @@ import (
 	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/internal/packages"
+	"repair/internal/puppet"
 	"repair/internal/source"
 	"repair/trace"
 	"repair/verify"
@@ -15,10 +16,14 @@ import (
 // searchFetchLimit is how long a search waits for a package list that its recording lacks.
 const searchFetchLimit = 20 * time.Second
 
+type nodeVerifier interface {
+	Analyze(context.Context, *catalog.Catalog) (*verify.Report, error)
+}
+
 // analyzer has a verifier for each certname. Nodes of one release share theirs, and with it its proofs.
 type analyzer struct {
-	byNode map[string]*verify.Verifier
-	first  *verify.Verifier
+	byNode map[string]nodeVerifier
+	first  nodeVerifier
 }
 
 func (a analyzer) Analyze(ctx context.Context, cat *catalog.Catalog) (*verify.Report, error) {
@@ -29,9 +34,9 @@ func (a analyzer) Analyze(ctx context.Context, cat *catalog.Catalog) (*verify.Re
 }
 
 // verifier serves the given nodes. A recording belongs to the first of them.
-func (e *Engine) verifier(recording *trace.Recording, first catalog.Node, others ...catalog.Node) analyzer {
-	a := analyzer{byNode: map[string]*verify.Verifier{}}
-	shared, home := map[packages.Distribution]*verify.Verifier{}, packages.DistributionOf(first.Facts)
+func (e *Engine) verifier(code puppet.Code, recording *trace.Recording, first catalog.Node, others ...catalog.Node) analyzer {
+	a := analyzer{byNode: map[string]nodeVerifier{}}
+	shared, home := map[packages.Distribution]nodeVerifier{}, packages.DistributionOf(first.Facts)
 	for i, node := range append([]catalog.Node{first}, others...) {
 		release := packages.DistributionOf(node.Facts)
 		if v := shared[release]; v != nil {
@@ -45,7 +50,7 @@ func (e *Engine) verifier(recording *trace.Recording, first catalog.Node, others
 			lists.Recorded, lists.Limit, options.Known = recording.Packages, searchFetchLimit, knownFrom(recording)
 		}
 		options.Packages = packages.New(lists)
-		if a.byNode[node.Certname] = verify.New(options); recording == nil || i > 0 {
+		if a.byNode[node.Certname] = e.newVerifier(options, code, first, release == home); recording == nil || i > 0 {
 			shared[release] = a.byNode[node.Certname]
 		}
 	}

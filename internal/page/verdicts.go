@@ -64,6 +64,11 @@ func (t Theme) Summary(r *report.Report, c *report.Candidate) []Line {
 	if len(inherited) > 0 {
 		lines = append(lines, Hanging(Doubt.Of("! as before "), Plain.Of(strings.Join(inherited, ", ")), Faint.Of(", with or without the patch")))
 	}
+	if r := c.Rehearsal; r != nil && r.Outcome == "passed" && len(r.LeftOut) > 0 {
+		lines = append(lines, Hanging(label("rehearsal"), Doubt.Of("leaves out "+report.Count(len(r.LeftOut), "thing"))))
+	} else if r != nil && r.Outcome != "passed" && r.Outcome != "failed" {
+		lines = append(lines, Hanging(label("rehearsal"), Doubt.Of(r.Outcome+": "+strings.ReplaceAll(r.Detail, "\n", ". "))))
+	}
 	if len(c.Effects) == 0 {
 		return lines
 	}
@@ -143,7 +148,12 @@ func (t Theme) Introduced(c *report.Candidate) []Line {
 
 // background is all that bears on a patch without blocking it.
 func (t Theme) background(c *report.Candidate) []Line {
+	var leftOut []string
+	if c.Rehearsal != nil {
+		leftOut = c.Rehearsal.LeftOut
+	}
 	return Sections(
+		t.List("Left out of the rehearsal", Doubt, leftOut),
 		t.findings("Mended by the patch", c.Findings.Mended, true),
 		t.findings("Already there", c.Findings.Existing, false),
 		t.Remarks(c),

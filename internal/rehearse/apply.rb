@@ -15,8 +15,7 @@ Puppet.push_context(current_environment: environment, environments: Puppet::Envi
 def statuses(report)
   report.resource_statuses.values.map do |status|
     failure = status.events.find { |event| event.status == 'failure' }&.message if status.failed || status.failed_to_restart
-    # What a resource generates, as in a recursive directory, counts as that resource too.
-    { refs: [*status.containment_path, status.resource], changed: status.changed || status.restarted, skipped: status.skipped,
+    { ref: status.resource, changed: status.changed || status.restarted, skipped: status.skipped,
       failure: (status.failed || status.failed_to_restart ? (failure || 'it fails').scrub : '') }
   end
 end

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ import (
 type Document struct {
 	resources []resource
 	files     map[string][]byte
+	// paths has the resource that manages each.
+	paths map[string]string
 }
 
 type resource struct {
@@ -33,12 +36,14 @@ var dropped = []string{"before", "require", "notify", "subscribe", "stage", "sch
 // NewDocument takes the resources for which keep holds, or all if it is nil. Those in order are applied in that order.
 // A container, or a resource that is left out, becomes a placeholder that passes order and refreshes on.
 func NewDocument(cat *catalog.Catalog, keep func(*catalog.Resource) bool, order []string) Document {
-	d := Document{files: map[string][]byte{}}
+	d := Document{files: map[string][]byte{}, paths: map[string]string{}}
 	index := map[string]int{}
 	for _, r := range cat.Resources {
 		if r.Native && r.Type != "Schedule" && (keep == nil || keep(r) || r.Type == "Concat_fragment") {
 			index[r.Ref()] = len(d.resources)
-			d.add(r)
+			if d.add(r); r.Type == "File" || r.Type == "Concat_file" || r.Type == "Tidy" && d.paths[r.Name] == "" {
+				d.paths[r.Name] = r.Ref()
+			}
 		}
 	}
 	vertex := func(name string) int {
@@ -61,7 +66,7 @@ func NewDocument(cat *catalog.Catalog, keep func(*catalog.Resource) bool, order 
 		refs, _ := known.([]any)
 		d.resources[to].Parameters = d.resources[to].Parameters.With(key, append(refs, d.resources[from].ref()))
 	}
-	// Puppet's own placeholders take the place of their container, and so must not wait for unrelated resources.
+	// A placeholder goes as soon as it can, so that it does not hold up what comes next in the manifest.
 	slices.SortStableFunc(d.resources, func(a, b resource) int { return cmp.Compare(rank(a), rank(b)) })
 	return d
 }
@@ -81,14 +86,28 @@ func (d *Document) add(r *catalog.Resource) {
 
 // serve returns a path in the box that has the content.
 func (d *Document) serve(c *catalog.Content) string {
-	path := fmt.Sprintf("%s/files/%x", Workspace, sha256.Sum256(append([]byte(c.Digest), c.Bytes...)))
+	served := fmt.Sprintf("%s/files/%x", Workspace, sha256.Sum256(append([]byte(c.Digest), c.Bytes...)))
 	if c.Tree == nil {
-		d.files[path] = c.Bytes
+		d.files[served] = c.Bytes
 	}
 	for name, file := range c.Tree {
-		d.files[path+"/"+name] = file.Bytes
+		d.files[served+"/"+name] = file.Bytes
 	}
-	return path
+	return served
+}
+
+// owner returns the resource that generated one, as a recursive directory or a concat does, or else that one itself.
+func (d Document) owner(ref string) string {
+	name, isFile := strings.CutPrefix(strings.TrimSuffix(ref, "]"), "File[/")
+	if slices.ContainsFunc(d.resources, func(r resource) bool { return isFile && r.Type == "File" && r.Title == "/"+name }) {
+		return ref
+	}
+	for name = "/" + name; isFile && name != "/"; name = path.Dir(name) {
+		if owner := d.paths[name]; owner != "" {
+			return owner
+		}
+	}
+	return ref
 }
 
 // declare adds a resource that no code has.
@@ -101,7 +120,7 @@ func (d *Document) declare(kind, title string, parameters map[string]any) {
 	d.resources = append(d.resources, r)
 }
 
-// reference names a package, user, group or service as Puppet does.
-func reference(kind, name string) string {
-	return strings.ToUpper(kind[:1]) + kind[1:] + "[" + name + "]"
-}
+// typeOf is Puppet's name for "package", "user", "group" or "service".
+func typeOf(kind string) string { return strings.ToUpper(kind[:1]) + kind[1:] }
+
+func reference(kind, name string) string { return typeOf(kind) + "[" + name + "]" }

@@ -106,7 +106,7 @@ func (s *Stage) Apply(ctx context.Context, box *sandbox.Box, plan Plan) (*Outcom
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := readAnswers(answers[Workspace+"/answers"].Text)
+	outcome, err := readAnswers(answers[Workspace+"/answers"].Text, plan.Runs)
 	if err == nil && (len(outcome.Runs) < len(plan.Runs) || outcome.Probes == nil) {
 		err = errors.New(result.LastLine())
 	}
@@ -116,14 +116,14 @@ func (s *Stage) Apply(ctx context.Context, box *sandbox.Box, plan Plan) (*Outcom
 	return outcome, nil
 }
 
-func readAnswers(text string) (*Outcome, error) {
+func readAnswers(text string, documents []Document) (*Outcome, error) {
 	outcome := &Outcome{}
 	for line := range strings.Lines(text) {
 		var answer struct {
 			Error    string
 			Probes   map[string]map[string]string
 			Statuses []struct {
-				Refs             []string
+				Ref              string
 				Changed, Skipped bool
 				Failure          string
 			}
@@ -136,7 +136,7 @@ func readAnswers(text string) (*Outcome, error) {
 		}
 		run := Run{Failures: map[string]string{}}
 		for _, status := range answer.Statuses {
-			ref := status.Refs[0]
+			ref := documents[min(len(outcome.Runs), len(documents)-1)].owner(status.Ref)
 			switch {
 			case status.Failure != "" && run.Failures[ref] == "":
 				first, _, _ := strings.Cut(status.Failure, "\n")

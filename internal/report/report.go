@@ -150,6 +150,7 @@ const (
 	Modules       CheckName = "modules"
 	Plugins       CheckName = "plugins"
 	PuppetDB      CheckName = "puppetdb"
+	Rehearsed     CheckName = "rehearsed"
 )
 
 var checkTitles = map[CheckName]string{
@@ -213,6 +214,15 @@ type Analysis struct {
 	Equivalents []Equivalent `json:"equivalents,omitempty"`
 	Warnings    []string     `json:"warnings,omitempty"`
 	Assumptions []string     `json:"assumptions,omitempty"`
+	Rehearsal   *Rehearsal   `json:"rehearsal,omitempty"`
+}
+
+// Rehearsal is what came of trying a patch with real Puppet in a sandbox.
+type Rehearsal struct {
+	// Outcome is "passed", "failed", "replayed" where there were only faults to replay, or "not rehearsed".
+	Outcome string   `json:"outcome"`
+	Detail  string   `json:"detail"`
+	LeftOut []string `json:"left_out,omitempty"`
 }
 
 // Equivalent is a file that Puppet will rewrite once, to other bytes that should mean the same as the hot-fix.
@@ -266,6 +276,8 @@ type Finding struct {
 	Witness []string `json:"witness,omitempty"`
 	Remedy  string   `json:"remedy,omitempty"`
 	Nodes   []string `json:"nodes,omitempty"`
+	// Rehearsal is the outcome of replaying the witness, if that was asked for.
+	Rehearsal string `json:"rehearsal,omitempty"`
 }
 
 // Size counts the lines that the patch adds and removes.

@@ -45,7 +45,7 @@ var capabilities = strings.Fields("CHOWN DAC_OVERRIDE FOWNER FSETID KILL SETGID 
 
 // enter joins the control groups that are listed before "--", and then runs the rest.
 const enter = `while [ "$1" != -- ]; do echo 0 >"$1/cgroup.procs" || exit 125; shift; done; shift
-echo 1000 >/proc/self/oom_score_adj; exec nice "$@"`
+echo 1000 >/proc/self/oom_score_adj; exec "$@"`
 
 func (b *Box) isolation(c Command) []string {
 	argv := []string{

@@ -23,6 +23,8 @@ type Input struct {
 	RedHat bool
 	// Script returns simple commands that stand in for an exec's command or a package's install scripts, or "".
 	Script func(*catalog.Resource) string
+	// Guard returns a test that stands in for an exec's onlyif and unless, or "".
+	Guard func(*catalog.Resource) string
 
 	Known, Assume, Assert []Condition
 }

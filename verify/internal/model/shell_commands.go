@@ -12,7 +12,7 @@ import (
 // commands are those that change something.
 var commands = map[string]func(*call) []step{
 	"touch": touch, "mkdir": mkdir, "rmdir": rmdir, "rm": rm, "unlink": rm, "cp": cp, "mv": mv, "ln": ln,
-	"chmod": chmod, "chown": chown, "chgrp": chown, "cd": cd, "install": install, "useradd": useradd, "groupadd": groupadd,
+	"chmod": chmod, "chown": chown, "chgrp": chown, "cd": cd, "install": install, "useradd": useradd, "groupadd": groupadd, "sed": sed,
 }
 
 func (c *call) each(names []string, one func(name string) step) []step {

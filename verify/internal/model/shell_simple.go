@@ -107,6 +107,10 @@ func (c *call) fedBy(feeder *call) action {
 		c.args = append(c.args, feeder.args...)
 		return action{test: grep(c)}
 	}
+	if c.name == "cmp" && len(c.args) == 3 && c.args[0] == "-s" && c.args[1] == "-" {
+		p := c.resolved(c.args[2])
+		return action{test: lang.And(c.readable(p), c.holds(p, c.literal(feeder.printed())))}
+	}
 	if c.name == "tee" {
 		if c.options("a", ""); len(c.operands) == 1 {
 			return action{steps: feeder.writeTo(c.operands[0], c.has("a"))}

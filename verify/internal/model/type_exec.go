@@ -53,7 +53,7 @@ func execModel(b *builder, r *Resource) *lang.Stmt {
 	}
 	tolerant := slices.ContainsFunc(r.Texts("returns"), func(code string) bool { return code != "0" })
 	run := func(line string) *lang.Stmt {
-		effect, err := sh.run(cmp.Or(stand, line), tolerant)
+		effect, err := sh.run(cmp.Or(stand, line), tolerant && stand == "")
 		if unclear = cmp.Or(unclear, err); err != nil {
 			effect = nil
 		}
@@ -103,7 +103,13 @@ func (sh *shell) due(r *Resource) (*lang.Expr, error) {
 	for _, param := range []string{"onlyif", "unless"} {
 		for _, line := range commandLines(r.Param(param), false) {
 			passes, err := sh.check(line)
-			if err != nil {
+			if err != nil && sh.Guard != nil && sh.Guard(r.Resource) != "" {
+				passes, err = sh.check(sh.Guard(r.Resource))
+				if err != nil {
+					return nil, err
+				}
+				return lang.And(sh.uncreated(r), passes), nil
+			} else if err != nil {
 				return nil, unsupported("in its " + param + ", " + err.Error())
 			}
 			if param == "unless" {

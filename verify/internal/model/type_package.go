@@ -25,7 +25,11 @@ func packageModel(b *builder, r *Resource) *lang.Stmt {
 	if p.list == nil {
 		r.Unlisted = system
 	}
-	b.assume("Packages' install scripts and recommended packages are not modelled. What a package ships belongs to root, with mode 0755 or 0644.")
+	if b.Script != nil && b.Script(r.Resource) != "" {
+		b.assume("What a package ships belongs to root, with mode 0755 or 0644.")
+	} else {
+		b.assume("Packages' install scripts and recommended packages are not modelled. What a package ships belongs to root, with mode 0755 or 0644.")
+	}
 	state := s.installed(p)
 	if removesPackage(r) {
 		return lang.Mend(lang.Not(lang.Has(state)), s.remove(p, r.Text("ensure") == "purged"))

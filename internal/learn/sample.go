@@ -1,0 +1,290 @@
+package learn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"repair/internal/sandbox"
+	"repair/internal/secret"
+)
+
+// A thing is a path, or an account written as "user:NAME" or "group:NAME". An account that exists is an Entry of
+// the kind File, whose text is its primary group's number.
+var accountFiles = map[string]string{"user": "/etc/passwd", "group": "/etc/group"}
+
+func isAccount(thing string) bool { return thing[0] != '/' }
+
+// state is a box with some things put otherwise.
+type state struct {
+	base    *sandbox.Box
+	changes map[string]sandbox.Entry
+}
+
+// sample is what the guards and the command did from one state.
+type sample struct {
+	state
+	// start holds that state, and seen what has been looked up in it.
+	start *sandbox.Box
+	seen  map[string]sandbox.Entry
+	// created is whether `creates` holds the command back, and passed whether the other guards let it run.
+	created, passed bool
+	// ok is whether it ran and succeeded, and said its last line if it failed.
+	ok      bool
+	said    string
+	changed map[string]sandbox.Entry
+	ended   time.Time
+}
+
+func (s *sample) ran() bool { return !s.created && s.passed }
+
+func lookUp(box *sandbox.Box, thing string) (sandbox.Entry, error) {
+	kind, name, _ := strings.Cut(thing, ":")
+	if !isAccount(thing) {
+		found, err := box.Look(thing)
+		return found[thing], err
+	}
+	found, err := box.Look(accountFiles[kind])
+	for line := range strings.Lines(found[accountFiles[kind]].Text) {
+		if fields := strings.Split(line, ":"); len(fields) > 3 && fields[0] == name {
+			return sandbox.Entry{Kind: sandbox.File, Text: strings.TrimSpace(fields[3])}, nil
+		}
+	}
+	return sandbox.Entry{}, err
+}
+
+func (s *sample) before(thing string) sandbox.Entry {
+	e, known := s.seen[thing]
+	if !known {
+		e, _ = lookUp(s.start, thing) // What cannot be read fits no model.
+		s.seen[thing] = e
+	}
+	return e
+}
+
+func (s *sample) after(thing string) sandbox.Entry {
+	if e, changed := s.changed[thing]; changed {
+		return e
+	}
+	for dir := path.Dir(thing); len(dir) > 1; dir = path.Dir(dir) {
+		if e, changed := s.changed[dir]; changed && e.Kind != sandbox.Directory {
+			return sandbox.Entry{}
+		}
+	}
+	return s.before(thing)
+}
+
+func put(box *sandbox.Box, thing string, e sandbox.Entry) error {
+	if !isAccount(thing) {
+		return box.Put(thing, e)
+	}
+	kind, name, _ := strings.Cut(thing, ":")
+	files := []string{accountFiles[kind], map[string]string{"user": "/etc/shadow", "group": "/etc/gshadow"}[kind]}
+	found, err := box.Look(files...)
+	for _, file := range files {
+		table := found[file]
+		table.Text = strings.Join(slices.DeleteFunc(strings.SplitAfter(table.Text, "\n"), func(line string) bool { return strings.HasPrefix(line, name+":") }), "")
+		err = errors.Join(err, box.Put(file, table))
+	}
+	return err
+}
+
+// try runs the guards and, if they let it, the command. With keep, it returns the box in which they ran.
+func (s *study) try(ctx context.Context, from state, keep bool) (result *sample, end *sandbox.Box, err error) {
+	if time.Now().After(s.deadline) {
+		return nil, nil, errors.New("trying it on enough states would take too long")
+	}
+	result = &sample{state: from, seen: map[string]sandbox.Entry{}, changed: map[string]sandbox.Entry{}, passed: true}
+	if result.start, err = from.base.Fork(); err != nil {
+		return nil, nil, err
+	}
+	s.boxes = append(s.boxes, result.start)
+	// From the deepest up, so that a folder which is gone takes its files along.
+	for _, thing := range slices.Backward(slices.Sorted(maps.Keys(from.changes))) {
+		if err := put(result.start, thing, from.changes[thing]); err != nil && len(from.changes) == 1 && from.changes[thing].Kind == sandbox.Absent {
+			return nil, nil, err
+		}
+	}
+	if end, err = result.start.Fork(); err != nil {
+		return nil, nil, err
+	}
+	if keep {
+		s.boxes = append(s.boxes, end)
+	} else {
+		defer end.Close()
+	}
+	result.created = slices.ContainsFunc(s.creates, func(name string) bool { return result.before(name).Kind != sandbox.Absent })
+	touched := map[string]bool{}
+	if !result.created {
+		err = s.play(ctx, result, end, touched)
+	}
+	for name := range touched {
+		s.touched[name]++
+	}
+	result.ended = time.Now()
+	return result, end, err
+}
+
+func (s *study) play(ctx context.Context, result *sample, box *sandbox.Box, touched map[string]bool) error {
+	for i, guard := range slices.Concat(s.onlyif, s.unless) {
+		answer, err := s.execute(ctx, box, guard, touched)
+		if err != nil {
+			return fmt.Errorf("in a guard, %w", err)
+		}
+		if result.passed = (answer.Status == 0) == (i < len(s.onlyif)); !result.passed {
+			break
+		}
+	}
+	maps.Copy(s.guarded, touched)
+	if len(touched) > 0 {
+		if changed, err := sandbox.Differences(result.start, box, s.counts); err != nil {
+			return err
+		} else if len(changed) > 0 {
+			return errors.New("a guard changes " + changed[0])
+		}
+	}
+	if !result.passed {
+		return nil
+	}
+	answer, err := s.execute(ctx, box, s.command, touched)
+	if result.ok, result.said = slices.Contains(s.returns, strconv.Itoa(answer.Status)), answer.LastLine(); err != nil || !result.ok {
+		return err
+	}
+	return s.noteChanges(result, box)
+}
+
+func (s *study) execute(ctx context.Context, box *sandbox.Box, c sandbox.Command, touched map[string]bool) (sandbox.Result, error) {
+	c.Hostname, c.Time = s.hostname, s.patience
+	answer, err := box.Run(ctx, c)
+	switch {
+	case err != nil:
+		return answer, err
+	case answer.Exceeded != "":
+		return answer, errors.New("it reaches the cap of " + answer.Exceeded)
+	case s.resource.Type == "Exec":
+		if err := beyondFiles(answer.Trace); err != nil {
+			return answer, err
+		}
+	}
+	// The links are those of the start, since the command may have removed anything.
+	paths, err := s.context.Resolve(slices.Concat(answer.Trace.Programs, answer.Trace.Paths))
+	for i, name := range paths {
+		touched[name], s.programs[name] = true, s.programs[name] || i < len(answer.Trace.Programs)
+	}
+	return answer, err
+}
+
+// counts is whether a change at a path is part of the effect.
+func (s *study) counts(name string) bool {
+	switch {
+	case name == "/etc/passwd" || name == "/etc/group":
+		return true
+	case s.resource.Type == "Package":
+		return !scratch.MatchString(name) && !s.unpacked[name]
+	case s.site.matters(name):
+		return !within(name, "/run/.repair")
+	}
+	return !scratch.MatchString(name) && !slices.ContainsFunc(s.trees, func(dir string) bool { return within(path.Dir(name), dir) && name != s.standIns[dir] })
+}
+
+const (
+	maxOutputs = 40
+	// maxNamed is how many new files a new folder may hold before one of them stands for the rest.
+	maxNamed = 8
+)
+
+func (s *study) noteChanges(result *sample, box *sandbox.Box) error {
+	if err := s.noteUnpacked(result.start, box); err != nil {
+		return err
+	}
+	changed, err := sandbox.Differences(result.start, box, s.counts)
+	if err != nil {
+		return err
+	}
+	if s.resource.Type == "Package" {
+		for _, name := range changed {
+			s.wrote[name] = true
+		}
+		changed = slices.DeleteFunc(changed, func(name string) bool { return !s.site.matters(name) && name != "/etc/passwd" && name != "/etc/group" })
+	} else if slices.Contains(changed, "/var/lib/dpkg/status") {
+		return errors.New("it installs or removes packages")
+	}
+	for _, dir := range changed {
+		inside := slices.DeleteFunc(slices.Clone(changed), func(name string) bool { return !within(path.Dir(name), dir) })
+		if len(inside) > maxNamed && s.counts(dir) && s.standIns[dir] == "" && result.before(dir).Kind == sandbox.Absent {
+			s.trees, s.standIns[dir] = append(s.trees, dir), inside[0]
+		}
+		if len(s.trees) > maxOutputs || len(changed) > 50_000 {
+			break
+		}
+	}
+	if changed = slices.DeleteFunc(changed, func(name string) bool { return !s.counts(name) }); len(changed) > maxOutputs {
+		return fmt.Errorf("it changes more than %d paths", maxOutputs)
+	}
+	found, err := box.Look(changed...)
+	for _, name := range changed {
+		if name == "/etc/passwd" || name == "/etc/group" {
+			err = errors.Join(err, s.noteAccounts(result, name, found[name]))
+			continue
+		}
+		result.changed[name], s.outputs[name] = found[name], true
+		s.sawSecret = s.sawSecret || secret.Withhold(name, []byte(found[name].Text)) != ""
+	}
+	if names, lookErr := box.Look("/etc/passwd", "/etc/group"); lookErr == nil {
+		s.names.learn(names["/etc/passwd"].Text, names["/etc/group"].Text)
+	}
+	return err
+}
+
+// noteUnpacked finds the files that came out of a package, which its list accounts for.
+func (s *study) noteUnpacked(start, end *sandbox.Box) error {
+	if s.resource.Type != "Package" || len(s.unpacked) > 0 {
+		return nil
+	}
+	lists, err := sandbox.Differences(start, end, func(name string) bool { return within(name, "/var/lib/dpkg/info") && path.Ext(name) == ".list" })
+	if err != nil {
+		return err
+	}
+	found, err := end.Look(lists...)
+	for _, list := range found {
+		for name := range strings.SplitSeq(list.Text, "\n") {
+			s.unpacked[inUsr(name)], s.unpacked[inUsr(name)+".dpkg-dist"] = true, true
+		}
+	}
+	return err
+}
+
+func (s *study) noteAccounts(result *sample, file string, now sandbox.Entry) error {
+	kind, old := map[string]string{"/etc/passwd": "user:", "/etc/group": "group:"}[file], result.before(file).Text
+	for line := range strings.Lines(now.Text) {
+		if fields := strings.Split(line, ":"); len(fields) > 3 && result.before(kind+fields[0]).Kind == sandbox.Absent {
+			result.changed[kind+fields[0]], s.outputs[kind+fields[0]] = sandbox.Entry{Kind: sandbox.File, Text: strings.TrimSpace(fields[3])}, true
+		}
+	}
+	if s.resource.Type == "Exec" && !strings.HasPrefix(now.Text, old) {
+		return errors.New("it changes or removes accounts")
+	}
+	return nil
+}
+
+// names has the names of users and of groups by their numbers.
+type names [2]map[string]string
+
+func (n *names) learn(passwd, group string) {
+	for i, table := range []string{passwd, group} {
+		if n[i] == nil {
+			n[i] = map[string]string{}
+		}
+		for line := range strings.Lines(table) {
+			if fields := strings.Split(line, ":"); len(fields) > 2 && n[i][fields[2]] == "" {
+				n[i][fields[2]] = fields[0]
+			}
+		}
+	}
+}

@@ -1,0 +1,172 @@
+package learn
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"repair/internal/sandbox"
+)
+
+const (
+	// nothing is the script of a command that has no effect which matters.
+	nothing = "true"
+	// maxText is the size of the longest text that a model spells out, and maxScript that of the longest that the verifier reads.
+	maxText, maxScript = 4 << 10, 16 << 10
+)
+
+func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
+func isPlain(text string) bool {
+	return len(text) <= maxText && utf8.ValidString(text) && !strings.ContainsAny(text, "\x00\r")
+}
+
+func lineTest(name, line string) string { return "grep -qxF -e " + quote(line) + " " + quote(name) }
+
+func textTest(name, text string) string {
+	return "printf %s " + quote(text) + " | cmp -s - " + quote(name)
+}
+
+func accountTest(account string) string {
+	kind, name, _ := strings.Cut(account, ":")
+	return "getent " + map[string]string{"user": "passwd", "group": "group"}[kind] + " " + quote(name)
+}
+
+// write puts the trees into words.
+func (s *study) write(m *model, guard, command *decision) error {
+	for name := range s.outputs {
+		if text := s.ownOutput(name); s.guarded[name] && (text.Large || !isPlain(text.Text)) {
+			return errors.New("a guard reads " + name + ", whose content is too long for a model")
+		}
+	}
+	if m.Script = command.statement(); guard != nil {
+		m.Guard = guard.condition()
+	}
+	if max(len(m.Script), len(m.Guard)) > maxScript {
+		return errors.New("its model would be too long")
+	}
+	return nil
+}
+
+func (d *decision) statement() string {
+	if d.test == nil {
+		return d.leaf.script()
+	}
+	return "if " + d.test.script + "; then " + d.yes.statement() + "; else " + d.no.statement() + "; fi"
+}
+
+func (d *decision) condition() string {
+	if d.test == nil {
+		return d.leaf.script()
+	}
+	switch yes, no := d.yes.condition(), d.no.condition(); {
+	case yes == "true" && no == "false":
+		return d.test.script
+	case yes == "false" && no == "true":
+		return "! " + d.test.script
+	default:
+		return fmt.Sprintf("( %s && ( %s ) ) || ( ! %[1]s && ( %[3]s ) )", d.test.script, yes, no)
+	}
+}
+
+// script makes groups, then users, then what it reads from other files, and removes last, since a source may be among that.
+func (o success) script() string {
+	stage := func(e *effect) int {
+		return slices.Index([]bool{isAccount(e.name), e.kind == sandbox.Directory && e.op != remove, e.source != "" || e.others != nil, e.op != remove, true}, true)
+	}
+	var steps []string
+	for _, e := range slices.SortedStableFunc(slices.Values(o.effects), func(a, b *effect) int { return cmp.Compare(stage(a), stage(b)) }) {
+		steps = append(steps, o.steps(e)...)
+	}
+	return cmp.Or(strings.Join(steps, " && "), nothing)
+}
+
+// literal is a text for printf. One that is long or binary is known by its digest alone.
+func literal(text string) string {
+	if !isPlain(text) {
+		text = digest([]byte(text)) + "\n"
+	}
+	return "printf %s " + quote(text)
+}
+
+func (s *study) steps(e *effect) (steps []string) {
+	name := quote(e.name)
+	fresh, always := s.settings(e)
+	create := func(first string) {
+		steps = append(steps, "{ test -e "+name+" || { "+strings.Join(append([]string{first}, fresh...), " && ")+"; }; }")
+	}
+	switch {
+	case e.op == keep:
+	case e.op == remove:
+		return []string{"rm -rf " + name}
+	case isAccount(e.name):
+		return []string{"{ " + accountTest(e.name) + " || " + s.addAccount(e) + "; }"}
+	case e.kind == sandbox.Link:
+		return []string{"ln -sfn " + quote(e.text) + " " + name}
+	case e.kind == sandbox.Directory:
+		create("mkdir " + name)
+	case e.op == seed:
+		create(literal(e.text) + " >" + name)
+	case fresh != nil:
+		create("touch " + name)
+	}
+	switch e.op {
+	case write:
+		steps = append(steps, literal(e.text)+" >"+name)
+	case extend:
+		steps = append(steps, literal(e.text)+" >>"+name)
+	case duplicate:
+		steps = append(steps, "cat "+quote(e.source)+" >"+name)
+	case derive: // It differs wherever its sources do, and has the lines that it was seen to have.
+		first := map[bool]string{true: "true", false: "cat " + quote(e.source)}[e.source == ""]
+		steps = append(steps, first+" >"+name, literal(cmp.Or(e.text, "derived\n"))+" >>"+name)
+		for _, other := range e.others {
+			steps = append(steps, "{ "+textTest(other, s.pivot.before(other).Text)+" || "+literal("from another "+other+"\n")+" >>"+name+"; }")
+		}
+	case edit:
+		for _, line := range e.dropped {
+			steps = append(steps, "sed -Ei "+quote("/^"+strings.ReplaceAll(regexp.QuoteMeta(line), "/", `\/`)+"$/d")+" "+name)
+		}
+		for _, line := range e.added {
+			steps = append(steps, "{ "+lineTest(e.name, line)+" || "+literal(line+"\n")+" >>"+name+"; }")
+		}
+	}
+	if e.op == keep && always != nil {
+		return []string{"{ ! test -e " + name + " || { " + strings.Join(always, " && ") + "; }; }"}
+	}
+	return append(steps, always...)
+}
+
+// settings are the commands that set the mode and the owners: on what is new, and in any case.
+func (s *study) settings(e *effect) (fresh, always []string) {
+	usual := [3]uint32{0o644, 0, 0}
+	if e.kind == sandbox.Directory {
+		usual[0] = 0o755
+	}
+	plainly := s.asRoot && s.resource.Param("umask") == nil && s.resource.Param("group") == nil
+	for i, a := range e.attributes {
+		word := fmt.Sprintf("%04o", a.value)
+		if id := fmt.Sprint(a.value); i > 0 {
+			word = quote(cmp.Or(s.names[i-1][id], id))
+		}
+		switch command := []string{"chmod", "chown", "chgrp"}[i] + " " + word + " " + quote(e.name); {
+		case a.always:
+			always = append(always, command)
+		case a.known && (a.value != usual[i] || !plainly):
+			fresh = append(fresh, command)
+		}
+	}
+	return fresh, always
+}
+
+func (s *study) addAccount(e *effect) string {
+	kind, name, _ := strings.Cut(e.name, ":")
+	if kind == "group" {
+		return "groupadd " + quote(name)
+	}
+	return "useradd -g " + quote(cmp.Or(s.names[1][e.text], e.text)) + " " + quote(name)
+}

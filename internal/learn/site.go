@@ -1,0 +1,237 @@
+package learn
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"repair/internal/catalog"
+	"repair/internal/rehearse"
+	"repair/internal/sandbox"
+	"repair/internal/value"
+	"repair/verify"
+)
+
+// site is what a catalog says about the paths that a command may touch.
+type site struct {
+	cat  *catalog.Catalog
+	root string
+	// named has the resources that name each path, and holders the folders above those paths.
+	named   map[string][]*catalog.Resource
+	holders map[string]bool
+	// shipped has the paths of the catalog's packages, and versions their versions.
+	shipped  map[string]bool
+	versions map[string]string
+	// earlier and later are the graph's edges.
+	earlier, later map[string][]string
+	// contexts are the boxes in which parts of the catalog have been applied, by the list of those resources.
+	contexts map[string]*setting
+}
+
+// setting is a box with what came of applying resources in it.
+type setting struct {
+	box *sandbox.Box
+	run rehearse.Run
+}
+
+var pathInText = regexp.MustCompile(`(?:^|[\s'"=<>(])(/[^\s'"<>;|&()$*?\\]+)`)
+
+func newSite(ctx context.Context, cat *catalog.Catalog, lists verify.Packages, root string) (*site, error) {
+	s := &site{
+		cat: cat, root: root, named: map[string][]*catalog.Resource{}, holders: map[string]bool{}, shipped: map[string]bool{}, versions: map[string]string{},
+		earlier: map[string][]string{}, later: map[string][]string{}, contexts: map[string]*setting{},
+	}
+	var packages []string
+	for _, r := range cat.Resources {
+		if r.Type == "Package" {
+			packages = append(packages, r.Name)
+		}
+		for _, name := range pathsOf(r) {
+			s.named[name] = append(s.named[name], r)
+			for dir := path.Dir(name); dir != "/"; dir = path.Dir(dir) {
+				s.holders[dir] = true
+			}
+		}
+	}
+	for _, edge := range cat.Edges {
+		s.earlier[edge.To], s.later[edge.From] = append(s.earlier[edge.To], edge.From), append(s.later[edge.From], edge.To)
+	}
+	if lists == nil || packages == nil {
+		return s, nil
+	}
+	found, err := lists.Lookup(ctx, packages)
+	for _, name := range packages {
+		if p := found[name]; p != nil {
+			s.versions[name] = p.Version
+			for _, file := range slices.Concat(p.Files, p.Directories) {
+				s.shipped[inUsr(file)] = true
+			}
+		}
+	}
+	return s, err
+}
+
+var mergedDirs = regexp.MustCompile(`^/(s?bin|lib\d*)(/|$)`)
+
+// inUsr allows for /bin and /lib being links into /usr.
+func inUsr(name string) string { return mergedDirs.ReplaceAllString(path.Clean(name), "/usr/$1$2") }
+
+func pathsOf(r *catalog.Resource) (paths []string) {
+	if !r.Native {
+		return nil
+	}
+	texts := []string{r.Name}
+	for _, key := range []string{"path", "target", "source", "creates", "cwd", "command", "onlyif", "unless", "incl"} {
+		if key != "path" || r.Type != "Exec" {
+			texts = append(texts, value.Texts(r.Param(key))...)
+		}
+	}
+	for _, text := range texts {
+		if path.IsAbs(text) && r.Type != "Exec" {
+			paths = append(paths, inUsr(text))
+			continue
+		}
+		for _, found := range pathInText.FindAllStringSubmatch(text, -1) {
+			paths = append(paths, inUsr(found[1]))
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(paths)))
+}
+
+// governed is whether a resource other than a command says what a path is to be.
+func (s *site) governed(name string) bool {
+	return slices.ContainsFunc(s.named[name], func(r *catalog.Resource) bool { return r.Type != "Exec" })
+}
+
+// matters is whether any resource could tell what lies at a path.
+func (s *site) matters(name string) bool {
+	return s.named[name] != nil || s.holders[name] || slices.ContainsFunc(s.named[path.Dir(name)], func(r *catalog.Resource) bool { return r.Flag("recurse", false) })
+}
+
+func (s *site) isSecret(name string) bool {
+	return slices.ContainsFunc(s.named[name], func(r *catalog.Resource) bool { return r.Content != nil && r.Content.Unknown == "sensitive" })
+}
+
+func reach(edges map[string][]string, from string) map[string]bool {
+	seen := map[string]bool{}
+	for queue := slices.Clone(edges[from]); len(queue) > 0; queue = queue[1:] {
+		if !seen[queue[0]] {
+			seen[queue[0]], queue = true, append(queue, edges[queue[0]]...)
+		}
+	}
+	return seen
+}
+
+// contextOf returns a box with all that can come before a resource. A package gets only what has to.
+// Commands that are in no order with it stay out, since nothing says that they end well.
+func (s *site) contextOf(ctx context.Context, stage *rehearse.Stage, subject *catalog.Resource) (*sandbox.Box, error) {
+	before, after := reach(s.earlier, subject.Ref()), reach(s.later, subject.Ref())
+	var refs, packages []string
+	for _, r := range s.cat.Resources {
+		unordered := subject.Type == "Exec" && r.Type != "Exec" && !after[r.Ref()]
+		if r.Native && !slices.Contains([]string{"Service", "Mount", "Notify", "Anchor"}, r.Type) && (before[r.Ref()] || unordered) {
+			if refs = append(refs, r.Ref()); rehearse.AptName(r) != "" {
+				packages = append(packages, rehearse.AptName(r))
+			}
+		}
+	}
+	key := strings.Join(refs, "\x00")
+	if s.contexts[key] == nil {
+		s.close() // Only neighbours tend to share one, and each takes space.
+		box, err := stage.Fork(nil)
+		if err != nil {
+			return nil, err
+		}
+		made := &setting{box: box}
+		if made.run, err = s.apply(ctx, stage, box, refs, packages); err != nil {
+			box.Close()
+			return nil, fmt.Errorf("applying what comes before it: %w", err)
+		}
+		s.contexts[key] = made
+	}
+	made := s.contexts[key]
+	if at := slices.IndexFunc(made.run.Failed, func(ref string) bool { return before[ref] }); at >= 0 {
+		return nil, fmt.Errorf("%s, which it follows, fails in the sandbox: %s", made.run.Failed[at], made.run.Failures[made.run.Failed[at]])
+	}
+	return made.box, nil
+}
+
+func (s *site) apply(ctx context.Context, stage *rehearse.Stage, box *sandbox.Box, refs, packages []string) (rehearse.Run, error) {
+	if err := stage.Supply(ctx, box, packages); err != nil || refs == nil {
+		return rehearse.Run{}, err
+	}
+	document := rehearse.NewDocument(s.cat, func(r *catalog.Resource) bool { return slices.Contains(refs, r.Ref()) }, nil)
+	outcome, err := stage.Apply(ctx, box, rehearse.Plan{Certname: s.cat.Certname, Runs: []rehearse.Document{document}})
+	if err != nil {
+		return rehearse.Run{}, err
+	}
+	return outcome.Runs[0], nil
+}
+
+func (s *site) close() {
+	for _, made := range s.contexts {
+		made.box.Close()
+	}
+	clear(s.contexts)
+}
+
+func digest(parts ...any) string {
+	data, _ := json.Marshal(parts) // These are texts and numbers.
+	return fmt.Sprintf("%.16x", sha256.Sum256(data))
+}
+
+// essence is what a resource does, without its place in the graph.
+func essence(r *catalog.Resource) []any {
+	params := r.Params
+	for _, key := range []string{"before", "require", "notify", "subscribe", "tag"} {
+		params = params.Without(key)
+	}
+	return []any{r.Ref(), params, r.Content}
+}
+
+// key names a command with its environment, and with the commands and accounts that come before it.
+func (s *site) key(subject *catalog.Resource) string {
+	parts, before := []any{version, s.root, essence(subject), s.versions[subject.Name]}, reach(s.earlier, subject.Ref())
+	for _, r := range s.cat.Resources {
+		if r.Type == "Exec" && before[r.Ref()] || subject.Type == "Exec" && (r.Type == "User" || r.Type == "Group") {
+			parts = append(parts, essence(r))
+		}
+	}
+	return digest(parts...)
+}
+
+// fingerprint changes with what the machine has at a path, and with what the catalog makes of it. It needs no sandbox.
+func (s *site) fingerprint(name string) string {
+	parts := []any{s.matters(name), s.shipped[name]}
+	for _, r := range s.named[name] {
+		parts = append(parts, essence(r))
+	}
+	for other := range s.named {
+		if path.Dir(other) == name {
+			parts = append(parts, digest(other))
+		}
+	}
+	slices.SortStableFunc(parts, func(a, b any) int { x, _ := a.(string); y, _ := b.(string); return strings.Compare(x, y) })
+	file := filepath.Join(cmp.Or(s.root, "/"), name)
+	switch info, err := os.Stat(file); {
+	case err != nil:
+	case !info.Mode().IsRegular():
+		parts = append(parts, info.Mode())
+	case within(name, "/usr") && !within(name, "/usr/local") || info.Size() > 1<<20:
+		parts = append(parts, info.Mode(), info.Size(), info.ModTime().UnixNano())
+	default:
+		data, _ := os.ReadFile(file)
+		parts = append(parts, info.Mode(), data)
+	}
+	return digest(parts...)
+}
+
+func within(name, dir string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }

@@ -1,0 +1,283 @@
+package learn
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"repair/internal/catalog"
+	"repair/internal/sandbox"
+	"repair/internal/secret"
+)
+
+const (
+	maxInputs = 20
+	// maxLines bounds the lines of one file that a model may test.
+	maxLines = 4
+	nobody   = 65534
+)
+
+// otherText is a content that no command knows, that most take for a comment, and that few patterns match.
+func otherText(n int) string { return otherStart + strings.Repeat("~", n) + "\n" }
+
+const otherStart = "#~~~"
+
+// priority says how much reason there is to vary a path. At 0 there is none, and below 2 it may be done without.
+func (s *study) priority(name string) int {
+	depth, e := strings.Count(name, "/"), s.bases[0].before(name)
+	_, isOwn := slices.BinarySearch([]string{"/etc", "/home", "/opt", "/srv"}, path.Dir(name))
+	switch {
+	case e.Kind == sandbox.Directory && !s.outputs[name] && (depth <= 2 && !isOwn || within(name, "/usr") && !s.site.governed(name)):
+	case e.Kind == sandbox.Special, name == "/etc/passwd", name == "/etc/group", within(name, "/run/.repair"):
+	case s.outputs[name], slices.Contains(s.creates, name):
+		return 2
+	case s.resource.Type == "Package" && s.unpacked[name] && e.Kind == sandbox.Absent:
+	case s.site.governed(name), s.site.shipped[name] && s.programs[name] && s.resource.Type == "Exec":
+		return 2
+	case s.resource.Type == "Package", s.touched[name] < 2, !s.counts(name), system.MatchString(name) && (s.site.named[name] == nil || s.programs[name] || e.Kind != sandbox.Absent):
+	case e.Kind != sandbox.Directory || s.site.shipped[name] || s.site.named[name] != nil:
+		return 1
+	}
+	return 0
+}
+
+// updateInputs takes in the things that the samples so far have used.
+func (s *study) updateInputs() error {
+	found := slices.Concat(slices.Sorted(maps.Keys(s.outputs)), s.creates, slices.Sorted(maps.Keys(s.touched)))
+	rank, text := map[string]int{}, s.text
+	for i := 0; i < len(found); i++ {
+		name := found[i]
+		if isAccount(name) {
+			rank[name] = 2
+			continue
+		}
+		if s.resource.Type == "Package" && !s.site.matters(name) {
+			continue
+		}
+		e := s.bases[0].before(name)
+		if rank[name] = s.priority(name); rank[name] > 0 && e.Kind == sandbox.Link && len(found) < 100_000 {
+			target := path.Join(path.Dir(name), e.Text)
+			if path.IsAbs(e.Text) {
+				target = path.Clean(e.Text)
+			}
+			if _, seen := rank[target]; !seen {
+				found, s.touched[target] = append(found, target), s.touched[name]
+			}
+		} else if rank[name] > 0 && e.Kind == sandbox.File {
+			text += "\n" + e.Text
+			s.sawSecret = s.sawSecret || secret.Withhold(name, []byte(e.Text)) != ""
+		}
+	}
+	for _, r := range s.site.cat.Resources {
+		account := strings.ToLower(r.Type) + ":" + r.Name
+		if (r.Type == "User" || r.Type == "Group") && r.Name != "root" && s.resource.Type == "Exec" && regexp.MustCompile(`\b`+regexp.QuoteMeta(r.Name)+`\b`).MatchString(text) {
+			found, rank[account] = append(found, account), 2
+		}
+	}
+	slices.SortStableFunc(found, func(a, b string) int { return cmp.Compare(rank[b], rank[a]) })
+	for _, name := range found {
+		switch {
+		case rank[name] == 0 || slices.Contains(s.inputs, name):
+		case len(s.inputs) < maxInputs:
+			s.inputs = append(s.inputs, name)
+		case rank[name] > 1 && !s.outputs[name]:
+			return fmt.Errorf("it uses more than %d paths that matter", maxInputs)
+		}
+	}
+	return nil
+}
+
+// hasContent is whether a thing is a file of data. Other content would only make a program another program.
+func (s *study) hasContent(name string, e sandbox.Entry) bool {
+	isCode := !s.outputs[name] && (s.programs[name] || scriptName.MatchString(name) || strings.HasPrefix(e.Text, "#!"))
+	return e.Kind == sandbox.File && !isAccount(name) && !isCode && !e.Large
+}
+
+// mayBeDirectory is whether the catalog gives any reason to think so. The verifier considers no other kinds of a path.
+func (s *study) mayBeDirectory(name string) bool {
+	return s.site.holders[name] || slices.ContainsFunc(s.site.named[name], func(r *catalog.Resource) bool {
+		return r.Type == "File" && slices.Contains([]string{"directory", "absent", "present"}, r.Text("ensure")) || r.Type == "Exec" && strings.Contains(fmt.Sprint(r.Params), " -d ")
+	})
+}
+
+// ownOutput is what the command has left at a path, if it ever changed it.
+func (s *study) ownOutput(name string) sandbox.Entry {
+	for _, other := range s.samples {
+		if e := other.changed[name]; e.Kind != sandbox.Absent {
+			return e
+		}
+	}
+	return sandbox.Entry{}
+}
+
+// variants are the other ways that a thing is tried: absent, with other content, a directory, and as the command leaves it.
+// n tells one other content from another.
+func (s *study) variants(name string, now sandbox.Entry, n int) []sandbox.Entry {
+	all := []sandbox.Entry{{}}
+	own := s.ownOutput(name)
+	model := cmp.Or(now, own, sandbox.Entry{Kind: sandbox.File, Mode: 0o644})
+	foreign := model
+	if s.outputs[name] { // This shows whether it sets the mode and the owner, or only leaves them.
+		if foreign.Mode ^= 0o004; s.asRoot {
+			foreign.UID, foreign.GID = nobody, nobody
+		}
+	}
+	switch directory := (sandbox.Entry{Kind: sandbox.Directory, Mode: 0o755}); {
+	case isAccount(name):
+	case s.hasContent(name, model):
+		foreign.Text = otherText(n)
+		if all = append(all, foreign, own); s.mayBeDirectory(name) {
+			all = append(all, directory)
+		}
+		for _, r := range s.site.named[name] {
+			if given := model; r.Content != nil && r.Content.Unknown == "" && r.Type != "Concat_fragment" {
+				given.Text = string(r.Content.Bytes)
+				all = append(all, given)
+			}
+		}
+	case s.outputs[name] && !model.Large:
+		all = append(all, foreign)
+	}
+	var distinct []sandbox.Entry
+	for _, e := range all {
+		if e != now && !slices.Contains(distinct, e) && !e.Large {
+			distinct = append(distinct, e)
+		}
+	}
+	return distinct
+}
+
+func (from state) with(name string, e sandbox.Entry) state {
+	changes := map[string]sandbox.Entry{}
+	maps.Copy(changes, from.changes)
+	changes[name] = e
+	return state{from.base, changes}
+}
+
+// sampled returns the sample of a state, or nil.
+func (s *study) sampled(from state) *sample {
+	if at := slices.IndexFunc(s.samples, func(other *sample) bool { return other.base == from.base && maps.Equal(other.changes, from.changes) }); at >= 0 {
+		return s.samples[at]
+	}
+	return nil
+}
+
+func (s *study) sample(ctx context.Context, from state) (*sample, error) {
+	if known := s.sampled(from); known != nil {
+		return known, nil
+	}
+	return s.observe(ctx, from)
+}
+
+// varyEach changes one thing at a time, until no run uses a new one.
+func (s *study) varyEach(ctx context.Context) error {
+	for i := 0; ; i++ {
+		if err := s.updateInputs(); err != nil || i == len(s.inputs) {
+			return err
+		}
+		for _, base := range s.bases {
+			if base.created && !slices.Contains(s.creates, s.inputs[i]) {
+				continue
+			}
+			for _, e := range s.variants(s.inputs[i], base.before(s.inputs[i]), 0) {
+				if _, err := s.sample(ctx, base.with(s.inputs[i], e)); err != nil {
+					return err
+				}
+			}
+		}
+	}
+}
+
+// course sums up how a run went, but for what it wrote.
+func course(s *sample) string {
+	return fmt.Sprint(s.passed, s.ok, slices.Sorted(maps.Keys(s.changed)))
+}
+
+func linesOf(text string) []string {
+	return slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
+}
+
+// findLines halves each file whose content changes the course of a run, in search of the one line that does it.
+func (s *study) findLines(ctx context.Context) error {
+	for _, name := range s.inputs {
+		for _, base := range s.bases {
+			e := base.before(name)
+			if !s.hasContent(name, e) || base.created {
+				continue
+			}
+			courseWith := func(lines []string) (string, error) {
+				e.Text = otherText(0) + strings.Join(append(slices.Clone(lines), ""), "\n")
+				result, err := s.sample(ctx, base.with(name, e))
+				if err != nil {
+					return "", err
+				}
+				return course(result), nil
+			}
+			lines := linesOf(e.Text)
+			plain, err := courseWith(nil)
+			for err == nil && plain != course(base) && len(lines) > 0 {
+				half, got := lines[:(len(lines)+1)/2], ""
+				if got, err = courseWith(half); got == course(base) && len(half) == 1 {
+					s.noteLines(name, half)
+					break
+				} else if got == course(base) {
+					lines = half
+				} else {
+					lines = lines[len(half):]
+				}
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *study) noteLines(name string, lines []string) {
+	for _, line := range lines {
+		if !slices.Contains(s.lines[name], line) && len(s.lines[name]) < maxLines && isPlain(line) && !strings.HasPrefix(line, otherStart) {
+			s.lines[name] = append(s.lines[name], line)
+		}
+	}
+}
+
+// unseenStates changes up to three things at once, with contents that no earlier state had.
+func (s *study) unseenStates(random *rand.Rand, round int) (unseen []state) {
+	wanted := heldOut
+	if s.resource.Type == "Package" {
+		wanted = 2 // Each is an installation.
+	}
+	for attempt := 0; len(unseen) < wanted && attempt < 200 && len(s.inputs) > 0; attempt++ {
+		base := s.bases[random.IntN(len(s.bases))]
+		from := base.state
+		for _, at := range random.Perm(len(s.inputs))[:min(len(s.inputs), 1+random.IntN(3))] {
+			name := s.inputs[at]
+			now := base.before(name)
+			choices := s.variants(name, now, 1+3*round+random.IntN(3))
+			if longer := now; s.hasContent(name, now) && strings.HasSuffix(now.Text, "\n") {
+				longer.Text += otherText(10 + round)
+				choices = append(choices, longer)
+			} else if !s.outputs[name] && attempt < 100 {
+				continue // Without its program a run only fails, which is known by now.
+			}
+			if len(choices) > 0 {
+				from = from.with(name, choices[random.IntN(len(choices))])
+			}
+		}
+		held := slices.ContainsFunc(s.creates, func(name string) bool {
+			e, changed := from.changes[name]
+			return changed && e.Kind != sandbox.Absent || !changed && base.created
+		})
+		if !held && s.sampled(from) == nil && !slices.ContainsFunc(unseen, func(other state) bool { return other.base == from.base && maps.Equal(other.changes, from.changes) }) {
+			unseen = append(unseen, from)
+		}
+	}
+	return unseen
+}

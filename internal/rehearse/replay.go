@@ -1,0 +1,265 @@
+package rehearse
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"repair/diffmodel"
+	"repair/internal/catalog"
+	"repair/internal/sandbox"
+)
+
+// replay is the part of a recording that can be done, and undone, in a box.
+type replay struct {
+	paths, things []diffmodel.Change
+	// tables are the files that hold changed entries. They stand for those entries.
+	tables map[string]bool
+	// secrets has the value that each placeholder has in the box.
+	secrets    map[string]string
+	impossible []string
+}
+
+var placeholder = regexp.MustCompile(`<redacted:\d+>`)
+
+func isPath(c diffmodel.Change) bool {
+	return slices.Contains([]diffmodel.Kind{diffmodel.File, diffmodel.Directory, diffmodel.Link, diffmodel.Rename}, c.Kind)
+}
+
+func newReplay(box *sandbox.Box, changes []diffmodel.Change, captures []string) (*replay, error) {
+	r := &replay{tables: map[string]bool{}, secrets: map[string]string{}}
+	for _, c := range changes {
+		if c.In != "" && c.Kind != diffmodel.Mount && slices.Contains(captures, c.String()) {
+			r.tables[c.In] = false
+		}
+	}
+	for _, c := range changes {
+		_, isTable := r.tables[c.Name]
+		_, holdsKeys := r.tables[c.Name+"/authorized_keys"]
+		switch wanted := slices.Contains(captures, c.String()); {
+		case !wanted && (!isPath(c) || !isTable && !holdsKeys), c.In != "" && c.Kind != diffmodel.Mount:
+		case c.Before == nil:
+			r.leave(c, "it has no before-image")
+		case c.Kind == diffmodel.Mount:
+			r.leave(c, "nothing can be mounted in a sandbox")
+		case !isPath(c):
+			r.things = append(r.things, c)
+		default:
+			if err := r.takePath(box, c); err != nil {
+				return nil, err
+			} else if isTable {
+				r.tables[c.Name] = !wanted
+			}
+		}
+	}
+	for table := range r.tables {
+		if !slices.ContainsFunc(r.paths, func(c diffmodel.Change) bool { return c.Name == table }) {
+			r.impossible = append(r.impossible, "the entries in "+table+" are left out: the recording lacks that file")
+		}
+	}
+	slices.SortFunc(r.paths, func(a, b diffmodel.Change) int { return strings.Compare(a.Name, b.Name) })
+	return r, nil
+}
+
+func (r *replay) leave(c diffmodel.Change, why string) {
+	r.impossible = append(r.impossible, c.String()+" is left out: "+why)
+}
+
+func (r *replay) takePath(box *sandbox.Box, c diffmodel.Change) error {
+	old := cmp.Or(c.From, c.Name)
+	found, err := box.Look(old)
+	if err != nil {
+		return err
+	}
+	r.learnSecrets(string(c.Before.Content), found[old].Text)
+	switch {
+	case (c.Before.Withheld != "" || c.After.Withheld != "") && c.Before.Digest != c.After.Digest && !c.After.Absent:
+		r.leave(c, "its content is withheld")
+	case placeholder.MatchString(r.reveal(c.After.Content)):
+		r.leave(c, "it holds a secret that the code does not give")
+	default:
+		r.paths = append(r.paths, c)
+	}
+	return nil
+}
+
+// learnSecrets lays a recorded text over the one that the unpatched code gives, to see what its placeholders stand for.
+func (r *replay) learnSecrets(recorded, actual string) {
+	lines := strings.Split(recorded, "\n")
+	for i, line := range lines {
+		names := placeholder.FindAllString(line, -1)
+		if names == nil {
+			continue
+		}
+		shape := placeholder.ReplaceAllString(regexp.QuoteMeta(line), `(.+)`)
+		alike := func(other string) bool { return placeholder.ReplaceAllString(regexp.QuoteMeta(other), `(.+)`) != shape }
+		nth := len(slices.DeleteFunc(slices.Clone(lines[:i]), alike))
+		if pattern, err := regexp.Compile("(?m)^" + shape + "$"); err == nil {
+			if found := pattern.FindAllStringSubmatch(actual, nth+1); len(found) > nth {
+				for j, name := range names {
+					r.secrets[name] = found[nth][j+1]
+				}
+			}
+		}
+	}
+}
+
+func (r *replay) reveal(content []byte) string {
+	return placeholder.ReplaceAllStringFunc(string(content), func(name string) string { return cmp.Or(r.secrets[name], name) })
+}
+
+func stateOf(c diffmodel.Change, fixed bool) *diffmodel.State {
+	if fixed {
+		return c.After
+	}
+	return c.Before
+}
+
+// build gives a box the state after or before the hot-fix, but for its services.
+func (r *replay) build(ctx context.Context, stage *Stage, box *sandbox.Box, fixed bool) error {
+	var things Document
+	var wanted, unwanted []string
+	for _, c := range r.things {
+		switch state := stateOf(c, fixed); {
+		case c.Kind == diffmodel.Service:
+		case c.Kind == diffmodel.Package && state.Absent && (!fixed || state.Attrs["purged"] == "true"):
+			unwanted = append(unwanted, c.Name)
+		default:
+			parameters := parametersOf(c, state)
+			if things.declare(typeOf(string(c.Kind)), c.Name, parameters); c.Kind == diffmodel.Package && !state.Absent {
+				wanted = append(wanted, strings.TrimSuffix(c.Name+"="+fmt.Sprint(parameters["ensure"]), "=present"))
+			}
+		}
+	}
+	if err := stage.Purge(ctx, box, unwanted); err != nil {
+		return err
+	} else if err := stage.Supply(ctx, box, wanted); err != nil {
+		return err
+	}
+	if len(things.resources) > 0 {
+		outcome, err := stage.Apply(ctx, box, Plan{Runs: []Document{things}})
+		if err != nil {
+			return err
+		} else if err := outcome.Runs[0].obstacle(outcome.Runs[0].Failed); err != nil {
+			return err
+		}
+	}
+	return r.putPaths(box, fixed)
+}
+
+// parametersOf describes a package or an account as the resource that would make it.
+func parametersOf(c diffmodel.Change, state *diffmodel.State) map[string]any {
+	attrs, parameters := state.Attrs, map[string]any{"ensure": "present"}
+	existed := !c.Before.Absent && !c.After.Absent
+	switch {
+	case state.Absent && c.Kind == diffmodel.User:
+		return map[string]any{"ensure": "absent", "managehome": c.Before.Absent}
+	case state.Absent:
+		return map[string]any{"ensure": "absent"}
+	case c.Kind == diffmodel.Package:
+		if existed && c.Before.Attrs["version"] != c.After.Attrs["version"] {
+			parameters["ensure"] = attrs["version"]
+		}
+		if c.Before.Attrs["hold"] == "true" || c.After.Attrs["hold"] == "true" {
+			parameters["mark"] = map[bool]string{true: "hold", false: "none"}[attrs["hold"] == "true"]
+		}
+		return parameters
+	case c.Kind == diffmodel.User:
+		groups := strings.FieldsFunc(attrs["groups"], func(c rune) bool { return c == ',' })
+		parameters["groups"], parameters["membership"], parameters["managehome"] = append([]string{}, groups...), "inclusive", attrs["has_home"] == "true"
+		parameters["shell"], parameters["home"], parameters["comment"] = attrs["shell"], attrs["home"], attrs["comment"]
+		if existed || attrs["gid"] != c.Name {
+			parameters["gid"] = attrs["gid"]
+		}
+		if c.Before.Attrs["expiry"] != c.After.Attrs["expiry"] {
+			parameters["expiry"] = cmp.Or(attrs["expiry"], "absent")
+		}
+	}
+	if id := map[diffmodel.Kind]string{diffmodel.User: "uid", diffmodel.Group: "gid"}[c.Kind]; attrs["id_chosen"] == "true" || existed && c.Before.Attrs[id] != c.After.Attrs[id] {
+		parameters[id] = attrs[id]
+	}
+	return parameters
+}
+
+var kinds = map[diffmodel.Kind]sandbox.Kind{diffmodel.File: sandbox.File, diffmodel.Directory: sandbox.Directory, diffmodel.Link: sandbox.Link}
+
+func (r *replay) putPaths(box *sandbox.Box, fixed bool) error {
+	names := []string{"/etc/passwd", "/etc/group"}
+	for _, c := range r.paths {
+		names = append(names, c.Name, cmp.Or(c.From, c.Name))
+	}
+	found, err := box.Look(names...)
+	var gone []string
+	for _, c := range r.paths {
+		here, there, state := c.Name, c.From, stateOf(c, fixed)
+		if !fixed && c.From != "" {
+			here, there = there, here
+		}
+		e := sandbox.Entry{Kind: kinds[state.Type], Mode: state.Mode, Text: state.Target + r.reveal(state.Content)}
+		e.UID, e.GID = idOr(found["/etc/passwd"].Text, state.Owner), idOr(found["/etc/group"].Text, state.Group)
+		if state.Withheld != "" {
+			e.Text = found[cmp.Or(c.From, c.Name)].Text
+		}
+		if gone = append(gone, there); err == nil {
+			err = box.Put(here, e)
+		}
+	}
+	for _, name := range gone {
+		if name != "" && err == nil {
+			err = box.Put(name, sandbox.Entry{})
+		}
+	}
+	return err
+}
+
+// services starts those of the unpatched code, as they were after or before the hot-fix.
+func (r *replay) services(cat *catalog.Catalog, fixed bool) Document {
+	d := Document{}
+	for _, resource := range cat.Resources {
+		if resource.Type == "Service" && !slices.ContainsFunc(r.things, func(c diffmodel.Change) bool {
+			return c.Kind == diffmodel.Service && c.Name == strings.TrimSuffix(resource.Name, ".service")
+		}) {
+			d.add(resource)
+		}
+	}
+	for _, c := range r.things {
+		if attrs := stateOf(c, fixed).Attrs; c.Kind == diffmodel.Service && attrs != nil {
+			parameters := map[string]any{}
+			for attr, key := range map[string]string{"running": "ensure", "enabled": "enable"} {
+				if attrs[attr] != "" {
+					parameters[key] = attrs[attr]
+				}
+			}
+			d.declare("Service", c.Name, parameters)
+		}
+	}
+	return d
+}
+
+func (r *replay) probes() (refs []string) {
+	for _, c := range r.things {
+		refs = append(refs, reference(string(c.Kind), c.Name))
+	}
+	return refs
+}
+
+// observed lists the paths to compare whole, and those to compare by their entries. What a moved directory leaves
+// behind is not among them: no resource moves one.
+func (r *replay) observed() (paths, tables []string) {
+	moved := map[string]bool{}
+	for _, c := range r.paths {
+		if r.tables[c.Name] {
+			tables = append(tables, c.Name)
+			continue
+		}
+		paths, moved[c.From] = append(paths, c.Name), c.After.Type == diffmodel.Directory
+		if c.From != "" && !moved[c.From] && !moved[path.Dir(c.From)] {
+			paths = append(paths, c.From)
+		}
+	}
+	return paths, tables
+}
