@@ -97,7 +97,10 @@ func (r *round) learn(o *option, t trial) {
 	if t.fault == "" && hasCycle(t.catalog) {
 		t.fault = "closes a dependency cycle"
 	}
-	if t.fault != "" && (t.catalog == nil || len(t.closed) > 0) {
+	for _, g := range t.misplaced {
+		g.subject.misplaced = true
+	}
+	if t.fault != "" && (t.catalog == nil || len(t.closed)+len(t.misplaced) > 0) {
 		noteMiss(o.covers, fmt.Sprintf("%q %s", propose.Title(o.Option), t.fault))
 	}
 	if o.covers, o.loose = t.closed, t.loose; o.Opening {

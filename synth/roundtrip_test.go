@@ -30,7 +30,7 @@ var roundTripSites = map[string]struct{ resource, manifest, data string }{
 	"memcached":   {"Class[Memcached]", "include memcached", ""},                                                                                                                         // DEV
 	"xinetd":      {"Xinetd::Service[x]", "xinetd::service { 'x':\n  port => 99,\n  server => '/bin/x',\n}", ""},                                                                         // DEV
 	"xinetd-main": {"Class[Xinetd]", "include xinetd", ""},                                                                                                                               // DEV
-	"zvhost":      {"Apache::Vhost[x]", "include apache\napache::vhost { 'x':\n  port => 80,\n  docroot => '/srv/x',\n}", "apache::default_mods: false\napache::default_vhost: false\n"}, // DEV
+	"avhost":      {"Apache::Vhost[x]", "include apache\napache::vhost { 'x':\n  port => 80,\n  docroot => '/srv/x',\n}", "apache::default_mods: false\napache::default_vhost: false\n"}, // DEV
 	"haproxy": {"Haproxy::Listen[web]",
 		"include haproxy\nhaproxy::listen { 'web':\n  ipaddress => '192.0.2.10',\n  ports     => '80',\n  options   => { 'balance' => 'roundrobin' },\n}", ""},
 }

@@ -69,6 +69,7 @@ func TestHotfixesAmongTraps(t *testing.T) {
 		"restart-asks-for-notify": {s.sed("/etc/app.env", "=1", "=2"), restart},
 		"depends-on-the-rest":     {s.sed("/etc/app.env", "", "KEY=/etc/app.key\n"), changed("/etc/app.key", absent, key)},
 		"long-new-file":           {changed("/etc/app.rules", absent, file(strings.Repeat("rule $x\n", 12), 0o644))},
+		"over-merged-defaults":    {s.sed("/etc/pool-c.conf", "size 3", "size 9")},
 		"one-use-of-epp-text":     {s.sed("/etc/pool-a.conf", "idle 30", "idle 5")},
 	})
 }

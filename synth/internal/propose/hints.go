@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"repair/internal/catalog"
 	"repair/internal/hunk"
+	"repair/internal/secret"
 	"repair/synth/internal/code"
 	"repair/synth/internal/guess"
 )
@@ -75,6 +77,38 @@ func (p *Proposer) hints(found []slot, lines []string) map[string]int {
 		}
 	}
 	return hints
+}
+
+// readings are the leads that come from matching an added line against the source of the templates.
+func (p *Proposer) readings(found []slot, change *guess.Change) (leads []Lead) {
+	const mostLines = 3
+	for _, file := range p.templatesNear(found) {
+		for _, line := range change.Added[:min(len(change.Added), mostLines)] {
+			for _, match := range guess.Read(string(p.tree.Read(file)), line.Text) {
+				lead := Lead{doubt: guess.Patterned + 6}
+				for _, reading := range match {
+					if o := parameterBehind(found, reading.Variable); o != nil && !secret.IsName(o.Name) {
+						lead.settings = append(lead.settings, setting{o, reading.Applied(o.Value)})
+					}
+				}
+				if lead.settings != nil {
+					leads = append(leads, lead)
+				}
+			}
+		}
+	}
+	return leads
+}
+
+// parameterBehind finds the parameter that a template's variable is called after, as _name and name_list are after name.
+func parameterBehind(found []slot, variable string) (best *catalog.Origin) {
+	for _, s := range found {
+		o := s.origin
+		if o.Kind == catalog.Parameter && strings.HasPrefix(strings.TrimLeft(variable, "_")+"_", o.Name+"_") && (best == nil || len(o.Name) > len(best.Name)) {
+			best = o
+		}
+	}
+	return best
 }
 
 // templatesNear lists the templates of the modules whose parameters are in reach, rendered or not.

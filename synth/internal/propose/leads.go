@@ -161,7 +161,7 @@ func (p *Proposer) Leads(gap diffmodel.Gap, have, text string) []Lead {
 	if gap.Attribute != "content" {
 		lines = append(lines, gap.Attribute)
 	}
-	return p.rank(found, change, lines, p.hints(found, lines))
+	return append(p.readings(found, change), p.rank(found, change, lines, p.hints(found, lines))...)
 }
 
 func (p *Proposer) rank(found []slot, change *guess.Change, lines []string, hints map[string]int) []Lead {

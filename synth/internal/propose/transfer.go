@@ -81,6 +81,8 @@ func transfer(o, input *catalog.Origin, w want) []want {
 	case !value.IsScalar(o.Value) && !w.adding:
 		if part, ok := share(input.Value, o.Value, w.value); ok {
 			wants = append(wants, w.of(part))
+		} else if part, ok := overriding(input.Value, o.Value, w.value); ok {
+			wants = append(wants, w.of(part))
 		}
 		for path, inner := range value.Walk(o.Value) {
 			if changed, kept := value.At(w.value, path); kept && len(path) > 0 && value.Equal(inner, input.Value) && value.Equal(value.Set(o.Value, path, changed), w.value) {
@@ -179,6 +181,30 @@ func share(part, old, changed any) (any, bool) {
 		return changed, value.Equal(part, old) && !value.Equal(old, changed)
 	}
 	return result, !value.Equal(result, original)
+}
+
+// overriding gives one of several merged hashes the changed keys that it left to another.
+func overriding(part, old, changed any) (any, bool) {
+	hash, isHash := part.(value.Hash)
+	was, _ := old.(value.Hash)
+	is, _ := changed.(value.Hash)
+	for _, entry := range hash {
+		if _, merged := was.Get(entry.Key); !merged {
+			return nil, false
+		}
+	}
+	for _, key := range changedKeys(was, is) {
+		before, _ := was.Get(key)
+		after, kept := is.Get(key)
+		if !kept {
+			return nil, false
+		}
+		if inner, nested := after.(value.Hash); nested && len(fresh(before, inner).(value.Hash)) > 0 {
+			after = fresh(before, inner)
+		}
+		hash = hash.With(key, after)
+	}
+	return hash, isHash && is != nil
 }
 
 // insertedKey adds a key of whole to part, before the next key that both have.
