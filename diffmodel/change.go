@@ -88,10 +88,10 @@ type State struct {
 
 // String names the change, uniquely within a recording: "file /etc/motd".
 func (c Change) String() string {
-	switch {
-	case c.Kind == Rename:
+	switch c.Kind {
+	case Rename:
 		return fmt.Sprintf("rename %s to %s", c.From, c.Name)
-	case c.Kind == Cron || c.Kind == AuthorizedKey:
+	case Cron, AuthorizedKey:
 		return fmt.Sprintf("%s %s in %s", c.Kind, c.Name, c.In)
 	}
 	return fmt.Sprintf("%s %s", c.Kind, c.Name)

@@ -111,11 +111,11 @@ func (d *Document) skipProperties(n *node) int {
 func (d *Document) measure(n *node, column int) {
 	n.content = d.skipProperties(n)
 	first := d.byteAt(n.content)
-	switch {
-	case n.Kind == kindAlias:
+	switch n.Kind {
+	case kindAlias:
 		n.value = n.target.value
 		return
-	case n.Kind == kindScalar:
+	case kindScalar:
 		if n.value = n.Value.Value; n.content < n.End && (first == '|' || first == '>') {
 			d.measureBlockScalar(n, column)
 		}

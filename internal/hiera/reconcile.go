@@ -53,13 +53,14 @@ func (p *pass) placeIn(n *node) place {
 	if quote, known := p.quoteAmong(n, func(it *item) *node { return it.value }); known && (at.dash || quote != 0) {
 		at.quote = quote
 	}
-	if !n.flow {
+	switch {
+	case !n.flow:
 		at.column = p.column(n.content)
-	} else if len(n.items) > 0 {
+	case len(n.items) > 0:
 		last := n.items[len(n.items)-1].start
 		at.indent = splice.IndentAt(p.text, last)
 		at.spread = p.json && len(at.indent) == p.column(last)
-	} else if p.json {
+	case p.json:
 		at.indent, at.spread = splice.IndentAt(p.text, n.content), n == p.root || strings.Contains(strings.TrimSpace(p.text), "\n")
 	}
 	return at

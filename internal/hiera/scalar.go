@@ -25,7 +25,7 @@ const shortWord = 5
 func canBePlain(text string, inFlow bool) bool {
 	letters := utf8.RuneCountInString(text)
 	return plainStart.MatchString(text) && !retyped.MatchString(text) && !endsPlain.MatchString(text) &&
-		!strings.ContainsFunc(text, splice.Unprintable) && !(inFlow && strings.ContainsAny(text, ",[]{}:?")) &&
+		!strings.ContainsFunc(text, splice.Unprintable) && (!inFlow || !strings.ContainsAny(text, ",[]{}:?")) &&
 		(letters > shortWord || letters == len(text))
 }
 

@@ -34,7 +34,7 @@ func (e *Editor) Bytes() ([]byte, error) {
 	for {
 		p := e.file.newPass()
 		for _, change := range e.values {
-			p.setValue(change.node, change.old, change.new)
+			p.setValue(change.node, change.old, change.changed)
 		}
 		for _, operation := range e.operations {
 			operation(p)

@@ -75,7 +75,7 @@ func (f *File) indentUnit() string {
 	unit, counts := "  ", map[string]int{}
 	for i := 1; i < len(f.tokens); i++ {
 		opener, next := f.tokens[i-1], f.tokens[i]
-		if !strings.Contains("{([:", f.Text(opener.Span)) || f.sameLine(opener.End, next.Start) {
+		if !strings.ContainsAny(f.Text(opener.Span), "{([:") || opener.Len() != 1 || f.sameLine(opener.End, next.Start) {
 			continue
 		}
 		if step, ok := strings.CutPrefix(f.indentAt(next.Start), f.indentAt(opener.Start)); ok && step != "" {

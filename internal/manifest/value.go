@@ -11,14 +11,14 @@ import (
 )
 
 type valueChange struct {
-	node     *node
-	old, new any
+	node         *node
+	old, changed any
 }
 
 // SetValue makes an expression, named as for File.Expression, give another value. old is what it gives now:
 // a literal array or hash is compared with it element by element, and those that are the same stay as written.
 // Any expression that is not a literal is replaced whole.
-func (e *Editor) SetValue(offset, length int, old, new any) {
+func (e *Editor) SetValue(offset, length int, old, changed any) {
 	n := e.file.expression(offset, length)
 	if n == nil {
 		e.fail(fmt.Errorf("there is no expression of %d bytes at byte %d", length, offset))
@@ -30,33 +30,33 @@ func (e *Editor) SetValue(offset, length int, old, new any) {
 	if n.parent.Kind == kindMinus && strings.HasPrefix(value.Text(old), "-") && n.Value.Value != nil {
 		n = n.parent
 	}
-	e.setValue(n, old, e.checked(new))
+	e.setValue(n, old, e.checked(changed))
 }
 
-func (e *Editor) setValue(n *node, old, new any) {
+func (e *Editor) setValue(n *node, old, changed any) {
 	i := slices.IndexFunc(e.values, func(change valueChange) bool { return change.node == n })
 	if i < 0 {
-		e.values = append(e.values, valueChange{n, old, new})
+		e.values = append(e.values, valueChange{n, old, changed})
 		return
 	}
 	earlier := &e.values[i]
-	if same(earlier.new, new) {
+	if same(earlier.changed, changed) {
 		return
 	}
-	merged, err := splice.Merge(old, earlier.new, new)
+	merged, err := splice.Merge(old, earlier.changed, changed)
 	// Old values differ where one expression is evaluated twice, and then it cannot serve both.
 	if err != nil || !value.Equal(earlier.old, old) {
 		e.fail(source.ErrOverlap)
 		return
 	}
-	earlier.new = merged
+	earlier.changed = merged
 }
 
-func (p *pass) setValue(n *node, old, new any) {
-	if same(old, new) || p.setList(n, old, new) || p.setHash(n, old, new) || p.setInterpolated(n, new) {
+func (p *pass) setValue(n *node, old, changed any) {
+	if same(old, changed) || p.setList(n, old, changed) || p.setHash(n, old, changed) || p.setInterpolated(n, changed) {
 		return
 	}
-	text, isText := meaning(new).(string)
+	text, isText := meaning(changed).(string)
 	if was, ok := p.literal(n).(string); ok && isText && n.isString() && !p.becomesHeredoc(n, was, text) {
 		if _, err := p.runsOf(n); err == nil {
 			p.setText(n, was, text)
@@ -64,13 +64,13 @@ func (p *pass) setValue(n *node, old, new any) {
 		}
 	}
 	if earlier, ok := p.replaced[n]; ok {
-		if !same(earlier, new) {
+		if !same(earlier, changed) {
 			p.fail(source.ErrOverlap)
 		}
 		return
 	}
-	p.replaced[n] = new
-	p.rewrite(n.span, func() string { return p.format(new, p.placeOf(n)) })
+	p.replaced[n] = changed
+	p.rewrite(n.span, func() string { return p.format(changed, p.placeOf(n)) })
 }
 
 func (p *pass) becomesHeredoc(n *node, was, text string) bool {
@@ -78,7 +78,7 @@ func (p *pass) becomesHeredoc(n *node, was, text string) bool {
 }
 
 // setInterpolated handles an expression that is all of an interpolation, where a number or a word would name a variable.
-func (p *pass) setInterpolated(n *node, new any) bool {
+func (p *pass) setInterpolated(n *node, changed any) bool {
 	if n.parent.Kind != kindText {
 		return false
 	}
@@ -89,12 +89,12 @@ func (p *pass) setInterpolated(n *node, new any) bool {
 	if edit := p.textEdit(whole); edit != nil {
 		index := max(0, slices.IndexFunc(edit.runs, func(r Run) bool { return holds(r.Interpolation, n.span.Start) }))
 		run := edit.runs[index]
-		if code, ok := meaning(new).(Code); ok {
+		if code, ok := meaning(changed).(Code); ok {
 			p.freeze(run, "")
 			added := splice.Replacement{From: len(run.Text), To: len(run.Text), Text: "${" + braced(string(code)) + "}", Code: true}
 			edit.replacements[index] = append(edit.replacements[index], added)
 		} else {
-			p.freeze(run, value.Text(new))
+			p.freeze(run, value.Text(changed))
 		}
 	}
 	return true
@@ -113,7 +113,7 @@ type listEdit struct {
 	origins []int
 	fresh   []value.Entry // by position; arrays have no keys
 	unwrap  bool          // a single element that is left stands without brackets
-	set     bool          // a new value has decided the order
+	set     bool          // a changed value has decided the order
 }
 
 func (p *pass) listEdit(n *node) *listEdit {
@@ -145,9 +145,9 @@ func (p *pass) arrange(n *node, origins []int, entries []value.Entry) {
 	edit.origins, edit.fresh, edit.set = origins, entries, true
 }
 
-func (p *pass) setList(n *node, old, new any) bool {
+func (p *pass) setList(n *node, old, changed any) bool {
 	before, wasList := old.([]any)
-	after, isList := new.([]any)
+	after, isList := changed.([]any)
 	if !wasList || !isList || n.Kind != kindList {
 		return false
 	}
@@ -193,9 +193,9 @@ func (p *pass) foldSplat(n *node, before, after []any) (foldedBefore, foldedAfte
 	return foldedBefore, foldedAfter
 }
 
-func (p *pass) setHash(n *node, old, new any) bool {
+func (p *pass) setHash(n *node, old, changed any) bool {
 	before, wasHash := old.(value.Hash)
-	after, isHash := new.(value.Hash)
+	after, isHash := changed.(value.Hash)
 	if !wasHash || !isHash || n.Kind != kindHash || len(before) != len(n.children) || !strings.HasPrefix(p.Text(n.span), "{") ||
 		slices.ContainsFunc(n.children, func(entry *node) bool { return entry.child("key").span.Len() == 0 }) {
 		return false

@@ -205,7 +205,8 @@ func rewriteList(written, old, changed []any) []any {
 // keepInterpolations makes a change in the literal text around %{...}, where it lies there.
 func keepInterpolations(written, old string, changed any) any {
 	text, isText := changed.(string)
-	head, tail := written[:strings.Index(written, "%{")], written[strings.LastIndex(written, "}")+1:]
+	head, _, _ := strings.Cut(written, "%{")
+	tail := written[strings.LastIndex(written, "}")+1:]
 	if isText && len(head)+len(tail) < min(len(old), len(written)) && strings.HasPrefix(old, head) && strings.HasSuffix(old, tail) {
 		if before, after, found := strings.Cut(text, old[len(head):len(old)-len(tail)]); found {
 			return value.Text(hiera.Escape(before)) + written[len(head):len(written)-len(tail)] + value.Text(hiera.Escape(after))
@@ -217,7 +218,8 @@ func keepInterpolations(written, old string, changed any) any {
 // override writes at one level the least that the key's merge needs there.
 func (p *Proposer) override(o *catalog.Origin, level *catalog.Level, key string, old, changed any, cost int) []Option {
 	existing, exists := p.written(level.File, key)
-	from, to := existing, any(nil)
+	var to any
+	from := existing
 	if merges(o) {
 		needed, ok := addition(o, old, changed, o.Merge == "deep" || o.Merge == "unique")
 		if !ok {

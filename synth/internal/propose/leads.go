@@ -135,12 +135,11 @@ func (p *Proposer) around(r *catalog.Resource, attribute string) []*catalog.Orig
 // Leads guesses which values could turn have into text in what a gap is about, the likeliest first.
 func (p *Proposer) Leads(gap diffmodel.Gap, have, text string) []Lead {
 	var roots []*catalog.Origin
-	resources := editorsOf(p.catalog, gap.Name)
-	for _, r := range resources {
+	for _, r := range editorsOf(p.catalog, gap.Name) {
 		roots = slices.Concat(roots, p.around(r, "value"), p.around(r, "line"))
 	}
 	if r := gap.Resource; r != nil {
-		roots, resources = append(roots, p.around(r, gap.Attribute)...), append(resources, r)
+		roots = append(roots, p.around(r, gap.Attribute)...)
 		if gap.Attribute == "content" && r.Content != nil {
 			for _, ref := range r.Content.Fragments {
 				roots = append(roots, p.around(p.catalog.Resource(ref), "content")...)

@@ -1,0 +1,117 @@
+package synth
+
+import (
+	"slices"
+
+	"repair/diffmodel"
+	"repair/internal/hunk"
+	"repair/synth/internal/guess"
+)
+
+// reached returns the goals that a text meets, if it differs from the old one in nothing else.
+func (s *subject) reached(got string, form func(string) string) ([]*goal, bool) {
+	if form(got) == form(s.want()) {
+		return s.goals, true
+	}
+	target := form(got)
+	before := hunk.Distance(target, form(s.have()))
+	met := slices.DeleteFunc(slices.Clone(s.goals), func(g *goal) bool { return hunk.Distance(target, form(s.with(g))) >= before })
+	return met, form(s.with(met...)) == target
+}
+
+// onlyValuesOff reports whether a text has gained the settings that some goals add, if not yet with their values.
+func (s *subject) onlyValuesOff(got string, goals []*goal) bool {
+	off := guess.Between(s.loosely(got), s.loosely(s.with(goals...)))
+	return len(off.Pairs) > 0 && len(off.Added)+len(off.Removed) == 0 && len(hunk.Lines(got)) > len(hunk.Lines(s.have())) &&
+		!slices.ContainsFunc(off.Pairs, func(pair guess.Pair) bool { return guess.Key(pair.Old) != guess.Key(pair.New) })
+}
+
+// progress is what a catalog does for the goals.
+type progress struct {
+	closed []*goal
+	// opened are closer to being met, in a way that a further search may finish.
+	opened []*goal
+	// misplaced are met but for the place of their lines.
+	misplaced []*goal
+	// loose is set if some are closed only by an equivalent text.
+	loose bool
+	// unfinished counts what the opened resources still lack.
+	unfinished int
+	// texts holds what the texts that changed have become.
+	texts map[*subject]string
+	// harm says what got worse.
+	harm string
+}
+
+func (p *progress) measureText(s *subject, now []diffmodel.Gap) {
+	if len(now) == 0 {
+		p.closed = append(p.closed, s.goals...)
+		return
+	}
+	got := now[0].Have
+	if got == s.have() {
+		return
+	}
+	p.texts[s] = got
+	open := now[0].Blocked == ""
+	if met, clean := s.reached(got, func(text string) string { return text }); clean && open {
+		p.closed = append(p.closed, met...)
+		return
+	}
+	switch met, clean := s.reached(got, s.loosely); {
+	case clean && open && diffmodel.SameMeaning(now[0].Name, s.have(), s.with(met...), got):
+		p.closed, p.loose = append(p.closed, substantial(met)...), true
+	case clean && len(met) > 0:
+		p.misplaced, p.harm = append(p.misplaced, met...), "prints it at another place, and the order may matter there"
+	case len(met) > 0 && s.onlyValuesOff(got, met):
+		p.opened, p.unfinished = append(p.opened, met...), p.unfinished+1
+	default:
+		p.harm = "changes other lines of " + s.gaps[0].Name
+	}
+}
+
+// measure compares the gaps that a catalog leaves with those that the subjects started from.
+func measure(subjects []*subject, gaps []diffmodel.Gap) progress {
+	p := progress{texts: map[*subject]string{}}
+	undeclared, now := map[string]bool{}, map[string][]diffmodel.Gap{}
+	for _, s := range subjects {
+		undeclared[s.key] = declaring(s.gaps)[s.key]
+	}
+	for _, gap := range gaps {
+		key, _ := classify(gap, undeclared)
+		now[key] = append(now[key], gap)
+	}
+	for _, s := range subjects {
+		left := now[s.key]
+		delete(now, s.key)
+		switch {
+		case s.isText():
+			p.measureText(s, left)
+		case len(left) == 0:
+			p.closed = append(p.closed, s.goals...)
+		case s.kind == missing && left[0].Resource != nil:
+			p.opened, p.unfinished = append(p.opened, s.goals...), p.unfinished+len(left)
+		case s.kind == attributes:
+			p.measureAttributes(s, left)
+		}
+	}
+	for _, gap := range gaps {
+		if key, _ := classify(gap, undeclared); now[key] != nil {
+			p.harm = "leaves that " + gap.String()
+		}
+	}
+	return p
+}
+
+func (p *progress) measureAttributes(s *subject, left []diffmodel.Gap) {
+	for _, g := range s.goals {
+		if !slices.ContainsFunc(left, func(gap diffmodel.Gap) bool { return gap.Attribute == g.gap.Attribute }) {
+			p.closed = append(p.closed, g)
+		}
+	}
+	for _, gap := range left {
+		if !slices.ContainsFunc(s.goals, func(g *goal) bool { return g.gap.Attribute == gap.Attribute }) {
+			p.harm = "leaves that " + gap.String()
+		}
+	}
+}
