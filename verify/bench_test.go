@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"repair/internal/catalog"
+	"repair/internal/puppet"
 	"repair/internal/puppet/puppettest"
 	"repair/internal/smt"
 	"repair/verify"
@@ -117,11 +118,17 @@ func BenchmarkVerify(b *testing.B) {
 	for _, size := range []int{1000, 10000} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			dir, lists := site(b, size)
-			cat := compile(b, dir, "site.pp")
+			pool, err := puppet.NewPool(puppet.Options{Jobs: 1, Timeout: time.Hour})
+			if err != nil {
+				b.Fatal(err)
+			}
+			defer pool.Close()
+			compiler := pool.Site(code(dir, "site.pp"), puppettest.Node())
+			cat, err := compiler.Compile(b.Context(), nil, catalog.Options{Graph: true})
 			// The compile to compare with is a warm one, without the agent's graph.
 			before := cpuSeconds()
-			if _, err := puppettest.Pool(b).Site(code(dir, "site.pp"), puppettest.Node()).Compile(b.Context(), nil, catalog.Options{}); err != nil {
-				b.Fatal(err)
+			if _, again := compiler.Compile(b.Context(), nil, catalog.Options{}); err != nil || again != nil {
+				b.Fatal(err, again)
 			}
 			compiling := cpuSeconds() - before
 			report, cpu := measure(b, cat, lists, decide.Reductions{})

@@ -97,7 +97,10 @@ func register(name string, rank int, m model) { registry[name] = registration{ra
 // Types lists the types that have a model.
 func Types() []string { return slices.Sorted(maps.Keys(registry)) }
 
-const maxPasses = 64
+const (
+	maxPasses = 32
+	maxNodes  = 300_000
+)
 
 type builder struct {
 	Input
@@ -112,6 +115,7 @@ type builder struct {
 	assumed  map[string]bool
 	formats  map[string]*format
 	patterns map[string]*pattern
+	words    map[string]*lang.Expr
 	// localFragments are the concat_fragments whose one source is a file on the node.
 	localFragments []*Resource
 
@@ -135,7 +139,19 @@ func Build(input Input) (*Catalog, error) {
 }
 
 func build(input Input) (*builder, error) {
-	known := newLayout(input)
+	// Directories that are copied into each other would give paths without end. Then such copies are left opaque.
+	for _, flat := range []bool{false, true} {
+		known := newLayout(input)
+		known.flat = flat
+		if b := converge(input, known); b != nil {
+			return b, nil
+		}
+	}
+	return nil, errors.New("the catalog's paths nest without end")
+}
+
+// converge runs the models until they learn nothing more. It returns nil if they do not stop.
+func converge(input Input, known *layout) *builder {
 	// Commands may add links and directories, which change what every path means. So they are read once beforehand.
 	scout := newBuilder(input, known)
 	for _, r := range scout.Catalog.Resources {
@@ -145,15 +161,15 @@ func build(input Input) (*builder, error) {
 	}
 	b := newBuilder(input, known)
 	b.runModels()
-	for b.pass = 1; b.pass < maxPasses; b.pass++ {
+	for b.pass = 1; b.pass < maxPasses && len(b.allNodes) < maxNodes; b.pass++ {
 		b.completeTree()
 		b.dirty = false
 		if b.runModels(); !b.dirty {
 			b.finish()
-			return b, nil
+			return b
 		}
 	}
-	return nil, errors.New("the catalog's copies and moves of directories nest without end")
+	return nil
 }
 
 func newBuilder(input Input, known *layout) *builder {
@@ -161,7 +177,8 @@ func newBuilder(input Input, known *layout) *builder {
 	b := &builder{
 		Input: input, layout: known, Catalog: &Catalog{World: lang.NewWorld()},
 		nodes: make(map[string]*node, size), cells: map[cellKey]*lang.Expr{}, accounts: map[cellKey]*account{},
-		byName: make(map[[2]string]*Resource, size), assumed: map[string]bool{}, formats: map[string]*format{}, patterns: map[string]*pattern{},
+		byName: make(map[[2]string]*Resource, size), assumed: map[string]bool{}, formats: map[string]*format{},
+		patterns: map[string]*pattern{}, words: map[string]*lang.Expr{},
 	}
 	b.senders = map[*Resource][]int{}
 	for i, r := range input.Resources {
@@ -282,7 +299,12 @@ func (b *builder) runCell(property, name string, begin *lang.Expr) *lang.Expr {
 }
 
 // word is a value that may be shown, such as a user's name.
-func (b *builder) word(text string) *lang.Expr { return b.World.Constant("w"+text, text) }
+func (b *builder) word(text string) *lang.Expr {
+	if b.words[text] == nil {
+		b.words[text] = b.World.Constant("w"+text, text)
+	}
+	return b.words[text]
+}
 
 // setting is a value that is never shown, since it may be a secret. The empty one is Nothing.
 func (b *builder) setting(text string) *lang.Expr {

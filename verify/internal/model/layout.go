@@ -69,6 +69,8 @@ type layout struct {
 	// ids has the first account that is declared with each kind and numeric id, and sharedIDs those declared twice.
 	ids       map[[2]string]string
 	sharedIDs map[[2]string]bool
+	// flat is set where copies of directories are not followed.
+	flat bool
 }
 
 func newLayout(input Input) *layout {

@@ -187,10 +187,16 @@ func cp(c *call) []step {
 	})
 }
 
+const nested = "directories that are copied into each other are not modelled"
+
 // transfer copies a whole tree to a new name.
 func (c *call) transfer(from, to place, keepOwners bool) step {
 	if isWithin(to.name, from.name) || isWithin(from.name, to.name) {
 		c.refuse("a copy or move of a directory into itself is not modelled")
+		return step{}
+	}
+	if c.layout.flat && from.kinds[lang.Directory] {
+		c.refuse(nested)
 		return step{}
 	}
 	needs := lang.Do(c.needExisting(from), c.needDirectoryItself(to.up()),

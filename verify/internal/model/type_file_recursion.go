@@ -66,7 +66,9 @@ func (f fileResource) mirror(p place, depth int) *lang.Stmt {
 	source := f.r.Texts("source")[0]
 	var steps []*lang.Stmt
 	var from place
-	if local := localSource(source); local != "" {
+	if local := localSource(source); local != "" && f.layout.flat {
+		return f.opaque(nested, p.name, local)
+	} else if local != "" {
 		from = f.at(local + p.name[min(len(top), len(p.name)):])
 		if depth == 1 {
 			steps = append(steps, f.needDirectory(from))
