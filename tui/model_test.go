@@ -56,8 +56,8 @@ func TestPastedTextAnswersNoQuestion(t *testing.T) {
 }
 
 func TestDecisionsReachTheEngine(t *testing.T) {
-	g := newRig(reporttest.Suggestion(), 80, 24).keys("space shift+tab j space G space g o j j enter r j")
-	want := []string{"toggle " + reporttest.Package, "choose " + reporttest.Config + " b", "reload"}
+	g := newRig(reporttest.Suggestion(), 80, 24).keys("space shift+tab j space G space g o j j enter r j R")
+	want := []string{"toggle " + reporttest.Package, "choose " + reporttest.Config + " b", "reload", "rehearse racy"}
 	if !slices.Equal(g.spy.decisions, want) || g.spy.preferred != "racy" {
 		t.Errorf("got %q, preferring %q", g.spy.decisions, g.spy.preferred)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"repair/internal/demo"
 	"repair/internal/overlaytest"
 	"repair/verify"
 )
@@ -138,4 +139,14 @@ func TestWithoutASandboxTheAnalysisGoesOn(t *testing.T) {
 	d.write("facts.json", `{"name": "web1", "values": {"role": "web"}}`)
 	text, _ := d.run(1, "", "verify site.pp --facts facts.json --learn --rehearse --root none")
 	d.holds(strings.Join(strings.Fields(text), " "), "has no guard", "No model was learned: the sandbox cannot be set up", "Nothing was rehearsed: the sandbox cannot be set up")
+}
+
+func TestSuggestRehearsesTheBestPatch(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("needs root, to mount overlays")
+	}
+	d := newDesk(t)
+	text, _ := d.run(0, "", "suggest "+demo.Recording+" --repo "+demo.Repo+" --limit 1 --jobs 1 --rehearse --json")
+	d.holds(text, `"name": "rehearsed"`, `"outcome": "passed"`, `"verified": true`)
+	d.repoIsUntouched()
 }

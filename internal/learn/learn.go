@@ -179,10 +179,14 @@ func (l *Learner) annotate(cat *catalog.Catalog, report *verify.Report) {
 		}
 	}
 	for _, learned := range report.Learned {
+		if learned.Script == nothing && learned.Checked == 0 {
+			report.Assumptions = append(report.Assumptions, "What "+learned.Resource+" runs was seen, in a sandbox, to change no file or account that matters here.")
+			continue
+		}
 		report.Assumptions = append(report.Assumptions, fmt.Sprintf("%s does what it was seen to do in a sandbox: its model was learned from %s and checked on %s.",
 			learned.Resource, states(learned.Runs), states(learned.Checked)))
 		for i, f := range report.Findings {
-			if slices.Contains(f.Resources, learned.Resource) && learned.Script != nothing {
+			if slices.Contains(f.Resources, learned.Resource) {
 				report.Findings[i].Summary += " (by the learned model of " + learned.Resource + ")"
 			}
 		}

@@ -90,7 +90,9 @@ func (s *study) run(ctx context.Context) (m *model, err error) {
 	if err := s.findPivot(ctx); err != nil {
 		return nil, err
 	}
-	if s.resource.Type == "Package" && len(s.outputs) == 0 {
+	if err := s.updateInputs(); err != nil {
+		return nil, err
+	} else if s.resource.Type == "Package" && len(s.inputs) == 0 {
 		return &model{Script: nothing, Runs: 1}, nil
 	}
 	for _, step := range []func(context.Context) error{s.varyEach, s.findLines, s.repeat} {

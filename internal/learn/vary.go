@@ -37,7 +37,7 @@ func (s *study) priority(name string) int {
 	case e.Kind == sandbox.Special, name == "/etc/passwd", name == "/etc/group", within(name, "/run/.repair"):
 	case s.outputs[name], slices.Contains(s.creates, name):
 		return 2
-	case s.resource.Type == "Package" && s.unpacked[name] && e.Kind == sandbox.Absent:
+	case s.resource.Type == "Package" && (s.unpacked[name] || system.MatchString(name)):
 	case s.site.governed(name), s.site.shipped[name] && s.programs[name] && s.resource.Type == "Exec":
 		return 2
 	case s.resource.Type == "Package", s.touched[name] < 2, !s.counts(name), system.MatchString(name) && (s.site.named[name] == nil || s.programs[name] || e.Kind != sandbox.Absent):

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 # Applies the catalogs of a plan in turn, inside a box, and writes down what became of each resource.
+GC.disable # Loading allocates much and frees little.
 require 'json'
 require 'puppet'
 
@@ -49,6 +50,9 @@ def step
   end)
 end
 
+# Which provider suits is only decided in a run, so the code can be loaded once for all.
+plan['runs'].flatten.map { |given| given['type'].downcase }.uniq.each { |name| Puppet::Type.type(name) }
+GC.enable
 # No process of an earlier command lives on.
 Dir['/run/**/*.pid'].each { |path| File.delete(path) if File.file?(path) }
 plan['runs'].each { |resources| step { { statuses: apply(resources, environment) } } }

@@ -55,6 +55,9 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 	markdownFindings(&out, "Already there", c.Findings.Existing, false)
 	markdownEffects(&out, c.Effects)
 	markdownList(&out, "Warnings", slices.Concat(r.Warnings, c.Warnings))
+	if rehearsal := c.Rehearsal; rehearsal != nil {
+		markdownList(&out, "Rehearsal", append([]string{rehearsal.Outcome + ": " + rehearsal.Detail}, rehearsal.LeftOut...))
+	}
 	markdownList(&out, "Assumed", c.Assumptions)
 	_, err := io.WriteString(w, out.String())
 	return err

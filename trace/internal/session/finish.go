@@ -37,6 +37,7 @@ func (s *Session) Finish(ctx, hurry context.Context, source NodeSource, progress
 	}
 	// What only this scan finds came without an event, so nothing says that the prompt was idle then.
 	s.idle = s.idle && s.watcher == nil
+	s.askServices(ctx)
 	last := s.scan(s.tree.ScanAll())
 	s.addState(ctx, &last, true)
 	s.add(last)

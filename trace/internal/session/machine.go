@@ -241,12 +241,29 @@ func (s *Session) readState(ctx context.Context, services bool) (changed host.St
 		}
 	}
 	if services && s.now.Services != nil {
-		if now := host.ReadServices(ctx); now != nil && !maps.Equal(now, s.now.Services) {
+		if now := s.readServices(ctx); now != nil && !maps.Equal(now, s.now.Services) {
 			changed.Services = now
 		}
 	}
 	s.advance(changed)
 	return changed, packaging
+}
+
+// askServices starts on the next reading of the services, so that a scan can go on meanwhile.
+func (s *Session) askServices(ctx context.Context) {
+	if s.now.Services != nil {
+		asked := make(chan map[string]host.Service, 1)
+		s.asked = asked
+		go func() { asked <- host.ReadServices(ctx) }()
+	}
+}
+
+func (s *Session) readServices(ctx context.Context) map[string]host.Service {
+	if asked := s.asked; asked != nil {
+		s.asked = nil
+		return <-asked
+	}
+	return host.ReadServices(ctx)
 }
 
 func (s *Session) advance(changed host.State) {

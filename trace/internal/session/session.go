@@ -96,6 +96,7 @@ type Session struct {
 	packages   []catalog.Package
 	node       *catalog.Node
 	gathered   chan gatheredNode
+	asked      chan map[string]host.Service
 
 	commands []Command
 	steps    []meaning.Step

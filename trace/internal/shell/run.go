@@ -104,6 +104,9 @@ func inForeground() (foreground bool) {
 
 // takeTerminal does what a shell that was killed had no time for. It needs a locked thread.
 func takeTerminal() {
+	if unix.Getpgrp() == 0 { // Under nsenter the group lies outside the pid namespace, and has no number here.
+		_ = unix.Setpgid(0, 0)
+	}
 	var stop, before unix.Sigset_t
 	stop.Val[0] = 1 << (unix.SIGTTOU - 1)
 	if unix.PthreadSigmask(unix.SIG_BLOCK, &stop, &before) == nil {
