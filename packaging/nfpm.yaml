@@ -13,8 +13,9 @@ contents:
     dst: /usr/bin/repair
   - src: share/man/man1/*
     dst: /usr/share/man/man1/
-  - src: share/doc/repair/*
-    dst: /usr/share/doc/repair/
+  - src: share/doc/repair
+    dst: /usr/share/doc/repair
+    type: tree
   - src: share/bash-completion/completions/repair
     dst: /usr/share/bash-completion/completions/repair
   - src: share/fish/vendor_completions.d/repair.fish

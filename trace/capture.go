@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"slices"
 	"time"
 
 	"repair/internal/catalog"
@@ -84,7 +85,7 @@ func findDrift(ctx context.Context, settings *agent.Settings, o Options) (outcom
 		cached += " of " + info.ModTime().Format(time.DateTime)
 	}
 	outcome.Secret = found.Secret
-	outcome.Warnings = append(found.Warnings, "This is the drift from "+cached+": what Puppet does not manage is not in it, and what Puppet failed to apply is.")
+	outcome.Warnings = append(slices.Clip(found.Warnings), "This is the drift from "+cached+": what Puppet does not manage is not in it, and what Puppet failed to apply is.")
 	for _, change := range found.Changes {
 		outcome.Changes = append(outcome.Changes, meaning.Change{Change: change, During: meaning.NoCommand})
 	}

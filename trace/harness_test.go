@@ -22,11 +22,12 @@ import (
 
 // TestMain is a recorder when it is started under that name. It has fixed facts, since gathering them takes seconds.
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == "hook" {
+	switch {
+	case len(os.Args) > 1 && os.Args[1] == "hook":
 		Hook(os.Args[2:], os.Stdin, os.Stderr)
-	} else if filepath.Base(os.Args[0]) == "recorder" {
+	case filepath.Base(os.Args[0]) == "recorder":
 		os.Exit(recorderMain())
-	} else {
+	default:
 		m.Run()
 	}
 }

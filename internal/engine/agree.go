@@ -23,7 +23,7 @@ func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *led
 			return err
 		}
 		if volatile := catalog.Diff(t.baseline.Catalog, later); len(volatile) > 0 {
-			look.baseline.Volatile = append(volatile, t.baseline.Volatile...)
+			look.baseline.Volatile = slices.Concat(volatile, t.baseline.Volatile)
 			target = diffmodel.NewTarget(t.assessments, look.baseline)
 			agreement = target.Check(patched)
 		}

@@ -39,10 +39,9 @@ type Session struct {
 	// stop cancels the work in progress. It is called with the mutex held, so that no stale result is published.
 	stop context.CancelFunc
 	// paused is set while the repo is not the code that the site describes.
-	paused       bool
-	site         *site
-	siteWarnings []string
-	round        *round
+	paused bool
+	site   *site
+	round  *round
 	// toggled, chosen and edited are the operator's decisions, which outlast a round.
 	toggled   map[string]bool
 	chosen    map[string]string

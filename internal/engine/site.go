@@ -44,8 +44,8 @@ type site struct {
 
 type reading struct {
 	state string
-	// real is the path with its links followed.
-	real string
+	// resolved is the path with its links followed.
+	resolved string
 }
 
 type node struct {
@@ -111,10 +111,10 @@ func (s *site) note(ctx context.Context, compiled *catalog.Catalog) {
 		if _, known := s.read[path]; known {
 			continue
 		}
-		real, _ := worktree.Resolve(s.base.code.Dir, path)
+		resolved, _ := worktree.Resolve(s.base.code.Dir, path)
 		// Work is cancelled before a patch is written, so a state that is kept is never the patched one.
 		if state := stateOf(s.base.code.Dir, path); ctx.Err() == nil {
-			s.read[path] = reading{state, real}
+			s.read[path] = reading{state, resolved}
 		}
 	}
 }
@@ -124,7 +124,7 @@ func (s *site) hasRead(path string) bool {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for name, seen := range s.read {
-		if name == path || seen.real == path {
+		if name == path || seen.resolved == path {
 			return true
 		}
 	}
@@ -169,7 +169,7 @@ func (s *site) overlaid(patch source.Patch) version {
 	patched := s.base
 	patched.overlay = patch.Overlay()
 	for path, seen := range s.read {
-		if text, changed := patched.overlay[seen.real]; changed {
+		if text, changed := patched.overlay[seen.resolved]; changed {
 			patched.overlay[path] = text
 		}
 	}
@@ -180,8 +180,8 @@ func (s *site) overlaid(patch source.Patch) version {
 func (s *site) followLinks(patch source.Patch) source.Patch {
 	patch = slices.Clone(patch)
 	for i, change := range patch {
-		if real, err := worktree.Resolve(s.base.code.Dir, change.Path); err == nil {
-			patch[i].Path = real
+		if resolved, err := worktree.Resolve(s.base.code.Dir, change.Path); err == nil {
+			patch[i].Path = resolved
 		}
 	}
 	slices.SortFunc(patch, func(a, b source.FileChange) int { return strings.Compare(a.Path, b.Path) })

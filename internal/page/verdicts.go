@@ -134,7 +134,7 @@ func (t Theme) Checks(c *report.Candidate) []Line {
 		}
 		line := Line{Spans: lead, Hang: []Span{Plain.Of(strings.Repeat(" ", t.Width(lead...)))}}
 		if len(about) > 0 {
-			line.Spans, about = append(lead, about[0].Spans...), about[1:]
+			line.Spans, about = slices.Concat(lead, about[0].Spans), about[1:]
 		}
 		checks = append(append(checks, line), Indent(t.Width(lead...), about...)...)
 	}
