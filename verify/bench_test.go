@@ -153,9 +153,12 @@ func BenchmarkCandidate(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
-	for analyze(); b.Loop(); {
+	analyze()
+	before := cpuSeconds()
+	for b.Loop() {
 		analyze()
 	}
+	b.ReportMetric((cpuSeconds()-before)/float64(b.N), "cpu-s/op")
 }
 
 // contenders are twenty unordered resources that write one file: each its own text, or each a line that one more then overwrites.

@@ -97,6 +97,9 @@ func (a *analysis) simplify(g *group, start State, shows func(State) bool) State
 	}
 	var halve func(cells []lang.CellID) bool
 	halve = func(cells []lang.CellID) bool {
+		if len(cells) == 0 {
+			return false
+		}
 		if dropped := try(cells...); dropped || len(cells) < 2 || effort > maxEffort {
 			return dropped
 		}
@@ -194,13 +197,19 @@ func (a *analysis) schedule(machine *lang.Machine, todo []int) (order, stuck []i
 func (a *analysis) swapFault(g *group, start State, prefix []int, p pair, suffix []int) *Fault {
 	forward, backward := slices.Concat(prefix, []int{p.first, p.second}, suffix), slices.Concat(prefix, []int{p.second, p.first}, suffix)
 	shows := func(start State) bool { return a.differ(a.replay(start, forward), a.replay(start, backward)) }
-	if start == nil || !shows(start) {
+	if start == nil {
 		return nil
 	}
-	start = a.simplify(g, start, shows)
+	runs := []*Trace{a.replay(start, forward), a.replay(start, backward)}
+	if !a.differ(runs[0], runs[1]) {
+		return nil
+	}
+	if simpler := a.simplify(g, start, shows); len(simpler) < len(start) {
+		start, runs = simpler, []*Trace{a.replay(simpler, forward), a.replay(simpler, backward)}
+	}
 	fault := &Fault{Steps: []int{p.first, p.second}, Start: start, Guessed: a.hingesOnGuess(g, start, shows)}
-	for _, order := range [][]int{forward, backward} {
-		run, second := a.replay(start, order), len(prefix)+1
+	for _, run := range runs {
+		order, second := run.Order, len(prefix)+1
 		unrest, machine := a.unrest(order[second-1]), a.replay(start, order[:second]).End
 		if run.Undoes = !unrest.Holds(machine.Get); run.Undoes {
 			machine.Run(a.Steps[order[second]].Body)

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"repair/internal/catalog"
 	"repair/verify/internal/lang"
 )
@@ -116,6 +118,7 @@ type builder struct {
 	formats  map[string]*format
 	patterns map[string]*pattern
 	words    map[string]*lang.Expr
+	parser   *syntax.Parser
 	// localFragments are the concat_fragments whose one source is a file on the node.
 	localFragments []*Resource
 
@@ -161,6 +164,14 @@ func converge(input Input, known *layout) *builder {
 	}
 	b := newBuilder(input, known)
 	b.runModels()
+	// The packages' files come in now. Showing them first to the few models that act on many paths often saves a pass over all.
+	b.completeTree()
+	b.software.forget()
+	for _, r := range b.Catalog.Resources {
+		if r.Rank != rankEntry && (r.Type != "File" || recurses(r.Resource)) {
+			b.runModel(r)
+		}
+	}
 	for b.pass = 1; b.pass < maxPasses && len(b.allNodes) < maxNodes; b.pass++ {
 		b.completeTree()
 		b.dirty = false
@@ -178,7 +189,7 @@ func newBuilder(input Input, known *layout) *builder {
 		Input: input, layout: known, Catalog: &Catalog{World: lang.NewWorld()},
 		nodes: make(map[string]*node, size), cells: map[cellKey]*lang.Expr{}, accounts: map[cellKey]*account{},
 		byName: make(map[[2]string]*Resource, size), assumed: map[string]bool{}, formats: map[string]*format{},
-		patterns: map[string]*pattern{}, words: map[string]*lang.Expr{},
+		patterns: map[string]*pattern{}, words: map[string]*lang.Expr{}, parser: syntax.NewParser(),
 	}
 	b.senders = map[*Resource][]int{}
 	for i, r := range input.Resources {

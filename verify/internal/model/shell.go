@@ -61,7 +61,7 @@ func (sh *shell) parse(line string) []*syntax.Stmt {
 		sh.refuse("the command is withheld or very long")
 		return nil
 	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	file, err := sh.parser.Parse(strings.NewReader(line), "")
 	if err != nil {
 		sh.refuse("the command does not parse as shell")
 		return nil
