@@ -47,6 +47,9 @@ func (r *round) candidate(ctx context.Context, p *plan) (Candidate, error) {
 	c := Candidate{
 		Title: p.title(), Why: p.why, Scope: r.scopeOf(p), Patch: p.tree.Patch(), Captures: p.changes, Catalog: p.catalog, Warnings: advice,
 	}
+	for _, file := range slices.Sorted(maps.Keys(r.tree.Unreadable)) {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("No edit to %s was considered: %v", file, r.tree.Unreadable[file]))
+	}
 	if only := r.onlyShared(p); only != "" {
 		c.Why += "; " + only
 	}
@@ -66,7 +69,7 @@ func (r *round) candidate(ctx context.Context, p *plan) (Candidate, error) {
 // onlyShared says so where a patch edits shared data because no override for this node alone gives the value.
 func (r *round) onlyShared(p *plan) string {
 	own := func(o *option) bool { return ownLevel(o.Level, r.Puppet.Node()) }
-	if !slices.ContainsFunc(r.levels, func(level catalog.Level) bool { return ownLevel(&level, r.Puppet.Node()) }) {
+	if len(r.tree.Unreadable) > 0 || !slices.ContainsFunc(r.levels, func(level catalog.Level) bool { return ownLevel(&level, r.Puppet.Node()) }) {
 		return ""
 	}
 	for _, o := range p.options {

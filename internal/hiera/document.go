@@ -40,6 +40,8 @@ func CheckFile(text []byte) error {
 		return &source.Diagnostic{Summary: "the data file starts with the byte order mark (BOM) of UTF-16", Remedy: saveAsUTF8}
 	case splice.CheckText(string(text)) != nil:
 		return &source.Diagnostic{Summary: "the data file is not UTF-8 text", Remedy: saveAsUTF8}
+	case strings.Count(string(text), "\r") > strings.Count(string(text), "\r\n"):
+		return &source.Diagnostic{Summary: "the data file ends lines with CR alone", Remedy: "Save it with LF or CRLF line ends."}
 	}
 	if rest, ok := strings.CutPrefix(string(text), bom); ok && IsJSON([]byte(rest)) {
 		return &source.Diagnostic{Summary: "the data file starts with a byte order mark (BOM), which JSON does not allow", Remedy: saveAsUTF8}
