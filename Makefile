@@ -15,7 +15,7 @@ test:
 	go test -timeout 10m ./...
 
 bench:
-	@scripts/install test
+	@scripts/install bench
 	go test -p 1 -timeout 2h -run '^$$' -bench . -benchmem ./...
 
 lint:
@@ -24,7 +24,7 @@ lint:
 
 # Rewrites the expected screens and the examples' expected output. Read the diff before you commit it.
 goldens:
-	go test ./tui ./internal/page ./internal/audit ./examples -update
+	go test ./tui ./internal/page ./internal/audit ./synth ./examples -update
 
 picture: build
 	@scripts/install run

@@ -154,11 +154,36 @@ func (t *Target) sideEffects(patched *catalog.Catalog, touched map[string]bool) 
 			effects = append(effects, "adds "+d.Ref)
 		case d.New == nil && !known:
 			effects = append(effects, "drops "+d.Ref)
+		case len(params) == 0 && t.spillsBelow(d):
+			effects = append(effects, "changes all that lies in "+d.Ref+", which recurses")
 		case len(params) > 0:
 			effects = append(effects, fmt.Sprintf("changes %s of %s", strings.Join(params, ", "), d.Ref))
 		}
 	}
 	return effects
+}
+
+// spillsBelow reports whether a recursive directory gets an owner, group or mode that the hot-fix did not give to its contents.
+// Of a directory that Puppet does not fill, only the changed paths are known, and one of those is taken to show a recursive fix.
+func (t *Target) spillsBelow(d catalog.Difference) bool {
+	if d.New == nil || d.New.Type != "File" || d.New.Param("recurse") == nil || d.New.Text("recurse") == "false" || Ensured(d.New) == "absent" ||
+		!slices.ContainsFunc(d.Params, func(name string) bool { return name == "owner" || name == "group" || name == "mode" }) {
+		return false
+	}
+	below := map[string]bool{}
+	for _, a := range t.assessments {
+		if rest, inside := strings.CutPrefix(a.Change.Name, d.New.Name+"/"); inside {
+			below[rest] = true
+		}
+	}
+	if d.New.Content != nil {
+		for name := range d.New.Content.Tree {
+			if !below[name] {
+				return true
+			}
+		}
+	}
+	return len(below) == 0
 }
 
 // statesDefault reports whether a resource now says that it is present, which it was by default.

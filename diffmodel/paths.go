@@ -143,13 +143,19 @@ func (p *pathCheck) checkType() {
 func (p *pathCheck) checkTarget() {
 	have := ""
 	if p.own != nil && Ensured(p.own) == "link" {
-		have = cmp.Or(p.own.Text("target"), p.own.Text("ensure"))
+		if have = p.own.Text("ensure"); !strings.Contains(have, "/") {
+			have = p.own.Text("target")
+		}
 	}
 	untouched := !p.created() && p.before.Target == p.after.Target
 	if have == p.after.Target || untouched && (have == "" || drifted(p.base.files[p.name], p.own, "target")) {
 		return
 	}
-	p.add(Gap{Attribute: "target", Want: p.after.Target, Reverts: have != ""})
+	attribute := "target"
+	if p.own != nil && strings.Contains(p.own.Text("ensure"), "/") {
+		attribute = "ensure"
+	}
+	p.add(Gap{Attribute: attribute, Want: p.after.Target, Reverts: have != ""})
 }
 
 // setting returns what the catalog sets an attribute to, and whether the unpatched code sets it just so.

@@ -25,7 +25,9 @@ type strategy struct {
 	// prefers marks the edits in the spirit of the strategy. With only set, no others are allowed.
 	prefers func(*option) bool
 	only    bool
-	why     string
+	// optional is set where the patch is shown only if no existing code or data can take the change.
+	optional bool
+	why      string
 }
 
 // ownLevel reports whether a Hiera level is read by this node alone.
@@ -69,6 +71,20 @@ func (s *search) strategies(levels []catalog.Level) ([]strategy, error) {
 	first := list[chosen]
 	first.only, first.why = false, "it keeps to the scope that was asked for, as far as any patch can"
 	return append([]strategy{first}, list...), nil
+}
+
+// otherHomes are the trade-offs of declaring all new resources in another manifest.
+func otherHomes(options []*option) []strategy {
+	var list []strategy
+	for _, o := range options {
+		if home := o.Elsewhere; home != "" && !slices.ContainsFunc(list, func(st strategy) bool { return st.name == home }) {
+			list = append(list, strategy{
+				name: home, prefers: func(o *option) bool { return o.Elsewhere == home }, optional: true,
+				why: "it declares what is new for the nodes that get " + home,
+			})
+		}
+	}
+	return list
 }
 
 // choose has Z3 find the cheapest set of edits that captures the most changes, and holds none of the forbidden sets.

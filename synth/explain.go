@@ -40,7 +40,7 @@ func (r *round) choices() map[string][]Edit {
 }
 
 func (r *round) candidate(ctx context.Context, p *plan) (Candidate, error) {
-	advice, err := r.refreshServices(ctx, p)
+	advice, err := r.refreshServices(ctx, p, false)
 	if err != nil {
 		return Candidate{}, err
 	}

@@ -114,6 +114,9 @@ func (r *round) plan(ctx context.Context, limit int) ([]*plan, error) {
 		return whole
 	}
 	for _, st := range r.strategies {
+		if st.optional && !slices.ContainsFunc(widest.options, func(o *option) bool { return o.Declares }) {
+			continue
+		}
 		if len(plans) < limit && (st.name == "source" || slices.ContainsFunc(r.options, st.prefers)) {
 			p, err := r.best(ctx, st, nil)
 			if err != nil {
@@ -122,8 +125,9 @@ func (r *round) plan(ctx context.Context, limit int) ([]*plan, error) {
 			keep(p)
 		}
 	}
+	atHome := func(o *option) bool { return o.Elsewhere == "" }
 	for tries := 0; len(plans) < limit && tries < 2*limit; tries++ {
-		p, err := r.best(ctx, strategy{why: "it is the next simplest way to write the change"}, chosen)
+		p, err := r.best(ctx, strategy{why: "it is the next simplest way to write the change", prefers: atHome, only: true}, chosen)
 		if err != nil || p == nil || p.cost() > widest.cost()+muchDearer || p.drastic() && !widest.drastic() || !keep(p) {
 			return plans, err
 		}
@@ -225,10 +229,14 @@ func (r *round) finish(ctx context.Context, p *plan) error {
 	return err
 }
 
-// mayBeEnough returns the plain edits of the best plan that have yet to show whether they make its drastic ones needless.
+// mayBeEnough returns the plain edits of the best plan that have yet to show whether they make its others needless.
 func mayBeEnough(plans []*plan) []*option {
-	if len(plans) == 0 || !plans[0].drastic() {
+	if len(plans) == 0 || len(plans[0].options) == 1 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(plans[0].options), func(o *option) bool { return o.confirmed || o.Cost >= propose.Restructuring })
+	return slices.DeleteFunc(slices.Clone(plans[0].options), func(o *option) bool {
+		edited := o.covers[0].gap.Resource
+		recurses := edited != nil && edited.Param("recurse") != nil && !o.covers[0].subject.isText()
+		return o.confirmed || o.Cost >= propose.Restructuring || !plans[0].drastic() && !recurses
+	})
 }

@@ -11,9 +11,23 @@ import (
 	"repair/synth/internal/propose"
 )
 
-// refreshServices adds the notify that a restart typed after an edit calls for, where the plan edits that manifest
-// anyway. Elsewhere it would widen the patch, so it is left as advice.
-func (r *round) refreshServices(ctx context.Context, p *plan) (advice []string, err error) {
+// withNotify returns the plans with the best one again as the second, if that then gains a notify in a further manifest.
+func (r *round) withNotify(ctx context.Context, plans []*plan, limit int) ([]*plan, error) {
+	if len(plans) == 0 || limit < 2 {
+		return plans, nil
+	}
+	wider := *plans[0]
+	_, err := r.refreshServices(ctx, &wider, true)
+	if len(wider.tree.Overlay) > len(plans[0].tree.Overlay) {
+		wider.why = "it is the first patch, and has Puppet restart what you restarted"
+		plans = slices.Insert(plans[:min(len(plans), limit-1)], 1, &wider)
+	}
+	return plans, err
+}
+
+// refreshServices adds the notify that a restart typed after an edit calls for. Unless widen is set, it does so only
+// where the plan edits that manifest anyway, and gives advice for the rest.
+func (r *round) refreshServices(ctx context.Context, p *plan, widen bool) (advice []string, err error) {
 	var added []*option
 	var needed []string
 	for _, a := range r.Assessments {
@@ -26,7 +40,7 @@ func (r *round) refreshServices(ctx context.Context, p *plan) (advice []string, 
 				continue
 			}
 			lack := fmt.Sprintf("You restarted %s, but %s does not notify it: other nodes get the file and no restart.", service.Name, file.Ref())
-			if o := notification(p.tree, file, service); o != nil {
+			if o := notification(p.tree, file, service); o != nil && (p.tree.Overlay[file.File] == nil) == widen {
 				added, needed = append(added, o), append(needed, lack)
 			} else {
 				advice = append(advice, lack)
@@ -46,7 +60,7 @@ func (r *round) refreshServices(ctx context.Context, p *plan) (advice []string, 
 }
 
 func notification(tree *code.Tree, file, service *catalog.Resource) *option {
-	if tree.Overlay[file.File] == nil || tree.Manifest(file.File) == nil {
+	if tree.Manifest(file.File) == nil {
 		return nil
 	}
 	body := tree.Manifest(file.File).BodyOnLine(file.Line, file.Type, file.Title)

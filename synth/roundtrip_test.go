@@ -2,9 +2,7 @@ package synth_test
 
 import (
 	"fmt"
-	"log/slog"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -17,20 +15,16 @@ import (
 	"repair/synth"
 )
 
-// roundTripSites each use one of Debian's puppet-module-* packages. The first reference is that whose parameters are changed.
+// roundTripSites each use one of Debian's puppet-module-* packages. The parameters of the resource are changed.
 var roundTripSites = map[string]struct{ resource, manifest, data string }{
-	"chrony":      {"Class[Chrony]", "include chrony", "chrony::servers: [0.pool.example.org, 1.pool.example.org]\n"},
-	"redis":       {"Class[Redis]", "include redis", "redis::maxmemory: 1gb\nredis::manage_repo: false\n"},
-	"rabbitmq":    {"Class[Rabbitmq]", "include rabbitmq", "rabbitmq::admin_enable: false\nrabbitmq::config_variables: {hipe_compile: false}\n"},
-	"zookeeper":   {"Class[Zookeeper]", "include zookeeper", "zookeeper::servers: [192.0.2.1, 192.0.2.2]\n"},
-	"dns":         {"Class[Dns]", "include dns", "dns::forwarders: [192.0.2.53]\n"},
-	"logrotate":   {"Logrotate::Rule[app]", "logrotate::rule { 'app':\n  path   => '/var/log/app.log',\n  rotate => '5',\n}", ""},
-	"mysql":       {"Class[Mysql::Server]", "include mysql::server", "mysql::server::override_options: {mysqld: {max_connections: 200}}\n"},
-	"ntp":         {"Class[Ntp]", "include ntp", ""},                                                                                                                                     // DEV
-	"memcached":   {"Class[Memcached]", "include memcached", ""},                                                                                                                         // DEV
-	"xinetd":      {"Xinetd::Service[x]", "xinetd::service { 'x':\n  port => 99,\n  server => '/bin/x',\n}", ""},                                                                         // DEV
-	"xinetd-main": {"Class[Xinetd]", "include xinetd", ""},                                                                                                                               // DEV
-	"avhost":      {"Apache::Vhost[x]", "include apache\napache::vhost { 'x':\n  port => 80,\n  docroot => '/srv/x',\n}", "apache::default_mods: false\napache::default_vhost: false\n"}, // DEV
+	"chrony":         {"Class[Chrony]", "include chrony", "chrony::servers: [0.pool.example.org, 1.pool.example.org]\n"},
+	"redis":          {"Class[Redis]", "include redis", "redis::maxmemory: 1gb\nredis::manage_repo: false\n"},
+	"rabbitmq":       {"Class[Rabbitmq]", "include rabbitmq", "rabbitmq::admin_enable: false\nrabbitmq::config_variables: {hipe_compile: false}\n"},
+	"zookeeper":      {"Class[Zookeeper]", "include zookeeper", "zookeeper::servers: [192.0.2.1, 192.0.2.2]\n"},
+	"dns":            {"Class[Dns]", "include dns", "dns::forwarders: [192.0.2.53]\n"},
+	"logrotate":      {"Logrotate::Rule[app]", "logrotate::rule { 'app':\n  path   => '/var/log/app.log',\n  rotate => '5',\n}", ""},
+	"xinetd-service": {"Xinetd::Service[x]", "xinetd::service { 'x':\n  port => 99,\n  server => '/bin/x',\n}", ""},
+	"xinetd":         {"Class[Xinetd]", "include xinetd", ""},
 	"haproxy": {"Haproxy::Listen[web]",
 		"include haproxy\nhaproxy::listen { 'web':\n  ipaddress => '192.0.2.10',\n  ports     => '80',\n  options   => { 'balance' => 'roundrobin' },\n}", ""},
 }
@@ -105,12 +99,6 @@ func BenchmarkRoundTrip(b *testing.B) {
 			tried, found := 0, 0
 			for _, o := range traced.Provenance.Declarations[spec.resource].Parameters {
 				for _, v := range mutations(o) {
-					if only := os.Getenv("ONLY"); only != "" { // DEV
-						slog.SetLogLoggerLevel(slog.LevelDebug)             // DEV
-						if !slices.Contains(strings.Fields(only), o.Name) { // DEV
-							continue // DEV
-						} // DEV
-					} // DEV
 					if counts, miss := s.roundTrip(catalog.Probe{Resource: spec.resource, Name: o.Name, Value: v}); counts {
 						if tried++; miss == "" {
 							found++

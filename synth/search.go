@@ -58,7 +58,7 @@ type round struct {
 func Search(ctx context.Context, problem Problem) (*Result, error) {
 	s := &search{Problem: problem, untried: map[string]string{}, spent: map[string]int{}}
 	s.target = diffmodel.NewTarget(problem.Assessments, problem.Baseline)
-	budget := cmp.Or(problem.Budget, defaultBudget)
+	budget, limit := cmp.Or(problem.Budget, defaultBudget), cmp.Or(problem.Limit, defaultLimit)
 	bounded, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()
 
@@ -67,11 +67,14 @@ func Search(ctx context.Context, problem Problem) (*Result, error) {
 	var plans []*plan
 	err := r.prepare(bounded, problem.Baseline.Catalog, gaps)
 	if err == nil {
-		plans, err = r.solve(bounded, cmp.Or(problem.Limit, defaultLimit))
+		plans, err = r.solve(bounded, limit)
 	}
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		s.untried[""] = fmt.Sprintf("whatever was left after the budget of %s", budget)
 	} else if err != nil {
+		return nil, err
+	}
+	if plans, err = r.withNotify(ctx, plans, limit); err != nil {
 		return nil, err
 	}
 	result := &Result{Choices: r.choices()}
@@ -135,6 +138,7 @@ func (r *round) prepare(ctx context.Context, compiled *catalog.Catalog, gaps []d
 	for _, s := range r.subjects {
 		r.proposeDirectly(s)
 	}
+	r.strategies = append(r.strategies, otherHomes(r.options)...)
 	// What such an edit brings about, besides what it was proposed for, only a compile can tell.
 	return r.confirm(ctx, slices.DeleteFunc(slices.Clone(r.options), func(o *option) bool { return !o.Opening || o.Cost >= propose.Doubtful }))
 }

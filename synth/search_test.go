@@ -55,6 +55,13 @@ func TestHotfixesAmongTraps(t *testing.T) {
 	token := regexp.MustCompile(`<sensitive \w+>`)
 	rotated.Before.Content = token.ReplaceAll(rotated.Before.Content, []byte(diffmodel.Placeholder(1)))
 	rotated.After.Content = token.ReplaceAll(rotated.After.Content, []byte(diffmodel.Placeholder(2)))
+	link := func(target string) *diffmodel.State {
+		return &diffmodel.State{Type: diffmodel.Link, Owner: "root", Group: "root", Target: target}
+	}
+	owned := func(state *diffmodel.State) *diffmodel.State {
+		state.Owner = "app"
+		return state
+	}
 	key := file("", 0o600)
 	key.Withheld = "it holds a private key"
 	s.expect(t, "testdata/traps.golden", map[string][]diffmodel.Change{
@@ -70,6 +77,12 @@ func TestHotfixesAmongTraps(t *testing.T) {
 		"depends-on-the-rest":     {s.sed("/etc/app.env", "", "KEY=/etc/app.key\n"), changed("/etc/app.key", absent, key)},
 		"long-new-file":           {changed("/etc/app.rules", absent, file(strings.Repeat("rule $x\n", 12), 0o644))},
 		"over-merged-defaults":    {s.sed("/etc/pool-c.conf", "size 3", "size 9")},
+		"another-branch":          {s.sed("/etc/app.limits", "256", "2048")},
+		"link-by-ensure":          {changed("/etc/app.current", link("/srv/app/1"), link("/srv/app/2"))},
+		"one-use-of-a-source":     {s.sed("/etc/issue.net", "", "Sessions are logged.\n")},
+		"notify-in-another-file":  {s.sed("/etc/issue", "Staff", "Crew"), s.sed("/etc/issue.net", "Staff", "Crew"), restart},
+		"recursive-chown":         {changed("/srv/app", directory(0o755), owned(directory(0o755))), changed("/srv/app/x", file("", 0o644), owned(file("", 0o644)))},
+		"chown-of-the-top-alone":  {changed("/srv/app", directory(0o755), owned(directory(0o755)))},
 		"one-use-of-epp-text":     {s.sed("/etc/pool-a.conf", "idle 30", "idle 5")},
 	})
 }

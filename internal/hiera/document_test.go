@@ -112,6 +112,7 @@ func TestUnreadableFilesNameTheCause(t *testing.T) {
 		{strings.Repeat("#", hiera.MaxBytes+1), "larger than the limit"},
 		{"\ufeff---\na: 1\nb: 2\n", "byte order mark"},
 		{"\ufeffa: 1\nb: 2\n", "byte order mark"},
+		{"a: 1\rb: 2\r", "CR alone"},
 		{"\ufeff{\"a\": 1}", "byte order mark"},
 		{"\xff\xfea\x00", "UTF-16"},
 		{"a: caf\xe9", "not UTF-8"},

@@ -1,6 +1,7 @@
 package propose
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -96,11 +97,11 @@ func (p *Proposer) inCopiedDirectory(gaps []diffmodel.Gap) []Option {
 }
 
 func (p *Proposer) declareNew(gaps []diffmodel.Gap) []Option {
+	return p.atHomes(gaps[0], func(h home) []Option { return p.declareAt(gaps, h.near, h.place) })
+}
+
+func (p *Proposer) declareAt(gaps []diffmodel.Gap, near *catalog.Resource, at *place) []Option {
 	gap := gaps[0]
-	near, at := p.nearest(gap)
-	if at == nil {
-		return nil
-	}
 	attributes := value.Hash{}
 	for _, g := range gaps {
 		theirs := p.declaration(near).Parameter(g.Attribute)
@@ -182,17 +183,24 @@ func (p *Proposer) fileAttributes(change diffmodel.Change, needed value.Hash, ne
 		}
 	}
 	content, _ := attributes.Get("content")
-	text, module := value.Text(content), code.Module(at.path)
+	text := value.Text(content)
 	long := strings.Count(text, "\n") > inlineLines || len(text) > inlineBytes || !utf8.ValidString(text) || strings.Contains(text, "\x00")
-	if !long || module == "" {
+	if !long {
 		return attributes, nil
 	}
-	for _, name := range []string{path.Base(change.Name), strings.TrimPrefix(change.Name, "/")} {
-		if file := module + "/files/" + name; p.tree.Read(file) == nil && p.copies[file] == "" || p.copies[file] == change.Name {
-			p.copies[file] = change.Name
-			url := "puppet:///modules/" + path.Base(module) + "/" + name
-			return attributes.Without("content").With("source", url), []code.Op{code.WriteFile(file, []byte(text))}
-		}
+	if url, write, ok := p.copyIn(code.Module(at.path), change.Name, text); ok {
+		return attributes.Without("content").With("source", url), []code.Op{write}
 	}
 	return attributes, nil
+}
+
+// copyIn puts the text of a path under a module's files/, by a name that is free.
+func (p *Proposer) copyIn(module, original, text string) (url string, write code.Op, ok bool) {
+	for _, name := range []string{path.Base(original), strings.TrimPrefix(original, "/")} {
+		if file := module + "/files/" + name; module != "" && p.tree.Read(file) == nil && cmp.Or(p.copies[file], original) == original {
+			p.copies[file] = original
+			return "puppet:///modules/" + path.Base(module) + "/" + name, code.WriteFile(file, []byte(text)), true
+		}
+	}
+	return "", code.Op{}, false
 }

@@ -2,6 +2,7 @@ package propose
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -62,6 +63,26 @@ func (p *Proposer) switchOff(r *catalog.Resource) []Option {
 		d.Attributes = d.Attributes.With("notify", references(services))
 	}
 	return together(flips, single(at.declare(d), costSplit, "Declare "+r.Ref()+" absent", at.location))
+}
+
+var branchLabel = regexp.MustCompile(`['"]([\w.-]+)['"]\s*(?::|=>)`)
+
+// otherBranch changes what a case or selector tests, where another of its branches holds the wanted value already.
+func (p *Proposer) otherBranch(o *catalog.Origin, w want) []Option {
+	if len(o.Tests) == 0 || w.adding || !value.IsScalar(w.value) || p.tree.Manifest(o.Tests[0].File) == nil {
+		return nil
+	}
+	test, file := o.Tests[0], p.tree.Manifest(o.Tests[0].File)
+	wanted := regexp.MustCompile(`[\s'">]` + regexp.QuoteMeta(strings.ToValidUTF8(value.Text(w.value), "")) + `(?:[\s'",]|$)`)
+	for _, conditional := range file.Conditionals() {
+		text := file.Text(conditional.Span)
+		if at := wanted.FindStringIndex(text); at != nil && conditional.Test.Start <= test.Offset && test.Offset < conditional.Test.End {
+			if labels := branchLabel.FindAllStringSubmatch(text[:at[0]+1], -1); labels != nil {
+				return p.follow(test, want{value: labels[len(labels)-1][1], name: w.name})
+			}
+		}
+	}
+	return nil
 }
 
 func (p *Proposer) mentionsTitle(o *catalog.Origin, name string) bool {

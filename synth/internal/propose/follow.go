@@ -70,7 +70,10 @@ func (p *Proposer) followKind(o *catalog.Origin, w want) []Option {
 	}
 	options := slices.Concat(p.throughInputs(o, w), p.readFile(o, w))
 	if switchable(o.Tests) {
-		options = dearer(options, costSuspect)
+		return dearer(options, costSuspect)
+	}
+	if other := p.otherBranch(o, w); other != nil {
+		return append(other, dearer(options, costBlunt)...)
 	}
 	return options
 }

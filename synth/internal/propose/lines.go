@@ -77,24 +77,19 @@ func (p *Proposer) line(gap diffmodel.Gap, have, text, old, changed string, abov
 			return p.attribute(r, "value", guess.Like(r.Param("value"), is.Value))
 		}
 	}
-	near, at := p.nearest(gap)
-	if at == nil {
-		return nil
-	}
-	var options []Option
-	if d, ok := iniSetting(gap.Name, have, was, is); ok {
-		cost := costLineResource - 2
-		if near.Type == "File_line" {
-			cost += 4
-		}
-		options = p.declared(d, gap, near, at, cost, nil)
-	}
 	d := fileLine(gap.Name, have, old, changed, above)
 	for p.catalog.Resource("File_line["+d.Title+"]") != nil || cmp.Or(p.copies[d.Title], old+changed) != old+changed {
 		d.Title += "+"
 	}
 	p.copies[d.Title] = old + changed
-	options = append(options, p.declared(d, gap, near, at, costLineResource, nil)...)
+	options := p.atHomes(gap, func(h home) []Option {
+		options := p.declared(d, gap, h.near, h.place, costLineResource, nil)
+		if setting, ok := iniSetting(gap.Name, have, was, is); ok {
+			cost := costLineResource + map[bool]int{true: 2, false: -2}[h.near.Type == "File_line"]
+			options = append(options, p.declared(setting, gap, h.near, h.place, cost, nil)...)
+		}
+		return options
+	})
 	// Its siblings may be made from data, which a probe can find the way into.
 	return each(options, func(o *Option) { o.Blunt = len(editorsOf(p.catalog, gap.Name)) > 0 })
 }

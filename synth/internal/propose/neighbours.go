@@ -8,10 +8,8 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
-	"repair/internal/manifest"
 	"repair/internal/source"
 	"repair/internal/value"
-	"repair/synth/internal/code"
 	"repair/synth/internal/guess"
 )
 
@@ -144,68 +142,4 @@ func foreign(r *catalog.Resource) int {
 		return 1
 	}
 	return 0
-}
-
-// place is where a new statement goes: after a body, or else at the end of a definition.
-type place struct {
-	path       string
-	after      *manifest.Body
-	definition *manifest.Definition
-	location   source.Location
-	// inside is set if the place is in the same class as the neighbour, and so under the same resource defaults.
-	inside bool
-}
-
-func (at *place) state(e *manifest.Editor, statement string) {
-	if at.after != nil {
-		e.StatementAfter(at.after, statement)
-	} else {
-		e.StatementIn(at.definition, statement)
-	}
-}
-
-func (at *place) declare(d manifest.Declaration) code.Op {
-	return code.OnManifest(at.path, func(e *manifest.Editor) {
-		if at.after != nil {
-			e.DeclareAfter(at.after, d)
-		} else {
-			e.DeclareIn(at.definition, d)
-		}
-	}, "declare", d)
-}
-
-// placeNear finds the nearest code around a resource that is the site's own and runs once for the node.
-func (p *Proposer) placeNear(r *catalog.Resource) *place {
-	for inner := r; inner != nil; inner = p.container(inner) {
-		outer := p.container(inner)
-		if isInstance(outer) {
-			continue
-		}
-		if b := p.bodyOf(inner); b != nil && b.Definition.Kind != manifest.Function {
-			at := &place{path: b.path, after: b.Body, definition: b.Definition, location: inner.Location, inside: inner == r}
-			if b.InLambda || b.InConditional || inner != r {
-				at.after = nil
-			}
-			return at
-		}
-		defined := p.declaration(outer).Definition
-		if file := p.tree.Manifest(defined.File); file != nil {
-			for _, definition := range file.Definitions() {
-				if definition.Kind != manifest.TopScope && file.Line(definition.Span.Start) == defined.Line {
-					return &place{path: defined.File, definition: definition, location: defined}
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// nearest returns the closest neighbour that has a place for new code.
-func (p *Proposer) nearest(gap diffmodel.Gap) (*catalog.Resource, *place) {
-	for _, r := range neighbours(p.catalog, gap, p.gaps) {
-		if at := p.placeNear(r); at != nil {
-			return r, at
-		}
-	}
-	return nil, nil
 }

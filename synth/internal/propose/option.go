@@ -56,6 +56,9 @@ type Option struct {
 	Fresh bool
 	// Opening is set where the edit may only make the resources or lines appear, and a further search has to finish them.
 	Opening bool
+	// Declares is set for a plain new resource. Elsewhere is its manifest, unless that is its nearest neighbour's.
+	Declares  bool
+	Elsewhere string
 	// Blunt is set where lines are written into, or cut from, a text whose values might print them as well.
 	Blunt bool
 	Path  []Step

@@ -183,7 +183,7 @@ func (p *Proposer) Content(r *catalog.Resource, path, have, text string) []Optio
 	}
 	options := p.rewrite(whole, strings.Join(merged, ""), want{name: "the content"})
 	if r.Type == "File" {
-		options = append(options, p.forOneUse(r, whole.text, text)...)
+		options = append(options, slices.Concat(p.forOneUse(r, whole.text, text), p.ownCopy(r, text))...)
 	} else {
 		options = append(options, p.newFragment(r, have, text)...)
 	}
@@ -198,6 +198,20 @@ func (p *Proposer) addContent(whole *rope, r *catalog.Resource) {
 	default:
 		whole.add(string(r.Content.Bytes), p.declaration(r).Parameter("content"), nil)
 	}
+}
+
+// ownCopy gives a file a source of its own, where the one that it has is shared or is someone else's.
+func (p *Proposer) ownCopy(r *catalog.Resource, text string) []Option {
+	at := p.placeNear(r)
+	if r.Content.Source == "" || r.Content.Tree != nil || at == nil {
+		return nil
+	}
+	url, write, ok := p.copyIn(code.Module(at.path), r.Name, text)
+	if !ok {
+		return nil
+	}
+	copied := single(write, costParameter, "Keep a copy of "+r.Name, at.location)
+	return together(copied, slices.DeleteFunc(p.attribute(r, "source", url), func(o Option) bool { return o.Cost >= Hopeless }))
 }
 
 // readFile edits the module's file whose whole text a function gave.
