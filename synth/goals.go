@@ -12,7 +12,7 @@ import (
 	"repair/synth/internal/guess"
 )
 
-// mostAtoms is where a changed text is no longer taken line by line, but hunk by hunk.
+// mostAtoms is where a changed text is no longer taken line by line, but hunk by hunk, or else whole.
 const mostAtoms = 60
 
 // subject is what one resource lacks for one change: its attributes, its text, or that it exists at all.
@@ -122,6 +122,9 @@ func (s *subject) splitText() {
 			s.goals = append(s.goals, &goal{subject: s, gap: s.gaps[0], edit: edit})
 		}
 		s.groups = append(s.groups, s.goals[first:])
+	}
+	if len(hunks) > mostAtoms {
+		hunks = []source.Edit{{Span: source.Span{End: len(s.have())}, Text: s.want()}}
 	}
 	for _, h := range hunks {
 		if len(removed)+len(added) > mostAtoms {

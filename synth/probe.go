@@ -160,7 +160,7 @@ func (r *round) probe(ctx context.Context, s *subject) error {
 		if budget == fewProbes {
 			leads = slices.DeleteFunc(leads, propose.Lead.Blind)
 		}
-		if spent := r.spent[s.key]; spent >= budget {
+		if spent := r.spent[s.key]; spent >= budget || budget == fewProbes && r.spent[""] >= mostProbes/2 {
 			if len(leads) > 0 && budget > fewProbes {
 				r.untried[s.change()] = fmt.Sprintf("%s: %d unlikely values, after %d likelier ones", s.change(), len(leads), spent)
 			}
@@ -172,7 +172,7 @@ func (r *round) probe(ctx context.Context, s *subject) error {
 				now = append(now, leads[0])
 			}
 		}
-		if r.spent[s.key] += len(now); len(now) == 0 {
+		if r.spent[s.key], r.spent[""] = r.spent[s.key]+len(now), r.spent[""]+len(now); len(now) == 0 {
 			return nil
 		}
 		r.report("Probing %s for %s", now[0], s.change())

@@ -21,6 +21,8 @@ const (
 	defaultBudget = 2 * time.Minute
 	// deepest bounds how often a patch that only opened the way is searched on from.
 	deepest = 2
+	// mostOpeners of the edits that add a resource are compiled alone. Any others are taken at their word until a set fails.
+	mostOpeners = 24
 	// A pass chooses sets and compiles them. Once the best is known, few more are spent on alternatives.
 	mostPasses, alternativePasses = 40, 2
 )
@@ -31,7 +33,7 @@ type search struct {
 	target *diffmodel.Target
 	// untried says, by change, what a budget left out.
 	untried map[string]string
-	// spent counts the probes for each subject.
+	// spent counts the probes for each subject, and under "" for all.
 	spent map[string]int
 }
 
@@ -140,7 +142,9 @@ func (r *round) prepare(ctx context.Context, compiled *catalog.Catalog, gaps []d
 	}
 	r.strategies = append(r.strategies, otherHomes(r.options)...)
 	// What such an edit brings about, besides what it was proposed for, only a compile can tell.
-	return r.confirm(ctx, slices.DeleteFunc(slices.Clone(r.options), func(o *option) bool { return !o.Opening || o.Cost >= propose.Doubtful }))
+	openers := slices.DeleteFunc(slices.Clone(r.options), func(o *option) bool { return !o.Opening || o.Cost >= propose.Doubtful })
+	slices.SortStableFunc(openers, func(a, b *option) int { return cmp.Compare(a.Cost, b.Cost) })
+	return r.confirm(ctx, openers[:min(len(openers), mostOpeners)])
 }
 
 // solve chooses and compiles sets of edits until the best ones stand. With an error it returns those that did.

@@ -1,6 +1,7 @@
 package synth_test
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -85,4 +86,30 @@ func TestHotfixesAmongTraps(t *testing.T) {
 		"chown-of-the-top-alone":  {changed("/srv/app", directory(0o755), owned(directory(0o755)))},
 		"one-use-of-epp-text":     {s.sed("/etc/pool-a.conf", "idle 30", "idle 5")},
 	})
+}
+
+// BenchmarkLargeHotfix has a directory of 200 new files, and a template in which every other of 2,000 lines changed.
+func BenchmarkLargeHotfix(b *testing.B) {
+	s := newSite(b, map[string]string{
+		"manifests/site.pp":              "include app\n",
+		"modules/app/manifests/init.pp":  "class app ($n = 1) {\n  file { '/etc/app.conf':\n    content => template('app/conf.erb'),\n  }\n}\n",
+		"modules/app/templates/conf.erb": "n <%= @n %>\n" + numbered("keep %d\nlimit%[1]d old\n", 1000),
+	})
+	changes := []diffmodel.Change{s.sed("/etc/app.conf", " old", " new"), changed("/srv/new", absent, directory(0o755))}
+	for name := range strings.Lines(numbered("/srv/new/%d\n", 200)) {
+		changes = append(changes, changed(strings.TrimSpace(name), absent, file(name, 0o644)))
+	}
+	for b.Loop() {
+		if result, err := s.search(synth.Problem{}, changes...); err != nil || len(result.Unexplained) > 0 {
+			b.Fatalf("%v, %.500v", err, result)
+		}
+	}
+}
+
+func numbered(format string, count int) string {
+	var text strings.Builder
+	for i := range count {
+		fmt.Fprintf(&text, format, i)
+	}
+	return text.String()
 }
