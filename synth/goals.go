@@ -23,6 +23,8 @@ type subject struct {
 	goals []*goal
 	// groups are the sets of a text's goals that one edit may well close together.
 	groups [][]*goal
+	// hasSubstance is set for a text that changed in more than comments and spacing.
+	hasSubstance bool
 	// tried holds the leads that have been probed, and the edits that they stood for.
 	tried map[string]bool
 	// nearMiss is an edit that would do, but for what else it changes.
@@ -113,7 +115,8 @@ func (s *subject) want() string { return value.Text(s.gaps[0].Want) }
 
 // splitText makes a goal of each line that came or went, and of each changed word.
 func (s *subject) splitText() {
-	lines := hunk.Lines(s.have())
+	lines, before := hunk.Lines(s.have()), s.loosely(s.have())
+	s.hasSubstance = before != s.loosely(s.want())
 	hunks := hunk.Edits(lines, hunk.Between(lines, hunk.Lines(s.want())))
 	removed, added := hunk.Changed(s.have(), s.want())
 	add := func(edits ...source.Edit) {
@@ -150,7 +153,7 @@ func (s *subject) splitText() {
 	s.groups = append(s.groups, s.goals)
 	for _, g := range s.goals {
 		s.groups = append(s.groups, []*goal{g})
-		g.cosmetic = s.hasSubstance() && s.loosely(s.with(g)) == s.loosely(s.have()) || g.isHeading()
+		g.cosmetic = s.hasSubstance && s.loosely(s.with(g)) == before || g.isHeading()
 	}
 	seen := map[string]bool{}
 	s.groups = slices.DeleteFunc(s.groups, func(group []*goal) bool {
@@ -179,8 +182,6 @@ func changedWords(old, changed string, offset int) []source.Edit {
 }
 
 func (s *subject) loosely(text string) string { return diffmodel.Loosely(s.gaps[0].Name, text) }
-
-func (s *subject) hasSubstance() bool { return s.loosely(s.have()) != s.loosely(s.want()) }
 
 // with is the text that has only these of its goals met.
 func (s *subject) with(goals ...*goal) string {

@@ -116,7 +116,7 @@ func (p *Proposer) declareAt(gaps []diffmodel.Gap, near *catalog.Resource, at *p
 			cost = costWholeFile
 		}
 	}
-	if holdsSecret("", attributes.Without("content")) {
+	if holdsSecret("", attributes) || slices.ContainsFunc(gaps, func(g diffmodel.Gap) bool { return isContent(g) && holdsSecret("", g.Want) }) {
 		return nil
 	}
 	return p.declared(manifest.Declaration{Type: strings.ToLower(gap.Type), Title: titleFor(gap), Attributes: attributes}, gap, near, at, cost, ops)

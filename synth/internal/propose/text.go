@@ -203,7 +203,7 @@ func (p *Proposer) addContent(whole *rope, r *catalog.Resource) {
 // ownCopy gives a file a source of its own, where the one that it has is shared or is someone else's.
 func (p *Proposer) ownCopy(r *catalog.Resource, text string) []Option {
 	at := p.placeNear(r)
-	if r.Content.Source == "" || r.Content.Tree != nil || at == nil {
+	if r.Content.Source == "" || r.Content.Tree != nil || at == nil || holdsSecret("", text) {
 		return nil
 	}
 	url, write, ok := p.copyIn(code.Module(at.path), r.Name, text)
