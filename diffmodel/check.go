@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
+	"repair/internal/equivalence"
 )
 
 // Agreement is how a patched catalog stands to a hot-fix.
@@ -26,6 +27,14 @@ type Outcome struct {
 	// Why says what fails.
 	Why        string
 	Equivalent *Equivalent
+}
+
+// Equivalent is a file that Puppet will rewrite once, to other bytes with the same meaning.
+type Equivalent struct {
+	Path             string
+	Fixed, Rewritten []byte
+	// Assumed says what has to hold for the meaning to be the same.
+	Assumed []string
 }
 
 // Check compares a patched catalog with the changes that need code, and with the baseline for all else.
@@ -77,7 +86,7 @@ func (t *Target) outcome(c Change, gaps []Gap, in *index) Outcome {
 	rewritten, assumed := want.text, []string(nil)
 	for _, gap := range gaps {
 		if gap.Attribute == "content" && gap.Blocked == "" && (in.writesAllOf(c.Name) || !gap.Reverts) {
-			if assumptions, ok := equivalent(c.Name, want.before, want.text, gap.Have); ok {
+			if assumptions, ok := equivalence.Assumptions(c.Name, want.before, want.text, gap.Have); ok {
 				rewritten, assumed = gap.Have, assumptions
 				continue
 			}
@@ -166,7 +175,7 @@ func (t *Target) sideEffects(patched *catalog.Catalog, touched map[string]bool) 
 // spillsBelow reports whether a recursive directory gets an owner, group or mode that the hot-fix did not give to its contents.
 // Of a directory that Puppet does not fill, only the changed paths are known, and one of those is taken to show a recursive fix.
 func (t *Target) spillsBelow(d catalog.Difference) bool {
-	if d.New == nil || d.New.Type != "File" || d.New.Param("recurse") == nil || d.New.Text("recurse") == "false" || Ensured(d.New) == "absent" ||
+	if d.New == nil || d.New.Type != "File" || d.New.Param("recurse") == nil || d.New.Text("recurse") == "false" || d.New.Ensured() == "absent" ||
 		!slices.ContainsFunc(d.Params, func(name string) bool { return name == "owner" || name == "group" || name == "mode" }) {
 		return false
 	}

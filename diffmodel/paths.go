@@ -71,24 +71,6 @@ func (p *pathCheck) created() bool {
 	return p.before == nil || p.before.Absent || p.before.Type != p.after.Type
 }
 
-// Ensured is the type that a resource gives its path: "absent", "present", "file", "directory", "link", or "" for none.
-func Ensured(r *catalog.Resource) string {
-	switch ensure := r.Text("ensure"); {
-	case ensure == "false":
-		return "absent"
-	case r.Type == "Concat_file" && ensure != "absent":
-		return "file"
-	case strings.Contains(ensure, "/"), ensure == "" && r.Param("target") != nil:
-		return "link"
-	case ensure == "" && r.Content != nil && r.Content.Tree != nil:
-		return "directory"
-	case r.Content != nil && (ensure == "" || ensure == "present"):
-		return "file"
-	default:
-		return ensure
-	}
-}
-
 func (p *pathCheck) purged() bool {
 	return p.own == nil && p.governor != nil && p.content == nil && p.governor.Flag("purge", false)
 }
@@ -97,9 +79,9 @@ func (p *pathCheck) checkRemoved() {
 	wasDirectory := p.before != nil && p.before.Type == Directory
 	above, _ := p.in.above(p.name)
 	switch {
-	case p.own != nil && Ensured(p.own) != "absent":
-		p.add(Gap{Attribute: "ensure", Want: "absent", Reverts: Ensured(p.own) != ""})
-	case p.own == nil && above != nil && Ensured(above) == "absent" && above.Flag("force", false):
+	case p.own != nil && p.own.Ensured() != "absent":
+		p.add(Gap{Attribute: "ensure", Want: "absent", Reverts: p.own.Ensured() != ""})
+	case p.own == nil && above != nil && above.Ensured() == "absent" && above.Flag("force", false):
 		return
 	case p.own == nil && p.in.deletesHome(p.name):
 		return
@@ -120,7 +102,7 @@ func (p *pathCheck) checkType() {
 	have := ""
 	switch {
 	case p.own != nil:
-		have = Ensured(p.own)
+		have = p.own.Ensured()
 	case p.content != nil:
 		have = "present"
 	case p.purged():
@@ -142,7 +124,7 @@ func (p *pathCheck) checkType() {
 
 func (p *pathCheck) checkTarget() {
 	have := ""
-	if p.own != nil && Ensured(p.own) == "link" {
+	if p.own != nil && p.own.Ensured() == "link" {
 		if have = p.own.Text("ensure"); !strings.Contains(have, "/") {
 			have = p.own.Text("target")
 		}

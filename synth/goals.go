@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"repair/diffmodel"
+	"repair/internal/equivalence"
 	"repair/internal/hunk"
 	"repair/internal/source"
 	"repair/internal/value"
@@ -181,7 +182,7 @@ func changedWords(old, changed string, offset int) []source.Edit {
 	return words
 }
 
-func (s *subject) loosely(text string) string { return diffmodel.Loosely(s.gaps[0].Name, text) }
+func (s *subject) loosely(text string) string { return equivalence.Loosely(s.gaps[0].Name, text) }
 
 // with is the text that has only these of its goals met.
 func (s *subject) with(goals ...*goal) string {

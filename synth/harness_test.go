@@ -85,7 +85,7 @@ func (s *site) state(path string) *diffmodel.State {
 		s.Fatalf("no resource manages %s", path)
 	}
 	state := file("", 0o644)
-	switch ensure := diffmodel.Ensured(r); {
+	switch ensure := r.Ensured(); {
 	case ensure == "directory":
 		state = directory(0o755)
 	case ensure == "link":

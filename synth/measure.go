@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"repair/diffmodel"
+	"repair/internal/equivalence"
 	"repair/internal/hunk"
 	"repair/synth/internal/guess"
 )
@@ -59,7 +60,7 @@ func (p *progress) measureText(s *subject, now []diffmodel.Gap) {
 		return
 	}
 	switch met, clean := s.reached(got, s.loosely); {
-	case clean && open && diffmodel.SameMeaning(now[0].Name, s.have(), s.with(met...), got):
+	case clean && open && equivalence.Holds(now[0].Name, s.have(), s.with(met...), got):
 		p.closed, p.loose = append(p.closed, substantial(met)...), true
 	case clean && len(met) > 0:
 		p.misplaced, p.harm = append(p.misplaced, met...), "prints it at another place, and the order may matter there"

@@ -173,3 +173,21 @@ func (c *Catalog) DependsOn(path string) bool {
 		return read == path || strings.HasSuffix(read, "/") && strings.HasPrefix(path, read)
 	})
 }
+
+// Ensured is the type that a resource gives its path: "absent", "present", "file", "directory", "link", or "" for none.
+func (r *Resource) Ensured() string {
+	switch ensure := r.Text("ensure"); {
+	case ensure == "false":
+		return "absent"
+	case r.Type == "Concat_file" && ensure != "absent":
+		return "file"
+	case strings.Contains(ensure, "/"), ensure == "" && r.Param("target") != nil:
+		return "link"
+	case ensure == "" && r.Content != nil && r.Content.Tree != nil:
+		return "directory"
+	case r.Content != nil && (ensure == "" || ensure == "present"):
+		return "file"
+	default:
+		return ensure
+	}
+}

@@ -28,7 +28,7 @@ func (p *Proposer) Missing(gaps []diffmodel.Gap) []Option {
 	isNew := gap.Attribute == "ensure" && gap.Want != "absent" && gap.Change.Kind != diffmodel.Rename
 	near := neighbours(p.catalog, gap, p.gaps)
 	for rank, r := range near[:min(len(near), tracedNeighbours)] {
-		if isNew && r.Type == gap.Type && r.Text("ensure") != "absent" && (r.Type != "File" || diffmodel.Ensured(r) == gap.Want) {
+		if isNew && r.Type == gap.Type && r.Text("ensure") != "absent" && (r.Type != "File" || r.Ensured() == gap.Want) {
 			options = append(options, dearer(p.like(r, gaps), rank/2)...)
 		}
 	}

@@ -1,4 +1,5 @@
-package diffmodel
+// Package equivalence decides when a configuration file that Puppet prints otherwise still means what the operator wrote.
+package equivalence
 
 import (
 	"path"
@@ -8,14 +9,6 @@ import (
 
 	"repair/internal/hunk"
 )
-
-// Equivalent is a file that Puppet will rewrite once, to other bytes with the same meaning.
-type Equivalent struct {
-	Path             string
-	Fixed, Rewritten []byte
-	// Assumed says what has to hold for the meaning to be the same.
-	Assumed []string
-}
 
 var (
 	commentLine     = regexp.MustCompile(`^\s*(#|;|//)`)
@@ -59,21 +52,21 @@ func meaning(name, text string) []string {
 }
 
 // Loosely returns a text in a form that ignores comments, spacing and the place of added lines. Texts that are
-// equivalent have the same form; the converse is for Check to decide.
+// equivalent have the same form; the converse is for Holds to decide.
 func Loosely(name, text string) string {
 	lines := meaning(name, text)
 	slices.Sort(lines)
 	return strings.Join(lines, "\n") + "\n"
 }
 
-// SameMeaning reports whether Check takes rendered for the edit that made fixed of before.
-func SameMeaning(name, before, fixed, rendered string) bool {
-	_, same := equivalent(name, before, fixed, rendered)
+// Holds is Assumptions without them.
+func Holds(name, before, fixed, rendered string) bool {
+	_, same := Assumptions(name, before, fixed, rendered)
 	return same
 }
 
-// equivalent reports whether rendered means what fixed does, and on which assumptions.
-func equivalent(name, before, fixed, rendered string) ([]string, bool) {
+// Assumptions reports whether rendered means what fixed, an edit of before, does, and what has to hold for that.
+func Assumptions(name, before, fixed, rendered string) ([]string, bool) {
 	old, want, have := meaning(name, before), meaning(name, fixed), meaning(name, rendered)
 	if slices.Equal(old, want) {
 		// The fix is nothing but comments or spacing, so those are its point.
