@@ -175,10 +175,18 @@ func BenchmarkTwentyOnOnePath(b *testing.B) {
 	}
 }
 
+// maskedConflict has three writers that a file then overwrites, among forty bystanders. Only whole orders show that it is harmless.
+const maskedConflict = `
+file { '/srv/d': ensure => directory }
+Integer[1, 40].each |$n| { file { "/srv/d/${n}": content => 'x' } }
+Integer[1, 3].each |$n| { exec { "/bin/echo ${n} > /srv/d/x": creates => '/srv/d/x', require => File['/srv/d'], before => File['/srv/d/x'] } }
+file { '/srv/d/x': content => 'x' }
+`
+
 func BenchmarkWithout(b *testing.B) {
 	dir, lists := site(b, 200)
 	cat := compile(b, dir, "site.pp")
-	twenty := compile(b, puppettest.Repo(b, map[string]string{"site.pp": contenders["overwritten"]}), "site.pp")
+	masked := compile(b, puppettest.Repo(b, map[string]string{"site.pp": maskedConflict}), "site.pp")
 	for _, c := range []struct {
 		name string
 		off  decide.Reductions
@@ -188,6 +196,6 @@ func BenchmarkWithout(b *testing.B) {
 		{"partial-order", decide.Reductions{NoPartialOrder: true}}, {"cache", decide.Reductions{NoCache: true}},
 	} {
 		b.Run(c.name+"/site", func(b *testing.B) { measure(b, cat, lists, c.off) })
-		b.Run(c.name+"/twenty", func(b *testing.B) { measure(b, twenty, nil, c.off) })
+		b.Run(c.name+"/masked", func(b *testing.B) { measure(b, masked, nil, c.off) })
 	}
 }
