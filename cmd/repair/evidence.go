@@ -1,9 +1,13 @@
 package main
 
 import (
+	"fmt"
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"repair/internal/engine"
+	"repair/internal/printable"
 )
 
 // bindEvidence adds the flags that run things for real, in a sandbox. rehearsed says what --rehearse replays in this command.
@@ -13,4 +17,11 @@ func bindEvidence(cmd *cobra.Command, e *engine.Evidence, rehearsed string) {
 	flags.BoolVar(&e.Rehearse, "rehearse", false, "try "+rehearsed+" with real Puppet, in a sandbox")
 	flags.StringVar(&e.Root, "root", "", "a `folder` that holds the system to copy for the sandbox, in place of this machine")
 	_ = cmd.MarkFlagDirname("root")
+}
+
+// tellProgress keeps whoever waits at a terminal informed.
+func tellProgress(activity string) {
+	if isTerminal(os.Stderr) {
+		fmt.Fprintln(os.Stderr, "repair:", printable.Line(engine.Mask(activity)))
+	}
 }

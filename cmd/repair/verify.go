@@ -93,6 +93,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	ctx, stop := interruptible(cmd)
 	defer stop()
+	f.request.Progress = tellProgress
 	result, err := audit.Run(ctx, f.request)
 	switch {
 	case err != nil:

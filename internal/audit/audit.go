@@ -29,6 +29,8 @@ type Request struct {
 	NoFixes  bool
 	// Evidence asks for real execution in a sandbox.
 	Evidence engine.Evidence
+	// Progress, if set, is told of each slow step that this takes.
+	Progress func(activity string)
 	// Amend, if set, may complete the verifier's options once the catalog is known.
 	Amend func(context.Context, *catalog.Catalog, *verify.Options) error
 }

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"repair/internal/catalog"
@@ -28,7 +29,7 @@ func (s *subject) analyzer(request Request, options verify.Options) (_ analyzer,
 		return verify.New(options), func() {}
 	}
 	learner := learn.New(learn.Options{
-		Root: request.Evidence.Root, Cache: learn.DefaultCache(),
+		Root: request.Evidence.Root, Cache: learn.DefaultCache(), Progress: request.Progress,
 		Stage: func(ctx context.Context) (*rehearse.Stage, error) {
 			options, err := s.stageOptions(ctx, request)
 			if err != nil {
@@ -58,6 +59,9 @@ func (s *subject) rehearse(ctx context.Context, request Request, findings []veri
 	s.notes = append(s.notes, stage.Notes...)
 	for i, f := range findings {
 		if rehearse.Replayable(f) && ctx.Err() == nil {
+			if request.Progress != nil {
+				request.Progress(fmt.Sprintf("rehearsing finding %d of %d", i+1, len(findings)))
+			}
 			findings[i].Rehearsal = stage.Finding(ctx, s.catalog, f)
 		}
 	}

@@ -22,6 +22,8 @@ type Options struct {
 	Stage func(context.Context) (*rehearse.Stage, error)
 	// Cache is a folder, or "" for none.
 	Cache string
+	// Progress, if set, is told of each resource that has to be run.
+	Progress func(activity string)
 }
 
 // model is what was learned of one resource.
@@ -143,6 +145,9 @@ func (l *Learner) study(ctx context.Context, site *site, r *catalog.Resource) *m
 	}
 	if l.stage == nil {
 		return &model{Reason: strings.Replace(fmt.Sprint(l.unavailable), "\n", ". ", 1)}
+	}
+	if l.options.Progress != nil {
+		l.options.Progress("learning " + r.Ref())
 	}
 	s := &study{stage: l.stage, site: site, resource: r}
 	defer s.close()

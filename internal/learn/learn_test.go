@@ -66,6 +66,7 @@ func (b *bench) root() string {
 			must(b.T, os.Symlink("usr/"+link, filepath.Join(b.dir, link)))
 		}
 		b.write("etc/passwd", "root:x:0:0::/root:/bin/sh\n")
+		b.write("etc/timezone", "UTC\n")
 		b.write("etc/group", "root:x:0:\n")
 		b.write("srv/app/conf", "debug = on\nport = 80\nsize = 2\n")
 		b.write("srv/app/extra", "more\n")
@@ -94,6 +95,7 @@ func TestModels(t *testing.T) {
 		{"a tree", "mkdir tree && cd tree && touch $(seq 100)", []string{"creates", "/srv/app/tree"}, "mkdir '/srv/app/tree'", verify.Yes},
 		{"two sources", "cat conf extra | sort >both", []string{"creates", "/srv/app/both"}, "from another /srv/app/extra", verify.Yes},
 		{"a shuffle", "od -An -N9 -tx1 /dev/urandom | cat conf - >mixed", []string{"creates", "/srv/app/mixed"}, "differs each time", verify.Unknown},
+		{"an output that is there already", "echo UTC >/etc/timezone", []string{"refreshonly", "true"}, ">'/etc/timezone'", verify.Yes},
 		{"a failure", "echo no licence; exit 1", []string{"creates", "/srv/app/x"}, "fails in every state that was tried: no licence", verify.Unknown},
 		{"a name to look up", "bash -c ': </dev/tcp/127.0.0.1/53'", []string{"creates", "/srv/app/x"}, "it needs the network", verify.Unknown},
 		{"a guard that writes", "true", []string{"unless", "eval touch x"}, "a guard changes /srv/app/x", verify.Unknown},

@@ -177,7 +177,11 @@ func (s *study) execute(ctx context.Context, box *sandbox.Box, c sandbox.Command
 	for i, name := range paths {
 		touched[name], s.programs[name] = true, s.programs[name] || i < len(answer.Trace.Programs)
 	}
-	return answer, err
+	written, writtenErr := s.context.Resolve(answer.Trace.Written)
+	for _, name := range written {
+		s.opened[name] = true
+	}
+	return answer, errors.Join(err, writtenErr)
 }
 
 // counts is whether a change at a path is part of the effect.

@@ -44,6 +44,8 @@ type study struct {
 	// touched counts the samples that used each path. programs are those that were run, and guarded those that a guard used.
 	touched           map[string]int
 	programs, guarded map[string]bool
+	// opened were written to, which changes nothing on a machine that has the output already.
+	opened map[string]bool
 	// outputs are the things that some run changed, and inputs those that are varied.
 	outputs map[string]bool
 	inputs  []string
@@ -78,7 +80,7 @@ func (s *study) rests() (paths []string) {
 
 func (s *study) run(ctx context.Context) (m *model, err error) {
 	s.touched, s.lines, s.standIns, s.unsteady = map[string]int{}, map[string][]string{}, map[string]string{}, map[string]func(string, string) string{}
-	for _, set := range []*map[string]bool{&s.programs, &s.guarded, &s.outputs, &s.unpacked, &s.wrote} {
+	for _, set := range []*map[string]bool{&s.programs, &s.guarded, &s.opened, &s.outputs, &s.unpacked, &s.wrote} {
 		*set = map[string]bool{}
 	}
 	if s.subject, err = subjectOf(s.resource); err != nil {

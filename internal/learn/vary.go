@@ -40,6 +40,8 @@ func (s *study) priority(name string) int {
 	case s.resource.Type == "Package" && (s.unpacked[name] || system.MatchString(name)):
 	case s.site.governed(name), s.site.shipped[name] && s.programs[name] && s.resource.Type == "Exec":
 		return 2
+	case s.opened[name] && e.Kind != sandbox.Absent && s.counts(name) && s.resource.Type == "Exec":
+		return 1
 	case s.resource.Type == "Package", s.touched[name] < 2, !s.counts(name), system.MatchString(name) && (s.site.named[name] == nil || s.programs[name] || e.Kind != sandbox.Absent):
 	case e.Kind != sandbox.Directory || s.site.shipped[name] || s.site.named[name] != nil:
 		return 1
@@ -222,7 +224,8 @@ func (s *study) findLines(ctx context.Context) error {
 			lines := linesOf(e.Text)
 			plain, err := courseWith(nil)
 			for err == nil && plain != course(base) && len(lines) > 0 {
-				half, got := lines[:(len(lines)+1)/2], ""
+				var got string
+				half := lines[:(len(lines)+1)/2]
 				if got, err = courseWith(half); got == course(base) && len(half) == 1 {
 					s.noteLines(name, half)
 					break

@@ -16,6 +16,8 @@ import (
 type Trace struct {
 	// Paths are those that it looked for, read or changed, in the order of their first use. Programs are those that it ran.
 	Paths, Programs []string
+	// Written are the files that it opened for writing or put in place, whether or not that changed them.
+	Written []string
 	// Network is set if it tried to reach another machine, or to look a name up.
 	Network bool
 	// Sockets are the local ones that it could not connect to.
@@ -30,6 +32,7 @@ var traceOptions = []string{"-f", "-qq", "-y", "-xx", "-s", "0", "--seccomp-bpf"
 var (
 	callLine    = regexp.MustCompile(`^(\w+)\((.*)\) += (-?\d+|\?)(.*)$`)
 	pathInCall  = regexp.MustCompile(`(?:<((?:\\x\w\w)+)>, )?"((?:\\x\w\w)*)"`)
+	writesTo    = regexp.MustCompile(`^(?:rename|symlink|creat|open.*O_(?:WRONLY|RDWR))`)
 	descriptor  = regexp.MustCompile(`<((?:\\x\w\w)+)>`)
 	inetAddress = regexp.MustCompile(`sin6?_port=htons\((\d+)\).*?"((?:\\x\w\w)+)"`)
 	unixAddress = regexp.MustCompile(`sun_path=@?"((?:\\x\w\w)+)"`)
@@ -43,8 +46,8 @@ func unhex(text string) string {
 type tracer struct {
 	Trace
 	// started is set once bubblewrap has handed over to the command.
-	started bool
-	seen    map[string]bool
+	started       bool
+	seen, written map[string]bool
 	// dirs has each process's working directory, and unfinished the start of its call in progress.
 	dirs, unfinished map[string]string
 	// forker is the last process that began a fork. Its child can speak before the fork returns.
@@ -52,7 +55,7 @@ type tracer struct {
 }
 
 func readTrace(log io.Reader) (Trace, error) {
-	t := &tracer{seen: map[string]bool{}, dirs: map[string]string{}, unfinished: map[string]string{}}
+	t := &tracer{seen: map[string]bool{}, written: map[string]bool{}, dirs: map[string]string{}, unfinished: map[string]string{}}
 	lines, pivoted := bufio.NewScanner(log), false
 	lines.Buffer(nil, 16<<20)
 	for lines.Scan() {
@@ -104,6 +107,9 @@ func (t *tracer) note(pid, call, arguments, result, remark string) {
 				t.Programs = append(t.Programs, name)
 			case strings.Contains(remark, "EROFS") && (within(name, "/proc/sys") || within(name, "/sys")):
 				t.Denied = true
+			}
+			if !failed && writesTo.MatchString(call+"("+arguments) && !t.written[name] {
+				t.written[name], t.Written = true, append(t.Written, name)
 			}
 			if !t.seen[name] {
 				t.seen[name], t.Paths = true, append(t.Paths, name)
