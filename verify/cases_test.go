@@ -91,7 +91,7 @@ func outline(r *verify.Report) []string {
 		line := fmt.Sprintf("%s: %s", f.Kind, strings.Join(slices.Sorted(slices.Values(f.Resources)), " | "))
 		if f.Kind == verify.Order && len(f.Orderings) == 0 {
 			line += ", no order helps"
-		} else if f.Kind == verify.Order && len(f.Orderings) == 1 {
+		} else if f.Kind == verify.Order {
 			line += ", first " + f.Orderings[0].First
 		}
 		lines = append(lines, strings.TrimSpace(line))

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -166,9 +165,9 @@ func (a *analysis) orderFinding(fault *decide.Fault) Finding {
 			f.Orderings = append(f.Orderings, Ordering{First: a.ref(orders[i][0]), Then: a.ref(orders[i][1])})
 		}
 	}
-	// Where either order would do, only the conventional one is offered.
-	if byRank := cmp.Compare(a.Resources[first].Rank, a.Resources[second].Rank); len(f.Orderings) == 2 && byRank != 0 {
-		f.Orderings = []Ordering{f.Orderings[(byRank+1)/2]}
+	// Where either order would do, the conventional one comes first.
+	if len(f.Orderings) == 2 && a.Resources[first].Rank > a.Resources[second].Rank {
+		slices.Reverse(f.Orderings)
 	}
 	f.Latent = len(f.Orderings) > 0 && f.Orderings[0].First == a.ref(first) || fault.Runs[1].Failure != nil
 	f.Summary = fmt.Sprintf("%s are in no order, and %s depends on which comes last", enumerate(f.Resources), a.subject(a.differences(fault)))

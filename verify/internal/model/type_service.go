@@ -53,9 +53,12 @@ func serviceModel(b *builder, r *Resource) *lang.Stmt {
 		start = b.needProgram(words[0], nil)
 	}
 	var steps []*lang.Stmt
-	if running := b.serviceCell(service, "running"); runs(r) {
+	switch running, scripted := b.serviceCell(service, "running"), b.ownCommands(r); {
+	case scripted != nil:
+		steps = append(steps, scripted)
+	case runs(r):
 		steps = append(steps, lang.Mend(lang.Has(running), start, lang.Set(running, present)))
-	} else if r.Param("ensure") != nil {
+	case r.Param("ensure") != nil:
 		steps = append(steps, keep(running, nothing))
 	}
 	if enabled := b.serviceCell(service, "enabled"); r.Flag("enable", false) {
@@ -64,4 +67,22 @@ func serviceModel(b *builder, r *Resource) *lang.Stmt {
 		steps = append(steps, keep(enabled, nothing))
 	}
 	return lang.Do(steps...)
+}
+
+// ownCommands models a service by its status command and its start or stop command, if both are simple file operations.
+func (b *builder) ownCommands(r *Resource) *lang.Stmt {
+	command := r.Text(map[bool]string{true: "start", false: "stop"}[runs(r)])
+	if r.Param("ensure") == nil || r.Param("status") == nil || command == "" {
+		return nil
+	}
+	sh := b.newShell(r)
+	inSync, unclearStatus := sh.check(r.Text("status"))
+	effect, unclearCommand := sh.run(command, false)
+	if unclearStatus != nil || unclearCommand != nil {
+		return nil
+	}
+	if !runs(r) {
+		inSync = lang.Not(inSync)
+	}
+	return lang.Mend(inSync, effect)
 }
