@@ -290,7 +290,9 @@ func TestReadFacts(t *testing.T) {
 }
 
 func TestLocalNodeHasFactsButNoCloudMetadata(t *testing.T) {
-	dir := puppettest.Repo(t, map[string]string{"modules/own/lib/facter/own.rb": "Facter.add(:own) { setcode { 'yes' } }"})
+	dir := puppettest.Repo(t, map[string]string{
+		"environment.conf": "modulepath = modules\n", "modules/own/lib/facter/own.rb": "Facter.add(:own) { setcode { 'yes' } }",
+	})
 	node, err := puppettest.Pool(t).LocalNode(t.Context(), puppet.Code{Dir: dir})
 	if err != nil {
 		t.Fatal(err)
