@@ -55,7 +55,7 @@ func Examine(ctx context.Context, o Options) []Result {
 		run  func(context.Context) Result
 	}{
 		{"puppet", o.puppet}, {"z3", o.solver}, {"git", git}, {"repo", o.repo},
-		{"configuration", configuration}, {"recorder", recorder}, {"shell", shell}, {"inotify", inotify},
+		{"configuration", configuration}, {"recorder", recorder}, {"shell", shell}, {"inotify", inotify}, {"sandbox", bubblewrap},
 	} {
 		result := check.run(ctx)
 		result.Name, result.Summary = check.name, secret.Mask(result.Summary)
@@ -135,6 +135,13 @@ func git(ctx context.Context) Result {
 		return fine("git %s", version)
 	}
 	return Result{Status: Limited, Summary: "git was not found; review and commits need it", Remedy: "Install it with: sudo apt-get install git"}
+}
+
+func bubblewrap(ctx context.Context) Result {
+	if version := versionOf(ctx, "bwrap"); version != "" {
+		return fine("bubblewrap %s; --learn and --rehearse also take root", version)
+	}
+	return Result{Status: Limited, Summary: "bubblewrap was not found; --learn and --rehearse need it", Remedy: "Install it with: sudo apt-get install bubblewrap"}
 }
 
 var puppetfileModule = regexp.MustCompile(`(?m)^\s*mod[\s(]+['"](?:\w+[-/])?(\w+)['"]`)
