@@ -66,9 +66,10 @@ func (f fileResource) mirror(p place, depth int) *lang.Stmt {
 	source := f.r.Texts("source")[0]
 	var steps []*lang.Stmt
 	var from place
-	if local := localSource(source); local != "" && f.layout.flat {
+	switch local := localSource(source); {
+	case local != "" && f.layout.flat:
 		return f.opaque(nested, p.name, local)
-	} else if local != "" {
+	case local != "":
 		from = f.at(local + p.name[min(len(top), len(p.name)):])
 		if depth == 1 {
 			steps = append(steps, f.needDirectory(from))
@@ -80,9 +81,9 @@ func (f fileResource) mirror(p place, depth int) *lang.Stmt {
 				}
 			}
 		}
-	} else if f.tree() != nil {
+	case f.tree() != nil:
 		f.sampleTree(p, p.name[min(len(top), len(p.name)):])
-	} else {
+	default:
 		f.assume("A source on a file server exists and stays the same.")
 	}
 	for _, child := range f.unmanaged(p) {
