@@ -97,7 +97,7 @@ func cpuSeconds() (seconds float64) {
 func measure(b *testing.B, cat *catalog.Catalog, lists archive, off decide.Reductions) (report *verify.Report, cpu float64) {
 	queries, before := 0, cpuSeconds()
 	for b.Loop() {
-		z3, err := smt.NewZ3(smt.Options{Jobs: 1, Timeout: 10 * time.Second})
+		z3, err := smt.NewZ3(smt.Options{Jobs: 1, Timeout: time.Minute})
 		if err != nil {
 			b.Fatal(err)
 		}
@@ -184,7 +184,7 @@ file { '/srv/d/x': content => 'x' }
 `
 
 func BenchmarkWithout(b *testing.B) {
-	dir, lists := site(b, 200)
+	dir, lists := site(b, 500)
 	cat := compile(b, dir, "site.pp")
 	masked := compile(b, puppettest.Repo(b, map[string]string{"site.pp": maskedConflict}), "site.pp")
 	for _, c := range []struct {
