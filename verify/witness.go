@@ -108,9 +108,22 @@ func (a *analysis) facts(cells []lang.CellID, state func(lang.CellID) lang.Value
 	a.sortCells(cells)
 	facts := []Fact{}
 	for _, id := range slices.Compact(cells) {
-		facts = append(facts, fact(a.World.Cells[id], state(id), a.World.Label(state(id))))
+		f := fact(a.World.Cells[id], state(id), a.World.Label(state(id)))
+		if f.Property == "content" && f.Value == "empty" && a.hasEntries(f.Name, state) {
+			f.Text = f.Name + " holds only the lines that resources add"
+		}
+		facts = append(facts, f)
 	}
 	return facts
+}
+
+func (a *analysis) hasEntries(file string, state func(lang.CellID) lang.Value) bool {
+	for id, cell := range a.World.Cells {
+		if cell.Kind == "entry" && cell.Name == file && state(lang.CellID(id)) != lang.Nothing {
+			return true
+		}
+	}
+	return false
 }
 
 func thing(cell *lang.Cell) string {
