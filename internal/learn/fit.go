@@ -113,7 +113,26 @@ func (g *grower) ways(samples []*sample) int {
 	return max(len(groups), 2)
 }
 
-// grow takes the test that leaves the fewest ways open and, among those, settles the most samples. It returns nil if no tree fits.
+// cost is low for a split that leaves few ways open and, among those, settles many samples. What a command fails
+// without comes before all else, so that it holds on every branch.
+func (g *grower) cost(sides [2][]*sample) (cost int) {
+	total := len(sides[0]) + len(sides[1])
+	for _, side := range sides {
+		if _, fails := g.fit(side).(failure); fails {
+			return -len(side)
+		}
+	}
+	for _, side := range sides {
+		if ways := g.ways(side); ways > 1 {
+			cost += ways*total + len(side)
+		} else {
+			cost += total
+		}
+	}
+	return cost
+}
+
+// grow takes the cheapest test at each step. It returns nil if no tree fits.
 func (g *grower) grow(samples []*sample) *decision {
 	if found := g.fit(samples); found != nil {
 		g.leaves++
@@ -135,14 +154,7 @@ func (g *grower) grow(samples []*sample) *decision {
 		if len(sides[0]) == 0 || len(sides[1]) == 0 || tried[string(split)] {
 			continue
 		}
-		cost := 0
-		for _, side := range sides {
-			if ways := g.ways(side); ways > 1 {
-				cost += ways*len(samples) + len(side)
-			} else {
-				cost += len(samples)
-			}
-		}
+		cost := g.cost(sides)
 		if tried[string(split)] = true; best == nil || cost < bestCost {
 			best, bestSides, bestCost = &g.tests[i], sides, cost
 		}

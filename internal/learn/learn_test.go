@@ -96,6 +96,7 @@ func TestModels(t *testing.T) {
 		{"two sources", "cat conf extra | sort >both", []string{"creates", "/srv/app/both"}, "from another /srv/app/extra", verify.Yes},
 		{"a shuffle", "od -An -N9 -tx1 /dev/urandom | cat conf - >mixed", []string{"creates", "/srv/app/mixed"}, "differs each time", verify.Unknown},
 		{"an output that is there already", "echo UTC >/etc/timezone", []string{"refreshonly", "true"}, ">'/etc/timezone'", verify.Yes},
+		{"a need on every branch", "test -e extra && tr a-z A-Z <conf >upper", []string{"creates", "/srv/app/upper"}, "then if test -e '/srv/app/extra'; then cat", verify.Yes},
 		{"a failure", "echo no licence; exit 1", []string{"creates", "/srv/app/x"}, "fails in every state that was tried: no licence", verify.Unknown},
 		{"a name to look up", "bash -c ': </dev/tcp/127.0.0.1/53'", []string{"creates", "/srv/app/x"}, "it needs the network", verify.Unknown},
 		{"a guard that writes", "true", []string{"unless", "eval touch x"}, "a guard changes /srv/app/x", verify.Unknown},

@@ -33,14 +33,14 @@ func textTest(name, text string) string {
 
 func accountTest(account string) string {
 	kind, name, _ := strings.Cut(account, ":")
-	return "getent " + map[string]string{"user": "passwd", "group": "group"}[kind] + " " + quote(name)
+	return map[string]string{"user": "id -u ", "group": "getent group "}[kind] + quote(name)
 }
 
 // write puts the trees into words.
 func (s *study) write(m *model, guard, command *decision) error {
-	for name := range s.outputs {
-		if text := s.ownOutput(name); s.guarded[name] && (text.Large || !isPlain(text.Text)) {
-			return errors.New("a guard reads " + name + ", whose content is too long for a model")
+	for _, e := range command.effects() {
+		if s.guarded[e.name] && e.op != makeOther && (!isPlain(e.text) || s.ownOutput(e.name).Large) {
+			return errors.New("a guard reads " + e.name + ", whose content is too long for a model")
 		}
 	}
 	if m.Script = command.statement(); guard != nil {
@@ -50,6 +50,14 @@ func (s *study) write(m *model, guard, command *decision) error {
 		return errors.New("its model would be too long")
 	}
 	return nil
+}
+
+func (d *decision) effects() []*effect {
+	if d.test != nil {
+		return slices.Concat(d.yes.effects(), d.no.effects())
+	}
+	outcome, _ := d.leaf.(success)
+	return outcome.effects
 }
 
 func (d *decision) statement() string {

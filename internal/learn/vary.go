@@ -33,7 +33,7 @@ func (s *study) priority(name string) int {
 	depth, e := strings.Count(name, "/"), s.bases[0].before(name)
 	_, isOwn := slices.BinarySearch([]string{"/etc", "/home", "/opt", "/srv"}, path.Dir(name))
 	switch {
-	case e.Kind == sandbox.Directory && !s.outputs[name] && (depth <= 2 && !isOwn || within(name, "/usr") && !s.site.governed(name)):
+	case (e.Kind == sandbox.Directory || e.Kind == sandbox.Link) && !s.outputs[name] && !s.programs[name] && (depth <= 2 && !isOwn || within(name, "/usr") && !s.site.governed(name)):
 	case e.Kind == sandbox.Special, name == "/etc/passwd", name == "/etc/group", within(name, "/run/.repair"):
 	case s.outputs[name], slices.Contains(s.creates, name):
 		return 2
@@ -267,8 +267,8 @@ func (s *study) unseenStates(random *rand.Rand, round int) (unseen []state) {
 			if longer := now; s.hasContent(name, now) && strings.HasSuffix(now.Text, "\n") {
 				longer.Text += otherText(10 + round)
 				choices = append(choices, longer)
-			} else if !s.outputs[name] && attempt < 100 {
-				continue // Without its program a run only fails, which is known by now.
+			} else if !s.outputs[name] && random.IntN(3) > 0 {
+				continue // Without its program a run only fails, so that is tried less often.
 			}
 			if len(choices) > 0 {
 				from = from.with(name, choices[random.IntN(len(choices))])
