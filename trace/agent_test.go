@@ -13,6 +13,7 @@ file { '/etc/app/purged': ensure => directory, recurse => true, purge => true }
 file { '/etc/app/uplink': content => Sensitive("to: north Zq81-sensitive\n") }
 file { '/etc/app/db.ini': content => "pool = 5\npassword = Zq81-in-catalog\n" }
 file { '/etc/app/current': ensure => link, target => '/srv/1' }
+file { ['/etc/app/out.log', '/etc/app/err.log']: ensure => file, mode => '0640' }
 user { 'shop': ensure => present, shell => '/bin/sh' }
 exec { 'true': path => '/bin', refreshonly => true }
 `
@@ -26,6 +27,7 @@ func TestWithAnAgent(t *testing.T) {
 	s.Must("tar -cf /run/converged.tar -C / etc/app usr/share/app")
 	for name, part := range map[string]func(server){
 		"it is held and released": holdsTheAgent, "its revert is not kept": survivesARevert, "secrets": keepsSecrets, "capture": capturesDrift,
+		"managed logs": setsManagedLogsAside,
 	} {
 		s.Must("rm -rf /etc/app /usr/share/app /etc/repair " + lock + "; tar -xf /run/converged.tar -C /")
 		t.Run(name, func(t *testing.T) { part(server{t, s.Machine}) })
@@ -49,6 +51,13 @@ func holdsTheAgent(s server) {
 	s.Must(`echo '{"disabled_message":"migration"}' >` + lock)
 	contains(s, session("true"), "a lock that this recording did not set")
 	contains(s, string(s.Read(lock)), "migration")
+}
+
+func setsManagedLogsAside(s server) {
+	s.Must("recorder -o /run/fix.rec sh -c 'echo started >>/etc/app/out.log; chmod 644 /etc/app/err.log'")
+	r := s.recorded()
+	r.lists("file /etc/app/err.log")
+	r.setsAside("file /etc/app/out.log", "it is a log")
 }
 
 func survivesARevert(s server) {

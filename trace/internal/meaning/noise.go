@@ -18,7 +18,7 @@ var noiseRules = []struct {
 }{
 	{"it is an editor's swap file", regexp.MustCompile(`/(?:\.[^/]+\.(?:sw[a-px]|un~)|#[^/]+#|\.#[^/]+|4913)$`)},
 	{"it is a backup or lock of the account files", regexp.MustCompile(`^/etc/(?:(?:passwd|group|g?shadow|sub[ug]id)(?:[-+]|\.lock|\.edit)|\.pwd\.lock)$`)},
-	{"it is a log", regexp.MustCompile(`^/var/log/|\.log(?:[.-]\d+)?(?:\.gz)?$|/nohup\.out$`)},
+	{isLog, regexp.MustCompile(`^/var/log/|\.log(?:[.-]\d+)?(?:\.gz)?$|/nohup\.out$`)},
 	{"it is a cache", regexp.MustCompile(`^/var/cache/|/(?:\.cache|__pycache__)(?:/|$)|^/etc/(?:ld\.so\.cache~?|blkid\.tab|\.updated|udev/hwdb\.bin)$|` +
 		`^/etc/init\.d/\.depend\.|/\.zcompdump[^/]*$`)},
 	{"it is a pid or lock file", regexp.MustCompile(`\.pid$|^/var/lock/`)},
@@ -30,6 +30,8 @@ var noiseRules = []struct {
 	{"it is the package manager's own data", regexp.MustCompile(`^/var/lib/(?:dpkg|apt|rpm|dnf|yum|ucf)(?:/|$)|^/etc/(?:dnf/plugins|yum/pluginconf\.d)/versionlock\.list$`)},
 	{"it is mail", regexp.MustCompile(`^/var/(?:spool/)?mail/`)},
 }
+
+const isLog = "it is a log"
 
 // PlainNoise says why a path is noise whatever happened to it, or returns "".
 func PlainNoise(path string) string {
@@ -60,7 +62,7 @@ func (a *analysis) setNoiseAside() {
 			if !t.start.Exists() {
 				t.noise = "it came and went"
 			}
-		} else if a.managed.file(path) == nil {
+		} else if a.managed.file(path) == nil || a.isManagedLog(t) {
 			a.setAside(path, a.noise(t))
 		} else if !t.holdsEntries && !t.deleted() {
 			t.noise = "" // Puppet would undo it, whoever did it.
@@ -81,6 +83,11 @@ func (a *analysis) setNoiseAside() {
 			holds[dir] = t.noise
 		}
 	}
+}
+
+// isManagedLog reports whether a log was only written to, where Puppet manages the file but not its content.
+func (a *analysis) isManagedLog(t *trail) bool {
+	return PlainNoise(t.path) == isLog && a.managed.file(t.path).Content == nil && t.start.Exists() && t.end().Exists() && sameMetadata(t.start, t.end())
 }
 
 // unchanged compares owners by name, since `usermod -u` renumbers a user's files.
