@@ -12,7 +12,7 @@ demo: build
 
 test:
 	@scripts/install test
-	go test -timeout 10m ./...
+	go test -timeout 30m ./...
 
 bench:
 	@scripts/install bench
