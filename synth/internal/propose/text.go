@@ -210,7 +210,7 @@ func (p *Proposer) ownCopy(r *catalog.Resource, text string) []Option {
 	if !ok {
 		return nil
 	}
-	copied := single(write, costParameter, "Keep a copy of "+r.Name, at.location)
+	copied := single(write, costFreeze, "Keep a copy of "+r.Name, at.location)
 	return together(copied, slices.DeleteFunc(p.attribute(r, "source", url), func(o Option) bool { return o.Cost >= Hopeless }))
 }
 
