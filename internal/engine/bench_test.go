@@ -22,6 +22,7 @@ define site () {
 `, resources/2)})
 			e.options.Fleet = ""
 			request := puppet.Request{Code: puppet.Code{Dir: e.options.Repo}, Node: recordingOf().Node, Graph: true}
+			suggest(b, newEngine(b, nil), moreWorkers) // This warms the workers.
 			var compiling, searching time.Duration
 			for b.Loop() {
 				start := time.Now()
