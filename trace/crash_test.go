@@ -128,9 +128,11 @@ func TestTheLimitsOfInotify(t *testing.T) {
 
 func TestAFullDisk(t *testing.T) {
 	s := newServer(t)
-	s.Must("mkdir -p /srv/app /run/disk; mount -t tmpfs -o size=3m,mode=700 tmpfs /run/disk; echo 1 >/srv/app/conf")
+	s.Must("mkdir -p /srv/app /run/disk; mount -t tmpfs -o size=8m,mode=700 tmpfs /run/disk; echo 1 >/srv/app/conf")
 	o := sitAt(t, s.Command("env", "REPAIR_STATE_DIR=/run/disk", "recorder", "-only", "-watch", "/srv/app", "-o", "/run/disk/fix.rec", "bash"))
-	o.enter("cat /dev/zero >/run/disk/filler", "echo 2 >/srv/app/conf", "head -c 2000000 /dev/urandom >/srv/app/large", "touch /srv/app/last")
+	// Even packed, this text outgrows the journal's reserve. Random bytes would be withheld as a possible secret.
+	const large = "od -An -N 1000000 -tx1 /dev/urandom >/srv/app/large"
+	o.enter("cat /dev/zero >/run/disk/filler", "echo 2 >/srv/app/conf", large, "touch /srv/app/last")
 	contains(t, o.Text(), "Recording goes on in memory")
 	if status := o.leave(); status != 2 {
 		t.Errorf("exit status %d", status)
