@@ -33,9 +33,13 @@ func (t *Target) entryGaps(c Change, in *index) []Gap {
 	case Mount:
 		e.checkMount()
 	default:
-		e.checkPresence(in.purges(c))
+		e.checkPresence(in.purges(c) || c.Kind == AuthorizedKey && in.deletesHome(c.In))
 	}
 	if c.After.Absent {
+		// Puppet would remove the user first, and then fail on the key.
+		if user := t.removedUser(c, in); user != nil && e.resource != nil && !precedes(e.resource, user) {
+			e.need("before", user.Ref(), false)
+		}
 		return e.gaps
 	}
 	switch c.Kind {
@@ -53,6 +57,21 @@ func (t *Target) entryGaps(c Change, in *index) []Gap {
 		e.checkCron()
 	}
 	return e.gaps
+}
+
+// removedUser is the resource of the user whose key this is, if the hot-fix removed that user too.
+func (t *Target) removedUser(c Change, in *index) *catalog.Resource {
+	name := c.attrs()["user"]
+	if c.Kind != AuthorizedKey || !slices.ContainsFunc(t.assessments, func(a Assessment) bool {
+		return a.Change.Kind == User && a.Change.Name == name && a.Change.After.Absent
+	}) {
+		return nil
+	}
+	return in.named[[2]string{"User", name}]
+}
+
+func precedes(first, second *catalog.Resource) bool {
+	return slices.Contains(first.Texts("before"), second.Ref()) || slices.Contains(second.Texts("require"), first.Ref())
 }
 
 func (e *entryCheck) param(name string) any {

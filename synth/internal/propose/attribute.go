@@ -15,6 +15,10 @@ import (
 
 // Attribute lists the edits that close one gap of a resource that the catalog has.
 func (p *Proposer) Attribute(gap diffmodel.Gap) []Option {
+	// An order that holds only for a removal must not go into a declaration that others share.
+	if gap.Attribute == "before" {
+		return p.collect(gap.Resource, value.Hash{{Key: gap.Attribute, Value: gap.Want}})
+	}
 	options := p.attribute(gap.Resource, gap.Attribute, gap.Want)
 	if o := p.declaration(gap.Resource).Parameter("ensure"); gap.Attribute == "ensure" && gap.Type == "File" && p.bodyOf(gap.Resource) != nil &&
 		(o == nil || o.Given == catalog.ByArgument && o.Inputs[0].Kind == catalog.Literal) {

@@ -112,6 +112,9 @@ func (b *body) set(name string, v any) code.Op {
 
 // spelled writes the values of some attributes as bare words, as is the custom.
 func spelled(attribute string, v any) any {
+	if typ, title, isRef := strings.Cut(value.Text(v), "["); isRef && attribute == "before" {
+		return manifest.Ref{Type: typ, Title: strings.TrimSuffix(title, "]")}
+	}
 	if text, ok := v.(string); ok && slices.Contains([]string{"ensure", "membership", "mark"}, attribute) {
 		return manifest.Word(text)
 	}
