@@ -152,11 +152,9 @@ func (in *index) purges(c Change) bool {
 	return r != nil && r.Flag("purge", false)
 }
 
-func homeOf(user *catalog.Resource) string { return cmp.Or(user.Text("home"), "/home/"+user.Name) }
-
 // deletesHome reports whether a path goes with the home of a user whom the catalog removes.
 func (in *index) deletesHome(name string) bool {
 	return slices.ContainsFunc(in.byType["User"], func(user *catalog.Resource) bool {
-		return user.Text("ensure") == "absent" && user.Flag("managehome", false) && strings.HasPrefix(name+"/", homeOf(user)+"/")
+		return user.Text("ensure") == "absent" && user.Flag("managehome", false) && strings.HasPrefix(name+"/", user.Home()+"/")
 	})
 }

@@ -219,8 +219,9 @@ func (r *round) finish(ctx context.Context, p *plan) error {
 	}
 	rest, err := next.solve(ctx, 1)
 	if len(rest) > 0 && r.captures(rest[0].catalog, p.changes) {
+		opensText := slices.ContainsFunc(p.options, func(o *option) bool { return o.Opening && o.covers[0].subject.isText() })
 		for _, o := range rest[0].options {
-			o.detail = !slices.ContainsFunc(p.options, func(opener *option) bool { return opener.Opening && opener.covers[0].subject.isText() })
+			o.detail = !opensText
 		}
 		finished := *p
 		finished.options, finished.tree, finished.catalog = slices.Concat(p.options, rest[0].options), rest[0].tree, rest[0].catalog

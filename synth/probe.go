@@ -26,7 +26,6 @@ const (
 
 // trial is one compile of a patched tree, or of the tree with a probe.
 type trial struct {
-	tree    *code.Tree
 	catalog *catalog.Catalog
 	progress
 	// fault says why it is no use: it does not compile, or changes what the hot-fix did not.
@@ -36,11 +35,11 @@ type trial struct {
 func (r *round) try(ctx context.Context, tree *code.Tree, options catalog.Options) (trial, error) {
 	compiled, err := r.Puppet.Compile(ctx, tree.Overlay, options)
 	if rejected := new(catalog.CompileError); errors.As(err, &rejected) {
-		return trial{tree: tree, fault: "does not compile: " + rejected.Summary}, nil
+		return trial{fault: "does not compile: " + rejected.Summary}, nil
 	} else if err != nil {
 		return trial{}, err
 	}
-	t := trial{tree: tree, catalog: compiled, progress: measure(r.subjects, r.relevant(r.target.Gaps(compiled)))}
+	t := trial{catalog: compiled, progress: measure(r.subjects, r.relevant(r.target.Gaps(compiled)))}
 	if t.fault = t.harm; t.fault == "" {
 		if strays := r.target.Strays(compiled); len(strays) > 0 {
 			t.fault = "also " + strays[0]

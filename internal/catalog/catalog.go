@@ -2,6 +2,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -191,3 +192,6 @@ func (r *Resource) Ensured() string {
 		return ensure
 	}
 }
+
+// Home is a user's home directory, or where useradd puts it by default.
+func (r *Resource) Home() string { return cmp.Or(r.Text("home"), "/home/"+r.Name) }

@@ -33,7 +33,7 @@ func pathOf(r *catalog.Resource) string {
 	case "File_line", "Ini_setting":
 		return r.Text("path")
 	case "User":
-		return cmp.Or(r.Text("home"), "/home/"+r.Name)
+		return r.Home()
 	}
 	return ""
 }
