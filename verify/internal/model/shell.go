@@ -108,9 +108,28 @@ func (sh *shell) branch(condition []*syntax.Stmt, onSuccess, onFailure func() *l
 	probe := *sh
 	if test := probe.testOf(condition); test != nil {
 		*sh = probe
-		return lang.IfElse(test, onSuccess(), onFailure())
+		return sh.either(test, onSuccess, onFailure)
 	}
-	return lang.Do(sh.list(condition, false), lang.IfElse(lang.Has(sh.status()), onFailure(), onSuccess()))
+	return lang.Do(sh.list(condition, false), sh.either(lang.Has(sh.status()), onFailure, onSuccess))
+}
+
+// either starts both continuations in one directory. If they end in two, it is not known from then on.
+func (sh *shell) either(condition *lang.Expr, then, otherwise func() *lang.Stmt) *lang.Stmt {
+	before := sh.cwd
+	one := then()
+	afterOne := sh.cwd
+	sh.cwd = before
+	other := otherwise()
+	if sh.cwd != afterOne {
+		sh.cwd = ""
+	}
+	return lang.IfElse(condition, one, other)
+}
+
+// subshell runs a list whose cd does not outlast it.
+func (sh *shell) subshell(stmts []*syntax.Stmt, fatal bool) *lang.Stmt {
+	defer func(cwd string) { sh.cwd = cwd }(sh.cwd)
+	return sh.list(stmts, fatal)
 }
 
 func (sh *shell) exit(succeeds *lang.Expr, fatal bool) *lang.Stmt {
@@ -130,7 +149,7 @@ func (sh *shell) statement(stmt *syntax.Stmt, fatal bool) *lang.Stmt {
 	}
 	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok || stmt.Cmd == nil {
 		if script := sh.nestedScript(call, stmt); script != nil {
-			return sh.list(script, fatal)
+			return sh.subshell(script, fatal)
 		}
 		return sh.perform(sh.simple(stmt, nil), fatal)
 	}
@@ -152,8 +171,7 @@ func (sh *shell) statement(stmt *syntax.Stmt, fatal bool) *lang.Stmt {
 	case *syntax.Block:
 		return sh.list(cmd.Stmts, fatal)
 	case *syntax.Subshell:
-		defer func(cwd string) { sh.cwd = cwd }(sh.cwd)
-		return sh.list(cmd.Stmts, fatal)
+		return sh.subshell(cmd.Stmts, fatal)
 	case *syntax.IfClause:
 		return sh.conditional(cmd, fatal)
 	}
@@ -201,9 +219,11 @@ func (sh *shell) testOf(stmts []*syntax.Stmt) *lang.Expr {
 			test = sh.simple(stmt, nil).test
 		}
 	case *syntax.Subshell:
-		test = sh.testOf(cmd.Stmts)
+		if sh.onlyDiscards(stmt) {
+			test = sh.testOf(cmd.Stmts)
+		}
 	case *syntax.BinaryCmd:
-		if cmd.Op == syntax.Pipe {
+		if cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll {
 			test = sh.simple(cmd.Y, cmd.X).test
 		} else if x, y := sh.testOf([]*syntax.Stmt{cmd.X}), sh.testOf([]*syntax.Stmt{cmd.Y}); x == nil || y == nil {
 			return nil
@@ -288,7 +308,7 @@ func (sh *shell) unquote(w *syntax.Word) string {
 
 func (sh *shell) place(name string) place {
 	if !path.IsAbs(name) && sh.cwd == "" || name == "" {
-		sh.refuse("a relative path without a cwd is not modelled")
+		sh.refuse("a relative path in a directory that is not known is not modelled")
 		return sh.at("/")
 	}
 	return sh.at(absolute(sh.cwd, name))

@@ -41,6 +41,9 @@ func (c *call) options(plain, valued string) map[rune]string {
 		}
 		for at, letter := range arg[1:] {
 			if strings.ContainsRune(valued, letter) && (at+2 < len(arg) || i+1 < len(c.args)) {
+				if _, again := values[letter]; again {
+					c.refuse("a repeated option of " + c.name + " is not modelled")
+				}
 				if values[letter] = arg[at+2:]; values[letter] == "" {
 					i++
 					values[letter] = c.args[i]
