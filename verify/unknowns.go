@@ -2,10 +2,12 @@ package verify
 
 import (
 	"fmt"
+	"path"
 	"slices"
 
 	"repair/verify/internal/decide"
 	"repair/verify/internal/lang"
+	"repair/verify/internal/model"
 )
 
 func (a *analysis) unknown(f Finding, verdicts ...*Verdict) {
@@ -48,7 +50,7 @@ func (a *analysis) reportUnknowns(outcome *decide.Outcome) {
 	}
 }
 
-// usersOfPaths lists, for each path, the steps that write or name it or something below it.
+// usersOfPaths lists, for each path, the steps that use or name it or something below it.
 func (a *analysis) usersOfPaths() map[string][]int {
 	users := map[string][]int{}
 	for step, r := range a.Resources {
@@ -66,39 +68,71 @@ func (a *analysis) usersOfPaths() map[string][]int {
 		for _, name := range r.Names {
 			use(name)
 		}
-		r.Body.Walk(nil, func(s, _ *lang.Stmt) {
-			if s.Op == lang.OpSet && (a.World.Cells[s.Cell].Kind == "path" || a.World.Cells[s.Cell].Kind == "entry") {
-				use(a.World.Cells[s.Cell].Name)
+		a.cellsOf(step, func(id lang.CellID) {
+			if cell := a.World.Cells[id]; cell.Kind == "path" || cell.Kind == "entry" {
+				use(cell.Name)
 			}
 		})
 	}
 	return users
 }
 
+// sharers lists the other steps that use a path which an opaque step names.
+func (a *analysis) sharers(step int, users map[string][]int) []int {
+	isSelf := func(other int) bool { return other == step }
+	var sharers []int
+	for _, name := range a.Resources[step].Names {
+		found := slices.DeleteFunc(slices.Clone(users[name]), isSelf)
+		// A path that no model names is among those that a purge or a recursion above it finds.
+		for dir := name; len(found) == 0 && dir != "/"; {
+			dir = path.Dir(dir)
+			found = users[path.Join(dir, model.OtherFile)]
+		}
+		sharers = append(sharers, found...)
+	}
+	slices.Sort(sharers)
+	return slices.DeleteFunc(slices.Compact(sharers), isSelf)
+}
+
+func (a *analysis) unordered(step, other int) bool {
+	return other != step && !a.order.Before(other, step) && !a.order.Before(step, other)
+}
+
+// floats is whether a step is in no order with some other that acts.
+func (a *analysis) floats(step int) bool {
+	for other, r := range a.Resources {
+		if (r.Body != nil || r.Opaque != "") && a.unordered(step, other) {
+			return true
+		}
+	}
+	return false
+}
+
+// setsOff lists the steps that act on a refresh from one which has no program, and so never sends one in the model.
+func (a *analysis) setsOff(step int) (steps []int) {
+	if r := a.Resources[step]; r.Body != nil || !r.Doubtful {
+		return nil
+	}
+	for _, vertex := range a.graph.Refreshed(a.order.Steps[step]) {
+		if r := a.graph.Vertices[vertex].Resource; r.Type == "Exec" || r.Flag("refreshonly", false) {
+			steps = append(steps, slices.Index(a.order.Steps, vertex))
+		}
+	}
+	return steps
+}
+
 // reportOpaque leaves open what an opaque resource may have a hand in: the order, unless the graph fixes its place among all
 // that act, and the second run, unless it sits that out and shares no path.
 func (a *analysis) reportOpaque(step int, users map[string][]int) {
-	r := a.Resources[step]
-	unordered := func(other int) bool {
-		return other != step && !a.order.Before(other, step) && !a.order.Before(step, other)
-	}
-	var sharers []int
-	for _, name := range r.Names {
-		sharers = append(sharers, users[name]...)
-	}
-	slices.Sort(sharers)
-	sharers = slices.DeleteFunc(slices.Compact(sharers), func(other int) bool { return other == step })
+	r, sharers := a.Resources[step], a.sharers(step, users)
 	var verdicts []*Verdict
 	if r.Doubtful || len(sharers) > 0 {
 		verdicts = append(verdicts, &a.report.Idempotent)
 	}
-	for other, o := range a.Resources {
-		if (o.Body != nil || o.Opaque != "") && unordered(other) {
-			verdicts = append(verdicts, &a.report.Deterministic)
-			break
-		}
+	if a.floats(step) || slices.ContainsFunc(a.setsOff(step), a.floats) {
+		verdicts = append(verdicts, &a.report.Deterministic)
 	}
-	rivals := slices.DeleteFunc(sharers, func(other int) bool { return !unordered(other) })
+	rivals := slices.DeleteFunc(sharers, func(other int) bool { return !a.unordered(step, other) })
 	f := a.about(Opaque, append([]int{step}, rivals[:min(len(rivals), maxShownSteps)]...)...)
 	f.Key, f.Summary = key(Opaque, r.Ref()), fmt.Sprintf("%s is opaque: %s", r.Ref(), r.Opaque)
 	if len(r.Names) > 0 {

@@ -212,5 +212,5 @@ func (b *builder) supply(dir place, by creator) *lang.Stmt {
 
 // needed is whether a path that a new machine lacks is wanted, or is the one that stands for the rest.
 func (n *node) needed() bool {
-	return n.base == lang.Nothing && (n.wanted || strings.HasSuffix(n.name, "/"+otherFile) || slices.ContainsFunc(n.children, func(child *node) bool { return child.wanted || len(child.children) > 0 && child.needed() }))
+	return n.base == lang.Nothing && (n.wanted || strings.HasSuffix(n.name, "/"+OtherFile) || slices.ContainsFunc(n.children, func(child *node) bool { return child.wanted || len(child.children) > 0 && child.needed() }))
 }

@@ -118,7 +118,7 @@ func rm(c *call) []step {
 func (c *call) expand(glob string) []place {
 	dir, pattern := c.resolved(path.Dir(glob)), path.Base(glob)
 	c.learn(&dir.byName)
-	c.child(dir, strings.NewReplacer("*", otherFile, "?", "x").Replace(pattern))
+	c.child(dir, strings.NewReplacer("*", OtherFile, "?", "x").Replace(pattern))
 	return slices.DeleteFunc(c.within(dir), func(p place) bool {
 		return !matchesAny([]string{pattern}, p.name) || path.Base(p.name)[0] == '.' && pattern[0] != '.'
 	})
@@ -130,7 +130,7 @@ func (c *call) remove(p place, mayBeMissing bool) step {
 		needs = lang.Do(c.needExisting(p), needs)
 	}
 	if c.has("rR") {
-		p.suggested[lang.Directory] = p.suggested[lang.Directory] || !strings.Contains(path.Base(p.name), otherFile)
+		p.suggested[lang.Directory] = p.suggested[lang.Directory] || !strings.Contains(path.Base(p.name), OtherFile)
 		return step{needs, lang.If(c.exists(p), c.removeTree(p))}
 	}
 	return step{lang.Do(needs, lang.Need(lang.Not(c.isDirectory(p)), p.name, "is a directory")), lang.If(c.exists(p), c.unlink(p))}

@@ -8,8 +8,8 @@ import (
 	"repair/verify/internal/lang"
 )
 
-// otherFile names the one child that stands for all files in a directory which nothing names.
-const otherFile = "some-other-file"
+// OtherFile names the one child that stands for all files in a directory which nothing names.
+const OtherFile = "some-other-file"
 
 const maxLinks = 8
 
@@ -218,7 +218,7 @@ func (b *builder) completeTree() {
 			n.kinds[lang.File] = n.kinds[lang.File] || !n.kinds[lang.Directory]
 		}
 		if n.listed && n.kinds[lang.Directory] {
-			b.node(path.Join(n.name, otherFile))
+			b.node(path.Join(n.name, OtherFile))
 		}
 	}
 }

@@ -33,7 +33,7 @@ func (b *builder) tidy(r *Resource, p place, depth int) *lang.Stmt {
 			steps = append(steps, b.tidy(r, child, depth-1))
 		}
 	}
-	unnamed := strings.HasSuffix(p.name, "/"+otherFile)
+	unnamed := strings.HasSuffix(p.name, "/"+OtherFile)
 	always := func(param string) bool { return strings.Trim(r.Text(param), "0smhdwbk") == "" }
 	if !always("age") || !always("size") {
 		b.assume("A file that the catalog makes is too new and too small for a tidy with an age or a size.")
