@@ -11,8 +11,9 @@ import (
 )
 
 var (
-	commentLine     = regexp.MustCompile(`^\s*(#|;|//)`)
-	directiveLine   = regexp.MustCompile(`^\s*#\s?(!|include|define|if|else|endif)`)
+	commentLine = regexp.MustCompile(`^\s*(#|;|//)`)
+	// directiveLine only looks like a comment: a preprocessor's line, a user's number in sudoers, a network share, or the end of a shell's case.
+	directiveLine   = regexp.MustCompile(`^\s*(#\s?(!|include|define|if|else|endif)|#\d+\s+\S+\s*=|//[\w.-]+/|;;&?\s*$|;&\s*$)`)
 	trailingComment = regexp.MustCompile(`\s+#\s[^"']*$`)
 	spacing         = regexp.MustCompile(`"[^"]*"|'[^']*'|\s*=\s*|\s+`)
 	settingKey      = regexp.MustCompile(`^-{0,2}[A-Za-z][\w.-]*`)
