@@ -85,19 +85,30 @@ func (p *Proposer) readings(found []slot, change *guess.Change) (leads []Lead) {
 	for _, file := range p.templatesNear(found) {
 		for _, line := range change.Added[:min(len(change.Added), mostLines)] {
 			for _, match := range guess.Read(string(p.tree.Read(file)), line.Text) {
-				lead := Lead{doubt: guess.Patterned + 6}
-				for _, reading := range match {
-					if o := parameterBehind(found, reading.Variable); o != nil && !secret.IsName(o.Name) {
-						lead.settings = append(lead.settings, setting{o, reading.Applied(o.Value)})
-					}
-				}
-				if lead.settings != nil {
-					leads = append(leads, lead)
+				if settings := settingsFor(found, match); settings != nil {
+					leads = append(leads, Lead{settings: settings, doubt: guess.Patterned + 6})
 				}
 			}
 		}
 	}
 	return leads
+}
+
+// settingsFor gives each parameter behind a match one value, since no edit can give it two: that of the variable
+// whose name is closest to its own.
+func settingsFor(found []slot, match []guess.Reading) (settings []setting) {
+	length := func(r guess.Reading) int { return len(strings.TrimLeft(r.Variable, "_")) }
+	for _, reading := range match {
+		o := parameterBehind(found, reading.Variable)
+		if o == nil || secret.IsName(o.Name) {
+			continue
+		}
+		rivals := slices.DeleteFunc(slices.Clone(match), func(r guess.Reading) bool { return parameterBehind(found, r.Variable) != o })
+		if slices.MinFunc(rivals, func(a, b guess.Reading) int { return length(a) - length(b) }).Variable == reading.Variable {
+			settings = append(settings, setting{o, reading.Applied(o.Value)})
+		}
+	}
+	return settings
 }
 
 // parameterBehind finds the parameter that a template's variable is called after, as _name and name_list are after name.

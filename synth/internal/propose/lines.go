@@ -168,7 +168,7 @@ func matching(have, old, changed string) string {
 		if was[2] != is[2] {
 			pattern = `^\s*[#;]*\s*` + regexp.QuoteMeta(was[3])
 		}
-		if found := regexp.MustCompile("(?m)"+pattern).FindAllString(have, 2); len(found) == 1 {
+		if key, err := regexp.Compile("(?m)" + pattern); err == nil && len(key.FindAllString(have, 2)) == 1 {
 			return pattern
 		}
 	}
