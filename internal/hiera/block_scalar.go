@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"repair/internal/hunk"
 	"repair/internal/splice"
 )
 
@@ -184,7 +185,7 @@ func guardBlockScalars(text, eol string) (guarded string, reopened bool) {
 
 // guard takes the text from the end of the scalar's last line.
 func (b blockScalar) guard(rest string) string {
-	lines := splice.Lines(rest)
+	lines := hunk.Lines(rest)
 	for i := 1; i < len(lines); i++ {
 		indent := splice.Indentation(lines[i])
 		after, tabbed := lines[i][len(indent):], strings.Contains(indent, "\t")

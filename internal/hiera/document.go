@@ -4,7 +4,6 @@ package hiera
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"repair/internal/source"
@@ -12,13 +11,11 @@ import (
 	"repair/internal/value"
 )
 
-// The limits of a data file. The Ruby worker enforces the same on all that it reads.
+// The limits of a data file. The Ruby worker enforces the same on all that it reads, and also bounds the number of values.
 const (
-	MaxBytes = 4 << 20
-	// MaxDepth bounds the nesting of lists and hashes, with aliases expanded.
-	MaxDepth = 100
-	// MaxValues bounds the keys and values of a YAML file, with aliases expanded. A string counts once more for each 64 bytes.
-	MaxValues = 500_000
+	maxBytes = 4 << 20
+	// maxDepth bounds the nesting of lists and hashes, with aliases expanded.
+	maxDepth = 100
 )
 
 // Document is a parsed data file. It never changes, and is safe for concurrent use.
@@ -34,8 +31,8 @@ type Document struct {
 // CheckFile refuses a data file that is too large or is not UTF-8 text.
 func CheckFile(text []byte) error {
 	switch {
-	case len(text) > MaxBytes:
-		return &source.Diagnostic{Summary: fmt.Sprintf("the data file is larger than the limit of %d MiB", MaxBytes>>20), Remedy: "Split it."}
+	case len(text) > maxBytes:
+		return &source.Diagnostic{Summary: fmt.Sprintf("the data file is larger than the limit of %d MiB", maxBytes>>20), Remedy: "Split it."}
 	case strings.HasPrefix(string(text), "\xff\xfe"), strings.HasPrefix(string(text), "\xfe\xff"):
 		return &source.Diagnostic{Summary: "the data file starts with the byte order mark (BOM) of UTF-16", Remedy: saveAsUTF8}
 	case splice.CheckText(string(text)) != nil:
@@ -70,31 +67,18 @@ func open(text string, nodes []Node, json bool) (*Document, error) {
 	return d, nil
 }
 
-// Data is every key with its value. Aliases and merge keys are resolved; %{} is left as written.
-func (d *Document) Data() value.Hash { return d.data }
-
-// Value returns the value of a top-level key, as in Data.
+// Value returns the value of a top-level key. Aliases and merge keys are resolved; %{} is left as written.
 func (d *Document) Value(key string) (any, bool) { return d.data.Get(key) }
 
-// Line is the line, from 1, on which a key is written, or the part of its value that a path of hash keys and list
-// indexes names; for a value that comes by an alias, in its anchor. A path that leads nowhere gives the line of
-// its last step that exists, and a missing key gives 0.
-func (d *Document) Line(key string, path ...any) (line int) {
-	n := d.root
-	for _, step := range slices.Concat([]any{key}, path) {
-		it := n.find(value.Text(step))
-		if it == nil {
-			break
-		}
-		n, line = it.value, d.lineOf(it.start)
+// Line is the line, from 1, on which a top-level key is written, or 0 if it is missing.
+func (d *Document) Line(key string) int {
+	if it := d.root.find(key); it != nil {
+		return d.lineOf(it.start)
 	}
-	return line
+	return 0
 }
 
 func (d *Document) lineOf(offset int) int { return 1 + strings.Count(d.text[:offset], "\n") }
-
-// TakesComments reports whether Editor.Comment writes anything: it does not in JSON, or where the file is one flow mapping.
-func (d *Document) TakesComments() bool { return !d.json && !d.flowRoot() }
 
 func (d *Document) flowRoot() bool {
 	return d.root != nil && d.root.Kind == kindMapping && d.root.flow && (d.json || len(d.root.items) > 0)

@@ -32,7 +32,7 @@ func TestValuesAndLines(t *testing.T) {
 		t.Errorf("got %v", d.Data())
 	}
 	for want, got := range map[int]int{
-		5: d.Line("site"), 3: d.Line("site", "port"), 9: d.Line("site", "names", 1, "k"), 7: d.Line("site", "names", 5), 0: d.Line("none"),
+		5: d.Line("site"), 10: d.Line("symbol"), 0: d.Line("none"),
 	} {
 		if got != want {
 			t.Errorf("got line %d, want %d", got, want)
@@ -40,16 +40,13 @@ func TestValuesAndLines(t *testing.T) {
 	}
 }
 
-func TestCommentsAndRepeatedSets(t *testing.T) {
+func TestRepeatedSets(t *testing.T) {
 	e := open(t, "# Lists.\nk: [a, c]\n").Edit()
 	e.Set("k", []string{"a", "b", "c"})
 	e.Set("k", []string{"a", "c", "d"})
 	e.Set("h", parse(t, `{"p": 1}`))
 	e.Set("h", parse(t, `{"q": 2}`))
-	e.Comment("k", "hot-fix\nk: injected")
-	e.Comment("h", "# new")
-	e.Comment("h", "# new")
-	const want = "# Lists.\n# hot-fix\n# k: injected\nk: [a, b, c, d]\n\n# new\nh:\n  p: 1\n  q: 2\n"
+	const want = "# Lists.\nk: [a, b, c, d]\n\nh:\n  p: 1\n  q: 2\n"
 	if got, err := e.Bytes(); string(got) != want {
 		t.Errorf("got %v and\n%s", err, got)
 	}
@@ -62,8 +59,7 @@ func TestANewJSONFile(t *testing.T) {
 	}
 	e := d.Edit()
 	e.Set("k", 1)
-	e.Comment("k", "JSON has none")
-	if got, err := e.Bytes(); string(got) != "{\n  \"k\": 1\n}\n" || d.TakesComments() {
+	if got, err := e.Bytes(); string(got) != "{\n  \"k\": 1\n}\n" {
 		t.Errorf("got %v and\n%s", err, got)
 	}
 }
@@ -77,7 +73,6 @@ func TestWhatCannotBeWrittenIsRefused(t *testing.T) {
 		{"", "not valid UTF-8", func(e *hiera.Editor) { e.Set("k", []any{"\xff"}) }},
 		{"", "cannot hold the float64", func(e *hiera.Editor) { e.Set("k", math.Inf(1)) }},
 		{"", "longer than YAML allows", func(e *hiera.Editor) { e.Set(strings.Repeat("k", 2000), 1) }},
-		{"", "no key", func(e *hiera.Editor) { e.Comment("k", "x") }},
 		{"- a\n", "not a plain hash", func(e *hiera.Editor) { e.Set("k", 1) }},
 		{"a: &x p\n*x : 1\n", "alias of a value that changes", func(e *hiera.Editor) { e.Set("a", "q") }},
 	} {
@@ -100,7 +95,7 @@ func TestUnreadableFilesNameTheCause(t *testing.T) {
 		chain += fmt.Sprintf("a%d: &a%[1]d [*a%d]\n", i, i-1)
 	}
 	tooDeep := fmt.Sprintf("deeper than the limit of %d", hiera.MaxDepth)
-	tooMany := fmt.Sprintf("limit of %d values", hiera.MaxValues)
+	tooMany := "limit of 500000 values"
 	for _, c := range [][2]string{
 		{bomb, tooMany},
 		{"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 100) + "]", tooMany},

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
-	"strings"
 
 	"repair/internal/source"
 	"repair/internal/splice"
@@ -17,11 +15,10 @@ type Editor struct {
 	document *Document
 	err      error
 	wanted   value.Hash
-	comments map[string][]string
 }
 
 // Edit starts a set of changes.
-func (d *Document) Edit() *Editor { return &Editor{document: d, comments: map[string][]string{}} }
+func (d *Document) Edit() *Editor { return &Editor{document: d} }
 
 // Set makes a top-level key read back as v, with the smallest edit. Strings are written as given: see Escape.
 // A change inside an anchored node is made there, and so reaches the aliases under other keys.
@@ -35,8 +32,8 @@ func (e *Editor) Set(key string, v any) {
 		}
 		v, err = splice.Merge(base, earlier, v)
 	}
-	if depth(v) >= MaxDepth {
-		err = fmt.Errorf("the value is nested deeper than the limit of %d", MaxDepth)
+	if depth(v) >= maxDepth {
+		err = fmt.Errorf("the value is nested deeper than the limit of %d", maxDepth)
 	}
 	e.err, e.wanted = cmp.Or(e.err, err, splice.CheckText(key)), e.wanted.With(key, v)
 }
@@ -64,27 +61,14 @@ func depth(v any) (levels int) {
 	return levels + 1
 }
 
-// Comment writes text as # lines above a top-level key, which the file has or Set adds. See Document.TakesComments.
-func (e *Editor) Comment(key, text string) {
-	if !slices.Contains(e.comments[key], text) {
-		e.comments[key] = append(e.comments[key], text)
-	}
-}
-
 // Bytes returns the text with all changes made.
 func (e *Editor) Bytes() ([]byte, error) {
 	if e.err != nil {
 		return nil, e.err
 	}
-	for key := range e.comments {
-		_, had := e.document.Value(key)
-		if _, set := e.wanted.Get(key); !had && !set {
-			return nil, fmt.Errorf("there is no key %q to comment on", key)
-		}
-	}
 	for finish := false; ; finish = true {
 		p := &pass{Document: e.document, now: map[*node]any{}, gone: map[*node]bool{}, finish: finish}
-		text, reopened := guardBlockScalars(p.writeFile(e), p.style.eol)
+		text, reopened := guardBlockScalars(p.writeFile(e.wanted), p.style.eol)
 		if p.err != nil {
 			return nil, p.err
 		}
@@ -152,12 +136,4 @@ func (p *pass) withKey(it *item, text string) string {
 		p.fail(fmt.Errorf("the key on line %d is an alias of a value that changes", p.lineOf(it.start)))
 	}
 	return text
-}
-
-func (p *pass) commentLines(texts []string, column int) string {
-	var out strings.Builder
-	for _, line := range splice.CommentLines(strings.Join(texts, "\n")) {
-		out.WriteString(line + p.style.eol + spaces(column))
-	}
-	return out.String()
 }

@@ -3,7 +3,7 @@ package hiera
 import (
 	"strings"
 
-	"repair/internal/splice"
+	"repair/internal/hunk"
 	"repair/internal/value"
 )
 
@@ -108,7 +108,7 @@ func (p *pass) flowItems(items []string, at place, pad string) string {
 
 // commentsIn lists the comments in a stretch of source that has no strings, each with the space before it.
 func commentsIn(text string) (onFirstLine string, below []string) {
-	for i, line := range splice.Lines(text) {
+	for i, line := range hunk.Lines(text) {
 		line = strings.TrimRight(line, "\r\n")
 		hash := strings.IndexByte(line, '#')
 		if hash < 0 {

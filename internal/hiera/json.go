@@ -58,8 +58,8 @@ func jsonNodes(text []byte) (nodes []Node, err error) {
 				return nil, &source.Diagnostic{Summary: "the data file has a value that cannot be read: " + err.Error(), Remedy: "Quote it."}
 			}
 		}
-		if depth > MaxDepth {
-			return nil, &source.Diagnostic{Summary: fmt.Sprintf("the data is nested deeper than the limit of %d", MaxDepth), Remedy: "Flatten it."}
+		if depth > maxDepth {
+			return nil, &source.Diagnostic{Summary: fmt.Sprintf("the data is nested deeper than the limit of %d", maxDepth), Remedy: "Flatten it."}
 		}
 		nodes = append(nodes, n)
 	}

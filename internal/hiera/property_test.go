@@ -142,9 +142,6 @@ func drawTrial(t *testing.T, rt *rapid.T, text string) trial {
 		case gen.Below(rt, 2) == 0:
 			c.want = c.want.With(key, gen.Change(rt, old))
 			e.Set(key, hiera.Escape(c.want[len(c.want)-1].Value))
-			if gen.Below(rt, 4) == 0 {
-				e.Comment(key, gen.Text(rt))
-			}
 		case exists && (len(c.want) == 0 || !strings.Contains(text, "*a")):
 			c.want = c.want.With(key, old)
 		}

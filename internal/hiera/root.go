@@ -12,13 +12,13 @@ import (
 
 var documentEnd = regexp.MustCompile(`\n(---|\.\.\.)(\s|$)`)
 
-func (p *pass) writeFile(e *Editor) string {
+func (p *pass) writeFile(wanted value.Hash) string {
 	root := p.root
 	switch {
-	case len(e.wanted)+len(e.comments) == 0:
+	case len(wanted) == 0:
 		return p.text
 	case root == nil || root.value == nil || root.Kind == kindMapping && len(root.items) == 0 && !p.json:
-		return p.writeFirstKeys(e)
+		return p.writeFirstKeys(wanted)
 	case root.Kind != kindMapping || root.odd:
 		p.fail(&source.Diagnostic{
 			Location: source.Location{Line: p.lineOf(root.content)},
@@ -26,11 +26,11 @@ func (p *pass) writeFile(e *Editor) string {
 		})
 		return ""
 	}
-	plan := p.planRoot(e.wanted)
+	plan := p.planRoot(wanted)
 	if root.flow {
 		return p.text[:root.content] + p.writeFlow(root, plan) + p.text[root.End:]
 	}
-	return p.writeBlockRoot(plan, e.comments)
+	return p.writeBlockRoot(plan)
 }
 
 // planRoot keeps every top-level item in its place, and puts each new key after the last one of its namespace.
@@ -111,7 +111,7 @@ func (p *pass) endOfContent(offset int) int {
 	return offset
 }
 
-func (p *pass) writeBlockRoot(plan []step, comments map[string][]string) string {
+func (p *pass) writeBlockRoot(plan []step) string {
 	root, column := p.root, p.column(p.root.content)
 	texts := p.writeItems(root, plan)
 	var out strings.Builder
@@ -128,35 +128,13 @@ func (p *pass) writeBlockRoot(plan []step, comments map[string][]string) string 
 			}
 			out.WriteString(p.separator(plan[j-1].Key, s.Key) + spaces(column))
 		}
-		for key, lines := range comments {
-			if p.stepOf(plan, key) == j {
-				out.WriteString(p.commentLines(lines, column))
-			}
-		}
 		out.WriteString(texts[j])
 	}
 	return out.String() + p.text[at:]
 }
 
-// stepOf is the step that gives a top-level key its value.
-func (p *pass) stepOf(plan []step, key string) int {
-	for j, s := range slices.Backward(plan) {
-		if s.origin == splice.Fresh {
-			if s.Key == key {
-				return j
-			}
-			continue
-		}
-		it := p.root.items[s.origin]
-		if _, ok := it.provides(it.value.value).Get(key); ok {
-			return j
-		}
-	}
-	return -1
-}
-
 // writeFirstKeys fills a file that has no keys, after its comments.
-func (p *pass) writeFirstKeys(e *Editor) string {
+func (p *pass) writeFirstKeys(wanted value.Hash) string {
 	eol, head, tail := p.style.eol, "---", p.style.eol
 	if strings.TrimSpace(strings.TrimPrefix(p.text, bom)) != "" {
 		from := 0
@@ -173,9 +151,9 @@ func (p *pass) writeFirstKeys(e *Editor) string {
 	}
 	var out strings.Builder
 	out.WriteString(head)
-	entries := slices.Clone(e.wanted)
+	entries := slices.Clone(wanted)
 	first := func(key string) int {
-		return slices.IndexFunc(e.wanted, func(other value.Entry) bool { return other.Key == key || kinship(other.Key, key) > 0 })
+		return slices.IndexFunc(wanted, func(other value.Entry) bool { return other.Key == key || kinship(other.Key, key) > 0 })
 	}
 	slices.SortStableFunc(entries, func(a, b value.Entry) int { return first(a.Key) - first(b.Key) })
 	for j, entry := range entries {
@@ -184,7 +162,7 @@ func (p *pass) writeFirstKeys(e *Editor) string {
 		} else if head != "" {
 			out.WriteString(eol)
 		}
-		out.WriteString(p.commentLines(e.comments[entry.Key], 0) + p.keyText(entry, 0, false) + ":" + p.afterIndicator(entry.Value, place{}, "", ""))
+		out.WriteString(p.keyText(entry, 0, false) + ":" + p.afterIndicator(entry.Value, place{}, "", ""))
 	}
 	return out.String() + tail
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"repair/internal/splice"
+	"repair/internal/hunk"
 )
 
 // row is an item of a list, cut where neighbouring lines align: name | => value, or type | $name | = default.
@@ -111,7 +111,7 @@ func (r row) padded(c int, pad string) row {
 	r.pads, r.cells = slices.Clone(r.pads), slices.Clone(r.cells)
 	r.pads[c] = pad
 	last := len(r.cells) - 1
-	lines := splice.Lines(r.cells[last])
+	lines := hunk.Lines(r.cells[last])
 	if len(lines) < 2 || shift == 0 || r.fresh || strings.ContainsAny(lastByte(strings.TrimSpace(lines[0])), "[{(") {
 		return r
 	}

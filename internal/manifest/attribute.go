@@ -119,14 +119,6 @@ func (e *Editor) RemoveAttribute(body *Body, name string) {
 	}
 }
 
-// SetTitle replaces the whole title of a body.
-func (e *Editor) SetTitle(body *Body, title string) {
-	if e.hasBody(body) {
-		n := body.node.child("title")
-		e.setValue(n, e.file.literal(n), e.checked(title))
-	}
-}
-
 func (e *Editor) hasBody(body *Body) bool {
 	ok := slices.Contains(e.file.bodies, body)
 	if !ok {

@@ -95,8 +95,6 @@ var attributeCases = []styleCase{
 	{"a requirement in place of undef", "file { 'a': require => undef }\n", require("p"), "file { 'a': require => Package['p'] }\n"},
 	{"an array of requirements grows", "file { 'a':\n  require => [\n    Package['p'], # first\n  ],\n}\n", require("p", "q"),
 		"file { 'a':\n  require => [\n    Package['p'], # first\n    Package['q'],\n  ],\n}\n"},
-	{"a title", "file { 'a': }\n", func(s *subject) { s.SetTitle(s.body("'a'"), "it's") }, "file { 'it\\'s': }\n"},
-	{"an interpolated title", "file { \"${d}/a\": }\n", func(s *subject) { s.SetTitle(s.body("/a"), "/b") }, "file { '/b': }\n"},
 }
 
 func splitTitle(title string, pairs ...any) func(*subject) {

@@ -11,7 +11,6 @@ import (
 // Body is one title, or array of titles, of a resource declaration, with its attributes.
 type Body struct {
 	Type          string      // as written: "file", "class", "profile::vhost"
-	Statement     source.Span // the whole statement or chain
 	Span          source.Span // from the title to the closing brace or semicolon
 	Title         source.Span
 	Titles        []string // those that are literal
@@ -30,7 +29,6 @@ type Attribute struct {
 	Name  string
 	Span  source.Span
 	Value source.Span
-	Splat bool
 
 	value *node
 }
@@ -53,9 +51,9 @@ func (f *File) noteBody(n *node) {
 	}
 	title := n.child("title")
 	b := &Body{
-		Type: "class", Statement: f.statementOf(n).span, Title: title.span, TitleIsArray: title.Kind == kindList,
+		Type: "class", Title: title.span, TitleIsArray: title.Kind == kindList,
 		Definition: f.DefinitionAt(title.span.Start), InLambda: n.inside("LambdaExpression"),
-		InConditional: n.inside(kindIf, kindUnless, "CaseExpression", "SelectorExpression"), node: n,
+		InConditional: n.inside(conditionalKinds...), node: n,
 	}
 	if written := n.parent.child("type_name").span; written.Len() > 0 {
 		b.Type = f.Text(written)
@@ -68,8 +66,8 @@ func (f *File) noteBody(n *node) {
 	colon := f.tokenFrom(title.span.End)
 	end := colon.End
 	for _, op := range n.all("operations") {
-		a := Attribute{Name: op.name(), Span: op.span, value: op.children[0], Splat: op.Kind == "AttributesOperation"}
-		if a.Value = a.value.span; a.Splat {
+		a := Attribute{Name: op.name(), Span: op.span, value: op.children[0]}
+		if a.Value = a.value.span; op.Kind == "AttributesOperation" {
 			a.Name = "*"
 		}
 		b.Attributes, end = append(b.Attributes, a), op.span.End
@@ -97,15 +95,7 @@ func (f *File) Bodies() []*Body { return f.bodies }
 
 // BodyAt returns the innermost body that holds this byte, or nil.
 func (f *File) BodyAt(offset int) *Body {
-	if h := f.heredocAt(offset); h != nil {
-		offset = h.tag.Start
-	}
-	for _, b := range slices.Backward(f.bodies) {
-		if holds(b.Span, offset) {
-			return b
-		}
-	}
-	return nil
+	return innermost(f, f.bodies, offset, func(b *Body) source.Span { return b.Span })
 }
 
 // BodyOnLine returns the body that declares a resource of a catalog, given the line that the catalog names, or nil.

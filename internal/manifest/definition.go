@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -78,13 +79,5 @@ func (f *File) Definitions() []*Definition { return f.definitions }
 
 // DefinitionAt returns the innermost definition that holds this byte, which may be the top scope.
 func (f *File) DefinitionAt(offset int) *Definition {
-	if h := f.heredocAt(offset); h != nil {
-		offset = h.tag.Start
-	}
-	for _, d := range slices.Backward(f.definitions) {
-		if holds(d.Span, offset) {
-			return d
-		}
-	}
-	return f.definitions[0]
+	return cmp.Or(innermost(f, f.definitions, offset, func(d *Definition) source.Span { return d.Span }), f.definitions[0])
 }

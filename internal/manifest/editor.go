@@ -16,7 +16,6 @@ type Editor struct {
 	err        error
 	values     []valueChange
 	operations []func(*pass)
-	comments   []comment
 }
 
 // Edit starts a set of changes.
@@ -30,29 +29,22 @@ func (e *Editor) Bytes() ([]byte, error) {
 	if e.err != nil {
 		return nil, e.err
 	}
-	comments := slices.Clone(e.comments)
-	for {
-		p := e.file.newPass()
-		for _, change := range e.values {
-			p.setValue(change.node, change.old, change.changed)
-		}
-		for _, operation := range e.operations {
-			operation(p)
-		}
-		placed := p.placeComments(comments)
-		text := p.render(between(0, len(p.text)+1))
-		if e.file.hoistLost(comments, placed) {
-			continue
-		}
-		// What was never written lies in code that another change replaced or removed.
-		if slices.ContainsFunc(p.rewrites, func(r *rewrite) bool { return !r.written }) {
-			p.fail(source.ErrOverlap)
-		}
-		if p.err != nil {
-			return nil, p.err
-		}
-		return []byte(p.finish(text)), nil
+	p := e.file.newPass()
+	for _, change := range e.values {
+		p.setValue(change.node, change.old, change.changed)
 	}
+	for _, operation := range e.operations {
+		operation(p)
+	}
+	text := p.render(between(0, len(p.text)+1))
+	// What was never written lies in code that another change replaced or removed.
+	if slices.ContainsFunc(p.rewrites, func(r *rewrite) bool { return !r.written }) {
+		p.fail(source.ErrOverlap)
+	}
+	if p.err != nil {
+		return nil, p.err
+	}
+	return []byte(p.finish(text)), nil
 }
 
 // pass is one run of an editor's operations. They register rewrites, which nest: a rewrite renders the parts that it keeps.
@@ -99,7 +91,7 @@ func (p *pass) owns(n *node) bool {
 }
 
 // rewrite registers what to write in place of span. At one offset, insertions come first, then outer rewrites.
-func (p *pass) rewrite(span source.Span, write func() string) *rewrite {
+func (p *pass) rewrite(span source.Span, write func() string) {
 	r := &rewrite{Span: span, write: write}
 	at := slices.IndexFunc(p.rewrites, func(other *rewrite) bool {
 		return other.Start > r.Start || other.Start == r.Start && other.Len() > 0 && (r.Len() == 0 || other.End < r.End)
@@ -108,12 +100,9 @@ func (p *pass) rewrite(span source.Span, write func() string) *rewrite {
 		at = len(p.rewrites)
 	}
 	p.rewrites = slices.Insert(p.rewrites, at, r)
-	return r
 }
 
-func (p *pass) insert(offset int, write func() string) *rewrite {
-	return p.rewrite(between(offset, offset), write)
-}
+func (p *pass) insert(offset int, write func() string) { p.rewrite(between(offset, offset), write) }
 
 // render returns the text of span with the rewrites inside it made.
 func (p *pass) render(span source.Span) string {

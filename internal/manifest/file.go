@@ -30,16 +30,12 @@ type File struct {
 
 // Conditional is an if, elsif, unless, case or selector.
 type Conditional struct {
-	Kind       string // "if", "unless", "case" or "selector"
-	TestOffset int    // of the test's AST node
-	TestLength int
+	TestOffset int // of the test's AST node
 	Test       source.Span
 	Span       source.Span
 }
 
-var conditionalKinds = map[string]string{
-	kindIf: "if", kindUnless: "unless", "CaseExpression": "case", "SelectorExpression": "selector",
-}
+var conditionalKinds = []string{kindIf, kindUnless, "CaseExpression", "SelectorExpression"}
 
 // Open pairs the text of a manifest with its outline.
 func Open(text []byte, outline Outline) (*File, error) {
@@ -63,12 +59,12 @@ func Open(text []byte, outline Outline) (*File, error) {
 	for _, n := range f.nodes {
 		f.noteDefinition(n)
 		f.noteBody(n)
-		if kind, ok := conditionalKinds[n.Kind]; ok {
+		if slices.Contains(conditionalKinds, n.Kind) {
 			test := n.child("test")
 			if test == nil {
 				test = n.child("left_expr")
 			}
-			f.conditionals = append(f.conditionals, Conditional{kind, test.Offset, test.Length, test.span, n.span})
+			f.conditionals = append(f.conditionals, Conditional{test.Offset, test.span, n.span})
 		}
 	}
 	f.style = f.observeStyle()
@@ -90,16 +86,8 @@ func CheckEncoding(text []byte) error {
 // Conditionals lists the conditionals, outer ones first.
 func (f *File) Conditionals() []Conditional { return f.conditionals }
 
-// Expression gives the true extent of the expression whose AST node has this offset and length; of a heredoc, its tag.
+// expression finds the expression whose AST node has this offset and length, or else this true extent.
 // Puppet gives a selector the position of its test, and that position means the test.
-// A true extent names its expression too, so a selector can be named by Conditional.Span.
-func (f *File) Expression(offset, length int) (source.Span, bool) {
-	if n := f.expression(offset, length); n != nil {
-		return n.span, true
-	}
-	return source.Span{}, false
-}
-
 func (f *File) expression(offset, length int) (found *node) {
 	for _, n := range slices.Backward(f.nodes) {
 		matches := n.Offset == offset && n.Length == length
@@ -114,6 +102,19 @@ func (f *File) expression(offset, length int) (found *node) {
 		}
 	}
 	return found
+}
+
+// innermost returns the last of the items, outer ones first, that holds this byte, or nil. A heredoc's body lies where its tag does.
+func innermost[T any](f *File, items []*T, offset int, span func(*T) source.Span) *T {
+	if h := f.heredocAt(offset); h != nil {
+		offset = h.tag.Start
+	}
+	for _, item := range slices.Backward(items) {
+		if holds(span(item), offset) {
+			return item
+		}
+	}
+	return nil
 }
 
 // Text returns the source of a span.

@@ -37,9 +37,9 @@ node 'a.example.com', /b/ {
 
 func describe(f *manifest.File, b *manifest.Body) string {
 	text := fmt.Sprintf("%s %s %q in %s %s, lambda %t, conditional %t, lines %d-%d", b.Type, f.Text(b.Title), b.Titles,
-		b.Definition.Kind, b.Definition.Name, b.InLambda, b.InConditional, f.Line(b.Statement.Start), f.Line(b.Statement.End))
+		b.Definition.Kind, b.Definition.Name, b.InLambda, b.InConditional, f.Line(b.Span.Start), f.Line(b.Span.End))
 	for _, a := range b.Attributes {
-		text += fmt.Sprintf("; %s %t %s", a.Name, a.Splat, f.Text(a.Value))
+		text += fmt.Sprintf("; %s %s", a.Name, f.Text(a.Value))
 	}
 	return text
 }
@@ -51,12 +51,12 @@ func TestBodies(t *testing.T) {
 		got = append(got, describe(s.file, b))
 	}
 	want := []string{
-		`file [$dir, "${dir}/a", '/b'] ["/b"] in define my::thing, lambda false, conditional false, lines 3-7; ` +
-			`mode false -1 * (2 + 3); * true $extra.filter |$k, $v| { true }`,
-		`service 's' ["s"] in define my::thing, lambda false, conditional false, lines 3-7`,
+		`file [$dir, "${dir}/a", '/b'] ["/b"] in define my::thing, lambda false, conditional false, lines 3-6; ` +
+			`mode -1 * (2 + 3); * $extra.filter |$k, $v| { true }`,
+		`service 's' ["s"] in define my::thing, lambda false, conditional false, lines 7-7`,
 		`class '::c' ["::c"] in node 'a.example.com', /b/, lambda false, conditional true, lines 11-11`,
-		`host 'one' ["one"] in node 'a.example.com', /b/, lambda true, conditional false, lines 13-18; ip false $z ? { default => @(END) }`,
-		`host 'two' ["two"] in node 'a.example.com', /b/, lambda true, conditional false, lines 13-18`,
+		`host 'one' ["one"] in node 'a.example.com', /b/, lambda true, conditional false, lines 14-14; ip $z ? { default => @(END) }`,
+		`host 'two' ["two"] in node 'a.example.com', /b/, lambda true, conditional false, lines 17-17`,
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got\n%s", strings.Join(got, "\n"))
@@ -86,16 +86,15 @@ func TestDefinitionsAndConditionals(t *testing.T) {
 	}
 	got = append(got, string(s.definition("Café").Kind))
 	for _, c := range s.file.Conditionals() {
-		test, _ := s.file.Expression(c.TestOffset, c.TestLength)
-		got = append(got, c.Kind+"|"+s.file.Text(test)+"|"+s.file.Text(c.Span))
+		got = append(got, s.file.Text(c.Test)+"|"+s.file.Text(c.Span))
 	}
 	want := []string{
 		"Optional[Array[String]]|list|['a'] + $more", "|bare|", "top scope",
-		"if|$x == 1|if $x == 1 { } elsif $y { class { '::c': } } else { }",
-		"if|$y|elsif $y { class { '::c': } } else { }",
-		"selector|$z|$z ? { default => @(END) }",
-		"unless|$u|unless $u { case $v { default: { } } }",
-		"case|$v|case $v { default: { } }",
+		"$x == 1|if $x == 1 { } elsif $y { class { '::c': } } else { }",
+		"$y|elsif $y { class { '::c': } } else { }",
+		"$z|$z ? { default => @(END) }",
+		"$u|unless $u { case $v { default: { } } }",
+		"$v|case $v { default: { } }",
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got\n%s", strings.Join(got, "\n"))
@@ -107,9 +106,6 @@ func TestRunsMapBackToTheSource(t *testing.T) {
 	runs := s.runs("b\n")
 	if len(runs) != 2 || runs[0].Text != "é\t" || runs[1].Text != "\nb\n" || s.file.Text(runs[0].Interpolation) != "${a}" {
 		t.Fatalf("got %+v", runs)
-	}
-	if tab, b := runs[0].Offset(len("é")), runs[1].Offset(1); tab != s.at(`\t`) || b != s.at("b\n") {
-		t.Errorf("got the offsets %d and %d", tab, b)
 	}
 	if _, err := s.file.Runs(0); err == nil {
 		t.Error("a variable has runs")

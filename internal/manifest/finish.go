@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"repair/internal/hunk"
 	"repair/internal/splice"
 )
 
@@ -120,7 +121,7 @@ func (p *pass) excuse(line string, checks []string) string {
 		return line
 	}
 	comment, end := "# "+strings.Join(controls, " "), splice.LineEnd(line, 0)
-	if len(splice.Lines(line)) == 1 && !strings.Contains(line, "#") && width(line+comment) > lintWidth == slices.Contains(checks, "140chars") {
+	if len(hunk.Lines(line)) == 1 && !strings.Contains(line, "#") && width(line+comment) > lintWidth == slices.Contains(checks, "140chars") {
 		return strings.TrimRight(line[:end], " \t") + " " + comment + line[end:]
 	}
 	indent := splice.Indentation(line)

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"repair/internal/hunk"
 	"repair/internal/source"
 	"repair/internal/splice"
 )
@@ -157,7 +158,7 @@ func indentLines(pieces []piece, margin string) string {
 // freeName returns a name that no line of the text ends in.
 func freeName(name, text string) string {
 	candidate := name
-	for n := 2; slices.ContainsFunc(splice.Lines(text), endLinePattern(candidate).MatchString); n++ {
+	for n := 2; slices.ContainsFunc(hunk.Lines(text), endLinePattern(candidate).MatchString); n++ {
 		candidate = name + strconv.Itoa(n)
 	}
 	return candidate
@@ -203,7 +204,7 @@ func (s style) suitsHeredoc(text string) bool {
 	if strings.Contains(plain, "\n") || strings.ContainsFunc(plain, splice.Unprintable) || strings.TrimSpace(plain) == "" {
 		return false
 	}
-	lines := len(splice.Lines(text))
+	lines := len(hunk.Lines(text))
 	return lines > 4 || lines > 2 && s.heredocTag != "" || lines > 1 && width(text) > comfortableWidth*3/4
 }
 

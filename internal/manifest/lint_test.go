@@ -45,7 +45,7 @@ func TestEditsBringNoLintWarning(t *testing.T) {
 		s.replace(`"a=`, gen.Pick(rt, "a=", "\n"), gen.Text(rt)+long)
 		s.SplitTitle(s.body("'p'"), "q", hash("install_options", gen.Value(rt, 2)))
 		s.AddParameter(s.definition("class c"), "Any", "other", gen.Value(rt, 2))
-		s.DeclareIn(s.definition("class c"), manifest.Declaration{Type: "notify", Title: "n", Attributes: hash("message", gen.Text(rt)+long), Comment: long})
+		s.DeclareIn(s.definition("class c"), manifest.Declaration{Type: "notify", Title: "n", Attributes: hash("message", gen.Text(rt)+long)})
 		return trial{before: tidy, after: s.result()}
 	})...)
 	files := map[string]string{}

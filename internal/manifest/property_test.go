@@ -234,10 +234,7 @@ func TestOperationsOnOneBodyCompose(t *testing.T) {
 		}
 		if gen.Below(rt, 3) == 0 {
 			want["new"] = hash("v", drawAttribute(rt))
-			s.DeclareAfter(body, manifest.Declaration{Type: "probe", Title: "TITLEnew", Attributes: want["new"], Comment: gen.Text(rt)})
-		}
-		if gen.Below(rt, 3) == 0 {
-			s.Comment(body.Span.Start+gen.Below(rt, body.Span.Len()), gen.Text(rt))
+			s.DeclareAfter(body, manifest.Declaration{Type: "probe", Title: "TITLEnew", Attributes: want["new"]})
 		}
 		return trial{s.text, s.result(), want}
 	}))

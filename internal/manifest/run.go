@@ -19,16 +19,6 @@ type Run struct {
 	pieces []piece
 }
 
-// Offset is where byte i of Text is written in the source; for len(Text), the end of the run.
-func (r Run) Offset(i int) int {
-	for _, p := range r.pieces {
-		if i -= len(p.text); i < 0 {
-			return p.Start
-		}
-	}
-	return r.Span.End
-}
-
 // Runs returns the literal text of the string, heredoc or bare word whose AST node starts at offset,
 // or failing that, of the innermost one that holds offset.
 func (f *File) Runs(offset int) ([]Run, error) {

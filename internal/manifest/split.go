@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"repair/internal/hunk"
 	"repair/internal/source"
 	"repair/internal/splice"
 	"repair/internal/value"
@@ -171,7 +172,7 @@ func (p *pass) joinBodies(body *Body, before string, texts []string) string {
 
 // indentCode indents the lines of marked code after the first.
 func indentCode(code, indent string) string {
-	lines := splice.Lines(code)
+	lines := hunk.Lines(code)
 	for i := 1; i < len(lines); i++ {
 		if strings.TrimSpace(lines[i]) != "" {
 			lines[i] = indent + lines[i]

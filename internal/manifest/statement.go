@@ -16,7 +16,6 @@ import (
 type Declaration struct {
 	Type, Title string
 	Attributes  value.Hash
-	Comment     string
 }
 
 // statement is a new Declaration, or if code is set, that code.
@@ -109,9 +108,6 @@ func (p *pass) add(at *addition, list *[]statement, s statement) {
 			merged, err := splice.Merge(splice.Absent{}, earlier[i].Attributes, s.Attributes)
 			earlier[i].Attributes, _ = merged.(value.Hash)
 			p.fail(err)
-		}
-		if !strings.Contains(earlier[i].Comment, s.Comment) {
-			earlier[i].Comment += "\n" + s.Comment
 		}
 		return
 	}
@@ -218,11 +214,7 @@ func (p *pass) writeStatement(s statement, indent string) string {
 	if s.code != "" {
 		return indentCode(strings.ReplaceAll(strings.ReplaceAll(s.code, "\r\n", "\n"), "\n", eol), indent)
 	}
-	var out strings.Builder
-	for _, line := range commentLines(s.Comment, indent) {
-		out.WriteString(line + eol + indent)
-	}
-	out.WriteString(s.Type + " {" + p.style.beforeTitle + quote(s.Title) + ":")
+	head := s.Type + " {" + p.style.beforeTitle + quote(s.Title) + ":"
 	var rows []row
 	for _, entry := range s.Attributes {
 		r := p.attributeRow(entry.Key, entry.Value, place{indent: indent + p.style.indent, endsLine: true})
@@ -233,8 +225,8 @@ func (p *pass) writeStatement(s statement, indent string) string {
 		}
 	}
 	if len(rows) == 0 {
-		return out.String() + " }"
+		return head + " }"
 	}
 	align(nil, rows, p.style.aligned)
-	return out.String() + p.spread(rowTexts(rows), indent) + "}"
+	return head + p.spread(rowTexts(rows), indent) + "}"
 }

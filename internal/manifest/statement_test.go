@@ -18,7 +18,6 @@ var statementCases = []styleCase{
 `, func(s *subject) {
 		s.StatementIn(s.definition("class"), "File['/1']\n-> File['/2']")
 		first := declaration("/1", "content", "x\n", "ensure", "file")
-		first.Comment = "Found\r\nby hand."
 		s.DeclareAfter(s.body("'a'"), first)
 		s.DeclareAfter(s.body("'s'"), declaration("/2"))
 		s.DeclareAfter(s.body("'a'"), first)
@@ -26,8 +25,6 @@ var statementCases = []styleCase{
   package { 'a': }
   -> service { 's': } # restarts
 
-  # Found
-  # by hand.
   file { '/1':
     ensure  => file,
     content => "x\n",
@@ -51,19 +48,6 @@ var statementCases = []styleCase{
 		"class c {\n  if $a { f() } else {\n  }\n\n  file { '/n':\n    mode => '0600',\n  }\n}\n"},
 	{"at the top, without a final newline", "# site\ninclude a", declareIn("#"), "# site\ninclude a\n\nfile { '/n':\n  mode => '0600',\n}"},
 	{"in an empty file", "", declareIn(""), "file { '/n':\n  mode => '0600',\n}\n"},
-	{"a comment beside a change", "file { 'a':\n  mode => '0644',\n}\n", func(s *subject) {
-		s.Comment(s.at("'0644'"), "# hot-fix")
-		setAttribute("mode", "0600")(s)
-		setAttribute("backup", false)(s)
-	}, "file { 'a':\n  # hot-fix\n  mode   => '0600',\n  backup => false,\n}\n"},
-	{"a comment on a line of a string", "class c {\n  $x = @(E)\n    a\n    | E\n  $y = 'b\nc'\n}\n", func(s *subject) {
-		s.Comment(s.at("    a"), "one")
-		s.Comment(s.at("c'"), "two")
-	}, "class c {\n  # one\n  $x = @(E)\n    a\n    | E\n  # two\n  $y = 'b\nc'\n}\n"},
-	{"a comment on a line that is replaced", "$x = $a ? {\n  default => 1,\n}\n", func(s *subject) {
-		s.Comment(s.at("1"), "why")
-		s.setAssigned(1, 2)
-	}, "# why\n$x = 2\n"},
 }
 
 func addLimit(s *subject) { s.AddParameter(s.file.Definitions()[1], "Integer", "memory_limit", 64) }

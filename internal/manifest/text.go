@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"repair/internal/hunk"
 	"repair/internal/source"
 	"repair/internal/splice"
 )
@@ -96,7 +97,7 @@ func (p *pass) setText(n *node, old, text string) {
 	if edit == nil {
 		return
 	}
-	before, after := splice.Lines(old), splice.Lines(text)
+	before, after := hunk.Lines(old), hunk.Lines(text)
 	offset := func(line int) int { return len(strings.Join(before[:line], "")) }
 	for _, h := range splice.Hunks(before, after) {
 		r := splice.Replacement{From: offset(h.From), To: offset(h.To), Text: strings.Join(after[h.NewFrom:h.NewTo], "")}

@@ -15,7 +15,7 @@ type valueChange struct {
 	old, changed any
 }
 
-// SetValue makes an expression, named as for File.Expression, give another value. old is what it gives now:
+// SetValue makes the expression whose AST node has this offset and length give another value. old is what it gives now:
 // a literal array or hash is compared with it element by element, and those that are the same stay as written.
 // Any expression that is not a literal is replaced whole.
 func (e *Editor) SetValue(offset, length int, old, changed any) {

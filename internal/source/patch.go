@@ -53,21 +53,6 @@ func (p Patch) Paths() []string {
 	return paths
 }
 
-// Size counts the lines that the patch adds and removes.
-func (p Patch) Size() (added, removed int) {
-	for _, change := range p {
-		for line := range strings.Lines(change.hunks()) {
-			switch line[0] {
-			case '+':
-				added++
-			case '-':
-				removed++
-			}
-		}
-	}
-	return added, removed
-}
-
 // Unified renders the patch as `git apply` takes it at the repo's root.
 func (p Patch) Unified() string {
 	var out strings.Builder

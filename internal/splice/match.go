@@ -5,7 +5,6 @@ package splice
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"repair/internal/value"
 )
@@ -188,6 +187,3 @@ func gaps(origins []int, oldCount int) (hunks []Hunk) {
 	}
 	return hunks
 }
-
-// Lines splits text after each newline.
-func Lines(text string) []string { return slices.Collect(strings.Lines(text)) }

@@ -69,23 +69,6 @@ func Normalize(v any, other func(any) error) (any, error) {
 	return v, other(v)
 }
 
-// CommentLines turns any text into lines that start with "#" and that nothing in the text can end early.
-func CommentLines(text string) (lines []string) {
-	for line := range strings.Lines(strings.TrimSpace(text)) {
-		line = strings.TrimSpace(strings.Map(func(r rune) rune {
-			if Unprintable(r) {
-				return ' '
-			}
-			return r
-		}, line))
-		if !strings.HasPrefix(line, "#") {
-			line = strings.TrimSpace("# " + line)
-		}
-		lines = append(lines, line)
-	}
-	return lines
-}
-
 // LineEnding is the line ending that most lines of text have.
 func LineEnding(text string) string {
 	if 2*strings.Count(text, "\r\n") > strings.Count(text, "\n") {

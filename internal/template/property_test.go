@@ -2,7 +2,6 @@ package template_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -37,7 +36,7 @@ func TestAnyTextRendersAsItself(t *testing.T) {
 			e, want := f.Edit(), ""
 			for _, run := range f.Runs() {
 				from, to := gen.Cut(rt, run.Text)
-				added, printed := run.Text[from:to], strings.Repeat("X", min(1, run.Interpolation.Len()))
+				added, printed := run.Text[from:to], strings.Repeat("X", min(1, printedAfter(f, run).Span.Len()))
 				if gen.Below(rt, 2) == 0 {
 					added = gen.Pick(rt, gen.Text(rt), gen.Chain(rt, 3, " ", "\n", "<", "%", ">"))
 					e.ReplaceText(run, from, to, added)
@@ -47,7 +46,7 @@ func TestAnyTextRendersAsItself(t *testing.T) {
 				}
 				if printed != "" && gen.Below(rt, 3) == 0 {
 					printed = gen.Text(rt)
-					e.Freeze(f.Tags()[slices.IndexFunc(f.Tags(), func(tag template.Tag) bool { return tag.Span == run.Interpolation })], printed)
+					e.Freeze(printedAfter(f, run), printed)
 				}
 				want += run.Text[:from] + added + run.Text[to:] + printed
 			}
@@ -70,7 +69,7 @@ func TestAnyTextRendersAsItself(t *testing.T) {
 
 func rendered(f *template.File) (text string) {
 	for _, run := range f.Runs() {
-		text += run.Text + strings.Repeat("X", min(1, run.Interpolation.Len()))
+		text += run.Text + strings.Repeat("X", min(1, printedAfter(f, run).Span.Len()))
 	}
 	return text
 }

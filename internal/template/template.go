@@ -30,10 +30,8 @@ type File struct {
 // Run is a stretch of literal text. Those that are not empty are the strings that Puppet's EPP lexer or Ruby's
 // ERB compiler makes; there is an empty one wherever else a tag meets another, or an end of the file.
 type Run struct {
-	Text          string      // as it renders
-	Span          source.Span // its source, with the white space that the tags around it trim
-	Line          int         // of the start of Text
-	Interpolation source.Span // the tag that follows, if that prints; otherwise empty
+	Text string      // as it renders
+	Span source.Span // its source, with the white space that the tags around it trim
 
 	file     *File
 	from, to int // its pieces
@@ -82,9 +80,7 @@ func (f *File) index() {
 	run, line := Run{file: f}, 1
 	var text strings.Builder
 	finish := func(to, end int) {
-		if run.to, run.Span.End, run.Text = to, end, text.String(); run.Line == 0 {
-			run.Line = line
-		}
+		run.to, run.Span.End, run.Text = to, end, text.String()
 		f.runs = append(f.runs, run)
 		text.Reset()
 	}
@@ -93,15 +89,9 @@ func (f *File) index() {
 			p.tag.Line = line
 			f.tags = append(f.tags, *p.tag)
 		}
-		if run.Line == 0 && p.text != "" {
-			run.Line = line
-		}
 		text.WriteString(p.text)
 		splits := f.splitsAt(p)
 		if splits {
-			if p.tag.Prints {
-				run.Interpolation = p.Span
-			}
 			finish(i, p.Start)
 		} else if p.endsRun {
 			finish(i+1, p.End)
@@ -122,13 +112,3 @@ func (f *File) Runs() []Run { return f.runs }
 
 // Tags lists the tags in order.
 func (f *File) Tags() []Tag { return f.tags }
-
-// Offset is where byte i of Text is written in the source; for len(Text), the end of the run.
-func (r Run) Offset(i int) int {
-	for _, p := range r.file.pieces[r.from:r.to] {
-		if i -= len(p.text); i < 0 {
-			return p.Start
-		}
-	}
-	return r.Span.End
-}

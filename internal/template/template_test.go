@@ -26,6 +26,14 @@ func texts(f *template.File) (all []string) {
 	return all
 }
 
+// printedAfter is the tag that follows a run, if that prints.
+func printedAfter(f *template.File, run template.Run) template.Tag {
+	if i := slices.IndexFunc(f.Tags(), func(tag template.Tag) bool { return tag.Prints && tag.Span.Start == run.Span.End }); i >= 0 {
+		return f.Tags()[i]
+	}
+	return template.Tag{}
+}
+
 func TestRunsAndTags(t *testing.T) {
 	const text = "é <%% <%# c %>%%>\n  <%- code('%>') -%>  \n<%= v %>"
 	f := open(t, text, template.EPP)
@@ -33,17 +41,14 @@ func TestRunsAndTags(t *testing.T) {
 		t.Errorf("got the runs %q, want %q", got, want)
 	}
 	last := source.Span{Start: strings.Index(text, "<%="), End: len(text)}
-	if got, want := f.Tags()[2], (template.Tag{Span: last, Line: 3, Code: " v ", Prints: true}); got != want || f.Runs()[1].Interpolation != last {
+	if got, want := f.Tags()[2], (template.Tag{Span: last, Line: 3, Code: " v ", Prints: true}); got != want || printedAfter(f, f.Runs()[1]) != want {
 		t.Errorf("got the tag %+v, want %+v", got, want)
 	}
 	if !f.Tags()[0].Comment || f.Tags()[1].Code != " code('%>') " {
 		t.Errorf("got the tags %+v", f.Tags())
 	}
-	if got := f.Runs()[0].Offset(len("é <% ")); got != strings.Index(text, "%%>") {
-		t.Errorf("the escape is at %d", got)
-	}
-	if run := open(t, "<% a -%>\nb", template.ERB).Runs()[1]; run.Line != 2 || run.Text != "b" {
-		t.Errorf("got %q on line %d", run.Text, run.Line)
+	if run := open(t, "<% a -%>\nb", template.ERB).Runs()[1]; run.Text != "b" {
+		t.Errorf("got %q", run.Text)
 	}
 }
 

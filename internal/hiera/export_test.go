@@ -1,0 +1,10 @@
+package hiera
+
+import "repair/internal/value"
+
+const (
+	MaxBytes = maxBytes
+	MaxDepth = maxDepth
+)
+
+func (d *Document) Data() value.Hash { return d.data }
