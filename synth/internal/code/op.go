@@ -55,7 +55,7 @@ func (t *Tree) Apply(ops []Op) (*Tree, error) {
 		}
 		keep(path)(editor.Bytes())
 	}
-	return t.With(d.whole), errors.Join(problems...)
+	return t.with(d.whole), errors.Join(problems...)
 }
 
 func key(file string, parts []any) string { return fmt.Sprintf("%s %#v", file, parts) }

@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -55,23 +56,21 @@ func newOwners(ctx context.Context, dir string) *owners {
 	return o
 }
 
-// foreign says why a file is not the site's to edit, or returns "".
-func (o *owners) foreign(name string) string {
+// foreign reports a file that is not the site's to edit: it lies outside the repo or behind a symbolic link, is installed
+// from elsewhere, or is ignored by git.
+func (o *owners) foreign(name string) bool {
 	if !filepath.IsLocal(name) {
-		return "it lies outside the repo"
+		return true
 	}
 	for dir := name; dir != "."; dir = path.Dir(dir) {
 		if o.installed[dir] {
-			return dir + " is installed from elsewhere"
+			return true
 		}
 		if info, err := os.Lstat(filepath.Join(o.dir, dir)); err == nil && info.Mode()&os.ModeSymlink != 0 {
-			return dir + " is a symbolic link, which a patch cannot go through"
+			return true
 		}
 	}
-	for _, ignored := range o.ignored {
-		if name == ignored || strings.HasSuffix(ignored, "/") && strings.HasPrefix(name, ignored) {
-			return "git ignores " + ignored
-		}
-	}
-	return ""
+	return slices.ContainsFunc(o.ignored, func(ignored string) bool {
+		return name == ignored || strings.HasSuffix(ignored, "/") && strings.HasPrefix(name, ignored)
+	})
 }

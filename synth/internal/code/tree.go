@@ -50,8 +50,8 @@ func Open(ctx context.Context, dir string, parser Parser) *Tree {
 	}}
 }
 
-// With returns the tree with these files in place of its own.
-func (t *Tree) With(overlay source.Overlay) *Tree {
+// with returns the tree with these files in place of its own.
+func (t *Tree) with(overlay source.Overlay) *Tree {
 	merged := source.Overlay{}
 	maps.Copy(merged, t.Overlay)
 	maps.Copy(merged, overlay)
@@ -109,10 +109,7 @@ func Module(path string) string {
 }
 
 // Writable reports whether a patch may change a file.
-func (t *Tree) Writable(path string) bool { return path != "" && t.owners.foreign(path) == "" }
-
-// WhyReadOnly says why a file that is not Writable is not.
-func (t *Tree) WhyReadOnly(path string) string { return t.owners.foreign(path) }
+func (t *Tree) Writable(path string) bool { return path != "" && !t.owners.foreign(path) }
 
 func open[T any](t *Tree, path string, parse func([]byte) (*T, error)) *T {
 	text := t.Read(path)

@@ -180,7 +180,6 @@ func (c *Change) byType(old any, accepts []string) []Guess {
 		}
 	}
 	items, isList := old.([]any)
-	hash, isHash := old.(value.Hash)
 	_, isFlag := old.(bool)
 	for rank, text := range fresh[:min(len(fresh), 4)] {
 		doubt := Blind - 4 + 3*rank
@@ -203,8 +202,8 @@ func (c *Change) byType(old any, accepts []string) []Guess {
 			}
 		}
 	}
-	if old == nil && slices.Contains(accepts, "hash") && !isHash {
-		for _, g := range c.hashes(hash, nil) {
+	if old == nil && slices.Contains(accepts, "hash") {
+		for _, g := range c.hashes(nil, nil) {
 			add(g.Value, g.Doubt+Derived)
 		}
 	}

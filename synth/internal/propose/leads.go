@@ -84,54 +84,6 @@ func (p *Proposer) Write(l Lead) []Option {
 	return all(lists)
 }
 
-// slot is a value that could be set, and how many others lie between it and the change.
-type slot struct {
-	origin   *catalog.Origin
-	distance int
-}
-
-func slots(roots []*catalog.Origin) []slot {
-	const most = 3000
-	var found []slot
-	seen, queue := map[*catalog.Origin]bool{nil: true}, []slot{}
-	push := func(origins []*catalog.Origin, distance int) {
-		for _, o := range origins {
-			if !seen[o] {
-				seen[o], queue = true, append(queue, slot{o, distance})
-			}
-		}
-	}
-	for push(roots, 0); len(queue) > 0 && len(found) < most; queue = queue[1:] {
-		o, distance := queue[0].origin, queue[0].distance
-		_, isFlag := o.Value.(bool)
-		switch {
-		case o.Kind == catalog.Parameter && o.Accepts != nil, o.Kind == catalog.Lookup:
-			found, distance = append(found, queue[0]), distance+1
-		case o.Kind == catalog.Computed && o.Name != "" && len(o.Inputs) == 1 && (isFlag || !value.IsScalar(o.Value)) &&
-			slices.Contains([]catalog.OriginKind{catalog.Literal, catalog.Array, catalog.Hash}, o.Inputs[0].Kind):
-			found = append(found, queue[0])
-		}
-		push(o.Inputs, distance)
-		push(o.Tests, distance)
-		for _, part := range o.Parts {
-			push([]*catalog.Origin{part.Origin}, distance)
-		}
-	}
-	return found
-}
-
-// around returns what a resource's attribute is made from, and the parameters of the classes and defines around it.
-func (p *Proposer) around(r *catalog.Resource, attribute string) []*catalog.Origin {
-	roots := []*catalog.Origin{p.declaration(r).Parameter(attribute)}
-	if title := p.declaration(r).Title; title != nil {
-		roots = append(roots, title.Tests...)
-	}
-	for outer := p.container(r); outer != nil; outer = p.container(outer) {
-		roots = append(roots, p.declaration(outer).Parameters...)
-	}
-	return roots
-}
-
 // Leads guesses which values could turn have into text in what a gap is about, the likeliest first.
 func (p *Proposer) Leads(gap diffmodel.Gap, have, text string) []Lead {
 	var roots []*catalog.Origin
@@ -212,9 +164,4 @@ func (p *Proposer) rank(found []slot, change *guess.Change, lines []string, hint
 	}
 	slices.SortStableFunc(leads, ByDoubt)
 	return leads
-}
-
-// settable leaves out the variables of someone else's code, which no edit reaches.
-func (p *Proposer) settable(o *catalog.Origin) bool {
-	return o.Kind != catalog.Computed || p.tree.Writable(o.Inputs[0].File)
 }

@@ -12,32 +12,40 @@ import (
 	"repair/synth/internal/code"
 )
 
-// What each kind of edit costs. Lower is what a maintainer would sooner write.
+// Thresholds of cost.
 const (
-	costValue     = 10
-	costArgument  = 12
-	costDefault   = 14
-	costAttribute = 16
 	// Restructuring is the cost from which an edit adds or moves declarations.
 	Restructuring = 22
-	costSplit     = Restructuring
-	costInstance  = 24
-	// costFallback is for a literal in a template's code, where a parameter may do better.
-	costFallback     = Doubtful
-	costLineResource = 30
 	// Doubtful is the cost from which it is worth probing for something better.
-	Doubtful       = 40
-	costDeleteLine = 32
-	costParameter  = 45
-	costResource   = 50
-	costFreeze     = 60
+	Doubtful = 40
 	// Hopeless is the cost from which an edit is not worth a probe.
-	Hopeless        = 70
-	costCollector   = 75
-	costWholeFile   = 90
+	Hopeless = 70
+)
+
+// What each kind of edit costs. Lower is what a maintainer would sooner write.
+const (
+	costValue        = 10
+	costArgument     = 12
+	costDefault      = 14
+	costAttribute    = 16
+	costSplit        = Restructuring
+	costInstance     = 24
+	costLineResource = 30
+	costDeleteLine   = 32
+	// costFallback is for a literal in a template's code, where a parameter may do better.
+	costFallback  = Doubtful
+	costParameter = 45
+	costResource  = 50
+	costFreeze    = 60
+	costCollector = 75
+	costWholeFile = 90
+)
+
+// What is added to the cost of an edit.
+const (
 	costGuessedStep = 2
 	costBlunt       = 8
-	// costSuspect is added to an edit that gives the right bytes for what is likely the wrong reason.
+	// costSuspect is for an edit that gives the right bytes for what is likely the wrong reason.
 	costSuspect = 35
 )
 

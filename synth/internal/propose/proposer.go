@@ -21,7 +21,7 @@ type Proposer struct {
 	gaps    []diffmodel.Gap
 	// followed remembers where each value led, since many paths meet in one origin.
 	followed map[wish][]Option
-	// copies says for which path each new file of a module is meant.
+	// copies says for which path each new file of a module is meant, and for which line each new file_line's title.
 	copies map[string]string
 }
 

@@ -18,19 +18,6 @@ import (
 // freeForm matches the words by which modules name a parameter that takes any text.
 var freeForm = regexp.MustCompile(`(^|_)(template|epp|content|custom|extra|fragment|raw|additional)s?(_|$)`)
 
-func (p *Proposer) reach(gap diffmodel.Gap) []slot {
-	if gap.Resource == nil {
-		return nil
-	}
-	roots := p.around(gap.Resource, gap.Attribute)
-	if gap.Resource.Content != nil {
-		for _, ref := range gap.Resource.Content.Fragments {
-			roots = append(roots, p.around(p.catalog.Resource(ref), "content")...)
-		}
-	}
-	return slots(roots)
-}
-
 // Collected reports whether a resource, or the define that holds it, came from another node.
 func (p *Proposer) Collected(r *catalog.Resource) bool {
 	return r != nil && (r.IsCollected() || p.Collected(p.container(r)))
