@@ -36,13 +36,24 @@ if command -v apt-file >/dev/null && [ -z "${SETTINGS:-}" ]; then
 fi
 
 # The package file tells conffiles and empty directories, which apt-file does not.
+# One unknown name stops all downloads. It is sorted out without the network, so that an archive which is down is waited for once.
 # shellcheck disable=SC2086 # Names hold no blanks.
-apt get -qq download -- $small 2>/dev/null || for name in $small; do
-  apt get -qq download -- "$name" || large="$large $name"
-done
-for file in ./*.deb; do
-  paths=$(dpkg-deb --fsys-tarfile "$file" 2>/dev/null | tar --list --quoting-style=literal 2>/dev/null)
-  [ -n "$paths" ] || continue
+if [ -n "$small" ] && ! apt get -qq --print-uris download -- $small >/dev/null 2>&1; then
+  known=$(for name in $small; do apt get -qq --print-uris download -- "$name" >/dev/null && echo "$name"; done)
+else
+  known=$small
+fi
+# shellcheck disable=SC2086
+[ -z "$known" ] || apt get -qq download -- $known
+for name in $small; do
+  set -- "./$name"_*.deb
+  file=$1
+  # A download that was cut short would list only some of the paths.
+  paths=$({ dpkg-deb --fsys-tarfile "$file" || rm -f "$file"; } 2>/dev/null | tar --list --quoting-style=literal 2>/dev/null)
+  if [ ! -e "$file" ] || [ -z "$paths" ]; then
+    large="$large $name"
+    continue
+  fi
   dpkg-deb --field "$file"
   echo 'Conffiles:'
   dpkg-deb --info "$file" conffiles 2>/dev/null | sed -n 's|^/.*| & -|p'

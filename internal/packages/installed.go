@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -89,6 +90,9 @@ func (i *Installed) provider(name string) string {
 	return first
 }
 
+// aptRemark is a warning or a notice, which would crowd the cause of a failure out of its message.
+var aptRemark = regexp.MustCompile(`(?m)^[WN]: .*\n`)
+
 // output runs a package tool in dir and returns what it prints, also if it fails.
 func output(ctx context.Context, dir string, argv ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
@@ -100,7 +104,7 @@ func output(ctx context.Context, dir string, argv ...string) (string, error) {
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		err = fmt.Errorf("%s: %w: %.300s", argv[0], err, strings.TrimSpace(stderr.String()))
+		err = fmt.Errorf("%s: %w: %.300s", argv[0], err, strings.TrimSpace(aptRemark.ReplaceAllString(stderr.String(), "")))
 	}
 	return string(out), err
 }

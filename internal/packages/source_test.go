@@ -2,14 +2,18 @@ package packages
 
 import (
 	"bytes"
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"repair/internal/catalog"
@@ -38,14 +42,15 @@ func mirror(t *testing.T) string {
 	if _, err := exec.LookPath("apt-get"); err != nil {
 		t.Skip("needs a machine with apt")
 	}
-	dir, index := t.TempDir(), ""
+	dir, index, noise := t.TempDir(), "", make([]byte, 256<<10)
+	_, _ = rand.Read(noise)
 	for name, depends := range map[string]string{"app": "Depends: lib (>= 1)\n", "lib": ""} {
 		control := "Package: " + name + "\nVersion: 1\nArchitecture: all\nMaintainer: none\n" + depends + "Description: none\n"
 		tree := filepath.Join(dir, "build", name)
 		write(t, tree+"/DEBIAN/control", control)
 		write(t, tree+"/DEBIAN/conffiles", "/etc/"+name+"/main.conf\n")
 		write(t, tree+"/etc/"+name+"/main.conf", "")
-		write(t, tree+"/usr/share/"+name+"/with blank", "")
+		write(t, tree+"/usr/share/"+name+"/with blank", string(noise))
 		if out, err := exec.CommandContext(t.Context(), "dpkg-deb", "--build", tree, filepath.Join(dir, name+".deb")).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
@@ -94,6 +99,45 @@ func TestListsOfAnotherReleaseAreFetchedAndTravel(t *testing.T) {
 	}
 	if found, _ := lookUp(t, Options{Facts: factsOf("Debian", "98", "older", "Debian"), Cache: elsewhere, Offline: true}, "app"); len(found) != 0 {
 		t.Errorf("another release's lists were taken: %v", found)
+	}
+}
+
+// servedMirror is mirror over HTTP. It serves the index, and leaves each package's file to serve.
+func servedMirror(t *testing.T, serve func(w http.ResponseWriter, deb []byte)) string {
+	_, dir, _ := strings.Cut(mirror(t), "file:")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if deb, err := os.ReadFile(dir + r.URL.Path); err == nil && filepath.Ext(r.URL.Path) == ".deb" {
+			serve(w, deb)
+		} else {
+			http.ServeFile(w, r, dir+r.URL.Path)
+		}
+	}))
+	t.Cleanup(server.Close)
+	settings := filepath.Join(t.TempDir(), "apt.conf")
+	write(t, settings, `Acquire::Retries "0"; Acquire::http::Proxy::127.0.0.1 "DIRECT";`+"\n")
+	t.Setenv("APT_CONFIG", settings)
+	return "[trusted=yes] " + server.URL
+}
+
+func TestAFailedDownloadIsNotRepeated(t *testing.T) {
+	var requests atomic.Int32
+	address := servedMirror(t, func(w http.ResponseWriter, _ []byte) {
+		requests.Add(1)
+		w.WriteHeader(http.StatusServiceUnavailable)
+	})
+	found, problems := lookUp(t, Options{Facts: otherDebian, Cache: Cache(t.TempDir()), Mirror: address}, "app")
+	if len(found) != 0 || requests.Load() != 2 || len(problems) != 1 || !strings.Contains(problems[0], "503") {
+		t.Errorf("%d requests for two packages gave %v, %q", requests.Load(), found, problems)
+	}
+}
+
+func TestADownloadThatIsCutShortGivesNoList(t *testing.T) {
+	address := servedMirror(t, func(w http.ResponseWriter, deb []byte) {
+		w.Header().Set("Content-Length", fmt.Sprint(len(deb)))
+		_, _ = w.Write(deb[:len(deb)/2])
+	})
+	if found, problems := lookUp(t, Options{Facts: otherDebian, Cache: Cache(t.TempDir()), Mirror: address}, "app"); len(found) != 0 || len(problems) != 1 {
+		t.Errorf("got %v, %q", found, problems)
 	}
 }
 
