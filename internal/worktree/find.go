@@ -22,6 +22,9 @@ func Find(given, environment string) (dir, manifest string, err error) {
 	here, _ := os.Getwd()
 	for dir, up := here, "."; here != ""; dir, up = filepath.Dir(dir), filepath.Join(up, "..") {
 		if has(dir, "environment.conf") || has(dir, "manifests/site.pp") || has(dir, "Puppetfile") {
+			if !sameFolder(dir, up) {
+				up = dir // The shell came here through a link, which ".." does not lead back out of.
+			}
 			return up, "", nil
 		}
 		if dir == filepath.Dir(dir) {
@@ -53,6 +56,12 @@ func named(path string) (dir, manifest string, err error) {
 func has(dir, name string) bool {
 	_, err := os.Stat(filepath.Join(dir, name))
 	return err == nil
+}
+
+func sameFolder(a, b string) bool {
+	first, _ := os.Stat(a)
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second)
 }
 
 // hasManifests tells a deployed environment from the empty one that Puppet's packages make.

@@ -74,10 +74,12 @@ func Commit(ctx context.Context, dir, branch, message string, patch source.Patch
 	}
 	title, _, _ := strings.Cut(message, "\n")
 	return journaled(dir, title, patch, func(journal *Journal) error {
-		if _, err := git(ctx, dir, "", "checkout", "--quiet", "-b", branch); err != nil {
-			return err
+		_, err := git(ctx, dir, "", "checkout", "--quiet", "-b", branch)
+		if err == nil {
+			_, err = git(ctx, dir, "", literal([]string{"add"}, paths)...)
+		} else if head, _ := git(context.WithoutCancel(ctx), dir, "", "symbolic-ref", "HEAD"); head != "refs/heads/"+branch {
+			return err // A post-checkout hook fails only after the branch was made.
 		}
-		_, err := git(ctx, dir, "", literal([]string{"add"}, paths)...)
 		if err == nil {
 			_, err = git(ctx, dir, message, literal([]string{"commit", "--quiet", "--cleanup=whitespace", "--file=-", "--only"}, paths)...)
 		}

@@ -49,6 +49,7 @@ func TestCommitTakesOnlyThePatchAndUndoesWhole(t *testing.T) {
 func TestARefusedCommitLeavesNoTrace(t *testing.T) {
 	for _, c := range []struct{ branch, path, text, want string }{
 		{"fix", ".git/hooks/pre-commit", "#!/bin/sh\necho lint failed >&2; exit 1\n", "lint failed"},
+		{"fix", ".git/hooks/post-checkout", "#!/bin/sh\necho no modules >&2; exit 1\n", "no modules"},
 		{"production", "note", "", "exists already"},
 		{"two words", "note", "", "does not take"},
 		{"fix", ".gitignore", "/data/nodes/\n", "ignored"},
@@ -199,4 +200,10 @@ func TestFind(t *testing.T) {
 	}
 	_, _, err := Find("..", "")
 	refused(t, err, "not a control repo")
+
+	must(t, os.Symlink(t.TempDir(), filepath.Join(dir, "site/linked")))
+	t.Chdir(filepath.Join(dir, "site/linked"))
+	if found, _, err := Find("", ""); found != dir || err != nil {
+		t.Errorf("from a linked module: %q, %v", found, err)
+	}
 }
