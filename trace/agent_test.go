@@ -14,6 +14,10 @@ file { '/etc/app/uplink': content => Sensitive("to: north Zq81-sensitive\n") }
 file { '/etc/app/db.ini': content => "pool = 5\npassword = Zq81-in-catalog\n" }
 file { '/etc/app/current': ensure => link, target => '/srv/1' }
 file { ['/etc/app/out.log', '/etc/app/err.log']: ensure => file, mode => '0640' }
+file { '/etc/app/shared.conf': ensure => file, mode => '0644' }
+-> file_line { 'level': path => '/etc/app/shared.conf', line => 'level = 1', match => '^level' }
+file { '/etc/app/tree': ensure => directory, recurse => true, mode => '0644' }
+file { '/etc/shadow': mode => '0640' }
 user { 'shop': ensure => present, shell => '/bin/sh' }
 exec { 'true': path => '/bin', refreshonly => true }
 `
@@ -27,7 +31,8 @@ func TestWithAnAgent(t *testing.T) {
 	s.Must("tar -cf /run/converged.tar -C / etc/app usr/share/app")
 	for name, part := range map[string]func(server){
 		"it is held and released": holdsTheAgent, "its revert is not kept": survivesARevert, "secrets": keepsSecrets, "capture": capturesDrift,
-		"managed logs": setsManagedLogsAside,
+		"managed logs": setsManagedLogsAside, "a fix that is made again": keepsAFixThatIsMadeAgain,
+		"capture of parts": capturesPartsOfFiles, "an ignored table": dropsAnIgnoredTable,
 	} {
 		s.Must("rm -rf /etc/app /usr/share/app /etc/repair " + lock + "; tar -xf /run/converged.tar -C /")
 		t.Run(name, func(t *testing.T) { part(server{t, s.Machine}) })
@@ -73,6 +78,25 @@ func survivesARevert(s server) {
 	r.edits("/usr/share/app/app.conf", "workers = 2\n", "workers = 8\n")
 }
 
+func keepsAFixThatIsMadeAgain(s server) {
+	const fix = "sed -i s/2/8/ /usr/share/app/app.conf; rm /etc/app/current; touch /etc/app/purged/new; usermod -s /bin/bash shop"
+	defer s.Must("usermod -s /bin/sh shop")
+	s.Must(fix)
+	o := sitAt(s, s.Command("recorder", "-o", "/run/fix.rec"))
+	o.enter("puppet apply /run/site.pp", fix)
+	o.leave()
+	r := s.recorded()
+	r.lists("file /usr/share/app/app.conf", "link /etc/app/current", "file /etc/app/purged/new", "user shop")
+	r.edits("/usr/share/app/app.conf", "workers = 2\n", "workers = 8\n")
+}
+
+func dropsAnIgnoredTable(s server) {
+	s.Write("/etc/repair/config", []byte("ignore /etc/hosts\n"), 0o644)
+	s.Must("echo '192.0.2.1 untouched' >>/etc/hosts")
+	s.record("echo '192.0.2.2 db' >>/etc/hosts").lists()
+	s.holdsNo("untouched")
+}
+
 func keepsSecrets(s server) {
 	s.Write("/etc/repair/config", []byte("reveal /etc/app/demo.ini\nwithhold /etc/app/customers\nignore *.state\n"), 0o644)
 	o := sitAt(s, s.Command("recorder", "-o", "/run/fix.rec"))
@@ -106,4 +130,17 @@ func capturesDrift(s server) {
 	r.edits("/usr/share/app/app.conf", "workers = 2\n", "workers = 8\n")
 	contains(s, strings.Join(r.Warnings, "\n"), "Not compared", "Exec[true]")
 	s.holdsNo("Zq81")
+}
+
+func capturesPartsOfFiles(s server) {
+	s.Write("/etc/repair/config", []byte("reveal /etc\n"), 0o644)
+	s.Must(`sed -i s/1/2/ /etc/app/shared.conf; chmod 600 /etc/app/shared.conf /etc/shadow; recorder -capture -o /run/fix.rec; chmod 640 /etc/shadow`)
+	r := s.recorded()
+	r.lists("file /etc/app/shared.conf", "file /etc/shadow")
+	r.edits("/etc/app/shared.conf", "level = 1\n", "level = 2\n")
+	if mode := r.change("file /etc/app/shared.conf").Before.Mode; mode != 0o644 {
+		s.Errorf("the mode was %o", mode)
+	}
+	contains(s, strings.Join(r.Warnings, "\n"), "File[/etc/app/tree]")
+	s.holdsNo("shop:!")
 }

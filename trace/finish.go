@@ -147,8 +147,8 @@ func (o Options) remember(stateDir, path string) {
 func assemble(outcome session.Outcome, c config.Config) *Recording {
 	for i := range outcome.Changes {
 		change := &outcome.Changes[i].Change
-		if rule, ignored := c.Ignored(*change); ignored && change.Noise == "" {
-			change.Noise = "the rule `ignore " + rule.String() + "` matches it"
+		if rule, ignored := c.Ignored(*change); ignored {
+			change.Noise = cmp.Or(change.Noise, "the rule `ignore "+rule.String()+"` matches it")
 			for _, state := range []*diffmodel.State{change.Before, change.After} {
 				if state != nil && state.Content != nil {
 					state.Content, state.Withheld = nil, "it is ignored"

@@ -128,6 +128,14 @@ func TestDpkg(t *testing.T) {
 	r = s.record(`bash </run/resolver`)
 	r.lists("package tool")
 	r.setsAside("package libtooling", "pulled in by tool")
+
+	s.Must("dpkg -P tool libtooling; userdel tooling; rm -rf /etc/tool")
+	o := sitAt(t, s.Command("recorder", "-o", "/run/fix.rec"))
+	o.enter("dpkg -i /run/{libtooling,tool,unwanted}_1.deb", "rm /etc/tool/generated /etc/unwanted/conf", "rm $(echo /etc/tool)/conf", "dpkg -P unwanted")
+	o.leave()
+	r = s.recorded()
+	r.lists("package tool", "package libtooling", "file /etc/tool/generated", "file /etc/tool/conf")
+	r.edits("/etc/tool/conf", "level = 1\n", "")
 }
 
 func TestRpm(t *testing.T) {

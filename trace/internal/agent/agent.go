@@ -30,9 +30,6 @@ type Settings struct {
 	Environmentpath string `json:"environmentpath"`
 }
 
-// ErrNoPuppet reports a machine without Puppet.
-var ErrNoPuppet = errors.New("found no puppet on PATH or in /opt/puppetlabs/bin")
-
 // sudo's PATH leaves out the vendor's folder.
 func program() (string, error) {
 	for _, name := range []string{"puppet", "/opt/puppetlabs/bin/puppet"} {
@@ -40,7 +37,7 @@ func program() (string, error) {
 			return path, nil
 		}
 	}
-	return "", ErrNoPuppet
+	return "", errors.New("found no puppet on PATH or in /opt/puppetlabs/bin")
 }
 
 func puppet(ctx context.Context, reply any, args ...string) error {

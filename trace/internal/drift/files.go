@@ -114,6 +114,8 @@ func (f *finder) file(r *catalog.Resource) {
 		f.findStrays(r)
 	} else if actual.Type == diffmodel.Directory && r.Param("source") != nil {
 		f.skip(r, "its files come from a source")
+	} else if actual.Type == diffmodel.Directory && r.Flag("recurse", false) && r.Text("mode")+r.Text("owner")+r.Text("group") != "" {
+		f.skip(r, "it sets the owner or mode of all that lies below it")
 	}
 }
 
@@ -235,11 +237,21 @@ func (f *finder) editLines(r *catalog.Resource, edit func(lines []string) []stri
 
 func (f *finder) listEdited() {
 	for _, path := range slices.Sorted(maps.Keys(f.edited)) {
-		if actual := read(path); actual != nil {
-			expected := *actual
-			expected.Content = []byte(f.edited[path])
-			f.addPath(path, &expected, actual)
+		actual := read(path)
+		if actual == nil {
+			continue
 		}
+		expected := *actual
+		expected.Content = []byte(f.edited[path])
+		// A file resource may have found its mode or owner changed, and a path has one change.
+		if at := slices.IndexFunc(f.Changes, func(c diffmodel.Change) bool {
+			return c.Kind == diffmodel.File && c.Name == path && c.Before.Digest == c.After.Digest
+		}); at >= 0 {
+			listed := f.Changes[at].Before
+			expected.Mode, expected.Owner, expected.Group = listed.Mode, listed.Owner, listed.Group
+			f.Changes = slices.Delete(f.Changes, at, at+1)
+		}
+		f.addPath(path, &expected, actual)
 	}
 }
 

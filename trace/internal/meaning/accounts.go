@@ -23,10 +23,13 @@ const (
 
 var accountFiles = []string{passwdFile, groupFile, shadowFile, gshadowFile}
 
+// IsShadow reports whether a path holds the machine's password hashes, which no rule reveals.
+func IsShadow(path string) bool { return path == shadowFile || path == gshadowFile }
+
 // ShadowStandIn returns what may be stored of the shadow files: each hash gives way to a keyed digest, which only shows
 // whether it changed. It is nil for any other path.
 func ShadowStandIn(path string, content []byte, sum func([]byte) tree.Digest) []byte {
-	if path != shadowFile && path != gshadowFile {
+	if !IsShadow(path) {
 		return nil
 	}
 	standIn := []byte{}
@@ -143,7 +146,7 @@ func (a *analysis) findAccounts() {
 	known := true
 	for _, path := range accountFiles {
 		text, ok := a.text(a.atStart(path))
-		texts[path], known = text, known && (ok || path == shadowFile || path == gshadowFile)
+		texts[path], known = text, known && (ok || IsShadow(path))
 		if t := a.trails[path]; t != nil {
 			for i, m := range t.moments {
 				_, ok := a.text(t.states[i])

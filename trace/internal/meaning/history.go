@@ -74,7 +74,20 @@ type version struct {
 // net is the history of one thing.
 type net struct {
 	before, after attrs
-	moments       []moment
+	// It was in states[i] after moments[i].
+	moments []moment
+	states  []attrs
+}
+
+// settle works out the two ends, and reports whether they differ. A fix that was there at the start, that the agent
+// took away and that the operator made again, starts from what the agent left.
+func (n *net) settle() bool {
+	last := len(n.states) - 1
+	n.after = n.states[last]
+	if own := slices.IndexFunc(n.moments, func(m moment) bool { return !m.agents }); own > 0 && !n.moments[last].agents && sameAttrs(n.before, n.after) {
+		n.before = n.states[own-1]
+	}
+	return !sameAttrs(n.before, n.after)
 }
 
 func sameAttrs(a, b attrs) bool { return (a == nil) == (b == nil) && maps.Equal(a, b) }
@@ -91,11 +104,11 @@ func follow(start map[string]attrs, versions []version) map[string]*net {
 			if nets[name] == nil {
 				nets[name] = &net{before: start[name]}
 			}
-			nets[name].after, nets[name].moments = v.things[name], append(nets[name].moments, v.moment)
+			nets[name].moments, nets[name].states = append(nets[name].moments, v.moment), append(nets[name].states, v.things[name])
 		}
 		previous = v.things
 	}
-	maps.DeleteFunc(nets, func(_ string, n *net) bool { return sameAttrs(n.before, n.after) })
+	maps.DeleteFunc(nets, func(_ string, n *net) bool { return !n.settle() })
 	return nets
 }
 

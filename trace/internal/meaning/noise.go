@@ -57,7 +57,7 @@ func (a *analysis) watchRoot(path string) string {
 func (a *analysis) setNoiseAside() {
 	paths := sortedKeys(a.trails)
 	for _, path := range paths {
-		if t := a.trails[path]; a.unchanged(t) {
+		if t := a.trails[path]; a.unchanged(t) && !a.takenBack(t) {
 			t.noise = "it was changed and changed back"
 			if !t.start.Exists() {
 				t.noise = "it came and went"
@@ -97,6 +97,22 @@ func (a *analysis) unchanged(t *trail) bool {
 		before.UID, before.GID = after.UID, after.GID
 	}
 	return before.Same(after)
+}
+
+// takenBack reports whether the operator undid what the agent, or a package that stays, had done to a path. It ends as
+// it began, and yet the code would not leave it so.
+func (a *analysis) takenBack(t *trail) bool {
+	if last := t.moments[len(t.moments)-1]; last.agents || last.byPackage || t.before().Same(t.end()) {
+		return false
+	}
+	if t.moments[0].agents {
+		return true
+	}
+	if owner := a.packages.shipped[t.path]; owner != "" {
+		return a.packages.stays(owner)
+	}
+	// Nothing tells whose script made it, and scripts have temporary files too.
+	return a.named[t.path] && slices.ContainsFunc(a.packages.touched, a.packages.stays)
 }
 
 func (a *analysis) noise(t *trail) string {

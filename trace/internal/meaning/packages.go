@@ -166,6 +166,12 @@ func (a *analysis) askedFor(name string) bool {
 	})
 }
 
+// stays reports whether a package was installed or upgraded, and is still there.
+func (p *packageChanges) stays(name string) bool {
+	version := p.after[name].Version
+	return version != "" && version != p.before[name].Version
+}
+
 // made reports whether a change was the package manager's doing.
 func (p *packageChanges) made(change tree.Change) bool {
 	now, shipped := change.After, p.shipped[change.Path] != ""

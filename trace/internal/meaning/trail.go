@@ -24,7 +24,7 @@ func (t *trail) end() tree.Entry { return t.states[len(t.states)-1] }
 // before is the state that the operator started from: what a package or the agent left, if they came first.
 func (t *trail) before() tree.Entry {
 	own := slices.IndexFunc(t.moments, func(m moment) bool { return !m.byPackage && !m.agents })
-	if own > 0 && t.states[own-1].Exists() {
+	if own > 0 && (t.states[own-1].Exists() || t.moments[own-1].agents) {
 		return t.states[own-1]
 	}
 	return t.start
@@ -153,17 +153,15 @@ func (a *analysis) followState(kind string, start map[string]attrs, versions []v
 	}
 	for _, name := range sortedKeys(all...) {
 		n := &net{before: start[name]}
-		var states []attrs
 		for i, v := range versions {
 			if !sameAttrs(all[i][name], v.things[name]) {
-				n.moments, states = append(n.moments, v.moment), append(states, v.things[name])
+				n.moments, n.states = append(n.moments, v.moment), append(n.states, v.things[name])
 			}
 		}
 		r := a.managed.names[kind+"["+name+"]"]
 		kept := a.withoutReverts(strings.ToLower(kind)+" "+name, n.moments,
-			func(i int) bool { return sameAttrs(states[i], n.before) }, func(ref string) bool { return r != nil && r.Ref() == ref })
-		if kept > 0 && !sameAttrs(n.before, states[kept-1]) {
-			n.after, n.moments = states[kept-1], n.moments[:kept]
+			func(i int) bool { return sameAttrs(n.states[i], n.before) }, func(ref string) bool { return r != nil && r.Ref() == ref })
+		if n.moments, n.states = n.moments[:kept], n.states[:kept]; kept > 0 && n.settle() {
 			nets[name] = n
 		}
 	}

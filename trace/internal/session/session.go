@@ -171,9 +171,11 @@ func (s *Session) newTree() {
 	})
 }
 
+const holdsHashes = "it holds password hashes"
+
 func (s *Session) keep(path string, content []byte) ([]byte, string) {
 	if standIn := meaning.ShadowStandIn(path, content, s.tree.Sum); standIn != nil {
-		return standIn, "it holds password hashes"
+		return standIn, holdsHashes
 	}
 	if reason := Withhold(s.Config, path, content); reason != "" {
 		return nil, reason
@@ -186,6 +188,8 @@ func Withhold(c config.Config, path string, content []byte) string {
 	switch {
 	case c.Withhold.Matches(path):
 		return "a withhold rule matches it"
+	case meaning.IsShadow(path):
+		return holdsHashes
 	case c.Reveal.Matches(path):
 		return ""
 	}
