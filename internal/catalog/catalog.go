@@ -49,6 +49,8 @@ type Catalog struct {
 	Collects []string    `json:"collects,omitempty"`
 	// Edges is the effective graph, if it was asked for.
 	Edges []Edge `json:"edges,omitempty"`
+	// Shape comes with the Edges of a compile. Two catalogs of one shape have one graph.
+	Shape string `json:"shape,omitempty"`
 	// Read lists the repo's files that the compile read, or looked for and missed. An entry that ends in a slash
 	// stands for a folder that was searched.
 	Read []string `json:"read,omitempty"`

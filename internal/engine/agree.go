@@ -18,7 +18,7 @@ func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *led
 	agreement := target.Check(patched)
 	if len(agreement.SideEffects) > 0 {
 		// The first two compiles ran at once, and so may have read the same time from the clock.
-		later, err := t.site.compile(ctx, t.site.base, n, false)
+		later, err := t.site.compile(ctx, t.site.base, n)
 		if err != nil {
 			return err
 		}

@@ -124,7 +124,7 @@ func (s *Session) rehearse(ctx context.Context, t *trial) report.Rehearsal {
 	case t.site.recorded == nil:
 		return report.Rehearsal{Outcome: verify.NotRehearsed, Detail: "the patch brings in no fault to replay, and there is no recording to compare with"}
 	}
-	patched, err := t.site.compile(ctx, t.version(), nodes[0], true)
+	patched, err := t.site.compileGraph(ctx, t.version(), nodes[0], nil)
 	if err != nil {
 		return impossible(err)
 	}
@@ -152,7 +152,7 @@ func (t *trial) replayFaults(ctx context.Context, stage *rehearse.Stage, nodes [
 		if !rehearse.Replayable(f.Finding) || at < 0 {
 			continue
 		}
-		patched, err := t.site.compile(ctx, t.version(), nodes[at], true)
+		patched, err := t.site.compileGraph(ctx, t.version(), nodes[at], nil)
 		if err != nil {
 			return 0, err
 		}

@@ -111,7 +111,7 @@ func (t *trial) compare(ctx context.Context, n *node) (comparison, error) {
 	}
 	patched, err := baseline, error(nil)
 	if v := t.version(); baseline == nil || t.copied != nil || slices.ContainsFunc(slices.Collect(maps.Keys(v.overlay)), baseline.DependsOn) {
-		patched, err = t.site.compile(ctx, v, n, true)
+		patched, err = t.site.compileGraph(ctx, v, n, baseline)
 	}
 	switch {
 	case err != nil && !rejected(err):
@@ -163,7 +163,7 @@ func (s *site) differences(ctx context.Context, n *node, baseline, patched *cata
 	if _, confirmed := s.steady.Load(digestOf(differences)); confirmed || len(differences) == 0 {
 		return differences, nil
 	}
-	later, err := s.compile(ctx, s.base, n, false)
+	later, err := s.compile(ctx, s.base, n)
 	if err != nil {
 		return nil, fmt.Errorf("compiling %s a second time: %w", n.Certname, err)
 	}

@@ -23,7 +23,7 @@ func (t *trial) findRestless(ctx context.Context, faults *ledger) error {
 	first := make([]*catalog.Catalog, len(nodes))
 	for i, n := range nodes {
 		var err error
-		if first[i], err = t.site.compile(ctx, t.version(), n, false); err != nil {
+		if first[i], err = t.site.compile(ctx, t.version(), n); err != nil {
 			return err
 		}
 	}
@@ -75,7 +75,7 @@ func (t *trial) sampleOfChanged() []*node {
 
 // restlessOn compiles a node again, and returns what differs from first although the unpatched code keeps it steady.
 func (t *trial) restlessOn(ctx context.Context, n *node, first *catalog.Catalog) ([]catalog.Difference, error) {
-	second, err := t.site.compile(ctx, t.version(), n, false)
+	second, err := t.site.compile(ctx, t.version(), n)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (t *trial) restlessOn(ctx context.Context, n *node, first *catalog.Catalog)
 	if err != nil {
 		return nil, err
 	}
-	later, err := t.site.compile(ctx, t.site.base, n, false)
+	later, err := t.site.compile(ctx, t.site.base, n)
 	if err != nil {
 		return nil, err
 	}

@@ -57,7 +57,17 @@ type node struct {
 	member
 }
 
-func (s *site) compile(ctx context.Context, v version, n *node, graph bool) (*catalog.Catalog, error) {
+// compile returns a node's resources, without their graph.
+func (s *site) compile(ctx context.Context, v version, n *node) (*catalog.Catalog, error) {
+	return s.request(ctx, v, n, puppet.Request{})
+}
+
+// compileGraph also returns the graph. That of like, which may be nil, is taken over where it fits.
+func (s *site) compileGraph(ctx context.Context, v version, n *node, like *catalog.Catalog) (*catalog.Catalog, error) {
+	return s.request(ctx, v, n, puppet.Request{Graph: true, Like: like})
+}
+
+func (s *site) request(ctx context.Context, v version, n *node, request puppet.Request) (*catalog.Catalog, error) {
 	whole, err := s.complete(ctx, n)
 	if err != nil {
 		return nil, err
@@ -65,7 +75,8 @@ func (s *site) compile(ctx context.Context, v version, n *node, graph bool) (*ca
 	if v.deployed != nil {
 		return v.deployed.Compile(ctx, whole)
 	}
-	compiled, err := v.pool.Compile(ctx, puppet.Request{Code: v.code, Node: whole, Overlay: v.overlay, Graph: graph})
+	request.Code, request.Node, request.Overlay = v.code, whole, v.overlay
+	compiled, err := v.pool.Compile(ctx, request)
 	if err == nil {
 		s.note(ctx, compiled)
 	}
@@ -74,7 +85,7 @@ func (s *site) compile(ctx context.Context, v version, n *node, graph bool) (*ca
 
 func (s *site) baseline(ctx context.Context, n *node) (*catalog.Catalog, error) {
 	return n.baseline.get(ctx, func() (*catalog.Catalog, error) {
-		compiled, err := s.compile(ctx, s.base, n, true)
+		compiled, err := s.compileGraph(ctx, s.base, n, nil)
 		if err == nil && s.large() {
 			s.shared.absorb(compiled)
 		}
@@ -83,7 +94,7 @@ func (s *site) baseline(ctx context.Context, n *node) (*catalog.Catalog, error) 
 }
 
 func (s *site) repeat(ctx context.Context, n *node) (*catalog.Catalog, error) {
-	return n.repeat.get(ctx, func() (*catalog.Catalog, error) { return s.compile(ctx, s.base, n, false) })
+	return n.repeat.get(ctx, func() (*catalog.Catalog, error) { return s.compile(ctx, s.base, n) })
 }
 
 func (s *site) verdicts(ctx context.Context, n *node) (*verify.Report, error) {

@@ -182,8 +182,10 @@ func (s *Session) synthesize(ctx context.Context, current *round) (*proposals, e
 	// Whoever needs the baseline's verdicts meets their error again.
 	s.working.Go(func() { _, _ = site.verdicts(ctx, site.recorded) })
 	s.doing(ctx, "searching for patches")
+	compiler := site.base.pool.Site(site.base.code, site.recorded.Node)
+	compiler.Baseline = current.baseline.Catalog
 	result, err := synth.Search(ctx, synth.Problem{
-		Puppet: site.base.pool.Site(site.base.code, site.recorded.Node), Solver: s.engine.solver, Dir: site.base.code.Dir,
+		Puppet: compiler, Solver: s.engine.solver, Dir: site.base.code.Dir,
 		Baseline: current.baseline, Assessments: current.assessments, Pinned: slices.Compact(current.pinned),
 		Scope: options.Scope, Limit: options.Limit, Budget: options.Budget,
 		Progress: func(activity string) { s.searching(ctx, activity) },

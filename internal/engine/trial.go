@@ -107,7 +107,7 @@ func (t *trial) run(ctx context.Context) error {
 	n, faults := t.site.recorded, newLedger()
 	patched, err := t.compiled, error(nil)
 	if v := t.version(); patched == nil || len(v.overlay) > len(t.card.Files) {
-		patched, err = t.site.compile(ctx, v, n, true)
+		patched, err = t.site.compileGraph(ctx, v, n, t.baseline.Catalog)
 	}
 	if rejected(err) {
 		t.result.Captures, t.result.Effects = nil, []report.Effect{{Nodes: []string{n.Certname}, Recorded: true, Error: t.hide.text(err.Error())}}

@@ -1,6 +1,7 @@
 package puppet
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -34,6 +35,8 @@ type Request struct {
 	Graph  bool            `json:"graph,omitempty"`
 	Trace  *catalog.Query  `json:"trace,omitempty"`
 	Probes []catalog.Probe `json:"probes,omitempty"`
+	// Like lends its Edges if the new catalog has its Shape. Building the graph takes longer than compiling.
+	Like *catalog.Catalog `json:"-"`
 }
 
 // Compile returns the node's catalog, or a *CompileError if Puppet rejects the code.
@@ -55,13 +58,18 @@ func (p *Pool) compile(ctx context.Context, request Request) (*catalog.Catalog, 
 		}
 	}
 	var compiled catalog.Catalog
+	like := cmp.Or(request.Like, &catalog.Catalog{})
 	err = p.Call(ctx, "compile", struct {
 		Request
-		TokenKey string `json:"token_key"`
-		Database bool   `json:"database"`
-	}{request, tokenKey, p.database != nil}, &compiled)
+		TokenKey   string `json:"token_key"`
+		Database   bool   `json:"database"`
+		KnownShape string `json:"known_shape"`
+	}{request, tokenKey, p.database != nil, like.Shape}, &compiled)
 	if err != nil {
 		return nil, err
+	}
+	if request.Graph && compiled.Shape == like.Shape {
+		compiled.Edges = like.Edges
 	}
 	return &compiled, nil
 }

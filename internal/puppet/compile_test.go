@@ -165,6 +165,28 @@ func TestGraphHasAutorequiresAndRefreshes(t *testing.T) {
 	}
 }
 
+func TestGraphIsTakenOverOnlyWhereItFits(t *testing.T) {
+	const manifest = "site/queue/manifests/init.pp"
+	dir := puppettest.Repo(t, site)
+	baseline := compile(t, dir, puppet.Request{Graph: true})
+	for _, c := range []struct {
+		name, path, old, next string
+		kept                  bool
+	}{
+		{"a value in a template", "data/common.yaml", "10", "20", true},
+		{"a notify", manifest, "notify => Service", "before => Service", false},
+		{"an owner that is required by itself", manifest, "owner => 'queue'", "owner => 'root'", false},
+		{"a define's relationship", manifest, "order => '90',", "order => '90', require => User['queue'],", false},
+		{"containment", manifest, "service {", "class inner {} contain queue::inner service {", false},
+	} {
+		overlay := source.Overlay{c.path: []byte(strings.Replace(site[c.path], c.old, c.next, 1))}
+		got, want := compile(t, dir, puppet.Request{Overlay: overlay, Graph: true, Like: baseline}), compile(t, dir, puppet.Request{Overlay: overlay, Graph: true})
+		if kept := got.Shape == baseline.Shape; kept != c.kept || !slices.Equal(got.Edges, want.Edges) {
+			t.Errorf("%s: graph kept %v, with edges %v, want %v", c.name, kept, got.Edges, want.Edges)
+		}
+	}
+}
+
 func TestProvenanceLeadsFromTemplateToHiera(t *testing.T) {
 	trace := compile(t, puppettest.Repo(t, site), puppet.Request{
 		Trace: &catalog.Query{Resources: []string{"File[/etc/queue/peers]"}},

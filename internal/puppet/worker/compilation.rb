@@ -15,7 +15,7 @@ module Repair
       end
     end
 
-    attr_reader :request, :overlay, :notes, :collects, :providers, :environment, :probes
+    attr_reader :request, :overlay, :notes, :collects, :providers, :environment, :probes, :missing_plugins
 
     def initialize(request)
       @request = request
@@ -23,6 +23,7 @@ module Repair
       @overlay = Overlay.new(@dir, request['overlay'])
       @notes = Set.new
       @collects = Set.new
+      @missing_plugins = Set.new
       @probes = request['probes'] || []
       @providers = Hash.new { |known, type| known[type] = StandIns.provider(type) }
     end

@@ -3,6 +3,21 @@
 module Repair
   # The graph that an agent would build: relationships, autorequires and containment.
   class Graph
+    # A digest of all that the graph is built from, so that a patch to nothing but files' text needs no new one.
+    def self.shape(compiled, exported, request)
+      resources = compiled.resources.reject(&:virtual?).zip(exported).map do |resource, plain|
+        [resource.ref, resource.tags.to_a, plain[:params].to_h { |name, value| [name, (value if shapes?(resource, plain, name))] }]
+      end
+      containment = compiled.edges.map { |edge| [edge.source.ref, edge.target.ref] }
+      Digest::SHA256.hexdigest(JSON.generate([request.values_at('code', 'node'), resources, containment], max_nesting: false))
+    end
+
+    def self.shapes?(resource, plain, name)
+      return name == 'name' || Puppet::Type.metaparam?(name) unless plain[:native]
+
+      !(name == 'content' && plain.dig(:content, :bytes) && resource[:content].is_a?(String))
+    end
+
     def initialize(compiled)
       catalog = compiled.to_resource
       as_root { catalog.resources.each { |resource| StandIns.settle(resource) } }

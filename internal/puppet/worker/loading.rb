@@ -10,7 +10,7 @@ module Repair
 
     # Puppet appends to $LOADED_FEATURES by hand, after which Ruby resolves every loaded file anew.
     def load_file(name, environment)
-      file = get_file(name.to_s, environment) or return false
+      file = find_file(name.to_s, environment) or return false
       again = loaded?(name.to_s)
       loaded[cleanpath(name.to_s).chomp('.rb')] = [File.expand_path(file), File.mtime(file)]
       again ? Kernel.load(file) : require(File.expand_path(file))
@@ -21,6 +21,14 @@ module Repair
 
     def gem_directories
       @gem_directories ||= super
+    end
+
+    private
+
+    # Each instance of a define has Puppet search for a Ruby type of its name.
+    def find_file(name, environment)
+      missing = Repair.compilation&.missing_plugins
+      get_file(name, environment).tap { |file| missing&.add(name) unless file } unless missing&.include?(name)
     end
   end
 

@@ -44,9 +44,11 @@ module Repair
       compilation.compile do |catalog|
         trace = Repair.trace
         Repair.trace = nil
-        { certname: catalog.name, resources: Export.new(catalog.resources.reject(&:virtual?)).resources,
+        resources = Export.new(catalog.resources.reject(&:virtual?)).resources
+        shape = (Graph.shape(catalog, resources, request) if request['graph'])
+        { certname: catalog.name, resources: resources,
           exported: Export.new(catalog.resources.select(&:exported?)).resources, collects: compilation.collects.sort,
-          edges: (Graph.new(catalog).edges if request['graph']),
+          shape: shape, edges: (Graph.new(catalog).edges if shape && shape != request['known_shape']),
           provenance: (Provenance.new(trace, catalog).export(request['trace']) if trace),
           read: compilation.overlay.seen.sort, notes: compilation.notes.to_a }
       end
