@@ -37,11 +37,6 @@ type Equivalent struct {
 }
 
 // Check compares a patched catalog with the changes that need code, and with the baseline for all else.
-func Check(assessments []Assessment, baseline Baseline, patched *catalog.Catalog) Agreement {
-	return NewTarget(assessments, baseline).Check(patched)
-}
-
-// Check is the function of that name, for many catalogs.
 func (t *Target) Check(patched *catalog.Catalog) Agreement {
 	in := newIndex(patched)
 	var agreement Agreement

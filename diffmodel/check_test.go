@@ -95,7 +95,7 @@ func TestVerdictsOnPatches(t *testing.T) {
 				t.Errorf("the change is %q, want %q", assessments[0].Label, c.label)
 			}
 			for replacement, want := range c.patches {
-				agreement := Check(assessments, baseline, compile(strings.Replace(c.manifest, c.old, replacement, 1)))
+				agreement := NewTarget(assessments, baseline).Check(compile(strings.Replace(c.manifest, c.old, replacement, 1)))
 				if got := verdict(agreement); got != want {
 					t.Errorf("%s: %s, want %s: %+v", replacement, got, want, agreement)
 				}

@@ -21,7 +21,7 @@ func subjectOf(c Change, in *index) string {
 }
 
 func subject(r *catalog.Resource) string {
-	if writesFile(r) {
+	if r.WritesFile() {
 		return r.Name
 	}
 	return cmp.Or(editedPath(r), r.Type+"["+nameOf(r)+"]")

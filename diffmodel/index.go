@@ -36,7 +36,7 @@ func newIndex(cat *catalog.Catalog) *index {
 		}
 		in.byType[r.Type] = append(in.byType[r.Type], r)
 		in.named[[2]string{r.Type, nameOf(r)}] = r
-		if writesFile(r) {
+		if r.WritesFile() {
 			in.files[r.Name] = r
 		} else if edited := editedPath(r); edited != "" {
 			in.editors[edited] = append(in.editors[edited], r)
@@ -44,8 +44,6 @@ func newIndex(cat *catalog.Catalog) *index {
 	}
 	return in
 }
-
-func writesFile(r *catalog.Resource) bool { return r.Type == "File" || r.Type == "Concat_file" }
 
 func nameOf(r *catalog.Resource) string {
 	if r.Type == "Service" {

@@ -167,7 +167,7 @@ func (r *round) captures(compiled *catalog.Catalog, changes []string) bool {
 		return slices.Contains(changes, o.Change) && (!o.Agrees || !o.Reaches)
 	})
 	// A further search answers for part of a patch only, and its caller checks the whole.
-	return !missed && !hasCycle(compiled) && (len(agreement.SideEffects) == 0 || r.depth > 0 && len(r.target.Strays(compiled)) == 0)
+	return !missed && !compiled.HasCycle() && (len(agreement.SideEffects) == 0 || r.depth > 0 && len(r.target.Strays(compiled)) == 0)
 }
 
 // diagnose finds the edit that spoils a plan. If each is right alone, it searches on from the plan, or forbids the set.

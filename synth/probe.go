@@ -93,7 +93,7 @@ func (r *round) confirm(ctx context.Context, options []*option) error {
 
 // learn takes in what a compile of the option alone showed.
 func (r *round) learn(o *option, t trial) {
-	if t.fault == "" && hasCycle(t.catalog) {
+	if t.fault == "" && t.catalog.HasCycle() {
 		t.fault = "closes a dependency cycle"
 	}
 	for _, g := range t.misplaced {
@@ -243,28 +243,4 @@ func (r *round) follow(ctx context.Context, s *subject, goals []*goal, leads []p
 		}
 	}
 	return r.confirm(ctx, written)
-}
-
-func hasCycle(cat *catalog.Catalog) bool {
-	next, waiting := map[string][]string{}, map[string]int{}
-	for _, edge := range cat.Edges {
-		next[edge.From] = append(next[edge.From], edge.To)
-		waiting[edge.To]++
-	}
-	var ready []string
-	for vertex := range next {
-		if waiting[vertex] == 0 {
-			ready = append(ready, vertex)
-		}
-	}
-	passed := 0
-	for ; len(ready) > 0; ready = ready[1:] {
-		for _, to := range next[ready[0]] {
-			passed++
-			if waiting[to]--; waiting[to] == 0 {
-				ready = append(ready, to)
-			}
-		}
-	}
-	return passed < len(cat.Edges)
 }

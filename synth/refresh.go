@@ -36,7 +36,7 @@ func (r *round) refreshServices(ctx context.Context, p *plan, widen bool) (advic
 			continue
 		}
 		for _, service := range propose.Restarted(p.catalog, r.Assessments, a.Change) {
-			if refreshes(p.catalog, file.Ref(), service.Ref()) {
+			if p.catalog.RefreshGraph().Leads(file.Ref(), service.Ref()) {
 				continue
 			}
 			lack := fmt.Sprintf("You restarted %s, but %s does not notify it: other nodes get the file and no restart.", service.Name, file.Ref())
@@ -74,20 +74,4 @@ func notification(tree *code.Tree, file, service *catalog.Resource) *option {
 	ref := manifest.Ref{Type: service.Type, Title: service.Title}
 	op := code.OnManifest(file.File, func(e *manifest.Editor) { e.ExtendAttribute(body, "notify", ref) }, "notify", body.Span.Start, ref)
 	return &option{Option: propose.Option{Ops: []code.Op{op}, Does: []string{"Have " + file.Ref() + " notify " + service.Ref()}}}
-}
-
-func refreshes(cat *catalog.Catalog, from, to string) bool {
-	next := map[string][]string{}
-	for _, edge := range cat.Edges {
-		if edge.Refresh {
-			next[edge.From] = append(next[edge.From], edge.To)
-		}
-	}
-	seen := map[string]bool{}
-	for queue := []string{from}; len(queue) > 0; queue = queue[1:] {
-		if !seen[queue[0]] {
-			seen[queue[0]], queue = true, append(queue, next[queue[0]]...)
-		}
-	}
-	return seen[to]
 }

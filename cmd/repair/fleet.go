@@ -1,15 +1,7 @@
 package main
 
 import (
-	"fmt"
-	"os"
-	"strings"
-	"time"
-
 	"github.com/spf13/cobra"
-
-	"repair/internal/engine"
-	"repair/internal/report"
 )
 
 // bindServices adds the flags that go with --fleet.
@@ -32,17 +24,4 @@ func (f *commonFlags) bindServer(cmd *cobra.Command) {
 	for _, local := range []string{"repo", "recording", "old-modules", "new-modules", "enc"} {
 		cmd.MarkFlagsMutuallyExclusive("server", local)
 	}
-}
-
-// waitInLog returns a session's final report. Now and then it tells a log, such as that of CI, how far a large fleet has got.
-func waitInLog(session *engine.Session) (*report.Report, error) {
-	const interval = 15 * time.Second
-	told := time.Now()
-	for r := session.Report(); r != nil && r.Activity != ""; r = session.Next(r.Serial) {
-		if strings.HasPrefix(r.Activity, engine.Comparing) && time.Since(told) >= interval {
-			told = time.Now()
-			fmt.Fprintln(os.Stderr, "repair:", r.Activity)
-		}
-	}
-	return session.Wait()
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"repair/diffmodel"
+	"repair/internal/engine"
 	"repair/internal/printable"
 	"repair/trace"
 )
@@ -195,18 +196,9 @@ func headline(c diffmodel.Change) string {
 	return strings.TrimSuffix(c.String()+": "+strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", "), ": ")
 }
 
-func properties(s *diffmodel.State) map[string]string {
-	all := map[string]string{"type": string(s.Type), "owner": s.Owner, "group": s.Group, "target": s.Target}
-	if s.Type == diffmodel.File || s.Type == diffmodel.Directory {
-		all["mode"] = fmt.Sprintf("%04o", s.Mode)
-	}
-	maps.Copy(all, s.Attrs)
-	return all
-}
-
 func facets(s *diffmodel.State) []string {
 	var parts []string
-	all := properties(s)
+	all := engine.Attributes(s)
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		if all[key] != "" && key != "type" {
 			parts = append(parts, key+" "+all[key])
@@ -220,7 +212,7 @@ func differences(before, after *diffmodel.State) []string {
 	if before.Type == after.Type && (before.Digest != after.Digest || !bytes.Equal(before.Content, after.Content)) {
 		parts = []string{"edited"}
 	}
-	old, now := properties(before), properties(after)
+	old, now := engine.Attributes(before), engine.Attributes(after)
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(old)), maps.Keys(now))
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
 		if old[key] != now[key] {

@@ -65,3 +65,16 @@ func wait(session *engine.Session) (*report.Report, error) {
 	defer func() { close(finished); <-cleared }()
 	return session.Wait()
 }
+
+// waitInLog returns a session's final report. Now and then it tells a log, such as that of CI, how far a large fleet has got.
+func waitInLog(session *engine.Session) (*report.Report, error) {
+	const interval = 15 * time.Second
+	told := time.Now()
+	for r := session.Report(); r != nil && r.Activity != ""; r = session.Next(r.Serial) {
+		if strings.HasPrefix(r.Activity, engine.Comparing) && time.Since(told) >= interval {
+			told = time.Now()
+			fmt.Fprintln(os.Stderr, "repair:", r.Activity)
+		}
+	}
+	return session.Wait()
+}

@@ -116,20 +116,6 @@ type Content struct {
 	Tree map[string]*Content `json:"tree,omitempty"`
 }
 
-// Edge orders From before To. Each end is a native resource's reference, or Start or End of a container's.
-type Edge struct {
-	From string `json:"from"`
-	To   string `json:"to"`
-	// Refresh is whether Puppet passes refresh events along the edge.
-	Refresh bool `json:"refresh,omitempty"`
-}
-
-// Start is the vertex that comes before all that a container holds.
-func Start(container string) string { return "start " + container }
-
-// End is the vertex that comes after all that a container holds.
-func End(container string) string { return "end " + container }
-
 // Ref is the resource's reference, such as "File[/etc/motd]".
 func (r *Resource) Ref() string { return r.Type + "[" + r.Title + "]" }
 
@@ -176,6 +162,9 @@ func (c *Catalog) DependsOn(path string) bool {
 		return read == path || strings.HasSuffix(read, "/") && strings.HasPrefix(path, read)
 	})
 }
+
+// WritesFile is whether the resource answers for a whole file, and not for lines of one.
+func (r *Resource) WritesFile() bool { return r.Type == "File" || r.Type == "Concat_file" }
 
 // Ensured is the type that a resource gives its path: "absent", "present", "file", "directory", "link", or "" for none.
 func (r *Resource) Ensured() string {

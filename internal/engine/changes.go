@@ -29,7 +29,7 @@ func describe(c diffmodel.Change) report.Change {
 	if c.Noise != "" {
 		shown.Label, shown.Reason = report.Noise, c.Noise
 	}
-	was, is := attributes(before), attributes(after)
+	was, is := Attributes(before), Attributes(after)
 	switch {
 	case c.Kind == diffmodel.Rename:
 		shown.Verb = "moved"
@@ -53,7 +53,8 @@ func describe(c diffmodel.Change) report.Change {
 	return shown
 }
 
-func attributes(state *diffmodel.State) map[string]string {
+// Attributes lists what a recorded state says besides content, by name.
+func Attributes(state *diffmodel.State) map[string]string {
 	if state.Absent {
 		return nil
 	}
@@ -132,4 +133,42 @@ func reallyDiffers(cached, compiled *catalog.Resource, name string) bool {
 		return strings.Contains(text, "<redacted") || strings.Contains(text, catalog.SensitivePrefix) || strings.Contains(text, catalog.DeferredPrefix)
 	}
 	return was != is && !opaque(was) && !opaque(is) && (cached.Param(name) != nil || is != compiled.Title && is != compiled.Name && compiled.Param(name) != nil)
+}
+
+// assess labels the changes. Toggling takes in one that was made in the background, and leaves out any other.
+func assess(changes []diffmodel.Change, toggled map[string]bool, baseline *catalog.Catalog) []diffmodel.Assessment {
+	amended := slices.Clone(changes)
+	for i, change := range changes {
+		amended[i].Background = change.Background && !toggled[change.String()]
+	}
+	assessments := diffmodel.Compare(amended, baseline)
+	for i, change := range changes {
+		if toggled[change.String()] && !change.Background {
+			assessments[i].Label, assessments[i].Reason = diffmodel.LeftOut, "you left it out as temporary"
+		}
+	}
+	return assessments
+}
+
+// overheard warns of the changes that were made in the background and would need code: someone may have used a second terminal.
+func overheard(changes []diffmodel.Change, toggled map[string]bool, baseline *catalog.Catalog) []string {
+	takenIn := map[string]bool{}
+	for _, change := range changes {
+		if change.Background && !toggled[change.String()] {
+			takenIn[change.String()] = true
+		}
+	}
+	if len(takenIn) == 0 {
+		return nil
+	}
+	var lost []string
+	for _, a := range assess(changes, takenIn, baseline) {
+		if takenIn[a.Change.String()] && a.NeedsCode() {
+			lost = append(lost, a.Change.String())
+		}
+	}
+	if lost == nil {
+		return nil
+	}
+	return []string{"Changed while the prompt was idle, and so left out: " + report.Few(lost) + ".\nIf that is part of the fix, press space on it in the picker, or give --take-in."}
 }

@@ -188,8 +188,9 @@ func grouped(effects []report.Effect) []report.Effect {
 	for _, effect := range effects {
 		key := signature(effect)
 		if i, known := index[key]; known {
-			groups[i].Nodes = slices.Concat(groups[i].Nodes, effect.Nodes)
+			groups[i].Nodes = append(groups[i].Nodes, effect.Nodes...)
 		} else {
+			effect.Nodes = slices.Clone(effect.Nodes)
 			index[key], groups = len(groups), append(groups, effect)
 		}
 	}

@@ -157,7 +157,7 @@ func (t *trial) replayFaults(ctx context.Context, stage *rehearse.Stage, nodes [
 			return 0, err
 		}
 		f.Rehearsal = stage.Finding(ctx, patched, f.Finding)
-		findings[i].Witness, findings[i].Rehearsal = t.hide.texts(witness(f.Finding)), f.Rehearsal.Outcome
+		findings[i].Witness, findings[i].Rehearsal = t.hide.texts(Witness(f.Finding)), f.Rehearsal.Outcome
 		replayed++
 	}
 	t.result.Findings.Introduced = findings

@@ -164,7 +164,7 @@ func shown(faults []fault, only string, hide *masker) []report.Finding {
 	var findings []report.Finding
 	for _, f := range faults {
 		finding := report.Finding{Kind: string(f.Kind), Verdict: f.verdict(), Summary: hide.text(f.Summary),
-			Resources: hide.texts(f.Resources), Witness: hide.texts(witness(f.Finding)), Remedy: hide.text(f.Remedy)}
+			Resources: hide.texts(f.Resources), Witness: hide.texts(Witness(f.Finding)), Remedy: hide.text(f.Remedy)}
 		if !slices.Equal(f.nodes, []string{only}) {
 			finding.Nodes = f.nodes
 		}
@@ -173,8 +173,8 @@ func shown(faults []fault, only string, hide *masker) []report.Finding {
 	return findings
 }
 
-// witness tells a counterexample in Puppet's terms: the resources and where they are, the start, and how each run ends.
-func witness(f verify.Finding) []string {
+// Witness tells a counterexample in Puppet's terms: the resources and where they are, the start, and how each run ends.
+func Witness(f verify.Finding) []string {
 	var lines []string
 	for i, ref := range f.Resources {
 		if i < len(f.Locations) && f.Locations[i].File != "" {

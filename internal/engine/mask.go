@@ -217,3 +217,12 @@ func (m *masker) unified(patch source.Patch) (text string, opaque []string) {
 	}
 	return text, opaque
 }
+
+// Unified renders a patch for `git apply`, with its context cut short of any secret.
+func Unified(patch source.Patch) string {
+	text, _ := newMasker(patch).unified(patch)
+	return text
+}
+
+// Mask hides the secrets in a text.
+func Mask(text string) string { return newMasker(nil).text(text) }

@@ -2,18 +2,11 @@ package engine
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
-	"repair/diffmodel"
-	"repair/internal/catalog"
 	"repair/internal/report"
 	"repair/internal/secret"
-	"repair/internal/source"
 	"repair/trace"
 )
 
@@ -50,25 +43,6 @@ type Session struct {
 	// toRehearse lists the candidates that wait for a rehearsal. While rehearsing is set, the work in progress will come to them.
 	toRehearse []string
 	rehearsing bool
-}
-
-// round is one search, with the verification of what it found.
-type round struct {
-	site        *site
-	assessments []diffmodel.Assessment
-	baseline    diffmodel.Baseline
-	pinned      []string
-	proposals   []*proposal
-	// unexplained is what the search gave up on.
-	unexplained []report.Unexplained
-}
-
-// proposals is the outcome of a search.
-type proposals struct {
-	list        []*proposal
-	unexplained []report.Unexplained
-	notTried    []string
-	choices     map[string][]report.Choice
 }
 
 func (e *Engine) newSession(ctx context.Context) *Session {
@@ -182,133 +156,6 @@ func (s *Session) restart() {
 	s.report.Round++
 	s.report.Candidates, s.report.Unexplained, s.report.NotTried = nil, nil, nil
 	s.resume()
-}
-
-func (s *Session) work(ctx context.Context, current *round) (err error) {
-	if current == nil {
-		if current, err = s.search(ctx); err != nil {
-			return err
-		}
-	}
-	if err := s.verifyAll(ctx, current); err != nil {
-		return err
-	}
-	return s.rehearseAll(ctx, current)
-}
-
-func (s *Session) search(ctx context.Context) (*round, error) {
-	current, err := s.prepare(ctx)
-	if err != nil {
-		return nil, err
-	}
-	s.working.Go(func() { current.site.prefetch(ctx) })
-	found, err := s.propose(ctx, current)
-	if err != nil {
-		return nil, err
-	}
-	s.update(ctx, func() {
-		s.round, current.unexplained = current, found.unexplained
-		for _, p := range found.list {
-			s.offer(p)
-		}
-		for _, p := range s.edited {
-			s.offer(p.within(current))
-		}
-		s.report.Unexplained, s.report.NotTried = found.unexplained, found.notTried
-		s.report.Changes = withChoices(s.report.Changes, found.choices, s.chosen)
-	})
-	return current, ctx.Err()
-}
-
-// offer lists a proposal, unless the round has the same patch already. The mutex is held.
-func (s *Session) offer(p *proposal) {
-	if s.report.Candidate(p.card.ID) == nil {
-		p.card.Checks = s.round.site.pendingChecks(p.given)
-		p.card.Conclude()
-		s.round.proposals, s.report.Candidates = append(s.round.proposals, p), append(s.report.Candidates, p.card)
-	}
-}
-
-// newProposal describes a patch, with its secrets masked.
-func (r *round) newProposal(card report.Candidate, patch source.Patch) *proposal {
-	var compiled []*catalog.Catalog
-	if r.baseline.Catalog != nil {
-		compiled = append(compiled, r.baseline.Catalog)
-	}
-	hide := newMasker(patch, compiled...)
-	card.Files, card.Diff = patch, nil
-	for _, change := range patch {
-		card.Diff = append(card.Diff, hide.diff(change.Path, change.Old, change.New))
-	}
-	var opaque []string
-	if card.Patch, opaque = hide.unified(patch); opaque != nil && card.Scope != "" {
-		card.Warnings = append(slices.Clone(card.Warnings), "A changed line of "+report.Few(opaque)+" holds a secret, so as a file or as JSON that part is a binary patch.")
-	}
-	card.ID = fmt.Sprintf("%.6x", sha256.Sum256([]byte(card.Patch)))
-	card.Title, card.Why, card.Warnings = hide.text(card.Title), hide.text(card.Why), hide.texts(card.Warnings)
-	card.Comments = hide.texts(card.Comments)
-	for i := range card.Edits {
-		edit := &card.Edits[i]
-		edit.Title = hide.text(edit.Title)
-		for j := range edit.Path {
-			edit.Path[j].What = hide.text(edit.Path[j].What)
-		}
-	}
-	return &proposal{card: card, hide: hide}
-}
-
-// verifyAll runs the trials that are still open, the preferred one first.
-func (s *Session) verifyAll(ctx context.Context, current *round) error {
-	taken := map[string]bool{}
-	take := func() (next *proposal) {
-		s.update(ctx, func() {
-			open := 0
-			for i, c := range s.report.Candidates {
-				if c.Verdict == report.Checking {
-					if open++; !taken[c.ID] && (next == nil || c.ID == s.preferred) {
-						next = current.proposals[i]
-					}
-				}
-			}
-			if next != nil {
-				taken[next.card.ID] = true
-			}
-			if total := len(s.report.Candidates); open > 0 {
-				s.report.Activity = fmt.Sprintf("verifying patch %d of %d", total-open+1, total)
-			}
-		})
-		return next
-	}
-	group, trialCtx := errgroup.WithContext(ctx)
-	for range s.engine.pool.Jobs() {
-		group.Go(func() error {
-			for p := take(); p != nil; p = take() {
-				t := &trial{proposal: p, site: current.site, assessments: current.assessments, baseline: current.baseline}
-				t.publish = func(t *trial) { s.update(ctx, func() { s.show(t) }) }
-				t.progress = func(activity string) { s.doing(ctx, activity) }
-				if err := t.run(trialCtx); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	s.update(ctx, func() {
-		if !s.report.Review {
-			s.report.Unexplained = current.leftBy(s.report.Ranked())
-		}
-	})
-	return nil
-}
-
-func (s *Session) show(t *trial) {
-	*s.report.Candidate(t.card.ID), t.faults = t.result, t.introduced
-	if s.report.Review {
-		s.report.Unexplained = t.missed
-	}
 }
 
 // Prefer has a candidate verified before the others.

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -50,11 +49,9 @@ func (l secondLook) contentChanged(path string) bool {
 	}) != nil
 }
 
-func writesWhole(r *catalog.Resource) bool { return r.Type == "File" || r.Type == "Concat_file" }
-
 func (l secondLook) hiddenByTimeStamp(d catalog.Difference) string {
 	unsteady := slices.ContainsFunc(l.baseline.Volatile, func(v catalog.Difference) bool { return v.Ref == d.Ref && slices.Contains(v.Params, "content") })
-	if unsteady && writesWhole(d.New) && slices.Contains(d.Params, "content") && !l.contentChanged(d.New.Name) {
+	if unsteady && d.New.WritesFile() && slices.Contains(d.Params, "content") && !l.contentChanged(d.New.Name) {
 		return "changes content of " + d.Ref
 	}
 	return ""
@@ -63,7 +60,7 @@ func (l secondLook) hiddenByTimeStamp(d catalog.Difference) string {
 // editsUnchangedFile finds a resource such as file_line on a file of which the hot-fix changed only the mode, or that Puppet writes whole.
 func (l secondLook) editsUnchangedFile(d catalog.Difference) string {
 	path := cmp.Or(d.New.Text("incl"), strings.TrimPrefix(d.New.Text("context"), "/files"), d.New.Text("path"))
-	if writesWhole(d.New) || !acts(d) || l.change(func(c diffmodel.Change) bool { return c.Name == path }) == nil {
+	if d.New.WritesFile() || !acts(d) || l.change(func(c diffmodel.Change) bool { return c.Name == path }) == nil {
 		return ""
 	}
 	if file := l.patched.Resource("File[" + path + "]"); !l.contentChanged(path) || file != nil && file.Content != nil && file.Flag("replace", true) {
@@ -145,8 +142,8 @@ func (l secondLook) lostAgreements() []string {
 
 // rewired finds the resources that refresh other services or execs than before. A service that the operator restarted may be added.
 func (l secondLook) rewired() []string {
-	before, after := refreshGraphOf(l.baseline.Catalog), refreshGraphOf(l.patched)
-	if maps.EqualFunc(before.next, after.next, slices.Equal) {
+	before, after := l.baseline.Catalog.RefreshGraph(), l.patched.RefreshGraph()
+	if before.Equal(after) {
 		return nil
 	}
 	var found []string
@@ -154,7 +151,7 @@ func (l secondLook) rewired() []string {
 		if !r.Native || r.Type == "Anchor" || l.baseline.Catalog.Resource(r.Ref()) == nil {
 			continue
 		}
-		was, is := before.reach(r.Ref()), after.reach(r.Ref())
+		was, is := before.Targets(r.Ref()), after.Targets(r.Ref())
 		for _, target := range was {
 			if !slices.Contains(is, target) && l.patched.Resource(target) != nil {
 				found = append(found, fmt.Sprintf("%s no longer refreshes %s", r.Ref(), target))
@@ -172,40 +169,6 @@ func (l secondLook) rewired() []string {
 func (l secondLook) operated(r *catalog.Resource) bool {
 	name := strings.TrimSuffix(r.Name, ".service")
 	return r.Type == "Service" && l.change(func(c diffmodel.Change) bool { return c.Kind == diffmodel.Service && c.Name == name }) != nil
-}
-
-type refreshGraph struct {
-	compiled *catalog.Catalog
-	next     map[string][]string
-}
-
-func refreshGraphOf(compiled *catalog.Catalog) refreshGraph {
-	g := refreshGraph{compiled, map[string][]string{}}
-	for _, edge := range compiled.Edges {
-		if edge.Refresh {
-			g.next[edge.From] = append(g.next[edge.From], edge.To)
-		}
-	}
-	return g
-}
-
-// reach lists the services and execs that a resource refreshes with nothing but containers between them.
-func (g refreshGraph) reach(from string) []string {
-	var targets []string
-	seen := map[string]bool{}
-	for queue := []string{from}; len(queue) > 0; queue = queue[1:] {
-		for _, vertex := range g.next[queue[0]] {
-			switch r := g.compiled.Resource(vertex); {
-			case seen[vertex]:
-			case r == nil || r.Type == "Anchor":
-				queue = append(queue, vertex)
-			case r.Type == "Service" || r.Type == "Exec":
-				targets = append(targets, vertex)
-			}
-			seen[vertex] = true
-		}
-	}
-	return targets
 }
 
 // assumptions says what the comparison could not see.

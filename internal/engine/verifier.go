@@ -8,7 +8,6 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/packages"
 	"repair/internal/puppet"
-	"repair/internal/source"
 	"repair/trace"
 	"repair/verify"
 )
@@ -83,15 +82,3 @@ func knownFrom(recording *trace.Recording) []verify.Condition {
 	}
 	return known
 }
-
-// Witness tells a finding's counterexample as lines of text.
-func Witness(f verify.Finding) []string { return witness(f) }
-
-// Unified renders a patch for `git apply`, with its context cut short of any secret.
-func Unified(patch source.Patch) string {
-	text, _ := newMasker(patch).unified(patch)
-	return text
-}
-
-// Mask hides the secrets in a text.
-func Mask(text string) string { return newMasker(nil).text(text) }
