@@ -56,7 +56,6 @@ func (s *subject) rehearse(ctx context.Context, request Request, findings []veri
 		return ctx.Err()
 	}
 	defer stage.Close()
-	s.notes = append(s.notes, stage.Notes...)
 	for i, f := range findings {
 		if rehearse.Replayable(f) && ctx.Err() == nil {
 			if request.Progress != nil {
@@ -65,5 +64,6 @@ func (s *subject) rehearse(ctx context.Context, request Request, findings []veri
 			findings[i].Rehearsal = stage.Finding(ctx, s.catalog, f)
 		}
 	}
+	s.notes = append(s.notes, stage.Notes...)
 	return ctx.Err()
 }

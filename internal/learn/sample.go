@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"repair/internal/rehearse"
 	"repair/internal/sandbox"
 	"repair/internal/secret"
 )
@@ -192,7 +193,7 @@ func (s *study) counts(name string) bool {
 	case s.resource.Type == "Package":
 		return !scratch.MatchString(name) && !s.unpacked[name]
 	case s.site.matters(name):
-		return !within(name, "/run/.repair")
+		return !within(name, rehearse.Workspace)
 	}
 	return !scratch.MatchString(name) && !slices.ContainsFunc(s.trees, func(dir string) bool { return within(path.Dir(name), dir) && name != s.standIns[dir] })
 }

@@ -12,9 +12,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"repair/internal/catalog"
 	"repair/internal/sandbox"
+	"repair/internal/secret"
 )
 
 var packageName = regexp.MustCompile(`^\w[\w.+:=~-]*$`)
@@ -51,20 +53,20 @@ list() { apt-get install -qq -y --allow-downgrades --print-uris "$@" 2>/dev/null
 list "$@" || for name; do list "$name" || :; done`
 
 // A line of apt's list: 'URI' NAME_VERSION_ARCH.deb SIZE SUM.
-var download = regexp.MustCompile(`(?m)^'(\w+)[^']*' (\w[\w.+-]*)_([\w.+~%-]+)_(\w+)\.deb `)
+var listedFile = regexp.MustCompile(`(?m)^'(\w+)[^']*' (\w[\w.+-]*)_([\w.+~%-]+)_(\w+)\.deb `)
 
 // Supply puts the packages that a box lacks into its apt cache, since it has no network. This machine's apt downloads
-// them to a temporary folder. What cannot be had is left for the run to report.
+// them to a temporary folder. What cannot be had is left for the run to report, and an archive that does not answer is asked once.
 func (s *Stage) Supply(ctx context.Context, box *sandbox.Box, names []string) error {
-	if len(names) == 0 || s.options.Offline {
+	if len(names) == 0 || s.offline {
 		return nil
 	}
-	list, err := s.Shell(ctx, box, listDownloads, names...)
+	list, err := s.shell(ctx, box, listDownloads, names...)
 	if err != nil {
 		return fmt.Errorf("listing the packages to download: %w", err)
 	}
 	var wanted []string
-	for _, parts := range download.FindAllStringSubmatch(list, -1) {
+	for _, parts := range listedFile.FindAllStringSubmatch(list, -1) {
 		if version, err := url.PathUnescape(parts[3]); err == nil && parts[1] != "file" && parts[1] != "copy" {
 			wanted = append(wanted, strings.TrimSuffix(parts[2]+":"+parts[4], ":all")+"="+version)
 		}
@@ -77,9 +79,10 @@ func (s *Stage) Supply(ctx context.Context, box *sandbox.Box, names []string) er
 		return err
 	}
 	defer os.RemoveAll(dir)
-	fetch := exec.CommandContext(ctx, "apt-get", append([]string{"download", "-qq", "-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache="}, wanted...)...)
-	fetch.Dir = dir
-	_ = fetch.Run()
+	if why := s.download(ctx, dir, wanted); why != "" {
+		s.offline = true
+		s.Notes = append(s.Notes, "The sandbox goes without the packages that could not be downloaded: "+why)
+	}
 	files, _ := filepath.Glob(dir + "/*.deb")
 	for _, file := range files {
 		data, err := os.ReadFile(file)
@@ -88,6 +91,25 @@ func (s *Stage) Supply(ctx context.Context, box *sandbox.Box, names []string) er
 		}
 	}
 	return ctx.Err()
+}
+
+var noAnswer = regexp.MustCompile(`(?:Could not (?:connect|resolve)|Temporary failure resolving|Unable to connect|Cannot initiate|Connection (?:failed|timed out)).*`)
+
+// download fetches packages into a folder. If the archive is out of reach, it says why.
+func (s *Stage) download(ctx context.Context, dir string, wanted []string) (why string) {
+	limit := runTimeouts * s.Time
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	fetch := exec.CommandContext(limited, "apt-get", append([]string{"download", "-qq", "-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache="}, wanted...)...)
+	fetch.Dir, fetch.Env, fetch.WaitDelay = dir, append(os.Environ(), "LC_ALL=C"), time.Second
+	said, err := fetch.CombinedOutput()
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return ""
+	case limited.Err() != nil:
+		return fmt.Sprintf("apt did not finish in %s", limit)
+	}
+	return secret.Mask(string(noAnswer.Find(said)))
 }
 
 const purge = `installed=
@@ -104,6 +126,6 @@ func (s *Stage) Purge(ctx context.Context, box *sandbox.Box, names []string) err
 	if names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !packageName.MatchString(name) }); len(names) == 0 {
 		return nil
 	}
-	_, err := s.Shell(ctx, box, purge, names...)
+	_, err := s.shell(ctx, box, purge, names...)
 	return err
 }

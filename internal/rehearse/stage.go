@@ -37,10 +37,12 @@ type Options struct {
 	Offline bool
 }
 
-// Stage is a sandbox in which Puppet can run.
+// Stage is a sandbox in which Puppet can run. It serves one goroutine at a time.
 type Stage struct {
 	*sandbox.Sandbox
-	options Options
+	modules []string
+	// offline is also set once the archive has not answered.
+	offline bool
 }
 
 // Open sets a stage up. Its error says why that cannot be done here.
@@ -49,7 +51,7 @@ func Open(ctx context.Context, o Options) (*Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Stage{s, o}, nil
+	return &Stage{s, o.Modules, o.Offline}, nil
 }
 
 // Plan is some runs of Puppet in a row. Daemons live from the first to the last.
@@ -78,24 +80,28 @@ type Outcome struct {
 const startDriver = `PATH=/opt/puppetlabs/puppet/bin:$PATH command -v ruby >/dev/null || { echo "it has no Puppet"; exit 1; }
 exec "$(PATH=/opt/puppetlabs/puppet/bin:$PATH command -v ruby)" -W0 "$1/apply.rb" "$1/plan.json" "$1/answers"`
 
+// aptSettings have apt fail at once on a package that was not supplied. It would wait seconds for a network that a box never has.
+const aptSettings = "Acquire::Retries \"0\";\n"
+
 // Apply carries a plan out in a box. A resource that fails is no error.
 func (s *Stage) Apply(ctx context.Context, box *sandbox.Box, plan Plan) (*Outcome, error) {
 	runs := [][]resource{}
-	var faults []error
+	faults := []error{box.WriteFile(Workspace+"/apt.conf", []byte(aptSettings))}
 	for _, document := range plan.Runs {
 		runs = append(runs, append([]resource{}, document.resources...))
 		for path, data := range document.files {
 			faults = append(faults, box.WriteFile(path, data))
 		}
 	}
-	text, err := json.Marshal(map[string]any{"modules": append([]string{}, s.options.Modules...), "runs": runs, "probes": append([]string{}, plan.Probes...)})
+	text, err := json.Marshal(map[string]any{"modules": append([]string{}, s.modules...), "runs": runs, "probes": append([]string{}, plan.Probes...)})
 	err = errors.Join(append(faults, err, box.WriteFile(Workspace+"/apply.rb", driver), box.WriteFile(Workspace+"/plan.json", text), box.WriteFile(Workspace+"/answers", nil))...)
 	if err != nil {
 		return nil, err
 	}
 	host, _, _ := strings.Cut(plan.Certname, ".")
 	result, err := box.Run(ctx, sandbox.Command{
-		Argv: []string{"/bin/sh", "-c", startDriver, "sh", Workspace}, Env: []string{"HOME=/root", "USER=root"}, Hostname: host[:min(len(host), 63)], Time: runTimeouts * s.Time,
+		Argv: []string{"/bin/sh", "-c", startDriver, "sh", Workspace}, Env: []string{"HOME=/root", "USER=root", "APT_CONFIG=" + Workspace + "/apt.conf"},
+		Hostname: host[:min(len(host), 63)], Time: runTimeouts * s.Time,
 	})
 	if err != nil {
 		return nil, err
@@ -152,8 +158,8 @@ func readAnswers(text string, documents []Document) (*Outcome, error) {
 	return outcome, nil
 }
 
-// Shell runs a script in a box, and fails unless that succeeds.
-func (s *Stage) Shell(ctx context.Context, box *sandbox.Box, script string, args ...string) (string, error) {
+// shell runs a script in a box, and fails unless that succeeds.
+func (s *Stage) shell(ctx context.Context, box *sandbox.Box, script string, args ...string) (string, error) {
 	result, err := box.Run(ctx, sandbox.Command{
 		Argv: append([]string{"/bin/sh", "-ec", script, "sh"}, args...), Env: []string{"DEBIAN_FRONTEND=noninteractive"}, Time: runTimeouts * s.Time,
 	})

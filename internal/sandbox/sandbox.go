@@ -41,7 +41,7 @@ type Options struct {
 // Sandbox holds boxes in a private mount namespace, which ends with the process at the latest. It is safe for concurrent use.
 type Sandbox struct {
 	Options
-	// Notes name the mounts that are left out.
+	// Notes name what is left out, such as mounts.
 	Notes []string
 
 	bwrap   string
