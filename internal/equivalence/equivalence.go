@@ -17,18 +17,29 @@ var (
 	trailingComment = regexp.MustCompile(`\s+#\s[^"']*$`)
 	spacing         = regexp.MustCompile(`"[^"]*"|'[^']*'|\s*=\s*|\s+`)
 	settingKey      = regexp.MustCompile(`^-{0,2}[A-Za-z][\w.-]*`)
-	// structure marks lines that a setting cannot move across: sections, blocks, includes, and rules that are tried in turn.
-	structure = regexp.MustCompile(`(?i)^\s*[\[<}]|[{:\\]$|^\s*(match|host|include\w*|source|if|else|fi|end\w*|allow|deny|accept|drop|reject|permit|return|exit)\b`)
+	// structure marks lines that a setting cannot move across: sections, blocks, and rules that are tried in turn.
+	structure = regexp.MustCompile(`(?i)^\s*[\[<}]|[{:\\]$|^\s*(match|host|if|else|fi|end\w*|allow|deny|accept|drop|reject|permit|return|exit)\b`)
+	// include reads another file, which may set the same key.
+	include = regexp.MustCompile(`(?i)^\s*([@!#%.$]?(include\w*|source)\b|\.\s)`)
+	// cronJob sees only the variables that are set above it.
+	cronJob = regexp.MustCompile(`^\s*(@[a-z]+|[\d*][\d*,/-]*( [\w*,/-]+){4}) \S`)
 )
 
 func isComment(line string) bool {
 	return commentLine.MatchString(line) && !directiveLine.MatchString(line)
 }
 
+func isScript(name, text string) bool {
+	return strings.HasPrefix(text, "#!") || path.Ext(name) == ".sh"
+}
+
+func isBarrier(line string) bool {
+	return structure.MatchString(line) || include.MatchString(line) || cronJob.MatchString(line)
+}
+
 // meaning returns the lines that say something, without comments and with plain spacing.
 func meaning(name, text string) []string {
 	indentCounts := slices.Contains([]string{".yaml", ".yml", ".py"}, path.Ext(name))
-	isScript := strings.HasPrefix(text, "#!") || path.Ext(name) == ".sh"
 	var lines []string
 	for line := range strings.Lines(text) {
 		body := strings.TrimSpace(trailingComment.ReplaceAllString(strings.TrimRight(line, "\r\n"), ""))
@@ -39,7 +50,7 @@ func meaning(name, text string) []string {
 			switch trimmed := strings.TrimSpace(found); {
 			case trimmed == "":
 				return " "
-			case trimmed == "=" && !isScript:
+			case trimmed == "=" && !isScript(name, text):
 				return trimmed
 			}
 			return found
@@ -78,7 +89,7 @@ func Assumptions(name, before, fixed, rendered string) ([]string, bool) {
 		assumed = append(assumed, "comments in "+name+" do not change its meaning")
 	}
 	if !slices.Equal(want, have) {
-		if strings.HasPrefix(fixed, "#!") || !movesHarmlessly(old, want, have, indents(name, fixed)) {
+		if isScript(name, fixed) || !movesHarmlessly(old, want, have, indents(name, fixed)) {
 			return nil, false
 		}
 		assumed = append(assumed, "the order of settings in "+name+" does not matter, as each moved one is set once and stays in its section")
@@ -133,7 +144,7 @@ func movesHarmlessly(old, want, have []string, depths map[string]int) bool {
 			if depths[other] < depths[line] || depths[other] > depths[line] && !isNew(other) || other == settingKey.FindString(other) && other[0] != '-' {
 				return false
 			}
-			if key == "" || structure.MatchString(line) || structure.MatchString(other) || strings.EqualFold(key, settingKey.FindString(other)) {
+			if key == "" || isBarrier(line) || isBarrier(other) || strings.EqualFold(key, settingKey.FindString(other)) {
 				return false
 			}
 		}

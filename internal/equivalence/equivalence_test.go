@@ -30,6 +30,12 @@ func TestHolds(t *testing.T) {
 		{"a Match block", "f", "Match User x|a 1", "b 1|Match User x|a 1", "Match User x|a 1|b 1", false},
 		{"a section marked by indentation", "f", "top x|  a 1|next y|  c 1", "top x|  a 1|next y|  b 1|  c 1", "top x|  a 1|  b 1|next y|  c 1", false},
 		{"a section marked by a word", "f", "a 1|defaults|c 1", "a 1|defaults|b 1|c 1", "a 1|b 1|defaults|c 1", false},
+		{"a script without #!", "f.sh", "echo $B", "B=1|echo $B", "echo $B|B=1", false},
+		{"MySQL's include", "f", "!includedir /d", "!includedir /d|a = 1", "a = 1|!includedir /d", false},
+		{"sudo's include", "f", "#includedir /d", "#includedir /d|Defaults x", "Defaults x|#includedir /d", false},
+		{"a shell's include", "f", ". /etc/x", ". /etc/x|A=1", "A=1|. /etc/x", false},
+		{"a cron job", "f", "*/5 * * * mon root x", "TZ=UTC|*/5 * * * mon root x", "*/5 * * * mon root x|TZ=UTC", false},
+		{"a cron job by its nickname", "f", "@daily root x", "TZ=UTC|@daily root x", "@daily root x|TZ=UTC", false},
 		{"rules that are tried in turn", "f", "deny all", "permit x|deny all", "deny all|permit x", false},
 	} {
 		lines := func(text string) string { return strings.ReplaceAll(text, "|", "\n") + "\n" }
