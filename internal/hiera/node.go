@@ -3,7 +3,6 @@ package hiera
 import (
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
 	"repair/internal/splice"
@@ -239,23 +238,18 @@ func (it *item) isMerge() bool {
 	return ok
 }
 
-// find returns the item that gives a key or an index its value, through aliases and merge keys.
-func (n *node) find(step string) *item {
+// find returns the item that gives a key its value, through aliases and merge keys.
+func (n *node) find(key string) *item {
 	switch {
-	case n == nil:
+	case n == nil, n.Kind == kindSequence:
 		return nil
 	case n.Kind == kindAlias:
-		return n.target.find(step)
-	case n.Kind == kindSequence:
-		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(n.items) {
-			return n.items[i]
-		}
-		return nil
+		return n.target.find(key)
 	}
 	for _, it := range slices.Backward(n.items) {
 		merged := []*node{it.value}
 		switch {
-		case !it.isMerge() && it.name() == step:
+		case !it.isMerge() && it.name() == key:
 			return it
 		case !it.isMerge():
 			continue
@@ -263,7 +257,7 @@ func (n *node) find(step string) *item {
 			merged = it.value.children
 		}
 		for _, hash := range merged {
-			if found := hash.find(step); found != nil {
+			if found := hash.find(key); found != nil {
 				return found
 			}
 		}
