@@ -145,16 +145,16 @@ func (p *Proposer) declared(d manifest.Declaration, gap diffmodel.Gap, near *cat
 
 // titleFor is the title of a new resource. A cron job that has none is called after its program.
 func titleFor(gap diffmodel.Gap) string {
-	command := gap.Name
 	if gap.Type != "Cron" || gap.Change.After.Attrs["named"] == "true" || gap.Change.After.Absent && gap.Change.Before.Attrs["named"] == "true" {
 		return gap.Name
 	}
-	for word := range strings.FieldsSeq(command) {
+	words := strings.Fields(gap.Name)
+	for _, word := range words {
 		if strings.HasPrefix(word, "/") {
 			return path.Base(word)
 		}
 	}
-	return strings.Join(strings.Fields(command)[:min(2, len(strings.Fields(command)))], " ")
+	return strings.Join(words[:min(2, len(words))], " ")
 }
 
 // fileAttributes completes a new file resource, stating what its neighbours state and what their defaults would get wrong.

@@ -67,6 +67,10 @@ func (p *Proposer) instanceLike(model *catalog.Resource, text, added string) []O
 			imitated = imitated.(value.Hash).With(attribute.Name, manifest.Code(b.file.Text(attribute.Value)))
 		}
 	}
+	// An argument that differs in one place is spelled out whole.
+	if holdsSecret("", imitated) {
+		return nil
+	}
 	return p.instance(b, model, title, imitated.(value.Hash))
 }
 

@@ -119,7 +119,7 @@ func (p *Proposer) removeTitle(list *catalog.Origin, r *catalog.Resource) []Opti
 // outOfList is giveOneTitle for a resource that a function declares from a list.
 func (p *Proposer) outOfList(r *catalog.Resource, attributes value.Hash) []Option {
 	title, at := p.declaration(r).Title, p.placeNear(r)
-	if title == nil || len(title.Inputs) == 0 || at == nil || holdsSecret("", attributes) {
+	if title == nil || len(title.Inputs) == 0 || at == nil {
 		return nil
 	}
 	d := manifest.Declaration{Type: strings.ToLower(r.Type), Title: r.Title}
@@ -127,6 +127,10 @@ func (p *Proposer) outOfList(r *catalog.Resource, attributes value.Hash) []Optio
 		if !slices.Contains(relationships, entry.Key) && !value.Equal(entry.Value, r.Title) {
 			d.Attributes = d.Attributes.With(entry.Key, spelled(entry.Key, entry.Value))
 		}
+	}
+	// The declaration spells out the values that stay too, which may have come from encrypted data.
+	if holdsSecret("", d.Attributes) {
+		return nil
 	}
 	what := fmt.Sprintf("Declare %s on its own with %s", r.Ref(), summary(attributes))
 	return together(single(at.declare(d), costSplit, what, at.location), p.removeTitle(title.Inputs[0], r))
