@@ -36,7 +36,7 @@ func Recover(ctx context.Context, o Options) (*Result, error) {
 	dir := crashed[len(crashed)-1]
 	s, err := session.Resume(ctx, dir)
 	if err != nil {
-		return nil, &source.Diagnostic{Summary: "cannot recover: " + err.Error(), Remedy: "Remove that folder, and try `repair capture`."}
+		return nil, &source.Diagnostic{Summary: "cannot recover: " + err.Error(), Remedy: "Recover it with the release that began it, or remove that folder and try `repair capture`."}
 	}
 	s.Output = cmp.Or(output, s.Output)
 	if _, err := os.Lstat(s.Output); output == "" && err == nil {

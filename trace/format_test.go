@@ -41,6 +41,27 @@ func TestFormat1StaysReadable(t *testing.T) {
 	}
 }
 
+// A field that is renamed would be read as empty, with no error.
+func TestFormat1LosesNoField(t *testing.T) {
+	for _, sample := range []string{sampleV1, "testdata/format-1-node.rec"} {
+		stored, err := os.ReadFile(sample)
+		must(t, err)
+		r, err := Open(sample)
+		must(t, err)
+		var again bytes.Buffer
+		must(t, r.write(&again))
+		want, err := unpack(bytes.NewReader(stored))
+		must(t, err)
+		got, err := unpack(&again)
+		must(t, err)
+		for name, member := range want {
+			if !bytes.Equal(got[name], member) {
+				t.Errorf("%s: %s is now\n%s\nand was\n%s", sample, name, got[name], member)
+			}
+		}
+	}
+}
+
 func TestAnyBytesSurviveTheFormat(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a.rec")
 	raw := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{"a", " ", "\n", "é", "\xff", "\xc3", "\U0010FE41", "\ufffd", `"`, `\`}), 1, 6),

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -41,6 +42,18 @@ func TestLoadAsPeopleSaveIt(t *testing.T) {
 		if _, got := c.Ignored(*change); got != want {
 			t.Errorf("%s: ignored is %t", change, got)
 		}
+	}
+}
+
+func TestTheFirstReleasesFileStillLoads(t *testing.T) {
+	t.Setenv("REPAIR_CONFIG", "testdata/config-1")
+	want := Config{
+		Watch:  []string{"/data/app/conf"},
+		Ignore: []Rule{{Pattern: "/etc/app/state"}, {Pattern: "*.generated"}, {diffmodel.Service, "puppet"}, {diffmodel.AuthorizedKey, "deploy@*"}},
+		Reveal: Patterns{"/etc/snmp/snmpd.conf"}, Withhold: Patterns{"/etc/**/customers.csv"}, LeaveAgent: true,
+	}
+	if got, err := Load(); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }
 

@@ -87,6 +87,25 @@ func TestUndoLeavesABranchThatMovedOn(t *testing.T) {
 	refused(t, err, "git revert")
 }
 
+func TestUndoTakesBackACommitOfFormat1(t *testing.T) {
+	dir, _ := newRepo(t)
+	gittest.Init(t, dir)
+	files, state := tree(t, dir), gitState(t, dir)
+	gittest.Run(t, dir, "checkout", "--quiet", "-b", "fix")
+	put(t, dir, "new/a.pp", "a\n")
+	gittest.CommitAll(t, dir)
+	path, err := journalPath(dir)
+	must(t, err)
+	put(t, "/", path, `{"format":1,"title":"t","files":[{"path":"new/a.pp","old":null,"new":"YQo="}],"folders":["new"],
+		"branch":"fix","previous":"refs/heads/production","commit":"`+gittest.Run(t, dir, "rev-parse", "HEAD")+`"}`)
+	_, err = Undo(t.Context(), dir)
+	must(t, err)
+	sameTree(t, dir, files)
+	if got := gitState(t, dir); got != state {
+		t.Errorf("git says %q, want %q", got, state)
+	}
+}
+
 func describe(p *Proposal) []string {
 	var changes []string
 	for _, c := range p.Patch {

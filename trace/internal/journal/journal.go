@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"encoding/gob"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io"
 	"os"
@@ -25,6 +26,9 @@ const (
 
 // ErrInUse reports a journal that a running process holds.
 var ErrInUse = errors.New("the session is still running")
+
+// ErrForeign reports a record that is intact and yet cannot be read. Such a journal is left as it is.
+var ErrForeign = errors.New("it was written by another version of repair")
 
 // Blob is the place of one content in the pack.
 type Blob struct{ Offset, Length int64 }
@@ -95,9 +99,12 @@ func Open[R any](dir string, visit func(R) (more bool)) (*Journal[R], error) {
 		}
 		body := make([]byte, length)
 		var record R
-		if _, err := io.ReadFull(in, body); err != nil || crc32.ChecksumIEEE(body) != binary.BigEndian.Uint32(header[4:]) ||
-			gob.NewDecoder(bytes.NewReader(body)).Decode(&record) != nil {
+		if _, err := io.ReadFull(in, body); err != nil || crc32.ChecksumIEEE(body) != binary.BigEndian.Uint32(header[4:]) {
 			break
+		}
+		if gob.NewDecoder(bytes.NewReader(body)).Decode(&record) != nil {
+			j.Close()
+			return nil, fmt.Errorf("%s: %w", dir, ErrForeign)
 		}
 		left -= headerSize + length
 		if !visit(record) {

@@ -292,6 +292,8 @@ func List(stateDirs []string) (crashed, running []string) {
 			switch {
 			case errors.Is(err, journal.ErrInUse):
 				running = append(running, dir)
+			case errors.Is(err, journal.ErrForeign):
+				crashed = append(crashed, dir)
 			case err == nil && begun:
 				j.Close()
 				crashed = append(crashed, dir)
