@@ -5,15 +5,8 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
-	"os/user"
-	"slices"
-	"strconv"
-	"strings"
-	"sync"
-	"time"
 
 	"repair/diffmodel"
-	"repair/trace/internal/host"
 	"repair/trace/internal/tree"
 )
 
@@ -132,103 +125,4 @@ func (a *analysis) explainWithheld(change *diffmodel.Change, before, after tree.
 		change.Before.Attrs = attrs{"xattrs": before.Xattrs + before.Label}
 		change.After.Attrs = attrs{"xattrs": after.Xattrs + after.Label}
 	}
-}
-
-func (a *analysis) owner(names accounts, e tree.Entry) string {
-	if name := names.owners[strconv.Itoa(int(e.UID))]; name != "" {
-		return name
-	}
-	return UserName(e.UID)
-}
-
-func (a *analysis) group(names accounts, e tree.Entry) string {
-	if name := names.groupNames[strconv.Itoa(int(e.GID))]; name != "" {
-		return name
-	}
-	return GroupName(e.GID)
-}
-
-// UserName is the name of the user with that number, or else the number.
-func UserName(uid uint32) string {
-	return lookUp("passwd", uid, func(id string) (string, error) {
-		found, err := user.LookupId(id)
-		if err != nil {
-			return "", err
-		}
-		return found.Username, nil
-	})
-}
-
-// GroupName is the name of the group with that number, or else the number.
-func GroupName(gid uint32) string {
-	return lookUp("group", gid, func(id string) (string, error) {
-		found, err := user.LookupGroupId(id)
-		if err != nil {
-			return "", err
-		}
-		return found.Name, nil
-	})
-}
-
-var accountNames sync.Map
-
-// lookUp falls back on getent, since a static program cannot ask a directory service itself.
-func lookUp(database string, number uint32, local func(id string) (string, error)) string {
-	id := strconv.Itoa(int(number))
-	if name, found := accountNames.Load(database + id); found {
-		return name.(string)
-	}
-	name, err := local(id)
-	if err != nil {
-		out, _ := host.Output(context.Background(), 2*time.Second, "getent", database, id)
-		if name = id; len(records(out, 3)) > 0 {
-			name = records(out, 3)[0][0]
-		}
-	}
-	accountNames.Store(database+id, name)
-	return name
-}
-
-// NoteOwners sets Package and Shipped in the states of the changes to paths.
-func NoteOwners(ctx context.Context, manager host.Manager, managed Managed, changes []*diffmodel.Change) {
-	wanted := map[string]bool{}
-	each := func(visit func(path string, state *diffmodel.State)) {
-		for _, c := range changes {
-			if c.Noise == "" && c.Before != nil && !c.Before.Absent && c.Before.Type != "" {
-				visit(cmp.Or(c.From, c.Name), c.Before)
-			}
-			if c.Noise == "" && c.After.Type != "" {
-				visit(c.Name, c.After)
-			}
-		}
-	}
-	each(func(path string, _ *diffmodel.State) {
-		for _, name := range append(ancestors(path), path) {
-			wanted[name] = true
-		}
-	})
-	if manager == nil || len(wanted) == 0 {
-		return
-	}
-	owners := manager.Owners(ctx, wanted)
-	each(func(path string, state *diffmodel.State) {
-		for _, name := range append([]string{path}, ancestors(path)...) {
-			if found := owners[name]; len(found) > 0 {
-				state.Package, state.Shipped = likeliest(found, name, managed), name == path
-				return
-			}
-		}
-	})
-}
-
-// likeliest chooses among the packages that share a directory: the base system's, one named like it, or a managed one.
-func likeliest(owners []string, dir string, managed Managed) string {
-	rank := func(name string) int {
-		return slices.Index([]bool{name == "base-files" || name == "filesystem", namedAfter(dir, name), managed.has("Package", name), true}, true)
-	}
-	return slices.MinFunc(owners, func(x, y string) int { return cmp.Or(rank(x)-rank(y), cmp.Compare(x, y)) })
-}
-
-func namedAfter(dir, name string) bool {
-	return slices.ContainsFunc(strings.FieldsFunc(dir, func(r rune) bool { return r == '/' || r == '.' }), oneOf(name))
 }

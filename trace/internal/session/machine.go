@@ -2,31 +2,19 @@ package session
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"reflect"
 	"slices"
 	"sync"
-	"time"
 
 	"repair/internal/catalog"
 	"repair/internal/packages"
-	"repair/internal/secret"
 	"repair/trace/internal/agent"
 	"repair/trace/internal/host"
 	"repair/trace/internal/tree"
 )
-
-// NodeSource gives the node's identity and facts.
-type NodeSource func(context.Context) (catalog.Node, error)
-
-type gatheredNode struct {
-	node catalog.Node
-	err  error
-}
 
 // Prepare completes the baseline. It has to return before the first command runs. If source is nil, the agent's own
 // facts are gathered, which goes on in the background.
@@ -148,43 +136,6 @@ func (s *Session) resumeMachine(ctx context.Context) {
 	}
 }
 
-// gather starts fetching the facts, unless the journal had them.
-func (s *Session) gather(ctx context.Context, source NodeSource) {
-	if source == nil && s.settings.Certname != "" {
-		source = s.settings.Node
-	}
-	if source == nil || s.node != nil || s.gathered != nil {
-		return
-	}
-	gathered := make(chan gatheredNode, 1)
-	s.gathered = gathered
-	cached := s.rawCatalog
-	go func() {
-		node, err := source(ctx)
-		if err == nil && s.Identified != nil {
-			s.Identified(node, cached)
-		}
-		gathered <- gatheredNode{node, err}
-	}()
-}
-
-func (s *Session) takeNode(got gatheredNode) {
-	s.node, s.gathered = &got.node, nil
-	if got.err != nil {
-		s.warn("The recording has no facts, so pass --facts when you use it: %s", secret.Mask(got.err.Error()))
-	} else if data, err := json.Marshal(got.node); err == nil {
-		s.write(record{Node: data})
-	}
-}
-
-func decodeNode(data []byte) *catalog.Node {
-	var node catalog.Node
-	if json.Unmarshal(data, &node) != nil {
-		return nil
-	}
-	return &node
-}
-
 // followMarkers has a scan made whenever dpkg or the agent starts or stops, which keeps their work apart from the operator's.
 func (s *Session) followMarkers(ctx context.Context) {
 	if s.watcher == nil {
@@ -276,39 +227,4 @@ func (s *Session) advance(changed host.State) {
 	if changed.Mounts != nil {
 		s.now.Mounts = changed.Mounts
 	}
-}
-
-// holdReason is unique to the session, which is how it knows its own lock.
-func (s *Session) holdReason() string {
-	return fmt.Sprintf("repair: %s is recording a hot-fix since %s; enable once it is in the code", s.Operator, s.Started.Format(time.RFC3339Nano))
-}
-
-func (s *Session) holdAgent() {
-	if reason, held := s.settings.Held(); held {
-		s.say("the Puppet agent was disabled already (%q); that lock is left alone.", reason)
-	} else if err := s.settings.Hold(s.holdReason()); err != nil {
-		s.say("the Puppet agent could NOT be held off, and may revert the fix: %v", err)
-	}
-}
-
-// SettleAgent releases the agent if this session holds it and keep is not set, and says how things stand.
-func (s *Session) SettleAgent(keep bool) string {
-	const release = "`puppet agent --enable`"
-	reason, held := s.settings.Held()
-	switch ours := reason == s.holdReason(); {
-	case s.settings.DisabledLock == "":
-		return ""
-	case !held && keep:
-		return "The Puppet agent is not held off: its next run may revert the fix."
-	case !held:
-		return "The Puppet agent is not held off."
-	case !ours:
-		return fmt.Sprintf("The Puppet agent is still disabled by a lock that this recording did not set (%q). %s releases it.", reason, release)
-	case keep:
-		return "The Puppet agent is STILL HELD OFF, so that it does not revert the fix. Once the patch is deployed, run " + release + "."
-	}
-	if err := s.settings.Release(s.holdReason()); err != nil {
-		return fmt.Sprintf("The Puppet agent is STILL HELD OFF (%v). Release it with %s.", err, release)
-	}
-	return "Nothing needs protecting, so the Puppet agent is released."
 }
