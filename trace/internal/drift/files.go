@@ -110,11 +110,13 @@ func (f *finder) file(r *catalog.Resource) {
 		expected.Group != actual.Group || expected.Target != actual.Target {
 		f.addPath(r.Name, &expected, actual)
 	}
-	if actual.Type == diffmodel.Directory && r.Flag("recurse", false) && r.Flag("purge", false) && r.Param("source") == nil {
-		f.findStrays(r)
-	} else if actual.Type == diffmodel.Directory && r.Param("source") != nil {
+	switch recurses := r.Flag("recurse", false); {
+	case actual.Type != diffmodel.Directory:
+	case r.Param("source") != nil:
 		f.skip(r, "its files come from a source")
-	} else if actual.Type == diffmodel.Directory && r.Flag("recurse", false) && r.Text("mode")+r.Text("owner")+r.Text("group") != "" {
+	case recurses && r.Flag("purge", false):
+		f.findStrays(r)
+	case recurses && r.Text("mode")+r.Text("owner")+r.Text("group") != "":
 		f.skip(r, "it sets the owner or mode of all that lies below it")
 	}
 }
