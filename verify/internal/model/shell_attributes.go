@@ -48,6 +48,8 @@ func chown(c *call) []step {
 	user, group, both := strings.Cut(c.operands[0], ":")
 	if c.name == "chgrp" {
 		user, group = "", user
+	} else if !both && strings.Contains(user, ".") {
+		c.refuse("chown may take a dot for a colon, which is not modelled")
 	}
 	return c.onAttributes(lang.Do(c.needAccount("user", user), c.needAccount("group", group)), func(p place) *lang.Stmt {
 		var owner, owningGroup *lang.Stmt

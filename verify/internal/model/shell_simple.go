@@ -28,7 +28,8 @@ func (c *call) options(plain, valued string) map[rune]string {
 	values := map[rune]string{}
 	for i := 0; i < len(c.args); i++ {
 		arg := c.args[i]
-		if long, ok := longOptions[arg]; ok {
+		// To cp, -p is short for another option.
+		if long, ok := longOptions[arg]; ok && (long != "p" || c.name != "cp") {
 			arg = "-" + long
 		}
 		if arg == "--" {
