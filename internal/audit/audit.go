@@ -31,8 +31,6 @@ type Request struct {
 	Evidence engine.Evidence
 	// Progress, if set, is told of each slow step that this takes.
 	Progress func(activity string)
-	// Amend, if set, may complete the verifier's options once the catalog is known.
-	Amend func(context.Context, *catalog.Catalog, *verify.Options) error
 }
 
 // Result is the analysis of one node.
@@ -71,11 +69,6 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	options := verify.Options{
 		Solver: solver, Packages: lists, OSFamily: lists.Distribution.Family,
 		Assume: request.Assume, Assert: request.Assert, QueryDir: request.QueryDir,
-	}
-	if request.Amend != nil {
-		if err := request.Amend(ctx, s.catalog, &options); err != nil {
-			return nil, err
-		}
 	}
 	verifier, stopLearning := s.analyzer(request, options)
 	defer stopLearning()

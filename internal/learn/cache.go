@@ -1,11 +1,19 @@
 package learn
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/google/renameio/v2"
+
+	"repair/internal/catalog"
 )
 
 // version is part of every key, so that no release takes another's way of learning for its own.
@@ -49,4 +57,55 @@ func (l *Learner) remember(key string, m *model) {
 	if data, err := json.Marshal(m); err == nil {
 		_ = renameio.WriteFile(filepath.Join(l.options.Cache, key+".json"), data, 0o600)
 	}
+}
+
+func digest(parts ...any) string {
+	data, _ := json.Marshal(parts) // These are texts and numbers.
+	return fmt.Sprintf("%.16x", sha256.Sum256(data))
+}
+
+// essence is what a resource does, without its place in the graph.
+func essence(r *catalog.Resource) []any {
+	params := r.Params
+	for _, key := range []string{"before", "require", "notify", "subscribe", "tag"} {
+		params = params.Without(key)
+	}
+	return []any{r.Ref(), params, r.Content}
+}
+
+// key names a command with its environment, and with the commands and accounts that come before it.
+func (s *site) key(subject *catalog.Resource) string {
+	parts, before := []any{version, s.root, essence(subject), s.versions[subject.Name]}, reach(s.earlier, subject.Ref())
+	for _, r := range s.cat.Resources {
+		if r.Type == "Exec" && before[r.Ref()] || subject.Type == "Exec" && (r.Type == "User" || r.Type == "Group") {
+			parts = append(parts, essence(r))
+		}
+	}
+	return digest(parts...)
+}
+
+// fingerprint changes with what the machine has at a path, and with what the catalog makes of it. It needs no sandbox.
+func (s *site) fingerprint(name string) string {
+	parts := []any{s.matters(name), s.shipped[name]}
+	for _, r := range s.named[name] {
+		parts = append(parts, essence(r))
+	}
+	for other := range s.named {
+		if path.Dir(other) == name {
+			parts = append(parts, digest(other))
+		}
+	}
+	slices.SortStableFunc(parts, func(a, b any) int { x, _ := a.(string); y, _ := b.(string); return strings.Compare(x, y) })
+	file := filepath.Join(cmp.Or(s.root, "/"), name)
+	switch info, err := os.Stat(file); {
+	case err != nil:
+	case !info.Mode().IsRegular():
+		parts = append(parts, info.Mode())
+	case within(name, "/usr") && !within(name, "/usr/local") || info.Size() > 1<<20:
+		parts = append(parts, info.Mode(), info.Size(), info.ModTime().UnixNano())
+	default:
+		data, _ := os.ReadFile(file)
+		parts = append(parts, info.Mode(), data)
+	}
+	return digest(parts...)
 }

@@ -76,7 +76,7 @@ func readDpkg(root string) (*Installed, error) {
 	if err != nil {
 		return nil, err
 	}
-	installed := &Installed{Manager: "dpkg", Packages: map[string]catalog.Package{}}
+	installed := &Installed{Packages: map[string]catalog.Package{}}
 	architectures := map[string]string{}
 	for fields := range stanzas(string(status)) {
 		state := fields["Status"]

@@ -18,15 +18,10 @@ import (
 	"repair/internal/catalog"
 )
 
-// ErrNoDatabase reports a machine that has neither dpkg nor rpm.
-var ErrNoDatabase = errors.New("found no dpkg or rpm database")
-
 // Installed is a machine's package database as it was when ReadInstalled ran.
 type Installed struct {
 	// Packages has each installed package by name, without its files.
 	Packages map[string]catalog.Package
-	// Manager is "dpkg" or "rpm".
-	Manager string
 
 	listFiles func(ctx context.Context, p *catalog.Package) error
 }

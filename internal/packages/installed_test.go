@@ -10,7 +10,7 @@ func TestThisMachinesDpkgDatabase(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if installed.Manager != "dpkg" {
+	if _, isDebian := installed.Packages["dpkg"]; !isDebian {
 		t.Skip("needs a machine of the Debian family")
 	}
 	found, err := installed.Describe(t.Context(), []string{"no-such-package", "dpkg"})

@@ -2,6 +2,7 @@ package packages
 
 import (
 	"context"
+	"errors"
 	"os/exec"
 	"slices"
 	"strings"
@@ -16,14 +17,13 @@ const (
 
 func readRPM(ctx context.Context, root string) (*Installed, error) {
 	if _, err := exec.LookPath("rpm"); err != nil {
-		return nil, ErrNoDatabase
+		return nil, errors.New("found no dpkg or rpm database")
 	}
 	headers, err := output(ctx, "", "rpm", "--root", root, "--query", "--all", "--queryformat", rpmHeaders)
 	if err != nil {
 		return nil, err
 	}
 	return &Installed{
-		Manager:  "rpm",
 		Packages: parseRPMHeaders(headers),
 		listFiles: func(ctx context.Context, p *catalog.Package) error {
 			files, err := output(ctx, "", "rpm", "--root", root, "--query", "--queryformat", rpmFiles, "--", p.Name)

@@ -14,13 +14,13 @@ import (
 	"repair/internal/source"
 )
 
-// DefaultTimeout bounds one query unless Options says otherwise.
-const DefaultTimeout = 30 * time.Second
+// defaultTimeout bounds one query unless Options says otherwise.
+const defaultTimeout = 30 * time.Second
 
 const (
 	// grace is how long Z3 may overrun its own timeout before it is killed.
 	grace      = time.Second
-	installZ3  = "Install it (Debian, Ubuntu: apt-get install z3; Fedora: dnf install z3; macOS: brew install z3)."
+	installZ3  = "Install it (Debian, Ubuntu: apt-get install z3; Fedora: dnf install z3)."
 	checkZ3    = "Check that `echo '(check-sat)' | z3 -in` prints sat, and that the machine has memory to spare."
 	startLimit = 10 * time.Second
 )
@@ -57,7 +57,7 @@ func NewZ3(options Options) (*Z3, error) {
 	}
 	z := &Z3{
 		program: program,
-		timeout: cmp.Or(max(options.Timeout, 0), DefaultTimeout),
+		timeout: cmp.Or(max(options.Timeout, 0), defaultTimeout),
 		slots:   make(chan struct{}, cmp.Or(max(options.Jobs, 0), runtime.NumCPU())),
 	}
 	z.life, z.end = context.WithCancel(context.Background())

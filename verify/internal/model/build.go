@@ -96,9 +96,6 @@ var registry = map[string]registration{}
 
 func register(name string, rank int, m model) { registry[name] = registration{rank, m} }
 
-// Types lists the types that have a model.
-func Types() []string { return slices.Sorted(maps.Keys(registry)) }
-
 const (
 	maxPasses = 32
 	maxNodes  = 300_000

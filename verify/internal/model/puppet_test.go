@@ -139,7 +139,7 @@ func TestModelsAgreeWithPuppet(t *testing.T) {
 		trials = slices.DeleteFunc(trials, func(trial *trial) bool { return !trial.compare(t, run, result.Stdout, actual) })
 	}
 	// Debian has no package of yumrepo, apt_key needs a key, a purge would reach into the other trials, and a stage is no step.
-	for _, name := range Types() {
+	for name := range registry {
 		if !covered[name] && !slices.Contains([]string{"Yumrepo", "Apt_key", "Resources", "Stage"}, name) {
 			t.Errorf("no scenario has a %s", name)
 		}

@@ -16,10 +16,10 @@ func init() { register("User", rankAccount, userModel) }
 var userSettings = []string{"uid", "comment", "home", "shell", "password", "expiry", "password_max_age", "password_min_age", "password_warn_days"}
 
 func homeOf(r *catalog.Resource) string {
-	if name(r) == "root" {
-		return cmp.Or(r.Text("home"), "/root")
+	if r.Name == "root" && r.Text("home") == "" {
+		return "/root"
 	}
-	return absolute("/", cmp.Or(r.Text("home"), "/home/"+name(r)))
+	return absolute("/", r.Home())
 }
 
 func (b *builder) home(user string) string {
