@@ -48,7 +48,7 @@ func chown(c *call) []step {
 	user, group, both := strings.Cut(c.operands[0], ":")
 	if c.name == "chgrp" {
 		user, group = "", user
-	} else if !both && strings.Contains(user, ".") {
+	} else if !both && strings.Contains(user, ".") && c.byName[[2]string{"User", user}] == nil {
 		c.refuse("chown may take a dot for a colon, which is not modelled")
 	}
 	return c.onAttributes(lang.Do(c.needAccount("user", user), c.needAccount("group", group)), func(p place) *lang.Stmt {
