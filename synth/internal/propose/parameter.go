@@ -167,6 +167,10 @@ func (p *Proposer) spread(r *catalog.Resource, o *catalog.Origin, w want) []Opti
 		if !ok {
 			continue
 		}
+		if place := placeByParameters(hash, r, o); place != nil {
+			options = append(options, p.follow(input, put(hash, place, w))...)
+			continue
+		}
 		path, cost := value.Path{o.Name}, 0
 		if _, byTitle := hash.Get(r.Title); byTitle {
 			path = value.Path{r.Title, o.Name}
@@ -181,6 +185,23 @@ func (p *Proposer) spread(r *catalog.Resource, o *catalog.Origin, w want) []Opti
 		}
 	}
 	return options
+}
+
+// placeByParameters finds a value in a hash that a function turned into resources, such as settings by section and name.
+// Each key on the way to it has become another parameter of the resource.
+func placeByParameters(hash value.Hash, r *catalog.Resource, o *catalog.Origin) value.Path {
+	if o.Given != catalog.BySpread {
+		return nil
+	}
+	foreign := func(key any) bool {
+		return !slices.ContainsFunc(r.Params, func(e value.Entry) bool { return e.Key != o.Name && value.Equal(e.Value, key) })
+	}
+	for _, path := range placesOf(o, hash) {
+		if len(path) > 1 && !slices.ContainsFunc(path, foreign) {
+			return path
+		}
+	}
+	return nil
 }
 
 // title changes a resource's title, or adds a resource like it.
