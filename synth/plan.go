@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/synth/internal/code"
@@ -136,19 +138,27 @@ func (r *round) plan(ctx context.Context, limit int) ([]*plan, error) {
 }
 
 // settle compiles plans. Each is then solved, or something has been learnt that rules it out.
-func (r *round) settle(ctx context.Context, plans []*plan) error {
-	trees := make([]*code.Tree, len(plans))
+func (r *round) settle(ctx context.Context, plans []*plan, best *plan) error {
+	trials, right := make([]trial, len(plans)), make([]bool, len(plans))
+	group, compiling := errgroup.WithContext(ctx)
 	for i, p := range plans {
-		trees[i] = p.tree
+		group.Go(func() (err error) {
+			trials[i], err = r.try(compiling, p.tree, catalog.Options{Graph: true})
+			p.catalog = trials[i].catalog
+			if right[i] = p.catalog != nil && r.captures(p.catalog, p.changes); right[i] && p == best {
+				r.announce(compiling, *p)
+			}
+			return err
+		})
 	}
-	trials, err := r.tryAll(ctx, trees, func(int) catalog.Options { return catalog.Options{Graph: true} })
-	if err != nil {
-		return err
-	}
+	err := group.Wait()
 	for i, p := range plans {
-		if p.catalog = trials[i].catalog; p.catalog != nil && r.captures(p.catalog, p.changes) {
+		if right[i] {
 			r.solved[p.text] = p
 		}
+	}
+	if err != nil {
+		return err
 	}
 	for i, p := range plans {
 		if r.solved[p.text] == nil {

@@ -31,6 +31,9 @@ const (
 type search struct {
 	Problem
 	target *diffmodel.Target
+	// gaps are those of the unpatched code.
+	gaps      []diffmodel.Gap
+	announced bool
 	// untried says, by change, what a budget left out.
 	untried map[string]string
 	// spent counts the probes for each subject, and under "" for all.
@@ -64,10 +67,10 @@ func Search(ctx context.Context, problem Problem) (*Result, error) {
 	bounded, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()
 
-	gaps := s.target.Gaps(problem.Baseline.Catalog)
-	r := s.newRound(code.Open(ctx, problem.Dir, problem.Puppet), 0, closable(gaps))
+	s.gaps = s.target.Gaps(problem.Baseline.Catalog)
+	r := s.newRound(code.Open(ctx, problem.Dir, problem.Puppet), 0, closable(s.gaps))
 	var plans []*plan
-	err := r.prepare(bounded, problem.Baseline.Catalog, gaps)
+	err := r.prepare(bounded, problem.Baseline.Catalog, s.gaps)
 	if err == nil {
 		plans, err = r.solve(bounded, limit)
 	}
@@ -79,6 +82,10 @@ func Search(ctx context.Context, problem Problem) (*Result, error) {
 	if plans, err = r.withNotify(ctx, plans, limit); err != nil {
 		return nil, err
 	}
+	return r.result(ctx, plans)
+}
+
+func (r *round) result(ctx context.Context, plans []*plan) (*Result, error) {
 	result := &Result{Choices: r.choices()}
 	for _, p := range plans {
 		candidate, err := r.candidate(ctx, p)
@@ -87,14 +94,25 @@ func Search(ctx context.Context, problem Problem) (*Result, error) {
 		}
 		result.Candidates = append(result.Candidates, candidate)
 	}
-	result.Unexplained = r.unexplained(gaps, result.Candidates)
-	for _, change := range slices.Sorted(maps.Keys(s.untried)) {
+	result.Unexplained = r.unexplained(r.gaps, result.Candidates)
+	for _, change := range slices.Sorted(maps.Keys(r.untried)) {
 		if len(plans) == 0 || !slices.Contains(plans[0].changes, change) {
-			result.NotTried = append(result.NotTried, s.untried[change])
+			result.NotTried = append(result.NotTried, r.untried[change])
 		}
 	}
-	warnOfRemainder(result, problem.Assessments)
+	warnOfRemainder(result, r.Assessments)
 	return result, nil
+}
+
+// announce hands out the best plan ahead of the others. It leaves the plan as it is, and any error to the final result.
+func (r *round) announce(ctx context.Context, best plan) {
+	if r.Early == nil || r.depth > 0 || r.announced {
+		return
+	}
+	r.announced = true
+	if result, err := r.result(ctx, []*plan{&best}); err == nil {
+		r.Early(result)
+	}
 }
 
 // closable names the changes that have no gap beyond all edits.
@@ -169,7 +187,7 @@ func (r *round) solve(ctx context.Context, limit int) ([]*plan, error) {
 		open := slices.DeleteFunc(slices.Clone(plans), func(p *plan) bool { return r.solved[p.text] != nil })
 		if len(open) > 0 {
 			r.report("Compiling %s", open[0].title())
-			err = r.settle(ctx, open)
+			err = r.settle(ctx, open, plans[0])
 		}
 		standing = nil
 		for _, p := range plans {
@@ -178,6 +196,7 @@ func (r *round) solve(ctx context.Context, limit int) ([]*plan, error) {
 			}
 		}
 		if len(plans) > 0 && r.solved[plans[0].text] != nil {
+			r.announce(ctx, *standing[0])
 			spare--
 		}
 		if err != nil || spare < 0 || !slices.ContainsFunc(open, func(p *plan) bool { return r.solved[p.text] == nil }) {

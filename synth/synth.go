@@ -30,6 +30,9 @@ type Problem struct {
 	Pinned []string
 	// Progress, if set, is told what the search is doing. It may be called from several goroutines.
 	Progress func(string)
+	// Early, if set, is given the best patch as soon as that has compiled, while the search goes on for alternatives.
+	// It is called once at most, and the final result may rank another patch first.
+	Early func(*Result)
 }
 
 // Result is what a search found.

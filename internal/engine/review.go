@@ -77,7 +77,7 @@ func (s *Session) startReview(request ReviewRequest) error {
 		}
 		return site, slices.Concat(change.Notes, warnings), err
 	}
-	s.propose = func(_ context.Context, current *round) (*proposals, error) {
+	s.propose = func(_ context.Context, current *round, _ func(*proposals)) (*proposals, error) {
 		return &proposals{list: []*proposal{reviewed(change, patched, request, current)}}, nil
 	}
 	s.update(s.ctx, s.restart)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -24,7 +25,11 @@ type round struct {
 	proposals   []*proposal
 	// unexplained is what the search gave up on.
 	unexplained []report.Unexplained
+	// final is false while only the best patch is known.
+	final bool
 }
+
+func (r *round) searched() bool { return r != nil && r.final }
 
 // proposals is the outcome of a search.
 type proposals struct {
@@ -34,40 +39,52 @@ type proposals struct {
 	choices     map[string][]report.Choice
 }
 
+// work finishes a round, or begins another if current is nil.
 func (s *Session) work(ctx context.Context, current *round) (err error) {
+	var ahead *earlyTrial
 	if current == nil {
-		if current, err = s.search(ctx); err != nil {
+		if current, ahead, err = s.search(ctx); err != nil {
 			return err
 		}
 	}
-	if err := s.verifyAll(ctx, current); err != nil {
+	if err := s.verifyAll(ctx, current, ahead); err != nil {
 		return err
 	}
 	return s.rehearseAll(ctx, current)
 }
 
-func (s *Session) search(ctx context.Context) (*round, error) {
-	current, err := s.prepare(ctx)
-	if err != nil {
-		return nil, err
+// search also returns the trial of the best patch, if that has begun already.
+func (s *Session) search(ctx context.Context) (current *round, ahead *earlyTrial, err error) {
+	if current, err = s.prepare(ctx); err != nil {
+		return nil, nil, err
 	}
 	s.working.Go(func() { current.site.prefetch(ctx) })
-	found, err := s.propose(ctx, current)
-	if err != nil {
-		return nil, err
-	}
+	found, err := s.propose(ctx, current, func(best *proposals) { ahead = s.tryEarly(ctx, current, best) })
 	s.update(ctx, func() {
-		s.round, current.unexplained = current, found.unexplained
-		for _, p := range found.list {
-			s.offer(p)
+		if err != nil || !ahead.leads(found) {
+			ahead.withdraw()
+			ahead, current.proposals, s.round, s.report.Candidates = nil, nil, nil, nil
 		}
+		if err != nil {
+			return
+		}
+		current.final = true
+		s.present(current, found)
 		for _, p := range s.edited {
 			s.offer(p.within(current))
 		}
-		s.report.Unexplained, s.report.NotTried = found.unexplained, found.notTried
-		s.report.Changes = withChoices(s.report.Changes, found.choices, s.chosen)
 	})
-	return current, ctx.Err()
+	return current, ahead, cmp.Or(err, ctx.Err())
+}
+
+// present shows what a search has found. The mutex is held.
+func (s *Session) present(current *round, found *proposals) {
+	s.round, current.unexplained = current, found.unexplained
+	for _, p := range found.list {
+		s.offer(p)
+	}
+	s.report.Unexplained, s.report.NotTried = found.unexplained, found.notTried
+	s.report.Changes = withChoices(s.report.Changes, found.choices, s.chosen)
 }
 
 // prepare compiles the baseline, if no earlier round has, and labels the changes.
@@ -145,7 +162,7 @@ func (r *round) newProposal(card report.Candidate, patch source.Patch) *proposal
 }
 
 // verifyAll runs the trials that are still open, the preferred one first.
-func (s *Session) verifyAll(ctx context.Context, current *round) error {
+func (s *Session) verifyAll(ctx context.Context, current *round, ahead *earlyTrial) error {
 	taken := map[string]bool{}
 	take := func() (next *proposal) {
 		s.update(ctx, func() {
@@ -167,13 +184,15 @@ func (s *Session) verifyAll(ctx context.Context, current *round) error {
 		return next
 	}
 	group, trialCtx := errgroup.WithContext(ctx)
+	if ahead != nil {
+		taken[ahead.card.ID] = true
+		context.AfterFunc(trialCtx, ahead.withdraw)
+		group.Go(func() error { return <-ahead.ended })
+	}
 	for range s.engine.pool.Jobs() {
 		group.Go(func() error {
 			for p := take(); p != nil; p = take() {
-				t := &trial{proposal: p, site: current.site, assessments: current.assessments, baseline: current.baseline}
-				t.publish = func(t *trial) { s.update(ctx, func() { s.show(t) }) }
-				t.progress = func(activity string) { s.doing(ctx, activity) }
-				if err := t.run(trialCtx); err != nil {
+				if err := s.try(trialCtx, current, p); err != nil {
 					return err
 				}
 			}
@@ -189,6 +208,13 @@ func (s *Session) verifyAll(ctx context.Context, current *round) error {
 		}
 	})
 	return nil
+}
+
+func (s *Session) try(ctx context.Context, current *round, p *proposal) error {
+	t := &trial{proposal: p, site: current.site, assessments: current.assessments, baseline: current.baseline}
+	t.publish = func(t *trial) { s.update(ctx, func() { s.show(t) }) }
+	t.progress = func(activity string) { s.doing(ctx, activity) }
+	return t.run(ctx)
 }
 
 func (s *Session) show(t *trial) {

@@ -20,7 +20,7 @@ type Session struct {
 	recording *trace.Recording
 	// newSite and propose are what differs between a search and a review.
 	newSite func(context.Context) (*site, []string, error)
-	propose func(context.Context, *round) (*proposals, error)
+	propose func(ctx context.Context, current *round, early func(*proposals)) (*proposals, error)
 	cleanup []func()
 	working sync.WaitGroup
 	// writing lets one write go at a time.
@@ -132,7 +132,10 @@ func (s *Session) resume() {
 	if s.site != nil {
 		s.report.Activity = "working"
 	}
-	current := s.round
+	var current *round
+	if s.round.searched() {
+		current = s.round
+	}
 	s.working.Go(func() {
 		err := s.work(ctx, current)
 		s.update(ctx, func() {

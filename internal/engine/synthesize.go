@@ -12,7 +12,7 @@ import (
 	"repair/synth"
 )
 
-func (s *Session) synthesize(ctx context.Context, current *round) (*proposals, error) {
+func (s *Session) synthesize(ctx context.Context, current *round, early func(*proposals)) (*proposals, error) {
 	if !slices.ContainsFunc(current.assessments, diffmodel.Assessment.NeedsCode) {
 		return &proposals{}, nil
 	}
@@ -27,33 +27,38 @@ func (s *Session) synthesize(ctx context.Context, current *round) (*proposals, e
 		Baseline: current.baseline, Assessments: current.assessments, Pinned: slices.Compact(current.pinned),
 		Scope: options.Scope, Limit: options.Limit, Budget: options.Budget,
 		Progress: func(activity string) { s.searching(ctx, activity) },
+		Early:    func(result *synth.Result) { early(current.proposalsOf(result, options.Scope)) },
 	})
 	if err != nil {
 		return nil, err
 	}
-	hide := newMasker(nil, current.baseline.Catalog)
+	return current.proposalsOf(result, options.Scope), nil
+}
+
+func (r *round) proposalsOf(result *synth.Result, scope string) *proposals {
+	hide := newMasker(nil, r.baseline.Catalog)
 	found := &proposals{notTried: hide.texts(result.NotTried), choices: map[string][]report.Choice{}}
 	for _, c := range result.Candidates {
-		p := current.newProposal(cardOf(c), site.followLinks(c.Patch))
+		p := r.newProposal(cardOf(c), r.site.followLinks(c.Patch))
 		if c.Catalog != nil && c.Catalog.Edges != nil {
 			p.compiled = c.Catalog
 		}
 		found.list = append(found.list, p)
 	}
-	if len(found.list) > 0 && !atScope(found.list[0].card.Scope, options.Scope) {
+	if len(found.list) > 0 && !atScope(found.list[0].card.Scope, scope) {
 		best := &found.list[0].card
-		best.Warnings = append(best.Warnings, fmt.Sprintf("No patch was found that keeps to --scope %s. This one's scope is: %s.", options.Scope, best.Scope))
+		best.Warnings = append(best.Warnings, fmt.Sprintf("No patch was found that keeps to --scope %s. This one's scope is: %s.", scope, best.Scope))
 	}
 	for _, u := range result.Unexplained {
 		found.unexplained = append(found.unexplained, report.Unexplained{Change: u.Change, Reason: hide.text(u.Reason), Remedy: hide.text(u.Remedy), Reverted: u.Reverted})
 	}
-	current.blameExporters(found.unexplained)
+	r.blameExporters(found.unexplained)
 	for change, edits := range result.Choices {
 		for _, edit := range edits {
 			found.choices[change] = append(found.choices[change], report.Choice{ID: edit.ID, Title: hide.text(edit.Title)})
 		}
 	}
-	return found, nil
+	return found
 }
 
 // atScope compares a candidate's scope with --scope. A level may also be the node's own, or the one that holds the source.
@@ -73,7 +78,7 @@ func atScope(scope, asked string) bool {
 // searching shows the search's own account of its work, unless that comes late.
 func (s *Session) searching(ctx context.Context, activity string) {
 	s.update(ctx, func() {
-		if s.round == nil && activity != "" && s.report.Activity != "" {
+		if !s.round.searched() && activity != "" && s.report.Activity != "" {
 			s.report.Activity = secret.Mask(activity)
 		}
 	})
