@@ -18,6 +18,7 @@ file { '/etc/app/shared.conf': ensure => file, mode => '0644' }
 -> file_line { 'level': path => '/etc/app/shared.conf', line => 'level = 1', match => '^level' }
 file { '/etc/app/tree': ensure => directory, recurse => true, mode => '0644' }
 file { '/etc/shadow': mode => '0640' }
+host { 'ledger': ip => '192.0.2.7', target => '/etc/app/hosts' }
 user { 'shop': ensure => present, shell => '/bin/sh' }
 exec { 'true': path => '/bin', refreshonly => true }
 `
@@ -133,7 +134,8 @@ func capturesDrift(s server) {
 }
 
 func capturesPartsOfFiles(s server) {
-	s.Write("/etc/repair/config", []byte("reveal /etc\n"), 0o644)
+	s.Write("/etc/repair/config", []byte("reveal /etc\nwithhold /etc/app/hosts\n"), 0o644)
+	s.Must("sed -i s/192.0.2.7/198.51.100.9/ /etc/app/hosts")
 	s.Must(`sed -i s/1/2/ /etc/app/shared.conf; chmod 600 /etc/app/shared.conf /etc/shadow; recorder -capture -o /run/fix.rec; chmod 640 /etc/shadow`)
 	r := s.recorded()
 	r.lists("file /etc/app/shared.conf", "file /etc/shadow")
@@ -141,6 +143,6 @@ func capturesPartsOfFiles(s server) {
 	if mode := r.change("file /etc/app/shared.conf").Before.Mode; mode != 0o644 {
 		s.Errorf("the mode was %o", mode)
 	}
-	contains(s, strings.Join(r.Warnings, "\n"), "File[/etc/app/tree]")
-	s.holdsNo("shop:!")
+	contains(s, strings.Join(r.Warnings, "\n"), "File[/etc/app/tree]", "a withhold rule matches its file: Host[ledger]")
+	s.holdsNo("shop:!", "198.51.100.9")
 }

@@ -101,11 +101,23 @@ func (f *finder) group(r *catalog.Resource) {
 }
 
 func (f *finder) entry(kind diffmodel.Kind, r *catalog.Resource, path string, table meaning.Table, wanted, defaults attrs) {
+	if f.withheld(r, path) {
+		return
+	}
 	if actual, certain := table.Find(r.Name); certain {
 		f.thing(diffmodel.Change{Kind: kind, Name: r.Name, In: path}, r, wanted, defaults, actual)
 	} else {
 		f.skip(r, "several lines have its name")
 	}
+}
+
+// withheld skips an entry of a table whose content the operator keeps out of recordings.
+func (f *finder) withheld(r *catalog.Resource, path string) bool {
+	matches := f.Config.Withhold.Matches(path)
+	if matches {
+		f.skip(r, "a withhold rule matches its file")
+	}
+	return matches
 }
 
 func target(r *catalog.Resource, usual string) string {
@@ -167,6 +179,9 @@ func (f *finder) authorizedKey(r *catalog.Resource) {
 
 func (f *finder) mount(r *catalog.Resource) {
 	path, point := target(r, "/etc/fstab"), filepath.Clean(r.Name)
+	if f.withheld(r, path) {
+		return
+	}
 	entry, certain := meaning.Fstab(readText(path)).Find(point)
 	if !certain {
 		f.skip(r, "several lines have its name")
