@@ -185,4 +185,9 @@ func (r *Resource) Ensured() string {
 }
 
 // Home is a user's home directory, or where useradd puts it by default.
-func (r *Resource) Home() string { return cmp.Or(r.Text("home"), "/home/"+r.Name) }
+func (r *Resource) Home() string {
+	if r.Name == "root" {
+		return cmp.Or(r.Text("home"), "/root")
+	}
+	return cmp.Or(r.Text("home"), "/home/"+r.Name)
+}

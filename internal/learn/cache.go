@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"repair/internal/cachedir"
 	"repair/internal/catalog"
 )
 
@@ -20,13 +21,7 @@ import (
 const version = 1
 
 // DefaultCache is the user's folder for learned models, or "" if there is none.
-func DefaultCache() string {
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return ""
-	}
-	return filepath.Join(dir, "repair", "learned")
-}
+func DefaultCache() string { return cachedir.Of("learned") }
 
 // recall returns a model of the command that was learned when all that it touched was as it is now, or nil.
 func (l *Learner) recall(site *site, key string) *model {

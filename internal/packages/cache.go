@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"repair/internal/cachedir"
 	"repair/internal/catalog"
 	"repair/internal/source"
 )
@@ -25,16 +26,7 @@ const (
 type Cache string
 
 // DefaultCache is $REPAIR_CACHE/packages, or else in the user's cache folder.
-func DefaultCache() Cache {
-	if dir := os.Getenv("REPAIR_CACHE"); dir != "" {
-		return Cache(filepath.Join(dir, "packages"))
-	}
-	dir, err := os.UserCacheDir()
-	if err != nil {
-		return ""
-	}
-	return Cache(filepath.Join(dir, "repair", "packages"))
-}
+func DefaultCache() Cache { return Cache(cachedir.Of("packages")) }
 
 // record is one file of the cache, and one line of a bundle.
 type record struct {

@@ -15,12 +15,7 @@ func init() { register("User", rankAccount, userModel) }
 
 var userSettings = []string{"uid", "comment", "home", "shell", "password", "expiry", "password_max_age", "password_min_age", "password_warn_days"}
 
-func homeOf(r *catalog.Resource) string {
-	if r.Name == "root" && r.Text("home") == "" {
-		return "/root"
-	}
-	return absolute("/", r.Home())
-}
+func homeOf(r *catalog.Resource) string { return absolute("/", r.Home()) }
 
 func (b *builder) home(user string) string {
 	if declared := b.byName[[2]string{"User", user}]; declared != nil {

@@ -1,0 +1,19 @@
+// Package cachedir says where the program keeps what it could work out again.
+package cachedir
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// Of returns the folder of that name in $REPAIR_CACHE, or else in the user's cache folder. It is "" if there is neither.
+func Of(name string) string {
+	if dir := os.Getenv("REPAIR_CACHE"); dir != "" {
+		return filepath.Join(dir, name)
+	}
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(dir, "repair", name)
+}
