@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -22,21 +23,34 @@ define site () {
 `, resources/2)})
 			e.options.Fleet = ""
 			request := puppet.Request{Code: puppet.Code{Dir: e.options.Repo}, Node: recordingOf().Node, Graph: true}
-			suggest(b, newEngine(b, nil), moreWorkers) // This warms the workers.
-			var compiling, searching time.Duration
-			for b.Loop() {
-				start := time.Now()
+			compile := func() {
 				_, err := puppettest.Pool(b).Compile(b.Context(), request)
 				must(b, err)
-				compiled := time.Now()
+			}
+			search := func() {
 				if _, r := suggest(b, e, moreWorkers); !r.Candidates[0].Verified {
 					b.Fatal(objections(&r.Candidates[0]))
 				}
-				compiling, searching = compiling+compiled.Sub(start), searching+time.Since(compiled)
+			}
+			search() // This warms the workers.
+			figures := map[string][]float64{}
+			for range 5 {
+				compiling, searching := seconds(compile), seconds(search)
+				for unit, figure := range map[string]float64{"s/compile": compiling, "s/search": searching, "compiles": searching / compiling} {
+					figures[unit] = append(figures[unit], figure)
+				}
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(searching.Seconds()/float64(b.N), "s")
-			b.ReportMetric(searching.Seconds()/compiling.Seconds(), "compiles")
+			for unit, all := range figures {
+				slices.Sort(all)
+				b.ReportMetric(all[len(all)/2], unit)
+			}
 		})
 	}
+}
+
+func seconds(do func()) float64 {
+	start := time.Now()
+	do()
+	return time.Since(start).Seconds()
 }
