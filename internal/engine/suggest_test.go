@@ -72,7 +72,7 @@ func TestAnEditedCandidateIsVerifiedAfresh(t *testing.T) {
 	wrong := revise("app::workers: 17\n")
 	equal(t, "with another value", blocking(wrong)[:2], "agrees failed", "reaches failed")
 
-	if err := s.Apply(wrong.ID, false); !errors.Is(err, ErrUnverified) || e.read(nodeData) != nil {
+	if err := s.Apply(wrong.ID, false); !errors.Is(err, errUnverified) || e.read(nodeData) != nil {
 		t.Fatalf("applying without an override: %v", err)
 	}
 	must(t, s.Apply(wrong.ID, true))

@@ -16,8 +16,7 @@ import (
 
 var errGone = &source.Diagnostic{Summary: "that patch is no longer on offer"}
 
-// ErrUnverified refuses to write a patch that is not verified.
-var ErrUnverified = errors.New("the patch is not verified")
+var errUnverified = errors.New("the patch is not verified")
 
 // Apply writes a candidate to the repo. One that is not verified needs override.
 func (s *Session) Apply(candidate string, override bool) error {
@@ -66,7 +65,7 @@ func (s *Session) pause(candidate string, override bool) (r *report.Report, paus
 		case c == nil:
 			err = errGone
 		case !c.Verified && !override:
-			err = ErrUnverified
+			err = errUnverified
 		default:
 			s.stop()
 			s.paused, s.report.Activity = true, ""
