@@ -4,7 +4,10 @@ set -eu
 read -r pid _ </proc/self/stat
 mount -t tmpfs -o mode=755 scratch "$1"
 mkdir "$1/changes" "$1/work" "$1/merged"
-mount -t overlay -o "lowerdir=/,upperdir=$1/changes,workdir=$1/work" overlay "$1/merged"
+# Overlays stack two deep at most, and the sandbox needs one. So under scripts/in-root, this one takes the layers of that.
+lower=/
+[ ! -d /run/changes ] || [ ! -d /run/pristine ] || lower=/run/changes:/run/pristine
+mount -t overlay -o "lowerdir=$lower,upperdir=$1/changes,workdir=$1/work" overlay "$1/merged"
 cd "$1/merged"
 
 mount -t proc proc proc
