@@ -46,15 +46,18 @@ func (s server) puppetRun() time.Duration {
 // inPuppetRuns reports the median time of what measure times, and its ratio to a Puppet run made just before.
 func (s server) inPuppetRuns(b *testing.B, measure func() time.Duration) {
 	const least = 5
-	var seconds, ratios []float64
+	var seconds, units, ratios []float64
 	for range max(b.N, least) {
 		unit, took := s.puppetRun(), measure()
 		seconds, ratios = append(seconds, took.Seconds()), append(ratios, took.Seconds()/unit.Seconds())
+		units = append(units, unit.Seconds())
 	}
+	slices.Sort(units)
 	slices.Sort(seconds)
 	slices.Sort(ratios)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(seconds[len(seconds)/2], "s")
+	b.ReportMetric(units[len(units)/2], "s/puppet-run")
 	b.ReportMetric(ratios[len(ratios)/2], "puppet-runs")
 }
 
