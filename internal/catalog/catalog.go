@@ -21,6 +21,8 @@ type Node struct {
 	// External is $trusted['external'], and ServerFacts is $server_facts. Only a server knows them.
 	External    value.Hash `json:"external,omitempty"`
 	ServerFacts value.Hash `json:"server_facts,omitempty"`
+	// Settings are those of the node's Puppet that change a compile, by their names in puppet.conf.
+	Settings value.Hash `json:"settings,omitempty"`
 	// Collected stands in for PuppetDB: it is what the node last collected from other nodes.
 	Collected []Collected `json:"collected,omitempty"`
 	// Classes and Parameters come from an external node classifier. Each class has a Hash of parameters, or nil.
