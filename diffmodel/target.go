@@ -14,6 +14,8 @@ type Baseline struct {
 	Catalog *catalog.Catalog
 	// Volatile is what differs between two compiles of that same code.
 	Volatile []catalog.Difference
+	// StoodIn is what differs once the code is compiled with other stand-ins.
+	StoodIn []catalog.Difference
 }
 
 // Gap is one way in which a catalog falls short of a change.
@@ -106,7 +108,7 @@ func (t *Target) gapsOf(c Change, in *index) []Gap {
 	case File, Directory, Link:
 		gaps = t.pathGaps(c.Name, c.Before, c.After, in)
 	default:
-		gaps = t.entryGaps(c, in)
+		gaps = keepingTokens(t.entryGaps(withTokens(c, t.base.resourceOf(c)), in))
 	}
 	for i := range gaps {
 		gaps[i].Change = c

@@ -47,6 +47,9 @@ func (t *Target) wantText(c Change) wantedText {
 	// The repo may be ahead of the machine. What it changed elsewhere in the file is not the operator's to undo.
 	if merged, ok := hunk.Merge(hunk.Lines(want.before), hunk.Lines(want.text), hunk.Lines(compiled)); ok && want.text != compiled {
 		want.text = strings.Join(merged, "")
+		if OnlyIn(want.before, compiled, LooseLines(t.baseline.StoodIn, r.Ref())) {
+			want.fixed = want.text
+		}
 	}
 	for _, d := range t.baseline.Volatile {
 		if d.Ref == r.Ref() && d.Old != nil && d.New != nil && d.Old.Content != nil && d.New.Content != nil {
@@ -58,7 +61,7 @@ func (t *Target) wantText(c Change) wantedText {
 	want.unsteady = slices.DeleteFunc(want.unsteady, func(line string) bool { return !slices.Contains(kept, line) })
 	lostToken := slices.ContainsFunc(sensitiveTokens.FindAllString(compiled, -1), func(token string) bool { return !strings.Contains(want.text, token) })
 	if placeholders.MatchString(want.text) || lostToken {
-		want.blocked = "a secret in it changed, and secrets are never written to the code"
+		want.blocked = secretChanged
 	}
 	return want
 }

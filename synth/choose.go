@@ -8,7 +8,6 @@ import (
 
 	"repair/internal/catalog"
 	"repair/internal/smt"
-	"repair/internal/value"
 	"repair/synth/internal/propose"
 )
 
@@ -30,23 +29,9 @@ type strategy struct {
 	why      string
 }
 
-// ownLevel reports whether a Hiera level is read by this node alone.
-func ownLevel(level *catalog.Level, node catalog.Node) bool {
-	if level == nil || !strings.Contains(level.Pattern, "%{") {
-		return false
-	}
-	for _, fact := range []string{"certname", "clientcert", "fqdn", "hostname"} {
-		if strings.Contains(level.Pattern, fact) {
-			return true
-		}
-	}
-	fqdn, _ := value.At(node.Facts, value.Path{"networking", "fqdn"})
-	return strings.Contains(level.File, node.Certname) || fqdn != nil && strings.Contains(level.File, value.Text(fqdn))
-}
-
 // strategies lists the trade-offs in the order in which their patches are ranked.
 func (s *search) strategies(levels []catalog.Level) ([]strategy, error) {
-	own := func(o *option) bool { return ownLevel(o.Level, s.Puppet.Node()) && o.Cost < propose.Doubtful }
+	own := func(o *option) bool { return s.isOwn(o.Level) && o.Cost < propose.Doubtful }
 	list := []strategy{
 		{name: "node", prefers: own, only: true, why: "data at this node's own level is enough, so no other node changes"},
 		{name: "source", prefers: func(o *option) bool { return !o.Override || o.Fresh && !own(o) }, why: "it changes each value where that is written"},
@@ -104,7 +89,7 @@ func (r *round) choose(ctx context.Context, st strategy, forbidden [][]*option) 
 		if st.only && !st.prefers(o) && !o.rejected && slices.Contains(r.Pinned, o.id()) {
 			return nil, nil
 		}
-		if o.rejected || len(o.covers) == 0 || st.only && !st.prefers(o) {
+		if o.rejected || len(o.covers) == 0 || r.needlessLiteral(o) || st.only && !st.prefers(o) {
 			continue
 		}
 		live, names[o] = append(live, o), fmt.Sprintf("e%d", i)
@@ -113,7 +98,7 @@ func (r *round) choose(ctx context.Context, st strategy, forbidden [][]*option) 
 			cost += weightScope * len(substantial(o.covers))
 		}
 		// Of several files that hold parts of a merged value, the node's own is not the source.
-		if st.name == "source" && ownLevel(o.Level, r.Puppet.Node()) {
+		if st.name == "source" && r.isOwn(o.Level) {
 			cost++
 		}
 		// The place in the list breaks ties, so that the answer does not depend on the solver.

@@ -32,7 +32,7 @@ func (r *round) choices() map[string][]Edit {
 	choices := map[string][]Edit{}
 	for _, o := range options {
 		for _, change := range o.changes() {
-			if !o.rejected && len(choices[change]) < most {
+			if !o.rejected && !r.needlessLiteral(o) && len(choices[change]) < most {
 				choices[change] = append(choices[change], o.edit())
 			}
 		}
@@ -69,8 +69,8 @@ func (r *round) candidate(ctx context.Context, p *plan) (Candidate, error) {
 
 // onlyShared says so where a patch edits shared data because no override for this node alone gives the value.
 func (r *round) onlyShared(p *plan) string {
-	own := func(o *option) bool { return ownLevel(o.Level, r.Puppet.Node()) }
-	if len(r.tree.Unreadable) > 0 || !slices.ContainsFunc(r.levels, func(level catalog.Level) bool { return ownLevel(&level, r.Puppet.Node()) }) {
+	own := func(o *option) bool { return r.isOwn(o.Level) }
+	if len(r.tree.Unreadable) > 0 || !slices.ContainsFunc(r.levels, func(level catalog.Level) bool { return r.isOwn(&level) }) {
 		return ""
 	}
 	for _, o := range p.options {
@@ -91,7 +91,7 @@ func (r *round) scopeOf(p *plan) string {
 	switch {
 	case slices.ContainsFunc(p.options, func(o *option) bool { return o.Level == nil || o.Level.File != level.File }):
 		return "source"
-	case ownLevel(level, r.Puppet.Node()):
+	case r.isOwn(level):
 		return "this node"
 	}
 	return "level " + level.Name

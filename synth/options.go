@@ -132,6 +132,18 @@ func (r *round) cheapest(g *goal) (best *option) {
 	return best
 }
 
+// needlessLiteral is whether an edit hard-codes a value of the site's data, while an edit of data may still do its work.
+func (r *round) needlessLiteral(o *option) bool {
+	if o.HardCodes == "" || !r.tree.Writable(o.HardCodes) {
+		return false
+	}
+	return !slices.ContainsFunc(substantial(o.covers), func(g *goal) bool {
+		return !slices.ContainsFunc(r.options, func(other *option) bool {
+			return other.EditsData && other.HardCodes == "" && !other.rejected && slices.Contains(other.covers, g)
+		})
+	})
+}
+
 // leads guesses values for the goals of a subject, the likeliest first.
 func (r *round) leads(s *subject, goals []*goal) []propose.Lead {
 	var leads []propose.Lead

@@ -38,6 +38,8 @@ type search struct {
 	untried map[string]string
 	// spent counts the probes for each subject, and under "" for all.
 	spent map[string]int
+	// own says of each Hiera file whether this node alone reads it.
+	own map[string]bool
 }
 
 // round searches from one tree: the repo, or a patch that has yet to be finished.
@@ -61,7 +63,7 @@ type round struct {
 
 // Search returns the best patches that it finds within the budget.
 func Search(ctx context.Context, problem Problem) (*Result, error) {
-	s := &search{Problem: problem, untried: map[string]string{}, spent: map[string]int{}}
+	s := &search{Problem: problem, untried: map[string]string{}, spent: map[string]int{}, own: map[string]bool{}}
 	s.target = diffmodel.NewTarget(problem.Assessments, problem.Baseline)
 	budget, limit := cmp.Or(problem.Budget, defaultBudget), cmp.Or(problem.Limit, defaultLimit)
 	bounded, cancel := context.WithTimeout(ctx, budget)
@@ -150,6 +152,7 @@ func (r *round) prepare(ctx context.Context, compiled *catalog.Catalog, gaps []d
 		return err
 	}
 	r.levels = traced.Provenance.Levels
+	r.findOwnLevels()
 	if r.strategies, err = r.search.strategies(r.levels); err != nil {
 		return err
 	}

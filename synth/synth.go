@@ -21,6 +21,8 @@ type Problem struct {
 	Dir         string
 	Baseline    diffmodel.Baseline
 	Assessments []diffmodel.Assessment
+	// Others are the certnames of the other nodes, as far as they are known.
+	Others []string
 	// Scope is "node", "source" or the name of a Hiera level. Empty ranks as a maintainer would.
 	Scope string
 	// Limit is the most candidates to return, and Budget the longest to search. Zero means a default.

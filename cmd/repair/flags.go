@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"repair/internal/config"
 	"repair/internal/engine"
 )
 
@@ -25,12 +26,13 @@ type commonFlags struct {
 	jobs     int
 	timeout  time.Duration
 	services engine.Services
+	site     config.Site
 }
 
 // bind adds the named flags to cmd, or all of them if none is named.
 func (f *commonFlags) bind(cmd *cobra.Command, names ...string) {
 	if len(names) == 0 {
-		names = []string{"repo", "node", "facts", "fleet", "json", "jobs", "timeout"}
+		names = []string{"repo", "node", "facts", "fleet", "setup", "json", "jobs", "timeout"}
 	}
 	f.jobs, f.timeout = min(runtime.GOMAXPROCS(0), 4), time.Minute
 	flags := cmd.Flags()
@@ -47,6 +49,8 @@ func (f *commonFlags) bind(cmd *cobra.Command, names ...string) {
 			flags.StringVar(&f.fleet, name, "", "a `folder` of CERTNAME.json fact files, one for each node")
 			_ = cmd.MarkFlagDirname(name)
 			f.bindServices(cmd)
+		case "setup":
+			f.bindSetup(cmd)
 		case "json":
 			flags.BoolVar(&f.json, name, false, "print the result as JSON")
 		case "jobs":

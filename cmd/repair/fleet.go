@@ -21,7 +21,9 @@ func (f *commonFlags) bindServices(cmd *cobra.Command) {
 // bindServer follows the flags that it rules out.
 func (f *commonFlags) bindServer(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.services.Server, "server", "", "have the Puppet Server at this `URL` compile two deployed environments, given as FROM..TO")
-	for _, local := range []string{"repo", "recording", "old-modules", "new-modules", "enc"} {
-		cmd.MarkFlagsMutuallyExclusive("server", local)
+	cmd.Flags().BoolVar(&f.services.OnServer, "on-server", false, "the same, with the server that the configuration names")
+	cmd.MarkFlagsMutuallyExclusive("server", "repo")
+	for _, local := range []string{"recording", "old-modules", "new-modules", "enc"} {
+		cmd.MarkFlagsMutuallyExclusive("server", "on-server", local)
 	}
 }

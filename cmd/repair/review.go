@@ -66,7 +66,7 @@ func (f *reviewFlags) open(name string) error {
 		f.request.Name, f.request.Patch = "standard input", os.Stdin
 		return nil
 	}
-	if f.services.Server != "" {
+	if f.services.Server != "" || f.services.OnServer {
 		return nil
 	}
 	file, err := os.Open(name)

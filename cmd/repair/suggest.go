@@ -71,7 +71,7 @@ func (f *searchFlags) validate(cmd *cobra.Command) error {
 }
 
 func (f *commonFlags) options() engine.Options {
-	return engine.Options{Repo: f.repo, Node: f.node, Facts: f.facts, Fleet: f.fleet, Jobs: f.jobs, Timeout: f.timeout, Services: f.services}
+	return engine.Options{Repo: f.repo, Node: f.node, Facts: f.facts, Fleet: f.fleet, Jobs: f.jobs, Timeout: f.timeout, Services: f.services, Setup: f.site.Server}
 }
 
 func (f *searchFlags) start() (*engine.Engine, error) {

@@ -48,7 +48,7 @@ Exits 0 if there is no finding, 1 if there is one, and 2 on an error.`,
 		},
 		RunE: f.run,
 	}
-	f.bind(cmd, "repo", "node", "facts", "json", "timeout")
+	f.bind(cmd, "repo", "node", "facts", "setup", "json", "timeout")
 	bindEvidence(cmd, &f.request.Evidence, "each witness")
 	flags := cmd.Flags()
 	flags.StringVar(&f.request.Catalog, "catalog", "", "an agent's cached catalog `file`, in place of code")
@@ -69,6 +69,7 @@ Exits 0 if there is no finding, 1 if there is one, and 2 on an error.`,
 func (f *verifyFlags) complete(args []string) (err error) {
 	r := &f.request
 	r.Code, r.Node, r.Facts, r.Timeout, r.Lists.Cache = f.repo, f.node, f.facts, f.timeout, packages.DefaultCache()
+	r.Setup = f.site.Server
 	if len(args) == 1 {
 		if f.repo != "" || r.Catalog != "" {
 			return errors.New("give a manifest, --repo or --catalog, and only one of them")

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"repair/internal/catalog"
+	"repair/internal/config"
 	"repair/internal/engine"
 	"repair/internal/packages"
 	"repair/internal/smt"
@@ -20,6 +21,7 @@ type Request struct {
 	// Code is a manifest or a control repo; the repo at hand by default. Catalog, if set, is a cached catalog to take in its place.
 	Code, Catalog string
 	Node, Facts   string
+	Setup         config.Server
 	Timeout       time.Duration
 	// Lists says where package lists come from. Run adds the node's facts.
 	Lists          packages.Options

@@ -11,8 +11,8 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/packages"
 	"repair/internal/puppet"
+	"repair/internal/setup"
 	"repair/internal/source"
-	"repair/internal/worktree"
 )
 
 // subject is the node and its catalog, with the code if there is any.
@@ -72,7 +72,7 @@ func ReadFacts(ctx context.Context, path string) (node catalog.Node, err error) 
 }
 
 func (s *subject) loadCode(ctx context.Context, request Request) (err error) {
-	if s.code.Dir, s.code.Manifest, err = worktree.Find(request.Code, ""); err != nil {
+	if s.code, err = setup.Code(request.Code, "", request.Setup); err != nil {
 		return err
 	}
 	if s.pool, err = puppet.NewPool(puppet.Options{Jobs: 1, Timeout: request.Timeout}); err != nil {
@@ -87,8 +87,14 @@ func (s *subject) loadCode(ctx context.Context, request Request) (err error) {
 		return err
 	}
 	s.node.Certname = cmp.Or(request.Node, s.node.Certname)
-	s.catalog, err = s.compile(ctx, nil)
-	return err
+	if s.node, err = setup.Classified(ctx, s.pool, s.code, s.node, request.Timeout); err != nil {
+		return err
+	}
+	if s.catalog, err = s.compile(ctx, nil); err != nil {
+		return setup.Explain(ctx, s.pool, s.code, s.node, err)
+	}
+	s.notes = append(s.notes, setup.Lacks(s.catalog.Lacking)...)
+	return nil
 }
 
 func (s *subject) compile(ctx context.Context, overlay source.Overlay) (*catalog.Catalog, error) {

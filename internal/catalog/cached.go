@@ -26,7 +26,12 @@ var namevars = map[string]string{"File": "path", "Concat_file": "path", "Tidy": 
 var tokenKey = []byte(rand.Text())
 
 type cachedCatalog struct {
-	Name      string
+	Name        string
+	Environment string
+	CodeID      string `json:"code_id"`
+	Version     value.JSON
+	// Metadata has the checksum of each file that a static catalog copies, by its title.
+	Metadata  map[string]struct{ Checksum struct{ Value string } }
 	Resources []cachedResource
 	Edges     []struct{ Source, Target string }
 	// Data wraps the catalogs that Puppet 3 wrote.
@@ -52,7 +57,7 @@ func ReadCached(data []byte) (*Catalog, error) {
 			Remedy:  "An agent keeps its catalog in $(puppet config print client_datadir)/catalog/CERTNAME.json.",
 		}
 	}
-	cat := &Catalog{Certname: cached.Name}
+	cat := &Catalog{Certname: cached.Name, Environment: cached.Environment, CodeID: cached.CodeID, Version: value.Text(cached.Version.Value)}
 	containers := map[string][]string{}
 	contains := map[string]bool{}
 	for _, edge := range cached.Edges {
@@ -65,6 +70,9 @@ func ReadCached(data []byte) (*Catalog, error) {
 		r.Native = r.Native && !contains[r.Ref()]
 		if within := containers[r.Ref()]; len(within) > 0 {
 			r.Container = within[len(within)-1]
+		}
+		if sum, ok := strings.CutPrefix(cached.Metadata[r.Title].Checksum.Value, "{sha256}"); ok && r.Type == "File" && r.Content != nil {
+			r.Content.SourceDigest = sum
 		}
 		tags[r] = raw.Tags
 		cat.Resources = append(cat.Resources, r)

@@ -56,8 +56,13 @@ type Catalog struct {
 	// Read lists the repo's files that the compile read, or looked for and missed. An entry that ends in a slash
 	// stands for a folder that was searched.
 	Read []string `json:"read,omitempty"`
-	// Notes say where the compile had to stand in for a server, as with exported resources or encrypted data.
+	// Notes say where the compile had to stand in for PuppetDB.
 	Notes []string `json:"notes,omitempty"`
+	Lacking
+	// Environment, CodeID and Version are set in a server's catalog. They may tell which code it was compiled from.
+	Environment string `json:"-"`
+	CodeID      string `json:"-"`
+	Version     string `json:"-"`
 	// Provenance is set if it was asked for.
 	Provenance *Provenance `json:"provenance,omitempty"`
 
@@ -66,7 +71,14 @@ type Catalog struct {
 }
 
 // CompileError is why Puppet gave no catalog for some code.
-type CompileError struct{ source.Diagnostic }
+type CompileError struct {
+	source.Diagnostic
+	Lacking
+	// AbsentModulePath lists the folders of the module path that are not there.
+	AbsentModulePath []string `json:"absent_modulepath"`
+	// Suspect names the stand-in whose type may be at fault.
+	Suspect string `json:"suspect"`
+}
 
 func (e *CompileError) Unwrap() error { return &e.Diagnostic }
 
@@ -112,6 +124,8 @@ type Content struct {
 	Unknown string `json:"unknown,omitempty"`
 	// Source is the module's file or directory that `source` names.
 	Source string `json:"source,omitempty"`
+	// SourceDigest is the SHA-256 that a static catalog gives for that file.
+	SourceDigest string `json:"-"`
 	// Fragments are the references of a concat_file's fragments, in the order of their text.
 	Fragments []string `json:"fragments,omitempty"`
 	// Tree holds the files of a source that is a directory, by their path inside it.

@@ -28,7 +28,7 @@ type Probe struct {
 type Provenance struct {
 	Declarations map[string]*Declaration
 	Conditionals []Conditional
-	// Levels are the environment's Hiera files for this node, first to last, whether they exist or not.
+	// Levels are the Hiera files that this node reads, whether they exist or not. Those of modules come last.
 	Levels []Level
 }
 
@@ -64,6 +64,8 @@ type Level struct {
 	File    string `json:"file"`
 	Pattern string `json:"pattern"`
 	Backend string `json:"backend"`
+	// Module is set for a level of a module's own hierarchy.
+	Module string `json:"module"`
 }
 
 // OriginKind is the sort of step that gave a value.
@@ -82,7 +84,9 @@ const (
 	Parameter OriginKind = "parameter" // of Resource
 	Title     OriginKind = "title"     // of Resource
 	Lookup    OriginKind = "lookup"    // Name is the key; Inputs are the lookups that its data interpolates
-	Computed  OriginKind = "computed"  // by a function, an operator, Ruby or a binding, from Inputs
+	Computed  OriginKind = "computed"  // by a function, an operator, Ruby or a binding, from Inputs and Files
+	FileText  OriginKind = "file text" // of File, which a function read
+	FileData  OriginKind = "file data" // the same, read as YAML or JSON
 )
 
 // Given is how a parameter got its value.
@@ -123,6 +127,10 @@ type Origin struct {
 	Hits     []string `json:"hits"`
 	Merge    string   `json:"merge"`
 	Knockout string   `json:"knockout"`
+	// Levels are those that a lookup went through, in order, each with its file for that key.
+	Levels []*Level `json:"-"`
+	// Files are those that a function read.
+	Files []string `json:"files"`
 }
 
 // Part is a stretch of a string's or a template's output: literal text, or what Origin gave.
@@ -141,6 +149,7 @@ func (p *Provenance) UnmarshalJSON(data []byte) error {
 			ValueAt  int   `json:"value"`
 			InputsAt []int `json:"inputs"`
 			TestsAt  []int `json:"tests"`
+			LevelsAt []int `json:"levels"`
 			PartsAt  []struct {
 				Text   string
 				Origin *int
@@ -179,6 +188,9 @@ func (p *Provenance) UnmarshalJSON(data []byte) error {
 	for i := range wire.Origins {
 		o := &wire.Origins[i]
 		o.Value, o.Inputs, o.Tests = wire.Values[o.ValueAt].Value, many(o.InputsAt), many(o.TestsAt)
+		for _, at := range o.LevelsAt {
+			o.Levels = append(o.Levels, &wire.Levels[at])
+		}
 		for _, part := range o.PartsAt {
 			o.Parts = append(o.Parts, Part{Text: part.Text, Origin: one(part.Origin), At: part.At})
 		}

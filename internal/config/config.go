@@ -1,4 +1,4 @@
-// Package config reads the operator's lasting settings: one keyword and its value on each line.
+// Package config reads the lasting settings of an operator and of a repo: one keyword and its value on each line.
 package config
 
 import (
@@ -17,6 +17,9 @@ import (
 
 const maxSize = 1 << 20
 
+// userKeywords are those that no repo may use.
+var userKeywords = []string{"watch", "ignore", "reveal", "withhold", "hold-agent", "trust-host"}
+
 // Config is the sum of the configuration files.
 type Config struct {
 	// Watch lists further folders and files to cover.
@@ -27,6 +30,10 @@ type Config struct {
 	Reveal, Withhold Patterns
 	// LeaveAgent is set where the Puppet agent is not to be held off.
 	LeaveAgent bool
+	// Site overrules what a repo says of itself.
+	Site Site
+	// Trusted are the hosts that a repo may name as its PuppetDB or server.
+	Trusted []string
 }
 
 // Rule matches changes: paths, or else the things of one kind by their name.
@@ -71,26 +78,34 @@ func Paths() []string {
 func Load() (Config, error) {
 	var c Config
 	for _, path := range Paths() {
-		text, err := readSmall(path)
-		if errors.Is(err, fs.ErrNotExist) && os.Getenv("REPAIR_CONFIG") == "" {
-			continue
-		} else if err != nil {
-			return c, &source.Diagnostic{Summary: "cannot read the configuration: " + err.Error(), Remedy: "Mend the file, or set REPAIR_CONFIG=/dev/null to do without."}
-		}
-		for number, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
-			keyword, value := cutWord(line)
-			if keyword == "" || keyword[0] == '#' {
-				continue
-			}
-			if err := c.Set(keyword, value); err != nil {
-				return c, &source.Diagnostic{
-					Location: source.Location{File: path, Line: number + 1}, Summary: err.Error(),
-					Remedy: "Mend the line, or set REPAIR_CONFIG=/dev/null to do without the file.",
-				}
-			}
+		err := readFile(path, c.Set, "Mend it, or set REPAIR_CONFIG=/dev/null to do without the file.")
+		if errors.Is(err, fs.ErrNotExist) && os.Getenv("REPAIR_CONFIG") != "" {
+			return c, &source.Diagnostic{Summary: "cannot read the configuration: " + err.Error(), Remedy: "Check REPAIR_CONFIG."}
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return c, err
 		}
 	}
 	return c, nil
+}
+
+// readFile passes each setting of a file to set. Any error but a missing file is a *source.Diagnostic.
+func readFile(path string, set func(keyword, value string) error, remedy string) error {
+	text, err := readSmall(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return err
+	} else if err != nil {
+		return &source.Diagnostic{Summary: "cannot read the configuration: " + err.Error(), Remedy: remedy}
+	}
+	for number, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
+		keyword, value := cutWord(line)
+		if keyword == "" || keyword[0] == '#' {
+			continue
+		}
+		if err := set(keyword, value); err != nil {
+			return &source.Diagnostic{Location: source.Location{File: path, Line: number + 1}, Summary: err.Error(), Remedy: remedy}
+		}
+	}
+	return nil
 }
 
 func readSmall(path string) (string, error) {
@@ -140,8 +155,16 @@ func (c *Config) Set(keyword, value string) error {
 			return fmt.Errorf("hold-agent is yes or no, not %q", value)
 		}
 		c.LeaveAgent = value == "no"
+	case "trust-host":
+		if value == "" || strings.ContainsAny(value, "/ \t") {
+			return fmt.Errorf("trust-host takes one host's name, not %q", value)
+		}
+		c.Trusted = append(c.Trusted, strings.ToLower(value))
 	default:
-		return fmt.Errorf("%q is no setting; they are watch, ignore, reveal, withhold and hold-agent", keyword)
+		if !slices.Contains(siteKeywords, keyword) {
+			return fmt.Errorf("%q is no setting; they are %s", keyword, strings.Join(slices.Concat(userKeywords, siteKeywords), ", "))
+		}
+		return c.Site.Set(keyword, value)
 	}
 	return nil
 }

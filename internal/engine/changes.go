@@ -12,7 +12,6 @@ import (
 	"repair/internal/report"
 	"repair/internal/secret"
 	"repair/internal/textdiff"
-	"repair/internal/value"
 )
 
 // describe shows a change as the recording has it.
@@ -85,54 +84,6 @@ func labelled(changes []report.Change, assessments []diffmodel.Assessment, hide 
 		changes[i].Label, changes[i].Reason, changes[i].Resource = labelOf(a), hide.text(a.Reason), hide.text(a.Resource)
 	}
 	return changes
-}
-
-// staleness warns where the checkout gives the node another catalog than the one that it last ran.
-func staleness(cached, baseline *catalog.Catalog, volatile []catalog.Difference) []string {
-	if cached == nil {
-		return nil
-	}
-	var differing []string
-	for _, d := range catalog.Diff(cached, baseline) {
-		isVolatile := slices.ContainsFunc(volatile, func(v catalog.Difference) bool {
-			return v.Ref == d.Ref || v.Params == nil && cmp.Or(v.Old, v.New).Type == cmp.Or(d.Old, d.New).Type
-		})
-		switch {
-		case isVolatile:
-		case d.Old == nil:
-			differing = append(differing, "adds "+placed(d.New))
-		case d.New == nil:
-			differing = append(differing, "lacks "+d.Ref)
-		default:
-			if names := slices.DeleteFunc(d.Params, func(name string) bool { return !reallyDiffers(d.Old, d.New, name) }); len(names) > 0 {
-				differing = append(differing, fmt.Sprintf("changes %s of %s", strings.Join(names, " and "), placed(d.New)))
-			}
-		}
-	}
-	if len(differing) == 0 {
-		return nil
-	}
-	return []string{"This checkout is not the code that the server last ran, or its facts have changed since. The checkout " + report.Few(differing) +
-		".\nThe patches are right for this checkout. Check out the deployed revision if that is not what you want."}
-}
-
-func placed(r *catalog.Resource) string {
-	if r.File == "" {
-		return r.Ref()
-	}
-	return fmt.Sprintf("%s (%s)", r.Ref(), r.Location)
-}
-
-// reallyDiffers compares a parameter, given that a cached catalog leaves out names and sources and has its secrets redacted.
-func reallyDiffers(cached, compiled *catalog.Resource, name string) bool {
-	was, is := value.Text(cached.Param(name)), value.Text(compiled.Param(name))
-	if name == "content" && compiled.Content != nil && compiled.Content.Bytes != nil && was != "" {
-		is = string(compiled.Content.Bytes)
-	}
-	opaque := func(text string) bool {
-		return strings.Contains(text, "<redacted") || strings.Contains(text, catalog.SensitivePrefix) || strings.Contains(text, catalog.DeferredPrefix)
-	}
-	return was != is && !opaque(was) && !opaque(is) && (cached.Param(name) != nil || is != compiled.Title && is != compiled.Name && compiled.Param(name) != nil)
 }
 
 // assess labels the changes. Toggling takes in one that was made in the background, and leaves out any other.

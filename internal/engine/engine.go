@@ -8,8 +8,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"repair/internal/config"
 	"repair/internal/learn"
 	"repair/internal/puppet"
+	"repair/internal/setup"
 	"repair/internal/smt"
 	"repair/internal/worktree"
 )
@@ -28,6 +30,8 @@ type Options struct {
 	LeaveOut, TakeIn []string
 	Evidence
 	Services
+	// Setup overrules what the repo and the user's configuration say of the server.
+	Setup config.Server
 }
 
 // Engine holds the child processes.
@@ -40,24 +44,50 @@ type Engine struct {
 	learning sync.Once
 	ahead    atomic.Pointer[headStart]
 	remote
+	// encHome is the repo, if the ENC is its own and so has to be confined to it.
+	encHome string
+	// warnings are about settings that were not followed.
+	warnings []string
 }
 
 // Start launches the Puppet workers, which load while the caller goes on.
 func Start(options Options) (*Engine, error) {
-	remote, err := connect(options)
+	e := &Engine{options: options}
+	err := e.configure()
 	if err != nil {
 		return nil, err
 	}
-	pool, err := remote.newPool(options)
-	if err != nil {
+	if e.remote, err = connect(e.options); err != nil {
 		return nil, err
 	}
-	solver, err := smt.NewZ3(smt.Options{Jobs: options.Jobs, Timeout: options.Timeout})
-	if err != nil {
-		pool.Close()
+	if e.pool, err = e.newPool(options); err != nil {
 		return nil, err
 	}
-	return &Engine{options: options, pool: pool, solver: solver, remote: remote}, nil
+	if e.solver, err = smt.NewZ3(smt.Options{Jobs: options.Jobs, Timeout: options.Timeout}); err != nil {
+		e.pool.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+// configure fills in the services that the command line does not name. A missing repo is for whoever needs one to report.
+func (e *Engine) configure() error {
+	o := &e.options
+	dir, _, _ := worktree.Find(o.Repo, o.Environment)
+	site, err := setup.Load(dir, config.Site{ENC: o.ENC, Fleet: o.Fleet, PuppetDB: o.PuppetDB, ServerURL: o.Server})
+	if err != nil {
+		return err
+	}
+	o.Fleet, o.PuppetDB, e.warnings = site.Fleet, site.PuppetDB, site.Warnings
+	if o.OnServer {
+		if o.Server, err = site.ServerToAsk(); err != nil {
+			return err
+		}
+	}
+	if o.Server == "" {
+		o.ENC, e.encHome = site.ENC, site.ENCHome
+	}
+	return nil
 }
 
 // Close ends every child process.
@@ -70,8 +100,7 @@ func (e *Engine) Close() {
 }
 
 func (e *Engine) code(environment string) (puppet.Code, error) {
-	dir, manifest, err := worktree.Find(e.options.Repo, environment)
-	return puppet.Code{Dir: dir, Manifest: manifest}, err
+	return setup.Code(e.options.Repo, environment, e.options.Setup)
 }
 
 // lazy is a value that is worked out once. An attempt that was cancelled does not count.

@@ -13,6 +13,7 @@ import (
 
 	"repair/internal/catalog"
 	"repair/internal/report"
+	"repair/internal/setup"
 	"repair/internal/textdiff"
 	"repair/verify"
 )
@@ -54,6 +55,10 @@ type comparison struct {
 	// exports are the changes to what it exports.
 	exports         []report.Resource
 	collects, notes []string
+	// doubts are the checks that rest on what this machine lacks.
+	doubts []report.Check
+	// fault is why a broken node does not compile.
+	fault error
 	// before and after are nil where they were not needed, or there is no catalog.
 	before, after *verify.Report
 }
@@ -110,20 +115,25 @@ func (t *trial) compare(ctx context.Context, n *node) (comparison, error) {
 		return c, baselineErr
 	}
 	patched, err := baseline, error(nil)
-	if v := t.version(); baseline == nil || t.copied != nil || slices.ContainsFunc(slices.Collect(maps.Keys(v.overlay)), baseline.DependsOn) {
-		patched, err = t.site.compileGraph(ctx, v, n, baseline)
+	if baseline == nil || t.mayChange(baseline) {
+		patched, err = t.site.compileGraph(ctx, t.version(), n, baseline)
 	}
 	switch {
 	case err != nil && !rejected(err):
 		return c, err
 	case err != nil && baseline == nil:
 		c.broken, c.effect.Note = true, "does not compile, with or without the patch:\n"+t.hide.text(err.Error())
+		c.fault = err
 		return c, nil
 	case err != nil:
 		c.effect.Error = t.hide.text(err.Error())
 		return c, nil
 	}
-	c.collects, c.notes, c.blank = patched.Collects, patched.Notes, empty(patched)
+	c.collects, c.blank = patched.Collects, empty(patched)
+	c.notes = slices.Concat(patched.Notes, setup.Lacks(patched.Lacking), t.site.assumedFor(ctx, n, patched))
+	if c.doubts, err = t.doubtsOn(ctx, n, baseline, patched); err != nil {
+		return c, err
+	}
 	if baseline == nil {
 		c.effect.Note = "compiles only with the patch. Without it:\n" + t.hide.text(baselineErr.Error())
 		c.exports = t.exportChanges(patched, diffWithExports(&catalog.Catalog{}, patched))
@@ -149,6 +159,11 @@ func (t *trial) compare(ctx context.Context, n *node) (comparison, error) {
 	}
 	c.after, err = t.site.verifier.Analyze(ctx, patched)
 	return c, err
+}
+
+// mayChange is whether a catalog has to be compiled again with the patch.
+func (t *trial) mayChange(compiled *catalog.Catalog) bool {
+	return t.copied != nil || slices.ContainsFunc(t.card.Files.Paths(), compiled.DependsOn)
 }
 
 // differences includes the exports, and leaves out what differs on every compile. Finding that out costs a compile,

@@ -68,7 +68,10 @@ func whyUnreached(r reach.Reach) string {
 }
 
 func (s *site) layout(ctx context.Context) (reach.Code, error) {
-	code := reach.Code{Dir: s.base.code.Dir}
+	code := reach.Code{Dir: s.base.code.Dir, Shared: []string{s.base.code.HieraConfig}}
+	for _, mapping := range s.base.code.Paths {
+		code.Shared = append(code.Shared, mapping.Local)
+	}
 	layout, err := s.base.pool.Layout(ctx, s.base.code, s.environment)
 	if err != nil {
 		return code, err

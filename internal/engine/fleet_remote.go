@@ -24,6 +24,8 @@ type Services struct {
 	PuppetDB string
 	// Server is Puppet Server's URL. A review then names two deployed environments.
 	Server string
+	// OnServer takes that URL from the configuration.
+	OnServer bool
 	// ENC is a program that classifies a node.
 	ENC         string
 	Credentials puppetapi.Credentials

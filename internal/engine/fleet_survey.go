@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"repair/internal/catalog"
 	"repair/internal/report"
+	"repair/internal/setup"
 )
 
 // survey is what a patch does to every node but the recorded one.
@@ -16,6 +16,7 @@ type survey struct {
 	compiled    int
 	// stopped explains each node that no longer compiles, and broken names those that never did.
 	stopped, broken []string
+	doubts          []report.Check
 }
 
 func (t *trial) survey(ctx context.Context, faults *ledger) (*survey, error) {
@@ -34,6 +35,7 @@ func (t *trial) survey(ctx context.Context, faults *ledger) (*survey, error) {
 		certname, shown := c.effect.Nodes[0], c.effect
 		shown.Resources = slices.Concat(shown.Resources, c.exports)
 		effects, notes = append(effects, shown), append(notes, c.notes...)
+		s.doubts = append(s.doubts, c.doubts...)
 		if c.affected() {
 			t.result.AffectedNodes = append(t.result.AffectedNodes, certname)
 		}
@@ -96,6 +98,17 @@ func (s *survey) unlessBroken(check report.Check) report.Check {
 	return check
 }
 
+// whyBroken explains the first node that compiles neither with nor without the patch.
+func (t *trial) whyBroken(ctx context.Context, s *survey) string {
+	i := slices.IndexFunc(s.comparisons, func(c comparison) bool { return c.broken })
+	whole, _ := t.site.complete(ctx, t.site.others[i])
+	explained := s.comparisons[i].fault
+	if t.site.base.deployed == nil {
+		explained = setup.Explain(ctx, t.site.base.pool, t.site.base.code, whole, explained)
+	}
+	return "with or without the patch, " + explained.Error()
+}
+
 // runOnFleet ends the analysis of a patch for a recording. patched is the recorded node's catalog.
 func (t *trial) runOnFleet(ctx context.Context, faults *ledger, patched *catalog.Catalog) error {
 	own, err := t.recordedExports(ctx, patched)
@@ -126,7 +139,7 @@ func (t *trial) runOnFleet(ctx context.Context, faults *ledger, patched *catalog
 	if doubt := t.doubtOfExports(append(s.comparisons, own)); doubt != "" && check.Verdict == report.Proved {
 		check.Verdict, check.Summary = report.Unknown, doubt
 	}
-	t.decide(s.unlessBroken(check))
+	t.decide(append(t.worst(s.doubts), s.unlessBroken(check))...)
 	return nil
 }
 
@@ -157,7 +170,7 @@ func (t *trial) runOnAll(ctx context.Context) error {
 	slices.Sort(t.result.Restarts)
 	switch compiles := slices.ContainsFunc(s.comparisons, func(c comparison) bool { return c.compiled && !c.broken && c.effect.Error == "" }); {
 	case s.compiled > 0 && len(s.broken) == s.compiled:
-		t.abandon(s.broken[0] + " " + strings.Replace(t.result.Effects[0].Note, "\n", " ", 1))
+		t.abandon(t.whyBroken(ctx, s))
 		return nil
 	case s.compiled > 0 && !compiles:
 		t.abandon(s.stopped...)
@@ -177,6 +190,7 @@ func (t *trial) runOnAll(ctx context.Context) error {
 		return emptyCatalog(t.site.others[slices.IndexFunc(s.comparisons, func(c comparison) bool { return c.blank })].Certname)
 	}
 	checks := append(faults.checks(), s.unlessBroken(verdictOn(report.Compiles, "Puppet compiles it for "+s.extent("node"), slices.Concat(s.stopped, malformed))))
+	checks = append(checks, t.worst(s.doubts)...)
 	if doubt := t.doubtOfExports(s.comparisons); doubt != "" {
 		checks = append(checks, report.Check{Name: report.Fleet, Verdict: report.Unknown, Summary: doubt})
 	}

@@ -80,6 +80,14 @@ func (f *fleet) outlines() []catalog.Node {
 	return nodes
 }
 
+func (f *fleet) certnames() []string {
+	names := make([]string, len(f.others))
+	for i, n := range f.others {
+		names[i] = n.Certname
+	}
+	return names
+}
+
 // recordedNodes returns the recording's node, as --facts and --node amend it, and the rest of the fleet.
 func (e *Engine) recordedNodes(ctx context.Context, recording *trace.Recording) (recorded catalog.Node, others *fleet, err error) {
 	recorded = recording.Node
@@ -103,6 +111,10 @@ func (e *Engine) recordedNodes(ctx context.Context, recording *trace.Recording) 
 	}
 	if recorded.Facts != nil {
 		listed.Facts = nil
+	}
+	// The environment of the node's last catalog goes before what the ENC says today.
+	if recorded.Environment == "" || recording.Catalog == nil && e.options.Environment == "" && e.options.ENC != "" {
+		recorded.Environment = cmp.Or(listed.Environment, recorded.Environment)
 	}
 	if recorded = amended(recorded, listed); len(recorded.Facts) == 0 {
 		return recorded, nil, &source.Diagnostic{Summary: "the recording holds no facts of " + recorded.Certname,

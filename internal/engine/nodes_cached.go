@@ -2,10 +2,8 @@ package engine
 
 import (
 	"context"
-	"slices"
 	"strings"
 
-	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/internal/puppet"
 	"repair/internal/report"
@@ -34,29 +32,4 @@ func (e *Engine) collectedBy(ctx context.Context, code puppet.Code, recorded cat
 		}
 	}
 	return recorded.Collected, nil
-}
-
-// doubtsOf keeps any patch from being verified where the hot-fix changes something that the server built from PuppetDB, and this compile could not.
-func (e *Engine) doubtsOf(changes []diffmodel.Change, recorded catalog.Node, cached, baseline *catalog.Catalog) []report.Check {
-	if cached == nil || e.database != nil {
-		return nil
-	}
-	queried := slices.ContainsFunc(baseline.Notes, func(note string) bool { return strings.HasPrefix(note, "puppetdb_query") })
-	if !queried && len(recorded.Collected) == len(cached.Collected()) {
-		return nil
-	}
-	var doubtful []string
-	differences := catalog.Diff(cached, baseline)
-	for _, a := range diffmodel.Compare(changes, cached) {
-		if a.NeedsCode() && slices.ContainsFunc(differences, func(d catalog.Difference) bool {
-			return d.Ref == a.Resource && (d.New == nil || slices.ContainsFunc(d.Params, func(name string) bool { return reallyDiffers(d.Old, d.New, name) }))
-		}) {
-			doubtful = withText(doubtful, a.Resource)
-		}
-	}
-	if len(doubtful) == 0 {
-		return nil
-	}
-	return []report.Check{{Name: report.PuppetDB, Verdict: report.Unknown, Summary: Mask("without PuppetDB, " + report.Few(doubtful) + " is not what the server compiles"),
-		Details: []string{"Give --puppetdb."}}}
 }

@@ -1,21 +1,19 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os/exec"
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"repair/internal/catalog"
 	"repair/internal/puppet"
 	"repair/internal/report"
+	"repair/internal/setup"
 	"repair/internal/source"
 	"repair/internal/value"
 )
@@ -97,28 +95,12 @@ func (f *fleet) complete(ctx context.Context, n *node) (catalog.Node, error) {
 	if f.engine.options.ENC == "" {
 		return whole, nil
 	}
-	classified, err := n.classification.get(ctx, func() (catalog.Node, error) { return f.engine.classify(ctx, n.Certname) })
+	classified, err := n.classification.get(ctx, func() (catalog.Node, error) {
+		enc := setup.ENC{Program: f.engine.options.ENC, Home: f.engine.encHome, Timeout: f.engine.options.Timeout}
+		return enc.Classify(ctx, f.engine.pool, n.Certname)
+	})
+	whole.Environment = cmp.Or(classified.Environment, whole.Environment)
 	return amended(whole, classified), err
-}
-
-// classify runs the ENC as a server does. A node that it refuses gets no catalog.
-func (e *Engine) classify(ctx context.Context, certname string) (catalog.Node, error) {
-	limited, cancel := context.WithTimeout(ctx, cmp.Or(e.options.Timeout, time.Minute))
-	defer cancel()
-	var complaints bytes.Buffer
-	enc := exec.CommandContext(limited, e.options.ENC, certname)
-	enc.Stderr, enc.WaitDelay = &complaints, time.Second
-	text, err := enc.Output()
-	if err != nil {
-		summary := strings.TrimSpace(fmt.Sprintf("the ENC failed for %s (%v) %.300s", certname, cmp.Or(limited.Err(), err), &complaints))
-		return catalog.Node{}, &puppet.CompileError{Diagnostic: source.Diagnostic{Summary: summary}}
-	}
-	document, err := e.pool.ReadHash(ctx, text)
-	if err != nil {
-		return catalog.Node{}, fmt.Errorf("reading what the ENC printed for %s: %w", certname, err)
-	}
-	given := puppet.NodeOf(document.With("values", value.Hash{}))
-	return catalog.Node{Classes: given.Classes, Parameters: given.Parameters}, nil
 }
 
 // astray lists the classes that the node last ran and that the code here does not give it, as where an ENC was not given.

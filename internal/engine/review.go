@@ -61,9 +61,7 @@ func (s *Session) startReview(request ReviewRequest) error {
 		return err
 	}
 	// Both sides are compiled as if they lay where the repo does, for templates that print their own path.
-	if code.DeployedAt, err = realPath(code.Dir); err != nil {
-		return err
-	}
+	code.DeployedAt = code.Checkout
 	code.Dir = change.Base
 	patched, err := s.layOut(code, change, request.NewModules)
 	if err != nil {
@@ -82,14 +80,6 @@ func (s *Session) startReview(request ReviewRequest) error {
 	}
 	s.update(s.ctx, s.restart)
 	return nil
-}
-
-func realPath(dir string) (string, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(dir)
 }
 
 func (s *Session) readChange(repo string, request ReviewRequest) (change *worktree.Proposal, err error) {
@@ -170,6 +160,7 @@ func reviewed(change *worktree.Proposal, patched *version, request ReviewRequest
 		unseen("the patch changes the Puppetfile", "Install each side's modules, and give --old-modules and --new-modules.")
 	}
 	p.whole, p.otherModules = true, change.Links || cmp.Or(request.OldModules, request.NewModules) != ""
+	p.given = append(p.given, current.site.doubtOfSetup(change.Patch)...)
 	plugins := slices.DeleteFunc(change.Patch.Paths(), func(path string) bool { return !pluginFile.MatchString(path) || testFile.MatchString(path) })
 	if len(plugins) > 0 {
 		p.given = append(p.given, report.Check{Name: report.Plugins, Verdict: report.Unknown, Summary: "the patch changes code that runs on the agent: " + report.Few(plugins),

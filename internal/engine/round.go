@@ -106,7 +106,7 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 		}
 		current.site = site
 		s.update(ctx, func() {
-			s.site, s.report.Warnings = site, newMasker(nil).texts(warnings)
+			s.site, s.report.Warnings = site, newMasker(nil).texts(slices.Concat(s.engine.warnings, warnings))
 			if site.recorded != nil {
 				s.report.Node = site.recorded.Certname
 				s.report.Warnings = slices.Concat(s.recording.Warnings, overheard(s.recording.Changes, toggled, site.recorded.baseline.value), s.report.Warnings)
@@ -116,7 +116,7 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 		})
 	}
 	if n := current.site.recorded; n != nil {
-		current.baseline = diffmodel.Baseline{Catalog: n.baseline.value, Volatile: catalog.Diff(n.baseline.value, n.repeat.value)}
+		current.baseline = n.compared()
 		current.assessments = assess(s.recording.Changes, toggled, n.baseline.value)
 		hide := newMasker(nil, n.baseline.value)
 		s.update(ctx, func() { s.report.Changes = labelled(s.report.Changes, current.assessments, hide) })

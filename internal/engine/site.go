@@ -36,16 +36,11 @@ type site struct {
 	// recorded is nil in a review without a recording.
 	recorded *node
 	*fleet
+	localVersion lazy[string]
 
 	mutex sync.Mutex
-	// read has each file that a compile has looked at, as it was then.
-	read map[string]reading
-}
-
-type reading struct {
-	state string
-	// resolved is the path with its links followed.
-	resolved string
+	// read has the state of each file that a compile has looked at, as it was then.
+	read map[string]string
 }
 
 type node struct {
@@ -54,6 +49,8 @@ type node struct {
 	// repeat is a second compile of the same code, which shows the values that differ every time.
 	repeat   lazy[*catalog.Catalog]
 	verdicts lazy[*verify.Report]
+	// variation is a compile with other stand-ins.
+	variation lazy[variation]
 	member
 }
 
@@ -116,30 +113,25 @@ func (s *site) note(ctx context.Context, compiled *catalog.Catalog) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.read == nil {
-		s.read = map[string]reading{}
+		s.read = map[string]string{}
 	}
 	for _, path := range compiled.Read {
 		if _, known := s.read[path]; known {
 			continue
 		}
-		resolved, _ := worktree.Resolve(s.base.code.Dir, path)
 		// Work is cancelled before a patch is written, so a state that is kept is never the patched one.
 		if state := stateOf(s.base.code.Dir, path); ctx.Err() == nil {
-			s.read[path] = reading{state, resolved}
+			s.read[path] = state
 		}
 	}
 }
 
-// hasRead is whether some compile has read a file, under any of its names.
+// hasRead is whether some compile has read a file.
 func (s *site) hasRead(path string) bool {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for name, seen := range s.read {
-		if name == path || seen.resolved == path {
-			return true
-		}
-	}
-	return false
+	_, read := s.read[path]
+	return read
 }
 
 // stateOf sums up a file's content, or the names in a folder whose path ends in a slash.
@@ -166,24 +158,17 @@ func (s *site) unchanged() error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for _, path := range slices.Sorted(maps.Keys(s.read)) {
-		if stateOf(s.base.code.Dir, path) != s.read[path].state {
+		if stateOf(s.base.code.Dir, path) != s.read[path] {
 			return worktree.Changed(path)
 		}
 	}
 	return nil
 }
 
-// overlaid is the code with a patch held in memory, also under each name by which a link leads to a patched file.
+// overlaid is the code with a patch held in memory.
 func (s *site) overlaid(patch source.Patch) version {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
 	patched := s.base
 	patched.overlay = patch.Overlay()
-	for path, seen := range s.read {
-		if text, changed := patched.overlay[seen.resolved]; changed {
-			patched.overlay[path] = text
-		}
-	}
 	return patched
 }
 

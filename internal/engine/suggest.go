@@ -11,6 +11,7 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/puppet"
 	"repair/internal/report"
+	"repair/internal/setup"
 	"repair/internal/source"
 	"repair/trace"
 )
@@ -84,14 +85,17 @@ func (e *Engine) recordedSite(ctx context.Context, code puppet.Code, recording *
 	}
 	switch {
 	case rejected(err):
-		return nil, nil, fmt.Errorf("the code does not compile for %s\n%w", recorded.Certname, err)
+		return nil, nil, setup.Explain(ctx, e.pool, code, recorded, err)
 	case err != nil:
 		return nil, nil, err
 	case empty(baseline):
 		return nil, nil, emptyCatalog(recorded.Certname)
 	}
-	s.doubts = e.doubtsOf(recording.Changes, recorded, cached, baseline)
-	return s, slices.Concat(warnings, leftOut, baseline.Notes, staleness(cached, baseline, catalog.Diff(baseline, s.recorded.repeat.value))), nil
+	if _, err := s.vary(ctx, s.recorded, baseline); err != nil {
+		return nil, nil, err
+	}
+	ofServer, err := s.compareWithServer(ctx, recording, cached)
+	return s, slices.Concat(warnings, leftOut, baseline.Notes, setup.Lacks(baseline.Lacking), ofServer), err
 }
 
 // Pick returns the candidate of that rank in a finished report.

@@ -25,7 +25,8 @@ func (s *Session) synthesize(ctx context.Context, current *round, early func(*pr
 	result, err := synth.Search(ctx, synth.Problem{
 		Puppet: compiler, Solver: s.engine.solver, Dir: site.base.code.Dir,
 		Baseline: current.baseline, Assessments: current.assessments, Pinned: slices.Compact(current.pinned),
-		Scope: options.Scope, Limit: options.Limit, Budget: options.Budget,
+		Others: site.certnames(),
+		Scope:  options.Scope, Limit: options.Limit, Budget: options.Budget,
 		Progress: func(activity string) { s.searching(ctx, activity) },
 		Early:    func(result *synth.Result) { early(current.proposalsOf(result, options.Scope)) },
 	})

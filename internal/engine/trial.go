@@ -106,8 +106,8 @@ func (t *trial) run(ctx context.Context) error {
 	}
 	n, faults := t.site.recorded, newLedger()
 	patched, err := t.compiled, error(nil)
-	if v := t.version(); patched == nil || len(v.overlay) > len(t.card.Files) {
-		patched, err = t.site.compileGraph(ctx, v, n, t.baseline.Catalog)
+	if patched == nil {
+		patched, err = t.site.compileGraph(ctx, t.version(), n, t.baseline.Catalog)
 	}
 	if rejected(err) {
 		t.result.Captures, t.result.Effects = nil, []report.Effect{{Nodes: []string{n.Certname}, Recorded: true, Error: t.hide.text(err.Error())}}
@@ -129,6 +129,12 @@ func (t *trial) run(ctx context.Context) error {
 	if err := t.agree(ctx, patched, faults); err != nil {
 		return err
 	}
+	doubts, err := t.doubtsOn(ctx, n, t.baseline.Catalog, patched)
+	if err != nil {
+		return err
+	}
+	t.decide(t.worst(doubts)...)
+	faults.assumptions = withText(faults.assumptions, t.site.assumedFor(ctx, n, patched)...)
 	before, err := t.site.verdicts(ctx, n)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"reflect"
 
 	"repair/internal/catalog"
 	"repair/trace"
@@ -45,7 +46,7 @@ func (h *headStart) handOver(ctx context.Context, to *site) {
 	case <-h.ready:
 	case <-ctx.Done():
 	}
-	if h.stop(); ctx.Err() != nil || h.site == nil || h.site.base.code != to.base.code || h.site.unchanged() != nil {
+	if h.stop(); ctx.Err() != nil || h.site == nil || !reflect.DeepEqual(h.site.base.code, to.base.code) || h.site.unchanged() != nil {
 		return
 	}
 	compiled := map[string]*node{h.site.recorded.Certname: h.site.recorded}
@@ -56,6 +57,7 @@ func (h *headStart) handOver(ctx context.Context, to *site) {
 		if earlier := compiled[n.Certname]; earlier != nil && sameNode(earlier.Node, n.Node) {
 			n.baseline.take(&earlier.baseline)
 			n.repeat.take(&earlier.repeat)
+			n.variation.take(&earlier.variation)
 		}
 	}
 	h.site.mutex.Lock()

@@ -70,6 +70,14 @@ func open(text string, nodes []Node, json bool) (*Document, error) {
 // Value returns the value of a top-level key. Aliases and merge keys are resolved; %{} is left as written.
 func (d *Document) Value(key string) (any, bool) { return d.data.Get(key) }
 
+// Whole returns all that the file holds, which need not be a hash.
+func (d *Document) Whole() any {
+	if d.root == nil {
+		return nil
+	}
+	return d.root.value
+}
+
 // Line is the line, from 1, on which a top-level key is written, or 0 if it is missing.
 func (d *Document) Line(key string) int {
 	if it := d.root.find(key); it != nil {

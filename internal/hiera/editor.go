@@ -15,6 +15,8 @@ type Editor struct {
 	document *Document
 	err      error
 	wanted   value.Hash
+	// whole, if set, is what all of the file is to read as.
+	whole any
 }
 
 // Edit starts a set of changes.
@@ -36,6 +38,16 @@ func (e *Editor) Set(key string, v any) {
 		err = fmt.Errorf("the value is nested deeper than the limit of %d", maxDepth)
 	}
 	e.err, e.wanted = cmp.Or(e.err, err, splice.CheckText(key)), e.wanted.With(key, v)
+}
+
+// Replace makes the whole file read back as v, a hash or a list, with the order of its keys. It overrules Set.
+func (e *Editor) Replace(v any) {
+	v, err := splice.Normalize(v, checkOther)
+	if depth(v) > maxDepth {
+		err = fmt.Errorf("the value is nested deeper than the limit of %d", maxDepth)
+	}
+	e.err = cmp.Or(e.err, err)
+	e.whole = v
 }
 
 func checkOther(v any) error {
@@ -68,7 +80,13 @@ func (e *Editor) Bytes() ([]byte, error) {
 	}
 	for finish := false; ; finish = true {
 		p := &pass{Document: e.document, now: map[*node]any{}, gone: map[*node]bool{}, finish: finish}
-		text, reopened := guardBlockScalars(p.writeFile(e.wanted), p.style.eol)
+		var text string
+		if e.whole != nil {
+			text = p.writeWhole(e.whole)
+		} else {
+			text = p.writeFile(e.wanted)
+		}
+		text, reopened := guardBlockScalars(text, p.style.eol)
 		if p.err != nil {
 			return nil, p.err
 		}

@@ -10,9 +10,9 @@ import (
 	"repair/internal/value"
 )
 
-// IsJSON reports whether text is a JSON object. That is YAML too, but has to stay JSON when it is edited.
+// IsJSON reports whether text is a JSON object or array. That is YAML too, but has to stay JSON when it is edited.
 func IsJSON(text []byte) bool {
-	return bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && json.Valid(text)
+	return bytes.IndexAny(bytes.TrimSpace(text), "{[") == 0 && json.Valid(text)
 }
 
 // OpenJSON opens a JSON data file. Without text, it is a file yet to be made.

@@ -33,6 +33,24 @@ func (p *pass) writeFile(wanted value.Hash) string {
 	return p.writeBlockRoot(plan)
 }
 
+func (p *pass) writeWhole(v any) string {
+	root := p.root
+	hash, isHash := v.(value.Hash)
+	if isHash && (root == nil || len(root.items) == 0) {
+		return p.writeFile(hash)
+	}
+	if root != nil && !value.IsScalar(root.value) {
+		if text, ok := p.inPlace(root, v, place{}, root.flow); ok {
+			return p.text[:root.content] + text + p.text[root.End:]
+		}
+		if len(value.Texts(v)) == 0 || isHash && len(hash) == 0 {
+			return p.text[:root.content] + p.inline(v, place{}, true) + p.text[root.End:]
+		}
+	}
+	p.fail(&source.Diagnostic{Summary: "the data file would change from one kind of value to another", Remedy: "Edit it by hand."})
+	return ""
+}
+
 // planRoot keeps every top-level item in its place, and puts each new key after the last one of its namespace.
 func (p *pass) planRoot(wanted value.Hash) []step {
 	plan := make([]step, len(p.root.items))

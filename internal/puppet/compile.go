@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
+	"repair/internal/config"
 	"repair/internal/source"
 )
 
@@ -23,6 +24,9 @@ type Code struct {
 	Manifest string `json:"manifest,omitempty"`
 	// DeployedAt is where the server keeps this code, for templates that print their own path.
 	DeployedAt string `json:"deployed_at,omitempty"`
+	// Checkout is the work tree of which Dir is a copy. A link that leads into it is followed into the copy.
+	Checkout string `json:"checkout,omitempty"`
+	config.Server
 }
 
 // Request is one compile.
@@ -35,6 +39,8 @@ type Request struct {
 	Graph  bool            `json:"graph,omitempty"`
 	Trace  *catalog.Query  `json:"trace,omitempty"`
 	Probes []catalog.Probe `json:"probes,omitempty"`
+	// Variant asks for other stand-ins.
+	Variant catalog.Variant `json:"variant,omitempty"`
 	// Like lends its Edges if the new catalog has its Shape. Building the graph takes longer than compiling.
 	Like *catalog.Catalog `json:"-"`
 }
@@ -57,14 +63,26 @@ func (p *Pool) compile(ctx context.Context, request Request) (*catalog.Catalog, 
 			return nil, fmt.Errorf("%s is Ruby code, which cannot be compiled from memory", path)
 		}
 	}
+	return p.compileAndFit(ctx, request)
+}
+
+// send makes one compile. shapes has the type of some stand-ins, by name.
+func (p *Pool) send(ctx context.Context, request Request, shapes map[string]string) (*catalog.Catalog, error) {
 	var compiled catalog.Catalog
 	like := cmp.Or(request.Like, &catalog.Catalog{})
-	err = p.Call(ctx, "compile", struct {
+	version := VersionOf(request.Node)
+	if Major(version) < oldest {
+		version = ""
+	}
+	err := p.callAbout(ctx, request.Code, "compile", struct {
 		Request
-		TokenKey   string `json:"token_key"`
-		Database   bool   `json:"database"`
-		KnownShape string `json:"known_shape"`
-	}{request, tokenKey, p.database != nil, like.Shape}, &compiled)
+		TokenKey   string            `json:"token_key"`
+		Database   bool              `json:"database"`
+		KnownShape string            `json:"known_shape"`
+		Version    string            `json:"version,omitempty"`
+		Settings   map[string]string `json:"settings"`
+		Shapes     map[string]string `json:"shapes"`
+	}{request, tokenKey, p.database != nil, like.Shape, version, SettingsFor(request.Code, request.Node), shapes}, &compiled)
 	if err != nil {
 		return nil, err
 	}

@@ -238,7 +238,7 @@ Host <<| tag == 'mine' |>>`,
 		t.Errorf("eyaml gave %q", got)
 	}
 	wantContent(t, compiled, "File[/d]", "/srv/code/manifests")
-	if compiled.Resource("Host[kept]") == nil || compiled.Resource("Host[given]") != nil || len(compiled.Notes) != 2 {
+	if compiled.Resource("Host[kept]") == nil || compiled.Resource("Host[given]") != nil || len(compiled.Notes) != 1 || len(compiled.StandIns) != 1 {
 		t.Errorf("exported resources are wrong; notes %q", compiled.Notes)
 	}
 }

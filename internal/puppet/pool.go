@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"repair/internal/catalog"
-	"repair/internal/source"
 )
 
 const (
@@ -49,6 +48,9 @@ type Pool struct {
 
 	vetting sync.Mutex
 	vetted  bool
+
+	// keptElsewhere and fitted remember what was found out about each checkout's stand-ins.
+	keptElsewhere, fitted sync.Map
 }
 
 // NewPool starts the workers, which load Puppet while the caller goes on.
@@ -61,7 +63,7 @@ func NewPool(options Options) (*Pool, error) {
 	p := &Pool{ruby: ruby, database: options.Database, timeout: cmp.Or(options.Timeout, defaultTimeout), idle: make(chan *worker, jobs)}
 	for range jobs {
 		go func() {
-			w, _, _ := p.exchange(context.Background(), nil, []byte(`{"op":"version"}`))
+			w, _, _ := p.exchange(&consultation{}, nil, []byte(`{"op":"version"}`))
 			p.idle <- w
 		}()
 	}
@@ -100,6 +102,11 @@ func (p *Pool) Version(ctx context.Context) (version string, err error) {
 
 // Call runs one of the operations in worker/ops.
 func (p *Pool) Call(ctx context.Context, op string, request, reply any) error {
+	return p.callAbout(ctx, Code{}, op, request, reply)
+}
+
+// callAbout also answers the worker's questions about some code.
+func (p *Pool) callAbout(ctx context.Context, code Code, op string, request, reply any) error {
 	line, err := json.Marshal(map[string]any{"op": op, "request": request})
 	if err != nil {
 		return err
@@ -115,7 +122,7 @@ func (p *Pool) Call(ctx context.Context, op string, request, reply any) error {
 	done := make(chan error, 1)
 	go func() {
 		began := time.Now()
-		next, line, err := p.exchange(ctx, w, line)
+		next, line, err := p.exchange(&consultation{ctx: ctx, pool: p, code: code}, w, line)
 		slog.Debug("Puppet answered", "op", op, "took", time.Since(began))
 		p.idle <- next
 		answer = line
@@ -133,13 +140,12 @@ func (p *Pool) Call(ctx context.Context, op string, request, reply any) error {
 }
 
 // exchange starts a worker if w is nil, and returns the worker if it is still alive.
-func (p *Pool) exchange(ctx context.Context, w *worker, request []byte) (alive *worker, answer []byte, err error) {
+func (p *Pool) exchange(questions *consultation, w *worker, request []byte) (alive *worker, answer []byte, err error) {
 	if w == nil {
 		if w, err = p.start(); err != nil {
 			return nil, nil, err
 		}
 	}
-	questions := &consultation{ctx: ctx, database: p.database}
 	if answer, err = w.exchange(request, p.timeout, questions); err != nil {
 		return nil, nil, cmp.Or(questions.outage, err)
 	}
@@ -162,7 +168,7 @@ func (p *Pool) start() (*worker, error) {
 func decodeAnswer(line []byte, reply any) error {
 	answer := struct {
 		Reply    any
-		Rejected *source.Diagnostic
+		Rejected *CompileError
 		Failed   string
 		Refused  *refusal
 	}{Reply: reply}
@@ -172,7 +178,7 @@ func decodeAnswer(line []byte, reply any) error {
 	case answer.Refused != nil:
 		return answer.Refused.diagnostic()
 	case answer.Rejected != nil:
-		return &CompileError{Diagnostic: *answer.Rejected}
+		return answer.Rejected
 	case answer.Failed != "":
 		return fmt.Errorf("the Puppet worker failed: %s", answer.Failed)
 	}

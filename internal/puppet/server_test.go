@@ -155,8 +155,8 @@ include app`,
 	if !strings.HasPrefix(url, "db://app:"+catalog.SensitivePrefix) || !strings.HasSuffix(url, "@node1") || compiled.Resource("File[/password]").Content.Unknown == "" {
 		t.Errorf("the URL is %q", url)
 	}
-	if !slices.ContainsFunc(compiled.Notes, func(note string) bool { return strings.Contains(note, "app::password in data/common.eyaml") }) {
-		t.Errorf("the notes are %q", compiled.Notes)
+	if !compiled.StoodInFor(catalog.ForEncrypted, "app::password in data/common.eyaml") {
+		t.Errorf("the stand-ins are %v", compiled.StandIns)
 	}
 }
 

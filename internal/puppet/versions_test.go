@@ -47,7 +47,7 @@ func TestOtherVersionsInTheVendorsLayout(t *testing.T) {
 		{"too old", as("6.28.0"), "Puppet 6.28.0 is not supported: it is older than Puppet 7"},
 		{"a method is gone", as("9.0.0") + "Puppet::Pops::Lookup::HieraConfig.undef_method(:expand_globs)", "Puppet 9.0.0 is not supported: it lacks Puppet::Pops::Lookup::HieraConfig#expand_globs"},
 		{"a method has changed", as("9.0.0") + "class Puppet::Pops::Lookup::HieraConfig; def expand_globs(a, b, c, d); end; end", "expand_globs takes other arguments"},
-		{"a hook is passed by", as("9.1.0") + "class Puppet::Pops::Lookup::ResolvedLocation; def self.new(*) super.tap { |l| def l.exist?() @exist end } end; end",
+		{"a hook is passed by", as("9.1.0") + "class Pathname; def exist?() !!File.stat(to_s) rescue false end end",
 			"Puppet 9.1.0 is not supported: in the self-test, a patch held in memory had no effect"},
 		{"no Puppet in that Ruby", "$LOAD_PATH.unshift(__dir__); File.write(__dir__ + '/puppet.rb', 'require \"a_lost_gem\"')", "cannot load Puppet: cannot load such file -- a_lost_gem"},
 	} {

@@ -39,9 +39,9 @@ func assetSearch(module, dir, kind, asset string) search {
 }
 
 // dataSearch looks for code that reads a Hiera file by its path, as loadyaml does.
-func dataSearch(hierarchy []level, data string) search {
-	at := slices.IndexFunc(hierarchy, func(l level) bool { return strings.HasPrefix(data, l.datadir+"/") })
-	folder, rest := path.Base(hierarchy[at].datadir), strings.TrimPrefix(data, hierarchy[at].datadir+"/")
+func dataSearch(hierarchy []Level, data string) search {
+	at := slices.IndexFunc(hierarchy, func(l Level) bool { return strings.HasPrefix(data, l.Datadir+"/") })
+	folder, rest := path.Base(hierarchy[at].Datadir), strings.TrimPrefix(data, hierarchy[at].Datadir+"/")
 	named := regexp.MustCompile(`[/'"]` + regexp.QuoteMeta(folder) + `/` + literal)
 	return func(file string, text []byte) bool {
 		return slices.Contains([]string{".pp", ".rb", ".erb", ".epp"}, path.Ext(file)) && bytes.Contains(text, []byte(folder+"/")) &&

@@ -20,6 +20,8 @@ type Code struct {
 	Manifest string
 	// Hiera is the content of the environment's hiera.yaml.
 	Hiera value.Hash
+	// Shared are the files and folders that any node may read under a path of the server's.
+	Shared []string
 }
 
 // Reach is a bound on the nodes that a patch changes: those that declare one of Names, and those whose hierarchy has one of Data.
@@ -30,7 +32,7 @@ type Reach struct {
 	// Data are Hiera files.
 	Data []string
 
-	hierarchy []level
+	hierarchy []Level
 }
 
 // inert matches, within a repo or a module, what no compile reads.
@@ -38,13 +40,17 @@ var inert = regexp.MustCompile(`^(?:(?:spec|tests?|examples|docs?|\.github)/|[^/
 
 // Of works out the reach of a patch.
 func Of(code Code, patch source.Patch) Reach {
-	r, names := Reach{hierarchy: hierarchyOf(code.Hiera)}, map[string]bool{}
+	r, names := Reach{}, map[string]bool{}
+	// Puppet reads no older file as an environment's.
+	if value.Text(get(code.Hiera, "version")) == "5" {
+		r.hierarchy = Hierarchy(code.Hiera)
+	}
 	var searches []search
 	for _, file := range patch {
 		module, inside := code.moduleOf(file.Path)
 		kind, asset, _ := strings.Cut(inside, "/")
 		switch name, isDefine := declared(code, file); {
-		case file.Path == code.Manifest || strings.HasPrefix(file.Path, code.Manifest+"/"):
+		case code.isShared(file.Path):
 			r.Everyone = true
 		case r.holdsData(file.Path):
 			r.Data, searches = append(r.Data, file.Path), append(searches, dataSearch(r.hierarchy, file.Path))
@@ -61,6 +67,13 @@ func Of(code Code, patch source.Patch) Reach {
 	r.Everyone = r.Everyone || !scan(code, patch.Paths(), searches, names)
 	r.Names = slices.Sorted(maps.Keys(names))
 	return r
+}
+
+func (c Code) isShared(file string) bool {
+	return slices.ContainsFunc(append([]string{c.Manifest}, c.Shared...), func(shared string) bool {
+		shared = strings.TrimPrefix(shared, c.Dir+"/")
+		return shared == "." || file == shared || strings.HasPrefix(file, shared+"/")
+	})
 }
 
 // moduleOf returns the module that holds a file, and the path inside it. Outside any module, that is the path in the repo.

@@ -70,6 +70,17 @@ func Set(v any, path Path, item any) any {
 	return hash.With(path[0].(string), Set(inner, path[1:], item))
 }
 
+// InsertKey adds a key of whole to part, before the next key that both have.
+func InsertKey(part, whole Hash, key string) Hash {
+	at := slices.IndexFunc(whole, func(e Entry) bool { return e.Key == key })
+	for _, next := range whole[at+1:] {
+		if i := slices.IndexFunc(part, func(e Entry) bool { return e.Key == next.Key }); i >= 0 {
+			return slices.Insert(slices.Clone(part), i, whole[at])
+		}
+	}
+	return part.With(key, whole[at].Value)
+}
+
 // IsScalar reports whether v is neither an array nor a hash.
 func IsScalar(v any) bool {
 	switch v.(type) {

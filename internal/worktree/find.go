@@ -21,7 +21,7 @@ func Find(given, environment string) (dir, manifest string, err error) {
 	}
 	here, _ := os.Getwd()
 	for dir, up := here, "."; here != ""; dir, up = filepath.Dir(dir), filepath.Join(up, "..") {
-		if has(dir, "environment.conf") || has(dir, "manifests/site.pp") || has(dir, "Puppetfile") {
+		if has(dir, "environment.conf") || has(dir, "manifests/site.pp") || has(dir, "Puppetfile") || has(dir, ".repair.conf") {
 			if !sameFolder(dir, up) {
 				up = dir // The shell came here through a link, which ".." does not lead back out of.
 			}
@@ -51,6 +51,14 @@ func named(path string) (dir, manifest string, err error) {
 			Remedy: "Give --repo the repo's top folder, or one manifest."}
 	}
 	return filepath.Clean(path), "", nil
+}
+
+// RealPath makes a path absolute, and follows its links.
+func RealPath(path string) (string, error) {
+	if here, err := os.Getwd(); err == nil && !filepath.IsAbs(path) {
+		path = here + "/" + path // Join would take ".." back out of a link.
+	}
+	return filepath.EvalSymlinks(path)
 }
 
 func has(dir, name string) bool {

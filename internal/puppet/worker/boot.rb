@@ -16,10 +16,11 @@ module Repair
 
   # The user's code or data is at fault.
   class BadInput < StandardError
-    attr_reader :file, :line
+    attr_reader :file, :line, :context
 
-    def initialize(message, file = nil, line = nil)
+    def initialize(message, file = nil, line = nil, context = {})
       super(message)
+      @context = context
       @file = file
       @line = line
     end
@@ -59,12 +60,12 @@ module Repair
       target.prepend(hooks)
     end
 
-    # Has the Go side run a PuppetDB query, in the middle of a request.
-    def ask(query)
-      @replies.puts(JSON.generate(query: query))
+    # Puts a question to the Go side, in the middle of a request.
+    def ask(question, about)
+      @replies.puts(JSON.generate(question: question, about: about))
       @replies.flush
-      answer = JSON.parse(@requests.gets)
-      answer.fetch('rows') { raise Puppet::Error, answer['error'] }
+      reply = JSON.parse(@requests.gets)
+      reply.fetch('answer') { raise Puppet::Error, reply['error'] }
     end
 
     def serve(requests, replies)
@@ -83,8 +84,10 @@ module Repair
       name = hook.name
       raise NotImplementedError, "it lacks #{target}##{name}" unless target.method_defined?(name) || target.private_method_defined?(name)
 
-      taken = arguments(hook)
-      raise NotImplementedError, "#{target}##{name} takes other arguments" unless taken.cover?(arguments(target.instance_method(name)).min)
+      hooked = target.instance_method(name)
+      return if hooked.parameters == [[:rest]] || arguments(hook).cover?(arguments(hooked).min) # Ruby's own tell no more than that.
+
+      raise NotImplementedError, "#{target}##{name} takes other arguments"
     end
 
     def arguments(method)
@@ -95,7 +98,7 @@ module Repair
     def answer(operation, request)
       { reply: OPS.fetch(operation).call(request) }
     rescue BadInput => e
-      { rejected: { summary: e.message.scrub, file: e.file, line: e.line } }
+      { rejected: { summary: e.message.scrub, file: e.file, line: e.line, **e.context } }
     rescue StandardError, ScriptError, SystemStackError => e
       { failed: "#{e.class}: #{e.message.scrub} at #{e.backtrace&.first(3)&.join(', ')}" }
     end

@@ -19,11 +19,11 @@ module Repair
 
   hook(Puppet::Pops::Parser::EvaluatingParser) do
     def parse_string(text, file = nil)
-      CACHE.fetch(self.class, file, text) { super }
+      CACHE.fetch(self.class, Puppet[:strict], file, text) { super }
     end
 
     def parse_file(file)
-      CACHE.fetch(self.class, file, Puppet::FileSystem.read(file, encoding: 'utf-8')) { super }
+      CACHE.fetch(self.class, Puppet[:strict], file, Puppet::FileSystem.read(file, encoding: 'utf-8')) { super }
     end
   end
 
@@ -41,7 +41,7 @@ module Repair
       text = Puppet::FileSystem.read(path, encoding: 'utf-8')
       return text unless block_given?
 
-      dumped = CACHE.fetch(:data, path.to_s, text) do
+      dumped = CACHE.fetch(:data, Puppet[:strict], path.to_s, text) do
         DataLimits.check(text, Repair.overlay.relative(path))
         Marshal.dump(yield(text))
       end

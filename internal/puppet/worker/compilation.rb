@@ -3,6 +3,9 @@
 module Repair
   # One compile, in an environment of its own so that nothing of an earlier one is left.
   class Compilation
+    # What holds where nothing is known of the node's Puppet.
+    OWN_SETTINGS = %w[strict strict_variables].to_h { |name| [name, Puppet[name].to_s] }.freeze
+
     # Serves one environment whose folder may have any name.
     class Loader < Puppet::Environments::Static
       def initialize(environment, conf)
@@ -15,21 +18,25 @@ module Repair
       end
     end
 
-    attr_reader :request, :overlay, :notes, :collects, :providers, :environment, :probes, :missing_plugins
+    attr_reader :request, :dir, :overlay, :notes, :collects, :providers, :environment, :probes, :missing_plugins, :stand_ins, :hierarchy
 
     def initialize(request)
       @request = request
       @dir = request['code']['dir']
-      @overlay = Overlay.new(@dir, request['overlay'])
+      @name = (request.dig('node', 'environment') || 'production').to_sym
+      @overlay = Overlay.new(request['code'], @name, request['overlay'])
+      @stand_ins = StandIns.new(self)
+      @hierarchy = Hierarchy.new
       @notes = Set.new
       @collects = Set.new
       @missing_plugins = Set.new
       @probes = request['probes'] || []
-      @providers = Hash.new { |known, type| known[type] = StandIns.provider(type) }
+      @providers = Hash.new { |known, type| known[type] = Agent.provider(type) }
     end
 
     # Yields with the environment in force.
     def within
+      take_settings
       Repair.compilation = self
       @environment, conf = create_environment
       Puppet.override(environments: Loader.new(@environment, conf), current_environment: @environment) { yield self }
@@ -55,22 +62,34 @@ module Repair
     # Templates can print their own path, which has to be the server's.
     def as_deployed(text)
       there = @request['code']['deployed_at']
+      text = @stand_ins.unmarked(text)
       there && text.include?("#{@dir}/") ? text.gsub("#{@dir}/") { "#{there}/" } : text
+    end
+
+    def lacking
+      { stand_ins: @stand_ins.export, absent_levels: @hierarchy.absent }
     end
 
     private
 
+    # Each change empties Puppet's cache of settings.
+    def take_settings
+      OWN_SETTINGS.merge(@request['settings'] || {}).each { |name, value| Puppet[name] = value unless Puppet[name].to_s == value.to_s }
+    end
+
     def create_environment
-      name = (@request.dig('node', 'environment') || 'production').to_sym
+      code = @request['code']
       base = Puppet::Node::Environment.split_path(Puppet[:basemodulepath])
-      manifest = @request['code']['manifest']
-      if manifest
-        folders = ["#{@dir}/modules", *Puppet.lookup(:environments).get(Puppet[:environment])&.full_modulepath, *base]
-        return Puppet::Node::Environment.create(name, folders.uniq, File.expand_path(manifest, @dir))
+      added = (code['modulepath'] || []).map { |folder| File.expand_path(folder, @dir) }
+      if code['manifest']
+        folders = ["#{@dir}/modules", *added, *Puppet.lookup(:environments).get(Puppet[:environment])&.full_modulepath, *base]
+        return Puppet::Node::Environment.create(@name, folders.uniq, File.expand_path(code['manifest'], @dir))
       end
-      conf = Puppet::Settings::EnvironmentConf.load_from(@dir, base)
-      modulepath = Puppet::Node::Environment.split_path(interpolate(conf.modulepath, name))
-      [Puppet::Node::Environment.create(name, modulepath, interpolate(conf.manifest, name)), conf]
+      conf = Puppet::Settings::EnvironmentConf.load_from(@dir, added + base)
+      listed = Puppet::Node::Environment.split_path(interpolate(conf.modulepath, @name)) | added
+      modulepath = listed.map { |folder| folder.start_with?("#{@dir}/") ? folder : @overlay.locate(folder) }
+      @unfound = (modulepath - base).reject { |folder| File.directory?(folder) || folder.include?('*') }
+      [Puppet::Node::Environment.create(@name, modulepath, interpolate(conf.manifest, @name)), conf]
     end
 
     def interpolate(setting, name)
@@ -86,15 +105,20 @@ module Repair
       classes = (spec['classes'] || {}).transform_values { |parameters| parameters || {} }
       node = Puppet::Node.new(name, environment: @environment, classes: classes, parameters: spec['parameters'] || {})
       node.fact_merge(Puppet::Node::Facts.new(name, FACTS.values))
-      node.add_server_facts({ 'serverversion' => Puppet.version, 'servername' => Puppet[:server], 'serverip' => '127.0.0.1' }
-        .merge(spec['server_facts'] || {}))
+      node.add_server_facts(server_facts.merge(spec['server_facts'] || {}))
       node
+    end
+
+    def server_facts
+      facts = { 'serverversion' => @request['version'] || Puppet.version, 'servername' => Puppet[:server], 'serverip' => '127.0.0.1' }
+      Puppet.respond_to?(:implementation) ? facts.merge('serverimplementation' => Puppet.implementation) : facts
     end
 
     def rejection(error)
       message = error.respond_to?(:basic_message) ? error.basic_message : error.message
       file, line = error.respond_to?(:file) ? [error.file, error.line] : nil
-      BadInput.new(message.gsub("#{@dir}/", ''), @overlay.relative(file), line&.to_i)
+      context = lacking.merge(suspect: @stand_ins.suspect(message), absent_modulepath: @unfound&.map { |path| @overlay.relative(path) })
+      BadInput.new(message.gsub("#{@dir}/", ''), @overlay.relative(file), line&.to_i, context)
     end
   end
 

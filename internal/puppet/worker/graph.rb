@@ -20,8 +20,8 @@ module Repair
 
     def initialize(compiled)
       catalog = compiled.to_resource
-      as_root { catalog.resources.each { |resource| StandIns.settle(resource) } }
-      @catalog = as_root { catalog.to_ral }
+      as_agent { catalog.resources.each { |resource| Agent.settle(resource) } }
+      @catalog = as_agent { catalog.to_ral }
       @catalog.host_config = false
       @names = {}.compare_by_identity
     end
@@ -56,11 +56,13 @@ module Repair
       resource[:name].sub(/\Aadmissible_/, 'start ').sub(/\Acompleted_/, 'end ')
     end
 
-    # Some types refuse parameters that only root could apply.
-    def as_root
+    # Some types refuse parameters that only root could apply, or resolve the host names in them.
+    def as_agent
+      Names.as_agent = true
       Puppet.features.define_singleton_method(:root?) { true }
       yield
     ensure
+      Names.as_agent = false
       Puppet.features.define_singleton_method(:root?) { Process.uid.zero? }
     end
   end

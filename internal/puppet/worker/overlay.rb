@@ -3,56 +3,86 @@
 module Repair
   # The files as one compile sees them: the disk, under text that is held in memory. It notes what is looked at.
   class Overlay
-    attr_reader :seen
+    # What one call looked at. Missing files are under the names that it used, and hosts are those that had no address.
+    Looks = Struct.new(:files, :missing, :hosts) do
+      def initialize
+        super([], [], [])
+      end
+    end
 
-    def initialize(root, files)
-      @root = "#{root.chomp('/')}/"
-      @files = (files || {}).to_h { |path, text| [@root + path, text&.unpack1('m')] }
+    attr_reader :seen, :looks
+
+    def initialize(code, environment, files)
+      @root = "#{code['dir'].chomp('/')}/"
+      @paths = Paths.new(code, environment)
+      @files = (files || {}).to_h { |path, text| [locate(@root + path), text&.unpack1('m')] }
+      @folders = (code['empty_folders'] || []).map { |path| locate(@root + path) }
       @seen = Set.new
     end
 
-    def relative(path)
-      path&.to_s&.delete_prefix(@root)
+    def locate(path)
+      @paths.locate(path.to_s)
     end
 
-    def covers?(path)
-      path.start_with?(@root)
+    def relative(path)
+      path.to_s.start_with?('/') ? locate(path).delete_prefix(@root) : path&.to_s
     end
 
     def holds?(path)
-      @files.key?(File.expand_path(path.to_s))
+      @files.key?(locate(path))
     end
 
-    def note(path)
-      path = File.expand_path(path.to_s) + (path.to_s.end_with?('/') ? '/' : '')
-      @seen << relative(path) if path.start_with?(@root)
-      path
+    # Gives a missing file a text for the rest of the compile.
+    def lend(path, text)
+      @files[locate(path)] = text
     end
 
-    # The block asks the disk.
+    def watching(looks)
+      outer = @looks
+      @looks = looks
+      yield
+    ensure
+      @looks = outer
+    end
+
+    # A link may change as well as the file that it leads to, so both names count as read.
+    def note(path, ending = '')
+      located = locate(path)
+      [File.expand_path(path), located].each { |name| @seen << (name.delete_prefix(@root) + ending) if name.start_with?(@root) }
+      located
+    end
+
+    # The block asks the disk, under the name that it is given.
     def read(path, encoding = Encoding::UTF_8)
-      path = note(path)
-      return yield unless @files.key?(path)
+      located = note(path)
+      @looks&.files&.push(located)
+      return yield located unless @files.key?(located)
 
-      (@files[path] or raise Errno::ENOENT, path).dup.force_encoding(encoding)
+      (@files[located] or raise Errno::ENOENT, located).dup.force_encoding(encoding)
+    rescue Errno::ENOENT
+      @looks&.missing&.push(path.to_s)
+      raise
     end
 
     def exist?(path)
-      path = note(path)
-      @files.key?(path) ? !@files[path].nil? : yield || implies_directory?(path)
+      located = note(path)
+      found = @files.key?(located) ? !@files[located].nil? : yield(located) || implies_directory?(located)
+      @looks&.missing&.push(path.to_s) unless found
+      found
     end
 
-    def implies_directory?(path)
-      @files.any? { |name, text| text && name.start_with?("#{path}/") }
+    def implies_directory?(located)
+      @folders.include?(located) || @files.any? { |name, text| text && name.start_with?("#{located}/") }
     end
 
+    # Ruby goes through each folder in the order of its names.
     def glob(pattern, on_disk)
-      fixed = pattern[/\A[^*?\[{]*/]
-      note(fixed == pattern ? pattern : fixed.sub(%r{[^/]*\z}, ''))
-      held = @files.keys.select { |path| File.fnmatch?(pattern, path, File::FNM_PATHNAME | File::FNM_EXTGLOB) }
-      return on_disk if held.empty?
-
-      (on_disk | held).reject { |path| @files.key?(path) && @files[path].nil? }.sort
+      folder = pattern[%r{\A[^*?\[\{]*(?:/|\z)}] or return on_disk
+      located = folder == pattern ? note(pattern) : File.join(note(folder, '/'), pattern.delete_prefix(folder))
+      held = @files.keys.select { |path| File.fnmatch?(located, path, File::FNM_PATHNAME | File::FNM_EXTGLOB) }
+      added = held - on_disk.map { |path| locate(path) }
+      all = added.empty? ? on_disk : (on_disk + added).sort_by { |path| locate(path).split('/') }
+      all.reject { |path| holds?(path) && @files[locate(path)].nil? }
     end
   end
 
@@ -62,48 +92,21 @@ module Repair
 
   hook(Puppet::FileSystem.singleton_class) do
     def read(path, opts = {})
-      StandIns.source(path) || (Repair.overlay ? Repair.overlay.read(path) { super } : super)
+      Encrypted.source(path) || (Repair.overlay ? Repair.overlay.read(path) { |here| super(here, opts) } : super)
     end
 
     def read_preserve_line_endings(path)
-      Repair.overlay ? Repair.overlay.read(path) { super } : super
+      Repair.overlay ? Repair.overlay.read(path) { |here| super(here) } : super
     end
 
     def binread(path)
-      Repair.overlay ? Repair.overlay.read(path, Encoding::BINARY) { super } : super
-    end
-
-    def exist?(path)
-      Repair.overlay ? Repair.overlay.exist?(path) { super } : super
-    end
-
-    def directory?(path)
-      super || Repair.overlay&.implies_directory?(path.to_s) || false
+      Repair.overlay ? Repair.overlay.read(path, Encoding::BINARY) { |here| super(here) } : super
     end
   end
 
   hook(Puppet::FileSystem::PathPattern) do
     def glob
       Repair.overlay ? Repair.overlay.glob(pathname.to_s, super) : super
-    end
-  end
-
-  hook(Puppet::Pops::Lookup::ResolvedLocation) do
-    def exist?
-      location.is_a?(Pathname) && Repair.overlay ? Repair.overlay.exist?(location) { super } : super
-    end
-  end
-
-  hook(Puppet::Pops::Lookup::HieraConfig) do
-    # A glob that matches nothing still names a place where a file could be made.
-    def expand_globs(datadir, globs, invocation)
-      globs.flat_map do |glob|
-        pattern = (datadir + interpolate(glob, invocation, false)).to_s
-        paths = Repair.overlay.glob(pattern, super(datadir, [glob], invocation).map(&:to_s))
-        found = !paths.empty?
-        paths = [pattern.sub('**/', '').sub('*', 'settings')].grep_v(/[*?\[{]/) unless found
-        paths.map { |path| Puppet::Pops::Lookup::ResolvedLocation.new(glob, Pathname.new(path), found) }
-      end
     end
   end
 end

@@ -2,38 +2,64 @@
 
 require 'stringio'
 
-# Templates and functions also read the repo with Ruby's own File, as loadyaml does. They have to be noted, and to see the patch.
+# Puppet, templates and functions also read with Ruby's own File and Dir. They have to be noted, and to see the patch.
 module Repair
   def self.overlay_over(path)
-    overlay if (path.is_a?(String) || path.is_a?(Pathname)) && overlay&.covers?(path.to_s)
+    overlay if (path.is_a?(String) || path.is_a?(Pathname)) && path.to_s.start_with?('/')
+  end
+
+  # Pathname asks FileTest.
+  [File, FileTest].each do |tester|
+    hook(tester.singleton_class) do
+      def exist?(path)
+        overlay = Repair.overlay_over(path) or return super
+        overlay.exist?(path) { |here| super(here) }
+      end
+
+      %i[file? readable?].each do |name|
+        define_method(name) do |path|
+          overlay = Repair.overlay_over(path) or return super(path)
+          overlay.exist?(path) { |here| super(here) } && (overlay.holds?(path) || super(overlay.locate(path)))
+        end
+      end
+
+      def directory?(path)
+        here = Repair.overlay_over(path)&.locate(path) or return super
+        super(here) || Repair.overlay.implies_directory?(here)
+      end
+    end
   end
 
   hook(File.singleton_class) do
-    %i[exist? file?].each do |name|
-      define_method(name) do |path|
-        overlay = Repair.overlay_over(path) or return super(path)
-        name == :exist? || overlay.holds?(path) ? overlay.exist?(path) { super(path) } : super(overlay.note(path))
-      end
-    end
-
-    ruby2_keywords def open(*args, &block)
-      text = Repair.overlay_over(args.first)&.read(args.first) { nil } or return super
+    ruby2_keywords def open(path, *rest, &block)
+      reads = rest.none? { |mode| mode.is_a?(Integer) || mode.to_s.match?(/\A[wa]|\Ar\w?\+|mode/) }
+      overlay = (Repair.overlay_over(path) if reads) or return super
+      text = overlay.read(path) { |here| return super(here, *rest, &block) }
       block ? StringIO.open(text, &block) : StringIO.new(text)
     end
   end
 
   hook(IO.singleton_class) do
-    ruby2_keywords def read(*args)
-      Repair.overlay_over(args.first)&.read(args.first) { nil } || super
+    ruby2_keywords def read(path, *rest)
+      overlay = Repair.overlay_over(path) or return super
+      overlay.read(path) { |here| super(here, *rest) }
     end
 
-    ruby2_keywords def binread(*args)
-      Repair.overlay_over(args.first)&.read(args.first, Encoding::BINARY) { nil } || super
+    ruby2_keywords def binread(path, *rest)
+      overlay = Repair.overlay_over(path) or return super
+      overlay.read(path, Encoding::BINARY) { |here| super(here, *rest) }
     end
 
-    ruby2_keywords def readlines(*args)
-      text = Repair.overlay_over(args.first)&.read(args.first) { nil } or return super
-      StringIO.new(text).readlines(*args.drop(1))
+    ruby2_keywords def readlines(path, *rest)
+      overlay = Repair.overlay_over(path) or return super
+      text = overlay.read(path) { |here| return super(here, *rest) }
+      StringIO.new(text).readlines(*rest)
+    end
+  end
+
+  hook(Dir.singleton_class) do
+    %i[entries children exist?].each do |name|
+      define_method(name) { |path, **options| super(Repair.overlay_over(path)&.locate(path) || path, **options) }
     end
   end
 end

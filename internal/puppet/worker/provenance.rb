@@ -21,6 +21,7 @@ module Repair
       @values = []
       @pending = []
       @reached = Set.new
+      @levels = trace.levels.shared.each_with_index.to_h
     end
 
     def export(wanted)
@@ -30,7 +31,7 @@ module Repair
       drain
       @reached.to_a.each { |resource| declarations[resource.ref] ||= declaration(resource) }
       drain
-      { origins: @origins, values: @values, declarations: declarations, conditionals: conditions, levels: levels }
+      { origins: @origins, values: @values, declarations: declarations, conditionals: conditions, levels: @levels.keys.map(&:to_h) }
     end
 
     private
@@ -64,13 +65,6 @@ module Repair
                     (node.is_a?(MODEL::CallNamedFunctionExpression) && !node.rval_required)
         end
         @declares[ast] = found
-      end
-    end
-
-    def levels
-      @trace.levels.map do |path, (provider, location)|
-        { name: provider.name[/"(.*)"/, 1] || provider.name, file: Repair.overlay.relative(path), pattern: location.original_location.to_s,
-          backend: provider.function_name }
       end
     end
 
@@ -124,7 +118,7 @@ module Repair
       when MODEL::IfExpression, MODEL::CaseExpression, MODEL::SelectorExpression
         { kind: 'choice', inputs: step.inputs.last(1), tests: step.inputs[0...-1].map { |test| index(test) } }
       when MODEL::UnaryMinusExpression then ast.expr.is_a?(MODEL::LiteralValue) ? { kind: 'literal', inputs: [] } : { kind: 'computed' }
-      else { kind: 'computed', name: function_name(ast) }
+      else { kind: 'computed', name: function_name(ast), files: step.files&.map { |path| Repair.overlay.relative(path) } }
       end
     end
 
@@ -166,7 +160,8 @@ module Repair
     def lookup(step)
       merge = step.details[:merge]
       merge = { 'strategy' => merge } unless merge.is_a?(Hash)
-      { kind: 'lookup', name: step.name, hits: step.details[:hits].map { |path| Repair.overlay.relative(path) },
+      { kind: 'lookup', name: step.name, hits: step.details[:hits],
+        levels: step.details[:levels].uniq.map { |level| @levels[level] ||= @levels.size },
         merge: merge['strategy']&.to_s, knockout: merge['knockout_prefix'] }
     end
 

@@ -1,66 +1,131 @@
 # frozen_string_literal: true
 
 module Repair
-  # What a server has and a workstation lacks: the eyaml key, and the node's own providers and deferred values.
-  module StandIns
-    ENCRYPTED = /ENC\[[^\]]*\]/.freeze
-    EYAML = <<~RUBY
-      Puppet::Functions.create_function(:eyaml_lookup_key) do
-        def eyaml_lookup_key(key, options, context)
-          data = context.cached_value(nil) || context.cache(nil, call_function('yaml_data', options.slice('path'), context))
-          context.not_found unless data.key?(key)
-          context.interpolate(::Repair::StandIns.conceal(data[key], key, options['path']))
-        end
-      end
-    RUBY
-    POSIX_PROVIDERS = %i[posix useradd groupadd systemd apt].freeze
+  # The values that one compile makes up for what only the server has. Text is a token, which shows wherever it goes.
+  # A compile of another variant takes other values, and the difference shows what else depends on them.
+  class StandIns
+    TOKEN = /<sensitive \h+>/.freeze
+    # The tokens of other variants end in this until they leave the worker, so that only what is computed from them differs.
+    MARK = 'ffff0000ffff'
+    Entry = Struct.new(:kind, :name, :file, :line, :token, :steers, :untyped, :lent)
 
-    def self.source(path)
-      EYAML.dup if path.to_s.end_with?('/puppet/functions/eyaml_lookup_key.rb')
+    # The latest call of a function, which is taken for the place where a value is asked for.
+    attr_accessor :calling
+
+    def initialize(compilation)
+      @compilation = compilation
+      @variant = compilation.request['variant']
+      @shapes = compilation.request['shapes'] || {}
+      @entries = {}
     end
 
-    # Encrypted values are never decrypted, even where the key is at hand.
-    def self.conceal(value, key, path)
-      case value
-      when Hash then value.transform_values { |item| conceal(item, key, path) }
-      when Array then value.map { |item| conceal(item, key, path) }
-      when ENCRYPTED
-        Repair.compilation.notes << "#{key} in #{Repair.overlay.relative(path)} is encrypted; a placeholder stood in for it"
-        value.gsub(ENCRYPTED) { |block| Repair.compilation.token('sensitive', block.gsub(/\s/, '')) }.chomp
-      else value
-      end
+    def any?
+      !@entries.empty?
     end
 
-    # Resolving a deferred value would run its function here, not on the node. It becomes a token that passes for a path,
-    # and is dropped where the type takes no such text.
-    def self.settle(resource)
-      deferred = resource.to_hash.select { |_, value| deferred_within?(value) }
-      deferred.each { |name, value| resource[name] = Plain.deferred?(value) ? "/#{Plain.value(value)}" : Plain.value(value) }
-      begin
-        resource.to_ral unless deferred.empty?
-      rescue Puppet::ResourceError => e
-        refused = deferred.keys.find { |name| e.message.start_with?("Parameter #{name} failed") } or raise
-        [deferred, resource].each { |parameters| parameters.delete(refused) }
-        retry
-      end
+    def varied?
+      !@variant.nil?
     end
 
-    def self.deferred_within?(value)
-      value = value.to_a if value.is_a?(Hash)
-      value.is_a?(Array) ? value.any? { |item| deferred_within?(item) } : Plain.deferred?(value)
+    # Whether choices go the other way: flags, comparisons, and whether a collection or a file has anything.
+    def contrary?
+      @variant == 'contrary'
     end
 
-    # Puppet's own choice searches this machine for each provider's commands.
-    def self.provider(type)
-      all = type.providers.sort.map { |name| type.provider(name) }
-      all.select(&:default?).max_by(&:specificity) ||
-        POSIX_PROVIDERS.filter_map { |name| type.provider_hash[name] }.first || all.first
+    def add(kind, name, seed = "#{kind} #{name}")
+      token = token_for(seed)
+      @touched = (@entries[token] ||= Entry.new(kind, name, @compilation.overlay.relative(calling&.file), calling&.line, token))
+    end
+
+    def lent?(kind, name)
+      @entries[token_for("#{kind} #{name}")]&.lent
+    end
+
+    # A value for which the code names no type. It is text, unless a failed compile has shown that it has to be something else.
+    def untyped(entry, shape = 'String')
+      entry.untyped = true
+      Fitting.new(self, entry).make(Puppet::Pops::Types::TypeParser.singleton.parse(@shapes.fetch(entry.name, shape)))
+    end
+
+    def entry_of(value)
+      @entries[value[TOKEN]] if value.is_a?(String) && any? && value.valid_encoding?
+    end
+
+    def touch(value)
+      @touched = entry_of(value) || @touched
+    end
+
+    # The name of the stand-in whose shape may be the cause of an error.
+    def suspect(message)
+      [entry_of(message), @touched].compact.find(&:untyped)&.name
+    end
+
+    # Gives the stand-ins within a value the forms that a type asks for.
+    def fit(value, type)
+      any? && type ? Fitting.adapt(self, value, type) : value
+    end
+
+    def unmarked(text)
+      varied? && text.include?(MARK) ? text.b.gsub(MARK, '').force_encoding(text.encoding) : text
+    end
+
+    def export
+      @entries.values.map { |entry| entry.to_h.slice(:kind, :name, :file, :line, :steers) }
+    end
+
+    # Notes that a stand-in was compared with some text, and gives the outcome to go on with.
+    def compared(left, right, outcome)
+      entry = entry_of(left) || entry_of(right) or return outcome
+      return outcome unless [left, right].count { |side| side.is_a?(Regexp) || (side.is_a?(String) && !side.empty? && !entry_of(side)) } == 1
+
+      entry.steers = true
+      contrary? ? !outcome : outcome
+    end
+
+    private
+
+    def token_for(seed)
+      token = @compilation.token('sensitive', seed)
+      varied? ? token.sub('>', "#{MARK}>") : token
     end
   end
 
-  hook(Puppet::Type.singleton_class) do
-    def defaultprovider
-      Repair.compilation ? Repair.compilation.providers[self] : super
+  def self.stand_ins
+    compilation.stand_ins
+  end
+
+  hook(Puppet::Pops::Evaluator::CompareOperator) do
+    def equals(left, right)
+      Repair.compilation ? Repair.stand_ins.compared(left, right, super) : super
+    end
+
+    def match(left, right, scope = nil)
+      right.is_a?(Regexp) ? Repair.stand_ins.compared(left, right, super) : super
+    end
+  end
+
+  hook(Puppet::Pops::Evaluator::EvaluatorImpl) do
+    def get_variable_value(*)
+      super.tap { |value| Repair.stand_ins.touch(value) }
+    end
+
+    # Evaluating a variable or a literal once more changes nothing.
+    def eval_MatchExpression(node, scope) # rubocop:disable Naming/MethodName
+      sides = [node.left_expr, node.right_expr]
+      plain = sides.all? { |side| side.is_a?(Puppet::Pops::Model::VariableExpression) || side.is_a?(Puppet::Pops::Model::LiteralValue) }
+      return super unless plain && Repair.stand_ins.any?
+
+      Repair.stand_ins.compared(*sides.map { |side| evaluate(side, scope) }, super)
+    end
+  end
+
+  hook(Puppet::Pops::Types::Iterable.singleton_class) do
+    # Puppet would go through a token letter by letter.
+    def on(value, *)
+      entry = Repair.compilation&.stand_ins&.entry_of(value)
+      raise ArgumentError, "#{entry.token} is no collection" if entry&.untyped && entry.token == value
+
+      super
     end
   end
 end

@@ -17,7 +17,7 @@ module Repair
       end
 
       def query(query)
-        return Repair.ask(query) if request['database']
+        return Repair.ask('puppetdb', query) if request['database']
 
         Repair.compilation.notes << 'puppetdb_query found nothing, since there is no PuppetDB; give it with --puppetdb'
         []
@@ -26,7 +26,7 @@ module Repair
       # What the other nodes export, as PuppetDB has it.
       def exports(type, filter)
         wanted = ['and', ['=', 'type', type], ['=', 'exported', true], *([condition(*filter)] if filter)]
-        rows = Repair.ask(['from', 'resources', ['extract', %w[certname type title parameters], wanted]])
+        rows = Repair.ask('puppetdb', ['from', 'resources', ['extract', %w[certname type title parameters], wanted]])
         rows.reject { |row| row['certname'] == request['node']['certname'] }.sort_by { |row| row.values_at('title', 'certname') }
       end
 

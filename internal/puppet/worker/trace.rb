@@ -7,7 +7,7 @@ module Repair
 
     # One evaluated expression, or a step that has no syntax of its own (kind says which).
     class Step
-      attr_accessor :ast, :kind, :name, :value, :inputs, :parent, :parts, :reads, :arguments, :guards, :details
+      attr_accessor :ast, :kind, :name, :value, :inputs, :parent, :parts, :reads, :arguments, :guards, :details, :files
 
       def initialize(ast: nil, kind: nil, name: nil, value: nil, inputs: [])
         @ast = ast
@@ -27,7 +27,8 @@ module Repair
       @parameters = {}.compare_by_identity
       @conditionals = []
       @lookups = {}
-      @levels = {}
+      @read_by = {}
+      @levels = Levels.new
     end
 
     # Runs the block as step, which becomes an input of the step around it unless detached.
@@ -70,6 +71,13 @@ module Repair
     # The arguments of the call whose block or body is about to run.
     def arguments
       @frame.arguments ||= @frame.inputs.dup
+    end
+
+    # A function may keep what it has read for its later calls.
+    def called(name, call)
+      files = call.looks.files.grep_v(%r{\.(?:pp|rb|erb|epp)\z|/(?:metadata\.json|hiera\.yaml)\z}).uniq
+      @read_by[name] = files unless files.empty?
+      @frame.files = @read_by[name]
     end
 
     # The tests of the conditionals around the code that is running.

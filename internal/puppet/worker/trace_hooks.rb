@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# The places where a Trace listens to the evaluator and to Hiera. Each is a plain call to super when none is running.
+# The places where a Trace listens to the evaluator. Each is a plain call to super when none is running.
 module Repair
   hook(Puppet::Pops::Evaluator::EvaluatorImpl) do
     def evaluate(target, scope)
@@ -69,36 +69,6 @@ module Repair
       %w[title name].each { |name| trace.bind(table, name, trace.declarations[resource]) }
       arguments.each_key { |name| trace.bind(table, name, trace.parameter(resource, name)) }
       super
-    end
-  end
-
-  hook(Puppet::Pops::Lookup::LookupAdapter) do
-    def lookup(key, invocation, merge)
-      trace = Repair.trace or return super
-      step = Trace::Step.new(kind: :lookup, name: key)
-      step.details = { hits: [] }
-      trace.lookups[key] ||= step
-      trace.within(step) { super }
-    end
-
-    def do_lookup(key, invocation, merge)
-      Repair.trace&.frame&.details&.store(:merge, merge)
-      super
-    end
-  end
-
-  hook(Puppet::Pops::Lookup::Invocation) do
-    def with(kind, subject)
-      trace = Repair.trace or return super
-      @traced_provider = subject if kind == :data_provider
-      return super unless kind == :location
-
-      provider = @traced_provider
-      if provider.parent_data_provider.is_a?(Puppet::Pops::Lookup::EnvironmentDataProvider)
-        trace.levels[subject.to_s] ||= [provider, subject]
-      end
-      # A miss throws, so only a hit comes back here.
-      super.tap { trace.frame.details[:hits] << subject.to_s if trace.frame.kind == :lookup && top_key.to_s != 'lookup_options' }
     end
   end
 end

@@ -25,12 +25,13 @@ type draft struct {
 	manifests map[string]*manifest.Editor
 	templates map[string]*template.Editor
 	data      map[string]value.Hash
+	documents map[string]any
 	whole     source.Overlay
 }
 
 // Apply returns the tree with the operations made. It fails if they contradict each other or cannot be written.
 func (t *Tree) Apply(ops []Op) (*Tree, error) {
-	d := draft{t, map[string]*manifest.Editor{}, map[string]*template.Editor{}, map[string]value.Hash{}, source.Overlay{}}
+	d := draft{t, map[string]*manifest.Editor{}, map[string]*template.Editor{}, map[string]value.Hash{}, map[string]any{}, source.Overlay{}}
 	done := map[string]bool{}
 	var problems []error
 	for _, op := range ops {
@@ -53,6 +54,14 @@ func (t *Tree) Apply(ops []Op) (*Tree, error) {
 		for _, entry := range keys {
 			editor.Set(entry.Key, entry.Value)
 		}
+		keep(path)(editor.Bytes())
+	}
+	for path, document := range d.documents {
+		if _, taken := d.whole[path]; taken {
+			problems = append(problems, source.ErrOverlap)
+		}
+		editor := t.Data(path).Edit()
+		editor.Replace(document)
 		keep(path)(editor.Bytes())
 	}
 	return t.with(d.whole), errors.Join(problems...)
@@ -92,6 +101,20 @@ func SetKey(file, name string, old, changed any) Op {
 			}
 		}
 		d.data[file] = d.data[file].With(name, result)
+		return nil
+	}}
+}
+
+// SetDocument changes all that a YAML or JSON file holds from old to changed.
+func SetDocument(file string, old, changed any) Op {
+	return Op{file, key(file, []any{changed}), func(d *draft) error {
+		result := changed
+		if other, ok := d.documents[file]; ok {
+			if result, ok = merge(old, changed, other); !ok {
+				return source.ErrOverlap
+			}
+		}
+		d.documents[file] = result
 		return nil
 	}}
 }
@@ -156,6 +179,9 @@ func mergeHashes(old, changed, other value.Hash) (any, bool) {
 		merged, ok := merge(was, entry.Value, theirs)
 		if !ok {
 			return nil, false
+		}
+		if !exists {
+			other = value.InsertKey(other, changed, entry.Key)
 		}
 		other = other.With(entry.Key, merged)
 	}

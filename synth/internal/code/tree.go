@@ -143,6 +143,30 @@ func (t *Tree) Template(path string, flavor template.Flavor) *template.File {
 	return open(t, path, func(text []byte) (*template.File, error) { return template.Open(text, flavor) })
 }
 
+// Parse reads a text as YAML or JSON. It returns nil if it is neither.
+func (t *Tree) Parse(text string) *hiera.Document {
+	result, known := t.parsed[text]
+	if !known {
+		result.file, result.err = t.parser.YAML(t.ctx, []byte(text))
+		t.parsed[text] = result
+	}
+	document, _ := result.file.(*hiera.Document)
+	return document
+}
+
+// HasAlias is whether a link in a file's own folder leads to it.
+func (t *Tree) HasAlias(path string) bool {
+	target, err := os.Stat(t.absolute(path))
+	entries, _ := os.ReadDir(filepath.Dir(t.absolute(path)))
+	return err == nil && slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		if entry.Type()&os.ModeSymlink == 0 {
+			return false
+		}
+		linked, err := os.Stat(filepath.Join(filepath.Dir(t.absolute(path)), entry.Name()))
+		return err == nil && os.SameFile(linked, target)
+	})
+}
+
 // Data opens a Hiera file, which need not exist or be writable. It returns nil if the file cannot be read.
 func (t *Tree) Data(path string) *hiera.Document {
 	return open(t, path, func(text []byte) (*hiera.Document, error) {

@@ -54,7 +54,7 @@ func (p *Proposer) attribute(r *catalog.Resource, name string, v any) []Option {
 		}
 		options = slices.Concat(options, p.parameterize(r, parameter, old, v, b.set(name, manifest.Code("$"+parameter))))
 	}
-	return slices.Concat(options, p.collect(r, value.Hash{{Key: name, Value: v}}))
+	return slices.Concat(options, p.hardCoding(p.collect(r, value.Hash{{Key: name, Value: v}}), o))
 }
 
 // pathAttributes mean nothing once a path is absent or of another type, and some of them are then refused.

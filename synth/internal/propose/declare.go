@@ -44,6 +44,9 @@ func (p *Proposer) like(r *catalog.Resource, gaps []diffmodel.Gap) []Option {
 	if named := p.declaration(r).Parameter("path"); named != nil {
 		origin = named
 	}
+	if options := p.throughCounterpart(r, gaps); options != nil {
+		return via(options, r.Location, "made like "+r.Ref())
+	}
 	options := p.follow(origin, want{value: gap.Name, adding: true, name: "the " + strings.ToLower(r.Type) + "s"})
 	// Files that share a list share their attributes too, so the list is right only if those are.
 	if r.Type == "File" && r.Content != nil && !isInstance(p.container(r)) {

@@ -62,13 +62,18 @@ func (p *Proposer) followKind(o *catalog.Origin, w want) []Option {
 		w.name, w.owner = "$"+strings.TrimPrefix(o.Name, "::"), ""
 		return via(p.throughInputs(o, w), o.Location, "$"+o.Name)
 	case catalog.Parameter:
+		if p.arrive != nil && p.arrive(o, w) {
+			return nil
+		}
 		return p.parameter(o, w)
 	case catalog.Title:
 		return p.title(o, w)
 	case catalog.Lookup:
 		return p.lookup(o, w)
+	case catalog.FileText, catalog.FileData:
+		return p.editFile(o, w)
 	}
-	options := slices.Concat(p.throughInputs(o, w), p.readFile(o, w))
+	options := p.throughInputs(o, w)
 	if switchable(o.Tests) {
 		return dearer(options, costSuspect)
 	}
@@ -160,14 +165,16 @@ func (p *Proposer) collection(o *catalog.Origin, w want) []Option {
 		return p.replace(o, w, costValue)
 	}
 	var lists [][]Option
+	var replaced []*catalog.Origin
 	for _, i := range changedIndexes(olds, news) {
+		replaced = append(replaced, inputs[i])
 		inner := w.of(news[i])
 		if hash, ok := o.Value.(value.Hash); ok {
 			inner.name, inner.owner = hash[i].Key, ""
 		}
 		lists = append(lists, p.follow(inputs[i], inner))
 	}
-	return append(all(lists), p.replace(o, w, costFreeze)...)
+	return append(all(lists), p.hardCoding(p.replace(o, w, costFreeze), replaced...)...)
 }
 
 func changedIndexes(olds, news []any) []int {

@@ -20,6 +20,9 @@ func (p *Proposer) lookup(o *catalog.Origin, w want) []Option {
 	if len(o.Hits) == 0 {
 		return p.newKey(o, nil, w)
 	}
+	if nested := p.nestedKey(o, w); nested != nil {
+		return nested
+	}
 	key, old, changed := rooted(o.Name, o.Value, w.value)
 	if holdsSecret(key, fresh(old, changed)) {
 		return nil
@@ -32,22 +35,38 @@ func (p *Proposer) lookup(o *catalog.Origin, w want) []Option {
 	}
 	options := p.inPlace(o, key, old, changed, cost)
 	written := len(options)+len(indirect) > 0
-	for i := range p.trace.Levels {
-		overrides := p.override(o, &p.trace.Levels[i], key, old, changed, cost+min(i, 3))
+	for i, level := range o.Levels {
+		overrides := p.override(o, level, key, old, changed, cost+min(i, 3))
 		options = append(options, each(overrides, func(o *Option) { o.Fresh = !written })...)
-		if !merges(o) && slices.Contains(o.Hits, p.trace.Levels[i].File) {
-			break
-		}
 	}
 	return append(indirect, meaning(options, o, w)...)
 }
+
+// nestedKey edits a value that a site's own back end found below the top of its file.
+func (p *Proposer) nestedKey(o *catalog.Origin, w want) []Option {
+	var files []string
+	for _, file := range o.Hits {
+		if _, atTop := p.written(file, strings.Split(o.Name, ".")[0]); atTop {
+			return nil
+		}
+		files = append(files, file)
+	}
+	return p.throughInputs(&catalog.Origin{Name: o.Name, Value: o.Value, Files: files}, w)
+}
+
+var standardBackends = []string{"yaml_data", "json_data", "eyaml_lookup_key"}
 
 // meaning marks the options as one decision, unless a merge makes the result depend on the level.
 func meaning(options []Option, lookup *catalog.Origin, w want) []Option {
 	if merges(lookup) {
 		return options
 	}
-	return each(options, func(o *Option) { o.Means = fmt.Sprintf("%s %#v", lookup.Name, w.value) })
+	return each(options, func(o *Option) {
+		// What a site's own back end makes of an edit says nothing of the other levels.
+		if o.Level == nil || slices.Contains(standardBackends, o.Level.Backend) {
+			o.Means = fmt.Sprintf("%s %#v", lookup.Name, w.value)
+		}
+	})
 }
 
 func merges(o *catalog.Origin) bool { return o.Merge != "" && o.Merge != "first" }
@@ -107,41 +126,40 @@ func (p *Proposer) written(file, key string) (any, bool) {
 	return nil, false
 }
 
-func (p *Proposer) levelOf(file string) *catalog.Level {
-	if i := slices.IndexFunc(p.trace.Levels, func(l catalog.Level) bool { return l.File == file }); i >= 0 {
-		return &p.trace.Levels[i]
+func (p *Proposer) setKey(level *catalog.Level, key string, from, to any, cost int, title string) []Option {
+	file := level.File
+	if !p.tree.Writable(file) || !slices.Contains(standardBackends, level.Backend) && !isDataFile(file) {
+		return nil
 	}
-	return nil
-}
-
-func (p *Proposer) setKey(file, key string, from, to any, cost int, title string) []Option {
 	document := p.tree.Data(file)
-	level := p.levelOf(file)
-	known := level == nil || slices.Contains([]string{"yaml_data", "json_data", "eyaml_lookup_key"}, level.Backend)
-	if !known || !p.tree.Writable(file) || document == nil {
+	if document == nil {
 		return nil
 	}
 	if p.tree.Read(file) == nil {
 		cost++
 	}
-	if level != nil && level.Backend == "eyaml_lookup_key" && !strings.HasSuffix(file, ".yaml") {
+	if level.Backend == "eyaml_lookup_key" && !strings.HasSuffix(file, ".yaml") {
 		cost += 3
 	}
 	options := single(code.SetKey(file, key, from, to), cost, title, source.Location{File: file, Line: document.Line(key)})
 	options[0].Level = level
+	options[0].EditsData = true
 	return options
 }
 
 // inPlace edits the files that hold the value. What is new may go to any of them; what goes has to go from all.
 func (p *Proposer) inPlace(o *catalog.Origin, key string, old, changed any, cost int) []Option {
 	var edits [][]Option
-	for _, file := range o.Hits {
-		written, ok := p.written(file, key)
+	for _, level := range o.Levels {
+		if !slices.Contains(o.Hits, level.File) {
+			continue
+		}
+		written, ok := p.written(level.File, key)
 		if !ok {
 			continue
 		}
 		if rewritten, ok := rewrite(written, old, changed, merges(o) || key != o.Name); ok {
-			edits = append(edits, p.setKey(file, key, written, rewritten, cost, difference(key, old, changed)))
+			edits = append(edits, p.setKey(level, key, written, rewritten, cost, difference(key, old, changed)))
 		}
 	}
 	options := slices.Concat(edits...)
@@ -217,6 +235,9 @@ func keepInterpolations(written, old string, changed any) any {
 
 // override writes at one level the least that the key's merge needs there.
 func (p *Proposer) override(o *catalog.Origin, level *catalog.Level, key string, old, changed any, cost int) []Option {
+	if !p.tree.Writable(level.File) {
+		return nil
+	}
 	existing, exists := p.written(level.File, key)
 	var to any
 	from := existing
@@ -247,7 +268,7 @@ func (p *Proposer) override(o *catalog.Origin, level *catalog.Level, key string,
 	if holdsSecret(key, fresh(existing, to)) || value.Equal(existing, to) {
 		return nil
 	}
-	return each(p.setKey(level.File, key, from, to, cost+1, difference(key, old, changed)), func(o *Option) { o.Override = true })
+	return each(p.setKey(level, key, from, to, cost+1, difference(key, old, changed)), func(o *Option) { o.Override = true })
 }
 
 // addition is what a level has to add to a merged value to change it. Without a knockout nothing can be taken away.
@@ -307,17 +328,18 @@ func (p *Proposer) newKey(o *catalog.Origin, old any, w want) []Option {
 		return p.follow(o, w)
 	}
 	key, from, to := rooted(o.Name, hiera.Escape(old), hiera.Escape(w.value))
-	if w.adding || w.value == nil || holdsSecret(key, to) {
+	// The server's own value may lie above any level here.
+	if w.adding || w.value == nil || holdsSecret(key, to) || p.catalog.StoodInFor(catalog.ForKey, o.Name) {
 		return nil
 	}
 	var options []Option
-	for i, level := range p.trace.Levels {
+	for i, level := range o.Levels {
 		// A new key is at home beside the others of its class, and at a narrow level sooner than a wide one.
 		cost := costValue + 3 + min(i, 3)
 		if namespace := key[:strings.LastIndex(key, "::")+1]; namespace != "" && strings.Contains(string(p.tree.Read(level.File)), namespace) {
 			cost -= 3
 		}
-		options = append(options, p.setKey(level.File, key, from, to, cost, difference(key, old, w.value))...)
+		options = append(options, p.setKey(level, key, from, to, cost, difference(key, old, w.value))...)
 	}
 	return meaning(each(options, func(o *Option) { o.Override = true }), o, w)
 }

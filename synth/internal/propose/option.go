@@ -69,7 +69,10 @@ type Option struct {
 	Elsewhere string
 	// Blunt is set where lines are written into, or cut from, a text whose values might print them as well.
 	Blunt bool
-	Path  []Step
+	// EditsData is set where it writes to a data file. HardCodes names the data file whose value it puts a literal in place of.
+	EditsData bool
+	HardCodes string
+	Path      []Step
 }
 
 // Step is one stop on the way from the changed bytes to the edit.
@@ -138,6 +141,8 @@ func together(first, second []Option) []Option {
 		}
 		a.Ops, a.Cost = slices.Concat(a.Ops, b.Ops), a.Cost+b.Cost-costValue/2
 		a.Fresh = (a.Fresh || !a.Override) && (b.Fresh || !b.Override)
+		a.EditsData = a.EditsData || b.EditsData
+		a.HardCodes = cmp.Or(a.HardCodes, b.HardCodes)
 		a.Override, a.Opening, a.Blunt = a.Override || b.Override, a.Opening || b.Opening, a.Blunt || b.Blunt
 		return a
 	}

@@ -38,7 +38,7 @@ func (p *Proposer) parameter(o *catalog.Origin, w want) []Option {
 	}
 	if !w.adding {
 		options = append(options, p.spread(r, o, w)...)
-		options = append(options, p.give(r, o, w.value)...)
+		options = append(options, p.hardCoding(p.give(r, o, w.value), o)...)
 	}
 	if r.Native {
 		return options

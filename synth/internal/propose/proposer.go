@@ -23,6 +23,10 @@ type Proposer struct {
 	followed map[wish][]Option
 	// copies says for which path each new file of a module is meant, and for which line each new file_line's title.
 	copies map[string]string
+	// files has the origins that stand for each file that a function read.
+	files map[string][]*catalog.Origin
+	// arrive, if set, is told of each parameter that a wish gets to. It ends the way there by returning true.
+	arrive func(*catalog.Origin, want) bool
 }
 
 type wish struct {
@@ -35,7 +39,7 @@ type wish struct {
 func New(tree *code.Tree, traced *catalog.Catalog, changes []diffmodel.Assessment, gaps []diffmodel.Gap) *Proposer {
 	return &Proposer{
 		tree: tree, catalog: traced, trace: traced.Provenance, changes: changes, gaps: gaps,
-		followed: map[wish][]Option{}, copies: map[string]string{},
+		followed: map[wish][]Option{}, copies: map[string]string{}, files: map[string][]*catalog.Origin{},
 	}
 }
 
@@ -52,7 +56,12 @@ func Query(cat *catalog.Catalog, gaps []diffmodel.Gap) *catalog.Query {
 		} else {
 			query.Conditions = true
 			near := neighbours(cat, gap, gaps)
-			resources = append(resources, near[:min(len(near), tracedNeighbours)]...)
+			for _, r := range near[:min(len(near), tracedNeighbours)] {
+				resources = append(resources, r)
+				if _, counterpart := counterpartOf(cat, r, gap.Name); counterpart != nil {
+					resources = append(resources, counterpart)
+				}
+			}
 		}
 		if gap.Attribute == "path" {
 			resources = append(resources, referrers(cat, gap.Resource)...)

@@ -38,7 +38,7 @@ func (p *Proposer) ropeOf(o *catalog.Origin) rope {
 		if i < len(printed) {
 			r.add(printed[i].Text, printed[i].Origin, func(text string) []Option {
 				freeze := code.OnManifest(o.File, func(e *manifest.Editor) { e.Freeze(run, text) }, "freeze", run.Span.Start, text)
-				return frozen(freeze, p.tree.Manifest(o.File).Text(run.Interpolation), text, at)
+				return p.hardCoding(frozen(freeze, p.tree.Manifest(o.File).Text(run.Interpolation), text, at), printed[i].Origin)
 			})
 		}
 	}
@@ -111,6 +111,10 @@ func (p *Proposer) templateRope(o *catalog.Origin) rope {
 			rewrite = func(text string) []Option {
 				freeze := code.OnTemplate(o.File, flavor, func(e *template.Editor) { e.Freeze(tag, text) }, "freeze", tag.Span.Start, text)
 				options := frozen(freeze, tag.Code, text, at(tag.Span.Start))
+				// To take a value out is not to hard-code it.
+				if text != "" {
+					options = p.hardCoding(options, withReads(part.Origin, o))
+				}
 				if flavor == template.ERB {
 					options = append(options, p.literalsInERB(o.File, tag, part.Text, text)...)
 				}

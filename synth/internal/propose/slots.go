@@ -31,6 +31,8 @@ func slots(roots []*catalog.Origin) []slot {
 		switch {
 		case o.Kind == catalog.Parameter && o.Accepts != nil, o.Kind == catalog.Lookup:
 			found, distance = append(found, queue[0]), distance+1
+		case len(o.Files) > 0 && !value.IsScalar(o.Value):
+			found = append(found, queue[0])
 		case o.Kind == catalog.Computed && o.Name != "" && len(o.Inputs) == 1 && (isFlag || !value.IsScalar(o.Value)) &&
 			slices.Contains([]catalog.OriginKind{catalog.Literal, catalog.Array, catalog.Hash}, o.Inputs[0].Kind):
 			found = append(found, queue[0])
@@ -72,5 +74,8 @@ func (p *Proposer) reach(gap diffmodel.Gap) []slot {
 
 // settable leaves out the variables of someone else's code, which no edit reaches.
 func (p *Proposer) settable(o *catalog.Origin) bool {
+	if len(o.Files) > 0 {
+		return slices.ContainsFunc(o.Files, p.tree.Writable)
+	}
 	return o.Kind != catalog.Computed || p.tree.Writable(o.Inputs[0].File)
 }

@@ -214,19 +214,6 @@ func (p *Proposer) ownCopy(r *catalog.Resource, text string) []Option {
 	return together(copied, slices.DeleteFunc(p.attribute(r, "source", url), func(o Option) bool { return o.Cost >= Hopeless }))
 }
 
-// readFile edits the module's file whose whole text a function gave.
-func (p *Proposer) readFile(o *catalog.Origin, w want) []Option {
-	for _, input := range o.Inputs {
-		module, name, _ := strings.Cut(value.Text(input.Value), "/")
-		for _, file := range p.catalog.Read {
-			if strings.HasSuffix(file, "/"+module+"/files/"+name) && value.Equal(string(p.tree.Read(file)), o.Value) && p.tree.Writable(file) && !w.adding {
-				return p.copiedFile(file)(value.Text(w.value))
-			}
-		}
-	}
-	return nil
-}
-
 func (p *Proposer) copiedFile(file string) func(string) []Option {
 	if !p.tree.Writable(file) {
 		return nil

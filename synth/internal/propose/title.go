@@ -1,6 +1,7 @@
 package propose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,8 +15,10 @@ import (
 func Title(options ...Option) string {
 	const mostNamed = 2
 	var does, files []string
+	var hardCoded string
 	for _, o := range options {
 		does = union(does, o.Does)
+		hardCoded = cmp.Or(hardCoded, o.HardCodes)
 		for _, op := range o.Ops {
 			files = union(files, []string{op.File})
 		}
@@ -29,6 +32,9 @@ func Title(options ...Option) string {
 	}
 	if len(files) > mostNamed {
 		where = fmt.Sprintf("%s and %d more files", files[0], len(files)-1)
+	}
+	if hardCoded != "" {
+		where += ", hard-coding a value from " + hardCoded
 	}
 	return what + " in " + where
 }

@@ -17,16 +17,23 @@ func (p *Proposer) throughInputs(o *catalog.Origin, w want) []Option {
 	rendered := slices.ContainsFunc(o.Inputs, func(input *catalog.Origin) bool {
 		return (input.Kind == catalog.EPP || input.Kind == catalog.ERB) && value.Equal(input.Value, o.Value)
 	})
-	for _, input := range o.Inputs {
+	for _, input := range slices.Concat(o.Inputs, p.filesRead(o)) {
 		if value.Equal(input.Value, o.Value) {
 			options = append(options, p.follow(input, w)...)
+			continue
+		}
+		if converted, ok := p.converted(o, input, w); ok {
+			options = append(options, p.follow(input, w.of(converted))...)
+			continue
+		}
+		if input.Kind == catalog.FileText {
 			continue
 		}
 		if format, ok := asFormat(input.Value, o.Value, w); ok {
 			options = append(options, each(p.follow(input, w.of(format)), func(o *Option) { o.Cost, o.Blunt = o.Cost+costBlunt, true })...)
 		}
 		// The template's own parts lead to its arguments.
-		if rendered {
+		if rendered && input.Kind != catalog.FileData {
 			continue
 		}
 		for rank, moved := range transfer(o, input, w) {
@@ -160,7 +167,7 @@ func share(part, old, changed any) (any, bool) {
 			mine, has := part.Get(key)
 			switch {
 			case !existed:
-				part = insertedKey(part, is, key)
+				part = value.InsertKey(part, is, key)
 			case has && !exists:
 				part = part.Without(key)
 			case has:
@@ -205,17 +212,6 @@ func overriding(part, old, changed any) (any, bool) {
 		hash = hash.With(key, after)
 	}
 	return hash, isHash && is != nil
-}
-
-// insertedKey adds a key of whole to part, before the next key that both have.
-func insertedKey(part, whole value.Hash, key string) value.Hash {
-	at := slices.IndexFunc(whole, func(e value.Entry) bool { return e.Key == key })
-	for _, next := range whole[at+1:] {
-		if i := slices.IndexFunc(part, func(e value.Entry) bool { return e.Key == next.Key }); i >= 0 {
-			return slices.Insert(slices.Clone(part), i, whole[at])
-		}
-	}
-	return part.With(key, whole[at].Value)
 }
 
 func shareList(part, old, changed []any) []any {

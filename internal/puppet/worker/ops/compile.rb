@@ -50,7 +50,7 @@ module Repair
           exported: Export.new(catalog.resources.select(&:exported?)).resources, collects: compilation.collects.sort,
           shape: shape, edges: (Graph.new(catalog).edges if shape && shape != request['known_shape']),
           provenance: (Provenance.new(trace, catalog).export(request['trace']) if trace),
-          read: compilation.overlay.seen.sort, notes: compilation.notes.to_a }
+          read: compilation.overlay.seen.sort, notes: compilation.notes.to_a, **compilation.lacking }
       end
     end
   ensure

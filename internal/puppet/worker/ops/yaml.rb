@@ -104,8 +104,8 @@ module Repair
 
     def self.of(text)
       DataLimits.check(text)
-      # Puppet's reader refuses dates, Ruby objects and unknown aliases.
-      YAML.safe_load(text, permitted_classes: [Symbol], aliases: true)
+      # Puppet's reader refuses dates, Ruby objects and unknown aliases. A site's own back end may take regular expressions.
+      YAML.safe_load(text, permitted_classes: [Symbol, Regexp], aliases: true)
       document = Psych.parse(text)
       document ? new(text).list(document.root) : []
     rescue Psych::SyntaxError => e
@@ -120,7 +120,7 @@ module Repair
       @lines = text.scan(LINE)
       @starts = @lines.each_with_object([0]) { |line, starts| starts << (starts.last + line.bytesize) }
       @columns = {}
-      loader = Psych::ClassLoader::Restricted.new(['Symbol'], [])
+      loader = Psych::ClassLoader::Restricted.new(%w[Symbol Regexp], [])
       @reader = Psych::Visitors::ToRuby.new(Psych::ScalarScanner.new(loader), loader)
     end
 

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"repair/internal/catalog"
+	"repair/internal/config"
+	"repair/internal/engine"
+	"repair/internal/page"
+	"repair/internal/printable"
+	"repair/internal/puppet"
+	"repair/internal/report"
+	"repair/internal/setup"
+	"repair/trace"
+)
+
+func init() { subcommands = append(subcommands, newInitCommand) }
+
+func newInitCommand() *cobra.Command {
+	var f commonFlags
+	cmd := &cobra.Command{
+		Use:   "init [FILE]",
+		Short: "Work out how the server compiles this repo, and keep that in " + config.RepoFile,
+		Long: `Work out how the server compiles this repo: its global Hiera file, which of its paths are folders of the
+checkout, the module path, the ENC and where facts come from. FILE is a recording of one of its nodes; without
+it, the latest is taken if there is one. The settings are added to ` + config.RepoFile + ` once a node has compiled
+with them. At a terminal it asks for what it cannot find.
+
+Exits 0 if the node compiles, and 2 if it does not. Nothing is written then.`,
+		Example: `  repair init fix.rec
+  repair init --facts web1.json --puppetdb https://puppet.example.com:8081`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: f.initRepo,
+	}
+	f.bind(cmd, "repo", "node", "facts", "setup", "json", "timeout")
+	flags := cmd.Flags()
+	flags.Var(pathSetting{&f.site, "enc"}, "enc", "the `program` that classifies a node")
+	flags.Var(pathSetting{&f.site, "fleet"}, "fleet", "a `folder` of CERTNAME.json fact files, one for each node")
+	flags.StringVar(&f.site.PuppetDB, "puppetdb", "", "PuppetDB's `URL`")
+	flags.StringVar(&f.site.ServerURL, "server", "", "Puppet Server's `URL`")
+	return cmd
+}
+
+func (f *commonFlags) initRepo(cmd *cobra.Command, args []string) error {
+	ctx, stop := interruptible(cmd)
+	defer stop()
+	request := setup.Request{Repo: f.repo, Flags: f.site, Facts: f.facts, Certname: f.node, Timeout: f.timeout}
+	recording, err := namedOrLatest(args)
+	if err != nil {
+		return err
+	}
+	if recording != nil {
+		request.Recorded = &recording.Node
+		request.Cached, _ = catalog.ReadCached(recording.Catalog)
+	}
+	if isTerminal(os.Stdin) && isTerminal(os.Stderr) && !f.json {
+		request.Ask = asker(bufio.NewScanner(os.Stdin))
+	}
+	pool, err := puppet.NewPool(puppet.Options{Jobs: 1, Timeout: f.timeout})
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	outcome, err := setup.Init(ctx, pool, request)
+	switch {
+	case err != nil && outcome != nil:
+		found := theme().List("Found so far, and not written", page.Plain, append(outcome.Added, outcome.Own...))
+		return errors.Join(show(os.Stderr, found), errors.New(engine.Mask(err.Error())))
+	case err != nil:
+		return err
+	case f.json:
+		return json.NewEncoder(os.Stdout).Encode(struct {
+			Format int `json:"format"`
+			*setup.Outcome
+		}{report.Format, outcome})
+	}
+	return show(os.Stdout, setUp(outcome))
+}
+
+// namedOrLatest returns nil if no recording is named and none was made here.
+func namedOrLatest(args []string) (*trace.Recording, error) {
+	if len(args) > 0 {
+		return trace.Open(args[0])
+	}
+	if latest, err := trace.Latest(); err == nil {
+		return trace.Open(latest)
+	}
+	return nil, nil
+}
+
+func asker(answers *bufio.Scanner) func(question, usual string) string {
+	return func(question, usual string) string {
+		if usual != "" {
+			question += " [" + usual + "]"
+		}
+		fmt.Fprint(os.Stderr, printable.Line(question)+": ")
+		answers.Scan()
+		return cmp.Or(strings.TrimSpace(answers.Text()), usual)
+	}
+}
+
+func setUp(o *setup.Outcome) []page.Line {
+	t := theme()
+	added := t.List("Added to "+o.File, page.Plain, o.Added)
+	if len(o.Added) == 0 {
+		added = page.Paragraph(page.Plain, o.File+" needs no further setting.")
+	}
+	return page.Sections(
+		added,
+		t.List("A repo cannot hold these. Add them to "+config.UserFile(), page.Doubt, o.Own),
+		page.Paragraph(page.Plain, fmt.Sprintf("%s compiles, to %s.", o.Node, report.Count(o.Resources, "resource"))),
+		t.List("Notes", page.Doubt, o.Notes),
+		[]page.Line{page.Next("Next", "commit "+config.RepoFile+", and open a recording with: repair FILE")},
+	)
+}

@@ -1,0 +1,97 @@
+package diffmodel
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"repair/internal/catalog"
+	"repair/internal/hunk"
+	"repair/internal/value"
+)
+
+const secretChanged = "a secret in it changed, and secrets are never written to the code"
+
+// hidden matches what stands for a secret, in a catalog or in a recording.
+var hidden = regexp.MustCompile(`<(?:sensitive|deferred) [0-9a-f]+>|<redacted(?::\d+)?>`)
+
+// withTokens spells the secrets in an entry's fields as its resource does, so that a patch never has to hold one.
+func withTokens(c Change, r *catalog.Resource) Change {
+	if r == nil || c.Before == nil || c.Before.Absent || c.After.Absent {
+		return c
+	}
+	before, after := *c.Before, *c.After
+	before.Attrs, after.Attrs = maps.Clone(before.Attrs), maps.Clone(after.Attrs)
+	for name, recorded := range c.Before.Attrs {
+		tokens := sensitiveTokens.FindAllString(r.Text(name), -1)
+		if tokens == nil {
+			continue
+		}
+		secrets := holes(sensitiveTokens, r.Text(name)).FindStringSubmatch(recorded)
+		if secrets == nil {
+			continue
+		}
+		before.Attrs[name] = r.Text(name)
+		for i, token := range tokens {
+			after.Attrs[name] = strings.Replace(after.Attrs[name], secrets[i+1], token, 1)
+		}
+	}
+	c.Before, c.After = &before, &after
+	return c
+}
+
+// keepingTokens blocks the gaps that only a value without its secret would close.
+func keepingTokens(gaps []Gap) []Gap {
+	for i, gap := range gaps {
+		if gap.Resource == nil || gap.Want == nil || gap.Want == "absent" {
+			continue
+		}
+		lost := func(token string) bool { return !strings.Contains(value.Text(gap.Want), token) }
+		if gap.Blocked == "" && slices.ContainsFunc(sensitiveTokens.FindAllString(gap.Resource.Text(gap.Attribute), -1), lost) {
+			gaps[i].Blocked = secretChanged
+		}
+	}
+	return gaps
+}
+
+// LooseLines lists the lines of a resource's text that some differences take out. It is nil if none of them is in that text.
+func LooseLines(differences []catalog.Difference, ref string) []string {
+	var lines []string
+	for _, d := range differences {
+		if d.Ref == ref && slices.Contains(d.Params, "content") && d.Old.Content != nil && d.New.Content != nil {
+			removed, _ := hunk.Changed(string(d.Old.Content.Bytes), string(d.New.Content.Bytes))
+			lines = append(append(lines, ""), removed...)
+		}
+	}
+	return lines
+}
+
+// OnlyIn is whether a compiled text differs from the real one in nothing but secrets and loose lines.
+// What is loose may stand for any number of lines.
+func OnlyIn(actual, compiled string, loose []string) bool {
+	realOnly, compiledOnly := hunk.Changed(actual, compiled)
+	for _, line := range compiledOnly {
+		at := slices.IndexFunc(realOnly, func(other string) bool { return Alike(other, line) })
+		switch {
+		case at >= 0:
+			realOnly = slices.Delete(realOnly, at, at+1)
+		case !slices.Contains(loose, line):
+			return false
+		}
+		// A token on a line of its own may stand for a key or a certificate.
+		if strings.TrimSpace(sensitiveTokens.ReplaceAllString(line, "")) == "" && sensitiveTokens.MatchString(line) {
+			loose = append(slices.Clip(loose), "")
+		}
+	}
+	return len(realOnly) == 0 || loose != nil
+}
+
+// Alike is whether two texts could be the same, given that tokens and placeholders hide parts of them.
+func Alike(a, b string) bool {
+	a, b = strings.ToValidUTF8(a, "\ufffd"), strings.ToValidUTF8(b, "\ufffd")
+	covers := func(hiding, other string) bool {
+		return hidden.MatchString(hiding) && holes(hidden, hiding).MatchString(other)
+	}
+	return a == b || covers(a, b) || covers(b, a)
+}

@@ -1,0 +1,69 @@
+package puppet
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// Database answers the PuppetDB queries of a compile, in PQL or as a syntax tree. It returns a *CompileError for a faulty query.
+type Database func(ctx context.Context, query json.RawMessage) (rows json.RawMessage, err error)
+
+// questionPrefix starts a line in which a worker asks something in the middle of a request.
+var questionPrefix = []byte(`{"question":`)
+
+// consultation answers the questions of one request.
+type consultation struct {
+	ctx  context.Context
+	pool *Pool
+	code Code
+	// outage is why a question got no answer. It is no fault of the code, whatever the compile made of it.
+	outage error
+}
+
+// answer returns nil if the line is no question.
+func (c *consultation) answer(line []byte) []byte {
+	if !bytes.HasPrefix(line, questionPrefix) {
+		return nil
+	}
+	answer, err := c.workOut(line)
+	var reply []byte
+	if err == nil {
+		reply, err = json.Marshal(map[string]any{"answer": answer})
+	}
+	if err != nil {
+		if fault := new(CompileError); !errors.As(err, &fault) {
+			c.outage = err
+		}
+		reply, _ = json.Marshal(map[string]string{"error": err.Error()})
+	}
+	return append(reply, '\n')
+}
+
+func (c *consultation) workOut(line []byte) (any, error) {
+	var asked struct {
+		Question string
+		About    json.RawMessage
+	}
+	if err := json.Unmarshal(line, &asked); err != nil {
+		return nil, err
+	}
+	switch asked.Question {
+	case "puppetdb":
+		return c.pool.database(c.ctx, asked.About)
+	case "server_only":
+		var paths []string
+		err := json.Unmarshal(asked.About, &paths)
+		return c.pool.serverOnly(c.ctx, c.code, paths), err
+	case "example":
+		var wanted struct {
+			Patterns []string
+			Token    string
+		}
+		err := json.Unmarshal(asked.About, &wanted)
+		return examples(wanted.Patterns, wanted.Token), err
+	}
+	return nil, fmt.Errorf("the Puppet worker asked for %q", asked.Question)
+}

@@ -1,0 +1,67 @@
+# frozen_string_literal: true
+
+module Repair
+  # Watches Hiera lay out its levels, to learn which of them only the server has.
+  class Hierarchy
+    def initialize
+      @missing = Set.new
+      @absent = []
+    end
+
+    # A level's folder is named if it holds nothing, and else each file that the repo lacks.
+    def note(datadir, locations)
+      overlay = Repair.overlay
+      return @missing << overlay.relative(datadir) if !File.directory?(datadir) || Dir.empty?(datadir)
+
+      @missing.merge(locations.reject(&:exist?).map { |location| overlay.relative(location) }.grep_v(%r{\A/}))
+    end
+
+    def absent
+      @absent |= Repair.ask('server_only', @missing.to_a) unless @missing.empty?
+      @missing.clear
+      @absent
+    end
+  end
+
+  hook(Puppet::Pops::Lookup::LookupAdapter) do
+    def global_hiera_config_path
+      code = Repair.compilation.request['code']
+      code['hiera_config'] ? Pathname.new(File.expand_path(code['hiera_config'], code['dir'])) : super
+    end
+  end
+
+  hook(Puppet::Pops::Lookup::HieraConfig) do
+    def configured_data_providers(invocation, layer, *)
+      @of_module = !layer.module_name.nil?
+      super
+    end
+
+    def resolve_paths(datadir, *rest)
+      located(datadir) { |here| super(here, *rest) }
+    end
+
+    def expand_mapped_paths(datadir, *rest)
+      located(datadir) { |here| super(here, *rest) }
+    end
+
+    # A glob that matches nothing still names a place where a file could be made.
+    def expand_globs(datadir, globs, invocation)
+      located(datadir) do |here|
+        globs.flat_map do |glob|
+          pattern = (here + interpolate(glob, invocation, false)).to_s
+          paths = Repair.overlay.glob(pattern, super(here, [glob], invocation).map(&:to_s))
+          found = !paths.empty?
+          paths = [pattern.sub('**/', '').sub('*', 'settings')].grep_v(/[*?\[{]/) unless found
+          paths.map { |path| Puppet::Pops::Lookup::ResolvedLocation.new(glob, Pathname.new(path), found) }
+        end
+      end
+    end
+
+    private
+
+    def located(datadir)
+      here = Pathname.new(Repair.overlay.note(datadir))
+      yield(here).tap { |locations| Repair.compilation.hierarchy.note(here, locations) if config_path && !@of_module }
+    end
+  end
+end
