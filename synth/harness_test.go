@@ -18,6 +18,7 @@ import (
 	"repair/internal/puppet/puppettest"
 	"repair/internal/smt"
 	"repair/internal/source"
+	"repair/internal/worktree"
 	"repair/synth"
 )
 
@@ -67,8 +68,21 @@ func (s *site) search(problem synth.Problem, changes ...diffmodel.Change) (*synt
 		s.Fatal(err)
 	}
 	problem.Puppet, problem.Solver, problem.Dir = s.puppet, z3, s.dir
+	problem.ReadOnly = s.readOnly()
 	problem.Baseline, problem.Assessments = diffmodel.Baseline{Catalog: s.baseline}, diffmodel.Compare(changes, s.baseline)
 	return synth.Search(s.Context(), problem)
+}
+
+func (s *site) readOnly() func(path string) bool {
+	puppetfile, err := s.puppet.Puppetfile(s.Context(), s.dir)
+	if err != nil {
+		s.Fatal(err)
+	}
+	checkout, err := worktree.Open(s.Context(), s.dir)
+	if err != nil {
+		s.Fatal(err)
+	}
+	return checkout.ReadOnly(s.Context(), puppetfile.Installed())
 }
 
 func (s *site) resourceAt(path string) *catalog.Resource {

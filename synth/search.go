@@ -68,7 +68,7 @@ func Search(ctx context.Context, problem Problem) (*Result, error) {
 	defer cancel()
 
 	s.gaps = s.target.Gaps(problem.Baseline.Catalog)
-	r := s.newRound(code.Open(ctx, problem.Dir, problem.Puppet), 0, closable(s.gaps))
+	r := s.newRound(code.Open(ctx, problem.Dir, problem.Puppet, problem.ReadOnly), 0, closable(s.gaps))
 	var plans []*plan
 	err := r.prepare(bounded, problem.Baseline.Catalog, s.gaps)
 	if err == nil {

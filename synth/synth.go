@@ -18,7 +18,9 @@ type Problem struct {
 	Puppet Puppet
 	Solver smt.Solver
 	// Dir is the root of the repo.
-	Dir         string
+	Dir string
+	// ReadOnly, if set, tells the files that no patch may edit, such as those of installed modules.
+	ReadOnly    func(path string) bool
 	Baseline    diffmodel.Baseline
 	Assessments []diffmodel.Assessment
 	// Scope is "node", "source" or the name of a Hiera level. Empty ranks as a maintainer would.

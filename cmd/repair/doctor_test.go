@@ -2,9 +2,14 @@ package main
 
 import (
 	"encoding/json"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"repair/internal/puppet/puppettest"
+	"repair/internal/worktree/gittest"
 )
 
 func TestDoctorFindsASoundInstallationSound(t *testing.T) {
@@ -54,4 +59,18 @@ func TestVersionAndCompletion(t *testing.T) {
 	offered, err := fish.Output()
 	must(t, err)
 	d.holds(string(offered), "suggest", "vimrc", "--markdown")
+}
+
+func TestDoctorNamesASparseCheckoutAndAFaultyPuppetfile(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	repo := puppettest.Repo(t, map[string]string{"manifests/site.pp": "", "data/common.yaml": ""})
+	gittest.Init(t, repo)
+	gittest.Run(t, repo, "sparse-checkout", "set", "manifests")
+	stdout, _ := d.run(0, "", "doctor --json --repo "+repo)
+	d.holds(stdout, "is a sparse checkout", "data/common.yaml", "git sparse-checkout add")
+
+	must(t, os.WriteFile(filepath.Join(repo, "Puppetfile"), []byte("mod 'ntp', version\n"), 0o644))
+	stdout, _ = d.run(1, "", "doctor --json --repo "+repo)
+	d.holds(stdout, "Puppetfile:1: cannot be evaluated")
 }

@@ -2,6 +2,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -72,7 +73,7 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	}
 	verifier, stopLearning := s.analyzer(request, options)
 	defer stopLearning()
-	result := &Result{Node: s.catalog.Certname, Resources: natives(s.catalog), Catalog: s.catalog, Dir: s.code.Dir}
+	result := &Result{Node: s.catalog.Certname, Resources: natives(s.catalog), Catalog: s.catalog, Dir: cmp.Or(s.code.Checkout, s.code.Dir)}
 	if result.Report, err = verifier.Analyze(ctx, s.catalog); err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package audit
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -57,7 +56,7 @@ func (x *fixer) edits(ctx context.Context, from *draft, ordering verify.Ordering
 
 // parse returns nil for a file that is not the repo's own, such as one that the Puppetfile installs.
 func (x *fixer) parse(ctx context.Context, overlay source.Overlay, path string) *manifest.File {
-	if !filepath.IsLocal(path) || strings.HasPrefix(path, "modules/") && x.read(nil, "Puppetfile") != nil {
+	if x.readOnly(path) {
 		return nil
 	}
 	text := x.read(overlay, path)

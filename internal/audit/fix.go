@@ -25,6 +25,7 @@ const (
 type fixer struct {
 	*subject
 	verifier analyzer
+	readOnly func(path string) bool
 	trials   int
 	parsed   map[string]*manifest.File
 }
@@ -38,6 +39,17 @@ type draft struct {
 }
 
 func (x *fixer) mendAll(ctx context.Context, report *verify.Report) error {
+	if !slices.ContainsFunc(report.Findings, func(f verify.Finding) bool { return len(f.Orderings) > 0 }) {
+		return nil
+	}
+	puppetfile, err := x.pool.Puppetfile(ctx, x.code.Dir)
+	if fault, ok := errors.AsType[*source.Diagnostic](err); ok {
+		x.notes = append(x.notes, engine.Mask(fmt.Sprintf("No fix was searched for. %s: %s", fault.Location, fault.Summary)))
+		return nil
+	} else if err != nil {
+		return err
+	}
+	x.readOnly = x.checkout.ReadOnly(ctx, puppetfile.Installed())
 	base := &draft{overlay: source.Overlay{}, catalog: x.catalog, report: report}
 	for i, f := range report.Findings {
 		if report.Findings[i].Fix != "" || len(f.Orderings) == 0 {
@@ -55,7 +67,7 @@ func (x *fixer) mendAll(ctx context.Context, report *verify.Report) error {
 			report.Findings[i].Remedy += " No edit that was tried mends it: each has a fault of its own, or lies in code that is not the repo's."
 			continue
 		}
-		patch := engine.Unified(source.NewPatch(mended.overlay, func(path string) []byte { return x.read(nil, path) }))
+		patch := engine.Unified(source.NewPatch(mended.overlay, func(path string) []byte { return x.read(nil, path) }), x.checkout)
 		for j, other := range report.Findings {
 			if other.Fix == "" && other.Kind != verify.Cycle && (j == i || remainder(mended.report, other, base.report) == nil) {
 				report.Findings[j].Fix, report.Findings[j].FixTitle = patch, strings.Join(mended.titles, "; ")

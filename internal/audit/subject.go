@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"repair/internal/catalog"
+	"repair/internal/engine"
 	"repair/internal/packages"
 	"repair/internal/puppet"
 	"repair/internal/source"
@@ -22,11 +23,16 @@ type subject struct {
 	node    catalog.Node
 	catalog *catalog.Catalog
 	notes   []string
+	// checkout is nil for a cached catalog.
+	checkout *worktree.Checkout
 }
 
 func (s *subject) close() {
 	if s.pool != nil {
 		s.pool.Close()
+	}
+	if s.checkout != nil {
+		s.checkout.Close()
 	}
 }
 
@@ -75,6 +81,10 @@ func (s *subject) loadCode(ctx context.Context, request Request) (err error) {
 	if s.code.Dir, s.code.Manifest, err = worktree.Find(request.Code, ""); err != nil {
 		return err
 	}
+	if s.checkout, err = worktree.Open(ctx, s.code.Dir); err != nil {
+		return err
+	}
+	s.code = engine.Whole(s.code, s.checkout)
 	if s.pool, err = puppet.NewPool(puppet.Options{Jobs: 1, Timeout: request.Timeout}); err != nil {
 		return err
 	}

@@ -15,11 +15,9 @@ import (
 
 	"repair/internal/config"
 	"repair/internal/puppet"
-	"repair/internal/report"
 	"repair/internal/secret"
 	"repair/internal/smt"
 	"repair/internal/source"
-	"repair/internal/worktree"
 	"repair/trace"
 )
 
@@ -142,33 +140,6 @@ func bubblewrap(ctx context.Context) Result {
 		return fine("bubblewrap %s; --learn and --rehearse also take root", version)
 	}
 	return Result{Status: Limited, Summary: "bubblewrap was not found; --learn and --rehearse need it", Remedy: "Install it with: sudo apt-get install bubblewrap"}
-}
-
-var puppetfileModule = regexp.MustCompile(`(?m)^\s*mod[\s(]+['"](?:\w+[-/])?(\w+)['"]`)
-
-func (o Options) repo(context.Context) Result {
-	dir, _, err := worktree.Find(o.Repo, "")
-	switch {
-	case err != nil && o.Repo != "":
-		return failure(Broken, err)
-	case err != nil:
-		result := failure(Limited, err)
-		result.Summary += "; recording needs none"
-		return result
-	}
-	puppetfile, _ := os.ReadFile(filepath.Join(dir, "Puppetfile"))
-	var missing []string
-	for _, module := range puppetfileModule.FindAllStringSubmatch(string(puppetfile), -1) {
-		// The Puppetfile may name any folder to install into.
-		if found, _ := filepath.Glob(filepath.Join(dir, "*", module[1])); found == nil {
-			missing = append(missing, module[1])
-		}
-	}
-	if missing != nil {
-		return Result{Status: Limited, Summary: dir + " lacks modules of its Puppetfile: " + report.Few(missing), Remedy: "In the repo, run: r10k puppetfile install"}
-	}
-	absolute, _ := filepath.Abs(dir)
-	return fine("%s", absolute)
 }
 
 func configuration(context.Context) Result {

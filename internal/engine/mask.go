@@ -13,6 +13,7 @@ import (
 	"repair/internal/source"
 	"repair/internal/textdiff"
 	"repair/internal/value"
+	"repair/internal/worktree"
 )
 
 const redacted = "<redacted>"
@@ -206,11 +207,11 @@ func (m *masker) diff(path string, before, after []byte) textdiff.File {
 }
 
 // unified renders a patch for `git apply` that quotes none of the repo's secrets. opaque lists the files that take a binary patch for that.
-func (m *masker) unified(patch source.Patch) (text string, opaque []string) {
+func (m *masker) unified(patch source.Patch, checkout *worktree.Checkout) (text string, opaque []string) {
 	for _, change := range patch {
 		plain, shown := strings.Split(string(change.Old), "\n"), strings.Split(m.text(string(change.Old)), "\n")
 		all := withheld(change.Path, change.Old, nil) != "" && slices.Equal(plain, shown)
-		part, isBinary := textdiff.Discreet(change, func(line int) bool { return all || line > len(shown) || shown[line-1] != plain[line-1] })
+		part, isBinary := textdiff.Discreet(checkout.ForApply(change), func(line int) bool { return all || line > len(shown) || shown[line-1] != plain[line-1] })
 		if text += part; isBinary {
 			opaque = append(opaque, change.Path)
 		}
@@ -219,8 +220,8 @@ func (m *masker) unified(patch source.Patch) (text string, opaque []string) {
 }
 
 // Unified renders a patch for `git apply`, with its context cut short of any secret.
-func Unified(patch source.Patch) string {
-	text, _ := newMasker(patch).unified(patch)
+func Unified(patch source.Patch, checkout *worktree.Checkout) string {
+	text, _ := newMasker(patch).unified(patch, checkout)
 	return text
 }
 

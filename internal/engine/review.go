@@ -56,16 +56,23 @@ func (s *Session) startReview(request ReviewRequest) error {
 		return err
 	}
 	s.report.Review, s.report.Repo = true, code.Dir
-	change, err := s.readChange(code.Dir, request)
+	checkout, code, err := s.openCheckout(s.ctx, code)
+	if err != nil {
+		return err
+	}
+	change, err := s.readChange(checkout, request)
 	if err != nil {
 		return err
 	}
 	// Both sides are compiled as if they lay where the repo does, for templates that print their own path.
-	if code.DeployedAt, err = realPath(code.Dir); err != nil {
+	code.DeployedAt = checkout.Dir
+	code.Checkout = checkout.Dir
+	modules, err := e.chooseModules(s.ctx, code, change, request)
+	if err != nil {
 		return err
 	}
 	code.Dir = change.Base
-	patched, err := s.layOut(code, change, request.NewModules)
+	patched, err := s.layOut(code, change, request)
 	if err != nil {
 		return err
 	}
@@ -75,28 +82,29 @@ func (s *Session) startReview(request ReviewRequest) error {
 		} else {
 			site, warnings, err = e.reviewedSite(ctx, code)
 		}
-		return site, slices.Concat(change.Notes, warnings), err
+		if err != nil {
+			return nil, nil, err
+		}
+		site.checkout = checkout
+		return site, slices.Concat(change.Notes, warnings), nil
 	}
 	s.propose = func(_ context.Context, current *round, _ func(*proposals)) (*proposals, error) {
-		return &proposals{list: []*proposal{reviewed(change, patched, request, current)}}, nil
+		return &proposals{list: []*proposal{reviewed(change, patched, modules, request, current)}}, nil
 	}
 	s.update(s.ctx, s.restart)
 	return nil
 }
 
-func realPath(dir string) (string, error) {
-	dir, err := filepath.Abs(dir)
+func (s *Session) readChange(checkout *worktree.Checkout, request ReviewRequest) (change *worktree.Proposal, err error) {
+	// A fault in the Puppetfile is reported with the check of the modules.
+	puppetfile, err := s.engine.sideOf(s.ctx, checkout.Whole, "")
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	return filepath.EvalSymlinks(dir)
-}
-
-func (s *Session) readChange(repo string, request ReviewRequest) (change *worktree.Proposal, err error) {
 	if request.Patch != nil {
-		change, err = worktree.ReadPatch(s.ctx, repo, request.Name, request.Patch)
+		change, err = checkout.ReadPatch(s.ctx, request.Name, request.Patch, puppetfile.Installed())
 	} else {
-		change, err = worktree.ReadRange(s.ctx, repo, request.Name)
+		change, err = checkout.ReadRange(s.ctx, request.Name, puppetfile.Installed())
 	}
 	if err != nil {
 		return nil, err
@@ -105,22 +113,19 @@ func (s *Session) readChange(repo string, request ReviewRequest) (change *worktr
 	if len(change.Patch) == 0 && len(change.Submodules) == 0 {
 		change.Notes = append(change.Notes, request.Name+" changes no file's content.")
 	}
-	if request.OldModules != "" {
-		err = change.UseModules(request.OldModules)
-	}
-	return change, err
+	return change, nil
 }
 
 // layOut returns the patched code as a folder of its own, or nil if it can be compiled from memory.
-func (s *Session) layOut(code puppet.Code, change *worktree.Proposal, modules string) (patched *version, err error) {
+func (s *Session) layOut(code puppet.Code, change *worktree.Proposal, request ReviewRequest) (patched *version, err error) {
 	paths := change.Patch.Paths()
 	// Ruby loads a file once for each process, so other Ruby code takes other workers.
-	ruby := modules != "" || slices.ContainsFunc(paths, func(p string) bool { return strings.Contains("/"+p, "/lib/") })
+	ruby := cmp.Or(request.OldModules, request.NewModules) != "" || slices.ContainsFunc(paths, func(p string) bool { return strings.Contains("/"+p, "/lib/") })
 	if !ruby && !change.Links && !slices.ContainsFunc(change.Patch, func(file source.FileChange) bool { return reshapes(code.Dir, file) }) {
 		return nil, nil
 	}
 	patched = &version{pool: s.engine.pool, code: code}
-	if patched.code.Dir, err = change.Patched(s.ctx, modules); err != nil || !ruby {
+	if patched.code.Dir, err = change.Patched(); err != nil || !ruby {
 		return patched, err
 	}
 	if patched.pool, err = s.engine.newPool(s.engine.options); err == nil {
@@ -145,7 +150,7 @@ func (e *Engine) reviewedSite(ctx context.Context, code puppet.Code) (*site, []s
 }
 
 // reviewed is the one proposal of a review. It has to capture every change of the recording.
-func reviewed(change *worktree.Proposal, patched *version, request ReviewRequest, current *round) *proposal {
+func reviewed(change *worktree.Proposal, patched *version, modules []report.Check, request ReviewRequest, current *round) *proposal {
 	card := report.Candidate{Title: change.Title}
 	for _, a := range current.assessments {
 		if a.NeedsCode() {
@@ -157,18 +162,7 @@ func reviewed(change *worktree.Proposal, patched *version, request ReviewRequest
 		p.copied = new(*patched)
 		p.copied.code.DeployedAt = current.site.base.code.DeployedAt
 	}
-	unseen := func(what, remedy string) {
-		p.given = []report.Check{{Name: report.Modules, Verdict: report.Unknown, Summary: what + ", and both sides were compiled with the same modules", Details: []string{remedy}}}
-	}
-	switch {
-	case len(change.Submodules) > 0:
-		unseen("the patch moves the submodule "+report.Few(change.Submodules), "Review the submodule's own change.")
-	case !slices.ContainsFunc(change.Patch, changesModules):
-	case cmp.Or(request.OldModules, request.NewModules) != "":
-		p.given = []report.Check{{Name: report.Modules, Verdict: report.Proved, Summary: "each side was compiled with its own modules"}}
-	default:
-		unseen("the patch changes the Puppetfile", "Install each side's modules, and give --old-modules and --new-modules.")
-	}
+	p.given = slices.Clone(modules)
 	p.whole, p.otherModules = true, change.Links || cmp.Or(request.OldModules, request.NewModules) != ""
 	plugins := slices.DeleteFunc(change.Patch.Paths(), func(path string) bool { return !pluginFile.MatchString(path) || testFile.MatchString(path) })
 	if len(plugins) > 0 {
@@ -176,17 +170,4 @@ func reviewed(change *worktree.Proposal, patched *version, request ReviewRequest
 			Details: []string{"The nodes were compiled with the facts that they have now, and no provider was run. Try the patch on a node."}})
 	}
 	return p
-}
-
-// changesModules is whether a file is the Puppetfile, and changes in more than comments and blank lines.
-func changesModules(file source.FileChange) bool {
-	code := func(text []byte) (lines []string) {
-		for line := range strings.Lines(string(text)) {
-			if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
-				lines = append(lines, line)
-			}
-		}
-		return lines
-	}
-	return file.Path == "Puppetfile" && !slices.Equal(code(file.Old), code(file.New))
 }

@@ -145,7 +145,7 @@ func (r *round) newProposal(card report.Candidate, patch source.Patch) *proposal
 		card.Diff = append(card.Diff, hide.diff(change.Path, change.Old, change.New))
 	}
 	var opaque []string
-	if card.Patch, opaque = hide.unified(patch); opaque != nil && card.Scope != "" {
+	if card.Patch, opaque = hide.unified(patch, r.site.checkout); opaque != nil && card.Scope != "" {
 		card.Warnings = append(slices.Clone(card.Warnings), "A changed line of "+report.Few(opaque)+" holds a secret, so as a file or as JSON that part is a binary patch.")
 	}
 	card.ID = fmt.Sprintf("%.6x", sha256.Sum256([]byte(card.Patch)))

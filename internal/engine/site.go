@@ -33,6 +33,8 @@ type version struct {
 type site struct {
 	base     version
 	verifier analyzer
+	// checkout is nil where the site's server holds the code.
+	checkout *worktree.Checkout
 	// recorded is nil in a review without a recording.
 	recorded *node
 	*fleet
@@ -162,11 +164,13 @@ func stateOf(dir, path string) string {
 }
 
 // unchanged fails if a file that some verdict rests on is no longer what it was.
-func (s *site) unchanged() error {
+func (s *site) unchanged() error { return s.unchangedIn(s.base.code.Dir) }
+
+func (s *site) unchangedIn(dir string) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	for _, path := range slices.Sorted(maps.Keys(s.read)) {
-		if stateOf(s.base.code.Dir, path) != s.read[path].state {
+		if stateOf(dir, path) != s.read[path].state {
 			return worktree.Changed(path)
 		}
 	}

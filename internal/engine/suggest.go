@@ -32,7 +32,7 @@ func (e *Engine) Suggest(ctx context.Context, path string) (*Session, error) {
 		return nil, err
 	}
 	s.newSite = func(ctx context.Context) (*site, []string, error) {
-		return e.recordedSite(ctx, code, recording, e.ahead.Swap(nil))
+		return s.checkedOutSite(ctx, code, recording)
 	}
 	s.propose = s.synthesize
 	s.update(s.ctx, s.restart)

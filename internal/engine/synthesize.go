@@ -22,8 +22,12 @@ func (s *Session) synthesize(ctx context.Context, current *round, early func(*pr
 	s.doing(ctx, "searching for patches")
 	compiler := site.base.pool.Site(site.base.code, site.recorded.Node)
 	compiler.Baseline = current.baseline.Catalog
+	readOnly, err := site.readOnly(ctx)
+	if err != nil {
+		return nil, err
+	}
 	result, err := synth.Search(ctx, synth.Problem{
-		Puppet: compiler, Solver: s.engine.solver, Dir: site.base.code.Dir,
+		Puppet: compiler, Solver: s.engine.solver, Dir: site.base.code.Dir, ReadOnly: readOnly,
 		Baseline: current.baseline, Assessments: current.assessments, Pinned: slices.Compact(current.pinned),
 		Scope: options.Scope, Limit: options.Limit, Budget: options.Budget,
 		Progress: func(activity string) { s.searching(ctx, activity) },

@@ -41,7 +41,7 @@ func (s *Session) write(candidate string, override bool, do func(*report.Report,
 	}
 	c := r.Candidate(candidate)
 	var journal *worktree.Journal
-	if err = site.unchanged(); err == nil {
+	if err = site.readyToWrite(s.ctx, c.Files.Paths()); err == nil {
 		journal, err = do(r, c)
 	}
 	if journal == nil {

@@ -23,6 +23,8 @@ type Code struct {
 	Manifest string `json:"manifest,omitempty"`
 	// DeployedAt is where the server keeps this code, for templates that print their own path.
 	DeployedAt string `json:"deployed_at,omitempty"`
+	// Checkout is the real work tree, where Dir is a copy.
+	Checkout string `json:"checkout,omitempty"`
 }
 
 // Request is one compile.

@@ -1,51 +1,15 @@
 package worktree
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
-	"time"
 
 	"repair/internal/source"
 )
-
-// git runs git in dir, and returns its output without the final newline.
-func git(ctx context.Context, dir, stdin string, args ...string) (string, error) {
-	return gitWith(ctx, dir, stdin, nil, args...)
-}
-
-func gitWith(ctx context.Context, dir, stdin string, env []string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir, cmd.WaitDelay = dir, time.Second
-	cmd.Env = append(append(os.Environ(), "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"), env...)
-	var stdout, stderr bytes.Buffer
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
-	err := cmd.Run()
-	switch {
-	case errors.Is(err, exec.ErrNotFound):
-		return "", &source.Diagnostic{Summary: "git is not on PATH", Remedy: "Install it: apt-get install git"}
-	case ctx.Err() != nil:
-		return "", ctx.Err()
-	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		return "", fmt.Errorf("git %s: %s", args[0], strings.TrimSpace(cmp.Or(stderr.String(), stdout.String(), err.Error())))
-	}
-	return strings.TrimSuffix(stdout.String(), "\n"), nil
-}
-
-// literal keeps git from reading paths as patterns.
-func literal(args []string, paths []string) []string {
-	args = append(args, "--")
-	for _, path := range paths {
-		args = append(args, ":(literal)"+path)
-	}
-	return args
-}
 
 // IsGit is whether dir lies in a git work tree.
 func IsGit(ctx context.Context, dir string) bool {
@@ -67,42 +31,95 @@ func Slug(text string) string {
 }
 
 // Commit applies a patch and commits its files, and nothing else, on a new branch. If git refuses, all is as before.
+// It returns both a journal and an error if a hook made the commit something other than the patch.
 func Commit(ctx context.Context, dir, branch, message string, patch source.Patch) (*Journal, error) {
-	paths, previous, err := readyToCommit(ctx, dir, branch, patch)
+	// A new file has LF line ends, which git would refuse to add where it checks files out with CRLF.
+	owner := asOwner(ctx, dir).with("core.safecrlf=warn")
+	paths, previous, err := owner.readyToCommit(ctx, dir, branch, patch)
 	if err != nil {
 		return nil, err
 	}
 	title, _, _ := strings.Cut(message, "\n")
-	return journaled(dir, title, patch, func(journal *Journal) error {
-		_, err := git(ctx, dir, "", "checkout", "--quiet", "-b", branch)
+	journal, err := journaled(dir, title, patch, func(journal *Journal) error {
+		_, err := owner.git(ctx, dir, "", "checkout", "--quiet", "-b", branch)
 		if err == nil {
-			_, err = git(ctx, dir, "", literal([]string{"add"}, paths)...)
-		} else if head, _ := git(context.WithoutCancel(ctx), dir, "", "symbolic-ref", "HEAD"); head != "refs/heads/"+branch {
+			err = owner.commit(ctx, dir, message, paths)
+		} else if head, _ := owner.git(context.WithoutCancel(ctx), dir, "", "symbolic-ref", "HEAD"); head != "refs/heads/"+branch {
 			return err // A post-checkout hook fails only after the branch was made.
-		}
-		if err == nil {
-			_, err = git(ctx, dir, message, literal([]string{"commit", "--quiet", "--cleanup=whitespace", "--file=-", "--only"}, paths)...)
 		}
 		ctx := context.WithoutCancel(ctx)
 		if err != nil {
-			return errors.Join(err, leaveBranch(ctx, dir, branch, previous, paths))
+			return errors.Join(err, owner.leaveBranch(ctx, dir, branch, previous, paths))
 		}
 		journal.Branch, journal.Previous = branch, previous
-		journal.Commit, err = git(ctx, dir, "", "rev-parse", "HEAD")
+		journal.Commit, err = owner.git(ctx, dir, "", "rev-parse", "HEAD")
 		return err
 	})
+	if err != nil {
+		return journal, err
+	}
+	return journal, owner.checkCommitted(context.WithoutCancel(ctx), dir, patch, paths)
 }
 
-func readyToCommit(ctx context.Context, dir, branch string, patch source.Patch) (paths []string, previous string, err error) {
-	head, err := git(ctx, dir, "", "rev-parse", "--verify", "HEAD")
+func (r runner) commit(ctx context.Context, dir, message string, paths []string) error {
+	// A new file may lie outside the folders of a sparse checkout, where git adds nothing.
+	whole := r.with("core.sparseCheckout=false")
+	if _, err := whole.git(ctx, dir, "", literal([]string{"add"}, paths)...); err != nil {
+		return err
+	}
+	_, err := r.git(ctx, dir, message, literal([]string{"commit", "--quiet", "--cleanup=whitespace", "--file=-", "--only"}, paths)...)
+	if err != nil {
+		return &source.Diagnostic{Summary: err.Error(),
+			Remedy: "No commit was made. See to the hook, signing key or setting that git names, or apply the patch without committing."}
+	}
+	return nil
+}
+
+// checkCommitted fails if the last commit is not the patch, as after a hook that formats files or adds some.
+// paths has each file of the patch as git names it.
+func (r runner) checkCommitted(ctx context.Context, dir string, patch source.Patch, paths []string) error {
+	out, err := r.git(ctx, dir, "", "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--relative", "HEAD^", "HEAD")
+	if err != nil {
+		return err
+	}
+	altered := slices.DeleteFunc(records(out), func(path string) bool { return slices.Contains(paths, path) })
+	for i, change := range patch {
+		var verified string
+		if change.New != nil {
+			if verified, err = r.git(ctx, dir, string(change.New), "hash-object", "--stdin", "--path="+paths[i]); err != nil {
+				return err
+			}
+		}
+		committed, _ := r.git(ctx, dir, "", "rev-parse", "--verify", "--quiet", "HEAD:./"+paths[i])
+		if committed != verified && !r.holds(ctx, dir, committed, change.New) {
+			altered = append(altered, paths[i])
+		}
+	}
+	if len(altered) == 0 {
+		return nil
+	}
+	return &source.Diagnostic{
+		Summary: "the commit was made, but it is not the patch that was verified: a git hook changed " + strings.Join(altered, ", "),
+		Remedy:  "Check it with: repair review HEAD~..HEAD",
+	}
+}
+
+// holds is whether an object is a text as it stands. git leaves the line ends alone in a file that was committed with CRLF.
+func (r runner) holds(ctx context.Context, dir, object string, text []byte) bool {
+	id, err := r.git(ctx, dir, string(text), "hash-object", "--stdin", "--no-filters")
+	return err == nil && id == object
+}
+
+func (r runner) readyToCommit(ctx context.Context, dir, branch string, patch source.Patch) (paths []string, previous string, err error) {
+	head, err := r.git(ctx, dir, "", "rev-parse", "--verify", "HEAD")
 	if err != nil {
 		return nil, "", &source.Diagnostic{Summary: fmt.Sprintf("cannot make a branch in %s: %v", dir, err),
 			Remedy: "It takes a git repo with a commit. Apply the patch, or write it to a file."}
 	}
-	if _, err := git(ctx, dir, "", "check-ref-format", "refs/heads/"+branch); err != nil || strings.HasPrefix(branch, "-") {
+	if _, err := r.git(ctx, dir, "", "check-ref-format", "refs/heads/"+branch); err != nil || strings.HasPrefix(branch, "-") {
 		return nil, "", &source.Diagnostic{Summary: fmt.Sprintf("git does not take %q as a branch's name", branch), Remedy: "Use letters, digits and underscores."}
 	}
-	if _, err := git(ctx, dir, "", "rev-parse", "--verify", "refs/heads/"+branch); err == nil {
+	if _, err := r.git(ctx, dir, "", "rev-parse", "--verify", "refs/heads/"+branch); err == nil {
 		return nil, "", &source.Diagnostic{Summary: fmt.Sprintf("the branch %s exists already", branch), Remedy: "Give another name."}
 	}
 	for _, change := range patch {
@@ -110,7 +127,7 @@ func readyToCommit(ctx context.Context, dir, branch string, patch source.Patch) 
 		if err != nil {
 			return nil, "", err
 		}
-		status, err := git(ctx, dir, "", literal([]string{"status", "--porcelain", "--untracked-files=all"}, []string{path})...)
+		status, err := r.git(ctx, dir, "", literal([]string{"status", "--porcelain", "--untracked-files=all"}, []string{path})...)
 		if err != nil {
 			return nil, "", err
 		}
@@ -120,20 +137,20 @@ func readyToCommit(ctx context.Context, dir, branch string, patch source.Patch) 
 		}
 		paths = append(paths, path)
 	}
-	if previous, err = git(ctx, dir, "", "symbolic-ref", "--quiet", "HEAD"); err != nil {
+	if previous, err = r.git(ctx, dir, "", "symbolic-ref", "--quiet", "HEAD"); err != nil {
 		previous = head
 	}
 	return paths, previous, nil
 }
 
 // leaveBranch goes back to previous and deletes branch. It touches the index, and no file.
-func leaveBranch(ctx context.Context, dir, branch, previous string, paths []string) error {
+func (r runner) leaveBranch(ctx context.Context, dir, branch, previous string, paths []string) error {
 	back := []string{"update-ref", "--no-deref", "HEAD", previous}
 	if strings.HasPrefix(previous, "refs/") {
 		back = []string{"symbolic-ref", "HEAD", previous}
 	}
 	for _, args := range [][]string{back, literal([]string{"reset", "--quiet"}, paths), {"branch", "--quiet", "-D", branch}} {
-		if _, err := git(ctx, dir, "", args...); err != nil {
+		if _, err := r.git(ctx, dir, "", args...); err != nil {
 			return err
 		}
 	}
@@ -141,7 +158,8 @@ func leaveBranch(ctx context.Context, dir, branch, previous string, paths []stri
 }
 
 func (j *Journal) uncommit(ctx context.Context, dir string) error {
-	state, err := git(ctx, dir, "", "rev-parse", "HEAD", "HEAD^", j.Previous, "--symbolic-full-name", "HEAD")
+	owner := asOwner(ctx, dir)
+	state, err := owner.git(ctx, dir, "", "rev-parse", "HEAD", "HEAD^", j.Previous, "--symbolic-full-name", "HEAD")
 	if fields := strings.Fields(state); err != nil || len(fields) != 4 || fields[0] != j.Commit || fields[1] != fields[2] || fields[3] != "refs/heads/"+j.Branch {
 		return &source.Diagnostic{Summary: fmt.Sprintf("the repo has moved on since the commit on %s; nothing was undone", j.Branch),
 			Remedy: fmt.Sprintf("Take it back with git: git revert %.12s", j.Commit)}
@@ -157,5 +175,5 @@ func (j *Journal) uncommit(ctx context.Context, dir string) error {
 	if err := j.revert(dir); err != nil {
 		return err
 	}
-	return leaveBranch(context.WithoutCancel(ctx), dir, j.Branch, j.Previous, paths)
+	return owner.leaveBranch(context.WithoutCancel(ctx), dir, j.Branch, j.Previous, paths)
 }

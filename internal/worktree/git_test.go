@@ -17,6 +17,14 @@ func put(t *testing.T, dir, path, text string) {
 	must(t, os.WriteFile(filepath.Join(dir, path), []byte(text), 0o755))
 }
 
+func open(t *testing.T, dir string) *Checkout {
+	t.Helper()
+	checkout, err := Open(t.Context(), dir)
+	must(t, err)
+	t.Cleanup(checkout.Close)
+	return checkout
+}
+
 func gitState(t *testing.T, dir string) string {
 	return gittest.Run(t, dir, "status", "--porcelain", "--branch") + gittest.Run(t, dir, "branch", "--verbose")
 }
@@ -127,7 +135,7 @@ func TestReadPatchTakesPatchesAsPeopleSaveThem(t *testing.T) {
 	} {
 		dir := puppettest.Repo(t, map[string]string{"d/x y.pp": "a\nb\nc\n"})
 		before := tree(t, dir)
-		p, err := ReadPatch(t.Context(), dir, name, strings.NewReader(text))
+		p, err := open(t, dir).ReadPatch(t.Context(), name, strings.NewReader(text), nil)
 		must(t, err)
 		if got := describe(p); !slices.Equal(got, []string{"d/x y.pp: a\nb\nc\n > a\nB\nc\n"}) || p.Base != dir {
 			t.Errorf("%s: got %q", name, got)
@@ -146,7 +154,7 @@ func TestReadPatchRefusesWithTheCause(t *testing.T) {
 		"--- a/x.pp\n+++ b/x.pp\n@@ -1 +1 @@\n-other\n+b\n":   "x.pp: patch does not apply",
 		"--- /dev/null\n+++ b/../out.pp\n@@ -0,0 +1 @@\n+b\n": "outside the repo",
 	} {
-		_, err := ReadPatch(t.Context(), dir, "fix.patch", strings.NewReader(text))
+		_, err := open(t, dir).ReadPatch(t.Context(), "fix.patch", strings.NewReader(text), nil)
 		refused(t, err, want)
 	}
 }
@@ -157,7 +165,7 @@ func TestAPatchThatIsAppliedAlreadyIsComparedWithTheCodeWithoutIt(t *testing.T) 
 	gittest.Init(t, top)
 	put(t, dir, "x.pp", "b\n")
 	gittest.Run(t, dir, "mv", "moved.pp", "here.pp")
-	p, err := ReadPatch(t.Context(), dir, "-", strings.NewReader(gittest.Run(t, dir, "diff", "HEAD")))
+	p, err := open(t, dir).ReadPatch(t.Context(), "-", strings.NewReader(gittest.Run(t, dir, "diff", "HEAD")), nil)
 	must(t, err)
 	defer p.Close()
 	if got := describe(p); !slices.Equal(got, []string{"here.pp:  > same\n", "moved.pp: same\n > ", "x.pp: a\n > b\n"}) {
@@ -185,9 +193,9 @@ func TestReadRangeLeavesTheWorkTreeAloneAndLendsItsModules(t *testing.T) {
 		"production...topic": {"x.pp: a\n > b\n"},
 		"..topic":            {"later.pp: later\n > ", "x.pp: a\n > b\n"},
 	} {
-		p, err := ReadRange(t.Context(), dir, revisions)
+		p, err := open(t, dir).ReadRange(t.Context(), revisions, nil)
 		must(t, err)
-		after, err := p.Patched(t.Context(), "")
+		after, err := p.Patched()
 		must(t, err)
 		if got := describe(p); !slices.Equal(got, want) || len(p.Notes) != len(want)-1 {
 			t.Errorf("%s: got %q, with the notes %q", revisions, got, p.Notes)
@@ -203,7 +211,7 @@ func TestReadRangeLeavesTheWorkTreeAloneAndLendsItsModules(t *testing.T) {
 	if got := gitState(t, dir); got != state {
 		t.Errorf("git says %q, want %q", got, state)
 	}
-	_, err := ReadRange(t.Context(), dir, "nowhere..HEAD")
+	_, err := open(t, dir).ReadRange(t.Context(), "nowhere..HEAD", nil)
 	refused(t, err, "no revision nowhere")
 }
 

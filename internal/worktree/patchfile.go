@@ -2,11 +2,11 @@ package worktree
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,7 +19,8 @@ import (
 const largestPatch = 64 << 20
 
 // ReadPatch takes whatever `git apply` takes. A patch that the repo has already is compared with the code without it.
-func ReadPatch(ctx context.Context, repo, name string, input io.Reader) (*Proposal, error) {
+// installed lists the folders that the work tree's Puppetfile fills.
+func (c *Checkout) ReadPatch(ctx context.Context, name string, input io.Reader, installed []string) (*Proposal, error) {
 	text, err := io.ReadAll(io.LimitReader(input, largestPatch+1))
 	refuse := func(why, remedy string) (*Proposal, error) {
 		return nil, &source.Diagnostic{Location: source.Location{File: name}, Summary: why, Remedy: remedy}
@@ -40,16 +41,22 @@ func ReadPatch(ctx context.Context, repo, name string, input io.Reader) (*Propos
 	if !bytes.HasSuffix(text, []byte("\n")) {
 		text = append(text, '\n')
 	}
-	return propose(name, repo, func(p *Proposal) error {
-		var first error
-		for _, attempt := range attempts(ctx, repo, string(text)) {
-			if err := p.try(ctx, repo, attempt); err == nil || ctx.Err() != nil {
-				return err
-			} else if first == nil {
-				first = err
-			}
+	return c.propose(name, installed, func(p *Proposal) error {
+		files, submodules := withoutSubmodules(string(text))
+		p.Submodules = submodules
+		if len(submodules) > 0 && !holdsDiff(files) {
+			p.lay = p.copyOfWorkTree
+			return nil
 		}
-		return &source.Diagnostic{Location: source.Location{File: name}, Summary: fmt.Sprintf("does not apply to %s\n%v", repo, first),
+		var first error
+		for _, attempt := range c.attempts(files) {
+			err := p.try(ctx, attempt)
+			if err == nil || ctx.Err() != nil {
+				return err
+			}
+			first = cmp.Or(first, err)
+		}
+		return &source.Diagnostic{Location: source.Location{File: name}, Summary: fmt.Sprintf("does not apply to %s\n%v", c.Dir, first),
 			Remedy: "Check out the revision that the patch was made for, or give REV..REV."}
 	})
 }
@@ -58,96 +65,182 @@ func ReadPatch(ctx context.Context, repo, name string, input io.Reader) (*Propos
 type attempt struct {
 	text string
 	// strip is the number of folders to drop from each path.
-	strip   int
-	reverse bool
+	strip int
+	// fromTop is whether the paths then start at the top of the git checkout, where the repo is a folder in it.
+	fromTop bool
+	// guessed is whether the patch's headers suggest another reading. A new file applies wherever it is put,
+	// so a guess counts only if it meets a file that is there.
+	guessed bool
+	// converted is whether git is to convert the files as in the checkout: line ends, encodings and filters.
+	converted bool
+	reverse   bool
 }
 
-func attempts(ctx context.Context, repo, text string) []attempt {
-	strips, texts := []int{1, 0}, []string{text}
-	if prefix, _ := git(ctx, repo, "", "rev-parse", "--show-prefix"); prefix != "" && strings.Contains(text, " b/"+prefix) {
-		strips = []int{1 + strings.Count(prefix, "/"), 1}
-	} else if !strings.Contains(text, " a/") && !strings.Contains(text, " b/") && !strings.Contains(text, ` "b/`) {
-		strips = []int{0, 1}
+// attempts lists the ways to read a patch, the likeliest first.
+func (c *Checkout) attempts(text string) []attempt {
+	strip, path := prefixDepth(text, func(folder string) bool { return has(c.Whole, folder) || c.top != "" && has(c.top, folder) })
+	fromTop := c.prefix != "" && (strings.HasPrefix(path, c.prefix) || strings.Contains(text, "/"+c.prefix) && !has(c.Whole, path))
+	places := []attempt{{strip: strip, fromTop: fromTop}}
+	if c.prefix != "" {
+		places = append(places, attempt{strip: strip, fromTop: !fromTop, guessed: true})
 	}
+	for _, other := range []int{1, 0, 2} {
+		if other != strip {
+			places = append(places, attempt{strip: other, guessed: true})
+		}
+	}
+	texts := []string{text}
 	// Mail and editors turn every line's end into CRLF.
 	if strings.Count(text, "\r\n") >= strings.Count(text, "\n")-1 {
 		texts = []string{strings.ReplaceAll(text, "\r\n", "\n"), text}
 	}
+	conversions := []bool{false}
+	if c.gitDir != "" {
+		conversions = append(conversions, true)
+	}
 	var all []attempt
-	for _, strip := range strips {
-		for _, text := range texts {
-			all = append(all, attempt{text, strip, false}, attempt{text, strip, true})
+	for _, a := range places {
+		for _, a.converted = range conversions {
+			for _, a.text = range texts {
+				for _, a.reverse = range []bool{false, true} {
+					all = append(all, a)
+				}
+			}
 		}
 	}
 	return all
 }
 
-// apply runs `git apply` in a folder as if no repository were around it.
-func (a attempt) apply(ctx context.Context, dir string, reverse bool, options ...string) (string, error) {
+// apply runs `git apply` in a folder that stands for the top of the checkout.
+func (c *Checkout) apply(ctx context.Context, a attempt, top string, options ...string) (string, error) {
 	args := append([]string{"apply", "--whitespace=nowarn", "-p" + strconv.Itoa(a.strip)}, options...)
-	if reverse {
+	if a.reverse {
 		args = append(args, "--reverse")
 	}
-	return gitWith(ctx, dir, a.text, []string{"GIT_DIR=" + os.DevNull, "GIT_CONFIG_GLOBAL=" + os.DevNull}, args...)
+	if c.prefix != "" && !a.fromTop {
+		args = append(args, "--directory="+c.prefix)
+	}
+	run := runner{env: []string{"GIT_DIR=" + os.DevNull, "GIT_CONFIG_GLOBAL=" + os.DevNull}}
+	if a.converted {
+		run = c.inScratch(top)
+	}
+	return run.git(ctx, top, a.text, args...)
 }
 
-func (a attempt) paths(ctx context.Context, dir string) ([]string, error) {
-	var paths []string
-	for _, reverse := range []bool{false, true} {
-		out, err := a.apply(ctx, dir, reverse, "--numstat", "-z")
+// pathsOf lists the files that a patch names: those of the repo, and those elsewhere in the git checkout.
+func (c *Checkout) pathsOf(ctx context.Context, a attempt, top string) (inside, outside []string, err error) {
+	// A renamed file is listed by its new name only.
+	for _, a.reverse = range []bool{false, true} {
+		out, err := c.apply(ctx, a, top, "--numstat", "-z")
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		for entry := range strings.SplitSeq(out, "\x00") {
-			if fields := strings.SplitN(entry, "\t", 3); len(fields) == 3 {
-				if !filepath.IsLocal(fields[2]) {
-					return nil, fmt.Errorf("%s lies outside the repo", fields[2])
-				}
-				paths = append(paths, filepath.Clean(fields[2]))
+		for _, record := range records(out) {
+			fields := strings.SplitN(record, "\t", 3)
+			path, isInside := strings.CutPrefix(fields[len(fields)-1], c.prefix)
+			switch {
+			case !filepath.IsLocal(path):
+				return nil, nil, fmt.Errorf("%s lies outside the repo", path)
+			case isInside:
+				inside = append(inside, filepath.Clean(path))
+			default:
+				outside = append(outside, path)
 			}
 		}
 	}
-	if len(paths) == 0 {
-		return nil, errors.New("it holds no diff")
+	if len(inside) == 0 {
+		return nil, nil, errors.New("it holds no diff of a file in the repo")
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths), nil
+	slices.Sort(inside)
+	slices.Sort(outside)
+	return slices.Compact(inside), slices.Compact(outside), nil
 }
 
 // try applies the patch to copies of the files that it names.
-func (p *Proposal) try(ctx context.Context, repo string, a attempt) error {
-	trial, err := os.MkdirTemp(p.scratch, "trial")
+func (p *Proposal) try(ctx context.Context, a attempt) error {
+	c := p.checkout
+	top, err := os.MkdirTemp(p.scratch, "trial")
 	if err != nil {
 		return err
 	}
-	paths, err := a.paths(ctx, trial)
+	paths, outside, err := c.pathsOf(ctx, a, top)
 	if err != nil {
 		return err
 	}
-	for _, path := range paths {
-		if err := copyEntry(repo, trial, path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
+	if a.guessed && !slices.ContainsFunc(paths, func(path string) bool { return exists(filepath.Join(c.Whole, path)) }) {
+		return errors.New("it names no file of the repo")
 	}
-	if _, err := a.apply(ctx, trial, a.reverse); err != nil {
+	if err := c.fillTrial(top, paths); err != nil {
 		return err
 	}
-	patchedCopy := func(ctx context.Context, dir string) error {
-		if err := copyTree(repo, dir, paths); err != nil {
+	if _, err := c.apply(ctx, a, top, "--include="+escapeGlob(c.prefix)+"*"); err != nil {
+		return err
+	}
+	if len(outside) > 0 {
+		p.Notes = append(p.Notes, "The patch also changes files outside the repo, which were not reviewed: "+strings.Join(outside, ", "))
+	}
+	trial := filepath.Join(top, c.prefix)
+	copyWithTrial := func(dir string) error {
+		if err := p.copyOfWorkTree(dir); err != nil {
 			return err
 		}
-		_, err := a.apply(ctx, dir, a.reverse)
-		return err
+		return replaceEntries(trial, dir, paths)
 	}
 	if !a.reverse {
-		p.lay = patchedCopy
-		return p.compare(repo, trial, paths)
+		p.lay = copyWithTrial
+		return p.compare(c.Whole, trial, paths)
 	}
 	p.Base = filepath.Join(p.scratch, "before")
-	p.Notes = []string{"The work tree has this patch already, so it is compared with the code without it."}
-	p.lay = func(_ context.Context, dir string) error { return copyTree(repo, dir, nil) }
-	if err := patchedCopy(ctx, p.Base); err != nil {
+	p.Notes = append(p.Notes, "The work tree has this patch already, so it is compared with the code without it.")
+	p.lay = p.copyOfWorkTree
+	if err := copyWithTrial(p.Base); err != nil {
 		return err
 	}
-	return p.compare(trial, repo, paths)
+	return p.compare(trial, c.Whole, paths)
 }
+
+// fillTrial copies files of the repo, and the attributes that git reads for them, to their places below top.
+func (c *Checkout) fillTrial(top string, paths []string) error {
+	wanted := slices.Clone(paths)
+	for _, path := range paths {
+		wanted = append(wanted, attributeFiles(path)...)
+	}
+	for _, path := range wanted {
+		if err := copyIfThere(c.Whole, filepath.Join(top, c.prefix), path); err != nil {
+			return err
+		}
+	}
+	if c.prefix == "" {
+		return nil
+	}
+	for _, path := range attributeFiles(filepath.Clean(c.prefix)) {
+		if err := copyIfThere(c.top, top, path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// attributeFiles lists where the attributes of a path may be set.
+func attributeFiles(path string) []string {
+	var files []string
+	for path != "." {
+		path = filepath.Dir(path)
+		files = append(files, filepath.Join(path, ".gitattributes"))
+	}
+	return files
+}
+
+func copyIfThere(from, to, path string) error {
+	if !exists(filepath.Join(from, path)) {
+		return nil
+	}
+	return copyEntry(from, to, path)
+}
+
+// copyOfWorkTree links the installed modules, which are most of the bytes.
+func (p *Proposal) copyOfWorkTree(dir string) error {
+	return copyTree(p.checkout.Whole, dir, p.installed)
+}
+
+var escapeGlob = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace

@@ -2,13 +2,9 @@ package worktree
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"repair/internal/source"
 )
@@ -26,21 +22,25 @@ type Proposal struct {
 	Submodules []string
 	Notes      []string
 
-	scratch string
-	// lay fills a new folder with the code after the change.
-	lay func(ctx context.Context, dir string) error
+	checkout *Checkout
+	// installed lists the folders that the work tree's Puppetfile fills.
+	installed []string
+	scratch   string
+	// lay fills a new folder with the code after the change, and after is that folder once it is filled.
+	lay   func(dir string) error
+	after string
 }
 
 // Close removes the scratch folders.
 func (p *Proposal) Close() { _ = os.RemoveAll(p.scratch) }
 
 // propose runs fill on a proposal that has a scratch folder, and cleans up if that fails.
-func propose(title, base string, fill func(*Proposal) error) (*Proposal, error) {
-	scratch, err := os.MkdirTemp("", "repair-review-")
+func (c *Checkout) propose(title string, installed []string, fill func(*Proposal) error) (*Proposal, error) {
+	scratch, err := newScratch("review")
 	if err != nil {
 		return nil, err
 	}
-	p := &Proposal{Title: title, Base: base, scratch: scratch}
+	p := &Proposal{Title: title, Base: c.Whole, checkout: c, installed: installed, scratch: scratch}
 	if err := fill(p); err != nil {
 		p.Close()
 		return nil, err
@@ -48,38 +48,16 @@ func propose(title, base string, fill func(*Proposal) error) (*Proposal, error) 
 	return p, nil
 }
 
-// Patched lays out the code after the change, with the given folder of modules unless that is "".
-func (p *Proposal) Patched(ctx context.Context, modules string) (string, error) {
-	dir := filepath.Join(p.scratch, "after")
-	if err := p.lay(ctx, dir); err != nil {
-		return "", err
+// Patched returns a folder with the code after the change.
+func (p *Proposal) Patched() (string, error) {
+	if p.after == "" {
+		dir := filepath.Join(p.scratch, "after")
+		if err := p.lay(dir); err != nil {
+			return "", err
+		}
+		p.after = dir
 	}
-	return dir, useModules(dir, modules)
-}
-
-// UseModules makes Base a copy that has the given folder of modules.
-func (p *Proposal) UseModules(modules string) error {
-	dir := filepath.Join(p.scratch, "before-modules")
-	if err := copyTree(p.Base, dir, nil); err != nil {
-		return err
-	}
-	p.Base = dir
-	return useModules(dir, modules)
-}
-
-func useModules(dir, modules string) error {
-	if modules == "" {
-		return nil
-	}
-	modules, err := filepath.Abs(modules)
-	if err != nil {
-		return err
-	}
-	if info, err := os.Stat(modules); err != nil || !info.IsDir() {
-		return &source.Diagnostic{Summary: modules + " is not a folder of modules", Remedy: "Make one with: r10k puppetfile install --moduledir FOLDER"}
-	}
-	link := filepath.Join(dir, "modules")
-	return errors.Join(os.RemoveAll(link), os.Symlink(modules, link))
+	return p.after, nil
 }
 
 func (p *Proposal) compare(before, after string, paths []string) error {
@@ -108,49 +86,4 @@ func readEntry(dir, path string) (text []byte, link bool, err error) {
 	}
 	text, err = Read(dir, path)
 	return text, false, err
-}
-
-func copyEntry(from, to, path string) error {
-	info, err := os.Lstat(filepath.Join(from, path))
-	if err != nil {
-		return err
-	}
-	text, link, err := readEntry(from, path)
-	if !link && !info.Mode().IsRegular() || err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(filepath.Join(to, path)), 0o700); err != nil {
-		return err
-	}
-	if link {
-		return os.Symlink(string(text), filepath.Join(to, path))
-	}
-	return os.WriteFile(filepath.Join(to, path), text, info.Mode().Perm()|0o600)
-}
-
-// copyTree copies a repo without its history. Installed modules that hold none of the paths are linked, being most of the bytes.
-func copyTree(from, to string, paths []string) error {
-	from, err := filepath.Abs(from)
-	if err != nil {
-		return err
-	}
-	return fs.WalkDir(os.DirFS(from), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		touched := func(p string) bool { return p == path || strings.HasPrefix(p, path+"/") }
-		switch {
-		case entry.IsDir() && entry.Name() == ".git":
-			return fs.SkipDir
-		case entry.IsDir() && filepath.Dir(path) == "modules" && !slices.ContainsFunc(paths, touched):
-			return cmp.Or(os.Symlink(filepath.Join(from, path), filepath.Join(to, path)), fs.SkipDir)
-		case entry.IsDir():
-			return os.Mkdir(filepath.Join(to, path), 0o700)
-		case entry.Type()&fs.ModeSymlink != 0 && !slices.Contains(paths, path):
-			if target, _ := os.Readlink(filepath.Join(from, path)); !filepath.IsLocal(filepath.Join(filepath.Dir(path), target)) {
-				return os.Symlink(filepath.Join(from, path), filepath.Join(to, path))
-			}
-		}
-		return copyEntry(from, to, path)
-	})
 }

@@ -14,11 +14,13 @@ import (
 )
 
 // ReadRange compares two revisions as `git diff` does: A..B their trees, and A...B from where B left A.
-func ReadRange(ctx context.Context, repo, revisions string) (*Proposal, error) {
+// installed lists the folders that the work tree's Puppetfile fills.
+func (c *Checkout) ReadRange(ctx context.Context, revisions string, installed []string) (*Proposal, error) {
+	repo := c.Dir
 	from, to, _ := strings.Cut(revisions, "..")
 	to, fromFork := strings.CutPrefix(to, ".")
-	if _, err := git(ctx, repo, "", "rev-parse", "--git-dir"); err != nil {
-		return nil, &source.Diagnostic{Summary: fmt.Sprintf("cannot read revisions in %s: %v", repo, err), Remedy: "Give a git checkout with --repo, or review a patch file."}
+	if c.gitDir == "" {
+		return nil, &source.Diagnostic{Summary: fmt.Sprintf("cannot read revisions in %s: it is not a git checkout", repo), Remedy: "Give a git checkout with --repo, or review a patch file."}
 	}
 	var commits [2]string
 	for i, name := range []string{cmp.Or(from, "HEAD"), cmp.Or(to, "HEAD")} {
@@ -35,102 +37,109 @@ func ReadRange(ctx context.Context, repo, revisions string) (*Proposal, error) {
 	if fromFork {
 		commits[0] = fork
 	}
-	return propose(revisions, "", func(p *Proposal) error {
+	return c.propose(revisions, installed, func(p *Proposal) error {
 		if err == nil && fork != commits[0] && fork != commits[1] {
 			p.Notes = []string{fmt.Sprintf("%s has commits that %s lacks, and they show as taken back. %[1]s...%[2]s leaves them out.", cmp.Or(from, "HEAD"), cmp.Or(to, "HEAD"))}
 		}
-		return p.layRange(ctx, repo, commits)
+		return p.layRange(ctx, commits)
 	})
 }
 
-func (p *Proposal) layRange(ctx context.Context, repo string, commits [2]string) error {
-	changed, err := git(ctx, repo, "", "diff-tree", "-r", "-z", "--raw", "--no-renames", "--relative", commits[0], commits[1])
+func (p *Proposal) layRange(ctx context.Context, commits [2]string) error {
+	c := p.checkout
+	changed, err := git(ctx, c.Dir, "", "diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none", "--relative", commits[0], commits[1])
 	if err != nil {
 		return err
 	}
 	var paths []string
-	for entry := range slices.Chunk(strings.Split(changed, "\x00"), 2) {
-		if len(entry) < 2 {
-			break
-		}
-		paths = append(paths, entry[1])
-		if strings.HasPrefix(entry[0], ":"+submodule) || strings.HasPrefix(entry[0][8:], submodule) {
-			p.Submodules = append(p.Submodules, entry[1])
+	for entry := range slices.Chunk(records(changed), 2) {
+		about, path := entry[0], entry[1]
+		paths = append(paths, path)
+		if modes := strings.Fields(strings.TrimPrefix(about, ":"))[:2]; slices.Contains(modes, submoduleMode) {
+			p.Submodules = append(p.Submodules, path)
 		}
 	}
-	after := filepath.Join(p.scratch, "revision")
-	p.Base, p.lay = filepath.Join(p.scratch, "before"), func(_ context.Context, dir string) error { return os.Rename(after, dir) }
-	for i, dir := range []string{p.Base, after} {
-		if err := checkOut(ctx, repo, commits[i], dir); err != nil {
+	p.Base = filepath.Join(p.scratch, "before")
+	p.after = filepath.Join(p.scratch, "after")
+	for i, dir := range []string{p.Base, p.after} {
+		if err := c.checkOut(ctx, commits[i], dir); err != nil {
 			return err
 		}
 	}
-	if err := p.compare(p.Base, after, paths); err != nil {
+	if err := p.compare(p.Base, p.after, paths); err != nil {
 		return err
 	}
-	return cmp.Or(linkInstalled(ctx, repo, p.Base, paths), linkInstalled(ctx, repo, after, paths))
-}
-
-// submodule is the mode that git gives one.
-const submodule = "160000"
-
-// checkOut writes a commit's files to dir through an index of its own, so that the repo is only read.
-func checkOut(ctx context.Context, repo, commit, dir string) error {
-	gitDir, err := git(ctx, repo, "", "rev-parse", "--absolute-git-dir")
+	lent, err := p.notInGit(ctx)
 	if err != nil {
 		return err
 	}
-	tree, err := git(ctx, repo, "", "rev-parse", "--verify", commit+":./")
+	for _, path := range lent {
+		if !slices.ContainsFunc(paths, func(changed string) bool { return strings.HasPrefix(changed, path+"/") }) {
+			lend(c.Dir, p.Base, path)
+			lend(c.Dir, p.after, path)
+		}
+	}
+	return nil
+}
+
+// checkOut writes a commit's files to dir.
+func (c *Checkout) checkOut(ctx context.Context, commit, dir string) error {
+	tree, err := git(ctx, c.Dir, "", "rev-parse", "--verify", commit+":"+c.prefix)
 	if err != nil {
 		return err
 	}
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return err
 	}
-	env := []string{"GIT_DIR=" + gitDir, "GIT_WORK_TREE=" + dir, "GIT_INDEX_FILE=" + dir + ".index"}
-	if _, err := gitWith(ctx, dir, "", env, "read-tree", "--no-sparse-checkout", tree); err != nil {
+	scratch := c.inScratch(dir)
+	if _, err := scratch.git(ctx, dir, "", "read-tree", tree); err != nil {
 		return err
 	}
-	_, err = gitWith(ctx, dir, "", env, "checkout-index", "--all")
+	_, err = scratch.git(ctx, dir, "", "checkout-index", "--all")
 	return err
 }
 
-// linkInstalled lends a checked-out revision what git does not hold: ignored files, installed modules and submodules.
-func linkInstalled(ctx context.Context, repo, dir string, changed []string) error {
-	repo, err := filepath.Abs(repo)
+// notInGit lists what a revision has to borrow from the work tree: ignored files, installed modules and submodules.
+func (p *Proposal) notInGit(ctx context.Context) ([]string, error) {
+	c := p.checkout
+	others := []string{"ls-files", "-z", "--others", "--directory"}
+	ignored, err := c.owner.git(ctx, c.Dir, "", append(others, "--ignored", "--exclude-standard")...)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var paths []string
-	for _, args := range [][]string{{"--others", "--ignored", "--exclude-standard", "--directory"}, {"--others", "--directory", "--", "modules"}, {"--stage"}} {
-		out, err := git(ctx, repo, "", append([]string{"ls-files", "-z"}, args...)...)
-		if err != nil {
-			return err
+	// Puppet's own place for modules is lent too, since `puppet module install` fills it without a Puppetfile.
+	folders := []string{"modules"}
+	for _, folder := range p.installed {
+		if filepath.IsLocal(folder) {
+			folders = append(folders, folder)
 		}
-		for path := range strings.SplitSeq(out, "\x00") {
-			if args[0] == "--stage" {
-				if !strings.HasPrefix(path, submodule) {
-					continue
-				}
-				_, path, _ = strings.Cut(path, "\t")
-			}
-			if path = strings.TrimSuffix(path, "/"); path != "" && path != "." {
-				paths = append(paths, path)
-			}
+	}
+	installed, err := git(ctx, c.Dir, "", literal(others, folders)...)
+	if err != nil {
+		return nil, err
+	}
+	// git lists nothing that lies behind a link, so each module is also lent by its name.
+	paths := slices.Concat(records(ignored), records(installed), c.submodules)
+	for _, folder := range folders[1:] {
+		if !c.tracks(folder) && exists(filepath.Join(c.Dir, folder)) {
+			paths = append(paths, folder)
 		}
+	}
+	for i, path := range paths {
+		paths[i] = filepath.Clean(path)
 	}
 	slices.Sort(paths)
-	for _, path := range slices.Compact(paths) {
-		if slices.ContainsFunc(changed, func(c string) bool { return strings.HasPrefix(c, path+"/") }) {
-			continue
-		}
-		// Resolving refuses a path below an earlier link, which would lead into the repo itself.
-		if _, err := Resolve(dir, path); err == nil {
-			link := filepath.Join(dir, path)
-			// A submodule is checked out as an empty folder. Whatever else the revision has there stays.
-			_ = syscall.Rmdir(link)
-			_ = os.Symlink(filepath.Join(repo, path), link)
-		}
+	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "." }), nil
+}
+
+// lend links a path of the work tree into a checked-out revision, unless that has something of its own there.
+func lend(workTree, revision, path string) {
+	// Resolving refuses a path below an earlier link, which would lead into the work tree itself.
+	if _, err := Resolve(revision, path); err != nil {
+		return
 	}
-	return nil
+	link := filepath.Join(revision, path)
+	_ = syscall.Rmdir(link) // A submodule is checked out as an empty folder.
+	_ = os.MkdirAll(filepath.Dir(link), 0o700)
+	_ = os.Symlink(filepath.Join(workTree, path), link)
 }

@@ -31,10 +31,7 @@ func Read(dir, path string) ([]byte, error) {
 func Resolve(dir, path string) (string, error) {
 	outside := &source.Diagnostic{Location: source.Location{File: path}, Summary: "lies outside the repo, or in its .git folder",
 		Remedy: "repair writes only inside the repo. Make this change by hand."}
-	if here, err := os.Getwd(); err == nil && !filepath.IsAbs(dir) {
-		dir = here + "/" + dir // Join would take ".." back out of a link.
-	}
-	root, err := filepath.EvalSymlinks(dir)
+	root, err := realPath(dir)
 	if err != nil {
 		return "", err
 	}

@@ -43,10 +43,10 @@ type parsed struct {
 	err  error
 }
 
-// Open returns the repo in dir as it is on disk.
-func Open(ctx context.Context, dir string, parser Parser) *Tree {
+// Open returns the repo in dir as it is on disk. readOnly, which may be nil, tells the files that are not to be edited.
+func Open(ctx context.Context, dir string, parser Parser, readOnly func(path string) bool) *Tree {
 	return &Tree{repo: &repo{
-		ctx: ctx, dir: dir, parser: parser, owners: newOwners(ctx, dir), parsed: map[string]parsed{}, Unreadable: map[string]error{},
+		ctx: ctx, dir: dir, parser: parser, owners: &owners{dir, readOnly}, parsed: map[string]parsed{}, Unreadable: map[string]error{},
 	}}
 }
 
