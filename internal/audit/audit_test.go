@@ -17,6 +17,7 @@ import (
 	"repair/internal/puppet"
 	"repair/internal/puppet/puppettest"
 	"repair/internal/smt"
+	"repair/internal/worktree"
 	"repair/verify"
 )
 
@@ -30,6 +31,9 @@ func audited(t *testing.T, verifier *verify.Verifier, code puppet.Code) *Result 
 	t.Helper()
 	s := &subject{pool: puppettest.Pool(t), code: code, node: puppettest.Node()}
 	var err error
+	if s.checkout, err = worktree.Open(t.Context(), code.Dir); err != nil {
+		t.Fatal(err)
+	}
 	if s.catalog, err = s.compile(t.Context(), nil); err != nil {
 		t.Fatal(err)
 	}

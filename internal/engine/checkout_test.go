@@ -34,6 +34,21 @@ func TestASparseCheckoutIsSearchedAndReviewedWhole(t *testing.T) {
 	}
 }
 
+func TestGitTakesASuggestionInACRLFCheckout(t *testing.T) {
+	e := newEngine(t, map[string]string{".gitattributes": "*.yaml text eol=crlf\n", roleData: "app::workers: 4\r\napp::password: hunter2-hunter2\r\n"})
+	gittest.Init(t, e.options.Repo)
+	_, r := suggest(t, e, moreWorkers)
+	patch := touching(t, r, roleData).Patch
+	if strings.Contains(patch, "hunter2") {
+		t.Errorf("the patch quotes the secret:\n%s", patch)
+	}
+	file := filepath.Join(puppettest.Repo(t, map[string]string{"fix.patch": patch}), "fix.patch")
+	gittest.Run(t, e.options.Repo, "apply", "--index", file)
+	if text := string(e.read(roleData)); text != "app::workers: 16\r\napp::password: hunter2-hunter2\r\n" {
+		t.Errorf("the data is %q", text)
+	}
+}
+
 func TestNoPatchEditsWhatThePuppetfileInstalls(t *testing.T) {
 	e := newEngine(t, map[string]string{"Puppetfile": "%w[data].each { |name| mod name, git: 'u', install_path: '' }\n"})
 	_, r := suggest(t, e, moreWorkers)

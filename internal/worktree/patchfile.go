@@ -167,8 +167,11 @@ func (p *Proposal) try(ctx context.Context, a attempt) error {
 	if err != nil {
 		return err
 	}
-	if a.guessed && !slices.ContainsFunc(paths, func(path string) bool { return exists(filepath.Join(c.Whole, path)) }) {
-		return errors.New("it names no file of the repo")
+	if !slices.ContainsFunc(paths, func(path string) bool { return exists(filepath.Join(c.Whole, path)) }) {
+		if a.guessed {
+			return errors.New("it names no file of the repo")
+		}
+		a.converted = c.gitDir != "" // New files are to be as git would check them out.
 	}
 	if err := c.fillTrial(top, paths); err != nil {
 		return err

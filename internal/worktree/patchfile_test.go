@@ -84,6 +84,10 @@ func TestGitsOwnDiffOfACRLFCheckoutIsRead(t *testing.T) {
 			holds(t, p.Base, "x.pp", "a\r\nb\r\n")
 			holds(t, after, "x.pp", "a\r\nB\r\n")
 		}
+		added := proposed(t, dir, "--- /dev/null\n+++ b/control/new.pp\n@@ -0,0 +1 @@\n+c")
+		if got := describe(added); !slices.Equal(got, []string{"new.pp:  > c\r\n"}) {
+			t.Errorf("a new file is %q", got)
+		}
 	}
 }
 
