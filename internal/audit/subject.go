@@ -9,10 +9,12 @@ import (
 	"path/filepath"
 
 	"repair/internal/catalog"
+	"repair/internal/engine"
 	"repair/internal/packages"
 	"repair/internal/puppet"
 	"repair/internal/setup"
 	"repair/internal/source"
+	"repair/internal/worktree"
 )
 
 // subject is the node and its catalog, with the code if there is any.
@@ -22,11 +24,16 @@ type subject struct {
 	node    catalog.Node
 	catalog *catalog.Catalog
 	notes   []string
+	// checkout is nil for a cached catalog.
+	checkout *worktree.Checkout
 }
 
 func (s *subject) close() {
 	if s.pool != nil {
 		s.pool.Close()
+	}
+	if s.checkout != nil {
+		s.checkout.Close()
 	}
 }
 
@@ -75,6 +82,10 @@ func (s *subject) loadCode(ctx context.Context, request Request) (err error) {
 	if s.code, err = setup.Code(request.Code, "", request.Setup); err != nil {
 		return err
 	}
+	if s.checkout, err = worktree.Open(ctx, s.code.Dir); err != nil {
+		return err
+	}
+	s.code = engine.Whole(s.code, s.checkout)
 	if s.pool, err = puppet.NewPool(puppet.Options{Jobs: 1, Timeout: request.Timeout}); err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 // Tracked lists the files that git holds, or nil if dir is no checkout.
 func Tracked(ctx context.Context, dir string) []string {
 	out, _ := git(ctx, dir, "", "ls-files", "-z")
-	return fields(out)
+	return records(out)
 }
 
 // CommitNamed returns the commit that a revision names, or "".
@@ -60,9 +60,5 @@ func ChangedSince(ctx context.Context, dir, commit string) ([]string, error) {
 		return nil, err
 	}
 	added, err := git(ctx, dir, "", "ls-files", "-z", "--others", "--exclude-standard")
-	return append(fields(changed), fields(added)...), err
-}
-
-func fields(listed string) []string {
-	return strings.FieldsFunc(listed, func(r rune) bool { return r == 0 })
+	return append(records(changed), records(added)...), err
 }

@@ -4,7 +4,7 @@ module Repair
   # One compile, in an environment of its own so that nothing of an earlier one is left.
   class Compilation
     # What holds where nothing is known of the node's Puppet.
-    OWN_SETTINGS = %w[strict strict_variables].to_h { |name| [name, Puppet[name].to_s] }.freeze
+    OWN_SETTINGS = %w[strict strict_variables].to_h { |name| [name, Puppet[name.to_sym].to_s] }.freeze
 
     # Serves one environment whose folder may have any name.
     class Loader < Puppet::Environments::Static
@@ -74,7 +74,9 @@ module Repair
 
     # Each change empties Puppet's cache of settings.
     def take_settings
-      OWN_SETTINGS.merge(@request['settings'] || {}).each { |name, value| Puppet[name] = value unless Puppet[name].to_s == value.to_s }
+      OWN_SETTINGS.merge(@request['settings'] || {}).each do |name, value|
+        Puppet[name.to_sym] = value unless Puppet[name.to_sym].to_s == value
+      end
     end
 
     def create_environment
