@@ -38,7 +38,8 @@ func (s *search) strategies(levels []catalog.Level) ([]strategy, error) {
 	}
 	var names []string
 	for _, level := range levels {
-		if !slices.Contains(names, level.Name) {
+		// A module's levels hold its defaults, and are no trade-off unless they are asked for.
+		if !slices.Contains(names, level.Name) && (level.Module == "" || strings.EqualFold(level.Name, s.Scope)) {
 			names = append(names, level.Name)
 			list = append(list, strategy{
 				name: level.Name, why: "it holds for the nodes that read the level " + level.Name,

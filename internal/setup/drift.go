@@ -17,7 +17,9 @@ func Drift(cached, compiled *catalog.Catalog, loose []catalog.Difference) []cata
 	var drift []catalog.Difference
 	for _, d := range catalog.Diff(cached, compiled) {
 		if d.Old == nil || d.New == nil {
-			if !comesAndGoes(cmp.Or(d.New, d.Old), loose) && !hasNamesake(d, cached, compiled) {
+			// Whether a node collects its own export is the server's setting.
+			exported := d.Old == nil && slices.ContainsFunc(compiled.Exported, func(r *catalog.Resource) bool { return r.Ref() == d.Ref })
+			if !exported && !comesAndGoes(cmp.Or(d.New, d.Old), loose) && !hasNamesake(d, cached, compiled) {
 				drift = append(drift, d)
 			}
 			continue

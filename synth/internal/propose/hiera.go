@@ -339,6 +339,9 @@ func (p *Proposer) newKey(o *catalog.Origin, old any, w want) []Option {
 		if namespace := key[:strings.LastIndex(key, "::")+1]; namespace != "" && strings.Contains(string(p.tree.Read(level.File)), namespace) {
 			cost -= 3
 		}
+		if level.Module != "" {
+			cost += costBlunt
+		}
 		options = append(options, p.setKey(level, key, from, to, cost, difference(key, old, w.value))...)
 	}
 	return meaning(each(options, func(o *Option) { o.Override = true }), o, w)

@@ -25,7 +25,7 @@ func (p *Proposer) parameter(o *catalog.Origin, w want) []Option {
 		case o.Given == catalog.BySpread && input.Kind != catalog.Lookup:
 		case input.Kind == catalog.Lookup && o.Given != catalog.ByArgument && o.Given != catalog.ByHiera:
 			written := len(p.follow(o.Inputs[0], w)) > 0 && o.Inputs[0] != input
-			options = append(options, each(p.newKey(input, o.Value, w), func(o *Option) { o.Fresh = !written })...)
+			options = append(options, each(p.hardCoding(p.newKey(input, o.Value, w), o.Inputs[0]), func(o *Option) { o.Fresh = !written })...)
 		case o.Given == catalog.ByDefault || o.Given == catalog.Inherited:
 			shared := want{value: w.value, adding: w.adding, name: o.Name, owner: "every " + strings.ToLower(r.Type)}
 			if r.Type == "Class" {
