@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"repair/internal/catalog"
-	"repair/internal/secret"
 	"repair/internal/source"
 	"repair/trace/internal/agent"
 	"repair/trace/internal/drift"
@@ -38,15 +37,12 @@ func Capture(ctx context.Context, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	gather := o.Node
-	if gather == nil {
-		gather = settings.Node
-	}
-	if outcome.Node, err = gather(ctx); ctx.Err() != nil {
+	identity := settings.Identify(ctx, outcome.RawCatalog, o.Node)
+	if ctx.Err() != nil {
 		return nil, ctx.Err()
-	} else if err != nil {
-		outcome.Warnings = append(outcome.Warnings, "The recording has no facts, so pass --facts when you use it: "+secret.Mask(err.Error()))
 	}
+	outcome.Node, outcome.Revision = identity.Node, identity.Revision
+	outcome.Warnings = append(outcome.Warnings, identity.Warnings...)
 	recording := assemble(outcome, o.Config)
 	recording.Host, _ = os.Hostname()
 	recording.Started, recording.Origin = recording.Ended, "captured"

@@ -126,7 +126,8 @@ func assemble(outcome session.Outcome, c config.Config) *Recording {
 	}
 	redact.Outcome(&outcome, c)
 	recording := &Recording{
-		Ended: time.Now(), Node: outcome.Node, Catalog: outcome.RawCatalog, Packages: outcome.Packages, Warnings: outcome.Warnings,
+		Ended: time.Now(), Node: outcome.Node, Revision: outcome.Revision,
+		Catalog: outcome.RawCatalog, Packages: outcome.Packages, Warnings: outcome.Warnings,
 	}
 	for _, command := range outcome.Commands {
 		recording.Commands = append(recording.Commands, Command{Text: command.Text, Directory: command.Directory, Started: command.Started, Status: command.Status})

@@ -3,6 +3,7 @@ package trace
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
@@ -43,6 +44,14 @@ func recorderMain() int {
 	flags.StringVar(&o.Output, "o", "", "")
 	flags.BoolVar(&o.Only, "only", false, "")
 	flags.Func("watch", "", func(dir string) error { o.Watch = append(o.Watch, dir); return nil })
+	flags.BoolFunc("agent-facts", "", func(string) error { o.Node = nil; return nil })
+	flags.Func("node", "", func(text string) error {
+		o.Node = func(context.Context) (node catalog.Node, err error) {
+			err = json.Unmarshal([]byte(text), &node)
+			return node, err
+		}
+		return nil
+	})
 	flags.BoolFunc("recover", "", func(string) error { run = Recover; return nil })
 	flags.BoolFunc("capture", "", func(string) error { run = Capture; return nil })
 	_ = flags.Parse(os.Args[1:])

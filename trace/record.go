@@ -43,7 +43,8 @@ type Options struct {
 	// Only covers nothing but the watched paths, and leaves the agent, packages, services and mounts alone. It needs no root.
 	Only   bool
 	Config config.Config
-	// Node, if set, gives the identity and facts in place of the machine's agent. With Only, nothing else does.
+	// Node, if set, gives the identity and facts in place of the machine's agent, which only adds what it leaves out.
+	// With Only, the agent is not asked.
 	Node func(context.Context) (catalog.Node, error)
 	// Identified, if set, is given the node and its cached catalog as soon as they are known, with their secrets. It must not block.
 	Identified func(node catalog.Node, cachedCatalog []byte)

@@ -18,7 +18,7 @@ type Recording struct {
 	// Node has no facts where Puppet could not give them; Warnings then says why.
 	Node     catalog.Node `json:"node"`
 	Commands []Command    `json:"commands,omitempty"`
-	// Revision is the commit of the code that a node without a server had deployed. A server names its own in the catalog.
+	// Revision is the commit that was deployed, where the node's code lies on the machine. A server names its own in the catalog.
 	Revision string `json:"revision,omitempty"`
 	// Changes holds every change, noise included, with contents loaded.
 	Changes []diffmodel.Change `json:"-"`

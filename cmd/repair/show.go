@@ -69,6 +69,9 @@ func showJSON(out io.Writer, recording *trace.Recording, all bool) error {
 		Host        string          `json:"host"`
 		Certname    string          `json:"certname"`
 		Environment string          `json:"environment"`
+		Puppet      string          `json:"puppet_version"`
+		Server      string          `json:"server"`
+		Revision    string          `json:"revision"`
 		Origin      string          `json:"origin"`
 		Started     time.Time       `json:"started"`
 		Ended       time.Time       `json:"ended"`
@@ -76,8 +79,10 @@ func showJSON(out io.Writer, recording *trace.Recording, all bool) error {
 		Changes     []change        `json:"changes"`
 		Warnings    []string        `json:"warnings"`
 	}{
-		recording.Host, recording.Node.Certname, recording.Node.Environment, recording.Origin, recording.Started, recording.Ended,
-		append([]trace.Command{}, recording.Commands...), []change{}, append([]string{}, recording.Warnings...),
+		Host: recording.Host, Certname: recording.Node.Certname, Environment: recording.Node.Environment,
+		Puppet: recording.PuppetVersion(), Server: recording.Server(), Revision: recording.DeployedRevision(),
+		Origin: recording.Origin, Started: recording.Started, Ended: recording.Ended,
+		Commands: append([]trace.Command{}, recording.Commands...), Changes: []change{}, Warnings: append([]string{}, recording.Warnings...),
 	}
 	shown := map[string]bool{}
 	for _, c := range shownChanges(recording, all) {
@@ -97,6 +102,9 @@ func showTimeline(out io.Writer, recording *trace.Recording, all bool) {
 		_, _ = fmt.Fprintln(out, printable.Line(fmt.Sprintf(format, args...)))
 	}
 	line("%s: %s on %s, %s", cmp.Or(recording.Node.Certname, recording.Host), recording.Origin, recording.Started.Format("2006-01-02 15:04 -0700"), tally(recording))
+	if setup := puppetSetup(recording); setup != "" {
+		line("%s", setup)
+	}
 	for _, warning := range recording.Warnings {
 		line("warning: %s", warning)
 	}
@@ -142,6 +150,22 @@ func showTimeline(out io.Writer, recording *trace.Recording, all bool) {
 			}
 		}
 	}
+}
+
+// puppetSetup says what the node ran, as far as that is known.
+func puppetSetup(recording *trace.Recording) string {
+	var parts []string
+	for _, part := range []struct{ label, text string }{
+		{"Puppet", recording.PuppetVersion()},
+		{"server", recording.Server()},
+		{"environment", recording.Node.Environment},
+		{"revision", recording.DeployedRevision()},
+	} {
+		if part.text != "" {
+			parts = append(parts, part.label+" "+part.text)
+		}
+	}
+	return strings.Join(parts, ", ")
 }
 
 // tally counts a recording's changes in words.

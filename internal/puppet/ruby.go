@@ -1,13 +1,12 @@
 package puppet
 
 import (
-	"bufio"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"repair/internal/interpreter"
 	"repair/internal/source"
 )
 
@@ -25,15 +24,8 @@ func findRuby() (string, error) {
 			}
 		}
 	}
-	if resolved, err := filepath.EvalSymlinks(program); err == nil {
-		program = resolved
-	}
-	for _, candidate := range append(shebang(program), filepath.Join(filepath.Dir(program), "ruby")) {
-		if strings.HasPrefix(filepath.Base(candidate), "ruby") {
-			if ruby, err := exec.LookPath(candidate); err == nil {
-				return ruby, nil
-			}
-		}
+	if ruby, found := interpreter.Of(program, exec.LookPath); found {
+		return ruby, nil
 	}
 	return "", &source.Diagnostic{
 		Summary: "cannot tell which Ruby runs " + program,
@@ -53,17 +45,4 @@ func rubyEnvironment(ruby string) []string {
 		name, _, _ := strings.Cut(setting, "=")
 		return slices.Contains(rubySettings, name)
 	})
-}
-
-func shebang(program string) []string {
-	file, err := os.Open(program)
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = file.Close() }()
-	line, _, _ := bufio.NewReader(file).ReadLine()
-	if interpreter, ok := strings.CutPrefix(string(line), "#!"); ok {
-		return strings.Fields(interpreter)
-	}
-	return nil
 }

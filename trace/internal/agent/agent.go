@@ -2,18 +2,15 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
-
-	"repair/trace/internal/host"
 )
 
 // Settings are the agent's own, by their names in puppet.conf.
@@ -26,59 +23,42 @@ type Settings struct {
 	RunLock         string `json:"agent_catalog_run_lockfile"`
 	Report          string `json:"lastrunreport"`
 	SSLDir          string `json:"ssldir"`
-	Hostcert        string `json:"hostcert"`
 	Environmentpath string `json:"environmentpath"`
-}
-
-// sudo's PATH leaves out the vendor's folder.
-func program() (string, error) {
-	for _, name := range []string{"puppet", "/opt/puppetlabs/bin/puppet"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path, nil
-		}
-	}
-	return "", errors.New("found no puppet on PATH or in /opt/puppetlabs/bin")
-}
-
-func puppet(ctx context.Context, reply any, args ...string) error {
-	path, err := program()
-	if err != nil {
-		return err
-	}
-	out, err := host.Output(ctx, 2*time.Minute, append(append([]string{path}, args...), "--render-as", "json", "--color=false")...)
-	if err == nil {
-		// Custom facts and warnings may print lines of their own first.
-		if at := strings.LastIndex(out, "\n{"); at >= 0 {
-			out = out[at:]
-		}
-		err = json.NewDecoder(strings.NewReader(out)).Decode(reply)
-	}
-	if err != nil {
-		return fmt.Errorf("`puppet %s %s` failed: %w", args[0], args[1], err)
-	}
-	return nil
+	// NodeName is what the agent asks for its catalog as, unless NodeNameFact names a fact that says it.
+	NodeName     string `json:"node_name_value"`
+	NodeNameFact string `json:"node_name_fact"`
 }
 
 // ReadSettings asks Puppet, which takes a second or two, unless the agent plainly lives where its package put it.
 func ReadSettings(ctx context.Context) (Settings, error) {
-	if settings, ok := packagedSettings(); ok {
+	launch, err := findLaunch(ctx)
+	if err != nil {
+		return Settings{}, err
+	}
+	if settings, ok := packagedSettings(launch); ok {
 		return settings, nil
 	}
+	argv := []string{
+		launch.program, "config", "print", "--section", "agent", "--render-as", "json", "--color=false",
+		"certname", "node_name_value", "node_name_fact", "environment", "environmentpath", "vardir", "client_datadir", "ssldir",
+		"agent_disabled_lockfile", "agent_catalog_run_lockfile", "lastrunreport",
+	}
 	var settings Settings
-	err := puppet(ctx, &settings, "config", "print", "--section", "agent", "certname", "environment", "vardir", "client_datadir",
-		"agent_disabled_lockfile", "agent_catalog_run_lockfile", "lastrunreport", "ssldir", "hostcert", "environmentpath")
-	return settings, err
+	if err := launch.ask(ctx, &settings, argv...); err != nil {
+		return Settings{}, fmt.Errorf("`puppet config print` failed: %w", err)
+	}
+	return settings, nil
 }
 
 var (
-	movesPaths   = regexp.MustCompile(`(?m)^\s*(?:vardir|statedir|client_datadir|codedir|certdir|ssldir|hostcert|environmentpath|lastrunreport|agent_\w+_lockfile)\s*=`)
+	movesPaths   = regexp.MustCompile(`(?m)^\s*(?:vardir|statedir|client_datadir|codedir|ssldir|node_name_\w+|environmentpath|lastrunreport|agent_\w+_lockfile)\s*=`)
 	setsCertname = regexp.MustCompile(`(?m)^\s*certname\s*=\s*(\S+)`)
 )
 
-func packagedSettings() (Settings, bool) {
-	path, err := program()
-	if err == nil {
-		path, err = filepath.EvalSymlinks(path)
+func packagedSettings(launch launch) (Settings, bool) {
+	path, err := filepath.EvalSymlinks(launch.program)
+	if err != nil || len(launch.options) > 0 {
+		return Settings{}, false
 	}
 	confdir, vardir, ssldir, codedir := "/etc/puppet", "/var/cache/puppet", "/var/lib/puppet/ssl", "/etc/puppet/code"
 	if strings.HasPrefix(path, "/opt/puppetlabs/") {
@@ -86,9 +66,9 @@ func packagedSettings() (Settings, bool) {
 	} else if path != "/usr/bin/puppet" {
 		return Settings{}, false
 	}
-	conf, confErr := os.ReadFile(confdir + "/puppet.conf")
+	conf, err := os.ReadFile(confdir + "/puppet.conf")
 	catalogs, _ := filepath.Glob(vardir + "/client_data/catalog/*.json")
-	if err != nil || confErr != nil || os.Geteuid() != 0 || movesPaths.Match(conf) || len(catalogs) != 1 {
+	if err != nil || os.Geteuid() != 0 || movesPaths.Match(conf) || len(catalogs) != 1 {
 		return Settings{}, false
 	}
 	certname := strings.TrimSuffix(filepath.Base(catalogs[0]), ".json")
@@ -101,23 +81,49 @@ func packagedSettings() (Settings, bool) {
 	return Settings{
 		Certname: certname, Vardir: vardir, ClientDatadir: vardir + "/client_data", SSLDir: ssldir,
 		DisabledLock: vardir + "/state/agent_disabled.lock", RunLock: vardir + "/state/agent_catalog_run.lock",
-		Report: vardir + "/state/last_run_report.yaml", Hostcert: ssldir + "/certs/" + certname + ".pem", Environmentpath: codedir + "/environments",
+		Report: vardir + "/state/last_run_report.yaml", Environmentpath: codedir + "/environments",
 	}, true
 }
 
 // CatalogPath is where the agent caches its catalog.
 func (s Settings) CatalogPath() string {
-	return filepath.Join(s.ClientDatadir, "catalog", s.Certname+".json")
+	dir := filepath.Join(s.ClientDatadir, "catalog")
+	named := filepath.Join(dir, cmp.Or(s.NodeName, s.Certname)+".json")
+	if s.NodeNameFact == "" {
+		return named
+	}
+	// The facts come too late to name it, and the last run has written the newest.
+	return cmp.Or(newestCatalog(dir), named)
+}
+
+func newestCatalog(dir string) (newest string) {
+	var written time.Time
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err == nil && filepath.Ext(entry.Name()) == ".json" && info.ModTime().After(written) {
+			newest, written = filepath.Join(dir, entry.Name()), info.ModTime()
+		}
+	}
+	return newest
 }
 
 // ReadCatalog returns the cached catalog, and takes the environment from it, since a server may have chosen another.
 func (s *Settings) ReadCatalog() ([]byte, error) {
 	data, err := os.ReadFile(s.CatalogPath())
-	var head struct{ Environment string }
-	if err == nil && json.Unmarshal(data, &head) == nil && head.Environment != "" {
-		s.Environment = head.Environment
-	}
+	s.Environment = cmp.Or(originOf(data).Environment, s.Environment)
 	return data, err
+}
+
+// origin is what a catalog says of the code that it was compiled from.
+type origin struct {
+	Environment string
+	Resources   []struct{ File string }
+}
+
+func originOf(cached []byte) (found origin) {
+	_ = json.Unmarshal(cached, &found) // A catalog that is missing or damaged says nothing.
+	return found
 }
 
 var (

@@ -1,72 +1,120 @@
 package agent
 
 import (
+	"cmp"
 	"context"
-	"crypto/x509"
-	"encoding/asn1"
-	"encoding/pem"
-	"os"
-	"strings"
+	"slices"
+	"sync"
 
 	"repair/internal/catalog"
+	"repair/internal/secret"
 	"repair/internal/value"
 )
 
-// Node gathers the facts as the agent would send them, plugin and external facts included.
-func (s Settings) Node(ctx context.Context) (catalog.Node, error) {
-	node := catalog.Node{Certname: s.Certname, Environment: s.Environment, Extensions: extensions(s.Hostcert)}
-	var found struct{ Values value.Hash }
-	args := []string{"facts", "find", "--terminus", "facter", "--certname", s.Certname}
-	// A masterless node has its plugins in the environment; an agent has no such folder, and Puppet would refuse the name.
-	for _, dir := range strings.Split(s.Environmentpath, ":") {
-		if _, err := os.Stat(dir + "/" + s.Environment); err == nil && s.Environment != "" {
-			args = append(args, "--environment", s.Environment)
-			break
-		}
-	}
-	err := puppet(ctx, &found, args...)
-	node.Facts = found.Values
-	return node, err
+// NodeSource gives a node's identity and facts in place of the agent.
+type NodeSource func(context.Context) (catalog.Node, error)
+
+// Identity is what a workstation needs to compile for this machine as its server does.
+type Identity struct {
+	Node catalog.Node
+	// Revision is the commit that is deployed, where the code lies on this machine.
+	Revision string
+	// LacksFacts is set where they could not be had. Warnings then says why.
+	LacksFacts bool
+	Warnings   []string
 }
 
-// Puppet's short names for the extensions below its arc, by their numbers.
-const puppetArc = "1.3.6.1.4.1.34380.1."
-
-var extensionNames = map[string]string{
-	"1.1": "pp_uuid", "1.2": "pp_instance_id", "1.3": "pp_image_name", "1.4": "pp_preshared_key", "1.5": "pp_cost_center",
-	"1.6": "pp_product", "1.7": "pp_project", "1.8": "pp_application", "1.9": "pp_service", "1.10": "pp_employee",
-	"1.11": "pp_created_by", "1.12": "pp_environment", "1.13": "pp_role", "1.14": "pp_software_version", "1.15": "pp_department",
-	"1.16": "pp_cluster", "1.17": "pp_provisioner", "1.18": "pp_region", "1.19": "pp_datacenter", "1.20": "pp_zone",
-	"1.21": "pp_network", "1.22": "pp_securitypolicy", "1.23": "pp_cloudplatform", "1.24": "pp_apptier", "1.25": "pp_hostname",
-	"1.26": "pp_owner", "3.1": "pp_authorization", "3.13": "pp_auth_role",
-}
-
-// extensions reads what becomes $trusted['extensions'] from the node's certificate.
-func extensions(hostcert string) value.Hash {
-	data, _ := os.ReadFile(hostcert)
-	block, _ := pem.Decode(data)
-	if block == nil {
-		return nil
+// Identify asks the agent's Puppet about the node. Where there is a source, the agent only adds what that leaves out.
+// The settings may be empty if there is a source, and cached may be nil.
+func (s Settings) Identify(ctx context.Context, cached []byte, source NodeSource) Identity {
+	code := originOf(cached)
+	if source == nil {
+		return s.identifyOwn(ctx, code)
 	}
-	certificate, err := x509.ParseCertificate(block.Bytes)
+	var answer probeAnswer
+	var probeErr error
+	var probing sync.WaitGroup
+	hasAgent := s.Certname != ""
+	if hasAgent {
+		probing.Go(func() { answer, probeErr = s.probe(ctx, probeRequest{Environment: code.Environment}) })
+	}
+	given, err := source(ctx)
+	probing.Wait()
+
+	identity := Identity{Node: given}
 	if err != nil {
-		return nil
+		identity.lack(err.Error())
 	}
-	var found value.Hash
-	for _, extension := range certificate.Extensions {
-		name := extension.Id.String()
-		number, ours := strings.CutPrefix(name, puppetArc)
-		if !ours {
-			continue
-		}
-		if short := extensionNames[number]; short != "" {
-			name = short
-		}
-		var text string
-		if _, err := asn1.Unmarshal(extension.Value, &text); err != nil {
-			text = string(extension.Value)
-		}
-		found = append(found, value.Entry{Key: name, Value: text})
+	identity.Node.Certname = cmp.Or(given.Certname, s.Certname)
+	identity.Node.Environment = cmp.Or(given.Environment, answer.Environment, s.Environment)
+	if probeErr != nil {
+		identity.warn("The recording lacks the agent's server, settings and revision: " + probeErr.Error())
+	} else if hasAgent {
+		identity.complete(ctx, answer, s.Certname, code)
 	}
-	return found
+	return identity
+}
+
+// WithoutFacts is the little that is known when Puppet gives no answer.
+func (s Settings) WithoutFacts(why error) Identity {
+	identity := Identity{Node: catalog.Node{Certname: s.Certname, Environment: s.Environment}}
+	identity.lack(why.Error())
+	return identity
+}
+
+func (i *Identity) lack(why string) {
+	i.LacksFacts = true
+	i.warn("The recording has no facts, so pass --facts when you use it: " + why)
+}
+
+func (i *Identity) warn(text string) { i.Warnings = append(i.Warnings, secret.Mask(text)) }
+
+func (s Settings) identifyOwn(ctx context.Context, code origin) Identity {
+	answer, err := s.probe(ctx, probeRequest{Environment: code.Environment, Facts: true})
+	if err != nil {
+		return s.WithoutFacts(err)
+	}
+	identity := Identity{Node: answer.node(s.Certname), Revision: answer.revision(ctx, code)}
+	if answer.FactsError != "" {
+		identity.lack(answer.FactsError)
+	}
+	if answer.ExtensionsError != "" {
+		identity.warn("The extensions of the node's certificate are not recorded, so $trusted['extensions'] will be empty: " + answer.ExtensionsError)
+	}
+	return identity
+}
+
+// complete adds what the agent knows to a node that came from elsewhere.
+func (i *Identity) complete(ctx context.Context, answer probeAnswer, certname string, code origin) {
+	node, own := &i.Node, answer.node(certname)
+	node.ServerFacts = withDefaults(node.ServerFacts, own.ServerFacts)
+	if node.Certname == own.Certname {
+		node.Extensions = withDefaults(node.Extensions, own.Extensions)
+	} else {
+		own.Settings = own.Settings.Without(nodeNameSetting)
+	}
+	// Another release of Puppet has other defaults.
+	if PuppetVersion(node.Facts) == answer.Version {
+		node.Settings = withDefaults(node.Settings, own.Settings)
+	}
+	if node.Environment == own.Environment {
+		i.Revision = answer.revision(ctx, code)
+	}
+}
+
+func withDefaults(given, defaults value.Hash) value.Hash {
+	all := slices.Clone(given)
+	for _, entry := range defaults {
+		if _, set := given.Get(entry.Key); !set {
+			all = append(all, entry)
+		}
+	}
+	return all
+}
+
+// PuppetVersion is the release of Puppet that sent these facts, or "".
+func PuppetVersion(facts value.Hash) string {
+	client, _ := facts.Get("clientversion")
+	puppet, _ := facts.Get("puppetversion")
+	return cmp.Or(value.Text(client), value.Text(puppet))
 }

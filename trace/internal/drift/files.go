@@ -171,17 +171,23 @@ func (f *finder) expectContent(r *catalog.Resource, expected, actual *diffmodel.
 	return true
 }
 
+var (
+	moduleSource = regexp.MustCompile(`^puppet:///(modules|scripts|tasks)/([^/]+)/(.+)$`)
+	// mountFolders has the folder of a module that each mount serves.
+	mountFolders = map[string]string{"modules": "files", "scripts": "scripts", "tasks": "tasks"}
+)
+
 // source reads a file's source, if that is on this machine.
 func (f *finder) source(r *catalog.Resource) ([]byte, bool) {
 	for _, source := range r.Texts("source") {
 		paths := []string{strings.TrimPrefix(source, "file://")}
-		if rest, inModule := strings.CutPrefix(source, "puppet:///modules/"); inModule {
-			module, name, _ := strings.Cut(rest, "/")
+		if parts := moduleSource.FindStringSubmatch(source); parts != nil {
+			folder, module, name := mountFolders[parts[1]], parts[2], parts[3]
 			paths = nil
 			for _, pattern := range f.ModuleDirs {
 				dirs, _ := filepath.Glob(pattern)
 				for _, dir := range dirs {
-					paths = append(paths, filepath.Join(dir, module, "files", name))
+					paths = append(paths, filepath.Join(dir, module, folder, name))
 				}
 			}
 		}

@@ -66,9 +66,15 @@ func FindManager(ctx context.Context) Manager {
 
 // Output runs a program apart from the terminal, so that the operator's Ctrl-C does not reach it.
 func Output(ctx context.Context, timeout time.Duration, argv ...string) (string, error) {
+	return OutputIn(ctx, timeout, nil, argv...)
+}
+
+// OutputIn is Output with these variables in place of the operator's, unless they are nil.
+func OutputIn(ctx context.Context, timeout time.Duration, environment []string, argv ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Env = environment
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.Stderr, cmd.WaitDelay = "/", &stderr, 200*time.Millisecond
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

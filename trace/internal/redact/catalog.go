@@ -192,5 +192,13 @@ func (r *redactor) catalog(document any) any {
 			return redacted
 		}
 		return redacted.With("parameters", params)
-	}, r.Value)
+	}, r.catalogField)
+}
+
+// catalogField keeps what names the code, even where a Sensitive value happens to spell the same.
+func (r *redactor) catalogField(key string, v any) any {
+	if key == "environment" || key == "code_id" {
+		return v
+	}
+	return r.Value(key, v)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"repair/diffmodel"
+	"repair/internal/catalog"
 	"repair/internal/config"
 	"repair/internal/secret"
 	"repair/internal/value"
@@ -45,6 +46,7 @@ func Outcome(o *session.Outcome, c config.Config) {
 	r.withhold(o)
 	// The first pass only meets the secrets, so that the second also hides each where nothing marks it.
 	r.pass(o, document, false)
+	document = r.dropSecretChecksums(document, o)
 	r.pass(o, document, true)
 }
 
@@ -55,8 +57,7 @@ func (r *redactor) pass(o *session.Outcome, document any, keep bool) {
 		}
 	}
 	document = r.catalog(document)
-	facts, _ := r.Value("", o.Node.Facts).(value.Hash)
-	extensions, _ := r.Value("", o.Node.Extensions).(value.Hash)
+	node := r.node(o.Node)
 	for i, command := range o.Commands {
 		if text := r.typed(command.Text); keep {
 			o.Commands[i].Text = text
@@ -65,10 +66,17 @@ func (r *redactor) pass(o *session.Outcome, document any, keep bool) {
 	if !keep {
 		return
 	}
-	o.Node.Facts, o.Node.Extensions = facts, extensions
+	o.Node = node
 	if o.RawCatalog = nil; document != nil {
 		o.RawCatalog, _ = value.JSON{Value: document}.MarshalJSON() // What came from JSON goes back to it.
 	}
+}
+
+func (r *redactor) node(n catalog.Node) catalog.Node {
+	for _, hash := range []*value.Hash{&n.Facts, &n.Extensions, &n.External, &n.ServerFacts, &n.Classes, &n.Parameters} {
+		*hash, _ = r.Value("", *hash).(value.Hash)
+	}
+	return n
 }
 
 func (r *redactor) typed(line string) string {

@@ -7,6 +7,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/trace/internal/agent"
 	"repair/trace/internal/meaning"
 	"repair/trace/internal/shell"
 	"repair/trace/internal/tree"
@@ -15,6 +16,7 @@ import (
 // Outcome is all that a session found, with its secrets still in it.
 type Outcome struct {
 	Node     catalog.Node
+	Revision string
 	Commands []Command
 	Changes  []meaning.Change
 	// RawCatalog is the cached catalog's JSON, and Catalog the same as read. Both may be nil.
@@ -29,7 +31,7 @@ type Outcome struct {
 
 // Finish scans everything once more and works out the net change. Once hurry ends, it waits no longer for facts or for
 // the digests of large files. It tells progress about what takes long.
-func (s *Session) Finish(ctx, hurry context.Context, source NodeSource, progress func(string)) Outcome {
+func (s *Session) Finish(ctx, hurry context.Context, source agent.NodeSource, progress func(string)) Outcome {
 	s.gather(hurry, source)
 	s.followAgent(ctx)
 	if s.watcher != nil {
@@ -64,24 +66,10 @@ func (s *Session) Finish(ctx, hurry context.Context, source NodeSource, progress
 		}
 	}
 	outcome.Packages = DescribePackages(ctx, changed, s.packages)
-	outcome.Node, outcome.Warnings = s.awaitNode(hurry), slices.Clone(s.warnings)
+	outcome.Node = s.awaitNode(hurry)
+	outcome.Revision = s.revision
+	outcome.Warnings = slices.Clone(s.warnings)
 	return outcome
-}
-
-func (s *Session) awaitNode(hurry context.Context) catalog.Node {
-	node := catalog.Node{Certname: s.settings.Certname, Environment: s.settings.Environment}
-	if s.gathered != nil {
-		select {
-		case got := <-s.gathered:
-			s.takeNode(got)
-		case <-hurry.Done():
-			s.takeNode(gatheredNode{node, context.Cause(hurry)})
-		}
-	}
-	if s.node != nil {
-		return *s.node
-	}
-	return node
 }
 
 func (s *Session) content(e tree.Entry) []byte {

@@ -18,7 +18,7 @@ import (
 
 // Prepare completes the baseline. It has to return before the first command runs. If source is nil, the agent's own
 // facts are gathered, which goes on in the background.
-func (s *Session) Prepare(ctx context.Context, hold bool, source NodeSource) {
+func (s *Session) Prepare(ctx context.Context, hold bool, source agent.NodeSource) {
 	if s.Only {
 		s.coverWatched()
 	} else {

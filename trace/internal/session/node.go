@@ -5,43 +5,52 @@ import (
 	"encoding/json"
 
 	"repair/internal/catalog"
-	"repair/internal/secret"
+	"repair/trace/internal/agent"
 )
 
-// NodeSource gives the node's identity and facts.
-type NodeSource func(context.Context) (catalog.Node, error)
-
-type gatheredNode struct {
-	node catalog.Node
-	err  error
-}
-
 // gather starts fetching the facts, unless the journal had them.
-func (s *Session) gather(ctx context.Context, source NodeSource) {
-	if source == nil && s.settings.Certname != "" {
-		source = s.settings.Node
-	}
-	if source == nil || s.node != nil || s.gathered != nil {
+func (s *Session) gather(ctx context.Context, source agent.NodeSource) {
+	if s.node != nil || s.gathered != nil || source == nil && s.settings.Certname == "" {
 		return
 	}
-	gathered := make(chan gatheredNode, 1)
+	gathered := make(chan agent.Identity, 1)
 	s.gathered = gathered
-	cached := s.rawCatalog
+	settings, cached := s.settings, s.rawCatalog
 	go func() {
-		node, err := source(ctx)
-		if err == nil && s.Identified != nil {
-			s.Identified(node, cached)
+		identity := settings.Identify(ctx, cached, source)
+		if !identity.LacksFacts && s.Identified != nil {
+			s.Identified(identity.Node, cached)
 		}
-		gathered <- gatheredNode{node, err}
+		gathered <- identity
 	}()
 }
 
-func (s *Session) takeNode(got gatheredNode) {
-	s.node, s.gathered = &got.node, nil
-	if got.err != nil {
-		s.warn("The recording has no facts, so pass --facts when you use it: %s", secret.Mask(got.err.Error()))
-	} else if data, err := json.Marshal(got.node); err == nil {
-		s.write(record{Node: data})
+func (s *Session) awaitNode(hurry context.Context) catalog.Node {
+	if s.gathered != nil {
+		select {
+		case identity := <-s.gathered:
+			s.takeNode(identity)
+		case <-hurry.Done():
+			s.takeNode(s.settings.WithoutFacts(context.Cause(hurry)))
+		}
+	}
+	if s.node == nil {
+		return catalog.Node{}
+	}
+	return *s.node
+}
+
+func (s *Session) takeNode(identity agent.Identity) {
+	s.gathered = nil
+	s.node, s.revision = &identity.Node, identity.Revision
+	for _, warning := range identity.Warnings {
+		s.warn("%s", warning)
+	}
+	if identity.LacksFacts {
+		return // A recovery tries again.
+	}
+	if data, err := json.Marshal(identity.Node); err == nil {
+		s.write(record{Node: data, Revision: identity.Revision})
 	}
 }
 

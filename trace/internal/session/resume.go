@@ -77,6 +77,7 @@ func (s *Session) replay(r record) {
 		s.start, s.now, s.packages = *r.Start, *r.Start, r.Packages
 	case r.Node != nil:
 		s.node = decodeNode(r.Node)
+		s.revision = r.Revision
 	case r.Command != nil:
 		s.commands = append(s.commands, *r.Command)
 	case r.Ended && len(s.commands) > 0:

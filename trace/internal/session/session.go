@@ -57,6 +57,7 @@ type record struct {
 	Start    *host.State
 	Packages []catalog.Package
 	Node     []byte
+	Revision string
 	Command  *Command
 	Step     *meaning.Step
 	Ended    bool
@@ -92,7 +93,8 @@ type Session struct {
 	start, now host.State
 	packages   []catalog.Package
 	node       *catalog.Node
-	gathered   chan gatheredNode
+	revision   string
+	gathered   chan agent.Identity
 	asked      chan map[string]host.Service
 
 	commands []Command

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"repair/internal/printable"
+	"repair/trace/internal/agent"
 	"repair/trace/internal/meaning"
 	"repair/trace/internal/shell"
 	"repair/trace/internal/tree"
@@ -20,7 +21,7 @@ const clockTick = 10 * time.Millisecond
 func (s *Session) Serve(ctx context.Context, events <-chan shell.Event, bash bool, ready, stop <-chan struct{}) {
 	var history shell.History
 	var wake <-chan struct{}
-	var gathered <-chan gatheredNode
+	var gathered <-chan agent.Identity
 	prompted, waiting := false, ready
 	for {
 		if waiting == nil {
