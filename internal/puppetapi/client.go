@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,6 +27,8 @@ const (
 	attempts       = 5
 	longestPause   = 30 * time.Second
 	maxAnswerBytes = 256 << 20
+	// A busy Puppet Server turns away only those clients whose version says that they will come back later.
+	speaksAs = "7.0.0"
 )
 
 // Options configure a Client.
@@ -43,36 +46,52 @@ type Options struct {
 
 // Client makes requests that change nothing on the server, and so may be repeated. It is safe for concurrent use.
 type Client struct {
-	options Options
-	urls    []*url.URL
-	current atomic.Int64
-	http    *http.Client
-	token   string
+	options  Options
+	replicas []replica
+	current  atomic.Int64
+	token    string
+}
+
+type replica struct {
+	*url.URL
+	http *http.Client
+}
+
+func newReplica(address *url.URL, credentials loaded) replica {
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, IdleConnTimeout: 20 * time.Second,
+		TLSClientConfig: credentials.trust.config(address.Hostname(), credentials.certificate),
+	}
+	// A redirect could carry the token to another host.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return replica{address, &http.Client{Transport: transport, CheckRedirect: stay}}
 }
 
 // New checks the URLs and loads the credentials. It makes no connection.
 func New(options Options) (*Client, error) {
 	options.Timeout, options.Pause = cmp.Or(options.Timeout, time.Minute), cmp.Or(options.Pause, time.Second/2)
-	c := &Client{options: options}
+	var urls []*url.URL
 	for _, text := range options.URLs {
 		parsed, err := url.Parse(text)
 		if err != nil || parsed.Host == "" || parsed.Scheme != "https" && parsed.Scheme != "http" {
 			return nil, &source.Diagnostic{Summary: "the address of " + options.Service + " is not a URL", Remedy: "Write it as https://HOST:PORT."}
 		}
-		c.urls = append(c.urls, parsed)
+		urls = append(urls, parsed)
 	}
-	if len(c.urls) == 0 {
+	if len(urls) == 0 {
 		return nil, fmt.Errorf("no address is given for %s", options.Service)
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 64, IdleConnTimeout: 20 * time.Second}
-	if slices.ContainsFunc(c.urls, func(u *url.URL) bool { return u.Scheme == "https" }) {
+	var credentials loaded
+	if slices.ContainsFunc(urls, func(u *url.URL) bool { return u.Scheme == "https" }) {
 		var err error
-		if transport.TLSClientConfig, c.token, err = options.Credentials.load(); err != nil {
+		if credentials, err = options.Credentials.load(); err != nil {
 			return nil, err
 		}
 	}
-	// A redirect could carry the token to another host.
-	c.http = &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	c := &Client{options: options, token: credentials.token}
+	for _, address := range urls {
+		c.replicas = append(c.replicas, newReplica(address, credentials))
+	}
 	return c, nil
 }
 
@@ -129,7 +148,7 @@ func (c *Client) retry(ctx context.Context, r request) ([]byte, error) {
 	timeouts := 0
 	for attempt := 1; ; attempt++ {
 		at := c.current.Load()
-		server := c.urls[at%int64(len(c.urls))]
+		server := c.replicas[at%int64(len(c.replicas))]
 		answer, err := c.try(ctx, server, r)
 		if err == nil {
 			return answer, nil
@@ -141,8 +160,8 @@ func (c *Client) retry(ctx context.Context, r request) ([]byte, error) {
 			timeouts++
 		}
 		// A server that is too slow is asked once only: it is still at work on the first request.
-		if !transient(err) || attempt == attempts || timeouts == len(c.urls) {
-			return nil, c.explain(server, err, attempt)
+		if !transient(err) || attempt == attempts || timeouts == len(c.replicas) {
+			return nil, c.explain(server.URL, err, attempt)
 		}
 		c.current.CompareAndSwap(at, at+1)
 		pause := c.options.Pause << (attempt - 1)
@@ -157,23 +176,24 @@ func (c *Client) retry(ctx context.Context, r request) ([]byte, error) {
 	}
 }
 
-func (c *Client) try(ctx context.Context, server *url.URL, r request) ([]byte, error) {
+func (c *Client) try(ctx context.Context, server replica, r request) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
 	defer cancel()
-	target := *server
+	target := *server.URL
 	target.Path, target.RawPath, target.RawQuery = strings.TrimSuffix(server.Path, "/")+r.path, "", r.query.Encode()
 	sent, err := http.NewRequestWithContext(ctx, r.method, target.String(), bytes.NewReader(r.body))
 	if err != nil {
 		return nil, err
 	}
 	sent.Header.Set("Accept", r.accept)
+	sent.Header.Set("X-Puppet-Version", speaksAs)
 	if r.body != nil {
 		sent.Header.Set("Content-Type", jsonType)
 	}
 	if c.token != "" && server.Scheme == "https" {
 		sent.Header.Set("X-Authentication", c.token)
 	}
-	response, err := c.http.Do(sent)
+	response, err := server.http.Do(sent)
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
@@ -207,9 +227,14 @@ func tlsRemedy(err error) string {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, plain := errors.AsType[tls.RecordHeaderError](err)
 	alert, _ := errors.AsType[*net.OpError](err)
+	_, misnamed := errors.AsType[x509.HostnameError](err)
 	switch {
+	case misnamed:
+		return "Use a host name that the server's certificate lists."
+	case errors.Is(err, errRevoked):
+		return "Check that this is the right server. If it is, it needs a new certificate."
 	case untrusted:
-		return "Give the Puppet CA's certificate with --cacert, and use a host name that the server's certificate lists."
+		return "Give the Puppet CA's certificate with --cacert, and check that the server's has not expired."
 	case plain || errors.Is(err, http.ErrSchemeMismatch):
 		return "That port does not speak TLS. Check it, or use http://."
 	case alert != nil && alert.Op == "remote error":

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -34,32 +32,32 @@ func (c Credentials) Or(other Credentials) Credentials {
 	return c
 }
 
-func (c Credentials) load() (config *tls.Config, token string, err error) {
-	config = &tls.Config{MinVersion: tls.VersionTLS12}
-	if c.CACert != "" {
-		text, err := os.ReadFile(c.CACert)
-		if config.RootCAs = x509.NewCertPool(); err == nil && !config.RootCAs.AppendCertsFromPEM(text) {
-			err = fmt.Errorf("%s holds no PEM certificate", c.CACert)
-		}
-		if err != nil {
-			return nil, "", &source.Diagnostic{Summary: "cannot read the CA's certificate: " + err.Error(), Remedy: "On an agent, `puppet config print localcacert` names it."}
-		}
+// loaded is what the files of Credentials hold.
+type loaded struct {
+	trust       trust
+	certificate []tls.Certificate
+	token       string
+}
+
+func (c Credentials) load() (found loaded, err error) {
+	if found.trust, err = readTrust(c.CACert); err != nil {
+		return found, err
 	}
 	if c.Cert != "" || c.Key != "" {
 		pair, err := tls.LoadX509KeyPair(c.Cert, c.Key)
 		if err != nil {
-			return nil, "", &source.Diagnostic{Summary: "cannot read the client certificate and its key: " + err.Error(), Remedy: "--cert and --key go together, and take PEM files."}
+			return found, &source.Diagnostic{Summary: "cannot read the client certificate and its key: " + err.Error(), Remedy: "--cert and --key go together, and take PEM files."}
 		}
-		config.Certificates = []tls.Certificate{pair}
+		found.certificate = []tls.Certificate{pair}
 	}
 	if c.TokenFile != "" {
 		text, err := os.ReadFile(c.TokenFile)
 		if err != nil {
-			return nil, "", &source.Diagnostic{Summary: "cannot read the token: " + err.Error(), Remedy: "Make one with: puppet access login"}
+			return found, &source.Diagnostic{Summary: "cannot read the token: " + err.Error(), Remedy: "Make one with: puppet access login"}
 		}
-		token = strings.TrimSpace(string(text))
+		found.token = strings.TrimSpace(string(text))
 	}
-	return config, token, nil
+	return found, nil
 }
 
 // Config is the file that `puppet query` reads.
@@ -112,10 +110,18 @@ func Usual() (Credentials, error) {
 	if token := filepath.Join(home, ".puppetlabs/token"); found.CACert != "" && readable(token) {
 		found = found.Or(Credentials{TokenFile: token})
 	}
-	for _, dir := range []string{filepath.Join(home, ".puppetlabs/etc/puppet/ssl"), "/etc/puppetlabs/puppet/ssl", "/var/lib/puppet/ssl"} {
+	for _, dir := range ssldirs(home) {
 		found = found.Or(agentIn(dir))
 	}
 	return found, nil
+}
+
+// ssldirs are the defaults of the vendor's packages and of the distributions', the user's before the machine's.
+func ssldirs(home string) []string {
+	return []string{
+		filepath.Join(home, ".puppetlabs/etc/puppet/ssl"), filepath.Join(home, ".puppet/etc/ssl"),
+		"/etc/puppetlabs/puppet/ssl", "/var/lib/puppet/ssl", "/etc/puppet/ssl",
+	}
 }
 
 // agentIn finds the agent's files in an ssldir. Of several keys, it takes the one that is named after this host.
