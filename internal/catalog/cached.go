@@ -182,13 +182,13 @@ func cachedContent(r *Resource) *Content {
 	text := r.Text("content")
 	switch {
 	case strings.HasPrefix(text, SensitivePrefix):
-		return &Content{Digest: text, Unknown: "the content is sensitive"}
+		return &Content{Digest: text, Unknown: "sensitive"}
 	case strings.HasPrefix(text, DeferredPrefix):
-		return &Content{Unknown: "the content is deferred"}
+		return &Content{Unknown: "deferred"}
 	case r.Param("content") != nil:
 		return &Content{Bytes: []byte(text), Digest: digest([]byte(text))}
 	case r.Param("source") != nil:
-		return &Content{Unknown: "a cached catalog does not hold the content of a source"}
+		return &Content{Unknown: "in a source that the cached catalog does not hold"}
 	}
 	return nil
 }

@@ -121,9 +121,10 @@ func (s *Session) startOnServer(request ReviewRequest) error {
 		}
 		return site, warnings, err
 	}
-	s.propose = func(_ context.Context, current *round, _ func(*proposals)) (*proposals, error) {
+	s.propose = func(ctx context.Context, current *round, _ func(*proposals)) (*proposals, error) {
 		p := current.newProposal(report.Candidate{Title: fmt.Sprintf("From the environment %s to %s", names[1], names[2])}, nil)
 		p.copied = &version{deployed: after}
+		p.given = deployedPluginChecks(ctx, before, after)
 		return &proposals{list: []*proposal{p}}, nil
 	}
 	s.update(s.ctx, s.restart)

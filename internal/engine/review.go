@@ -170,11 +170,7 @@ func reviewed(change *worktree.Proposal, patched *version, request ReviewRequest
 		unseen("the patch changes the Puppetfile", "Install each side's modules, and give --old-modules and --new-modules.")
 	}
 	p.whole, p.otherModules = true, change.Links || cmp.Or(request.OldModules, request.NewModules) != ""
-	plugins := slices.DeleteFunc(change.Patch.Paths(), func(path string) bool { return !pluginFile.MatchString(path) || testFile.MatchString(path) })
-	if len(plugins) > 0 {
-		p.given = append(p.given, report.Check{Name: report.Plugins, Verdict: report.Unknown, Summary: "the patch changes code that runs on the agent: " + report.Few(plugins),
-			Details: []string{"The nodes were compiled with the facts that they have now, and no provider was run. Try the patch on a node."}})
-	}
+	p.given = append(p.given, pluginChecks(change.Patch.Paths())...)
 	return p
 }
 

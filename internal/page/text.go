@@ -85,8 +85,12 @@ func (t Theme) elsewhere(c *report.Candidate) []Line {
 
 func (t Theme) review(r *report.Report, c *report.Candidate) []Line {
 	dot := Faint.Of(t.Glyphs().Dot)
-	title := Join(slices.Concat([]Span{t.Standing(c), dot, Strong.Of(c.Title), dot, Plain.Of(report.Count(len(c.Diff), "file")), dot}, Size(c.Size()))...)
-	return Sections(append([]Line{title}, t.Summary(r, c)...), t.Effects(r, c), t.Introduced(c), t.background(c))
+	title := []Span{t.Standing(c), dot, Strong.Of(c.Title)}
+	// Two deployed environments are compared without a patch.
+	if len(c.Diff) > 0 {
+		title = slices.Concat(title, []Span{dot, Plain.Of(report.Count(len(c.Diff), "file")), dot}, Size(c.Size()))
+	}
+	return Sections(append([]Line{Join(title...)}, t.Summary(r, c)...), t.Effects(r, c), t.Introduced(c), t.background(c))
 }
 
 // Receipt says what was written to the repo, and what to run next.

@@ -61,6 +61,9 @@ func (e *Environment) Compile(ctx context.Context, node catalog.Node) (*catalog.
 var (
 	javaPreamble = regexp.MustCompile(`^Internal Server Error: [\w.]+: \(\w+\) `)
 	deployedPath = regexp.MustCompile(`/[^\s:]*/environments/\w+/`)
+	// faultOfNode matches a failed compile, and a classifier that fails, prints no YAML or prints nothing for the node.
+	faultOfNode = regexp.MustCompile(` on node |Failed to find \S+ via exec|Could not load external node results|undefined method .environment=. for nil`)
+	richValue   = regexp.MustCompile(`\. It will be converted to the String '`)
 )
 
 func (e *Environment) explain(err error) error {
@@ -72,7 +75,12 @@ func (e *Environment) explain(err error) error {
 			Remedy: "In its auth.conf, allow this client's certname in the rule for /puppet/v4/catalog. Give the certificate with --cert and --key."}
 	case strings.Contains(refusal.Body, "EnvironmentNotFound"):
 		return &source.Diagnostic{Summary: "Puppet Server has no environment " + e.name, Remedy: "Deploy it first. r10k turns each - or / in a branch's name into _."}
-	case refusal.Status == http.StatusInternalServerError && strings.Contains(refusal.Body, " on node "):
+	case refusal.Status != http.StatusInternalServerError:
+	case richValue.MatchString(refusal.Body):
+		// The server's own message spells the value out.
+		return &source.Diagnostic{Summary: "this Puppet Server cannot send a catalog that holds a Deferred, Sensitive, Binary or other rich value",
+			Remedy: "Releases 8.0 to 8.6.3 have that fault. Upgrade to Puppet Server 8.6.4, or review a checkout with --repo."}
+	case faultOfNode.MatchString(refusal.Body):
 		text := deployedPath.ReplaceAllString(javaPreamble.ReplaceAllString(refusal.Body, ""), "")
 		return &catalog.CompileError{Diagnostic: source.Diagnostic{Summary: text}}
 	}
@@ -135,7 +143,7 @@ func decode(document value.Hash) (*catalog.Catalog, error) {
 	return compiled, err
 }
 
-// withDeferred marks the deferred values again, which this API sends as plain text.
+// withDeferred marks the deferred values again, which Puppet Server 7 sends as plain text.
 func withDeferred(resource value.Hash) value.Hash {
 	params := slices.Clone(parameters(resource))
 	for i, param := range params {

@@ -47,6 +47,9 @@ func serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "Internal Server Error: org.jruby.exceptions.RuntimeError: (EnvironmentNotFound) Could not find", http.StatusInternalServerError)
 	case request.Environment == "faulty":
 		http.Error(w, "Internal Server Error: org.jruby.exceptions.RuntimeError: (PreformattedError) Oops (file: /code/environments/faulty/a.pp) on node n", http.StatusInternalServerError)
+	case request.Environment == "rich":
+		http.Error(w, "Internal Server Error: org.jruby.exceptions.RuntimeError: (PreformattedError) Evaluation Error: File[/a]['content'] "+
+			"contains a Deferred value. It will be converted to the String 'Deferred({'arguments' => ['Zq81']})'", http.StatusInternalServerError)
 	case request.Environment == "crashed":
 		http.Error(w, "Internal Server Error: java.lang.OutOfMemoryError", http.StatusInternalServerError)
 	default:
@@ -94,5 +97,12 @@ func TestOnlyFaultsOfTheCodeAreCompileErrors(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) || errors.As(err, new(*catalog.CompileError)) != (environment == "faulty") {
 			t.Errorf("%s gave %v", environment, err)
 		}
+	}
+}
+
+func TestServerThatCannotSendRichValuesIsNamed(t *testing.T) {
+	_, err := compile(t, "rich")
+	if err == nil || !strings.Contains(err.Error(), "Upgrade to Puppet Server 8.6.4") || strings.Contains(err.Error(), "Zq81") {
+		t.Errorf("got %v", err)
 	}
 }

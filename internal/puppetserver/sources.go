@@ -25,7 +25,7 @@ const (
 	maxShownFiles = 200
 )
 
-var moduleSource = regexp.MustCompile(`^puppet://[^/]*(/modules/.+?)/?$`)
+var moduleSource = regexp.MustCompile(`^puppet://[^/]*(/(?:modules|scripts|tasks)/.+?)/?$`)
 
 // inlineFragment gives a concat fragment the text of its source, so that its file can be assembled.
 func (e *Environment) inlineFragment(ctx context.Context, resource value.Hash) (value.Hash, error) {
@@ -72,20 +72,34 @@ func (e *Environment) served(ctx context.Context, sources []string) (*catalog.Co
 	return &catalog.Content{Unknown: "missing from its module"}, nil
 }
 
+// metadata is what the server says of a file or a directory.
+type metadata struct {
+	Path     string `json:"relative_path"`
+	Type     string
+	Mode     int
+	Checksum struct{ Value string }
+}
+
+// list describes what lies at and below a path of the file server. more are further parameters of the request.
+func (e *Environment) list(ctx context.Context, path string, more url.Values) ([]metadata, error) {
+	query := url.Values{"environment": {e.name}, "recurse": {"true"}, "links": {"follow"}, "checksum_type": {"sha256"}}
+	maps.Copy(query, more)
+	answer, err := e.api.Get(ctx, "/puppet/v3/file_metadatas"+path, query)
+	if err != nil {
+		return nil, err
+	}
+	var entries []metadata
+	if err := json.Unmarshal(answer, &entries); err != nil {
+		return nil, fmt.Errorf("the server's list of %s cannot be read: %w", path, err)
+	}
+	return entries, nil
+}
+
 // fetch returns nil if the server has no such file or directory.
 func (e *Environment) fetch(ctx context.Context, path string) (*catalog.Content, error) {
-	query := url.Values{"environment": {e.name}, "recurse": {"true"}, "links": {"follow"}, "checksum_type": {"sha256"}}
-	answer, err := e.api.Get(ctx, "/puppet/v3/file_metadatas"+path, query)
+	entries, err := e.list(ctx, path, nil)
 	if refusal, ok := errors.AsType[*puppetapi.Refusal](err); ok && refusal.Status == http.StatusNotFound {
 		return nil, nil
-	}
-	var entries []struct {
-		Path     string `json:"relative_path"`
-		Type     string
-		Checksum struct{ Value string }
-	}
-	if err == nil {
-		err = json.Unmarshal(answer, &entries)
 	}
 	if err != nil || len(entries) == 0 {
 		return nil, err

@@ -85,6 +85,7 @@ func TestReachOfEachKindOfFile(t *testing.T) {
 		"site/profile/files/motd":                                                      "everyone",
 		"site/profile/manifests/two.pp":                                                "everyone",
 		"site/profile/manifests/new.pp":                                                "everyone",
+		"site/profile/scripts/backup.sh":                                               "everyone",
 		"site/profile/functions/f.pp":                                                  "everyone",
 		"site/profile/lib/puppet/functions/f.rb":                                       "everyone",
 		"modules/ntp/data/common.yaml":                                                 "everyone",

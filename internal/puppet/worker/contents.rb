@@ -4,7 +4,9 @@ module Repair
   # Works out the bytes that each resource puts in its file, reading nothing but modules.
   class Contents
     LIMIT = 4 << 20
-    MODULE_SOURCE = %r{\Apuppet://[^/]*/modules/([^/]+)/?(.*)\z}.freeze
+    MODULE_SOURCE = %r{\Apuppet://[^/]*/(modules|scripts|tasks)/([^/]+)/?(.*)\z}.freeze
+    # How a module finds a file for each of the server's mounts.
+    FINDERS = { 'modules' => :file, 'scripts' => :script, 'tasks' => :task_file }.freeze
 
     def initialize(resources)
       @fragments = resources.select { |resource| resource.type == 'Concat_fragment' }
@@ -44,11 +46,18 @@ module Repair
     def served(sources)
       sources.each do |source|
         match = MODULE_SOURCE.match(Plain.value(source).to_s) or return { unknown: 'not in a module' }
-        path = Repair.compilation.environment.module(match[1])&.file(match[2]) or next
+        path = locate(*match.captures) or next
         found = Puppet::FileSystem.directory?(path) ? tree(path.chomp('/')) : { bytes: Puppet::FileSystem.binread(path) }
         return found.merge(source: Repair.overlay.relative(path.chomp('/')))
       end
       { unknown: 'missing from its module' }
+    end
+
+    def locate(mount, module_name, name)
+      owner = Repair.compilation.environment.module(module_name)
+      finder = FINDERS.fetch(mount)
+      # Early releases of Puppet 7 serve no scripts.
+      owner.public_send(finder, name) if owner.respond_to?(finder)
     end
 
     def tree(folder)
