@@ -130,6 +130,7 @@ esac`), 0o755)
 func TestNodeWithoutAServer(t *testing.T) {
 	s := newServer(t)
 	need(s, "git", "git")
+	s.Must("mount -t tmpfs tmpfs /usr/share/puppet/modules") // Their facts take seconds.
 	s.Write(puppetConf, []byte("[main]\ncertname = web1.example.com\n[user]\nstrict = off\n[agent]\nstrict = error\n"), 0o644)
 	s.Write(production+"/manifests/site.pp", []byte("file { '/etc/motd': content => 'hi' }\n"), 0o644)
 	s.Write(production+"/modules/site/lib/facter/role.rb", []byte("require 'site_roles'\nFacter.add(:role) { setcode { SITE_ROLE } }\n"), 0o644)
