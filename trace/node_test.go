@@ -132,7 +132,8 @@ func TestNodeWithoutAServer(t *testing.T) {
 	need(s, "git", "git")
 	s.Must("mount -t tmpfs tmpfs /usr/share/puppet/modules") // Their facts take seconds.
 	s.Write(puppetConf, []byte("[main]\ncertname = web1.example.com\n[user]\nstrict = off\n[agent]\nstrict = error\n"), 0o644)
-	s.Write(production+"/manifests/site.pp", []byte("file { '/etc/motd': content => 'hi' }\n"), 0o644)
+	s.Write(production+"/manifests/site.pp", []byte("file { '/etc/backup': source => 'puppet:///scripts/site/backup' }\n"), 0o644)
+	s.Write(production+"/modules/site/scripts/backup", []byte("echo old\n"), 0o644)
 	s.Write(production+"/modules/site/lib/facter/role.rb", []byte("require 'site_roles'\nFacter.add(:role) { setcode { SITE_ROLE } }\n"), 0o644)
 	s.Write(production+"/modules/site/lib/site_roles.rb", []byte("SITE_ROLE = 'shop'\n"), 0o644)
 	head := strings.TrimSpace(s.Must(`cd ` + production + `; git init -q; git add -A; git -c user.name=a -c user.email=a@example.com commit -qm first
@@ -156,6 +157,9 @@ func TestNodeWithoutAServer(t *testing.T) {
 			}
 		})
 	}
+	s.Must("echo 'echo new' >/etc/backup; recorder -capture -o /run/fix.rec")
+	s.recorded().edits("/etc/backup", "echo old\n", "echo new\n")
+
 	for node, strict := range map[string]string{
 		`{"certname": "db1", "facts": {"puppetversion": "` + version + `"}, "parameters": {"db_password": "Zq81-from-the-enc"}}`: "off",
 		`{"certname": "db1", "facts": {"puppetversion": "6.0.0"}}`:                                                               "",

@@ -111,9 +111,9 @@ func TestNodeThatTheServersClassifierRefusesIsSetAside(t *testing.T) {
 		"web2.test": "Could not load external node results for web2.test: did not find expected key",
 		"web3.test": "undefined method `environment=' for nil:NilClass",
 	}}
-	_, candidate := reviewOnServer(t, d, d)
+	changed := d
+	changed.resources = `{"type": "File", "title": "/etc/motd", "file": "a.pp", "parameters": {"content": "bye"}}`
+	_, candidate := reviewOnServer(t, d, changed)
 	says(t, summaries(&candidate), "no catalog, with or without the patch, for db1.test, web2.test, web3.test")
-	if candidate.Verified {
-		t.Error("it is verified, though only one node was compared")
-	}
+	equal(t, "affected", candidate.AffectedNodes, "web1.test")
 }
