@@ -73,7 +73,7 @@ func (f *commonFlags) initRepo(cmd *cobra.Command, args []string) error {
 	switch {
 	case err != nil && outcome != nil:
 		found := theme().List("Found so far, and not written", page.Plain, append(outcome.Added, outcome.Own...))
-		return errors.Join(show(os.Stderr, found), errors.New(engine.Mask(err.Error())))
+		return errors.Join(show(os.Stderr, page.Sections(found, theme().List("Notes", page.Doubt, outcome.Notes))), errors.New(engine.Mask(err.Error())))
 	case err != nil:
 		return err
 	case f.json:

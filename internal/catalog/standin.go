@@ -26,6 +26,7 @@ const (
 	ForFile      StandInKind = "file"
 	ForHost      StandInKind = "host"
 	ForProgram   StandInKind = "program" // its output
+	ForCheck     StandInKind = "check"   // the outcome of the code's own test of a stand-in, named by its message
 )
 
 // Lacking is what a compile had to do without.
@@ -57,4 +58,8 @@ const (
 )
 
 // CompileSettings are the settings of Puppet that change a compile, with the values that each takes.
-var CompileSettings = map[string][]string{"strict": {"off", "warning", "error"}, "strict_variables": {"true", "false"}}
+var CompileSettings = map[string][]string{
+	"strict":           {"off", "warning", "error"},
+	"strict_variables": {"true", "false"},
+	"digest_algorithm": {"md5", "sha224", "sha256", "sha384", "sha512"},
+}

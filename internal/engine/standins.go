@@ -95,7 +95,11 @@ func (s *site) doubtOfSetup(patch source.Patch) []report.Check {
 // keysInDoubt finds what the patch asks the server for anew, and the keys that it sets although the server has its own.
 func (t *trial) keysInDoubt(baseline, patched *catalog.Catalog) string {
 	for _, s := range patched.StandIns {
-		if s.Kind != catalog.ForEncrypted && !baseline.StoodInFor(s.Kind, s.Name) {
+		switch {
+		case s.Kind == catalog.ForEncrypted || baseline.StoodInFor(s.Kind, s.Name):
+		case s.Kind == catalog.ForCheck:
+			return fmt.Sprintf("only the server can tell whether its value passes the test at %s", s.Location)
+		default:
 			return fmt.Sprintf("the patched code needs the %s %s, and only the server can tell whether it has that", s.Kind, s.Name)
 		}
 	}
@@ -130,6 +134,9 @@ func (t *trial) turnsOnStandIns(ctx context.Context, n *node, baseline, patched 
 		return "the patched code does not compile with other stand-ins: " + err.Error(), nil
 	} else if err != nil {
 		return "", err
+	}
+	if doubt := t.keysInDoubt(before.catalog, after); doubt != "" {
+		return doubt, nil
 	}
 	usual, other := diffWithExports(baseline, patched), diffWithExports(before.catalog, after)
 	if t.sameEffects(n, usual, other) == nil {

@@ -18,7 +18,7 @@ import (
 var (
 	missingCode     = regexp.MustCompile(`(?i)Could not find (?:declared )?(?:class|template|resource type|module)|Unknown (?:resource type|function)|Resource type not found|unresolved type|module .*not found`)
 	missingType     = regexp.MustCompile(`(?:Unknown resource type: '|Resource type not found: )(\w+)\b(?:[^:]|$)`)
-	missingVariable = regexp.MustCompile(`Unknown variable|Undefined variable|is not applicable to an Undef Value|got Undef`)
+	missingVariable = regexp.MustCompile(`Unknown variable|Undefined variable`)
 	missingNode     = regexp.MustCompile(`Could not find node statement`)
 )
 
@@ -96,13 +96,12 @@ func (f failure) ofNode() (causes []string) {
 	if missingNode.MatchString(f.fault.Summary) {
 		return []string{"The code has no node of that name. Name one that it has with --node, and give its facts with --facts."}
 	}
-	if !missingVariable.MatchString(f.fault.Summary) {
-		return nil
+	unclassified := f.node.Parameters == nil && f.node.Classes == nil
+	if enc := f.encFile(); enc != "" && unclassified && !missingCode.MatchString(f.fault.Summary) {
+		causes = append(causes, fmt.Sprintf("The server seems to run the ENC %s, and this compile had nothing from it. "+
+			"Give it with --enc, or put its `classes` and `parameters` beside `values` in a file for --facts.", enc))
 	}
-	if enc := f.encFile(); enc != "" && f.node.Parameters == nil && f.node.Classes == nil {
-		causes = append(causes, fmt.Sprintf("The site's server runs the ENC %s, which may set what is missing. Give it with --enc, or put its `parameters` into the node's fact file.", enc))
-	}
-	if puppet.SettingsFor(f.code, f.node)["strict_variables"] == "true" && strings.Contains(f.fault.Summary, "variable") {
+	if puppet.SettingsFor(f.code, f.node)["strict_variables"] == "true" && missingVariable.MatchString(f.fault.Summary) {
 		causes = append(causes, fmt.Sprintf("It was compiled with strict variables, as the node's Puppet %s would. If the server is set otherwise, run `repair init`.", puppet.VersionOf(f.node)))
 	}
 	return causes

@@ -53,7 +53,7 @@ func (r *repo) machineHasHiera(files []hieraFile) bool {
 	})
 }
 
-// hieraFiles lists the files that could be the global one, those first that name the most of the repo's data.
+// hieraFiles lists the files that could be the global one, the likeliest first.
 func (r *repo) hieraFiles() []hieraFile {
 	var found []hieraFile
 	for _, name := range r.files {
@@ -68,7 +68,7 @@ func (r *repo) hieraFiles() []hieraFile {
 			}
 		}
 	}
-	slices.SortStableFunc(found, func(a, b hieraFile) int { return cmp.Compare(b.matched, a.matched) })
+	slices.SortStableFunc(found, func(a, b hieraFile) int { return cmp.Or(cmp.Compare(a.oddness(), b.oddness()), cmp.Compare(b.matched, a.matched)) })
 	return found
 }
 
@@ -77,7 +77,10 @@ func (r *repo) fit(name string, levels []reach.Level) hieraFile {
 	file := hieraFile{path: name, settings: config.Server{HieraConfig: name}}
 	byDatadir := map[string][]reach.Level{}
 	for _, level := range levels {
-		byDatadir[level.Datadir] = append(byDatadir[level.Datadir], level)
+		// Such a file is filled in before any server reads it.
+		if !strings.Contains(level.Datadir, "${") && !strings.Contains(level.Datadir, "<%") {
+			byDatadir[level.Datadir] = append(byDatadir[level.Datadir], level)
+		}
 	}
 	type pairing struct {
 		datadir, folder string
@@ -103,6 +106,14 @@ func (r *repo) fit(name string, levels []reach.Level) hieraFile {
 		}
 	}
 	return file
+}
+
+// oddness is 0 for a file that is called as a server's own would be.
+func (f hieraFile) oddness() int {
+	if name := path.Base(f.path); name == "hiera.yaml" || strings.Contains(name, "prod") {
+		return 0
+	}
+	return 1
 }
 
 // place makes a datadir lead to a folder of the repo.

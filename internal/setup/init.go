@@ -16,6 +16,7 @@ import (
 	"repair/internal/config"
 	"repair/internal/puppet"
 	"repair/internal/puppetapi"
+	"repair/internal/report"
 	"repair/internal/source"
 	"repair/internal/value"
 	"repair/internal/worktree"
@@ -91,7 +92,7 @@ func Init(ctx context.Context, pool *puppet.Pool, request Request) (*Outcome, er
 	}
 	if outcome.Resources == 0 {
 		return outcome, &source.Diagnostic{Summary: "the code gives " + s.node.Certname + " an empty catalog",
-			Remedy: strings.Join(append(s.notes, "Name a node that the code knows with --node or a recording. If an ENC assigns the classes, give it with --enc."), "\n")}
+			Remedy: "Name a node that the code knows with --node or a recording. If an ENC assigns the classes, give it with --enc."}
 	}
 	outcome.Notes = slices.Concat(outcome.Notes, compiled.Notes, Lacks(compiled.Lacking))
 	return outcome, s.write(outcome.Added)
@@ -143,7 +144,7 @@ func (s *survey) findModules() {
 	s.found.ModulePath = s.unusedModuleFolders()
 	s.update()
 	if missing := s.missingModules(); len(missing) > 0 {
-		s.notes = append(s.notes, fmt.Sprintf("The Puppetfile names modules that are not installed: %s. In the repo, run `r10k puppetfile install`.", strings.Join(missing, ", ")))
+		s.notes = append(s.notes, fmt.Sprintf("The Puppetfile names modules that are not installed: %s. In the repo, run `r10k puppetfile install`.", report.Few(missing)))
 	}
 }
 

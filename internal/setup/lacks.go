@@ -37,6 +37,11 @@ func Lacks(lacking catalog.Lacking) []string {
 			notes = append(notes, fmt.Sprintf("Made-up values stood in for %s: %s.", group.what, report.Few(names)))
 		}
 	}
+	for _, standIn := range lacking.StandIns {
+		if standIn.Kind == catalog.ForCheck {
+			notes = append(notes, fmt.Sprintf("The server's value is taken to pass the test at %s, which the made-up one fails.", standIn.Location))
+		}
+	}
 	return notes
 }
 

@@ -4,7 +4,7 @@ module Repair
   # One compile, in an environment of its own so that nothing of an earlier one is left.
   class Compilation
     # What holds where nothing is known of the node's Puppet.
-    OWN_SETTINGS = %w[strict strict_variables].to_h { |name| [name, Puppet[name.to_sym].to_s] }.freeze
+    OWN_SETTINGS = %w[strict strict_variables digest_algorithm].to_h { |name| [name, Puppet[name.to_sym].to_s] }.freeze
 
     # Serves one environment whose folder may have any name.
     class Loader < Puppet::Environments::Static
@@ -48,8 +48,8 @@ module Repair
 
     def compile(&block)
       node = create_node(@request['node'])
-      extensions, external = @request['node'].values_at('extensions', 'external')
-      trusted = Puppet::Context::TrustedInformation.new('remote', node.name, extensions || {}, external || {})
+      certname, extensions, external = @request['node'].values_at('certname', 'extensions', 'external')
+      trusted = Puppet::Context::TrustedInformation.new('remote', certname, extensions || {}, external || {})
       node.trusted_data = trusted.to_h
       Puppet.override(trusted_information: trusted) { Puppet::Parser::Compiler.new(node).compile(&block) }
     end
@@ -105,6 +105,7 @@ module Repair
       FACTS.values = { 'clientcert' => name, 'clientversion' => Puppet.version, 'clientnoop' => false,
                        'puppetversion' => Puppet.version }.merge(spec['facts'] || {})
       classes = (spec['classes'] || {}).transform_values { |parameters| parameters || {} }
+      name = spec.dig('settings', 'node_name_value') || name
       node = Puppet::Node.new(name, environment: @environment, classes: classes, parameters: spec['parameters'] || {})
       node.fact_merge(Puppet::Node::Facts.new(name, FACTS.values))
       node.add_server_facts(server_facts.merge(spec['server_facts'] || {}))

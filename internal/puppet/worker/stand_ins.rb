@@ -51,8 +51,23 @@ module Repair
       @entries[value[TOKEN]] if value.is_a?(String) && any? && value.valid_encoding?
     end
 
-    def touch(value)
-      @touched = entry_of(value) || @touched
+    # Notes the stand-in that an expression gave, if any.
+    def touch(value, node)
+      entry = entry_of(value) or return
+      @touched = entry
+      @touched_at = node
+    end
+
+    def tested(test)
+      @last_test = [test, @touched_at]
+    end
+
+    # Whether the latest test or comparison was of a stand-in.
+    def just_tested?
+      test, node = @last_test
+      found = !node.nil? && test.equal?(node)
+      test._pcore_all_contents([]) { |inner| found ||= inner.equal?(node) } if node && !found
+      found
     end
 
     # The name of the stand-in whose shape may be the cause of an error.
@@ -75,7 +90,9 @@ module Repair
 
     # Notes that a stand-in was compared with some text, and gives the outcome to go on with.
     def compared(left, right, outcome)
-      entry = entry_of(left) || entry_of(right) or return outcome
+      entry = entry_of(left) || entry_of(right)
+      @last_test = entry && [entry, entry]
+      return outcome unless entry
       return outcome unless [left, right].count { |side| side.is_a?(Regexp) || (side.is_a?(String) && !side.empty? && !entry_of(side)) } == 1
 
       entry.steers = true
@@ -105,8 +122,17 @@ module Repair
   end
 
   hook(Puppet::Pops::Evaluator::EvaluatorImpl) do
-    def get_variable_value(*)
-      super.tap { |value| Repair.stand_ins.touch(value) }
+    def get_variable_value(name, node, scope)
+      super.tap { |value| Repair.stand_ins.touch(value, node) }
+    end
+
+    def eval_AccessExpression(node, scope) # rubocop:disable Naming/MethodName
+      super.tap { |value| Repair.compilation&.stand_ins&.touch(value, node) }
+    end
+
+    def is_true?(value, test) # rubocop:disable Naming/PredicateName
+      Repair.stand_ins.tested(test)
+      super
     end
 
     # Evaluating a variable or a literal once more changes nothing.

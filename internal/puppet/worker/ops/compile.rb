@@ -46,7 +46,7 @@ module Repair
         Repair.trace = nil
         resources = Export.new(catalog.resources.reject(&:virtual?)).resources
         shape = (Graph.shape(catalog, resources, request) if request['graph'])
-        { certname: catalog.name, resources: resources,
+        { certname: request['node']['certname'], resources: resources,
           exported: Export.new(catalog.resources.select(&:exported?)).resources, collects: compilation.collects.sort,
           shape: shape, edges: (Graph.new(catalog).edges if shape && shape != request['known_shape']),
           provenance: (Provenance.new(trace, catalog).export(request['trace']) if trace),
