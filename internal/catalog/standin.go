@@ -25,8 +25,9 @@ const (
 	ForEncrypted StandInKind = "encrypted" // named as "KEY in FILE"
 	ForFile      StandInKind = "file"
 	ForHost      StandInKind = "host"
-	ForProgram   StandInKind = "program" // its output
-	ForCheck     StandInKind = "check"   // the outcome of the code's own test of a stand-in, named by its message
+	ForProgram   StandInKind = "program"  // its output
+	ForResource  StandInKind = "resource" // one that the code refers to, and that a missing collection may declare
+	ForCheck     StandInKind = "check"    // the outcome of the code's own test of a stand-in, named by its message
 )
 
 // Lacking is what a compile had to do without.

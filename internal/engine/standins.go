@@ -107,6 +107,9 @@ func (t *trial) keysInDoubt(baseline, patched *catalog.Catalog) string {
 		sets := func(file source.FileChange) bool {
 			return path.Ext(file.Path) != ".pp" && bytes.Count(file.New, []byte(s.Name)) > bytes.Count(file.Old, []byte(s.Name))
 		}
+		if s.Kind == catalog.ForResource && !patched.StoodInFor(s.Kind, s.Name) {
+			return "the patch drops a reference to " + s.Name + ", which only the server's data declares"
+		}
 		if s.Kind == catalog.ForKey && !patched.StoodInFor(s.Kind, s.Name) && slices.ContainsFunc(t.card.Files, sets) {
 			return "the patch sets " + s.Name + ", which the server's own data may overrule"
 		}

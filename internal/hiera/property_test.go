@@ -225,3 +225,25 @@ func TestOtherKeysStayByteForByte(t *testing.T) {
 		return true
 	})
 }
+
+func TestWholeDocumentReadsBack(t *testing.T) {
+	gen.Examples(150, func(rt *rapid.T) bool {
+		text := gen.Pick(rt, drawYAML(rt), drawJSON(rt), "# staff\n- name: ada\n  shell: sh\n- name: bob # new\n", "[1, 2]\n")
+		d := open(t, text)
+		want := gen.Change(rt, d.Whole())
+		_, wasHash := d.Whole().(value.Hash)
+		if _, isHash := want.(value.Hash); isHash != wasHash || value.IsScalar(want) {
+			return true
+		}
+		e := d.Edit()
+		e.Replace(want)
+		edited, err := e.Bytes()
+		if err != nil {
+			t.Fatalf("%v in\n%s\nfor %#v", err, text, want)
+		}
+		if got := open(t, string(edited)).Whole(); !value.Equal(got, want) {
+			t.Fatalf("got %#v, want %#v, after the edit of\n%s\nto\n%s", got, want, text, edited)
+		}
+		return true
+	})
+}

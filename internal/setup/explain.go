@@ -77,7 +77,7 @@ func (f failure) ofModules() (causes []string) {
 		// Those that Puppet's message names go first.
 		named := func(module string) bool { return strings.Contains(strings.ToLower(f.fault.Summary), module) }
 		first := slices.DeleteFunc(slices.Clone(missing), func(module string) bool { return !named(module) })
-		missing = append(first, slices.DeleteFunc(missing, named)...)
+		missing = slices.Concat(first, slices.DeleteFunc(missing, named))
 		causes = append(causes, fmt.Sprintf("The Puppetfile names modules that are not installed: %s. In the repo, run `r10k puppetfile install`.", report.Few(missing)))
 	}
 	if unused := f.unusedModuleFolders(); len(unused) > 0 {

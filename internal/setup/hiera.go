@@ -68,7 +68,9 @@ func (r *repo) hieraFiles() []hieraFile {
 			}
 		}
 	}
-	slices.SortStableFunc(found, func(a, b hieraFile) int { return cmp.Or(cmp.Compare(a.oddness(), b.oddness()), cmp.Compare(b.matched, a.matched)) })
+	slices.SortStableFunc(found, func(a, b hieraFile) int {
+		return cmp.Or(cmp.Compare(a.oddness(), b.oddness()), cmp.Compare(b.matched, a.matched))
+	})
 	return found
 }
 

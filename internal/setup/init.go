@@ -3,10 +3,7 @@ package setup
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,10 +12,8 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/config"
 	"repair/internal/puppet"
-	"repair/internal/puppetapi"
 	"repair/internal/report"
 	"repair/internal/source"
-	"repair/internal/value"
 	"repair/internal/worktree"
 )
 
@@ -148,132 +143,6 @@ func (s *survey) findModules() {
 	}
 }
 
-// findNodes finds where the facts of the other nodes come from, and the server.
-func (s *survey) findNodes() {
-	known := s.Flags.Over(s.user.Site).Over(s.kept)
-	if s.Recorded != nil && known.ServerURL == "" {
-		if server, _ := s.Recorded.ServerFacts.Get("servername"); server != nil {
-			s.found.ServerURL = "https://" + value.Text(server) + ":8140"
-		}
-	}
-	if known.Fleet+known.PuppetDB != "" {
-		return
-	}
-	if s.found.Fleet = s.fleetFolder(); s.found.Fleet != "" {
-		return
-	}
-	if s.found.PuppetDB = strings.Join(puppetapi.UsualURLs(), ","); s.found.PuppetDB != "" {
-		return
-	}
-	switch answer := s.Ask("Where do the facts of the other nodes come from? Give PuppetDB's URL, a folder of fact files, or nothing", ""); {
-	case answer == "":
-		s.notes = append(s.notes, "Nothing is known of the other nodes. To see what a patch does to them, add `puppetdb URL` or `fleet FOLDER` to "+config.RepoFile+".")
-	case config.Hosts(answer) != nil:
-		s.Flags.PuppetDB = answer
-	default:
-		s.Flags.Fleet, _ = filepath.Abs(answer)
-	}
-}
-
-// chooseNode takes the given facts, or the recording's, or the first of the fleet, or else this machine's.
-func (s *survey) chooseNode() (err error) {
-	facts, fleet := s.Facts, s.update().Fleet
-	if facts == "" && fleet != "" && (s.Recorded == nil || s.Certname != "") {
-		if files, _ := filepath.Glob(filepath.Join(fleet, cmp.Or(s.Certname, "*")+".*[nl]")); files != nil {
-			facts = files[0]
-		}
-	}
-	switch {
-	case facts != "":
-		s.node, err = s.pool.ReadFacts(s.ctx, facts)
-	case s.Recorded != nil && s.Recorded.Facts != nil:
-		s.node = *s.Recorded
-	default:
-		s.node, err = s.pool.LocalNode(s.ctx, s.code)
-		s.Certname = cmp.Or(s.Certname, s.namedNode(), s.node.Certname)
-		s.notes = append(s.notes, s.Certname+" was compiled with this machine's facts. A recording, or --facts, gives a truer test.")
-	}
-	s.node.Certname = cmp.Or(s.Certname, s.node.Certname)
-	if s.Recorded == nil || s.node.Certname != s.Recorded.Certname {
-		s.Cached = nil
-	}
-	return err
-}
-
-// findENC keeps an ENC that the repo holds only if it works in the sandbox.
-func (s *survey) findENC() (err error) {
-	site := s.update()
-	if site.ENC != "" {
-		s.node, err = ENC{Program: site.ENC, Home: site.ENCHome, Timeout: s.Timeout}.apply(s.ctx, s.pool, s.node)
-		return err
-	}
-	program := s.encFile()
-	if program == "" {
-		return nil
-	}
-	enc := ENC{Program: filepath.Join(s.code.Checkout, program), Home: s.code.Checkout, Timeout: s.Timeout}
-	if node, err := enc.apply(s.ctx, s.pool, s.node); err == nil {
-		s.node, s.found.ENC = node, program
-	} else {
-		s.notes = append(s.notes, fmt.Sprintf("The server seems to run the ENC %s, which does not work without its network or its files. "+
-			"Until you add `enc PROGRAM` to %s, nodes lack the classes and parameters that it gives.", program, config.UserFile()))
-	}
-	return s.ctx.Err()
-}
-
-// findHiera compiles with each likely global file, and keeps the one that comes closest to the node's last catalog.
-func (s *survey) findHiera() (*catalog.Catalog, error) {
-	const mostTried = 4
-	if s.update().HieraConfig != "" {
-		return s.compile()
-	}
-	files := s.hieraFiles()
-	files = files[:min(len(files), mostTried)]
-	if s.hasEnvironmentHiera() || len(files) == 0 {
-		files = slices.Insert(files, 0, hieraFile{})
-	}
-	type trial struct {
-		hieraFile
-		found    config.Site
-		compiled *catalog.Catalog
-		err      error
-		distance int
-	}
-	var trials []trial
-	before := s.found
-	for _, file := range files {
-		s.found = before.Over(config.Site{Server: file.settings})
-		compiled, err := s.compile()
-		trials = append(trials, trial{file, s.found, compiled, err, s.distance(compiled)})
-	}
-	slices.SortStableFunc(trials, func(a, b trial) int { return cmp.Compare(a.distance, b.distance) })
-	best := trials[0]
-	tied := slices.DeleteFunc(trials, func(t trial) bool { return t.distance != best.distance || t.matched != best.matched })
-	if len(tied) > 1 {
-		var names []string
-		for _, t := range tied {
-			names = append(names, t.path)
-		}
-		answer := s.Ask("Which of these is the server's global hiera.yaml? "+strings.Join(names, ", "), best.path)
-		best = tied[max(slices.Index(names, answer), 0)]
-	}
-	s.found = best.found
-	s.update()
-	return best.compiled, best.err
-}
-
-// distance is lower for a catalog that is more like the server's, and needed fewer stand-ins. The catalog may be nil.
-func (s *survey) distance(compiled *catalog.Catalog) int {
-	const failed = 1 << 30
-	switch {
-	case compiled == nil:
-		return failed
-	case s.Cached == nil:
-		return len(compiled.StandIns)
-	}
-	return len(compiled.StandIns) + len(Drift(s.Cached, compiled, nil))
-}
-
 // relax finds out whether the server is less strict than the node's release is by default.
 func (s *survey) relax(compiled *catalog.Catalog, err error) (*catalog.Catalog, error) {
 	if err == nil || len(s.code.Settings) > 0 || puppet.SettingsFor(s.code, s.node)["strict"] != "error" {
@@ -287,72 +156,6 @@ func (s *survey) relax(compiled *catalog.Catalog, err error) (*catalog.Catalog, 
 	s.found.Settings = nil
 	s.update()
 	return compiled, err
-}
-
-// findPaths looks in the repo for what the compile missed on the server, asks for the code that it cannot do without, and tries again.
-func (s *survey) findPaths(compiled *catalog.Catalog, err error) (*catalog.Catalog, error) {
-	var lacking catalog.Lacking
-	var folders []string
-	if fault, rejected := errors.AsType[*puppet.CompileError](err); rejected {
-		lacking, folders = fault.Lacking, fault.AbsentModulePath
-	} else if err == nil {
-		lacking = compiled.Lacking
-	}
-	known := len(s.found.Paths) + len(s.Flags.Paths)
-	for _, standIn := range lacking.StandIns {
-		if standIn.Kind == catalog.ForFile {
-			s.mapFile(standIn.Name)
-		}
-	}
-	for _, folder := range lacking.AbsentLevels {
-		s.mapFolder(folder)
-	}
-	for _, folder := range folders {
-		if !path.IsAbs(folder) || s.mapFolder(folder) {
-			continue
-		}
-		if answer := s.Ask("The server has modules in "+folder+". Where is a copy on this machine? Give a folder, or nothing", ""); answer != "" {
-			here, _ := filepath.Abs(answer)
-			s.Flags.Paths = append(s.Flags.Paths, config.Mapping{Server: folder, Local: here})
-		}
-	}
-	if len(s.found.Paths)+len(s.Flags.Paths) == known {
-		return compiled, err
-	}
-	return s.findPaths(s.compile())
-}
-
-// mapFile looks for the end of a server's path in the repo. A name alone is too little to go by.
-func (s *survey) mapFile(there string) {
-	parts := strings.Split(there, "/")
-	for i := 2; i < len(parts)-1 && path.IsAbs(there); i++ {
-		if s.has(path.Join(parts[i:]...)) {
-			s.addMapping(strings.Join(parts[:i+1], "/"), parts[i])
-			return
-		}
-	}
-}
-
-// mapFolder takes a folder of the same name, unless that serves another path already or is read where it lies.
-func (s *survey) mapFolder(there string) bool {
-	here := path.Base(there)
-	modules, _ := s.pool.ModulePath(s.ctx, s.code, noNode)
-	levels, _ := s.hierarchyIn("hiera.yaml")
-	inUse := slices.Contains(modules, filepath.Join(s.code.Checkout, here)) ||
-		slices.ContainsFunc(s.code.Paths, func(m config.Mapping) bool { return m.Local == here })
-	for _, level := range levels {
-		inUse = inUse || level.Datadir == here
-	}
-	return path.IsAbs(there) && s.has(here) && !inUse && s.addMapping(there, here)
-}
-
-func (s *survey) addMapping(there, here string) bool {
-	if slices.ContainsFunc(s.code.Paths, func(m config.Mapping) bool { return m.Server == there }) {
-		return false
-	}
-	s.found.Paths = append(s.found.Paths, config.Mapping{Server: there, Local: here})
-	s.update()
-	return true
 }
 
 // outcome sorts the settings by the file that may hold them.
@@ -394,21 +197,4 @@ func (s *survey) write(lines []string) error {
 	}
 	_, err = worktree.Apply(s.code.Dir, "Set up the repo", source.Patch{{Path: config.RepoFile, Old: old, New: []byte(text)}})
 	return err
-}
-
-// namedNode returns the first node that the main manifest names in full, or "".
-func (r *repo) namedNode() string {
-	for _, name := range r.files {
-		if !strings.HasPrefix(name, "manifests/") || path.Ext(name) != ".pp" {
-			continue
-		}
-		text, _ := os.ReadFile(filepath.Join(r.code.Dir, name))
-		outline, _ := r.pool.Outline(r.ctx, text)
-		for _, node := range outline.Nodes {
-			if node.Role == "host_matches" && node.Kind == "LiteralString" {
-				return value.Text(node.Value.Value)
-			}
-		}
-	}
-	return ""
 }

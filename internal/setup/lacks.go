@@ -17,6 +17,7 @@ var standInsFor = []struct {
 	{catalog.ForEncrypted, "encrypted values"},
 	{catalog.ForFile, "files that this machine lacks"},
 	{catalog.ForHost, "the addresses of hosts that this machine cannot resolve"},
+	{catalog.ForResource, "resources that only the server's data can declare"},
 	{catalog.ForProgram, "the output of programs that this machine lacks"},
 }
 

@@ -11,9 +11,12 @@ module Repair
   # Pathname asks FileTest.
   [File, FileTest].each do |tester|
     hook(tester.singleton_class) do
-      def exist?(path)
-        overlay = Repair.overlay_over(path) or return super
-        overlay.exist?(path) { |here| super(here) }
+      # Ruby before 3.2 has the second name too.
+      %i[exist? exists?].select { |name| tester.respond_to?(name) }.each do |name|
+        define_method(name) do |path|
+          overlay = Repair.overlay_over(path) or return super(path)
+          overlay.exist?(path) { |here| super(here) }
+        end
       end
 
       %i[file? readable?].each do |name|

@@ -7,7 +7,7 @@ module Repair
     TOKEN = /<sensitive \h+>/.freeze
     # The tokens of other variants end in this until they leave the worker, so that only what is computed from them differs.
     MARK = 'ffff0000ffff'
-    Entry = Struct.new(:kind, :name, :file, :line, :token, :steers, :untyped, :lent)
+    Entry = Struct.new(:kind, :name, :file, :line, :token, :steers, :untyped, :lent, :collection)
 
     # The latest call of a function, which is taken for the place where a value is asked for.
     attr_accessor :calling
@@ -21,6 +21,10 @@ module Repair
 
     def any?
       !@entries.empty?
+    end
+
+    def collection?
+      @entries.each_value.any?(&:collection)
     end
 
     def varied?
@@ -92,14 +96,17 @@ module Repair
     def compared(left, right, outcome)
       entry = entry_of(left) || entry_of(right)
       @last_test = entry && [entry, entry]
-      return outcome unless entry
-      return outcome unless [left, right].count { |side| side.is_a?(Regexp) || (side.is_a?(String) && !side.empty? && !entry_of(side)) } == 1
+      return outcome unless entry && [left, right].one? { |side| real_text?(side) }
 
       entry.steers = true
       contrary? ? !outcome : outcome
     end
 
     private
+
+    def real_text?(value)
+      value.is_a?(Regexp) || (value.is_a?(String) && !value.empty? && !entry_of(value))
+    end
 
     def token_for(seed)
       token = @compilation.token('sensitive', seed)

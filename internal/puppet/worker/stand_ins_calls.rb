@@ -64,7 +64,10 @@ module Repair
 
       Repair.stand_ins.calling = node
       # The code refuses what was made up. The server's own value has to pass, or the node would have no catalog.
-      return Repair.stand_ins.add('check', Plain.value(arguments.join(' '))).then { nil } if name.to_s == 'fail' && Repair.stand_ins.just_tested?
+      if name.to_s == 'fail' && Repair.stand_ins.just_tested?
+        Repair.stand_ins.add('check', Plain.value(arguments.join(' ')))
+        return
+      end
 
       program = arguments.first.to_s if name.to_s == 'generate'
       return Repair.stand_ins.add('program', program).token if program&.start_with?('/') && !File.exist?(program)

@@ -63,8 +63,6 @@ module Repair
       (made_up ? Names.records(name, type) : found).each(&block)
     end
 
-    private
-
     # Ruby asks for no IPv6 address on a machine that has none itself.
     def use_ipv6?
       true
@@ -77,7 +75,8 @@ module Repair
         return super(name, *rest, **options) unless Repair.compilation && name.to_s.match?(/\A[^:]*[a-z][^:]*\z/i)
 
         made_up = Names.made_up?(name) { Names.ask(method, name, rest) { [super(name, *rest, **options)] }.any? }
-        super(made_up ? Names.address(name, [Socket::AF_INET6, :INET6].include?(rest[1]) ? 6 : 4) : name, *rest, **options)
+        version = [Socket::AF_INET6, :INET6].include?(rest[1]) ? 6 : 4
+        super(made_up ? Names.address(name, version) : name, *rest, **options)
       end
     end
   end

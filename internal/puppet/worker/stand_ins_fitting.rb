@@ -15,7 +15,7 @@ module Repair
         fitted = choices(type).lazy.map do |choice|
           entry && entry.token == value ? new(stand_ins, entry).make(choice) : adapt_inside(stand_ins, value, choice)
         end
-        fitted.find { |candidate| type.instance?(candidate) } || value
+        fitted.select { |candidate| type.instance?(candidate) }.first(1).fetch(0, value)
       end
 
       def choices(type)
@@ -79,11 +79,16 @@ module Repair
       when TYPES::PBooleanType then steering(@stand_ins.contrary?)
       when TYPES::PFloatType then steering(number(type).to_f)
       when TYPES::PNumericType then steering(number(type))
-      when TYPES::PStructType then type.elements.reject { |member| member.key_type.instance?(nil) }.to_h { |member| [member.name, make(member.value_type)] }
+      when TYPES::PStructType then struct(type)
       when TYPES::PTupleType then type.types.map { |member| make(member) }
       when TYPES::PArrayType then steering(Array.new(size(type)) { make(type.element_type) })
       when TYPES::PHashType then steering(Array.new(size(type)) { [make(type.key_type), make(type.value_type)] }.to_h)
       end
+    end
+
+    def struct(type)
+      required = type.elements.reject { |member| member.key_type.instance?(nil) }
+      required.to_h { |member| [member.name, make(member.value_type)] }
     end
 
     def number(type)
@@ -93,6 +98,7 @@ module Repair
     end
 
     def size(type)
+      @entry.collection = true
       [type.size_range.first, @stand_ins.contrary? ? 1 : 0].max
     end
 

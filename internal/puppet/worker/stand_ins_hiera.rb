@@ -42,16 +42,12 @@ module Repair
       end
     end
 
-    private
-
     def assert_type(subject, type, value)
       super(subject, type, Repair.stand_ins.fit(value, type))
     end
   end
 
   hook(Puppet::Resource::Type) do
-    private
-
     def inject_external_parameters(resource, scope)
       super
       lacking = type == :hostclass ? arguments.select { |key, default| default.nil? && !resource.parameters.key?(key.to_sym) } : {}

@@ -21,7 +21,7 @@ func (p *Proposer) lookup(o *catalog.Origin, w want) []Option {
 		return p.newKey(o, nil, w)
 	}
 	if nested := p.nestedKey(o, w); nested != nil {
-		return nested
+		return append(nested, p.nestedOverrides(o, w)...)
 	}
 	key, old, changed := rooted(o.Name, o.Value, w.value)
 	if holdsSecret(key, fresh(old, changed)) {
@@ -42,16 +42,13 @@ func (p *Proposer) lookup(o *catalog.Origin, w want) []Option {
 	return append(indirect, meaning(options, o, w)...)
 }
 
-// nestedKey edits a value that a site's own back end found below the top of its file.
-func (p *Proposer) nestedKey(o *catalog.Origin, w want) []Option {
-	var files []string
-	for _, file := range o.Hits {
-		if _, atTop := p.written(file, strings.Split(o.Name, ".")[0]); atTop {
-			return nil
-		}
-		files = append(files, file)
+// futureLookup is the lookup that a new class parameter would make.
+func (p *Proposer) futureLookup(key string) *catalog.Origin {
+	lookup := &catalog.Origin{Kind: catalog.Lookup, Name: key}
+	for i := range p.trace.Levels {
+		lookup.Levels = append(lookup.Levels, &p.trace.Levels[i])
 	}
-	return p.throughInputs(&catalog.Origin{Name: o.Name, Value: o.Value, Files: files}, w)
+	return lookup
 }
 
 var standardBackends = []string{"yaml_data", "json_data", "eyaml_lookup_key"}

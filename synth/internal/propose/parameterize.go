@@ -200,7 +200,7 @@ func (p *Proposer) parameterize(r *catalog.Resource, name string, old, changed a
 	given := append(p.give(owner, unset, changed), p.spread(owner, unset, want{value: changed, name: name})...)
 	if owner.Type == "Class" {
 		// The point of a new parameter is that others keep the old value, so the narrowest level is the best.
-		keys := p.newKey(&catalog.Origin{Kind: catalog.Lookup, Name: definition.Name + "::" + name}, old, want{value: changed})
+		keys := p.newKey(p.futureLookup(definition.Name+"::"+name), old, want{value: changed})
 		given = append(given, each(keys[:min(len(keys), 1)], func(o *Option) { o.Cost = costArgument + 1 })...)
 	}
 	return together(declared, given)

@@ -111,14 +111,18 @@ func (p *Proposer) templateRope(o *catalog.Origin) rope {
 			rewrite = func(text string) []Option {
 				freeze := code.OnTemplate(o.File, flavor, func(e *template.Editor) { e.Freeze(tag, text) }, "freeze", tag.Span.Start, text)
 				options := frozen(freeze, tag.Code, text, at(tag.Span.Start))
-				// To take a value out is not to hard-code it.
-				if text != "" {
+				var literals []Option
+				if flavor == template.ERB {
+					literals = p.literalsInERB(o.File, tag, part.Text, text)
+				}
+				switch {
+				case text == "": // To take a value out is not to hard-code it.
+				case literals != nil: // The template spells the value out, so its other inputs are not the source.
+					options = p.hardCoding(options, part.Origin)
+				default:
 					options = p.hardCoding(options, withReads(part.Origin, o))
 				}
-				if flavor == template.ERB {
-					options = append(options, p.literalsInERB(o.File, tag, part.Text, text)...)
-				}
-				return options
+				return append(options, literals...)
 			}
 		}
 		if part.Origin != nil || part.Text != "" {
