@@ -97,7 +97,4 @@ func (c Change) String() string {
 	return fmt.Sprintf("%s %s", c.Kind, c.Name)
 }
 
-// Placeholder stands for the nth secret of a recording. One secret has one number throughout.
-func Placeholder(n int) string { return fmt.Sprintf("<redacted:%d>", n) }
-
 var placeholders = regexp.MustCompile(`<redacted:\d+>`)

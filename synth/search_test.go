@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"repair/diffmodel"
+	"repair/internal/secret"
 	"repair/synth"
 )
 
@@ -54,8 +55,8 @@ func TestHotfixesAmongTraps(t *testing.T) {
 	restart.Refreshed = "restarted"
 	rotated := s.sed(app, "", "")
 	token := regexp.MustCompile(`<sensitive \w+>`)
-	rotated.Before.Content = token.ReplaceAll(rotated.Before.Content, []byte(diffmodel.Placeholder(1)))
-	rotated.After.Content = token.ReplaceAll(rotated.After.Content, []byte(diffmodel.Placeholder(2)))
+	rotated.Before.Content = token.ReplaceAll(rotated.Before.Content, []byte(secret.Placeholder(1)))
+	rotated.After.Content = token.ReplaceAll(rotated.After.Content, []byte(secret.Placeholder(2)))
 	link := func(target string) *diffmodel.State {
 		return &diffmodel.State{Type: diffmodel.Link, Owner: "root", Group: "root", Target: target}
 	}

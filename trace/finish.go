@@ -115,7 +115,7 @@ func (o Options) remember(stateDir, path string) {
 func assemble(outcome session.Outcome, c config.Config) *Recording {
 	for i := range outcome.Changes {
 		change := &outcome.Changes[i].Change
-		if rule, ignored := c.Ignored(*change); ignored {
+		if rule, ignored := c.Ignored(config.Subject{Kind: string(change.Kind), Name: change.Name, From: change.From, In: change.In}); ignored {
 			change.Noise = cmp.Or(change.Noise, "the rule `ignore "+rule.String()+"` matches it")
 			for _, state := range []*diffmodel.State{change.Before, change.After} {
 				if state != nil && state.Content != nil {

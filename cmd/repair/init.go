@@ -11,14 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"repair/internal/catalog"
 	"repair/internal/config"
 	"repair/internal/engine"
 	"repair/internal/page"
 	"repair/internal/printable"
-	"repair/internal/puppet"
 	"repair/internal/report"
-	"repair/internal/setup"
 	"repair/trace"
 )
 
@@ -52,34 +49,27 @@ Exits 0 if the node compiles, and 2 if it does not. Nothing is written then.`,
 func (f *commonFlags) initRepo(cmd *cobra.Command, args []string) error {
 	ctx, stop := interruptible(cmd)
 	defer stop()
-	request := setup.Request{Repo: f.repo, Flags: f.site, Facts: f.facts, Certname: f.node, Timeout: f.timeout}
 	recording, err := namedOrLatest(args)
 	if err != nil {
 		return err
 	}
-	if recording != nil {
-		request.Recorded = &recording.Node
-		request.Cached, _ = catalog.ReadCached(recording.Catalog)
-	}
+	var ask func(question, usual string) string
 	if isTerminal(os.Stdin) && isTerminal(os.Stderr) && !f.json {
-		request.Ask = asker(bufio.NewScanner(os.Stdin))
+		ask = asker(bufio.NewScanner(os.Stdin))
 	}
-	pool, err := puppet.NewPool(puppet.Options{Jobs: 1, Timeout: f.timeout})
-	if err != nil {
-		return err
-	}
-	defer pool.Close()
-	outcome, err := setup.Init(ctx, pool, request)
+	options := f.options()
+	options.ENC, options.Fleet, options.PuppetDB, options.Server = f.site.ENC, f.site.Fleet, f.site.PuppetDB, f.site.ServerURL
+	outcome, err := engine.Init(ctx, options, recording, ask)
 	switch {
 	case err != nil && outcome != nil:
 		found := theme().List("Found so far, and not written", page.Plain, append(outcome.Added, outcome.Own...))
-		return errors.Join(show(os.Stderr, page.Sections(found, theme().List("Notes", page.Doubt, outcome.Notes))), errors.New(engine.Mask(err.Error())))
+		return errors.Join(show(os.Stderr, page.Sections(found, theme().List("Notes", page.Doubt, outcome.Notes))), err)
 	case err != nil:
 		return err
 	case f.json:
 		return json.NewEncoder(os.Stdout).Encode(struct {
 			Format int `json:"format"`
-			*setup.Outcome
+			*report.Setup
 		}{report.Format, outcome})
 	}
 	return show(os.Stdout, setUp(outcome))
@@ -107,7 +97,7 @@ func asker(answers *bufio.Scanner) func(question, usual string) string {
 	}
 }
 
-func setUp(o *setup.Outcome) []page.Line {
+func setUp(o *report.Setup) []page.Line {
 	t := theme()
 	added := t.List("Added to "+o.File, page.Plain, o.Added)
 	if len(o.Added) == 0 {

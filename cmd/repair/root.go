@@ -10,7 +10,6 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/engine"
 	"repair/internal/source"
-	"repair/internal/worktree"
 	"repair/trace"
 )
 
@@ -90,7 +89,7 @@ func (f *rootFlags) recordThenPick(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	var e *engine.Engine
-	_, _, unready := worktree.Find(f.search.repo, "")
+	_, unready := engine.FindRepo(f.search.repo)
 	wanted := f.search.pick > 0 || f.search.json || interactive(os.Stdin) && !f.noPicker && (unready == nil || f.search.repo != "")
 	if wanted && unready == nil {
 		e, unready = f.search.start()

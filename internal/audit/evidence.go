@@ -7,12 +7,13 @@ import (
 
 	"repair/internal/catalog"
 	"repair/internal/learn"
+	"repair/internal/provider"
 	"repair/internal/rehearse"
 	"repair/verify"
 )
 
-func (s *subject) stageOptions(ctx context.Context, request Request) (o rehearse.Options, err error) {
-	o = rehearse.Options{Root: request.Evidence.Root, Timeout: request.Timeout, Offline: request.Lists.Offline}
+func (s *subject) stageOptions(ctx context.Context, request Request) (o provider.Options, err error) {
+	o = provider.Options{Root: request.Evidence.Root, Timeout: request.Timeout, Offline: request.Lists.Offline}
 	if request.Catalog == "" {
 		o.Modules, err = s.pool.ModulePath(ctx, s.code, s.node)
 	}
@@ -30,12 +31,12 @@ func (s *subject) analyzer(request Request, options verify.Options) (_ analyzer,
 	}
 	learner := learn.New(learn.Options{
 		Root: request.Evidence.Root, Cache: learn.DefaultCache(), Progress: request.Progress,
-		Stage: func(ctx context.Context) (*rehearse.Stage, error) {
+		Stage: func(ctx context.Context) (*provider.Runner, error) {
 			options, err := s.stageOptions(ctx, request)
 			if err != nil {
 				return nil, err
 			}
-			return rehearse.Open(ctx, options)
+			return provider.Open(ctx, options)
 		},
 	})
 	return learner.Verifier(options), learner.Close
@@ -50,7 +51,7 @@ func (s *subject) rehearse(ctx context.Context, request Request, findings []veri
 	if err != nil {
 		return err
 	}
-	stage, err := rehearse.Open(ctx, options)
+	stage, err := provider.Open(ctx, options)
 	if err != nil {
 		s.notes = append(s.notes, "Nothing was rehearsed: "+err.Error())
 		return ctx.Err()
@@ -61,7 +62,7 @@ func (s *subject) rehearse(ctx context.Context, request Request, findings []veri
 			if request.Progress != nil {
 				request.Progress(fmt.Sprintf("rehearsing finding %d of %d", i+1, len(findings)))
 			}
-			findings[i].Rehearsal = stage.Finding(ctx, s.catalog, f)
+			findings[i].Rehearsal = rehearse.ReplayFinding(ctx, stage, s.catalog, f)
 		}
 	}
 	s.notes = append(s.notes, stage.Notes...)

@@ -10,8 +10,8 @@ import (
 
 	"repair/internal/catalog"
 	"repair/internal/engine"
-	"repair/internal/manifest"
 	"repair/internal/source"
+	"repair/synth"
 	"repair/verify"
 )
 
@@ -25,9 +25,8 @@ const (
 type fixer struct {
 	*subject
 	verifier analyzer
-	readOnly func(path string) bool
+	orderer  *synth.Orderer
 	trials   int
-	parsed   map[string]*manifest.File
 }
 
 // draft is the code with some edits, and what is known of it.
@@ -49,7 +48,7 @@ func (x *fixer) mendAll(ctx context.Context, report *verify.Report) error {
 	} else if err != nil {
 		return err
 	}
-	x.readOnly = x.checkout.ReadOnly(ctx, puppetfile.Installed())
+	x.orderer = synth.NewOrderer(ctx, x.pool, x.code.Dir, x.code.Manifest, x.checkout.ReadOnly(ctx, puppetfile.Installed()))
 	base := &draft{overlay: source.Overlay{}, catalog: x.catalog, report: report}
 	for i, f := range report.Findings {
 		if report.Findings[i].Fix != "" || len(f.Orderings) == 0 {
@@ -95,8 +94,12 @@ func has(findings []verify.Finding, f verify.Finding) bool {
 // mend returns a draft without the finding, or nil.
 func (x *fixer) mend(ctx context.Context, from *draft, f verify.Finding, depth int) (*draft, error) {
 	for _, ordering := range f.Orderings {
-		for _, edit := range x.edits(ctx, from, ordering) {
-			next, err := x.try(ctx, from, edit)
+		first, waiting := from.resourcesOf(ordering)
+		if first == nil {
+			continue
+		}
+		for _, edit := range x.orderer.Edits(from.overlay, from.catalog, first, waiting) {
+			next, err := x.try(ctx, from, edit.Title, edit.Overlay)
 			if err != nil {
 				return nil, err
 			}
@@ -118,13 +121,31 @@ func (x *fixer) mend(ctx context.Context, from *draft, f verify.Finding, depth i
 	return nil, ctx.Err()
 }
 
+// resourcesOf returns the two resources of an ordering, and after the second all others that wait for the first.
+func (d *draft) resourcesOf(ordering verify.Ordering) (first *catalog.Resource, waiting []*catalog.Resource) {
+	then := d.catalog.Resource(ordering.Then)
+	if then == nil {
+		return nil, nil
+	}
+	waiting = []*catalog.Resource{then}
+	for _, f := range d.report.Findings {
+		if len(f.Orderings) == 0 || f.Orderings[0].First != ordering.First {
+			continue
+		}
+		if other := d.catalog.Resource(f.Orderings[0].Then); other != nil && !slices.Contains(waiting, other) {
+			waiting = append(waiting, other)
+		}
+	}
+	return d.catalog.Resource(ordering.First), waiting
+}
+
 // try compiles and analyses an edit. It returns nil for one that Puppet rejects, or that changes more than the order.
-func (x *fixer) try(ctx context.Context, from *draft, e edit) (*draft, error) {
+func (x *fixer) try(ctx context.Context, from *draft, title string, edited source.Overlay) (*draft, error) {
 	if x.trials++; x.trials > maxTrials {
 		return nil, nil
 	}
-	next := &draft{overlay: maps.Clone(from.overlay), titles: append(slices.Clone(from.titles), e.title)}
-	maps.Copy(next.overlay, e.overlay)
+	next := &draft{overlay: maps.Clone(from.overlay), titles: append(slices.Clone(from.titles), title)}
+	maps.Copy(next.overlay, edited)
 	var err error
 	var rejection *catalog.CompileError
 	if next.catalog, err = x.compile(ctx, next.overlay); errors.As(err, &rejection) {

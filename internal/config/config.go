@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"repair/diffmodel"
 	"repair/internal/source"
 )
 
@@ -38,18 +37,20 @@ type Config struct {
 
 // Rule matches changes: paths, or else the things of one kind by their name.
 type Rule struct {
-	Kind    diffmodel.Kind
+	Kind    string
 	Pattern Pattern
 }
 
-var namedKinds = []diffmodel.Kind{
-	diffmodel.Package, diffmodel.User, diffmodel.Group, diffmodel.AuthorizedKey, diffmodel.Cron, diffmodel.Host, diffmodel.Mount, diffmodel.Service,
-}
+// namedKinds are the kinds of change whose name is no path.
+var namedKinds = []string{"package", "user", "group", "authorized_key", "cron", "host", "mount", "service"}
 
-func (r Rule) String() string { return strings.TrimSpace(string(r.Kind) + " " + string(r.Pattern)) }
+func (r Rule) String() string { return strings.TrimSpace(r.Kind + " " + string(r.Pattern)) }
+
+// Subject is what a rule is matched against: a change's kind and name, the path that it was moved from, and the file that it is an entry of.
+type Subject struct{ Kind, Name, From, In string }
 
 // Ignored returns the first rule that matches a change.
-func (c Config) Ignored(change diffmodel.Change) (Rule, bool) {
+func (c Config) Ignored(change Subject) (Rule, bool) {
 	named := slices.Contains(namedKinds, change.Kind)
 	for _, rule := range c.Ignore {
 		switch {
@@ -138,8 +139,8 @@ func (c *Config) Set(keyword, value string) error {
 		}
 		c.Watch = append(c.Watch, filepath.Clean(value))
 	case "ignore":
-		if kind, name := cutWord(value); name != "" && slices.Contains(namedKinds, diffmodel.Kind(kind)) {
-			c.Ignore = append(c.Ignore, Rule{diffmodel.Kind(kind), Pattern(name)})
+		if kind, name := cutWord(value); name != "" && slices.Contains(namedKinds, kind) {
+			c.Ignore = append(c.Ignore, Rule{kind, Pattern(name)})
 			return Pattern(name).checkSyntax()
 		}
 		c.Ignore = append(c.Ignore, Rule{Pattern: Pattern(value)})

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"repair/diffmodel"
 	"repair/internal/source"
 )
 
@@ -31,13 +30,13 @@ func TestLoadAsPeopleSaveIt(t *testing.T) {
 	if !slices.Equal(c.Watch, []string{"/srv/my app"}) || !c.LeaveAgent || !c.Reveal.Matches("/etc/é.conf") {
 		t.Errorf("got %+v", c)
 	}
-	for change, want := range map[*diffmodel.Change]bool{
-		{Kind: diffmodel.File, Name: "/etc/a/b.state"}:                         true,
-		{Kind: diffmodel.File, Name: "/etc/a/b.conf"}:                          false,
-		{Kind: diffmodel.Rename, Name: "/etc/a.state", From: "/etc/a.conf"}:    false,
-		{Kind: diffmodel.Package, Name: "x.state"}:                             false,
-		{Kind: diffmodel.Cron, Name: "/usr/bin/backup --to /srv", In: "/tabs"}: true,
-		{Kind: diffmodel.Host, Name: "db", In: "/etc/hosts"}:                   true,
+	for change, want := range map[*Subject]bool{
+		{Kind: "file", Name: "/etc/a/b.state"}:                         true,
+		{Kind: "file", Name: "/etc/a/b.conf"}:                          false,
+		{Kind: "rename", Name: "/etc/a.state", From: "/etc/a.conf"}:    false,
+		{Kind: "package", Name: "x.state"}:                             false,
+		{Kind: "cron", Name: "/usr/bin/backup --to /srv", In: "/tabs"}: true,
+		{Kind: "host", Name: "db", In: "/etc/hosts"}:                   true,
 	} {
 		if _, got := c.Ignored(*change); got != want {
 			t.Errorf("%s: ignored is %t", change, got)
@@ -49,7 +48,7 @@ func TestTheFirstReleasesFileStillLoads(t *testing.T) {
 	t.Setenv("REPAIR_CONFIG", "testdata/config-1")
 	want := Config{
 		Watch:  []string{"/data/app/conf"},
-		Ignore: []Rule{{Pattern: "/etc/app/state"}, {Pattern: "*.generated"}, {diffmodel.Service, "puppet"}, {diffmodel.AuthorizedKey, "deploy@*"}},
+		Ignore: []Rule{{Pattern: "/etc/app/state"}, {Pattern: "*.generated"}, {"service", "puppet"}, {"authorized_key", "deploy@*"}},
 		Reveal: Patterns{"/etc/snmp/snmpd.conf"}, Withhold: Patterns{"/etc/**/customers.csv"}, LeaveAgent: true,
 	}
 	if got, err := Load(); err != nil || !reflect.DeepEqual(got, want) {

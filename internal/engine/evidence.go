@@ -6,6 +6,7 @@ import (
 
 	"repair/internal/catalog"
 	"repair/internal/learn"
+	"repair/internal/provider"
 	"repair/internal/puppet"
 	"repair/internal/rehearse"
 	"repair/internal/report"
@@ -21,8 +22,8 @@ type Evidence struct {
 	Root string
 }
 
-func (e *Engine) stageOptions(ctx context.Context, v version, n *node) (o rehearse.Options, err error) {
-	o = rehearse.Options{Root: e.options.Root, Timeout: e.options.Timeout}
+func (e *Engine) stageOptions(ctx context.Context, v version, n *node) (o provider.Options, err error) {
+	o = provider.Options{Root: e.options.Root, Timeout: e.options.Timeout}
 	if v.deployed == nil {
 		o.Modules, err = v.pool.ModulePath(ctx, v.code, n.Node)
 	}
@@ -35,12 +36,12 @@ func (e *Engine) newVerifier(options verify.Options, code puppet.Code, first cat
 		return verify.New(options)
 	}
 	e.learning.Do(func() {
-		e.learner = learn.New(learn.Options{Root: e.options.Root, Cache: learn.DefaultCache(), Stage: func(ctx context.Context) (*rehearse.Stage, error) {
+		e.learner = learn.New(learn.Options{Root: e.options.Root, Cache: learn.DefaultCache(), Stage: func(ctx context.Context) (*provider.Runner, error) {
 			options, err := e.stageOptions(ctx, version{pool: e.pool, code: code}, &node{Node: first})
 			if err != nil {
 				return nil, err
 			}
-			return rehearse.Open(ctx, options)
+			return provider.Open(ctx, options)
 		}})
 	})
 	return e.learner.Verifier(options)
@@ -110,7 +111,7 @@ func (s *Session) rehearse(ctx context.Context, t *trial) report.Rehearsal {
 	if err != nil {
 		return impossible(err)
 	}
-	stage, err := rehearse.Open(ctx, options)
+	stage, err := provider.Open(ctx, options)
 	if err != nil {
 		return impossible(err)
 	}
@@ -128,7 +129,7 @@ func (s *Session) rehearse(ctx context.Context, t *trial) report.Rehearsal {
 	if err != nil {
 		return impossible(err)
 	}
-	verdict, err := stage.Patch(ctx, rehearse.Patch{
+	verdict, err := rehearse.ReplayPatch(ctx, stage, rehearse.Patch{
 		Before: nodes[0].baseline.value, After: patched, Changes: s.recording.Changes, Captures: t.meant(), Rewrites: len(t.result.Equivalents) > 0,
 	})
 	if err != nil {
@@ -145,7 +146,7 @@ func (t *trial) meant() []string {
 	return withText(slices.Clone(t.card.Captures), t.result.Captures...)
 }
 
-func (t *trial) replayFaults(ctx context.Context, stage *rehearse.Stage, nodes []*node) (replayed int, err error) {
+func (t *trial) replayFaults(ctx context.Context, stage *provider.Runner, nodes []*node) (replayed int, err error) {
 	findings := slices.Clone(t.result.Findings.Introduced)
 	for i, f := range t.introduced {
 		at := slices.IndexFunc(nodes, func(n *node) bool { return n.Certname == f.nodes[0] })
@@ -156,7 +157,7 @@ func (t *trial) replayFaults(ctx context.Context, stage *rehearse.Stage, nodes [
 		if err != nil {
 			return 0, err
 		}
-		f.Rehearsal = stage.Finding(ctx, patched, f.Finding)
+		f.Rehearsal = rehearse.ReplayFinding(ctx, stage, patched, f.Finding)
 		findings[i].Witness, findings[i].Rehearsal = t.hide.texts(Witness(f.Finding)), f.Rehearsal.Outcome
 		replayed++
 	}

@@ -85,7 +85,7 @@ func (s *site) doubtOfSetup(patch source.Patch) []report.Check {
 	enc, _ := worktree.RealPath(s.engine.options.ENC)
 	for _, file := range patch.Paths() {
 		if file == config.RepoFile || s.engine.options.ENC != "" && filepath.Join(s.base.code.Checkout, file) == enc {
-			return []report.Check{{Name: report.Setup, Verdict: report.Unknown,
+			return []report.Check{{Name: report.SameSetup, Verdict: report.Unknown,
 				Summary: "the patch changes " + file + ", and both sides were compiled with the work tree's", Details: []string{"Review that file by hand."}}}
 		}
 	}

@@ -61,7 +61,7 @@ func (t *trial) parse(ctx context.Context, name string, text []byte) (*source.Di
 	case path.Ext(name) == ".pp":
 		_, err = t.site.base.pool.Outline(ctx, text)
 	default:
-		_, err = t.site.base.pool.YAML(ctx, text)
+		_, err = t.site.base.pool.DataNodes(ctx, text)
 	}
 	fault, isFault := errors.AsType[*source.Diagnostic](err)
 	if !isFault {

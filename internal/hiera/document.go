@@ -3,19 +3,11 @@
 package hiera
 
 import (
-	"fmt"
+	"context"
 	"strings"
 
 	"repair/internal/source"
-	"repair/internal/splice"
 	"repair/internal/value"
-)
-
-// The limits of a data file. The Ruby worker enforces the same on all that it reads, and also bounds the number of values.
-const (
-	maxBytes = 4 << 20
-	// maxDepth bounds the nesting of lists and hashes, with aliases expanded.
-	maxDepth = 100
 )
 
 // Document is a parsed data file. It never changes, and is safe for concurrent use.
@@ -28,33 +20,26 @@ type Document struct {
 	style style
 }
 
-// CheckFile refuses a data file that is too large or is not UTF-8 text.
-func CheckFile(text []byte) error {
-	switch {
-	case len(text) > maxBytes:
-		return &source.Diagnostic{Summary: fmt.Sprintf("the data file is larger than the limit of %d MiB", maxBytes>>20), Remedy: "Split it."}
-	case strings.HasPrefix(string(text), "\xff\xfe"), strings.HasPrefix(string(text), "\xfe\xff"):
-		return &source.Diagnostic{Summary: "the data file starts with the byte order mark (BOM) of UTF-16", Remedy: saveAsUTF8}
-	case splice.CheckText(string(text)) != nil:
-		return &source.Diagnostic{Summary: "the data file is not UTF-8 text", Remedy: saveAsUTF8}
-	case strings.Count(string(text), "\r") > strings.Count(string(text), "\r\n"):
-		return &source.Diagnostic{Summary: "the data file ends lines with CR alone", Remedy: "Save it with LF or CRLF line ends."}
-	}
-	if rest, ok := strings.CutPrefix(string(text), bom); ok && IsJSON([]byte(rest)) {
-		return &source.Diagnostic{Summary: "the data file starts with a byte order mark (BOM), which JSON does not allow", Remedy: saveAsUTF8}
-	}
-	return nil
+const bom = "\ufeff"
+
+// Parser is Puppet's own.
+type Parser interface {
+	DataNodes(ctx context.Context, text []byte) ([]source.DataNode, error)
 }
 
-const (
-	bom        = "\ufeff"
-	saveAsUTF8 = "Save it as UTF-8 without a byte order mark."
-)
+// Parse opens a data file for editing. Empty text is a YAML file yet to be made, and JSON is edited as JSON.
+func Parse(ctx context.Context, parser Parser, text []byte) (*Document, error) {
+	nodes, err := parser.DataNodes(ctx, text)
+	switch {
+	case err != nil:
+		return nil, err
+	case source.IsJSON(text):
+		return OpenJSON(text)
+	}
+	return open(string(text), nodes, false)
+}
 
-// Open pairs YAML text with Psych's nodes for it. Without text, it is a file yet to be made.
-func Open(text []byte, nodes []Node) (*Document, error) { return open(string(text), nodes, false) }
-
-func open(text string, nodes []Node, json bool) (*Document, error) {
+func open(text string, nodes []source.DataNode, json bool) (*Document, error) {
 	d := &Document{text: text, json: json}
 	if err := d.plant(nodes); err != nil {
 		return nil, err

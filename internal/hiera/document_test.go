@@ -90,21 +90,21 @@ func nested(depth int) string {
 
 func TestUnreadableFilesNameTheCause(t *testing.T) {
 	bomb, chain := "a0: &a0 [x, x]\n", "a0: &a0 []\n"
-	for i := 1; i <= hiera.MaxDepth; i++ {
+	for i := 1; i <= source.MaxDataDepth; i++ {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
 		chain += fmt.Sprintf("a%d: &a%[1]d [*a%d]\n", i, i-1)
 	}
-	tooDeep := fmt.Sprintf("deeper than the limit of %d", hiera.MaxDepth)
+	tooDeep := fmt.Sprintf("deeper than the limit of %d", source.MaxDataDepth)
 	tooMany := "limit of 500000 values"
 	for _, c := range [][2]string{
 		{bomb, tooMany},
 		{"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 100) + "]", tooMany},
 		{chain, tooDeep},
-		{nested(hiera.MaxDepth + 1), tooDeep},
+		{nested(source.MaxDataDepth + 1), tooDeep},
 		{nested(200_000), tooDeep},
-		{"{" + nested(hiera.MaxDepth+1) + "}", tooDeep},
+		{"{" + nested(source.MaxDataDepth+1) + "}", tooDeep},
 		{"a: &a [*a]", "inside its own anchor"},
-		{strings.Repeat("#", hiera.MaxBytes+1), "larger than the limit"},
+		{strings.Repeat("#", source.MaxDataBytes+1), "larger than the limit"},
 		{"\ufeff---\na: 1\nb: 2\n", "byte order mark"},
 		{"\ufeffa: 1\nb: 2\n", "byte order mark"},
 		{"a: 1\rb: 2\r", "CR alone"},
@@ -116,12 +116,12 @@ func TestUnreadableFilesNameTheCause(t *testing.T) {
 		{"a: 1\n\tb: [", "not valid YAML"},
 	} {
 		var diagnostic *source.Diagnostic
-		if _, err := puppettest.Pool(t).YAML(t.Context(), []byte(c[0])); !errors.As(err, &diagnostic) || !strings.Contains(err.Error(), c[1]) {
+		if _, err := hiera.Parse(t.Context(), puppettest.Pool(t), []byte(c[0])); !errors.As(err, &diagnostic) || !strings.Contains(err.Error(), c[1]) {
 			t.Errorf("%.40q: got %v, want %q", c[0], err, c[1])
 		}
 	}
-	open(t, nested(hiera.MaxDepth))
-	open(t, "{"+nested(hiera.MaxDepth)+"}")
+	open(t, nested(source.MaxDataDepth))
+	open(t, "{"+nested(source.MaxDataDepth)+"}")
 }
 
 func BenchmarkEditLargeFile(b *testing.B) {
@@ -130,7 +130,7 @@ func BenchmarkEditLargeFile(b *testing.B) {
 		fmt.Fprintf(&text, "module%d::list: # why\n  - one\n  - 'two'\n", i)
 	}
 	for b.Loop() {
-		d, err := puppettest.Pool(b).YAML(b.Context(), []byte(text.String()))
+		d, err := hiera.Parse(b.Context(), puppettest.Pool(b), []byte(text.String()))
 		if err != nil {
 			b.Fatal(err)
 		}

@@ -34,8 +34,8 @@ func (e *Editor) Set(key string, v any) {
 		}
 		v, err = splice.Merge(base, earlier, v)
 	}
-	if depth(v) >= maxDepth {
-		err = fmt.Errorf("the value is nested deeper than the limit of %d", maxDepth)
+	if depth(v) >= source.MaxDataDepth {
+		err = fmt.Errorf("the value is nested deeper than the limit of %d", source.MaxDataDepth)
 	}
 	e.err, e.wanted = cmp.Or(e.err, err, splice.CheckText(key)), e.wanted.With(key, v)
 }
@@ -43,8 +43,8 @@ func (e *Editor) Set(key string, v any) {
 // Replace makes the whole file read back as v, a hash or a list, with the order of its keys. It overrules Set.
 func (e *Editor) Replace(v any) {
 	v, err := splice.Normalize(v, checkOther)
-	if depth(v) > maxDepth {
-		err = fmt.Errorf("the value is nested deeper than the limit of %d", maxDepth)
+	if depth(v) > source.MaxDataDepth {
+		err = fmt.Errorf("the value is nested deeper than the limit of %d", source.MaxDataDepth)
 	}
 	e.err = cmp.Or(e.err, err)
 	e.whole = v

@@ -2,9 +2,4 @@ package hiera
 
 import "repair/internal/value"
 
-const (
-	MaxBytes = maxBytes
-	MaxDepth = maxDepth
-)
-
 func (d *Document) Data() value.Hash { return d.data }

@@ -10,20 +10,15 @@ import (
 	"repair/internal/value"
 )
 
-// IsJSON reports whether text is a JSON object or array. That is YAML too, but has to stay JSON when it is edited.
-func IsJSON(text []byte) bool {
-	return bytes.IndexAny(bytes.TrimSpace(text), "{[") == 0 && json.Valid(text)
-}
-
 // OpenJSON opens a JSON data file. Without text, it is a file yet to be made.
 func OpenJSON(text []byte) (*Document, error) {
-	if err := CheckFile(text); err != nil {
+	if err := source.CheckData(text); err != nil {
 		return nil, err
 	}
 	if len(bytes.TrimSpace(text)) == 0 {
 		text = []byte("{}\n")
 	}
-	if !IsJSON(text) {
+	if !source.IsJSON(text) {
 		return nil, &source.Diagnostic{Summary: "the data file is not a valid JSON object", Remedy: "Correct its syntax."}
 	}
 	nodes, err := jsonNodes(text)
@@ -33,7 +28,7 @@ func OpenJSON(text []byte) (*Document, error) {
 	return open(string(text), nodes, true)
 }
 
-func jsonNodes(text []byte) (nodes []Node, err error) {
+func jsonNodes(text []byte) (nodes []source.DataNode, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	parent, depth := -1, 0
@@ -44,7 +39,7 @@ func jsonNodes(text []byte) (nodes []Node, err error) {
 			return nil, err
 		}
 		end := int(decoder.InputOffset())
-		n := Node{Kind: kindScalar, Parent: parent, Start: end - len(strings.TrimLeft(string(text[before:end]), " \t\r\n,:")), End: end}
+		n := source.DataNode{Kind: kindScalar, Parent: parent, Start: end - len(strings.TrimLeft(string(text[before:end]), " \t\r\n,:")), End: end}
 		switch token {
 		case json.Delim('}'), json.Delim(']'):
 			nodes[parent].End, parent, depth = end, nodes[parent].Parent, depth-1
@@ -58,8 +53,8 @@ func jsonNodes(text []byte) (nodes []Node, err error) {
 				return nil, &source.Diagnostic{Summary: "the data file has a value that cannot be read: " + err.Error(), Remedy: "Quote it."}
 			}
 		}
-		if depth > maxDepth {
-			return nil, &source.Diagnostic{Summary: fmt.Sprintf("the data is nested deeper than the limit of %d", maxDepth), Remedy: "Flatten it."}
+		if depth > source.MaxDataDepth {
+			return nil, &source.Diagnostic{Summary: fmt.Sprintf("the data is nested deeper than the limit of %d", source.MaxDataDepth), Remedy: "Flatten it."}
 		}
 		nodes = append(nodes, n)
 	}

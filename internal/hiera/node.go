@@ -5,21 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"repair/internal/source"
 	"repair/internal/splice"
 	"repair/internal/value"
 )
-
-// Node is a node as Psych parsed it. Its span is in bytes and includes its anchor and tag.
-type Node struct {
-	Kind   string     `json:"kind"`
-	Parent int        `json:"parent"` // an index; -1 for the root
-	Start  int        `json:"start"`
-	End    int        `json:"end"`
-	Anchor string     `json:"anchor"` // of an alias, the one that it names
-	Value  value.JSON `json:"value"`  // of a scalar; a symbol's name
-	Symbol bool       `json:"symbol"`
-	Merge  bool       `json:"merge"` // as a key, it merges hashes into its mapping
-}
 
 const (
 	kindScalar   = "Scalar"
@@ -30,7 +19,7 @@ const (
 
 // node has End corrected to the end of its last line of content, without the line ending.
 type node struct {
-	Node
+	source.DataNode
 	content  int // where it starts after its anchor and tag
 	children []*node
 	target   *node // of an alias
@@ -51,10 +40,10 @@ type item struct {
 
 func (it *item) name() string { return value.Text(it.key.value) }
 
-func (d *Document) plant(nodes []Node) error {
+func (d *Document) plant(nodes []source.DataNode) error {
 	anchors := map[string]*node{}
 	for i, described := range nodes {
-		n := &node{Node: described}
+		n := &node{DataNode: described}
 		if n.Parent >= i || (n.Parent < 0) != (i == 0) || n.Start < 0 || n.End < n.Start || n.End > len(d.text) {
 			return errors.New("the nodes are not of this data file")
 		}

@@ -151,7 +151,7 @@ func drawTrial(t *testing.T, rt *rapid.T, text string) trial {
 		t.Fatalf("%v in\n%s", err, text)
 	}
 	c.after = string(edited)
-	if _, err := puppettest.Pool(t).YAML(t.Context(), edited); err != nil {
+	if _, err := hiera.Parse(t.Context(), puppettest.Pool(t), edited); err != nil {
 		t.Fatalf("%v after the edit of\n%s\nto\n%s", err, text, edited)
 	}
 	return c

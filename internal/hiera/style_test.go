@@ -11,7 +11,7 @@ import (
 
 func open(t *testing.T, text string) *hiera.Document {
 	t.Helper()
-	d, err := puppettest.Pool(t).YAML(t.Context(), []byte(text))
+	d, err := hiera.Parse(t.Context(), puppettest.Pool(t), []byte(text))
 	if err != nil {
 		t.Fatalf("%v in\n%s", err, text)
 	}

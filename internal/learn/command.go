@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
-	"repair/internal/rehearse"
+	"repair/internal/provider"
 	"repair/internal/sandbox"
 	"repair/internal/value"
 )
@@ -29,7 +29,7 @@ type subject struct {
 
 func subjectOf(r *catalog.Resource) (subject, error) {
 	if r.Type == "Package" {
-		argv := []string{"apt-get", "install", "-qq", "-y", "-o", "DPkg::Options::=--force-confold", "-o", "Dpkg::Use-Pty=0", "-o", "Acquire::Retries=0", rehearse.AptName(r)}
+		argv := []string{"apt-get", "install", "-qq", "-y", "-o", "DPkg::Options::=--force-confold", "-o", "Dpkg::Use-Pty=0", "-o", "Acquire::Retries=0", provider.AptName(r)}
 		return subject{command: sandbox.Command{Argv: argv, Env: []string{"DEBIAN_FRONTEND=noninteractive"}, Trace: true}, returns: []string{"0"}, asRoot: true}, nil
 	}
 	s := subject{returns: r.Texts("returns"), creates: r.Texts("creates"), asRoot: cmp.Or(r.Text("user"), "root") == "root", text: fmt.Sprint(r.Title, r.Params)}

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"repair/internal/catalog"
-	"repair/internal/rehearse"
+	"repair/internal/provider"
 	"repair/internal/secret"
 	"repair/verify"
 )
@@ -19,7 +19,7 @@ import (
 type Options struct {
 	// Root is that of the stage, which Stage opens once a model is needed that the cache lacks.
 	Root  string
-	Stage func(context.Context) (*rehearse.Stage, error)
+	Stage func(context.Context) (*provider.Runner, error)
 	// Cache is a folder, or "" for none.
 	Cache string
 	// Progress, if set, is told of each resource that has to be run.
@@ -49,7 +49,7 @@ type Learner struct {
 	// mutex lets one command be learned at a time.
 	mutex sync.Mutex
 	known map[string][]*model
-	stage *rehearse.Stage
+	stage *provider.Runner
 	// unavailable is why there is no stage.
 	unavailable error
 }
@@ -99,7 +99,7 @@ func (lv *Verifier) Analyze(ctx context.Context, cat *catalog.Catalog) (*verify.
 	for _, r := range cat.Resources {
 		_, learned := l.byResource.Load(r)
 		opaque := r.Type == "Exec" && slices.ContainsFunc(report.Unknowns, func(f verify.Finding) bool { return f.Kind == verify.Opaque && f.Resources[0] == r.Ref() })
-		if !learned && (opaque || rehearse.AptName(r) != "") {
+		if !learned && (opaque || provider.AptName(r) != "") {
 			subjects = append(subjects, r)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"repair/internal/catalog"
-	"repair/internal/rehearse"
+	"repair/internal/provider"
 	"repair/internal/smt"
 	"repair/internal/value"
 	"repair/verify"
@@ -46,9 +46,9 @@ func (b *bench) analyze(script string, params ...string) *verify.Report {
 	for i := 0; i < len(params); i += 2 {
 		exec.Params = exec.Params.With(params[i], params[i+1])
 	}
-	learner := New(Options{Root: b.root(), Cache: b.cache, Stage: func(ctx context.Context) (*rehearse.Stage, error) {
+	learner := New(Options{Root: b.root(), Cache: b.cache, Stage: func(ctx context.Context) (*provider.Runner, error) {
 		b.stages++
-		return rehearse.Open(ctx, rehearse.Options{Root: b.root(), Modules: []string{"/usr"}})
+		return provider.Open(ctx, provider.Options{Root: b.root(), Modules: []string{"/usr"}})
 	}})
 	defer learner.Close()
 	report, err := learner.Verifier(verify.Options{Solver: b.solver}).Analyze(b.Context(), &catalog.Catalog{Certname: "web1", Resources: []*catalog.Resource{exec}})

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"repair/internal/rehearse"
+	"repair/internal/provider"
 	"repair/internal/sandbox"
 	"repair/internal/secret"
 )
@@ -193,7 +193,7 @@ func (s *study) counts(name string) bool {
 	case s.resource.Type == "Package":
 		return !scratch.MatchString(name) && !s.unpacked[name]
 	case s.site.matters(name):
-		return !within(name, rehearse.Workspace)
+		return !within(name, provider.Workspace)
 	}
 	return !scratch.MatchString(name) && !slices.ContainsFunc(s.trees, func(dir string) bool { return within(path.Dir(name), dir) && name != s.standIns[dir] })
 }

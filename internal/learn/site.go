@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
-	"repair/internal/rehearse"
+	"repair/internal/provider"
 	"repair/internal/sandbox"
 	"repair/internal/value"
 	"repair/verify"
@@ -34,7 +34,7 @@ type site struct {
 // setting is a box with what came of applying resources in it.
 type setting struct {
 	box *sandbox.Box
-	run rehearse.Run
+	run provider.Run
 }
 
 var pathInText = regexp.MustCompile(`(?:^|[\s'"=<>(])(/[^\s'"<>;|&()$*?\\]+)`)
@@ -127,14 +127,14 @@ func reach(edges map[string][]string, from string) map[string]bool {
 
 // contextOf returns a box with all that can come before a resource. A package gets only what has to.
 // Commands that are in no order with it stay out, since nothing says that they end well.
-func (s *site) contextOf(ctx context.Context, stage *rehearse.Stage, subject *catalog.Resource) (*sandbox.Box, error) {
+func (s *site) contextOf(ctx context.Context, stage *provider.Runner, subject *catalog.Resource) (*sandbox.Box, error) {
 	before, after := reach(s.earlier, subject.Ref()), reach(s.later, subject.Ref())
 	var refs, packages []string
 	for _, r := range s.cat.Resources {
 		unordered := subject.Type == "Exec" && r.Type != "Exec" && !after[r.Ref()]
 		if r.Native && !slices.Contains([]string{"Service", "Mount", "Notify", "Anchor"}, r.Type) && (before[r.Ref()] || unordered) {
-			if refs = append(refs, r.Ref()); rehearse.AptName(r) != "" {
-				packages = append(packages, rehearse.AptName(r))
+			if refs = append(refs, r.Ref()); provider.AptName(r) != "" {
+				packages = append(packages, provider.AptName(r))
 			}
 		}
 	}
@@ -159,14 +159,14 @@ func (s *site) contextOf(ctx context.Context, stage *rehearse.Stage, subject *ca
 	return made.box, nil
 }
 
-func (s *site) apply(ctx context.Context, stage *rehearse.Stage, box *sandbox.Box, refs, packages []string) (rehearse.Run, error) {
+func (s *site) apply(ctx context.Context, stage *provider.Runner, box *sandbox.Box, refs, packages []string) (provider.Run, error) {
 	if err := stage.Supply(ctx, box, packages); err != nil || refs == nil {
-		return rehearse.Run{}, err
+		return provider.Run{}, err
 	}
-	document := rehearse.NewDocument(s.cat, func(r *catalog.Resource) bool { return slices.Contains(refs, r.Ref()) }, nil)
-	outcome, err := stage.Apply(ctx, box, rehearse.Plan{Certname: s.cat.Certname, Runs: []rehearse.Document{document}})
+	document := provider.NewDocument(s.cat, func(r *catalog.Resource) bool { return slices.Contains(refs, r.Ref()) }, nil)
+	outcome, err := stage.Apply(ctx, box, provider.Plan{Certname: s.cat.Certname, Runs: []provider.Document{document}})
 	if err != nil {
-		return rehearse.Run{}, err
+		return provider.Run{}, err
 	}
 	return outcome.Runs[0], nil
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"repair/internal/catalog"
-	"repair/internal/rehearse"
+	"repair/internal/provider"
 	"repair/internal/sandbox"
 )
 
@@ -25,7 +25,7 @@ const (
 
 // study is the learning of one resource.
 type study struct {
-	stage    *rehearse.Stage
+	stage    *provider.Runner
 	site     *site
 	resource *catalog.Resource
 	subject
@@ -117,7 +117,7 @@ func (s *study) prepare(ctx context.Context) (err error) {
 		}
 		s.boxes, s.patience = append(s.boxes, s.context), budgetTimeouts*s.patience
 		if err = s.stage.Purge(ctx, s.context, []string{s.resource.Name}); err == nil {
-			err = s.stage.Supply(ctx, s.context, []string{rehearse.AptName(s.resource)})
+			err = s.stage.Supply(ctx, s.context, []string{provider.AptName(s.resource)})
 		}
 	}
 	s.deadline = time.Now().Add(budgetTimeouts * s.stage.Time)

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
-	"repair/internal/rehearse"
+	"repair/internal/provider"
 	"repair/internal/sandbox"
 	"repair/internal/secret"
 )
@@ -35,7 +35,7 @@ func (s *study) priority(name string) int {
 	_, isOwn := slices.BinarySearch([]string{"/etc", "/home", "/opt", "/srv"}, path.Dir(name))
 	switch {
 	case (e.Kind == sandbox.Directory || e.Kind == sandbox.Link) && !s.outputs[name] && !s.programs[name] && (depth <= 2 && !isOwn || within(name, "/usr") && !s.site.governed(name)):
-	case e.Kind == sandbox.Special, name == "/etc/passwd", name == "/etc/group", within(name, rehearse.Workspace):
+	case e.Kind == sandbox.Special, name == "/etc/passwd", name == "/etc/group", within(name, provider.Workspace):
 	case s.outputs[name], slices.Contains(s.creates, name):
 		return 2
 	case s.resource.Type == "Package" && (s.unpacked[name] || system.MatchString(name)):

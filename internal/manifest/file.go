@@ -18,7 +18,7 @@ type File struct {
 	nodes    []*node // parents first
 	tokens   []token
 	brackets []*bracket
-	parts    map[int][]Token
+	parts    map[int][]source.Token
 	heredocs []*heredoc
 	unbroken []source.Span // strings and block comments, whose line breaks are not layout
 	style    style
@@ -38,9 +38,9 @@ type Conditional struct {
 var conditionalKinds = []string{kindIf, kindUnless, "CaseExpression", "SelectorExpression"}
 
 // Open pairs the text of a manifest with its outline.
-func Open(text []byte, outline Outline) (*File, error) {
+func Open(text []byte, outline source.Outline) (*File, error) {
 	f := &File{text: string(text)}
-	if err := CheckEncoding(text); err != nil {
+	if err := source.CheckManifest(text); err != nil {
 		return nil, err
 	}
 	for i, n := range outline.Nodes {
@@ -69,18 +69,6 @@ func Open(text []byte, outline Outline) (*File, error) {
 	}
 	f.style = f.observeStyle()
 	return f, nil
-}
-
-// CheckEncoding refuses a manifest that is not plain UTF-8.
-func CheckEncoding(text []byte) error {
-	const remedy = "Save the file as UTF-8 without a byte order mark."
-	if strings.HasPrefix(string(text), "\ufeff") {
-		return &source.Diagnostic{Summary: "the manifest starts with a byte order mark (BOM), which Puppet refuses", Remedy: remedy}
-	}
-	if splice.CheckText(string(text)) != nil {
-		return &source.Diagnostic{Summary: "the manifest is not UTF-8 text", Remedy: remedy}
-	}
-	return nil
 }
 
 // Conditionals lists the conditionals, outer ones first.

@@ -117,7 +117,7 @@ func TestUnreadableManifestsNameTheCause(t *testing.T) {
 		"\ufeffinclude a": "byte order mark", "# caf\xe9": "not UTF-8", "include a\nfile { 'b'": "Syntax error", "$x = @(E)\n": "Heredoc",
 	} {
 		var diagnostic *source.Diagnostic
-		if _, err := puppettest.Pool(t).Manifest(t.Context(), []byte(text)); !errors.As(err, &diagnostic) || !strings.Contains(err.Error(), cause) {
+		if _, err := manifest.Parse(t.Context(), puppettest.Pool(t), []byte(text)); !errors.As(err, &diagnostic) || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}

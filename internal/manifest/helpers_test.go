@@ -19,7 +19,7 @@ type subject struct {
 
 func open(t *testing.T, text string) *subject {
 	t.Helper()
-	file, err := puppettest.Pool(t).Manifest(t.Context(), []byte(text))
+	file, err := manifest.Parse(t.Context(), puppettest.Pool(t), []byte(text))
 	if err != nil {
 		t.Fatalf("%v in\n%s", err, text)
 	}

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -9,28 +10,18 @@ import (
 	"repair/internal/value"
 )
 
-// Outline is what Puppet's lexer and parser say about a manifest.
-type Outline struct {
-	Tokens []Token `json:"tokens"` // in the lexer's order, without whole strings
-	Nodes  []Node  `json:"nodes"`  // parents first
+// Parser is Puppet's own.
+type Parser interface {
+	Outline(ctx context.Context, text []byte) (source.Outline, error)
 }
 
-// Token is a token of Puppet's lexer.
-type Token struct {
-	Kind   string `json:"kind"`
-	Offset int    `json:"offset"`
-	Length int    `json:"length"`
-	Text   string `json:"text"` // of a part of an interpolated string
-}
-
-// Node is a node of Puppet's syntax tree. Its offset and length are exact for leaves only.
-type Node struct {
-	Kind   string     `json:"kind"`
-	Role   string     `json:"role"`   // the attribute of the parent that holds it
-	Parent int        `json:"parent"` // an index; -1 at the top
-	Offset int        `json:"offset"`
-	Length int        `json:"length"`
-	Value  value.JSON `json:"value"` // a literal's value, or a name
+// Parse opens a manifest for editing.
+func Parse(ctx context.Context, parser Parser, text []byte) (*File, error) {
+	outline, err := parser.Outline(ctx, text)
+	if err != nil {
+		return nil, err
+	}
+	return Open(text, outline)
 }
 
 // The kinds of node that the editor tells apart.
@@ -50,7 +41,7 @@ const (
 )
 
 type node struct {
-	Node
+	source.SyntaxNode
 	span     source.Span // the true extent; of a heredoc, its tag
 	parent   *node
 	children []*node
@@ -108,11 +99,11 @@ func (n *node) isString() bool {
 }
 
 // plant builds the tree. Blocks are left out: their statements take their role.
-func (f *File) plant(nodes []Node) {
+func (f *File) plant(nodes []source.SyntaxNode) {
 	f.root = &node{span: source.Span{End: len(f.text)}}
 	built := make([]*node, len(nodes))
 	for i, described := range nodes {
-		n := &node{Node: described, parent: f.root}
+		n := &node{SyntaxNode: described, parent: f.root}
 		if built[i] = n; n.Parent >= 0 {
 			n.parent = built[n.Parent]
 		}
@@ -127,7 +118,7 @@ func (f *File) plant(nodes []Node) {
 }
 
 // pairBrackets lists the pairs by where they open.
-func pairBrackets(tokens []Token) (pairs []*bracket) {
+func pairBrackets(tokens []source.Token) (pairs []*bracket) {
 	var open *bracket
 	for _, t := range tokens {
 		switch t.Kind {
@@ -145,8 +136,8 @@ func pairBrackets(tokens []Token) (pairs []*bracket) {
 }
 
 // groupParts lists the literal parts of each interpolated string, by the offset of its first.
-func groupParts(tokens []Token) map[int][]Token {
-	parts := map[int][]Token{}
+func groupParts(tokens []source.Token) map[int][]source.Token {
+	parts := map[int][]source.Token{}
 	var open []int
 	for _, t := range tokens {
 		if t.Kind == "DQPRE" {
@@ -162,7 +153,7 @@ func groupParts(tokens []Token) map[int][]Token {
 }
 
 // listTokens orders the tokens that lie outside strings, with one token for each string.
-func (f *File) listTokens(tokens []Token) {
+func (f *File) listTokens(tokens []source.Token) {
 	var all []token
 	for _, t := range tokens {
 		if !strings.HasPrefix(t.Kind, "DQ") {

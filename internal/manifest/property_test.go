@@ -93,7 +93,7 @@ func TestAnyTextReadsBackInEveryKindOfString(t *testing.T) {
 	gives := map[string]string{"${a}": "A", "$a": "A", "${list[0]}": "x", `${ "<${a}>" }`: "<A>"}
 	judge(t, gen.Examples(700, func(rt *rapid.T) trial {
 		code, body := drawString(rt)
-		file, err := puppettest.Pool(t).Manifest(t.Context(), []byte(declaring(code, body)))
+		file, err := manifest.Parse(t.Context(), puppettest.Pool(t), []byte(declaring(code, body)))
 		if err != nil {
 			rt.Skip("Puppet's lexer gives up on some backslashes at the end of a heredoc")
 		}

@@ -45,12 +45,12 @@ func (f *File) delimit(n *node) (quoting, source.Span, string) {
 }
 
 // textParts lists the literal text of a string as Puppet's lexer read it.
-func (f *File) textParts(n *node) []Token {
+func (f *File) textParts(n *node) []source.Token {
 	if n.Kind == kindHeredoc {
 		n = n.children[0]
 	}
 	if n.Kind != kindInterpolated {
-		return []Token{{Text: n.name()}}
+		return []source.Token{{Text: n.name()}}
 	}
 	return f.parts[n.Offset]
 }

@@ -13,12 +13,12 @@ import (
 	"repair/internal/source"
 )
 
-// testedVersions are the releases that the project's tests run on. Any other has to pass the self-test before its first compile.
-var testedVersions = []string{"7.23.", "8.10."}
+// testedVersions are the releases that the project's tests run on. CI runs them on the first, which alone skips the self-test.
+var testedVersions = []string{"7.23", "8.10"}
 
 // Tested reports whether the project's own tests run on this version of Puppet.
 func Tested(version string) bool {
-	return slices.ContainsFunc(testedVersions, func(prefix string) bool { return strings.HasPrefix(version, prefix) })
+	return slices.ContainsFunc(testedVersions, func(release string) bool { return strings.HasPrefix(version, release+".") })
 }
 
 // refusal is a worker's answer to every request if it could not install its hooks.
@@ -30,7 +30,8 @@ func (r *refusal) diagnostic() error {
 	}
 	return &source.Diagnostic{
 		Summary: fmt.Sprintf("Puppet %s is not supported: %s", r.Puppet, r.Why),
-		Remedy:  "Put Puppet or OpenVox 7 or 8, with Ruby 2.7 or later, first on PATH. This release was tested on Puppet 7.23 and 8.10.",
+		Remedy: "Put Puppet or OpenVox 7 or 8, with Ruby 2.7 or later, first on PATH. " +
+			"This release was tested on Puppet " + strings.Join(testedVersions, " and ") + ".",
 	}
 }
 
@@ -42,7 +43,7 @@ func (p *Pool) supported(ctx context.Context) error {
 		return nil
 	}
 	version, err := p.Version(ctx)
-	if err == nil && !Tested(version) {
+	if err == nil && !strings.HasPrefix(version, testedVersions[0]+".") {
 		err = p.SelfTest(ctx)
 	}
 	p.vetted = err == nil

@@ -54,8 +54,11 @@ func startWorker(ruby string) (*worker, error) {
 	}
 	w := &worker{process: exec.Command(ruby, "-W0", "-e", bootstrap), preamble: preamble}
 	// A large first heap spares the collections that growing it would take.
-	w.process.Env = append(rubyEnvironment(ruby), "RUBY_GC_HEAP_INIT_SLOTS=1200000", "RUBY_GC_HEAP_0_INIT_SLOTS=900000", "RUBY_GC_HEAP_FREE_SLOTS=800000",
+	w.process.Env = append(rubyEnvironment(ruby),
+		"RUBY_GC_HEAP_INIT_SLOTS=1200000", "RUBY_GC_HEAP_0_INIT_SLOTS=900000", "RUBY_GC_HEAP_FREE_SLOTS=800000",
 		"RUBY_GC_MALLOC_LIMIT=128000000", "RUBY_GC_MALLOC_LIMIT_MAX=128000000", "RUBY_GC_OLDMALLOC_LIMIT=256000000")
+	limits := fmt.Sprintf("REPAIR_DATA_LIMITS=%d %d %d", source.MaxDataBytes, source.MaxDataDepth, source.MaxDataValues)
+	w.process.Env = append(w.process.Env, limits)
 	w.process.Stderr = &w.stderr
 	w.process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	w.process.WaitDelay = time.Second

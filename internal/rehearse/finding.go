@@ -1,3 +1,4 @@
+// Package rehearse runs real Puppet in a sandbox, to see whether a finding shows and whether a patch does what was proved of it.
 package rehearse
 
 import (
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
+	"repair/internal/provider"
 	"repair/internal/sandbox"
 	"repair/verify"
 )
@@ -17,14 +19,14 @@ func Replayable(f verify.Finding) bool {
 	return f.Witness != nil && len(f.Witness.Runs) == 2 && (f.Kind == verify.Order || f.Kind == verify.Idempotence)
 }
 
-// Finding builds a witness's starting state, and applies the whole catalog in both orders, or twice.
-func (s *Stage) Finding(ctx context.Context, cat *catalog.Catalog, f verify.Finding) *verify.Rehearsal {
+// ReplayFinding builds a witness's starting state, and applies the whole catalog in both orders, or twice.
+func ReplayFinding(ctx context.Context, s *provider.Runner, cat *catalog.Catalog, f verify.Finding) *verify.Rehearsal {
 	box, err := s.Fork(nil)
 	if err != nil {
 		return notRehearsed(err)
 	}
 	defer box.Close()
-	begin := &start{Stage: s, box: box, cat: cat}
+	begin := &start{Runner: s, box: box, cat: cat}
 	if err := begin.build(ctx, f.Witness); err != nil {
 		return notRehearsed(fmt.Errorf("the starting state cannot be built: %w", err))
 	}
@@ -49,12 +51,12 @@ func seen(reproduced bool, format string, args ...any) *verify.Rehearsal {
 }
 
 // play applies the catalog some times in one order, after the witness's services are started.
-func (s *start) play(ctx context.Context, box *sandbox.Box, order []string, times int, probes []string) (*Outcome, error) {
-	plan := Plan{Certname: s.cat.Certname, Probes: probes}
-	if len(s.services.resources) > 0 {
+func (s *start) play(ctx context.Context, box *sandbox.Box, order []string, times int, probes []string) (*provider.Outcome, error) {
+	plan := provider.Plan{Certname: s.cat.Certname, Probes: probes}
+	if !s.services.Empty() {
 		plan.Runs = append(plan.Runs, s.services)
 	}
-	plan.Runs = append(plan.Runs, slices.Repeat([]Document{NewDocument(s.cat, nil, order)}, times)...)
+	plan.Runs = append(plan.Runs, slices.Repeat([]provider.Document{provider.NewDocument(s.cat, nil, order)}, times)...)
 	outcome, err := s.Apply(ctx, box, plan)
 	if err == nil {
 		outcome.Runs = outcome.Runs[len(outcome.Runs)-times:]
@@ -63,7 +65,7 @@ func (s *start) play(ctx context.Context, box *sandbox.Box, order []string, time
 }
 
 // stumble returns the first of refs that failed or was skipped, or "".
-func (r Run) stumble(refs []string) string {
+func stumble(r provider.Run, refs []string) string {
 	if at := slices.IndexFunc(refs, func(ref string) bool { return r.Failures[ref] != "" || slices.Contains(r.Skipped, ref) }); at >= 0 {
 		return refs[at]
 	}
@@ -71,8 +73,8 @@ func (r Run) stumble(refs []string) string {
 }
 
 // obstacle is the error of a run that did not get through one of refs, or nil.
-func (r Run) obstacle(refs []string) error {
-	ref := r.stumble(refs)
+func obstacle(r provider.Run, refs []string) error {
+	ref := stumble(r, refs)
 	if ref == "" {
 		return nil
 	} else if r.Failures[ref] == "" && len(r.Failed) > 0 {
@@ -86,7 +88,7 @@ func (s *start) twice(ctx context.Context, f verify.Finding) (*verify.Rehearsal,
 	outcome, err := s.play(ctx, s.box, order, 2, nil)
 	if err != nil {
 		return nil, err
-	} else if err := outcome.Runs[0].obstacle(order); err != nil {
+	} else if err := obstacle(outcome.Runs[0], order); err != nil {
 		return nil, err
 	}
 	switch second := outcome.Runs[1]; {
@@ -107,7 +109,7 @@ func (s *start) bothOrders(ctx context.Context, f verify.Finding) (*verify.Rehea
 			probes = append(probes, reference(fact.Kind, fact.Name))
 		}
 	}
-	var runs [2]Run
+	var runs [2]provider.Run
 	var ends [2]map[string]string
 	for i, predicted := range f.Witness.Runs {
 		box, err := s.box.Fork()
@@ -125,7 +127,7 @@ func (s *start) bothOrders(ctx context.Context, f verify.Finding) (*verify.Rehea
 	}
 	for i, predicted := range f.Witness.Runs {
 		if predicted.Failed == "" {
-			if err := runs[i].obstacle(predicted.Order); err != nil {
+			if err := obstacle(runs[i], predicted.Order); err != nil {
 				return nil, fmt.Errorf("in order %d, %w", i+1, err)
 			}
 		}
@@ -135,8 +137,8 @@ func (s *start) bothOrders(ctx context.Context, f verify.Finding) (*verify.Rehea
 		case predicted.Failed == "":
 		case why != "":
 			return seen(true, "order %d succeeds, and in order %d %s fails: %s", 2-i, i+1, predicted.Failed, why), nil
-		case runs[i].stumble(predicted.Order) != "":
-			return nil, runs[i].obstacle(predicted.Order)
+		case stumble(runs[i], predicted.Order) != "":
+			return nil, obstacle(runs[i], predicted.Order)
 		default:
 			return seen(false, "%s succeeds in both orders", predicted.Failed), nil
 		}

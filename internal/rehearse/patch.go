@@ -9,6 +9,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/provider"
 	"repair/internal/sandbox"
 )
 
@@ -33,7 +34,7 @@ type Verdict struct {
 
 // trial is one rehearsal of a patch.
 type trial struct {
-	*Stage
+	*provider.Runner
 	Patch
 	Verdict
 	*replay
@@ -43,13 +44,13 @@ type trial struct {
 
 // Patch converges a box with the unpatched code, and makes two copies: one with the hot-fix, and a twin without.
 // The patched catalog has to leave the first alone, and bring the second to the same state. An error says why that could not be tried.
-func (s *Stage) Patch(ctx context.Context, p Patch) (*Verdict, error) {
+func ReplayPatch(ctx context.Context, s *provider.Runner, p Patch) (*Verdict, error) {
 	base, err := s.Fork(nil)
 	if err != nil {
 		return nil, err
 	}
 	defer base.Close()
-	t := &trial{Stage: s, Patch: p}
+	t := &trial{Runner: s, Patch: p}
 	if err := t.converge(ctx, base); err != nil {
 		return nil, err
 	}
@@ -86,11 +87,11 @@ func (s *Stage) Patch(ctx context.Context, p Patch) (*Verdict, error) {
 }
 
 func (t *trial) converge(ctx context.Context, base *sandbox.Box) error {
-	if err := t.Supply(ctx, base, aptNames(t.Before)); err != nil {
+	if err := t.Supply(ctx, base, provider.AptNames(t.Before)); err != nil {
 		return err
 	}
-	document := NewDocument(t.Before, nil, nil)
-	outcome, err := t.Apply(ctx, base, Plan{Certname: t.Before.Certname, Runs: []Document{document, document}})
+	document := provider.NewDocument(t.Before, nil, nil)
+	outcome, err := t.Apply(ctx, base, provider.Plan{Certname: t.Before.Certname, Runs: []provider.Document{document, document}})
 	if err != nil {
 		return err
 	}
@@ -107,20 +108,20 @@ func (t *trial) converge(ctx context.Context, base *sandbox.Box) error {
 }
 
 // side builds the state after or before the hot-fix, applies the patched catalog, and describes what the fix is about.
-func (t *trial) side(ctx context.Context, base *sandbox.Box, fixed bool) (run Run, state map[string]string, err error) {
+func (t *trial) side(ctx context.Context, base *sandbox.Box, fixed bool) (run provider.Run, state map[string]string, err error) {
 	box, err := base.Fork()
 	if err != nil {
 		return run, nil, err
 	}
 	defer box.Close()
-	if err := t.build(ctx, t.Stage, box, fixed); err != nil {
+	if err := t.build(ctx, t.Runner, box, fixed); err != nil {
 		return run, nil, fmt.Errorf("the state %s the hot-fix cannot be built: %w", map[bool]string{true: "after", false: "before"}[fixed], err)
 	}
-	if err := t.Supply(ctx, box, aptNames(t.After)); err != nil {
+	if err := t.Supply(ctx, box, provider.AptNames(t.After)); err != nil {
 		return run, nil, err
 	}
-	plan, patched := Plan{Certname: t.After.Certname, Probes: t.probes()}, NewDocument(t.After, nil, nil)
-	if services := t.services(t.Before, fixed); len(services.resources) > 0 {
+	plan, patched := provider.Plan{Certname: t.After.Certname, Probes: t.probes()}, provider.NewDocument(t.After, nil, nil)
+	if services := t.services(t.Before, fixed); !services.Empty() {
 		plan.Runs = append(plan.Runs, services)
 	}
 	if plan.Runs = append(plan.Runs, patched); fixed && t.Rewrites {
@@ -139,12 +140,12 @@ func (t *trial) side(ctx context.Context, base *sandbox.Box, fixed bool) (run Ru
 var needsMachine = []string{"Package", "Service", "Mount", "Exec"}
 
 // judgeFailures blames the patch for a failure of its own, and returns an error where the sandbox may be the cause.
-func (t *trial) judgeFailures(run Run, where string) error {
+func (t *trial) judgeFailures(run provider.Run, where string) error {
 	for _, ref := range run.Failed {
 		switch kind, _, _ := strings.Cut(ref, "["); {
 		case slices.Contains(t.restless, ref):
 		case slices.Contains(needsMachine, kind):
-			return fmt.Errorf("%s, %w", where, run.obstacle([]string{ref}))
+			return fmt.Errorf("%s, %w", where, obstacle(run, []string{ref}))
 		default:
 			t.Objections = append(t.Objections, fmt.Sprintf("%s, %s fails: %s", where, ref, run.Failures[ref]))
 		}
@@ -159,5 +160,5 @@ func (t *trial) judgeFailures(run Run, where string) error {
 			touched = append(touched, "Concat_file["+d.New.Text("target")+"]")
 		}
 	}
-	return run.obstacle(touched)
+	return obstacle(run, touched)
 }

@@ -1,7 +1,6 @@
 package rehearse
 
 import (
-	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -9,16 +8,16 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
-	"repair/internal/sandbox"
+	"repair/internal/provider"
 	"repair/internal/value"
 	"repair/verify"
 )
 
-func newStage(t *testing.T) *Stage {
+func newStage(t *testing.T) *provider.Runner {
 	if os.Geteuid() != 0 {
 		t.Skip("needs root, to mount overlays")
 	}
-	stage, err := Open(t.Context(), Options{Offline: true})
+	stage, err := provider.Open(t.Context(), provider.Options{Offline: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,7 +48,7 @@ func TestAWrongPatchIsCaught(t *testing.T) {
 		{Kind: diffmodel.File, Name: "/srv/wrong", Before: file("1"), After: file("2")},
 		{Kind: diffmodel.File, Name: "/srv/dropped", Before: file("1"), After: &diffmodel.State{Absent: true}},
 	}
-	verdict, err := newStage(t).Patch(t.Context(), Patch{
+	verdict, err := ReplayPatch(t.Context(), newStage(t), Patch{
 		Before: catalogWith("a = 1\n", "1", declare("File", "/srv/dropped", "content", "1")), After: catalogWith("a = 2\n", "3"),
 		Changes: changes, Captures: []string{"file /srv/right", "file /srv/wrong", "file /srv/dropped"},
 	})
@@ -76,40 +75,10 @@ func TestWitnessesAreReplayedFromTheirOwnStart(t *testing.T) {
 	for want, lacks := range map[string][]verify.Fact{
 		verify.Reproduced: {{Kind: "path", Name: dir + "/late", Property: "state", Value: "absent"}}, verify.NotReproduced: nil,
 	} {
-		got := stage.Finding(t.Context(), &catalog.Catalog{Resources: []*catalog.Resource{late, recursive}},
+		got := ReplayFinding(t.Context(), stage, &catalog.Catalog{Resources: []*catalog.Resource{late, recursive}},
 			verify.Finding{Kind: verify.Idempotence, Resources: []string{recursive.Ref()}, Witness: &verify.Witness{Lacks: lacks, Runs: runs}})
 		if got.Outcome != want {
 			t.Errorf("got %+v, want %s", got, want)
 		}
-	}
-}
-
-// Scripts stand in for apt, in the box and on the machine.
-func TestAnArchiveThatIsDownIsWaitedForOnce(t *testing.T) {
-	stage, bin := newStage(t), t.TempDir()
-	stage.offline = false
-	down := "#!/bin/sh\necho >>" + bin + "/calls; echo \"E: Failed to fetch app.deb  Temporary failure resolving 'archive.invalid'\" >&2; exit 100\n"
-	if err := os.WriteFile(bin+"/apt-get", []byte(down), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
-	box, err := stage.Fork(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer box.Close()
-	lists := sandbox.Entry{Kind: sandbox.File, Mode: 0o755, Text: "#!/bin/sh\necho \"'http://archive.invalid/app.deb' app_1_all.deb 1 sum\"\n"}
-	supply := func() error { return stage.Supply(t.Context(), box, []string{"app"}) }
-	if err := errors.Join(box.Put("/usr/local/sbin/apt-get", lists), supply(), supply()); err != nil {
-		t.Fatal(err)
-	}
-	if calls, _ := os.ReadFile(bin + "/calls"); len(calls) != 1 || !strings.Contains(strings.Join(stage.Notes, " "), "Temporary failure resolving") {
-		t.Errorf("%d downloads, and the notes %q", len(calls), stage.Notes)
-	}
-
-	asks := declare("Exec", `/usr/bin/apt-config dump | grep -qx 'Acquire::Retries "0";'`)
-	outcome, err := stage.Apply(t.Context(), box, Plan{Runs: []Document{NewDocument(&catalog.Catalog{Resources: []*catalog.Resource{asks}}, nil, nil)}})
-	if err != nil || len(outcome.Runs[0].Changed) != 1 {
-		t.Errorf("apt would wait for the network in a box: %+v, %v", outcome, err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/provider"
 	"repair/internal/sandbox"
 )
 
@@ -120,8 +121,8 @@ func stateOf(c diffmodel.Change, fixed bool) *diffmodel.State {
 }
 
 // build gives a box the state after or before the hot-fix, but for its services.
-func (r *replay) build(ctx context.Context, stage *Stage, box *sandbox.Box, fixed bool) error {
-	var things Document
+func (r *replay) build(ctx context.Context, stage *provider.Runner, box *sandbox.Box, fixed bool) error {
+	var things provider.Document
 	var wanted, unwanted []string
 	for _, c := range r.things {
 		switch state := stateOf(c, fixed); {
@@ -130,7 +131,7 @@ func (r *replay) build(ctx context.Context, stage *Stage, box *sandbox.Box, fixe
 			unwanted = append(unwanted, c.Name)
 		default:
 			parameters := parametersOf(c, state)
-			if things.declare(typeOf(string(c.Kind)), c.Name, parameters); c.Kind == diffmodel.Package && !state.Absent {
+			if things.Declare(typeOf(string(c.Kind)), c.Name, parameters); c.Kind == diffmodel.Package && !state.Absent {
 				wanted = append(wanted, strings.TrimSuffix(c.Name+"="+fmt.Sprint(parameters["ensure"]), "=present"))
 			}
 		}
@@ -140,11 +141,11 @@ func (r *replay) build(ctx context.Context, stage *Stage, box *sandbox.Box, fixe
 	} else if err := stage.Supply(ctx, box, wanted); err != nil {
 		return err
 	}
-	if len(things.resources) > 0 {
-		outcome, err := stage.Apply(ctx, box, Plan{Runs: []Document{things}})
+	if !things.Empty() {
+		outcome, err := stage.Apply(ctx, box, provider.Plan{Runs: []provider.Document{things}})
 		if err != nil {
 			return err
-		} else if err := outcome.Runs[0].obstacle(outcome.Runs[0].Failed); err != nil {
+		} else if err := obstacle(outcome.Runs[0], outcome.Runs[0].Failed); err != nil {
 			return err
 		}
 	}
@@ -217,13 +218,13 @@ func (r *replay) putPaths(box *sandbox.Box, fixed bool) error {
 }
 
 // services starts those of the unpatched code, as they were after or before the hot-fix.
-func (r *replay) services(cat *catalog.Catalog, fixed bool) Document {
-	d := Document{}
+func (r *replay) services(cat *catalog.Catalog, fixed bool) provider.Document {
+	d := provider.Document{}
 	for _, resource := range cat.Resources {
 		if resource.Type == "Service" && !slices.ContainsFunc(r.things, func(c diffmodel.Change) bool {
 			return c.Kind == diffmodel.Service && c.Name == strings.TrimSuffix(resource.Name, ".service")
 		}) {
-			d.add(resource)
+			d.Add(resource)
 		}
 	}
 	for _, c := range r.things {
@@ -234,7 +235,7 @@ func (r *replay) services(cat *catalog.Catalog, fixed bool) Document {
 					parameters[key] = attrs[attr]
 				}
 			}
-			d.declare("Service", c.Name, parameters)
+			d.Declare("Service", c.Name, parameters)
 		}
 	}
 	return d
@@ -263,3 +264,8 @@ func (r *replay) observed() (paths, tables []string) {
 	}
 	return paths, tables
 }
+
+// typeOf is Puppet's name for "package", "user", "group" or "service".
+func typeOf(kind string) string { return strings.ToUpper(kind[:1]) + kind[1:] }
+
+func reference(kind, name string) string { return typeOf(kind) + "[" + name + "]" }

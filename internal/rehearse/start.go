@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
+	"repair/internal/provider"
 	"repair/internal/sandbox"
 	"repair/verify"
 )
@@ -27,12 +28,12 @@ var resourceInLabel = regexp.MustCompile(`\b[A-Z]\w*\[.*\]`)
 
 // start is a witness's starting state in the making. The machine may be one that the catalog has converged already.
 type start struct {
-	*Stage
+	*provider.Runner
 	box   *sandbox.Box
 	cat   *catalog.Catalog
 	facts []verify.Fact
 	// services are started in the same command as the runs, since no daemon outlives one.
-	services Document
+	services provider.Document
 }
 
 func (s *start) named(kind, state string) (names []string) {
@@ -49,7 +50,7 @@ func (s *start) build(ctx context.Context, w *verify.Witness) error {
 	if err := s.Purge(ctx, s.box, s.named("package", "absent")); err != nil {
 		return err
 	}
-	if err := s.Supply(ctx, s.box, append(aptNames(s.cat), s.named("package", "present")...)); err != nil {
+	if err := s.Supply(ctx, s.box, append(provider.AptNames(s.cat), s.named("package", "present")...)); err != nil {
 		return err
 	}
 	if err := s.applyDocument(ctx, s.things(w), false); err != nil {
@@ -60,13 +61,13 @@ func (s *start) build(ctx context.Context, w *verify.Witness) error {
 			return err
 		}
 	}
-	entries := Document{files: map[string][]byte{}}
+	entries := provider.Document{}
 	for _, f := range s.facts {
 		switch r := s.cat.Resource(resourceInLabel.FindString(f.Property + " " + f.Value)); {
 		case f.Kind == "service":
 			s.declareService(f)
 		case f.Kind == "entry" && f.Value != "absent" && r != nil && slices.Contains(entryTypes, r.Type):
-			entries.add(r)
+			entries.Add(r)
 		case f.Kind == "entry" && f.Value != "absent":
 			return fmt.Errorf("no resource says how it is that %s", f.Text)
 		}
@@ -75,29 +76,27 @@ func (s *start) build(ctx context.Context, w *verify.Witness) error {
 }
 
 // things installs the packages, makes and removes the accounts, and takes the witness's entries out of files that stay.
-func (s *start) things(w *verify.Witness) Document {
-	d := Document{files: map[string][]byte{}}
+func (s *start) things(w *verify.Witness) provider.Document {
+	d := provider.Document{}
 	accounts, _ := s.box.Look("/etc/passwd", "/etc/group")
 	for kind, file := range map[string]string{"User": "/etc/passwd", "Group": "/etc/group"} {
 		for _, name := range s.named(strings.ToLower(kind), "absent") {
 			if _, exists := idOf(accounts[file].Text, name); exists {
-				d.declare(kind, name, map[string]any{"ensure": "absent"})
+				d.Declare(kind, name, map[string]any{"ensure": "absent"})
 			}
 		}
 		for _, name := range s.named(strings.ToLower(kind), "present") {
 			if _, exists := idOf(accounts[file].Text, name); !exists {
-				d.declare(kind, name, map[string]any{"ensure": "present"})
+				d.Declare(kind, name, map[string]any{"ensure": "present"})
 			}
 		}
 	}
 	for _, name := range s.named("package", "present") {
-		d.declare("Package", name, map[string]any{"ensure": "installed"})
+		d.Declare("Package", name, map[string]any{"ensure": "installed"})
 	}
 	for _, ref := range involved(w) {
 		if r := s.cat.Resource(ref); r != nil && slices.Contains(entryTypes, r.Type) && s.mayHold(r) {
-			d.add(r)
-			last := &d.resources[len(d.resources)-1]
-			last.Parameters = last.Parameters.With("ensure", "absent")
+			d.AddAbsent(r)
 		}
 	}
 	return d
@@ -114,11 +113,11 @@ func (s *start) mayHold(r *catalog.Resource) bool {
 		(r.Type != "Host" || strings.Contains(found[path].Text, r.Name))
 }
 
-func (s *start) applyDocument(ctx context.Context, d Document, strict bool) error {
-	if len(d.resources) == 0 {
+func (s *start) applyDocument(ctx context.Context, d provider.Document, strict bool) error {
+	if d.Empty() {
 		return nil
 	}
-	outcome, err := s.Apply(ctx, s.box, Plan{Runs: []Document{d}})
+	outcome, err := s.Apply(ctx, s.box, provider.Plan{Runs: []provider.Document{d}})
 	if err != nil {
 		return err
 	}
@@ -132,16 +131,9 @@ func (s *start) applyDocument(ctx context.Context, d Document, strict bool) erro
 }
 
 func (s *start) declareService(f verify.Fact) {
-	on, parameters := f.Value != "absent" && f.Value != "other", map[string]any{}
-	for _, r := range s.services.resources {
-		for _, known := range r.Parameters {
-			if r.Title == f.Name {
-				parameters[known.Key] = known.Value
-			}
-		}
-	}
+	on, parameters := f.Value != "absent" && f.Value != "other", s.services.Parameters(f.Name)
 	if parameters[map[bool]string{true: "ensure", false: "enable"}[f.Property == "running"]] = on; on {
-		s.services.declare("Service", f.Name, parameters)
+		s.services.Declare("Service", f.Name, parameters)
 	}
 }
 

@@ -152,7 +152,7 @@ const (
 	PuppetDB      CheckName = "puppetdb"
 	StandIns      CheckName = "stand_ins"
 	PuppetVersion CheckName = "puppet_version"
-	Setup         CheckName = "setup"
+	SameSetup     CheckName = "setup"
 	Rehearsed     CheckName = "rehearsed"
 )
 
@@ -160,7 +160,7 @@ var checkTitles = map[CheckName]string{
 	Compiles: "compiles", Agrees: "keeps the fix", Reaches: "fixes a twin", NoSideEffects: "no side effects",
 	Acyclic: "no cycle", Deterministic: "deterministic", Idempotent: "idempotent", Succeeds: "a run can succeed",
 	Fleet: "safe for the fleet", Modules: "modules at hand", Plugins: "agent plugins", PuppetDB: "PuppetDB at hand",
-	StandIns: "no stand-in decides", PuppetVersion: "the node's Puppet", Setup: "same set-up",
+	StandIns: "no stand-in decides", PuppetVersion: "the node's Puppet", SameSetup: "same set-up",
 }
 
 // Title is the check in a few words.

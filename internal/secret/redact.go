@@ -2,10 +2,10 @@ package secret
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
-	"repair/diffmodel"
 	"repair/internal/value"
 )
 
@@ -16,6 +16,9 @@ type Redactor struct {
 	numbers map[string]int
 	known   map[string]bool
 }
+
+// Placeholder stands for the nth secret of a recording. One secret has one number throughout.
+func Placeholder(n int) string { return fmt.Sprintf("<redacted:%d>", n) }
 
 // Mask hides the secrets in a text that is about to be shown. It keeps the number of lines.
 func Mask(text string) string {
@@ -35,7 +38,7 @@ func (r *Redactor) Placeholder(secret string) string {
 	if r.numbers[secret] == 0 {
 		r.numbers[secret] = len(r.numbers) + 1
 	}
-	return diffmodel.Placeholder(r.numbers[secret])
+	return Placeholder(r.numbers[secret])
 }
 
 // Learn is Placeholder for a secret that is to be hidden wherever it turns up. A plain word is not: with

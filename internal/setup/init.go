@@ -34,19 +34,6 @@ type Request struct {
 	Ask func(question, usual string) string
 }
 
-// Outcome is what Init found.
-type Outcome struct {
-	File string `json:"file"`
-	// Added are the settings that the file did not have.
-	Added []string `json:"added"`
-	// Own are those that a repo may not hold, and that belong into the user's configuration.
-	Own       []string `json:"own"`
-	Node      string   `json:"node"`
-	Resources int      `json:"resources"`
-	// Notes say what was stood in for, and what still needs a person.
-	Notes []string `json:"notes"`
-}
-
 // survey is one run of Init.
 type survey struct {
 	*repo
@@ -60,7 +47,7 @@ type survey struct {
 
 // Init works out a repo's settings, and adds them to its file once a node has compiled with them.
 // With an error nothing is written, and the outcome has what was found so far.
-func Init(ctx context.Context, pool *puppet.Pool, request Request) (*Outcome, error) {
+func Init(ctx context.Context, pool *puppet.Pool, request Request) (*report.Setup, error) {
 	s, err := newSurvey(ctx, pool, request)
 	if err != nil {
 		return nil, err
@@ -159,8 +146,8 @@ func (s *survey) relax(compiled *catalog.Catalog, err error) (*catalog.Catalog, 
 }
 
 // outcome sorts the settings by the file that may hold them.
-func (s *survey) outcome() *Outcome {
-	outcome := &Outcome{File: filepath.Join(s.code.Dir, config.RepoFile), Added: []string{}, Own: []string{}, Node: s.node.Certname}
+func (s *survey) outcome() *report.Setup {
+	outcome := &report.Setup{File: filepath.Join(s.code.Dir, config.RepoFile), Added: []string{}, Own: []string{}, Node: s.node.Certname}
 	outcome.Notes = append([]string{}, s.notes...)
 	for _, line := range s.Flags.Over(s.found).Lines() {
 		line = strings.Replace(line, " "+s.code.Checkout+"/", " ", 1)

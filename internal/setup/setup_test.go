@@ -11,6 +11,7 @@ import (
 	"repair/internal/config"
 	"repair/internal/puppet"
 	"repair/internal/puppet/puppettest"
+	"repair/internal/report"
 	"repair/internal/value"
 	"repair/internal/worktree/gittest"
 )
@@ -56,7 +57,7 @@ func userHas(t *testing.T, settings string) {
 	t.Setenv("REPAIR_CONFIG", filepath.Join(puppettest.Repo(t, files{"config": settings}), "config"))
 }
 
-func initIn(t *testing.T, dir string, ask func(question, usual string) string) (*Outcome, error) {
+func initIn(t *testing.T, dir string, ask func(question, usual string) string) (*report.Setup, error) {
 	node := puppettest.Node()
 	return Init(t.Context(), puppettest.Pool(t), Request{Repo: dir, Recorded: &node, Ask: ask})
 }

@@ -64,7 +64,7 @@ func (t *Tree) Apply(ops []Op) (*Tree, error) {
 		editor.Replace(document)
 		keep(path)(editor.Bytes())
 	}
-	return t.with(d.whole), errors.Join(problems...)
+	return t.With(d.whole), errors.Join(problems...)
 }
 
 func key(file string, parts []any) string { return fmt.Sprintf("%s %#v", file, parts) }

@@ -17,8 +17,8 @@ import (
 
 // Parser is Puppet's own parsers.
 type Parser interface {
-	Manifest(ctx context.Context, text []byte) (*manifest.File, error)
-	YAML(ctx context.Context, text []byte) (*hiera.Document, error)
+	manifest.Parser
+	hiera.Parser
 }
 
 // Tree is a repo with some of its files replaced. It is not safe for concurrent use.
@@ -50,8 +50,8 @@ func Open(ctx context.Context, dir string, parser Parser, readOnly func(path str
 	}}
 }
 
-// with returns the tree with these files in place of its own.
-func (t *Tree) with(overlay source.Overlay) *Tree {
+// With returns the tree with these files in place of its own.
+func (t *Tree) With(overlay source.Overlay) *Tree {
 	merged := source.Overlay{}
 	maps.Copy(merged, t.Overlay)
 	maps.Copy(merged, overlay)
@@ -132,7 +132,7 @@ func (t *Tree) Manifest(path string) *manifest.File {
 	if !strings.HasSuffix(path, ".pp") || !t.Writable(path) {
 		return nil
 	}
-	return open(t, path, func(text []byte) (*manifest.File, error) { return t.parser.Manifest(t.ctx, text) })
+	return open(t, path, func(text []byte) (*manifest.File, error) { return manifest.Parse(t.ctx, t.parser, text) })
 }
 
 // Template opens a template that may be edited, or returns nil.
@@ -147,7 +147,7 @@ func (t *Tree) Template(path string, flavor template.Flavor) *template.File {
 func (t *Tree) Parse(text string) *hiera.Document {
 	result, known := t.parsed[text]
 	if !known {
-		result.file, result.err = t.parser.YAML(t.ctx, []byte(text))
+		result.file, result.err = hiera.Parse(t.ctx, t.parser, []byte(text))
 		t.parsed[text] = result
 	}
 	document, _ := result.file.(*hiera.Document)
@@ -173,6 +173,6 @@ func (t *Tree) Data(path string) *hiera.Document {
 		if len(text) == 0 && strings.HasSuffix(path, ".json") {
 			return hiera.OpenJSON(nil)
 		}
-		return t.parser.YAML(t.ctx, text)
+		return hiera.Parse(t.ctx, t.parser, text)
 	})
 }

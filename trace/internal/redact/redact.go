@@ -83,7 +83,7 @@ func (r *redactor) typed(line string) string {
 	line = r.Command(line)
 	var words []string
 	for word := range r.words {
-		if strings.Contains(line, word) && !strings.Contains(diffmodel.Placeholder(0), word) {
+		if strings.Contains(line, word) && !strings.Contains(secret.Placeholder(0), word) {
 			words = append(words, word)
 		}
 	}

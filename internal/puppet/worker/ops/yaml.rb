@@ -1,11 +1,9 @@
 # frozen_string_literal: true
 
 module Repair
-  # Measures YAML as it streams by, before anything expands it. internal/hiera states the same limits.
+  # Measures YAML as it streams by, before anything expands it.
   class DataLimits < Psych::Handler
-    MAX_BYTES = 4 << 20
-    MAX_DEPTH = 100
-    MAX_VALUES = 500_000
+    MAX_BYTES, MAX_DEPTH, MAX_VALUES = ENV.fetch('REPAIR_DATA_LIMITS').split.map(&:to_i)
     # A long string counts as one value for each so many bytes.
     BYTES_PER_VALUE = 64
     BOM = "\uFEFF"

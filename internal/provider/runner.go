@@ -1,5 +1,5 @@
-// Package rehearse runs real Puppet in a sandbox, to see whether a finding shows and whether a patch does what was proved of it.
-package rehearse
+// Package provider has real Puppet apply resources in a sandbox, and tells what their providers did.
+package provider
 
 import (
 	"cmp"
@@ -37,21 +37,21 @@ type Options struct {
 	Offline bool
 }
 
-// Stage is a sandbox in which Puppet can run. It serves one goroutine at a time.
-type Stage struct {
+// Runner is a sandbox in which Puppet can run. It serves one goroutine at a time.
+type Runner struct {
 	*sandbox.Sandbox
 	modules []string
 	// offline is also set once the archive has not answered.
 	offline bool
 }
 
-// Open sets a stage up. Its error says why that cannot be done here.
-func Open(ctx context.Context, o Options) (*Stage, error) {
+// Open sets a runner up. Its error says why that cannot be done here.
+func Open(ctx context.Context, o Options) (*Runner, error) {
 	s, err := sandbox.New(ctx, sandbox.Options{Root: o.Root, Share: o.Modules, Limits: sandbox.Limits{Time: o.Timeout}})
 	if err != nil {
 		return nil, err
 	}
-	return &Stage{s, o.Modules, o.Offline}, nil
+	return &Runner{s, o.Modules, o.Offline}, nil
 }
 
 // Plan is some runs of Puppet in a row. Daemons live from the first to the last.
@@ -84,7 +84,7 @@ exec "$(PATH=/opt/puppetlabs/puppet/bin:$PATH command -v ruby)" -W0 "$1/apply.rb
 const aptSettings = "Acquire::Retries \"0\";\n"
 
 // Apply carries a plan out in a box. A resource that fails is no error.
-func (s *Stage) Apply(ctx context.Context, box *sandbox.Box, plan Plan) (*Outcome, error) {
+func (s *Runner) Apply(ctx context.Context, box *sandbox.Box, plan Plan) (*Outcome, error) {
 	runs := [][]resource{}
 	faults := []error{box.WriteFile(Workspace+"/apt.conf", []byte(aptSettings))}
 	for _, document := range plan.Runs {
@@ -159,7 +159,7 @@ func readAnswers(text string, documents []Document) (*Outcome, error) {
 }
 
 // shell runs a script in a box, and fails unless that succeeds.
-func (s *Stage) shell(ctx context.Context, box *sandbox.Box, script string, args ...string) (string, error) {
+func (s *Runner) shell(ctx context.Context, box *sandbox.Box, script string, args ...string) (string, error) {
 	result, err := box.Run(ctx, sandbox.Command{
 		Argv: append([]string{"/bin/sh", "-ec", script, "sh"}, args...), Env: []string{"DEBIAN_FRONTEND=noninteractive"}, Time: runTimeouts * s.Time,
 	})

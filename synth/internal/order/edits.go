@@ -1,7 +1,7 @@
-package audit
+// Package order writes down that one resource goes before another.
+package order
 
 import (
-	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -10,70 +10,44 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/manifest"
 	"repair/internal/source"
-	"repair/verify"
+	"repair/synth/internal/code"
 )
 
-// edit is one way of writing an order down.
-type edit struct {
-	title   string
-	overlay source.Overlay
+// Edit is one way of writing an order down.
+type Edit struct {
+	Title   string
+	Overlay source.Overlay
 }
 
-// writer works out the edits for one draft.
+// writer works out the edits for one state of the code.
 type writer struct {
-	*fixer
-	*draft
-	open func(path string) *manifest.File
+	tree    *code.Tree
+	catalog *catalog.Catalog
+	// main is the manifest, where the code is a single one.
+	main string
 }
 
-// edits lists ways to bring about an ordering, those in the code's own style first.
-// Each first tries to cover all that wait for the same resource.
-func (x *fixer) edits(ctx context.Context, from *draft, ordering verify.Ordering) []edit {
-	w := writer{x, from, func(path string) *manifest.File { return x.parse(ctx, from.overlay, path) }}
-	first, then := from.catalog.Resource(ordering.First), from.catalog.Resource(ordering.Then)
-	if first == nil || then == nil {
-		return nil
-	}
-	waiting := []*catalog.Resource{then}
-	for _, f := range from.report.Findings {
-		if len(f.Orderings) > 0 && f.Orderings[0].First == ordering.First {
-			if other := from.catalog.Resource(f.Orderings[0].Then); other != nil && !slices.Contains(waiting, other) {
-				waiting = append(waiting, other)
-			}
-		}
-	}
+// Edits lists ways to put first before the first of waiting, those in the code's own style first.
+// Each is tried for all of waiting before it is tried for that one alone.
+func Edits(tree *code.Tree, compiled *catalog.Catalog, main string, first *catalog.Resource, waiting []*catalog.Resource) []Edit {
+	w := writer{tree, compiled, main}
+	then := waiting[0]
 	edits := w.containments(first, then)
 	for _, targets := range [][]*catalog.Resource{waiting, {then}}[max(0, 2-len(waiting)):] {
-		ways := []edit{w.requirement(first, targets), w.arrow(first, targets)}
+		ways := []Edit{w.requirement(first, targets), w.arrow(first, targets)}
 		if w.prefersArrows(then) {
 			slices.Reverse(ways)
 		}
 		edits = append(edits, ways...)
 	}
 	edits = append(edits, w.precedence(first, then))
-	return slices.DeleteFunc(edits, func(e edit) bool { return len(e.overlay) == 0 })
-}
-
-// parse returns nil for a file that is not the repo's own, such as one that the Puppetfile installs.
-func (x *fixer) parse(ctx context.Context, overlay source.Overlay, path string) *manifest.File {
-	if x.readOnly(path) {
-		return nil
-	}
-	text := x.read(overlay, path)
-	file, known := x.parsed[string(text)]
-	if !known && text != nil {
-		if file, _ = x.pool.Manifest(ctx, text); x.parsed == nil {
-			x.parsed = map[string]*manifest.File{}
-		}
-		x.parsed[string(text)] = file
-	}
-	return file
+	return slices.DeleteFunc(edits, func(e Edit) bool { return len(e.Overlay) == 0 })
 }
 
 // declaration finds where a resource is written, or else the instance of a define or the class that holds it.
 func (w writer) declaration(r *catalog.Resource) (*catalog.Resource, *manifest.Body) {
 	for _, r := range w.ancestry(r) {
-		if file := w.open(r.File); file != nil {
+		if file := w.tree.Manifest(r.File); file != nil {
 			if body := file.BodyOnLine(r.Line, r.Type, r.Title); body != nil {
 				return r, body
 			}
@@ -117,19 +91,19 @@ type changes map[string]*manifest.Editor
 
 func (w writer) editor(c changes, path string) *manifest.Editor {
 	if c[path] == nil {
-		c[path] = w.open(path).Edit()
+		c[path] = w.tree.Manifest(path).Edit()
 	}
 	return c[path]
 }
 
-func (c changes) finish(title string) edit {
-	e := edit{title: title, overlay: source.Overlay{}}
+func (c changes) finish(title string) Edit {
+	e := Edit{Title: title, Overlay: source.Overlay{}}
 	for path, editor := range c {
 		text, err := editor.Bytes()
 		if err != nil {
-			return edit{}
+			return Edit{}
 		}
-		e.overlay[path] = text
+		e.Overlay[path] = text
 	}
 	return e
 }
@@ -141,22 +115,22 @@ func some(resources []*catalog.Resource) string {
 	return fmt.Sprintf("%s and %d more", resources[0].Ref(), len(resources)-1)
 }
 
-func (w writer) requirement(first *catalog.Resource, targets []*catalog.Resource) edit {
+func (w writer) requirement(first *catalog.Resource, targets []*catalog.Resource) Edit {
 	c, needed := changes{}, w.nameable(first, targets[0])
 	for _, then := range targets {
 		holder, body := w.declaration(then)
 		if body == nil {
-			return edit{}
+			return Edit{}
 		}
 		w.editor(c, holder.File).ExtendAttribute(body, "require", reference(needed))
 	}
 	return c.finish(fmt.Sprintf("Have %s require %s", some(targets), needed.Ref()))
 }
 
-func (w writer) precedence(first, then *catalog.Resource) edit {
+func (w writer) precedence(first, then *catalog.Resource) Edit {
 	holder, body := w.declaration(first)
 	if body == nil {
-		return edit{}
+		return Edit{}
 	}
 	c, later := changes{}, w.nameable(then, first)
 	w.editor(c, holder.File).ExtendAttribute(body, "before", reference(later))
@@ -164,25 +138,25 @@ func (w writer) precedence(first, then *catalog.Resource) edit {
 }
 
 // arrow writes a chain after the outermost declaration of the later resource, which is evaluated once and only if that exists.
-func (w writer) arrow(first *catalog.Resource, targets []*catalog.Resource) edit {
+func (w writer) arrow(first *catalog.Resource, targets []*catalog.Resource) Edit {
 	c, needed := changes{}, w.nameable(first, targets[0])
 	for _, then := range targets {
-		code := reference(needed).String() + " -> " + reference(w.nameable(then, first)).String()
+		chain := reference(needed).String() + " -> " + reference(w.nameable(then, first)).String()
 		holder, body := w.declaration(then)
 		for _, outer := range w.ancestry(holder) {
 			if body != nil && body.Definition != nil && body.Definition.Kind == manifest.Define {
 				holder, body = w.declaration(outer)
 			}
 		}
-		switch top := w.open(w.code.Manifest); {
+		switch top := w.tree.Manifest(w.main); {
 		case body != nil && !body.InLambda:
-			w.editor(c, holder.File).StatementAfter(body, code)
+			w.editor(c, holder.File).StatementAfter(body, chain)
 		case body != nil && body.Definition != nil:
-			w.editor(c, holder.File).StatementIn(body.Definition, code)
+			w.editor(c, holder.File).StatementIn(body.Definition, chain)
 		case top != nil:
-			w.editor(c, w.code.Manifest).StatementIn(top.Definitions()[0], code)
+			w.editor(c, w.main).StatementIn(top.Definitions()[0], chain)
 		default:
-			return edit{}
+			return Edit{}
 		}
 	}
 	return c.finish(fmt.Sprintf("Chain %s before %s", needed.Ref(), some(targets)))
@@ -198,6 +172,6 @@ func (w writer) prefersArrows(r *catalog.Resource) bool {
 	if holder == nil {
 		return true
 	}
-	text := w.read(w.overlay, holder.File)
+	text := w.tree.Read(holder.File)
 	return len(arrows.FindAll(text, -1)) > len(metaparameters.FindAll(text, -1))
 }

@@ -1,4 +1,4 @@
-package rehearse
+package provider
 
 import (
 	"cmp"
@@ -41,7 +41,8 @@ func NewDocument(cat *catalog.Catalog, keep func(*catalog.Resource) bool, order 
 	for _, r := range cat.Resources {
 		if r.Native && r.Type != "Schedule" && (keep == nil || keep(r) || r.Type == "Concat_fragment") {
 			index[r.Ref()] = len(d.resources)
-			if d.add(r); r.Type == "File" || r.Type == "Concat_file" || r.Type == "Tidy" && d.paths[r.Name] == "" {
+			d.Add(r)
+			if r.Type == "File" || r.Type == "Concat_file" || r.Type == "Tidy" && d.paths[r.Name] == "" {
 				d.paths[r.Name] = r.Ref()
 			}
 		}
@@ -73,7 +74,8 @@ func NewDocument(cat *catalog.Catalog, keep func(*catalog.Resource) bool, order 
 
 func rank(r resource) int { return slices.Index([]bool{r.Type == "Whit", true}, true) }
 
-func (d *Document) add(r *catalog.Resource) {
+// Add adds a resource of a catalog, without its relationships.
+func (d *Document) Add(r *catalog.Resource) {
 	params := slices.DeleteFunc(append(value.Hash{}, r.Params...), func(e value.Entry) bool { return slices.Contains(dropped, e.Key) })
 	if r.Type == "File" || r.Type == "Concat_file" {
 		params = params.With("backup", false)
@@ -86,6 +88,9 @@ func (d *Document) add(r *catalog.Resource) {
 
 // serve returns a path in the box that has the content.
 func (d *Document) serve(c *catalog.Content) string {
+	if d.files == nil {
+		d.files = map[string][]byte{}
+	}
 	served := fmt.Sprintf("%s/files/%x", Workspace, sha256.Sum256(append([]byte(c.Digest), c.Bytes...)))
 	if c.Tree == nil {
 		d.files[served] = c.Bytes
@@ -110,8 +115,8 @@ func (d Document) owner(ref string) string {
 	return ref
 }
 
-// declare adds a resource that no code has.
-func (d *Document) declare(kind, title string, parameters map[string]any) {
+// Declare adds a resource that no code has.
+func (d *Document) Declare(kind, title string, parameters map[string]any) {
 	r := resource{kind, title, value.Hash{}}
 	for _, key := range slices.Sorted(maps.Keys(parameters)) {
 		r.Parameters = append(r.Parameters, value.Entry{Key: key, Value: parameters[key]})
@@ -120,7 +125,25 @@ func (d *Document) declare(kind, title string, parameters map[string]any) {
 	d.resources = append(d.resources, r)
 }
 
-// typeOf is Puppet's name for "package", "user", "group" or "service".
-func typeOf(kind string) string { return strings.ToUpper(kind[:1]) + kind[1:] }
+// Empty is whether the document has no resource.
+func (d Document) Empty() bool { return len(d.resources) == 0 }
 
-func reference(kind, name string) string { return typeOf(kind) + "[" + name + "]" }
+// AddAbsent adds a resource of a catalog, with ensure => absent.
+func (d *Document) AddAbsent(r *catalog.Resource) {
+	d.Add(r)
+	last := &d.resources[len(d.resources)-1]
+	last.Parameters = last.Parameters.With("ensure", "absent")
+}
+
+// Parameters returns those of the resource with this title, or an empty map.
+func (d Document) Parameters(title string) map[string]any {
+	parameters := map[string]any{}
+	for _, r := range d.resources {
+		for _, known := range r.Parameters {
+			if r.Title == title {
+				parameters[known.Key] = known.Value
+			}
+		}
+	}
+	return parameters
+}

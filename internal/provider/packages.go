@@ -1,4 +1,4 @@
-package rehearse
+package provider
 
 import (
 	"cmp"
@@ -36,7 +36,8 @@ func AptName(r *catalog.Resource) string {
 	return name
 }
 
-func aptNames(catalogs ...*catalog.Catalog) (names []string) {
+// AptNames lists what apt has to install for some catalogs.
+func AptNames(catalogs ...*catalog.Catalog) (names []string) {
 	for _, cat := range catalogs {
 		for _, r := range cat.Resources {
 			if name := AptName(r); name != "" && !slices.Contains(names, name) {
@@ -57,7 +58,7 @@ var listedFile = regexp.MustCompile(`(?m)^'(\w+)[^']*' (\w[\w.+-]*)_([\w.+~%-]+)
 
 // Supply puts the packages that a box lacks into its apt cache, since it has no network. This machine's apt downloads
 // them to a temporary folder. What cannot be had is left for the run to report, and an archive that does not answer is asked once.
-func (s *Stage) Supply(ctx context.Context, box *sandbox.Box, names []string) error {
+func (s *Runner) Supply(ctx context.Context, box *sandbox.Box, names []string) error {
 	if len(names) == 0 || s.offline {
 		return nil
 	}
@@ -96,7 +97,7 @@ func (s *Stage) Supply(ctx context.Context, box *sandbox.Box, names []string) er
 var noAnswer = regexp.MustCompile(`(?:Could not (?:connect|resolve)|Temporary failure resolving|Unable to connect|Cannot initiate|Connection (?:failed|timed out)).*`)
 
 // download fetches packages into a folder. If the archive is out of reach, it says why.
-func (s *Stage) download(ctx context.Context, dir string, wanted []string) (why string) {
+func (s *Runner) download(ctx context.Context, dir string, wanted []string) (why string) {
 	limit := runTimeouts * s.Time
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -122,7 +123,7 @@ if apt-get -s purge $installed | grep -Eq '^Purg (puppet|openvox)'; then echo "P
 apt-get purge -qq -y --allow-change-held-packages $installed`
 
 // Purge removes packages from a box, with their configuration, as if they had never been there.
-func (s *Stage) Purge(ctx context.Context, box *sandbox.Box, names []string) error {
+func (s *Runner) Purge(ctx context.Context, box *sandbox.Box, names []string) error {
 	if names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !packageName.MatchString(name) }); len(names) == 0 {
 		return nil
 	}

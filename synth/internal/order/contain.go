@@ -1,4 +1,4 @@
-package audit
+package order
 
 import (
 	"fmt"
@@ -24,7 +24,7 @@ type inclusion struct {
 var includeStatement = regexp.MustCompile(`(?m)(?:^|[{;])[ \t]*(include)[ \t(]+((?:['"]?[\w:]+['"]?[ \t]*,?[ \t]*)+)`)
 
 // containments turn `include` into `contain` where a wrapper class is ordered and lets one of the resources escape.
-func (w writer) containments(first, then *catalog.Resource) []edit {
+func (w writer) containments(first, then *catalog.Resource) []Edit {
 	statements := w.inclusions()
 	early, late := w.escapes(statements, first, nil), w.escapes(statements, then, nil)
 	chains := slices.Concat(early, late)
@@ -33,7 +33,7 @@ func (w writer) containments(first, then *catalog.Resource) []edit {
 			chains = append(chains, slices.Concat(a, b))
 		}
 	}
-	var edits []edit
+	var edits []Edit
 	for _, chain := range chains[:min(len(chains), maxIncludes)] {
 		splices, titles := map[string][]source.Edit{}, []string{}
 		for _, in := range chain {
@@ -42,9 +42,9 @@ func (w writer) containments(first, then *catalog.Resource) []edit {
 				titles = append(titles, fmt.Sprintf("%s contain %s", strings.ToLower(in.includer.Title), strings.Join(in.included, ", ")))
 			}
 		}
-		e := edit{title: "Have " + strings.Join(titles, ", and "), overlay: source.Overlay{}}
+		e := Edit{Title: "Have " + strings.Join(titles, ", and "), Overlay: source.Overlay{}}
 		for file, changes := range splices {
-			e.overlay[file], _ = source.Splice(w.read(w.overlay, file), changes)
+			e.Overlay[file], _ = source.Splice(w.tree.Read(file), changes)
 		}
 		edits = append(edits, e)
 	}
@@ -85,13 +85,13 @@ func (w writer) inclusions() []inclusion {
 		}
 	}
 	var found []inclusion
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(append([]string{w.code.Manifest}, w.catalog.Read...)))) {
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(append([]string{w.main}, w.catalog.Read...)))) {
 		if !strings.HasSuffix(path, ".pp") {
 			continue
 		}
-		text := w.read(w.overlay, path)
+		text := w.tree.Read(path)
 		for _, at := range includeStatement.FindAllSubmatchIndex(text, -1) {
-			file := w.open(path)
+			file := w.tree.Manifest(path)
 			if file == nil {
 				break
 			}
