@@ -24,7 +24,7 @@ lint:
 
 # Rewrites the expected screens and the examples' expected output. Read the diff before you commit it.
 goldens:
-	go test ./tui ./internal/page ./internal/audit ./synth ./examples -update
+	go test ./tui ./engine/render ./engine/audit ./synth ./examples -update
 
 picture: build
 	@scripts/install run

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"repair/internal/catalog"
-	"repair/internal/equivalence"
+	"repair/internal/conffile"
 )
 
 // Agreement is how a patched catalog stands to a hot-fix.
@@ -80,7 +80,7 @@ func (t *Target) outcome(c Change, gaps []Gap, in *index) Outcome {
 	rewritten, assumed := want.text, []string(nil)
 	for _, gap := range gaps {
 		if gap.Attribute == "content" && gap.Blocked == "" && (in.writesAllOf(c.Name) || !gap.Reverts) {
-			if assumptions, ok := equivalence.Assumptions(c.Name, want.before, want.text, gap.Have); ok {
+			if assumptions, ok := conffile.Assumptions(c.Name, want.before, want.text, gap.Have); ok {
 				rewritten, assumed = gap.Have, assumptions
 				continue
 			}

@@ -8,8 +8,8 @@ import (
 	. "repair/diffmodel" //nolint:revive,staticcheck // the table reads better without the prefix
 	"repair/internal/catalog"
 	"repair/internal/puppet"
-	"repair/internal/puppet/puppettest"
 	"repair/internal/source"
+	"repair/internal/testutil/puppettest"
 )
 
 func compiler(t *testing.T) func(manifest string) *catalog.Catalog {

@@ -9,8 +9,8 @@ import (
 	"pgregory.net/rapid"
 
 	"repair/internal/catalog"
-	"repair/internal/overlaytest"
-	"repair/internal/splice/splicetest"
+	"repair/internal/testutil/generate"
+	"repair/internal/testutil/overlaytest"
 	"repair/internal/value"
 )
 
@@ -20,8 +20,8 @@ type editing struct {
 }
 
 func drawEditing(t *rapid.T) editing {
-	pick := func(choices ...any) any { return splicetest.Pick(t, choices...) }
-	e := editing{text: splicetest.Chain(t, 6, "a = 1\n", "b = 1\n", "b=2\n", "# c = 1\n", "  d = 1\n", "[s]\n", "[t]\n", "\n")}
+	pick := func(choices ...any) any { return generate.Pick(t, choices...) }
+	e := editing{text: generate.Chain(t, 6, "a = 1\n", "b = 1\n", "b=2\n", "# c = 1\n", "  d = 1\n", "[s]\n", "[t]\n", "\n")}
 	// A repeated section is no input that the type defines.
 	for _, header := range []string{"[s]\n", "[t]\n"} {
 		before, after, _ := strings.Cut(e.text, header)
@@ -33,7 +33,7 @@ func drawEditing(t *rapid.T) editing {
 		{Key: "line", Value: pick("a = 1", "a = 2", "e = 1")}, {Key: "match", Value: pick(nil, "^a ", "^b", "^z")}, {Key: "after", Value: pick(nil, nil, `^\[s`, "^z")},
 		{Key: "ensure", Value: pick(nil, nil, "absent")}, {Key: "multiple", Value: pick(nil, true)}, {Key: "append_on_no_match", Value: pick(nil, nil, false)},
 	}}
-	if splicetest.Below(t, 2) == 0 {
+	if generate.Below(t, 2) == 0 {
 		e.resource = &catalog.Resource{Type: "Ini_setting", Params: value.Hash{
 			{Key: "section", Value: pick("", "s", "t")}, {Key: "setting", Value: pick("a", "b", "c", "e")}, {Key: "value", Value: pick("1", "2")},
 			{Key: "ensure", Value: pick("present", "present", "absent")},
@@ -47,7 +47,7 @@ func TestPredictionsAgreeWithPuppet(t *testing.T) {
 	machine := overlaytest.Start(t)
 	machine.Must("mkdir -p /srv/edit")
 	var manifest strings.Builder
-	edits := splicetest.Examples(200, drawEditing)
+	edits := generate.Examples(200, drawEditing)
 	for i, e := range edits {
 		if err := os.WriteFile(machine.Path(fmt.Sprintf("/srv/edit/%d", i)), []byte(e.text), 0o644); err != nil {
 			t.Fatal(err)

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
-	"repair/internal/hunk"
+	"repair/internal/diff"
 	"repair/internal/value"
 )
 
@@ -60,7 +60,7 @@ func LooseLines(differences []catalog.Difference, ref string) []string {
 	var lines []string
 	for _, d := range differences {
 		if d.Ref == ref && slices.Contains(d.Params, "content") && d.Old.Content != nil && d.New.Content != nil {
-			removed, _ := hunk.Changed(string(d.Old.Content.Bytes), string(d.New.Content.Bytes))
+			removed, _ := diff.Changed(string(d.Old.Content.Bytes), string(d.New.Content.Bytes))
 			lines = append(append(lines, ""), removed...)
 		}
 	}
@@ -70,7 +70,7 @@ func LooseLines(differences []catalog.Difference, ref string) []string {
 // OnlyIn is whether a compiled text differs from the real one in nothing but secrets and loose lines.
 // What is loose may stand for any number of lines.
 func OnlyIn(actual, compiled string, loose []string) bool {
-	realOnly, compiledOnly := hunk.Changed(actual, compiled)
+	realOnly, compiledOnly := diff.Changed(actual, compiled)
 	for _, line := range compiledOnly {
 		at := slices.IndexFunc(realOnly, func(other string) bool { return Alike(other, line) })
 		switch {

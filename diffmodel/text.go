@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
-	"repair/internal/hunk"
+	"repair/internal/diff"
 )
 
 // wantedText is the content that a patched catalog has to give a changed file.
@@ -34,7 +34,7 @@ func (t *Target) wantText(c Change) wantedText {
 	r := t.base.files[cmp.Or(c.From, c.Name)]
 	managed := r != nil && r.Content != nil && r.Content.Unknown == "" && r.Flag("replace", true)
 	if !managed || !hasBefore {
-		if _, added := hunk.Changed(want.before, want.text); slices.ContainsFunc(added, placeholders.MatchString) {
+		if _, added := diff.Changed(want.before, want.text); slices.ContainsFunc(added, placeholders.MatchString) {
 			want.blocked = "a new or changed line holds a secret, which is never written to the code"
 		}
 		want.fixed = want.text
@@ -43,9 +43,9 @@ func (t *Target) wantText(c Change) wantedText {
 	compiled := string(r.Content.Bytes)
 	want.restoreSecrets(compiled)
 	want.fixed = want.text
-	_, want.unsteady = hunk.Changed(want.before, compiled)
+	_, want.unsteady = diff.Changed(want.before, compiled)
 	// The repo may be ahead of the machine. What it changed elsewhere in the file is not the operator's to undo.
-	if merged, ok := hunk.Merge(hunk.Lines(want.before), hunk.Lines(want.text), hunk.Lines(compiled)); ok && want.text != compiled {
+	if merged, ok := diff.Merge(diff.Lines(want.before), diff.Lines(want.text), diff.Lines(compiled)); ok && want.text != compiled {
 		want.text = strings.Join(merged, "")
 		if OnlyIn(want.before, compiled, LooseLines(t.baseline.StoodIn, r.Ref())) {
 			want.fixed = want.text
@@ -53,11 +53,11 @@ func (t *Target) wantText(c Change) wantedText {
 	}
 	for _, d := range t.baseline.Volatile {
 		if d.Ref == r.Ref() && d.Old != nil && d.New != nil && d.Old.Content != nil && d.New.Content != nil {
-			first, second := hunk.Changed(string(d.Old.Content.Bytes), string(d.New.Content.Bytes))
+			first, second := diff.Changed(string(d.Old.Content.Bytes), string(d.New.Content.Bytes))
 			want.unsteady = slices.Concat(want.unsteady, first, second)
 		}
 	}
-	kept := hunk.Lines(want.text)
+	kept := diff.Lines(want.text)
 	want.unsteady = slices.DeleteFunc(want.unsteady, func(line string) bool { return !slices.Contains(kept, line) })
 	lostToken := slices.ContainsFunc(sensitiveTokens.FindAllString(compiled, -1), func(token string) bool { return !strings.Contains(want.text, token) })
 	if placeholders.MatchString(want.text) || lostToken {
@@ -69,7 +69,7 @@ func (t *Target) wantText(c Change) wantedText {
 // restoreSecrets makes the recorded texts spell their secrets as the catalog does. The recording has placeholders
 // for some that the catalog holds in clear, and the catalog has tokens for some that the recording holds in clear.
 func (w *wantedText) restoreSecrets(compiled string) {
-	recorded, rendered := hunk.Changed(w.before, compiled)
+	recorded, rendered := diff.Changed(w.before, compiled)
 	var pairs []string
 	for _, mine := range recorded {
 		for i, theirs := range rendered {
@@ -106,7 +106,7 @@ func (w wantedText) steadied(compiled string) string {
 	if len(w.unsteady) == 0 {
 		return compiled
 	}
-	lines, wanted := hunk.Lines(compiled), hunk.Lines(w.text)
+	lines, wanted := diff.Lines(compiled), diff.Lines(w.text)
 	for i, line := range lines {
 		for _, unsteady := range w.unsteady {
 			if !slices.Contains(wanted, line) && numbers.ReplaceAllString(line, "0") == numbers.ReplaceAllString(unsteady, "0") {
@@ -119,7 +119,7 @@ func (w wantedText) steadied(compiled string) string {
 
 // beyondEntries returns a changed line of a file of entries that belongs to none of the changed entries.
 func beyondEntries(before, after string, entries []Change) string {
-	removed, added := hunk.Changed(before, after)
+	removed, added := diff.Changed(before, after)
 	for _, line := range slices.Concat(removed, added) {
 		line = strings.TrimSpace(line)
 		belongs := slices.ContainsFunc(entries, func(c Change) bool {

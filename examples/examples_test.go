@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/tools/txtar"
 
-	"repair/internal/golden"
+	"repair/internal/testutil/golden"
 )
 
 const nobody = 65534

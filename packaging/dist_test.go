@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"repair/internal/overlaytest"
+	"repair/internal/testutil/overlaytest"
 )
 
 const asNobody = "cd /tmp; setpriv --reuid=65534 --regid=65534 --clear-groups env HOME=/tmp "

@@ -10,7 +10,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
-	"repair/internal/equivalence"
+	"repair/internal/conffile"
 	"repair/internal/secret"
 	"repair/synth/internal/propose"
 )
@@ -59,7 +59,7 @@ func (r *round) candidate(ctx context.Context, p *plan) (Candidate, error) {
 	}
 	for _, outcome := range r.target.Check(p.catalog).Outcomes {
 		if e := outcome.Equivalent; e != nil && slices.Contains(p.changes, outcome.Change) {
-			for _, comment := range equivalence.AddedComments(string(e.Rewritten), string(e.Fixed)) {
+			for _, comment := range conffile.AddedComments(string(e.Rewritten), string(e.Fixed)) {
 				c.Comments = append(c.Comments, secret.Mask(comment))
 			}
 		}

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"repair/diffmodel"
-	"repair/internal/equivalence"
-	"repair/internal/hunk"
+	"repair/internal/conffile"
+	"repair/internal/diff"
 	"repair/internal/source"
 	"repair/internal/value"
 	"repair/synth/internal/guess"
@@ -116,10 +116,10 @@ func (s *subject) want() string { return value.Text(s.gaps[0].Want) }
 
 // splitText makes a goal of each line that came or went, and of each changed word.
 func (s *subject) splitText() {
-	lines, before := hunk.Lines(s.have()), s.loosely(s.have())
+	lines, before := diff.Lines(s.have()), s.loosely(s.have())
 	s.hasSubstance = before != s.loosely(s.want())
-	hunks := hunk.Edits(lines, hunk.Between(lines, hunk.Lines(s.want())))
-	removed, added := hunk.Changed(s.have(), s.want())
+	hunks := diff.Edits(lines, diff.Between(lines, diff.Lines(s.want())))
+	removed, added := diff.Changed(s.have(), s.want())
 	add := func(edits ...source.Edit) {
 		first := len(s.goals)
 		for _, edit := range edits {
@@ -136,7 +136,7 @@ func (s *subject) splitText() {
 			continue
 		}
 		first, at := len(s.goals), h.Start
-		for _, row := range guess.Align(hunk.Lines(s.have()[h.Start:h.End]), hunk.Lines(h.Text)) {
+		for _, row := range guess.Align(diff.Lines(s.have()[h.Start:h.End]), diff.Lines(h.Text)) {
 			commentedInOrOut := (s.loosely(row[0]) == s.loosely("")) != (s.loosely(row[1]) == s.loosely(""))
 			if row[0] == "" || row[1] == "" || s.kind == someLines || commentedInOrOut {
 				add(source.Edit{Span: source.Span{Start: at, End: at + len(row[0])}, Text: row[1]})
@@ -168,7 +168,7 @@ func (s *subject) splitText() {
 // changedWords joins the edits to a line that no blank separates, as in an address or a version.
 func changedWords(old, changed string, offset int) []source.Edit {
 	var words []source.Edit
-	for _, edit := range hunk.Narrowest(old, changed) {
+	for _, edit := range diff.Narrowest(old, changed) {
 		if last := len(words) - 1; last >= 0 && !strings.ContainsAny(old[words[last].End:edit.Start], " \t") {
 			words[last].Text += old[words[last].End:edit.Start] + edit.Text
 			words[last].End = edit.End
@@ -182,7 +182,7 @@ func changedWords(old, changed string, offset int) []source.Edit {
 	return words
 }
 
-func (s *subject) loosely(text string) string { return equivalence.Loosely(s.gaps[0].Name, text) }
+func (s *subject) loosely(text string) string { return conffile.Loosely(s.gaps[0].Name, text) }
 
 // with is the text that has only these of its goals met.
 func (s *subject) with(goals ...*goal) string {

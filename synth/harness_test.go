@@ -13,12 +13,11 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
-	"repair/internal/golden"
 	"repair/internal/puppet"
-	"repair/internal/puppet/puppettest"
 	"repair/internal/smt"
 	"repair/internal/source"
-	"repair/internal/worktree"
+	"repair/internal/testutil/golden"
+	"repair/internal/testutil/puppettest"
 	"repair/synth"
 )
 
@@ -78,11 +77,9 @@ func (s *site) readOnly() func(path string) bool {
 	if err != nil {
 		s.Fatal(err)
 	}
-	checkout, err := worktree.Open(s.Context(), s.dir)
-	if err != nil {
-		s.Fatal(err)
+	return func(path string) bool {
+		return slices.ContainsFunc(puppetfile.Installed(), func(module string) bool { return strings.HasPrefix(path, module+"/") })
 	}
-	return checkout.ReadOnly(s.Context(), puppetfile.Installed())
 }
 
 func (s *site) resourceAt(path string) *catalog.Resource {

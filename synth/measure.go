@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"repair/diffmodel"
-	"repair/internal/equivalence"
-	"repair/internal/hunk"
+	"repair/internal/conffile"
+	"repair/internal/diff"
 	"repair/synth/internal/guess"
 )
 
@@ -15,15 +15,15 @@ func (s *subject) reached(got string, form func(string) string) ([]*goal, bool) 
 		return s.goals, true
 	}
 	target := form(got)
-	before := hunk.Distance(target, form(s.have()))
-	met := slices.DeleteFunc(slices.Clone(s.goals), func(g *goal) bool { return hunk.Distance(target, form(s.with(g))) >= before })
+	before := diff.Distance(target, form(s.have()))
+	met := slices.DeleteFunc(slices.Clone(s.goals), func(g *goal) bool { return diff.Distance(target, form(s.with(g))) >= before })
 	return met, form(s.with(met...)) == target
 }
 
 // onlyValuesOff reports whether a text has gained the settings that some goals add, if not yet with their values.
 func (s *subject) onlyValuesOff(got string, goals []*goal) bool {
 	off := guess.Between(s.loosely(got), s.loosely(s.with(goals...)))
-	return len(off.Pairs) > 0 && len(off.Added)+len(off.Removed) == 0 && len(hunk.Lines(got)) > len(hunk.Lines(s.have())) &&
+	return len(off.Pairs) > 0 && len(off.Added)+len(off.Removed) == 0 && len(diff.Lines(got)) > len(diff.Lines(s.have())) &&
 		!slices.ContainsFunc(off.Pairs, func(pair guess.Pair) bool { return guess.Key(pair.Old) != guess.Key(pair.New) })
 }
 
@@ -60,7 +60,7 @@ func (p *progress) measureText(s *subject, now []diffmodel.Gap) {
 		return
 	}
 	switch met, clean := s.reached(got, s.loosely); {
-	case clean && open && equivalence.Holds(now[0].Name, s.have(), s.with(met...), got):
+	case clean && open && conffile.Holds(now[0].Name, s.have(), s.with(met...), got):
 		p.closed, p.loose = append(p.closed, substantial(met)...), true
 	case clean && len(met) > 0:
 		p.misplaced, p.harm = append(p.misplaced, met...), "prints it at another place, and the order may matter there"

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"repair/diffmodel"
-	"repair/internal/equivalence"
+	"repair/internal/conffile"
 	"repair/internal/value"
 	"repair/synth/internal/propose"
 )
@@ -92,7 +92,7 @@ func (r *round) proposeDirectly(s *subject) {
 		for _, group := range s.groups {
 			text := s.with(group...)
 			r.add(r.proposer.Content(gap.Resource, gap.Name, s.have(), text), group, false)
-			if plain := equivalence.WithoutAddedComments(s.have(), text); plain != text && s.hasSubstance {
+			if plain := conffile.WithoutAddedComments(s.have(), text); plain != text && s.hasSubstance {
 				r.add(r.proposer.Content(gap.Resource, gap.Name, s.have(), plain), substantial(group), true)
 			}
 		}
@@ -166,7 +166,7 @@ func (r *round) leads(s *subject, goals []*goal) []propose.Lead {
 		}
 		for _, target := range targets {
 			text := s.with(target...)
-			if plain := equivalence.WithoutAddedComments(s.have(), text); s.hasSubstance {
+			if plain := conffile.WithoutAddedComments(s.have(), text); s.hasSubstance {
 				text = plain
 			}
 			leads = append(leads, r.proposer.Leads(s.gaps[0], s.have(), text)...)

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"repair/internal/catalog"
-	"repair/internal/manifest"
 	"repair/synth/internal/code"
+	"repair/synth/internal/edit/manifest"
 	"repair/synth/internal/propose"
 )
 

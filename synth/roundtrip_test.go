@@ -9,7 +9,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
-	"repair/internal/hunk"
+	"repair/internal/diff"
 	"repair/internal/secret"
 	"repair/internal/value"
 	"repair/synth"
@@ -133,7 +133,7 @@ func (s *site) roundTrip(probe catalog.Probe) (counts bool, miss string) {
 		return true, ""
 	}
 	for _, c := range changes {
-		removed, added := hunk.Changed(string(c.Before.Content), string(c.After.Content))
+		removed, added := diff.Changed(string(c.Before.Content), string(c.After.Content))
 		miss += fmt.Sprintf("  %s: %.200q became %.200q\n", c.Name, strings.Join(removed, ""), strings.Join(added, ""))
 	}
 	return true, miss + describe(result)

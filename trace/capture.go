@@ -13,8 +13,8 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/source"
 	"repair/trace/internal/agent"
+	"repair/trace/internal/classify"
 	"repair/trace/internal/drift"
-	"repair/trace/internal/meaning"
 	"repair/trace/internal/session"
 )
 
@@ -83,7 +83,7 @@ func findDrift(ctx context.Context, settings *agent.Settings, o Options) (outcom
 	outcome.Secret = found.Secret
 	outcome.Warnings = append(slices.Clip(found.Warnings), "This is the drift from "+cached+": what Puppet does not manage is not in it, and what Puppet failed to apply is.")
 	for _, change := range found.Changes {
-		outcome.Changes = append(outcome.Changes, meaning.Change{Change: change, During: meaning.NoCommand})
+		outcome.Changes = append(outcome.Changes, classify.Change{Change: change, During: classify.NoCommand})
 	}
 	outcome.Packages = session.DescribePackages(ctx, session.ManagedPackages(outcome.Catalog), nil)
 	return outcome, nil

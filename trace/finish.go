@@ -16,7 +16,7 @@ import (
 	"repair/diffmodel"
 	"repair/internal/config"
 	"repair/internal/source"
-	"repair/trace/internal/meaning"
+	"repair/trace/internal/classify"
 	"repair/trace/internal/redact"
 	"repair/trace/internal/session"
 )
@@ -71,7 +71,7 @@ func (o Options) finish(ctx context.Context, s *session.Session, stateDir, origi
 	_, running := session.List(o.trustedStateDirs())
 	// Another recorder counts on the same lock, and a background change may be the fix, made in another terminal.
 	needed := len(running) > 1 || err != nil || len(recording.Meaningful()) > 0 ||
-		slices.ContainsFunc(outcome.Changes, func(c meaning.Change) bool { return c.Background && c.Noise == "" })
+		slices.ContainsFunc(outcome.Changes, func(c classify.Change) bool { return c.Background && c.Noise == "" })
 	agent := s.SettleAgent(needed)
 	if s.Close(err == nil); err != nil {
 		o.say(agent)
@@ -133,7 +133,7 @@ func assemble(outcome session.Outcome, c config.Config) *Recording {
 		recording.Commands = append(recording.Commands, Command{Text: command.Text, Directory: command.Directory, Started: command.Started, Status: command.Status})
 	}
 	for _, change := range outcome.Changes {
-		if change.During != meaning.NoCommand {
+		if change.During != classify.NoCommand {
 			command := &recording.Commands[change.During]
 			change.Command, command.Changes = command.Text, append(command.Changes, change.String())
 		}

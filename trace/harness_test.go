@@ -16,8 +16,8 @@ import (
 	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/internal/config"
-	"repair/internal/overlaytest"
-	"repair/internal/termtest"
+	"repair/internal/testutil/overlaytest"
+	"repair/internal/testutil/termtest"
 	"repair/internal/value"
 )
 

@@ -17,10 +17,10 @@ import (
 	"repair/internal/config"
 	"repair/internal/printable"
 	"repair/internal/source"
-	"repair/trace/internal/meaning"
+	"repair/trace/internal/classify"
 	"repair/trace/internal/session"
 	"repair/trace/internal/shell"
-	"repair/trace/internal/tree"
+	"repair/trace/internal/snapshot"
 )
 
 // Options say what to record, and where to.
@@ -143,7 +143,7 @@ func (o Options) command() (cmd *exec.Cmd, interactive bool, err error) {
 }
 
 func (o Options) header() (session.Header, error) {
-	header := session.Header{Only: o.Only, Config: o.Config, Own: o.stateDirs(), Operator: cmp.Or(os.Getenv("SUDO_USER"), meaning.UserName(uint32(os.Getuid())))}
+	header := session.Header{Only: o.Only, Config: o.Config, Own: o.stateDirs(), Operator: cmp.Or(os.Getenv("SUDO_USER"), classify.UserName(uint32(os.Getuid())))}
 	header.Host, _ = os.Hostname()
 	header.Home, _ = os.UserHomeDir()
 	header.Config.Watch = nil
@@ -160,7 +160,7 @@ func (o Options) header() (session.Header, error) {
 		}
 		resolved, err := filepath.EvalSymlinks(absolute)
 		if err != nil {
-			resolved = tree.Resolve(absolute)
+			resolved = snapshot.Resolve(absolute)
 			o.say(path + " does not exist; it is watched in case it appears.")
 		}
 		header.Config.Watch = append(header.Config.Watch, resolved)

@@ -7,7 +7,7 @@ import (
 	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/internal/config"
-	"repair/trace/internal/meaning"
+	"repair/trace/internal/classify"
 	"repair/trace/internal/session"
 )
 
@@ -37,7 +37,7 @@ func TestStaticCatalogKeepsWhatNamesItsCodeAndNoChecksumOfASecret(t *testing.T) 
 		Before: &diffmodel.State{Type: diffmodel.File, Content: []byte("password = Zq81-before\n")},
 		After:  &diffmodel.State{Type: diffmodel.File, Content: []byte("\n")},
 	}
-	outcome := session.Outcome{RawCatalog: raw, Catalog: cached, Changes: []meaning.Change{{Change: cleaned, During: meaning.NoCommand}}}
+	outcome := session.Outcome{RawCatalog: raw, Catalog: cached, Changes: []classify.Change{{Change: cleaned, During: classify.NoCommand}}}
 
 	got := string(assemble(outcome, config.Config{}).Catalog)
 	contains(t, got, `"environment":"feature_4711x"`, `"version":"puppet-feature-0a1b2c3"`, `"code_id":"0a1b2c3d4e5f"`,

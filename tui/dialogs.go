@@ -7,8 +7,8 @@ import (
 	"charm.land/bubbles/v2/textinput"
 	tea "charm.land/bubbletea/v2"
 
-	"repair/internal/page"
-	"repair/internal/report"
+	"repair/engine/render"
+	"repair/engine/report"
 )
 
 // dialog takes all keys until it is answered. Esc always cancels it.
@@ -21,8 +21,8 @@ type dialog interface {
 
 type dialogView struct {
 	title string
-	role  page.Role
-	lines []page.Line
+	role  render.Role
+	lines []render.Line
 	// keep is the line that has to stay in sight where not all fit.
 	keep  int
 	hints []hint
@@ -30,7 +30,7 @@ type dialogView struct {
 
 var cancel = hint{"esc", "cancel"}
 
-func (m *model) drawDialog(canvas *page.Canvas) {
+func (m *model) drawDialog(canvas *render.Canvas) {
 	const widest = 78
 	width := widest
 	if m.width < sideBySideWidth {
@@ -38,53 +38,53 @@ func (m *model) drawDialog(canvas *page.Canvas) {
 	}
 	inner := max(width-4, 1)
 	view := m.dialog.view(m)
-	rows, hints := m.theme.Wrap(inner, view.lines...), m.theme.Wrap(inner, page.Join(hintSpans(view.hints)...))
+	rows, hints := m.theme.Wrap(inner, view.lines...), m.theme.Wrap(inner, render.Join(hintSpans(view.hints)...))
 	if room := max(m.height-2-len(hints), 0); len(rows) >= room {
 		end := len(m.theme.Wrap(inner, view.lines[:min(view.keep+1, len(view.lines))]...))
 		rows = rows[max(end-room, 0):][:room]
 	} else {
-		rows = append(rows, page.Line{})
+		rows = append(rows, render.Line{})
 	}
 	rows = append(rows, hints...)
 	area := rect{(m.width - width) / 2, max((m.height-len(rows)-2)/2, 0), width, len(rows) + 2}
-	m.drawFrame(canvas, frame{area: area, boxed: true, role: view.role}, []page.Span{page.Strong.Of(view.title)}, "")
+	m.drawFrame(canvas, frame{area: area, boxed: true, role: view.role}, []render.Span{render.Strong.Of(view.title)}, "")
 	for i, row := range rows {
 		canvas.Put(area.x+2, area.y+1+i, row.Spans...)
 	}
 }
 
 // stakes names the files that a candidate changes, and what the operator should weigh before writing them.
-func (m *model) stakes(c *report.Candidate) []page.Line {
-	lines := []page.Line{page.Join(page.Strong.Of(c.Title))}
+func (m *model) stakes(c *report.Candidate) []render.Line {
+	lines := []render.Line{render.Join(render.Strong.Of(c.Title))}
 	for _, file := range c.Diff {
-		line := page.Hanging(page.Plain.Of("  "), page.Accent.Of(file.Path+"  "))
-		line.Spans = append(line.Spans, page.Size(file.Size())...)
+		line := render.Hanging(render.Plain.Of("  "), render.Accent.Of(file.Path+"  "))
+		line.Spans = append(line.Spans, render.Size(file.Size())...)
 		lines = append(lines, line)
 	}
-	var weigh []page.Line
+	var weigh []render.Line
 	if obstacle := c.Obstacle(); obstacle != nil {
 		text := obstacle.Name.Title() + ": " + strings.ReplaceAll(obstacle.Summary, "\n", " ")
 		if obstacle.Verdict == report.Checking {
 			text = "the checks have not finished"
 		}
-		weigh = append(weigh, page.Join(page.Bad.Of("Not verified: "), page.Plain.Of(text)))
+		weigh = append(weigh, render.Join(render.Bad.Of("Not verified: "), render.Plain.Of(text)))
 	}
 	if len(c.AffectedNodes) > 0 {
-		weigh = append(weigh, page.Join(page.Doubt.Of("It "), page.Reach(m.report, c)))
+		weigh = append(weigh, render.Join(render.Doubt.Of("It "), render.Reach(m.report, c)))
 	}
 	if len(c.Restarts) > 0 {
-		weigh = append(weigh, page.Join(page.Doubt.Of("It restarts "+strings.Join(c.Restarts, ", "))))
+		weigh = append(weigh, render.Join(render.Doubt.Of("It restarts "+strings.Join(c.Restarts, ", "))))
 	}
 	for _, equivalent := range c.Equivalents {
-		weigh = append(weigh, page.Join(page.Doubt.Of("Puppet will rewrite "+equivalent.Path+" once, to an equivalent")))
+		weigh = append(weigh, render.Join(render.Doubt.Of("Puppet will rewrite "+equivalent.Path+" once, to an equivalent")))
 	}
 	if left := m.report.Left(c); left != nil {
-		weigh = append(weigh, page.Join(page.Bad.Of("It does not capture "+report.Few(left))))
+		weigh = append(weigh, render.Join(render.Bad.Of("It does not capture "+report.Few(left))))
 	}
 	for _, warning := range c.Warnings {
-		weigh = append(weigh, page.Paragraph(page.Doubt, warning)...)
+		weigh = append(weigh, render.Paragraph(render.Doubt, warning)...)
 	}
-	return page.Sections(lines, weigh)
+	return render.Sections(lines, weigh)
 }
 
 // applyQuestion stands before every apply, and before the commit of a patch that is not verified.
@@ -101,9 +101,9 @@ func (q *applyQuestion) view(m *model) dialogView {
 		verb, title = "commit", "Commit in "+m.report.Repo+"?"
 	}
 	if !c.Verified {
-		return dialogView{title: title, role: page.Bad, lines: m.stakes(c), hints: []hint{{"!", verb + " it unverified"}, cancel}}
+		return dialogView{title: title, role: render.Bad, lines: m.stakes(c), hints: []hint{{"!", verb + " it unverified"}, cancel}}
 	}
-	return dialogView{title: title, role: page.Accent, lines: m.stakes(c), hints: []hint{{"y", verb}, cancel}}
+	return dialogView{title: title, role: render.Accent, lines: m.stakes(c), hints: []hint{{"y", verb}, cancel}}
 }
 
 func (q *applyQuestion) press(m *model, msg tea.KeyPressMsg) tea.Cmd {
@@ -128,14 +128,14 @@ func (undoQuestion) valid(m *model) bool { return m.report.Applied != nil }
 
 func (undoQuestion) view(m *model) dialogView {
 	done := m.report.Applied
-	lines := []page.Line{page.Join(page.Strong.Of(done.Title))}
+	lines := []render.Line{render.Join(render.Strong.Of(done.Title))}
 	for _, path := range done.Paths {
-		lines = append(lines, page.Hanging(page.Plain.Of("  "), page.Accent.Of(path)))
+		lines = append(lines, render.Hanging(render.Plain.Of("  "), render.Accent.Of(path)))
 	}
 	if done.Branch != "" {
-		lines = append(lines, page.Line{}, page.Join(page.Doubt.Of("The branch "+done.Branch+" is deleted.")))
+		lines = append(lines, render.Line{}, render.Join(render.Doubt.Of("The branch "+done.Branch+" is deleted.")))
 	}
-	return dialogView{title: "Undo?", role: page.Accent, lines: lines, hints: []hint{{"y", "undo"}, cancel}}
+	return dialogView{title: "Undo?", role: render.Accent, lines: lines, hints: []hint{{"y", "undo"}, cancel}}
 }
 
 func (undoQuestion) press(m *model, msg tea.KeyPressMsg) tea.Cmd {
@@ -196,10 +196,10 @@ func (p *prompt) valid(m *model) bool { return m.report.Candidate(p.candidate) !
 
 func (p *prompt) view(m *model) dialogView {
 	text, at := []rune(p.input.Value()+" "), p.input.Position()
-	field := page.Hanging(page.Strong.Of(p.label), page.Plain.Of(string(text[:at])), page.Cursor.Of(string(text[at])), page.Plain.Of(strings.TrimSuffix(string(text[at+1:]), " ")))
+	field := render.Hanging(render.Strong.Of(p.label), render.Plain.Of(string(text[:at])), render.Cursor.Of(string(text[at])), render.Plain.Of(strings.TrimSuffix(string(text[at+1:]), " ")))
 	field.Exact = true
-	lines := page.Sections(m.stakes(m.report.Candidate(p.candidate)), []page.Line{field})
-	return dialogView{title: p.title, role: page.Accent, lines: lines, keep: len(lines) - 1, hints: []hint{{"enter", p.verb}, {"ctrl+u", "clear"}, cancel}}
+	lines := render.Sections(m.stakes(m.report.Candidate(p.candidate)), []render.Line{field})
+	return dialogView{title: p.title, role: render.Accent, lines: lines, keep: len(lines) - 1, hints: []hint{{"enter", p.verb}, {"ctrl+u", "clear"}, cancel}}
 }
 
 func (p *prompt) press(_ *model, msg tea.KeyPressMsg) tea.Cmd {
@@ -227,23 +227,23 @@ func newChooser(change *report.Change) *chooser {
 
 func (c *chooser) valid(m *model) bool { return m.changeNamed(c.change) != nil }
 
-func (m *model) choiceLine(title string, chosen, underCursor bool) page.Line {
-	glyphs, pointer, mark, role := m.theme.Glyphs(), " ", " ", page.Plain
+func (m *model) choiceLine(title string, chosen, underCursor bool) render.Line {
+	glyphs, pointer, mark, role := m.theme.Glyphs(), " ", " ", render.Plain
 	if chosen {
 		mark = glyphs.Chosen
 	}
 	if underCursor {
-		pointer, role = glyphs.Pointer, page.Heading
+		pointer, role = glyphs.Pointer, render.Heading
 	}
-	return page.Hanging(role.Of(pointer+" ("+mark+") "), role.Of(title))
+	return render.Hanging(role.Of(pointer+" ("+mark+") "), role.Of(title))
 }
 
 func (c *chooser) view(m *model) dialogView {
-	var lines []page.Line
+	var lines []render.Line
 	for i, choice := range c.choices {
 		lines = append(lines, m.choiceLine(choice.Title, choice.Chosen, i == c.at))
 	}
-	return dialogView{title: "Capture " + m.changeNamed(c.change).Short + " with", role: page.Accent, lines: lines, keep: c.at,
+	return dialogView{title: "Capture " + m.changeNamed(c.change).Short + " with", role: render.Accent, lines: lines, keep: c.at,
 		hints: []hint{{"j k", "move"}, {"enter", "choose and verify"}, cancel}}
 }
 
@@ -268,7 +268,7 @@ type alert struct{ title, text string }
 func (*alert) valid(*model) bool { return true }
 
 func (a *alert) view(*model) dialogView {
-	return dialogView{title: a.title, role: page.Bad, lines: page.Paragraph(page.Plain, a.text), hints: []hint{{"esc", "close"}}}
+	return dialogView{title: a.title, role: render.Bad, lines: render.Paragraph(render.Plain, a.text), hints: []hint{{"esc", "close"}}}
 }
 
 func (*alert) press(m *model, msg tea.KeyPressMsg) tea.Cmd {

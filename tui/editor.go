@@ -11,7 +11,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"repair/internal/page"
+	"repair/engine/render"
 	"repair/internal/source"
 )
 
@@ -91,7 +91,7 @@ func (m *model) edited(msg editedMsg) {
 	err := msg.err
 	switch {
 	case err == nil && msg.files == nil:
-		m.notice = page.Plain.Of("The editor changed nothing.")
+		m.notice = render.Plain.Of("The editor changed nothing.")
 	case err == nil:
 		m.awaited, err = m.session.Revise(msg.candidate, msg.files)
 		m.list = patchesPane

@@ -7,8 +7,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"repair/internal/page"
-	"repair/internal/report"
+	"repair/engine/render"
+	"repair/engine/report"
 	"repair/internal/source"
 )
 
@@ -55,7 +55,7 @@ type rig struct {
 
 func newRig(r *report.Report, width, height int) *rig {
 	s := &spy{}
-	g := &rig{model: newModel(s, page.Theme{}, r), spy: s}
+	g := &rig{model: newModel(s, render.Theme{}, r), spy: s}
 	// With a tick said to be under way, the model asks for none.
 	g.ticking = true
 	g.send(tea.WindowSizeMsg{Width: width, Height: height})

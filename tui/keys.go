@@ -6,8 +6,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"repair/internal/page"
-	"repair/internal/report"
+	"repair/engine/render"
+	"repair/engine/report"
 )
 
 // binding is one row of the table that drives dispatch, the footer, the help and docs/workflow.md.
@@ -100,7 +100,7 @@ func movements() []binding {
 
 func (m *model) press(msg tea.KeyPressMsg) tea.Cmd {
 	key := msg.String()
-	m.notice = page.Span{}
+	m.notice = render.Span{}
 	switch {
 	case key == "ctrl+c":
 		m.dialog, m.leaving = nil, true
@@ -120,7 +120,7 @@ func (m *model) press(msg tea.KeyPressMsg) tea.Cmd {
 			continue
 		}
 		if why := b.refusal(m); why != "" {
-			m.notice = page.Doubt.Of(b.label + ": " + why)
+			m.notice = render.Doubt.Of(b.label + ": " + why)
 			return nil
 		}
 		return b.do(m, key)

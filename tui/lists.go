@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"repair/internal/page"
-	"repair/internal/report"
+	"repair/engine/render"
+	"repair/engine/report"
 )
 
 // noiseRow stands for all the changes that were set aside. No change has this ID.
@@ -51,9 +51,9 @@ func (m *model) rowIDs(list pane) []string {
 
 // row is one entry of a list. With two lines, facts and aside go under the name; with one, beside it.
 type row struct {
-	lead  page.Span
+	lead  render.Span
 	name  string
-	facts []page.Span
+	facts []render.Span
 	aside string
 }
 
@@ -65,7 +65,7 @@ func (m *model) row(list pane, index int, id string) row {
 		return m.patchRow(index, m.report.Candidate(id))
 	default:
 		effect := &m.candidate().Effects[index]
-		entry := row{name: strings.Join(effect.Nodes, ", "), facts: []page.Span{page.Outcome(effect)}}
+		entry := row{name: strings.Join(effect.Nodes, ", "), facts: []render.Span{render.Outcome(effect)}}
 		switch {
 		case effect.Recorded:
 			entry.name = "this node"
@@ -87,10 +87,10 @@ func (m *model) changeRow(id string) row {
 	change := m.changeNamed(id)
 	if change == nil {
 		count := len(m.report.Changes) - len(m.rowIDs(changesPane)) + 1
-		return row{lead: page.Faint.Of(m.theme.Glyphs().Aside + " "), name: report.Count(count, "change") + " set aside", facts: []page.Span{page.Faint.Of(string(report.Noise))}}
+		return row{lead: render.Faint.Of(m.theme.Glyphs().Aside + " "), name: report.Count(count, "change") + " set aside", facts: []render.Span{render.Faint.Of(string(report.Noise))}}
 	}
 	sign, label := m.theme.Status(m.report, change, m.candidate())
-	entry := row{lead: sign.Role.Of(sign.Text + " "), name: change.Short, facts: []page.Span{label}}
+	entry := row{lead: sign.Role.Of(sign.Text + " "), name: change.Short, facts: []render.Span{label}}
 	if change.Command != "" {
 		entry.aside = "$ " + change.Command
 	}
@@ -98,23 +98,23 @@ func (m *model) changeRow(id string) row {
 }
 
 func (m *model) patchRow(index int, c *report.Candidate) row {
-	standing, gap := m.theme.Standing(c), page.Plain.Of("  ")
+	standing, gap := m.theme.Standing(c), render.Plain.Of("  ")
 	if applied := m.report.Applied; applied != nil && applied.Candidate == c.ID {
-		standing = page.Heading.Of(m.theme.Glyphs().Chosen + " applied")
+		standing = render.Heading.Of(m.theme.Glyphs().Chosen + " applied")
 	}
 	standing.Text += strings.Repeat(" ", max(len("+ verified")-m.theme.Width(standing), 0))
-	facts := slices.Concat([]page.Span{standing, gap}, page.Size(c.Size()))
+	facts := slices.Concat([]render.Span{standing, gap}, render.Size(c.Size()))
 	if c.Scope != "" {
-		facts = append(facts, gap, page.Plain.Of(c.Scope))
+		facts = append(facts, gap, render.Plain.Of(c.Scope))
 	}
-	return row{lead: page.Faint.Of(fmt.Sprintf("%d ", index+1)), name: c.Title, facts: facts}
+	return row{lead: render.Faint.Of(fmt.Sprintf("%d ", index+1)), name: c.Title, facts: facts}
 }
 
-func (m *model) drawList(canvas *page.Canvas, s screen, list pane) {
+func (m *model) drawList(canvas *render.Canvas, s screen, list pane) {
 	area, ids := s.inside(s.panes[list]), m.rowIDs(list)
 	height := s.rowHeight(list, len(ids))
 	if len(ids) == 0 && area.height > 0 {
-		canvas.Put(area.x, area.y, m.theme.Cut(area.width, page.Faint.Of(m.emptyList(list)))...)
+		canvas.Put(area.x, area.y, m.theme.Cut(area.width, render.Faint.Of(m.emptyList(list)))...)
 	}
 	shown := ids[m.top[list]:min(m.top[list]+area.height/height, len(ids))]
 	rows, factsWidth := make([]row, len(shown)), 0
@@ -123,9 +123,9 @@ func (m *model) drawList(canvas *page.Canvas, s screen, list pane) {
 		factsWidth = max(factsWidth, m.theme.Width(rows[i].facts...))
 	}
 	for i, entry := range rows {
-		y, name := area.y+i*height, page.Plain.Of(entry.name)
+		y, name := area.y+i*height, render.Plain.Of(entry.name)
 		if shown[i] == m.cursor[list] && (list == m.list || list == patchesPane) {
-			name.Role = page.Strong
+			name.Role = render.Strong
 			m.drawCursor(canvas, list, area.x-1, y, height)
 		}
 		if height == 1 {
@@ -135,26 +135,26 @@ func (m *model) drawList(canvas *page.Canvas, s screen, list pane) {
 		indent := m.theme.Width(entry.lead)
 		canvas.Put(area.x, y, entry.lead)
 		lines := m.theme.Fit(area.width-indent, height-1, name)
-		for n, line := range append(lines, page.Join(m.theme.Cut(area.width-indent, append(entry.facts, aside(entry))...)...)) {
+		for n, line := range append(lines, render.Join(m.theme.Cut(area.width-indent, append(entry.facts, aside(entry))...)...)) {
 			canvas.Put(area.x+indent, y+n, line.Spans...)
 		}
 	}
 	if c := m.candidate(); list == nodesPane && c != nil && c.AffectedNodes == nil && len(shown) > 0 && len(shown) < area.height {
-		canvas.Put(area.x, area.y+len(shown), m.theme.Cut(area.width, page.Reach(m.report, c))...)
+		canvas.Put(area.x, area.y+len(shown), m.theme.Cut(area.width, render.Reach(m.report, c))...)
 	}
 }
 
-func aside(entry row) page.Span {
+func aside(entry row) render.Span {
 	if entry.aside == "" {
-		return page.Span{}
+		return render.Span{}
 	}
-	return page.Faint.Of("  " + entry.aside)
+	return render.Faint.Of("  " + entry.aside)
 }
 
-func (m *model) drawCursor(canvas *page.Canvas, list pane, x, y, height int) {
-	bar := page.Faint.Of(m.theme.Glyphs().Bar)
+func (m *model) drawCursor(canvas *render.Canvas, list pane, x, y, height int) {
+	bar := render.Faint.Of(m.theme.Glyphs().Bar)
 	if list == m.focus {
-		bar.Role = page.Accent
+		bar.Role = render.Accent
 	}
 	if m.theme.ASCII {
 		height = 1
@@ -164,10 +164,10 @@ func (m *model) drawCursor(canvas *page.Canvas, list pane, x, y, height int) {
 	}
 }
 
-func (m *model) drawOneLine(canvas *page.Canvas, area rect, entry row, name page.Span, factsWidth int) {
+func (m *model) drawOneLine(canvas *render.Canvas, area rect, entry row, name render.Span, factsWidth int) {
 	const leastAside = 10
 	room := area.width - factsWidth - 2 - m.theme.Width(entry.lead)
-	spans := append([]page.Span{entry.lead}, m.theme.Shorten(room, name)...)
+	spans := append([]render.Span{entry.lead}, m.theme.Shorten(room, name)...)
 	if room -= m.theme.Width(name); room >= leastAside {
 		spans = append(spans, m.theme.Cut(room, aside(entry))...)
 	}
@@ -206,7 +206,7 @@ func (m *model) subjectTitle() string {
 	return "Patch"
 }
 
-func (m *model) subjectLines(area rect) []page.Line {
+func (m *model) subjectLines(area rect) []render.Line {
 	c := m.candidate()
 	switch {
 	case m.list == changesPane:
@@ -218,12 +218,12 @@ func (m *model) subjectLines(area rect) []page.Line {
 	case m.list == nodesPane:
 		return nil
 	}
-	why, remarks := page.Paragraph(page.Faint, c.Why), page.Sections(m.theme.Introduced(c), m.theme.Remarks(c))
+	why, remarks := render.Paragraph(render.Faint, c.Why), render.Sections(m.theme.Introduced(c), m.theme.Remarks(c))
 	if m.report.Review {
-		remarks = page.Sections(remarks, m.theme.Effects(m.report, c))
+		remarks = render.Sections(remarks, m.theme.Effects(m.report, c))
 	}
-	if roomy := page.Sections(why, m.theme.Patch(c.Diff)); len(roomy) <= area.height {
-		return page.Sections(roomy, remarks)
+	if roomy := render.Sections(why, m.theme.Patch(c.Diff)); len(roomy) <= area.height {
+		return render.Sections(roomy, remarks)
 	}
 	// Where room is short, the changed lines come before their context and the rank's reason.
 	diff := slices.Clone(c.Diff)
@@ -232,24 +232,24 @@ func (m *model) subjectLines(area rect) []page.Line {
 			diff[i] = diff[i].Tight()
 		}
 	}
-	return page.Sections(m.theme.Patch(diff), why, remarks)
+	return render.Sections(m.theme.Patch(diff), why, remarks)
 }
 
-func (m *model) changeLines() []page.Line {
+func (m *model) changeLines() []render.Line {
 	change := m.change()
 	if change == nil {
 		return m.theme.Noise(m.report)
 	}
-	var choices []page.Line
+	var choices []render.Line
 	if len(change.Choices) > 1 {
 		for _, choice := range change.Choices {
 			choices = append(choices, m.choiceLine(choice.Title, choice.Chosen, false))
 		}
 	}
-	return page.Sections(m.theme.Change(m.report, change, m.candidate()), page.Titled("Edits that could capture it (o chooses)", choices))
+	return render.Sections(m.theme.Change(m.report, change, m.candidate()), render.Titled("Edits that could capture it (o chooses)", choices))
 }
 
-func (m *model) noPatchLines() []page.Line {
+func (m *model) noPatchLines() []render.Line {
 	if m.report.Activity != "" {
 		return nil
 	}
@@ -257,7 +257,7 @@ func (m *model) noPatchLines() []page.Line {
 	if _, needed := m.report.Captured(nil); needed == 0 {
 		text = "Nothing that was recorded needs a change to the code."
 	}
-	return page.Sections(page.Paragraph(page.Strong, text), m.theme.Unexplained(m.report), m.theme.Notes(m.report))
+	return render.Sections(render.Paragraph(render.Strong, text), m.theme.Unexplained(m.report), m.theme.Notes(m.report))
 }
 
 func (m *model) listTitle(list pane) (title, position string) {

@@ -6,8 +6,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"repair/internal/page"
-	"repair/internal/report"
+	"repair/engine/render"
+	"repair/engine/report"
 	"repair/internal/source"
 )
 
@@ -48,7 +48,7 @@ const (
 
 type model struct {
 	session session
-	theme   page.Theme
+	theme   render.Theme
 	report  *report.Report
 
 	width, height int
@@ -66,7 +66,7 @@ type model struct {
 	diff    scroller
 	details *details
 	dialog  dialog
-	notice  page.Span
+	notice  render.Span
 
 	// writing says what is being written. Leaving waits for it.
 	writing string
@@ -76,7 +76,7 @@ type model struct {
 	ticking bool
 }
 
-func newModel(s session, theme page.Theme, first *report.Report) *model {
+func newModel(s session, theme render.Theme, first *report.Report) *model {
 	m := &model{session: s, theme: theme, report: first, list: patchesPane, focus: patchesPane}
 	m.settle()
 	return m
@@ -172,7 +172,7 @@ func (m *model) wrote(msg wroteMsg) {
 		m.dialog, m.leaving = &alert{title: "Not done", text: msg.err.Error()}, false
 		return
 	}
-	m.notice = page.Good.Of(msg.done)
+	m.notice = render.Good.Of(msg.done)
 	if msg.saved != "" {
 		m.saved = append(m.saved, msg.saved)
 	}

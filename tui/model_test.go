@@ -14,8 +14,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"pgregory.net/rapid"
 
-	"repair/internal/report"
-	"repair/internal/report/reporttest"
+	"repair/engine/report"
+	"repair/engine/report/reporttest"
 	"repair/internal/source"
 )
 

@@ -9,15 +9,15 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"repair/internal/engine"
-	"repair/internal/page"
-	"repair/internal/report"
+	"repair/engine"
+	"repair/engine/render"
+	"repair/engine/report"
 )
 
 // Run shows a session on the terminal until the operator leaves. It then prints, on the normal screen,
 // what was written and what to run next, and returns the last report.
 func Run(ctx context.Context, s *engine.Session, terminal io.Reader, out *os.File) (*report.Report, error) {
-	m := newModel(s, page.Detect(os.Getenv), s.Report())
+	m := newModel(s, render.Detect(os.Getenv), s.Report())
 	_, err := tea.NewProgram(m, tea.WithContext(ctx), tea.WithInput(terminal), tea.WithOutput(out), tea.WithoutSignalHandler()).Run()
 	if ctx.Err() != nil {
 		err = ctx.Err()
@@ -30,25 +30,25 @@ func Run(ctx context.Context, s *engine.Session, terminal io.Reader, out *os.Fil
 	return m.report, err
 }
 
-func (m *model) farewell() []page.Line {
+func (m *model) farewell() []render.Line {
 	r := m.report
 	if r.Review {
 		if len(r.Candidates) == 0 {
-			return page.Paragraph(page.Plain, "The review was left before it had a result.")
+			return render.Paragraph(render.Plain, "The review was left before it had a result.")
 		}
 		c := &r.Candidates[0]
-		return append([]page.Line{page.Join(m.theme.Standing(c), page.Strong.Of("  "+c.Title))}, m.theme.Summary(r, c)...)
+		return append([]render.Line{render.Join(m.theme.Standing(c), render.Strong.Of("  "+c.Title))}, m.theme.Summary(r, c)...)
 	}
 	lines := m.theme.Receipt(r)
 	for _, path := range m.saved {
-		lines = append(lines, page.Saved(r, path)...)
+		lines = append(lines, render.Saved(r, path)...)
 	}
 	if _, needed := r.Captured(nil); lines == nil && needed == 0 && r.Activity == "" {
-		return page.Paragraph(page.Plain, "Nothing that was recorded needs a change to the code.")
+		return render.Paragraph(render.Plain, "Nothing that was recorded needs a change to the code.")
 	}
 	if lines == nil {
-		lines = []page.Line{page.Join(page.Plain.Of("Nothing was written.")),
-			page.Next("To come back", "repair "+report.ShellWord(r.Recording)+" --repo "+report.ShellWord(r.Repo))}
+		lines = []render.Line{render.Join(render.Plain.Of("Nothing was written.")),
+			render.Next("To come back", "repair "+report.ShellWord(r.Recording)+" --repo "+report.ShellWord(r.Repo))}
 	}
-	return page.Sections(m.theme.Unexplained(r), lines)
+	return render.Sections(m.theme.Unexplained(r), lines)
 }

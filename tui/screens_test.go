@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"repair/internal/golden"
-	"repair/internal/report"
-	"repair/internal/report/reporttest"
+	"repair/engine/report"
+	"repair/engine/report/reporttest"
+	"repair/internal/testutil/golden"
 )
 
 func starting() *report.Report {

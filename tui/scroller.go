@@ -3,8 +3,8 @@ package tui
 import (
 	"fmt"
 
-	"repair/internal/page"
-	"repair/internal/report"
+	"repair/engine/render"
+	"repair/engine/report"
 )
 
 // subject is all that a scroller's rows depend on.
@@ -19,11 +19,11 @@ type subject struct {
 // scroller keeps wrapped rows between frames, since a large diff takes time to wrap.
 type scroller struct {
 	subject
-	rows   []page.Line
+	rows   []render.Line
 	offset int
 }
 
-func (s *scroller) show(next subject, theme page.Theme, lines func(area rect) []page.Line) {
+func (s *scroller) show(next subject, theme render.Theme, lines func(area rect) []render.Line) {
 	if next.name != s.name {
 		s.offset = 0
 	}
@@ -50,7 +50,7 @@ func (s *scroller) position() string {
 	return fmt.Sprintf("%d-%d of %d", s.offset+1, s.offset+s.area.height, len(s.rows))
 }
 
-func (s *scroller) draw(canvas *page.Canvas, theme page.Theme, barColumn int) {
+func (s *scroller) draw(canvas *render.Canvas, theme render.Theme, barColumn int) {
 	for i, row := range s.rows[s.offset:min(s.offset+s.area.height, len(s.rows))] {
 		canvas.Put(s.area.x, s.area.y+i, row.Spans...)
 	}
@@ -60,6 +60,6 @@ func (s *scroller) draw(canvas *page.Canvas, theme page.Theme, barColumn int) {
 	length := max(s.area.height*s.area.height/len(s.rows), 1)
 	start := s.offset * (s.area.height - length) / (len(s.rows) - s.area.height)
 	for y := range length {
-		canvas.Put(barColumn, s.area.y+start+y, page.Accent.Of(theme.Glyphs().Thumb))
+		canvas.Put(barColumn, s.area.y+start+y, render.Accent.Of(theme.Glyphs().Thumb))
 	}
 }

@@ -8,8 +8,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"repair/internal/page"
-	"repair/internal/report"
+	"repair/engine/render"
+	"repair/engine/report"
 )
 
 func (m *model) View() tea.View {
@@ -35,16 +35,16 @@ func (m *model) frame() string {
 	return canvas.String()
 }
 
-func (m *model) drawHeader(canvas *page.Canvas) {
-	r, dot := m.report, page.Faint.Of(m.theme.Glyphs().Dot)
-	left := []page.Span{page.Heading.Of("repair "), page.Strong.Of(r.Node)}
+func (m *model) drawHeader(canvas *render.Canvas) {
+	r, dot := m.report, render.Faint.Of(m.theme.Glyphs().Dot)
+	left := []render.Span{render.Heading.Of("repair "), render.Strong.Of(r.Node)}
 	if r.Review {
-		left = []page.Span{page.Heading.Of("repair review"), page.Strong.Of(strings.TrimRight(" "+r.Node, " "))}
+		left = []render.Span{render.Heading.Of("repair review"), render.Strong.Of(strings.TrimRight(" "+r.Node, " "))}
 	}
 	right := m.theme.Cut(m.width*2/3, m.status()...)
 	room := m.width - m.theme.Width(right...) - 4
 	for _, extra := range []string{r.Repo, filepath.Base(r.Recording)} {
-		if longer := append(slices.Clone(left), dot, page.Faint.Of(extra)); extra != "." && m.theme.Width(longer...) <= room {
+		if longer := append(slices.Clone(left), dot, render.Faint.Of(extra)); extra != "." && m.theme.Width(longer...) <= room {
 			left = longer
 		}
 	}
@@ -56,14 +56,14 @@ func (m *model) drawHeader(canvas *page.Canvas) {
 }
 
 // status is the right end of the header: the work in progress, and how much of the hot-fix is captured.
-func (m *model) status() []page.Span {
+func (m *model) status() []render.Span {
 	r, glyphs := m.report, m.theme.Glyphs()
-	var parts [][]page.Span
+	var parts [][]render.Span
 	tallied := r.Recording != "" && (len(r.Candidates) > 0 || r.Activity == "")
 	if m.working() && m.ticks >= quietTicks {
-		spinner := []page.Span{page.Accent.Of(glyphs.Spinner[m.ticks/2%len(glyphs.Spinner)])}
+		spinner := []render.Span{render.Accent.Of(glyphs.Spinner[m.ticks/2%len(glyphs.Spinner)])}
 		if !tallied || m.width >= sideBySideWidth {
-			spinner = append(spinner, page.Faint.Of(" "+cmp.Or(m.writing, r.Activity)))
+			spinner = append(spinner, render.Faint.Of(" "+cmp.Or(m.writing, r.Activity)))
 		}
 		parts = append(parts, spinner)
 	}
@@ -72,67 +72,67 @@ func (m *model) status() []page.Span {
 		if m.width < stackedWidth {
 			warnings = "! m"
 		}
-		parts = append(parts, []page.Span{page.Doubt.Of(warnings)})
+		parts = append(parts, []render.Span{render.Doubt.Of(warnings)})
 	}
 	if tallied {
-		parts = append(parts, []page.Span{page.Tally(r, m.candidate())})
+		parts = append(parts, []render.Span{render.Tally(r, m.candidate())})
 	}
-	var spans []page.Span
+	var spans []render.Span
 	for i, part := range parts {
 		if i > 0 {
-			spans = append(spans, page.Plain.Of("  "))
+			spans = append(spans, render.Plain.Of("  "))
 		}
 		spans = append(spans, part...)
 	}
 	return spans
 }
 
-func (m *model) drawPanes(canvas *page.Canvas) {
+func (m *model) drawPanes(canvas *render.Canvas) {
 	s := m.screen()
 	for p, area := range s.panes {
 		if area.height == 0 {
 			continue
 		}
-		border := frame{area: area, boxed: s.arrangement == sideBySide, role: page.Faint}
-		look := page.Strong
+		border := frame{area: area, boxed: s.arrangement == sideBySide, role: render.Faint}
+		look := render.Strong
 		if pane(p) == m.focus {
-			border.role, look = page.Accent, page.Heading
+			border.role, look = render.Accent, render.Heading
 		}
 		switch p := pane(p); p {
 		case diffPane:
-			m.drawFrame(canvas, border, []page.Span{look.Of(m.subjectTitle())}, m.diff.position())
+			m.drawFrame(canvas, border, []render.Span{look.Of(m.subjectTitle())}, m.diff.position())
 			m.diff.draw(canvas, m.theme, area.x+area.width-1)
 		case checksPane:
 			m.drawChecks(canvas, border, s.inside(area))
 		default:
 			title, position := m.listTitle(p)
-			m.drawFrame(canvas, border, []page.Span{look.Of(title)}, position)
+			m.drawFrame(canvas, border, []render.Span{look.Of(title)}, position)
 			m.drawList(canvas, s, p)
 		}
 	}
 }
 
 // drawChecks gives each line of the summary one row, and wraps as many of the first as there is room for.
-func (m *model) drawChecks(canvas *page.Canvas, border frame, area rect) {
+func (m *model) drawChecks(canvas *render.Canvas, border frame, area rect) {
 	c := m.candidate()
 	if c == nil {
-		m.drawFrame(canvas, border, []page.Span{page.Strong.Of("Checks")}, "")
+		m.drawFrame(canvas, border, []render.Span{render.Strong.Of("Checks")}, "")
 		return
 	}
 	lines, hint := m.theme.Standings(m.report, c), ""
 	spare := area.height - len(lines)
-	var rows []page.Line
+	var rows []render.Line
 	for _, line := range lines {
 		wrapped := m.theme.Wrap(area.width, line)
 		if len(wrapped)-1 > max(spare, 0) {
-			wrapped, hint = []page.Line{page.Join(m.theme.Cut(area.width, line.Spans...)...)}, "enter: more"
+			wrapped, hint = []render.Line{render.Join(m.theme.Cut(area.width, line.Spans...)...)}, "enter: more"
 		}
 		rows, spare = append(rows, wrapped...), spare-len(wrapped)+1
 	}
 	if len(rows) > area.height {
 		rows, hint = rows[:area.height], "enter: more"
 	}
-	m.drawFrame(canvas, border, []page.Span{page.Strong.Of("Checks  "), m.theme.Standing(c)}, hint)
+	m.drawFrame(canvas, border, []render.Span{render.Strong.Of("Checks  "), m.theme.Standing(c)}, hint)
 	for i, row := range rows {
 		canvas.Put(area.x, area.y+i, row.Spans...)
 	}
@@ -142,45 +142,45 @@ func (m *model) drawChecks(canvas *page.Canvas, border frame, area rect) {
 type frame struct {
 	area  rect
 	boxed bool
-	role  page.Role
+	role  render.Role
 }
 
-func (m *model) drawFrame(canvas *page.Canvas, f frame, title []page.Span, note string) {
+func (m *model) drawFrame(canvas *render.Canvas, f frame, title []render.Span, note string) {
 	glyphs, r := m.theme.Glyphs(), f.area
 	across := strings.Repeat(glyphs.Across, max(r.width-2, 0))
 	if f.boxed {
 		canvas.Put(r.x, r.y, f.role.Of(glyphs.Corners[0]+across+glyphs.Corners[1]))
 		for y := r.y + 1; y < r.y+r.height-1; y++ {
-			canvas.Put(r.x, y, f.role.Of(glyphs.Down), page.Plain.Of(strings.Repeat(" ", max(r.width-2, 0))), f.role.Of(glyphs.Down))
+			canvas.Put(r.x, y, f.role.Of(glyphs.Down), render.Plain.Of(strings.Repeat(" ", max(r.width-2, 0))), f.role.Of(glyphs.Down))
 		}
 		canvas.Put(r.x, r.y+r.height-1, f.role.Of(glyphs.Corners[2]+across+glyphs.Corners[3]))
 	} else {
 		canvas.Put(r.x, r.y, f.role.Of(glyphs.Across+across+glyphs.Across))
 	}
-	room, blank := r.width-6, page.Plain.Of(" ")
+	room, blank := r.width-6, render.Plain.Of(" ")
 	if note != "" && len(note) < room/2 {
-		canvas.Put(r.x+r.width-len(note)-4, r.y, blank, page.Faint.Of(note), blank)
+		canvas.Put(r.x+r.width-len(note)-4, r.y, blank, render.Faint.Of(note), blank)
 		room -= len(note) + 3
 	}
-	canvas.Put(r.x+2, r.y, slices.Concat([]page.Span{blank}, m.theme.Shorten(room, title...), []page.Span{blank})...)
+	canvas.Put(r.x+2, r.y, slices.Concat([]render.Span{blank}, m.theme.Shorten(room, title...), []render.Span{blank})...)
 }
 
 // hint is a key with what it does.
 type hint struct{ key, does string }
 
-func hintSpans(hints []hint) []page.Span {
-	var spans []page.Span
+func hintSpans(hints []hint) []render.Span {
+	var spans []render.Span
 	for i, h := range hints {
 		if i > 0 {
-			spans = append(spans, page.Plain.Of("  "))
+			spans = append(spans, render.Plain.Of("  "))
 		}
-		spans = append(spans, page.Heading.Of(h.key), page.Plain.Of(" "+h.does))
+		spans = append(spans, render.Heading.Of(h.key), render.Plain.Of(" "+h.does))
 	}
 	return spans
 }
 
 // drawFooter offers the keys that are valid now. Help and the way out are the last to be dropped.
-func (m *model) drawFooter(canvas *page.Canvas) {
+func (m *model) drawFooter(canvas *render.Canvas) {
 	const mostHints = 4
 	y := m.height - 1
 	if y < 1 {

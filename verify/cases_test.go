@@ -13,8 +13,8 @@ import (
 
 	"repair/internal/catalog"
 	"repair/internal/puppet"
-	"repair/internal/puppet/puppettest"
 	"repair/internal/smt"
+	"repair/internal/testutil/puppettest"
 	"repair/verify"
 )
 

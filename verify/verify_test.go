@@ -6,8 +6,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"repair/internal/puppet/puppettest"
 	"repair/internal/smt"
+	"repair/internal/testutil/puppettest"
 	"repair/verify"
 )
 

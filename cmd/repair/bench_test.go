@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"repair/internal/demo"
-	"repair/internal/overlaytest"
-	"repair/internal/termtest"
+	"repair/cmd/repair/internal/demo"
+	"repair/internal/testutil/overlaytest"
+	"repair/internal/testutil/termtest"
 )
 
 const (

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"repair/internal/demo"
-	"repair/internal/engine"
-	"repair/internal/page"
-	"repair/internal/report"
+	"repair/cmd/repair/internal/demo"
+	"repair/engine"
+	"repair/engine/render"
+	"repair/engine/report"
 	"repair/tui"
 )
 
@@ -49,9 +49,9 @@ All of it happens in a temporary folder, and needs no root. Without a terminal, 
 				return err
 			}
 			if keep {
-				return say(page.Faint, "The demo's files are in "+dir)
+				return say(render.Faint, "The demo's files are in "+dir)
 			}
-			return say(page.Faint, "The demo's folder is now removed; --keep keeps it.")
+			return say(render.Faint, "The demo's folder is now removed; --keep keeps it.")
 		},
 	}
 	flags.bind(cmd, "jobs", "timeout")
@@ -75,7 +75,7 @@ func enterScratch() (string, error) {
 	return dir, errors.Join(os.Chdir(dir), os.Setenv("XDG_STATE_HOME", filepath.Join(dir, "state")))
 }
 
-func say(role page.Role, text string) error { return show(os.Stdout, page.Paragraph(role, text)) }
+func say(role render.Role, text string) error { return show(os.Stdout, render.Paragraph(role, text)) }
 
 func play(ctx context.Context, e *engine.Engine, name, dir string) error {
 	self, err := os.Executable()
@@ -86,14 +86,14 @@ func play(ctx context.Context, e *engine.Engine, name, dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(say(page.Plain, stage.Story), say(page.Heading, "\nPuppet sets up "+stage.Node.Certname+", which here is a temporary folder.")); err != nil {
+	if err := errors.Join(say(render.Plain, stage.Story), say(render.Heading, "\nPuppet sets up "+stage.Node.Certname+", which here is a temporary folder.")); err != nil {
 		return err
 	}
 	if _, err := stage.RunPuppet(ctx); err != nil {
 		return err
 	}
 	commands := "  $ " + strings.ReplaceAll(strings.TrimSpace(stage.Hotfix), "\n", "\n  $ ")
-	if err := errors.Join(say(page.Heading, "\nThe operator fixes it by hand, under repair --record:"), say(page.Plain, commands+"\n\n"), stage.Record(ctx, self)); err != nil {
+	if err := errors.Join(say(render.Heading, "\nThe operator fixes it by hand, under repair --record:"), say(render.Plain, commands+"\n\n"), stage.Record(ctx, self)); err != nil {
 		return err
 	}
 	r, err := pickInDemo(ctx, e)
@@ -105,9 +105,9 @@ func play(ctx context.Context, e *engine.Engine, name, dir string) error {
 	case err != nil:
 		return err
 	case len(changes) > 0:
-		return say(page.Doubt, fmt.Sprintf("\nPuppet runs again with the patch, and makes %s:\n  %s", report.Count(len(changes), "change"), strings.Join(changes, "\n  ")))
+		return say(render.Doubt, fmt.Sprintf("\nPuppet runs again with the patch, and makes %s:\n  %s", report.Count(len(changes), "change"), strings.Join(changes, "\n  ")))
 	}
-	return say(page.Good, "\nPuppet runs again with the patch, and changes nothing: the fix stays.")
+	return say(render.Good, "\nPuppet runs again with the patch, and changes nothing: the fix stays.")
 }
 
 func pickInDemo(ctx context.Context, e *engine.Engine) (*report.Report, error) {
@@ -133,5 +133,5 @@ func pickInDemo(ctx context.Context, e *engine.Engine) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	return session.Report(), say(page.Heading, "\nThere is no terminal to pick on, so patch 1 is applied.")
+	return session.Report(), say(render.Heading, "\nThere is no terminal to pick on, so patch 1 is applied.")
 }

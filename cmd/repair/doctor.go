@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"repair/internal/doctor"
-	"repair/internal/page"
-	"repair/internal/report"
+	"repair/cmd/repair/internal/doctor"
+	"repair/engine/render"
+	"repair/engine/report"
 )
 
 func init() { subcommands = append(subcommands, newDoctorCommand) }
@@ -45,15 +45,15 @@ Exits 0 if nothing is broken, and 1 if something is.`,
 	return cmd
 }
 
-func diagnosis(results []doctor.Result) []page.Line {
+func diagnosis(results []doctor.Result) []render.Line {
 	const column = 17
 	t := theme()
-	signs := map[doctor.Status]page.Span{doctor.Fine: t.Symbol(report.Proved), doctor.Limited: page.Doubt.Of("!"), doctor.Broken: t.Symbol(report.Failed)}
-	lines := []page.Line{page.Join(page.Heading.Of("repair " + version()))}
+	signs := map[doctor.Status]render.Span{doctor.Fine: t.Symbol(report.Proved), doctor.Limited: render.Doubt.Of("!"), doctor.Broken: t.Symbol(report.Failed)}
+	lines := []render.Line{render.Join(render.Heading.Of("repair " + version()))}
 	for _, r := range results {
-		about := slices.Concat(page.Paragraph(page.Plain, r.Summary), page.Paragraph(page.Accent, r.Remedy))
+		about := slices.Concat(render.Paragraph(render.Plain, r.Summary), render.Paragraph(render.Accent, r.Remedy))
 		lead := signs[r.Status].Role.Of(fmt.Sprintf("%s %-*s", signs[r.Status].Text, column-2, r.Name))
-		lines = append(append(lines, page.Hanging(lead, about[0].Spans...)), page.Indent(column, about[1:]...)...)
+		lines = append(append(lines, render.Hanging(lead, about[0].Spans...)), render.Indent(column, about[1:]...)...)
 	}
 	return lines
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"repair/internal/puppet/puppettest"
-	"repair/internal/worktree/gittest"
+	"repair/internal/testutil/gittest"
+	"repair/internal/testutil/puppettest"
 )
 
 func TestDoctorFindsASoundInstallationSound(t *testing.T) {

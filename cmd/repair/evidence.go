@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"repair/internal/engine"
+	"repair/engine"
 	"repair/internal/printable"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"repair/internal/demo"
-	"repair/internal/overlaytest"
+	"repair/cmd/repair/internal/demo"
+	"repair/internal/testutil/overlaytest"
 	"repair/verify"
 )
 

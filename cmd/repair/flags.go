@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"repair/engine"
 	"repair/internal/config"
-	"repair/internal/engine"
 )
 
 // commonFlags mean the same in every command that has them.

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"repair/engine"
+	"repair/engine/render"
+	"repair/engine/report"
 	"repair/internal/config"
-	"repair/internal/engine"
-	"repair/internal/page"
 	"repair/internal/printable"
-	"repair/internal/report"
 	"repair/trace"
 )
 
@@ -62,8 +62,8 @@ func (f *commonFlags) initRepo(cmd *cobra.Command, args []string) error {
 	outcome, err := engine.Init(ctx, options, recording, ask)
 	switch {
 	case err != nil && outcome != nil:
-		found := theme().List("Found so far, and not written", page.Plain, append(outcome.Added, outcome.Own...))
-		return errors.Join(show(os.Stderr, page.Sections(found, theme().List("Notes", page.Doubt, outcome.Notes))), err)
+		found := theme().List("Found so far, and not written", render.Plain, append(outcome.Added, outcome.Own...))
+		return errors.Join(show(os.Stderr, render.Sections(found, theme().List("Notes", render.Doubt, outcome.Notes))), err)
 	case err != nil:
 		return err
 	case f.json:
@@ -97,17 +97,17 @@ func asker(answers *bufio.Scanner) func(question, usual string) string {
 	}
 }
 
-func setUp(o *report.Setup) []page.Line {
+func setUp(o *report.Setup) []render.Line {
 	t := theme()
-	added := t.List("Added to "+o.File, page.Plain, o.Added)
+	added := t.List("Added to "+o.File, render.Plain, o.Added)
 	if len(o.Added) == 0 {
-		added = page.Paragraph(page.Plain, o.File+" needs no further setting.")
+		added = render.Paragraph(render.Plain, o.File+" needs no further setting.")
 	}
-	return page.Sections(
+	return render.Sections(
 		added,
-		t.List("A repo cannot hold these. Add them to "+config.UserFile(), page.Doubt, o.Own),
-		page.Paragraph(page.Plain, fmt.Sprintf("%s compiles, to %s.", o.Node, report.Count(o.Resources, "resource"))),
-		t.List("Notes", page.Doubt, o.Notes),
-		[]page.Line{page.Next("Next", "commit "+config.RepoFile+", and open a recording with: repair FILE")},
+		t.List("A repo cannot hold these. Add them to "+config.UserFile(), render.Doubt, o.Own),
+		render.Paragraph(render.Plain, fmt.Sprintf("%s compiles, to %s.", o.Node, report.Count(o.Resources, "resource"))),
+		t.List("Notes", render.Doubt, o.Notes),
+		[]render.Line{render.Next("Next", "commit "+config.RepoFile+", and open a recording with: repair FILE")},
 	)
 }

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"testing"
 
-	"repair/internal/demo"
-	"repair/internal/worktree/gittest"
+	"repair/cmd/repair/internal/demo"
+	"repair/internal/testutil/gittest"
 )
 
 // scratch lasts as long as the test binary.

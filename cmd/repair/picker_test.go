@@ -9,8 +9,8 @@ import (
 
 	"github.com/charmbracelet/x/vt"
 
-	"repair/internal/demo"
-	"repair/internal/termtest"
+	"repair/cmd/repair/internal/demo"
+	"repair/internal/testutil/termtest"
 )
 
 type screenSession struct {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"repair/internal/overlaytest"
+	"repair/internal/testutil/overlaytest"
 )
 
 // built is the program as it is shipped. A test binary starts more slowly, and every hook is one start.

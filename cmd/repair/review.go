@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"repair/internal/engine"
-	"repair/internal/report"
+	"repair/engine"
+	"repair/engine/report"
 	"repair/internal/source"
 	"repair/tui"
 )

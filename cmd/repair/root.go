@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"repair/engine"
 	"repair/internal/catalog"
-	"repair/internal/engine"
 	"repair/internal/source"
 	"repair/trace"
 )

@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"repair/diffmodel"
-	"repair/internal/engine"
+	"repair/engine"
 	"repair/internal/printable"
 	"repair/trace"
 )

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"repair/internal/engine"
-	"repair/internal/page"
-	"repair/internal/report"
+	"repair/engine"
+	"repair/engine/render"
+	"repair/engine/report"
 	"repair/internal/source"
 	"repair/trace"
 	"repair/tui"
@@ -154,17 +154,17 @@ func (f *searchFlags) print(r *report.Report) error {
 	if err := show(os.Stdout, theme().Report(r)); err != nil || len(r.Candidates) == 0 {
 		return err
 	}
-	return show(os.Stderr, []page.Line{{}, page.Next("To take one", "add --pick N with --apply, --commit BRANCH or --patch FILE")})
+	return show(os.Stderr, []render.Line{{}, render.Next("To take one", "add --pick N with --apply, --commit BRANCH or --patch FILE")})
 }
 
 // take does with the picked patch what the flags say. Standard output gets the patch or the JSON, and nothing else.
 func (f *searchFlags) take(session *engine.Session, r *report.Report) error {
-	notes := page.Sections(theme().Unexplained(r), theme().Notes(r))
+	notes := render.Sections(theme().Unexplained(r), theme().Notes(r))
 	if len(r.Candidates) == 0 {
 		if f.json {
 			return r.WriteJSON(os.Stdout)
 		}
-		return show(os.Stderr, page.Sections(notes, page.Paragraph(page.Plain, "There is no patch to pick. Nothing was written.")))
+		return show(os.Stderr, render.Sections(notes, render.Paragraph(render.Plain, "There is no patch to pick. Nothing was written.")))
 	}
 	c, err := engine.Pick(r, f.pick)
 	if err != nil {
@@ -176,7 +176,7 @@ func (f *searchFlags) take(session *engine.Session, r *report.Report) error {
 			return err
 		}
 		c = r.Candidate(c.ID)
-		notes = page.Sections(notes, page.Paragraph(page.Plain, "Rehearsal: "+c.Rehearsal.Outcome+": "+c.Rehearsal.Detail))
+		notes = render.Sections(notes, render.Paragraph(render.Plain, "Rehearsal: "+c.Rehearsal.Outcome+": "+c.Rehearsal.Detail))
 	}
 	if obstacle := c.Obstacle(); obstacle != nil && !f.unverified {
 		return &source.Diagnostic{Summary: "that patch is not verified. " + obstacle.Name.Title() + ": " + obstacle.Summary,
@@ -192,20 +192,20 @@ func (f *searchFlags) take(session *engine.Session, r *report.Report) error {
 		_, err = io.WriteString(os.Stdout, rawUnlessTerminal(c.Patch))
 	}
 	t := theme()
-	notes = page.Sections(notes, t.List("Not captured by this patch", page.Bad, left), t.Remarks(c), done)
+	notes = render.Sections(notes, t.List("Not captured by this patch", render.Bad, left), t.Remarks(c), done)
 	if err = errors.Join(show(os.Stderr, notes), err); err == nil && left != nil {
 		return exitFindings
 	}
 	return err
 }
 
-func (f *searchFlags) write(session *engine.Session, c *report.Candidate) (done []page.Line, err error) {
+func (f *searchFlags) write(session *engine.Session, c *report.Candidate) (done []render.Line, err error) {
 	if f.patch != "" && f.patch != "-" {
 		path, err := session.Save(c.ID, f.patch)
 		if err != nil {
 			return nil, err
 		}
-		done = page.Saved(session.Report(), path)
+		done = render.Saved(session.Report(), path)
 	}
 	switch {
 	case f.apply:

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"repair/internal/worktree/gittest"
+	"repair/internal/testutil/gittest"
 )
 
 const (

@@ -11,10 +11,10 @@ import (
 
 	"golang.org/x/term"
 
-	"repair/internal/engine"
-	"repair/internal/page"
+	"repair/engine"
+	"repair/engine/render"
+	"repair/engine/report"
 	"repair/internal/printable"
-	"repair/internal/report"
 	"repair/internal/secret"
 )
 
@@ -27,9 +27,9 @@ func canDraw(file *os.File) bool {
 // interactive is whether the picker can run with its keys coming from input.
 func interactive(input *os.File) bool { return isTerminal(input) && canDraw(os.Stdout) }
 
-func theme() page.Theme { return page.Detect(os.Getenv) }
+func theme() render.Theme { return render.Detect(os.Getenv) }
 
-func show(w io.Writer, lines []page.Line) error { return theme().Print(w, lines) }
+func show(w io.Writer, lines []render.Line) error { return theme().Print(w, lines) }
 
 // rawUnlessTerminal keeps a patch exact for a pipe, and harmless for a screen.
 func rawUnlessTerminal(patch string) string {
@@ -59,7 +59,7 @@ func wait(session *engine.Session) (*report.Report, error) {
 			width, _, _ := term.GetSize(int(os.Stderr.Fd()))
 			spinner := t.Glyphs().Spinner
 			text := fmt.Sprintf("%s %s (%.0f s)", spinner[frame%len(spinner)], session.Report().Activity, time.Since(started).Seconds())
-			fmt.Fprint(os.Stderr, clearLine+strings.TrimSuffix(t.Paint(page.Join(t.Cut(max(width, 20)-1, page.Plain.Of(text))...)), "\n"))
+			fmt.Fprint(os.Stderr, clearLine+strings.TrimSuffix(t.Paint(render.Join(t.Cut(max(width, 20)-1, render.Plain.Of(text))...)), "\n"))
 		}
 	}()
 	defer func() { close(finished); <-cleared }()

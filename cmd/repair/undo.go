@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"repair/internal/engine"
-	"repair/internal/page"
+	"repair/engine"
+	"repair/engine/render"
 )
 
 func init() { subcommands = append(subcommands, newUndoCommand) }
@@ -24,12 +24,12 @@ It refuses if the files or the branch have changed since.`,
 			if err != nil {
 				return err
 			}
-			lines := []page.Line{page.Join(page.Good.Of("Undone: "), page.Plain.Of(undone.Title))}
+			lines := []render.Line{render.Join(render.Good.Of("Undone: "), render.Plain.Of(undone.Title))}
 			for _, path := range undone.Paths {
-				lines = append(lines, page.Join(page.Plain.Of("  "+path)))
+				lines = append(lines, render.Join(render.Plain.Of("  "+path)))
 			}
 			if undone.Branch != "" {
-				lines = append(lines, page.Join(page.Plain.Of("Deleted the branch "+undone.Branch+", which was at "+undone.Commit)))
+				lines = append(lines, render.Join(render.Plain.Of("Deleted the branch "+undone.Branch+", which was at "+undone.Commit)))
 			}
 			return show(os.Stdout, lines)
 		},

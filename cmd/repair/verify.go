@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"repair/internal/audit"
-	"repair/internal/packages"
+	"repair/engine/audit"
+	"repair/internal/ospkg"
 	"repair/internal/source"
 	"repair/verify"
 )
@@ -68,7 +68,7 @@ Exits 0 if there is no finding, 1 if there is one, and 2 on an error.`,
 
 func (f *verifyFlags) complete(args []string) (err error) {
 	r := &f.request
-	r.Code, r.Node, r.Facts, r.Timeout, r.Lists.Cache = f.repo, f.node, f.facts, f.timeout, packages.DefaultCache()
+	r.Code, r.Node, r.Facts, r.Timeout, r.Lists.Cache = f.repo, f.node, f.facts, f.timeout, ospkg.DefaultCache()
 	r.Setup = f.site.Server
 	if len(args) == 1 {
 		if f.repo != "" || r.Catalog != "" {

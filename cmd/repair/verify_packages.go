@@ -10,10 +10,10 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
-	"repair/internal/audit"
-	"repair/internal/packages"
+	"repair/engine/audit"
+	"repair/engine/report"
+	"repair/internal/ospkg"
 	"repair/internal/printable"
-	"repair/internal/report"
 	"repair/internal/source"
 )
 
@@ -37,14 +37,14 @@ them, and keeps them in $REPAIR_CACHE/packages, or else in ~/.cache/repair/packa
 	return cmd
 }
 
-func bindArchive(cmd *cobra.Command, lists *packages.Options) {
+func bindArchive(cmd *cobra.Command, lists *ospkg.Options) {
 	cmd.Flags().StringVar(&lists.Mirror, "mirror", "", "the `URL` of the node's package archive")
 	cmd.Flags().StringVar(&lists.Image, "image", "", "a container `image` of the node's release, to look packages up in")
 }
 
 func newFetchCommand() *cobra.Command {
 	var f commonFlags
-	lists := packages.Options{Cache: packages.DefaultCache()}
+	lists := ospkg.Options{Cache: ospkg.DefaultCache()}
 	cmd := &cobra.Command{
 		Use:   "fetch PACKAGE...",
 		Short: "Cache the lists of packages and of all that they need",
@@ -59,7 +59,7 @@ func newFetchCommand() *cobra.Command {
 				}
 				lists.Facts = node.Facts
 			}
-			s := packages.New(lists)
+			s := ospkg.New(lists)
 			found, err := s.Lookup(ctx, names)
 			if err != nil {
 				return err
@@ -84,7 +84,7 @@ func newFetchCommand() *cobra.Command {
 
 func exportLists(_ *cobra.Command, args []string) error {
 	var bundle bytes.Buffer
-	count, err := packages.DefaultCache().Export(&bundle)
+	count, err := ospkg.DefaultCache().Export(&bundle)
 	if err == nil && count == 0 {
 		return &source.Diagnostic{Summary: "the cache holds no package list", Remedy: "Run `repair verify` or `repair packages fetch` first."}
 	}
@@ -103,7 +103,7 @@ func importLists(_ *cobra.Command, args []string) error {
 		return err
 	}
 	defer bundle.Close()
-	count, err := packages.DefaultCache().Import(bundle)
+	count, err := ospkg.DefaultCache().Import(bundle)
 	if err == nil {
 		fmt.Println("Imported", report.Count(count, "list"))
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"repair/internal/packages"
+	"repair/internal/ospkg"
 )
 
 func emptyDesk(t *testing.T) *desk {
@@ -89,7 +89,7 @@ func TestVerifyRefusesBadInput(t *testing.T) {
 }
 
 func TestPackageListsTravel(t *testing.T) {
-	if packages.DistributionOf(nil).Family != "Debian" {
+	if ospkg.DistributionOf(nil).Family != "Debian" {
 		t.Skip("needs a machine of the Debian family")
 	}
 	online, offline := emptyDesk(t), emptyDesk(t)

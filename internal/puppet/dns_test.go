@@ -8,7 +8,7 @@ import (
 
 	"repair/internal/catalog"
 	"repair/internal/puppet"
-	"repair/internal/puppet/puppettest"
+	"repair/internal/testutil/puppettest"
 )
 
 // nameServer knows no name, and returns its port.

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"repair/internal/puppet"
-	"repair/internal/puppet/puppettest"
+	"repair/internal/testutil/puppettest"
 )
 
 func TestEachMountServesItsFolderOfAModule(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"repair/internal/puppet"
-	"repair/internal/puppet/puppettest"
+	"repair/internal/testutil/puppettest"
 )
 
 func declarationsOf(t *testing.T, files map[string]string) puppet.Declarations {

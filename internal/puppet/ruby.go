@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"repair/internal/interpreter"
+	"repair/internal/ruby"
 	"repair/internal/source"
 )
 
@@ -24,7 +24,7 @@ func findRuby() (string, error) {
 			}
 		}
 	}
-	if ruby, found := interpreter.Of(program, exec.LookPath); found {
+	if ruby, found := ruby.Of(program, exec.LookPath); found {
 		return ruby, nil
 	}
 	return "", &source.Diagnostic{

@@ -10,8 +10,8 @@ import (
 
 	"repair/internal/catalog"
 	"repair/internal/puppet"
-	"repair/internal/puppet/puppettest"
 	"repair/internal/source"
+	"repair/internal/testutil/puppettest"
 	"repair/internal/value"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"repair/internal/catalog"
 	"repair/internal/puppet"
-	"repair/internal/puppet/puppettest"
+	"repair/internal/testutil/puppettest"
 )
 
 const privateLevel = `version: 5

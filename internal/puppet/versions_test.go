@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"repair/internal/puppet"
-	"repair/internal/puppet/puppettest"
+	"repair/internal/testutil/puppettest"
 )
 
 func TestSelfTestPasses(t *testing.T) {

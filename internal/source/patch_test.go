@@ -13,18 +13,18 @@ import (
 	"pgregory.net/rapid"
 
 	"repair/internal/source"
-	"repair/internal/splice/splicetest"
+	"repair/internal/testutil/generate"
 )
 
 func TestGitAppliesEveryPatch(t *testing.T) {
 	draw := func(t *rapid.T) []byte {
-		if splicetest.Below(t, 6) == 0 {
+		if generate.Below(t, 6) == 0 {
 			return nil
 		}
-		return append([]byte{}, splicetest.Text(t)+splicetest.Chain(t, 9, "same\n", "same\r\n", "--- a/x\n")+splicetest.Text(t)...)
+		return append([]byte{}, generate.Text(t)+generate.Chain(t, 9, "same\n", "same\r\n", "--- a/x\n")+generate.Text(t)...)
 	}
 	dir, before, after := t.TempDir(), source.Overlay{}, source.Overlay{}
-	for i, pair := range splicetest.Examples(200, func(t *rapid.T) [2][]byte { return [2][]byte{draw(t), draw(t)} }) {
+	for i, pair := range generate.Examples(200, func(t *rapid.T) [2][]byte { return [2][]byte{draw(t), draw(t)} }) {
 		name := fmt.Sprintf([]string{"%d.pp", "with space %d", "é\t\"%d"}[i%3], i)
 		if before[name], after[name] = pair[0], pair[1]; pair[0] != nil {
 			if err := os.WriteFile(filepath.Join(dir, name), pair[0], 0o644); err != nil {

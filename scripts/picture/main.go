@@ -15,7 +15,7 @@ import (
 
 	"github.com/charmbracelet/x/vt"
 
-	"repair/internal/termtest"
+	"repair/internal/testutil/termtest"
 )
 
 func main() {

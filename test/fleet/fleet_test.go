@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"testing"
 
-	"repair/internal/termtest"
+	"repair/internal/testutil/termtest"
 )
 
 // The steps share the servers, which take a minute to start.

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"repair/internal/hunk"
-	"repair/internal/manifest"
+	"repair/internal/diff"
 	"repair/internal/source"
-	"repair/internal/template"
 	"repair/internal/value"
+	"repair/synth/internal/edit/manifest"
+	"repair/synth/internal/edit/template"
 )
 
 // Op is one operation on one file. Equal keys mean equal operations.
@@ -157,7 +157,7 @@ func merge(old, changed, other any) (any, bool) {
 	case string:
 		was, wasText := old.(string)
 		if others, ok := other.(string); ok && wasText {
-			merged, ok := hunk.Merge(hunk.Tokens(was), hunk.Tokens(changed), hunk.Tokens(others))
+			merged, ok := diff.Merge(diff.Tokens(was), diff.Tokens(changed), diff.Tokens(others))
 			return strings.Join(merged, ""), ok
 		}
 	}
@@ -197,7 +197,7 @@ func mergeLists(old, changed, other []any) (any, bool) {
 		}
 		return texts
 	}
-	merged, ok := hunk.Merge(names(old), names(changed), names(other))
+	merged, ok := diff.Merge(names(old), names(changed), names(other))
 	list := make([]any, len(merged))
 	for i, name := range merged {
 		list[i] = items[name]

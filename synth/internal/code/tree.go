@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"repair/internal/hiera"
-	"repair/internal/manifest"
 	"repair/internal/source"
-	"repair/internal/template"
+	"repair/synth/internal/edit/hiera"
+	"repair/synth/internal/edit/manifest"
+	"repair/synth/internal/edit/template"
 )
 
 // Parser is Puppet's own parsers.

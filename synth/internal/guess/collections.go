@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"repair/internal/hunk"
+	"repair/internal/diff"
 	"repair/internal/value"
 )
 
@@ -145,7 +145,7 @@ func (c *Change) imitate(key string, model any) (string, any, bool) {
 				if len(places(line, value.Text(old))) == 0 {
 					continue
 				}
-				score := hunk.Similarity(line, added.Text)
+				score := diff.Similarity(line, added.Text)
 				if changed, ok := analogue(chomp(line), added.Text, old); ok && score > best {
 					best, found = score, changed
 				}

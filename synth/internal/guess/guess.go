@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"repair/internal/hunk"
+	"repair/internal/diff"
 	"repair/internal/value"
 )
 
@@ -53,8 +53,8 @@ type Line struct {
 // Between describes how before became after.
 func Between(before, after string) *Change {
 	c := &Change{Before: before, After: after}
-	lines := hunk.Lines(before)
-	for _, h := range hunk.Between(lines, hunk.Lines(after)) {
+	lines := diff.Lines(before)
+	for _, h := range diff.Between(lines, diff.Lines(after)) {
 		for _, row := range Align(lines[h.From:h.To], h.New) {
 			above, old, changed := lines[:h.From], chomp(row[0]), chomp(row[1])
 			switch {
@@ -82,7 +82,7 @@ func Align(old, changed []string) [][2]string {
 	best, at := 0.3, [2]int{-1, -1}
 	for i := 0; i < len(old) && len(old)*len(changed) < tooManyToCompare; i++ {
 		for j := range changed {
-			if score := hunk.Similarity(old[i], changed[j]); score > best {
+			if score := diff.Similarity(old[i], changed[j]); score > best {
 				best, at = score, [2]int{i, j}
 			}
 		}

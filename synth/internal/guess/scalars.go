@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"repair/internal/hunk"
+	"repair/internal/diff"
 	"repair/internal/value"
 )
 
@@ -34,7 +34,7 @@ func (c *Change) scalars(old any, path value.Path) []Guess {
 	}
 	if text, ok := old.(string); ok && strings.Contains(text, "\n") {
 		if at := strings.Index(c.Before, text); at >= 0 {
-			if changed, ok := hunk.Within(c.Before, c.After, at, at+len(text)); ok {
+			if changed, ok := diff.Within(c.Before, c.After, at, at+len(text)); ok {
 				guesses = append(guesses, Guess{changed, Seen})
 			}
 		}
@@ -46,7 +46,7 @@ func (c *Change) scalars(old any, path value.Path) []Guess {
 func (p Pair) substitute(old any) (any, bool) {
 	text := value.Text(old)
 	for _, at := range places(p.Old, text) {
-		if changed, ok := hunk.Within(p.Old, p.New, at, at+len(text)); ok && changed != "" {
+		if changed, ok := diff.Within(p.Old, p.New, at, at+len(text)); ok && changed != "" {
 			return Like(old, changed), true
 		}
 	}
@@ -139,7 +139,7 @@ func (c *Change) fresh() []string {
 	}
 	for _, pair := range c.Pairs {
 		old := strings.Fields(pair.Old)
-		for _, h := range hunk.Between(old, strings.Fields(pair.New)) {
+		for _, h := range diff.Between(old, strings.Fields(pair.New)) {
 			if len(h.New) > 0 {
 				last := h.New[len(h.New)-1]
 				texts = append(texts, unquote(strings.TrimRight(last[strings.LastIndex(last, "=")+1:], ";,")), unquote(strings.Join(h.New, " ")))

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
-	"repair/internal/manifest"
 	"repair/internal/source"
+	"repair/synth/internal/edit/manifest"
 )
 
 const maxIncludes = 4

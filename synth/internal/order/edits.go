@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
-	"repair/internal/manifest"
 	"repair/internal/source"
 	"repair/synth/internal/code"
+	"repair/synth/internal/edit/manifest"
 )
 
 // Edit is one way of writing an order down.

@@ -7,9 +7,9 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
-	"repair/internal/manifest"
 	"repair/internal/value"
 	"repair/synth/internal/code"
+	"repair/synth/internal/edit/manifest"
 	"repair/synth/internal/guess"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
-	"repair/internal/manifest"
 	"repair/internal/value"
 	"repair/synth/internal/code"
+	"repair/synth/internal/edit/manifest"
 )
 
 // A text beyond these goes into a module's files/ and not into a manifest.

@@ -8,8 +8,8 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
-	"repair/internal/manifest"
 	"repair/internal/value"
+	"repair/synth/internal/edit/manifest"
 	"repair/synth/internal/guess"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
-	"repair/internal/manifest"
 	"repair/internal/value"
 	"repair/synth/internal/code"
+	"repair/synth/internal/edit/manifest"
 )
 
 // want is what an origin should give.

@@ -6,17 +6,17 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
-	"repair/internal/hunk"
-	"repair/internal/manifest"
+	"repair/internal/diff"
 	"repair/internal/value"
 	"repair/synth/internal/code"
+	"repair/synth/internal/edit/manifest"
 	"repair/synth/internal/guess"
 )
 
 // newFragment lists the ways to add lines between the fragments of a concat: as one more instance of a define that
 // makes such fragments or, in the site's own concat, as a fragment.
 func (p *Proposer) newFragment(target *catalog.Resource, have, text string) []Option {
-	edits := hunk.Narrowest(have, text)
+	edits := diff.Narrowest(have, text)
 	if len(edits) != 1 || edits[0].Len() > 0 || !strings.HasSuffix(edits[0].Text, "\n") || addsSecret(have, text) {
 		return nil
 	}
@@ -33,7 +33,7 @@ func (p *Proposer) newFragment(target *catalog.Resource, have, text string) []Op
 		if strings.HasSuffix(strings.TrimSuffix(have[:edits[0].Start], "\n"), strings.TrimSuffix(own, "\n")) {
 			above = wrapper
 		}
-		if model := p.container(wrapper); isInstance(model) && hunk.Similarity(own, added) > 0.4 && !slices.Contains(models, model.Type) {
+		if model := p.container(wrapper); isInstance(model) && diff.Similarity(own, added) > 0.4 && !slices.Contains(models, model.Type) {
 			if found := p.instanceLike(model, own, added); found != nil {
 				options, models = append(options, found...), append(models, model.Type)
 			}

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
-	"repair/internal/hiera"
 	"repair/internal/source"
 	"repair/internal/value"
 	"repair/synth/internal/code"
+	"repair/synth/internal/edit/hiera"
 )
 
 // lookup lists the ways to change what Hiera answers: where the value is written, or at any level above that.

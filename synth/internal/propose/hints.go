@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
-	"repair/internal/hunk"
+	"repair/internal/diff"
 	"repair/internal/secret"
 	"repair/synth/internal/code"
 	"repair/synth/internal/guess"
@@ -64,7 +64,7 @@ func (p *Proposer) hints(found []slot, lines []string) map[string]int {
 	}
 	printed := regexp.MustCompile(`(?:^|[\s>"'])(?:` + strings.Join(patterns, "|") + `)(?:$|[\s<="'])`)
 	for _, file := range p.templatesNear(found) {
-		text := hunk.Lines(string(p.tree.Read(file)))
+		text := diff.Lines(string(p.tree.Read(file)))
 		for at, line := range text {
 			if !printed.MatchString(line) || strings.HasPrefix(strings.TrimSpace(line), "#") {
 				continue

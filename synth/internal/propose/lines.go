@@ -9,10 +9,10 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
-	"repair/internal/hunk"
+	"repair/internal/diff"
 	"repair/internal/ini"
-	"repair/internal/manifest"
 	"repair/internal/value"
+	"repair/synth/internal/edit/manifest"
 	"repair/synth/internal/guess"
 )
 
@@ -40,7 +40,7 @@ func (p *Proposer) Lines(gap diffmodel.Gap, have, text string) []Option {
 
 // WholeFile has Puppet write all of a file that it did not write before.
 func (p *Proposer) WholeFile(gap diffmodel.Gap) []Option {
-	removed, added := hunk.Changed(gap.Have, value.Text(gap.Want))
+	removed, added := diff.Changed(gap.Have, value.Text(gap.Want))
 	cost := costWholeFile + costLineResource*min(len(removed)+len(added), mostLineResources)
 	if strings.Contains(value.Text(gap.Want), "<redacted:") {
 		return nil
@@ -148,7 +148,7 @@ func fileLine(name, have, old, changed string, above []string) manifest.Declarat
 		attributes = attributes.With("ensure", manifest.Word("absent"))
 	case old != "":
 		attributes = attributes.With("match", matching(have, old, changed))
-	case len(above) < len(hunk.Lines(have)) && len(above) > 0:
+	case len(above) < len(diff.Lines(have)) && len(above) > 0:
 		for _, line := range slices.Backward(above) {
 			if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" {
 				attributes = attributes.With("after", "^"+regexp.QuoteMeta(line)+"$")

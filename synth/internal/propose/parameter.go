@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
-	"repair/internal/manifest"
 	"repair/internal/value"
+	"repair/synth/internal/edit/manifest"
 )
 
 // parameter lists the ways to change a parameter: where its value comes from, or by giving it here.

@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
-	"repair/internal/hunk"
-	"repair/internal/manifest"
+	"repair/internal/diff"
 	"repair/internal/source"
-	"repair/internal/template"
 	"repair/internal/value"
 	"repair/synth/internal/code"
+	"repair/synth/internal/edit/manifest"
+	"repair/synth/internal/edit/template"
 	"repair/synth/internal/guess"
 )
 
@@ -67,7 +67,7 @@ func (p *Proposer) forOnePrinted(r *catalog.Resource, o *catalog.Origin, b *body
 	start := 0
 	for i, part := range printed {
 		start += len(runs[i].Text)
-		changed, fits := hunk.Within(have, text, start, start+len(part.Text))
+		changed, fits := diff.Within(have, text, start, start+len(part.Text))
 		if start += len(part.Text); !fits || part.Origin.Kind != catalog.Variable || !strings.Contains(part.Origin.Name, "::") {
 			continue
 		}
@@ -152,7 +152,7 @@ func (p *Proposer) interpolateInEPP(call, o *catalog.Origin, b *body, span sourc
 
 // oneWord returns the one edit that turns a text into another, widened to whole values.
 func oneWord(have, text string) (source.Edit, bool) {
-	edits := hunk.Narrowest(have, text)
+	edits := diff.Narrowest(have, text)
 	if len(edits) == 0 {
 		return source.Edit{}, false
 	}
@@ -165,7 +165,7 @@ func oneWord(have, text string) (source.Edit, bool) {
 		span.Start = strings.LastIndexAny(have[:span.Start], boundaries) + 1
 		span.End += strings.IndexAny(have[span.End:]+" ", boundaries)
 	}
-	changed, ok := hunk.Within(have, text, span.Start, span.End)
+	changed, ok := diff.Within(have, text, span.Start, span.End)
 	return source.Edit{Span: span, Text: changed}, ok
 }
 

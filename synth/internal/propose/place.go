@@ -6,9 +6,9 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
-	"repair/internal/manifest"
 	"repair/internal/source"
 	"repair/synth/internal/code"
+	"repair/synth/internal/edit/manifest"
 )
 
 // place is where a new statement goes: after a body, or else at the end of a definition.

@@ -6,10 +6,10 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
-	"repair/internal/manifest"
 	"repair/internal/secret"
 	"repair/internal/value"
 	"repair/synth/internal/code"
+	"repair/synth/internal/edit/manifest"
 )
 
 // Proposer proposes edits to one tree, from its traced catalog. It is not safe for concurrent use.

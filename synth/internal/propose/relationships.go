@@ -7,7 +7,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
-	"repair/internal/manifest"
+	"repair/synth/internal/edit/manifest"
 	"repair/synth/internal/guess"
 )
 

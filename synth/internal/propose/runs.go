@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
-	"repair/internal/hunk"
-	"repair/internal/manifest"
+	"repair/internal/diff"
 	"repair/internal/source"
-	"repair/internal/template"
 	"repair/synth/internal/code"
+	"repair/synth/internal/edit/manifest"
+	"repair/synth/internal/edit/template"
 )
 
 // ropeOf takes a string or a template's output apart, and finds where each stretch of literal text is written.
@@ -60,7 +60,7 @@ func (p *Proposer) runsOf(o *catalog.Origin) (runs []manifest.Run, printed []cat
 }
 
 func textEdit(old, text string, at source.Location, cost int, op func(source.Edit) code.Op) []Option {
-	edits := hunk.Narrowest(old, text)
+	edits := diff.Narrowest(old, text)
 	if len(edits) == 0 || addsSecret(old, text) {
 		return nil
 	}
@@ -151,10 +151,10 @@ func runCost(file *template.File, run template.Run, text string) int {
 		}
 	}
 	other := slices.ContainsFunc(file.Runs(), func(r template.Run) bool {
-		_, added := hunk.Changed(run.Text, text)
+		_, added := diff.Changed(run.Text, text)
 		return r.Span != run.Span && len(added) > 0 && strings.TrimSpace(r.Text) != "" && strings.Contains(strings.Join(added, ""), r.Text) && len(r.Text) > 3
 	})
-	if _, added := hunk.Changed(run.Text, text); other || guarded && (len(added) == 0 || len(hunk.Lines(run.Text)) == 1) {
+	if _, added := diff.Changed(run.Text, text); other || guarded && (len(added) == 0 || len(diff.Lines(run.Text)) == 1) {
 		return costValue + costSuspect
 	}
 	return costValue

@@ -7,9 +7,9 @@ import (
 
 	"repair/internal/catalog"
 	"repair/internal/source"
-	"repair/internal/template"
 	"repair/internal/value"
 	"repair/synth/internal/code"
+	"repair/synth/internal/edit/template"
 )
 
 // plainText needs no escape in any quotes of Ruby or Puppet, nor in a tag.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
-	"repair/internal/hunk"
+	"repair/internal/diff"
 	"repair/internal/source"
 	"repair/internal/value"
 	"repair/synth/internal/code"
@@ -53,7 +53,7 @@ func (p *Proposer) text(o *catalog.Origin, w want) []Option {
 func (p *Proposer) rewrite(r rope, text string, w want) []Option {
 	var options []Option
 	for _, piece := range r.pieces {
-		if changed, fits := hunk.Within(r.text, text, piece.Start, piece.End); fits {
+		if changed, fits := diff.Within(r.text, text, piece.Start, piece.End); fits {
 			options = append(options, p.rewritePiece(r, piece, changed, w, true)...)
 		}
 	}
@@ -81,7 +81,7 @@ func (p *Proposer) rewritePiece(r rope, piece piece, changed string, w want, alo
 			strings.HasPrefix(old, "\n") && !strings.HasPrefix(changed, "\n") && r.follows(piece) {
 			return dearer(options, costSuspect)
 		}
-		if removed, added := hunk.Changed(old, changed); len(removed) != len(added) && len(r.pieces) > 1 {
+		if removed, added := diff.Changed(old, changed); len(removed) != len(added) && len(r.pieces) > 1 {
 			return each(options, func(o *Option) { o.Cost, o.Blunt = o.Cost+costBlunt, true })
 		}
 		return options
@@ -105,7 +105,7 @@ func (p *Proposer) rewritePiece(r rope, piece piece, changed string, w want, alo
 func (p *Proposer) rewriteSeveral(r rope, text string, w want) []Option {
 	edits := make([][]source.Edit, len(r.pieces))
 	deletesLine := make([]bool, len(r.pieces))
-	for _, edit := range hunk.Narrowest(r.text, text) {
+	for _, edit := range diff.Narrowest(r.text, text) {
 		wholeLines := edit.Text == "" && strings.HasSuffix(r.text[:edit.End], "\n")
 		if i := r.holder(edit); i >= 0 {
 			edits[i] = append(edits[i], shifted(edit, r.pieces[i].Span))
@@ -154,7 +154,7 @@ func shifted(edit source.Edit, into source.Span) source.Edit {
 }
 
 func addsSecret(old, changed string) bool {
-	_, added := hunk.Changed(old, changed)
+	_, added := diff.Changed(old, changed)
 	return strings.Contains(strings.Join(added, ""), catalog.SensitivePrefix)
 }
 
@@ -177,7 +177,7 @@ func (p *Proposer) Content(r *catalog.Resource, path, have, text string) []Optio
 		}
 	}
 	// The traced text may differ from have where each compile differs.
-	merged, ok := hunk.Merge(hunk.Lines(have), hunk.Lines(text), hunk.Lines(whole.text))
+	merged, ok := diff.Merge(diff.Lines(have), diff.Lines(text), diff.Lines(whole.text))
 	if !ok {
 		return nil
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"repair/internal/hunk"
+	"repair/internal/diff"
 	"repair/internal/secret"
 	"repair/internal/value"
 )
@@ -102,7 +102,7 @@ func difference(name string, old, changed any) string {
 
 // describeEdit is a title for a change to literal text.
 func describeEdit(old, changed string) string {
-	removed, added := hunk.Changed(old, changed)
+	removed, added := diff.Changed(old, changed)
 	switch {
 	case len(removed) == 0 && len(added) == 1:
 		return fmt.Sprintf("Add the line %q", brief(added[0]))

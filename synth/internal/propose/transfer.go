@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
-	"repair/internal/hunk"
+	"repair/internal/diff"
 	"repair/internal/value"
 	"repair/synth/internal/guess"
 )
@@ -54,9 +54,9 @@ func asFormat(input, old any, w want) (string, bool) {
 	var tokens []string
 	done := 0
 	for _, at := range hole.FindAllStringIndex(format, -1) {
-		tokens, done = append(append(tokens, hunk.Tokens(format[done:at[0]])...), format[at[0]:at[1]]), at[1]
+		tokens, done = append(append(tokens, diff.Tokens(format[done:at[0]])...), format[at[0]:at[1]]), at[1]
 	}
-	merged, ok := hunk.Merge(hunk.Tokens(value.Text(old)), hunk.Tokens(value.Text(w.value)), append(tokens, hunk.Tokens(format[done:])...))
+	merged, ok := diff.Merge(diff.Tokens(value.Text(old)), diff.Tokens(value.Text(w.value)), append(tokens, diff.Tokens(format[done:])...))
 	return strings.Join(merged, ""), ok
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
-	"repair/internal/hunk"
+	"repair/internal/diff"
 	"repair/internal/secret"
 	"repair/internal/value"
 	"repair/synth/internal/code"
@@ -69,7 +69,7 @@ func (p *Proposer) Secrets(gap diffmodel.Gap) []string {
 
 // TouchesSecret reports whether a new text lacks the value of a parameter that is named as a secret.
 func (p *Proposer) TouchesSecret(gap diffmodel.Gap, text string) bool {
-	removed, _ := hunk.Changed(gap.Have, text)
+	removed, _ := diff.Changed(gap.Have, text)
 	return slices.ContainsFunc(p.reach(gap), func(s slot) bool {
 		old, _ := s.origin.Value.(string)
 		return len(old) > 3 && secret.IsName(s.origin.Name) && strings.Contains(strings.Join(removed, ""), old)

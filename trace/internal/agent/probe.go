@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"repair/internal/catalog"
-	"repair/internal/interpreter"
+	"repair/internal/ruby"
 	"repair/internal/value"
 )
 
@@ -40,7 +40,7 @@ func (s Settings) probe(ctx context.Context, request probeRequest) (probeAnswer,
 	if err != nil {
 		return probeAnswer{}, err
 	}
-	ruby, found := interpreter.Of(launch.program, launch.environment.lookPath)
+	ruby, found := ruby.Of(launch.program, launch.environment.lookPath)
 	if !found {
 		return probeAnswer{}, fmt.Errorf("cannot tell which Ruby runs %s", launch.program)
 	}

@@ -15,8 +15,8 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/config"
 	"repair/internal/value"
+	"repair/trace/internal/classify"
 	"repair/trace/internal/host"
-	"repair/trace/internal/meaning"
 )
 
 // Options say what to compare with.
@@ -72,7 +72,7 @@ func Find(ctx context.Context, o Options) (Result, error) {
 			return packages
 		}),
 	}
-	f.users, f.groups = meaning.Accounts(readText("/etc/passwd"), readText("/etc/group"))
+	f.users, f.groups = classify.Accounts(readText("/etc/passwd"), readText("/etc/group"))
 	compare := map[string]func(*catalog.Resource){
 		"File": f.file, "Concat_file": f.file, "File_line": f.fileLine, "Ini_setting": f.iniSetting, "Package": f.pkg, "Service": f.service,
 		"User": f.user, "Group": f.group, "Host": f.host, "Cron": f.cron, "Ssh_authorized_key": f.authorizedKey, "Mount": f.mount,
@@ -92,7 +92,7 @@ func Find(ctx context.Context, o Options) (Result, error) {
 	for i := range f.Changes {
 		changes = append(changes, &f.Changes[i])
 	}
-	meaning.NoteOwners(ctx, manager, meaning.Manages(cat), changes)
+	classify.NoteOwners(ctx, manager, classify.Manages(cat), changes)
 	for _, reason := range slices.Sorted(maps.Keys(f.skipped)) {
 		refs := f.skipped[reason]
 		if len(refs) > 8 {

@@ -20,28 +20,28 @@ import (
 	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/internal/value"
-	"repair/trace/internal/meaning"
+	"repair/trace/internal/classify"
 	"repair/trace/internal/session"
-	"repair/trace/internal/tree"
+	"repair/trace/internal/snapshot"
 )
 
 func newKey() []byte { return []byte(rand.Text()) }
 
 // read describes what lies at a path, with a file's content unless it is large. It is nil if that cannot be known.
 func read(path string) *diffmodel.State {
-	e, err := tree.Stat(path)
+	e, err := snapshot.Stat(path)
 	if err != nil {
 		return nil
 	} else if !e.Exists() {
 		return &diffmodel.State{Absent: true}
 	}
-	state := &diffmodel.State{Type: diffmodel.File, Mode: e.Mode, Owner: meaning.UserName(e.UID), Group: meaning.GroupName(e.GID), Target: e.Target}
+	state := &diffmodel.State{Type: diffmodel.File, Mode: e.Mode, Owner: classify.UserName(e.UID), Group: classify.GroupName(e.GID), Target: e.Target}
 	switch {
-	case e.Kind == tree.Dir:
+	case e.Kind == snapshot.Dir:
 		state.Type = diffmodel.Directory
-	case e.Kind == tree.Link:
+	case e.Kind == snapshot.Link:
 		state.Type = diffmodel.Link
-	case e.Kind != tree.File || e.Size > tree.MaxStored:
+	case e.Kind != snapshot.File || e.Size > snapshot.MaxStored:
 		state.Withheld = "it is larger than 4 MB, or no regular file"
 	default:
 		if state.Content, err = os.ReadFile(path); err != nil {
@@ -134,7 +134,7 @@ func (f *finder) expectMetadata(r *catalog.Resource, expected *diffmodel.State) 
 		}
 		return given[0]
 	}
-	expected.Owner, expected.Group = name("owner", meaning.UserName, expected.Owner), name("group", meaning.GroupName, expected.Group)
+	expected.Owner, expected.Group = name("owner", classify.UserName, expected.Owner), name("group", classify.GroupName, expected.Group)
 	switch mode, err := strconv.ParseUint(r.Text("mode"), 8, 12); {
 	case r.Text("mode") == "" || expected.Type == diffmodel.Link:
 	case err != nil:

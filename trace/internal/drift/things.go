@@ -11,8 +11,8 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/trace/internal/classify"
 	"repair/trace/internal/host"
-	"repair/trace/internal/meaning"
 )
 
 func (f *finder) pkg(r *catalog.Resource) {
@@ -44,14 +44,14 @@ func (f *finder) pkg(r *catalog.Resource) {
 	}
 	if wanted.Version != actual.Version || wanted.Version != "" && wanted.Hold != actual.Hold {
 		// Whether a package that is gone was purged cannot be told afterwards.
-		f.add(diffmodel.Change{Kind: diffmodel.Package, Name: r.Name, Before: meaning.PackageState(wanted, false), After: meaning.PackageState(actual, false)})
+		f.add(diffmodel.Change{Kind: diffmodel.Package, Name: r.Name, Before: classify.PackageState(wanted, false), After: classify.PackageState(actual, false)})
 	}
 }
 
 func (f *finder) service(r *catalog.Resource) {
 	name := strings.TrimSuffix(r.Name, ".service")
 	service, known := f.services()[name]
-	actual := meaning.ServiceAttrs(service)
+	actual := classify.ServiceAttrs(service)
 	wanted := attrs{
 		"running": attrs{"running": "true", "true": "true", "stopped": "false", "false": "false"}[r.Text("ensure")],
 		"enabled": attrs{"true": "true", "false": "false", "mask": "mask"}[r.Text("enable")],
@@ -100,7 +100,7 @@ func (f *finder) group(r *catalog.Resource) {
 	}
 }
 
-func (f *finder) entry(kind diffmodel.Kind, r *catalog.Resource, path string, table meaning.Table, wanted, defaults attrs) {
+func (f *finder) entry(kind diffmodel.Kind, r *catalog.Resource, path string, table classify.Table, wanted, defaults attrs) {
 	if f.withheld(r, path) {
 		return
 	}
@@ -130,13 +130,13 @@ func target(r *catalog.Resource, usual string) string {
 func (f *finder) host(r *catalog.Resource) {
 	path := target(r, "/etc/hosts")
 	wanted := attrs{"ip": r.Text("ip"), "host_aliases": strings.Join(r.Texts("host_aliases"), " "), "comment": r.Text("comment")}
-	f.entry(diffmodel.Host, r, path, meaning.Hosts(readText(path)), wanted, nil)
+	f.entry(diffmodel.Host, r, path, classify.Hosts(readText(path)), wanted, nil)
 }
 
 func (f *finder) cron(r *catalog.Resource) {
 	user := cmp.Or(r.Text("user"), "root")
-	spool := slices.IndexFunc(meaning.CronSpools, func(dir string) bool { _, err := os.Stat(dir); return err == nil })
-	path := filepath.Join(meaning.CronSpools[max(spool, 0)], filepath.Base(cmp.Or(r.Text("target"), user)))
+	spool := slices.IndexFunc(classify.CronSpools, func(dir string) bool { _, err := os.Stat(dir); return err == nil })
+	path := filepath.Join(classify.CronSpools[max(spool, 0)], filepath.Base(cmp.Or(r.Text("target"), user)))
 	wanted := attrs{"command": strings.TrimSpace(r.Text("command")), "environment": strings.Join(r.Texts("environment"), "\n"), "special": r.Text("special")}
 	defaults := attrs{"user": user, "named": "true"}
 	for _, field := range []string{"minute", "hour", "monthday", "month", "weekday"} {
@@ -150,7 +150,7 @@ func (f *finder) cron(r *catalog.Resource) {
 		wanted[field], defaults[field] = strings.Join(values, ","), "*"
 	}
 	maps.DeleteFunc(wanted, func(_, text string) bool { return text == "absent" })
-	f.entry(diffmodel.Cron, r, path, meaning.Crontab(readText(path), user), wanted, defaults)
+	f.entry(diffmodel.Cron, r, path, classify.Crontab(readText(path), user), wanted, defaults)
 }
 
 // cronValue writes a field as Puppet does: days and months by number.
@@ -174,7 +174,7 @@ func (f *finder) authorizedKey(r *catalog.Resource) {
 	path, kind := target(r, filepath.Join("/", f.users[user]["home"], ".ssh/authorized_keys")), r.Text("type")
 	kind = cmp.Or(attrs{"rsa": "ssh-rsa", "dsa": "ssh-dss", "ed25519": "ssh-ed25519"}[kind], kind)
 	wanted := attrs{"type": kind, "key": r.Text("key"), "options": strings.Join(slices.DeleteFunc(r.Texts("options"), func(o string) bool { return o == "absent" }), ",")}
-	f.entry(diffmodel.AuthorizedKey, r, path, meaning.Keys(readText(path), path, user), wanted, attrs{"user": user})
+	f.entry(diffmodel.AuthorizedKey, r, path, classify.Keys(readText(path), path, user), wanted, attrs{"user": user})
 }
 
 func (f *finder) mount(r *catalog.Resource) {
@@ -182,7 +182,7 @@ func (f *finder) mount(r *catalog.Resource) {
 	if f.withheld(r, path) {
 		return
 	}
-	entry, certain := meaning.Fstab(readText(path)).Find(point)
+	entry, certain := classify.Fstab(readText(path)).Find(point)
 	if !certain {
 		f.skip(r, "several lines have its name")
 		return
@@ -192,5 +192,5 @@ func (f *finder) mount(r *catalog.Resource) {
 		wanted[key] = r.Text(key)
 	}
 	live, mounted := host.ReadMounts()[point]
-	f.thing(diffmodel.Change{Kind: diffmodel.Mount, Name: point, In: path}, r, wanted, nil, meaning.MountAttrs(entry, live, mounted))
+	f.thing(diffmodel.Change{Kind: diffmodel.Mount, Name: point, In: path}, r, wanted, nil, classify.MountAttrs(entry, live, mounted))
 }

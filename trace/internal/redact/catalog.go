@@ -9,7 +9,7 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/secret"
 	"repair/internal/value"
-	"repair/trace/internal/meaning"
+	"repair/trace/internal/classify"
 	"repair/trace/internal/session"
 )
 
@@ -82,7 +82,7 @@ func (r *redactor) hideSensitive(document any, cat *catalog.Catalog) any {
 		return resource.With("parameters", params)
 	}, func(_ string, v any) any { return v })
 
-	for path, resources := range meaning.Manages(cat).Paths {
+	for path, resources := range classify.Manages(cat).Paths {
 		for _, resource := range resources {
 			known, noted := r.sensitive[path]
 			if hasHiddenContent(cat, resource) {

@@ -8,7 +8,7 @@ import (
 	"repair/internal/secret"
 	"repair/internal/value"
 	"repair/trace/internal/session"
-	"repair/trace/internal/tree"
+	"repair/trace/internal/snapshot"
 )
 
 // dropSecretChecksums takes the checksums of secret files out of a static catalog: a guess at the secret could be tested against one.
@@ -17,7 +17,7 @@ func (r *redactor) dropSecretChecksums(document any, o *session.Outcome) any {
 	changed := r.changedSecrets(o)
 	strip := func(metadata any, file string) any {
 		fields, isHash := metadata.(value.Hash)
-		if isHash && (changed[file] || changed[tree.Resolve(file)] || r.isSecretFile(file)) {
+		if isHash && (changed[file] || changed[snapshot.Resolve(file)] || r.isSecretFile(file)) {
 			return fields.Without("checksum")
 		}
 		return metadata
@@ -82,7 +82,7 @@ func (r *redactor) changedSecrets(o *session.Outcome) map[string]bool {
 
 func (r *redactor) isSecretFile(file string) bool {
 	content := readSmall(file)
-	if _, marked := r.sensitive[tree.Resolve(file)]; marked || session.Withhold(r.config, file, content) != "" {
+	if _, marked := r.sensitive[snapshot.Resolve(file)]; marked || session.Withhold(r.config, file, content) != "" {
 		return true
 	}
 	return !r.config.Reveal.Matches(file) && (r.wholeTexts[string(content)] || secret.Holds(string(content)))

@@ -14,9 +14,9 @@ import (
 	"repair/internal/config"
 	"repair/internal/secret"
 	"repair/internal/value"
-	"repair/trace/internal/meaning"
+	"repair/trace/internal/classify"
 	"repair/trace/internal/session"
-	"repair/trace/internal/tree"
+	"repair/trace/internal/snapshot"
 )
 
 const (
@@ -159,7 +159,7 @@ func (r *redactor) isSensitive(c diffmodel.Change) bool {
 		if name == "" {
 			continue
 		}
-		parts, found := r.sensitive[tree.Resolve(name)]
+		parts, found := r.sensitive[snapshot.Resolve(name)]
 		if found && (parts == nil || slices.ContainsFunc(parts, func(part string) bool {
 			return !secret.Distinctive(part) || !bytes.Contains(c.After.Content, []byte(part))
 		})) {
@@ -170,7 +170,7 @@ func (r *redactor) isSensitive(c diffmodel.Change) bool {
 }
 
 func readSmall(path string) []byte {
-	if e, _ := tree.Stat(path); e.Kind != tree.File || e.Size > 64<<10 {
+	if e, _ := snapshot.Stat(path); e.Kind != snapshot.File || e.Size > 64<<10 {
 		return nil
 	}
 	data, _ := os.ReadFile(path)
@@ -229,7 +229,7 @@ func (r *redactor) state(name string, s diffmodel.State) *diffmodel.State {
 
 // content redacts a file's text. Scripts and crontabs hold command lines.
 func (r *redactor) content(path, text string) string {
-	if strings.HasPrefix(text, "#!") || strings.HasPrefix(path, "/etc/cron") || meaning.Within(path, "/var/spool/cron") || strings.HasSuffix(path, ".service") {
+	if strings.HasPrefix(text, "#!") || strings.HasPrefix(path, "/etc/cron") || classify.Within(path, "/var/spool/cron") || strings.HasSuffix(path, ".service") {
 		return r.Command(text)
 	}
 	return r.Text(text)

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"repair/trace/internal/meaning"
-	"repair/trace/internal/tree"
+	"repair/trace/internal/classify"
+	"repair/trace/internal/snapshot"
 )
 
 var (
@@ -35,22 +35,22 @@ func (s *Session) Watched() []string {
 // CoverCore takes the baseline that has to stand before the first prompt.
 func (s *Session) CoverCore() {
 	if !s.Only {
-		budget := &tree.Budget{Entries: 200_000, Bytes: 128 << 20, Largest: tree.MaxStored}
+		budget := &snapshot.Budget{Entries: 200_000, Bytes: 128 << 20, Largest: snapshot.MaxStored}
 		for _, dir := range coreTrees {
-			s.coverThrough(dir, tree.Everything, budget)
+			s.coverThrough(dir, snapshot.Everything, budget)
 		}
 	}
 	s.commit()
 }
 
 // coverThrough covers a path and, if that is a link, what it leads to.
-func (s *Session) coverThrough(path string, depth tree.Depth, budget *tree.Budget) {
+func (s *Session) coverThrough(path string, depth snapshot.Depth, budget *snapshot.Budget) {
 	if s.isSkipped(path) {
 		return
 	}
-	path = tree.Resolve(path)
+	path = snapshot.Resolve(path)
 	s.tree.Cover(path, depth, budget)
-	if s.tree.Lookup(path).Kind != tree.Link {
+	if s.tree.Lookup(path).Kind != snapshot.Link {
 		return
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
@@ -69,33 +69,33 @@ func (s *Session) isSkipped(path string) bool {
 }
 
 func (s *Session) coverWatched() {
-	budget := &tree.Budget{Entries: math.MaxInt, Bytes: 1 << 30, Largest: 64 << 20}
+	budget := &snapshot.Budget{Entries: math.MaxInt, Bytes: 1 << 30, Largest: 64 << 20}
 	for _, path := range s.Config.Watch {
-		s.coverThrough(path, tree.Everything, budget)
+		s.coverThrough(path, snapshot.Everything, budget)
 	}
 }
 
 func (s *Session) coverDefaults() {
-	budget := &tree.Budget{Entries: 20_000, Bytes: 64 << 20, Largest: 1 << 20}
+	budget := &snapshot.Budget{Entries: 20_000, Bytes: 64 << 20, Largest: 1 << 20}
 	for _, dir := range localTrees {
-		s.coverThrough(dir, tree.Everything, budget)
+		s.coverThrough(dir, snapshot.Everything, budget)
 	}
 	passwd, _ := os.ReadFile("/etc/passwd")
-	users, _ := meaning.Accounts(string(passwd), "")
+	users, _ := classify.Accounts(string(passwd), "")
 	for _, user := range users {
 		if home := user["home"]; filepath.IsAbs(home) && !s.isSkipped(home) && isDir(home) {
-			s.coverThrough(filepath.Join(home, ".ssh"), tree.Itself, budget)
-			s.coverThrough(filepath.Join(home, ".ssh/authorized_keys"), tree.Itself, budget)
+			s.coverThrough(filepath.Join(home, ".ssh"), snapshot.Itself, budget)
+			s.coverThrough(filepath.Join(home, ".ssh/authorized_keys"), snapshot.Itself, budget)
 		}
 	}
 	budget.Largest = smallFile
 	for _, dir := range shallowDirs {
-		s.coverThrough(dir, tree.Direct, budget)
+		s.coverThrough(dir, snapshot.Direct, budget)
 	}
 	var links []string
 	for _, dir := range slices.Concat(coreTrees, localTrees, s.Config.Watch) {
 		for path, e := range s.tree.Below(dir) {
-			if e.Kind == tree.Link && !meaning.Within(path, "/etc/alternatives") {
+			if e.Kind == snapshot.Link && !classify.Within(path, "/etc/alternatives") {
 				links = append(links, path)
 			}
 		}
@@ -111,42 +111,42 @@ func isDir(path string) bool {
 }
 
 // coverTarget covers the regular file that a link leads to, since editing through the link changes only that.
-func (s *Session) coverTarget(link string, budget *tree.Budget) {
+func (s *Session) coverTarget(link string, budget *snapshot.Budget) {
 	if target := s.tree.Lookup(link).Target; filepath.IsAbs(target) && s.isSkipped(filepath.Clean(target)) {
 		return
 	}
-	if target, err := filepath.EvalSymlinks(link); err == nil && s.tree.Lookup(target).Kind == tree.Unknown {
-		if e, _ := tree.Stat(target); e.Kind == tree.File {
-			s.tree.Cover(target, tree.Itself, budget)
+	if target, err := filepath.EvalSymlinks(link); err == nil && s.tree.Lookup(target).Kind == snapshot.Unknown {
+		if e, _ := snapshot.Stat(target); e.Kind == snapshot.File {
+			s.tree.Cover(target, snapshot.Itself, budget)
 		}
 	}
 }
 
 func (s *Session) coverCatalog() {
-	managed := meaning.Manages(s.catalog)
+	managed := classify.Manages(s.catalog)
 	paths := slices.Sorted(maps.Keys(managed.Paths))
-	exact := &tree.Budget{Bytes: 128 << 20, Largest: tree.MaxStored}
+	exact := &snapshot.Budget{Bytes: 128 << 20, Largest: snapshot.MaxStored}
 	for _, path := range paths {
-		s.coverThrough(path, tree.Itself, exact)
+		s.coverThrough(path, snapshot.Itself, exact)
 	}
-	around := &tree.Budget{Entries: 30_000, Bytes: 32 << 20, Largest: smallFile}
+	around := &snapshot.Budget{Entries: 30_000, Bytes: 32 << 20, Largest: smallFile}
 	for _, path := range paths {
 		if parent := filepath.Dir(path); !isScratch(parent) && !isScratch(path) {
-			s.tree.Cover(parent, tree.Direct, around)
-			s.tree.Cover(path, tree.Direct, around)
+			s.tree.Cover(parent, snapshot.Direct, around)
+			s.tree.Cover(path, snapshot.Direct, around)
 		}
 	}
 	for _, path := range paths {
 		if managed.Trees[path] {
-			s.tree.Cover(path, tree.Everything, around)
+			s.tree.Cover(path, snapshot.Everything, around)
 		}
 	}
 	// What lies deeper in a managed directory is likely the application's, and may be data.
-	deeper := &tree.Budget{Entries: 10_000, Bytes: 16 << 20, Largest: smallFile, Deadline: time.Now().Add(time.Second)}
+	deeper := &snapshot.Budget{Entries: 10_000, Bytes: 16 << 20, Largest: smallFile, Deadline: time.Now().Add(time.Second)}
 	gaps := maps.Clone(s.tree.Gaps)
 	for _, path := range paths {
 		if !isScratch(path) && strings.Count(path, "/") > 1 && filepath.Dir(path) != "/home" {
-			s.tree.Cover(path, tree.Everything, deeper)
+			s.tree.Cover(path, snapshot.Everything, deeper)
 		}
 	}
 	s.tree.Gaps = gaps
@@ -154,15 +154,15 @@ func (s *Session) coverCatalog() {
 
 // isScratch reports whether a directory is too busy, and too unimportant, to be covered for a neighbour's sake.
 func isScratch(dir string) bool {
-	return slices.ContainsFunc([]string{"/tmp", "/var/tmp", "/run", "/var/log", "/var/cache"}, func(busy string) bool { return meaning.Within(dir, busy) })
+	return slices.ContainsFunc([]string{"/tmp", "/var/tmp", "/run", "/var/log", "/var/cache"}, func(busy string) bool { return classify.Within(dir, busy) })
 }
 
 func (s *Session) coverWide() {
 	for _, dir := range wideTrees {
-		s.coverThrough(dir, tree.Everything, &tree.Budget{Entries: 10_000, Bytes: 8 << 20, Largest: 64 << 10, Deadline: time.Now().Add(time.Second)})
+		s.coverThrough(dir, snapshot.Everything, &snapshot.Budget{Entries: 10_000, Bytes: 8 << 20, Largest: 64 << 10, Deadline: time.Now().Add(time.Second)})
 	}
 	for point := range s.start.Mounts {
-		if s.tree.Lookup(point).Kind == tree.File {
+		if s.tree.Lookup(point).Kind == snapshot.File {
 			s.tree.Poll(point)
 		}
 	}
@@ -173,26 +173,26 @@ func (s *Session) coverLine(paths, dirs []string) {
 	if s.Only {
 		return
 	}
-	exact := &tree.Budget{Bytes: 32 << 20, Largest: tree.MaxStored}
+	exact := &snapshot.Budget{Bytes: 32 << 20, Largest: snapshot.MaxStored}
 	for _, path := range paths {
-		s.coverThrough(path, tree.Itself, exact)
+		s.coverThrough(path, snapshot.Itself, exact)
 	}
 	gaps := maps.Clone(s.tree.Gaps)
-	around := &tree.Budget{Entries: 2000, Bytes: 4 << 20, Largest: smallFile}
+	around := &snapshot.Budget{Entries: 2000, Bytes: 4 << 20, Largest: smallFile}
 	for _, dir := range dirs {
 		if !isScratch(dir) {
-			s.coverThrough(dir, tree.Direct, around)
+			s.coverThrough(dir, snapshot.Direct, around)
 		}
 	}
 	s.tree.Gaps = maps.Clone(gaps)
 	for _, path := range paths {
 		if !isScratch(path) && !s.isSkipped(path) && path != "/" {
-			s.tree.Cover(tree.Resolve(path), tree.Everything, around)
+			s.tree.Cover(snapshot.Resolve(path), snapshot.Everything, around)
 		}
 	}
 	for _, path := range paths {
 		for dir := range s.tree.Gaps {
-			if meaning.Within(dir, path) && path != "/" {
+			if classify.Within(dir, path) && path != "/" {
 				s.warn("%s is only partly covered (%s). If the fix reaches deep into it, record with --watch.", path, s.tree.Gaps[dir])
 				break
 			}
@@ -206,7 +206,7 @@ func (s *Session) reportGaps() {
 	roots := map[string][]string{}
 	for _, dir := range slices.Sorted(maps.Keys(s.tree.Gaps)) {
 		root, reason := dir, s.tree.Gaps[dir]
-		if at := slices.IndexFunc(s.Watched(), func(watched string) bool { return meaning.Within(dir, watched) }); at >= 0 {
+		if at := slices.IndexFunc(s.Watched(), func(watched string) bool { return classify.Within(dir, watched) }); at >= 0 {
 			below, _, _ := strings.Cut(strings.TrimPrefix(dir[len(s.Watched()[at]):], "/"), "/")
 			root = filepath.Join(s.Watched()[at], below)
 		}

@@ -8,9 +8,9 @@ import (
 	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/trace/internal/agent"
-	"repair/trace/internal/meaning"
+	"repair/trace/internal/classify"
 	"repair/trace/internal/shell"
-	"repair/trace/internal/tree"
+	"repair/trace/internal/snapshot"
 )
 
 // Outcome is all that a session found, with its secrets still in it.
@@ -18,7 +18,7 @@ type Outcome struct {
 	Node     catalog.Node
 	Revision string
 	Commands []Command
-	Changes  []meaning.Change
+	Changes  []classify.Change
 	// RawCatalog is the cached catalog's JSON, and Catalog the same as read. Both may be nil.
 	RawCatalog []byte
 	Catalog    *catalog.Catalog
@@ -46,7 +46,7 @@ func (s *Session) Finish(ctx, hurry context.Context, source agent.NodeSource, pr
 	s.hashLargeFiles(hurry, progress)
 	s.reportGaps()
 
-	history := meaning.History{
+	history := classify.History{
 		Start: s.start, Steps: s.steps, Tree: s.tree, Content: s.content, Catalog: s.catalog, Manager: s.manager,
 		Watch: s.Config.Watch, PuppetDirs: []string{s.settings.Vardir, s.settings.SSLDir}, Home: s.Home, Lines: make([]shell.Line, len(s.commands)),
 	}
@@ -56,7 +56,7 @@ func (s *Session) Finish(ctx, hurry context.Context, source agent.NodeSource, pr
 	outcome := Outcome{Commands: s.commands, RawCatalog: s.rawCatalog, Catalog: s.catalog, Secret: s.secretDigests()}
 	outcome.Digests = func(path string) string { return digestOf(s.tree.Lookup(path)) }
 	var warnings, changed []string
-	outcome.Changes, warnings = meaning.Changes(ctx, history)
+	outcome.Changes, warnings = classify.Changes(ctx, history)
 	for _, warning := range warnings {
 		s.warn("%s", warning)
 	}
@@ -72,7 +72,7 @@ func (s *Session) Finish(ctx, hurry context.Context, source agent.NodeSource, pr
 	return outcome
 }
 
-func (s *Session) content(e tree.Entry) []byte {
+func (s *Session) content(e snapshot.Entry) []byte {
 	if !e.Stored {
 		return nil
 	}
@@ -90,7 +90,7 @@ func (s *Session) hashLargeFiles(hurry context.Context, progress func(string)) {
 		for i := range step.Changes {
 			change := &step.Changes[i]
 			e := change.After
-			if !done[change.Path] && e.Kind == tree.File && !e.Hashed && e.Size > tree.MaxStored && !s.isPlainNoise(change.Path) {
+			if !done[change.Path] && e.Kind == snapshot.File && !e.Hashed && e.Size > snapshot.MaxStored && !s.isPlainNoise(change.Path) {
 				if e.Size > 1<<30 {
 					progress("hashing " + change.Path + "; Ctrl-C skips that")
 				}
@@ -102,10 +102,10 @@ func (s *Session) hashLargeFiles(hurry context.Context, progress func(string)) {
 }
 
 func (s *Session) isPlainNoise(path string) bool {
-	return meaning.PlainNoise(path) != "" && !slices.ContainsFunc(s.Config.Watch, func(dir string) bool { return meaning.Within(path, dir) })
+	return classify.PlainNoise(path) != "" && !slices.ContainsFunc(s.Config.Watch, func(dir string) bool { return classify.Within(path, dir) })
 }
 
-func digestOf(e tree.Entry) string {
+func digestOf(e snapshot.Entry) string {
 	if !e.Hashed || e.Size == 0 {
 		return ""
 	}
@@ -114,7 +114,7 @@ func digestOf(e tree.Entry) string {
 
 func (s *Session) secretDigests() map[string]bool {
 	digests := map[string]bool{}
-	note := func(e tree.Entry) {
+	note := func(e snapshot.Entry) {
 		if e.Secret && digestOf(e) != "" {
 			digests[digestOf(e)] = true
 		}

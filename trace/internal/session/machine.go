@@ -10,10 +10,10 @@ import (
 	"sync"
 
 	"repair/internal/catalog"
-	"repair/internal/packages"
+	"repair/internal/ospkg"
 	"repair/trace/internal/agent"
 	"repair/trace/internal/host"
-	"repair/trace/internal/tree"
+	"repair/trace/internal/snapshot"
 )
 
 // Prepare completes the baseline. It has to return before the first command runs. If source is nil, the agent's own
@@ -105,7 +105,7 @@ func DescribePackages(ctx context.Context, names []string, known []catalog.Packa
 	if len(names) == 0 {
 		return known
 	}
-	installed, err := packages.ReadInstalled(ctx, "/")
+	installed, err := ospkg.ReadInstalled(ctx, "/")
 	if err != nil {
 		return known
 	}
@@ -152,7 +152,7 @@ func (s *Session) followMarkers(ctx context.Context) {
 	}
 	if s.manager != nil && s.manager.Marker() != "" {
 		var began int64
-		_ = s.watcher.Mark(tree.Marker{Path: s.manager.Marker(), Packages: true, Changed: func(exists bool) { // Without it, times decide.
+		_ = s.watcher.Mark(snapshot.Marker{Path: s.manager.Marker(), Packages: true, Changed: func(exists bool) { // Without it, times decide.
 			run := s.manager.LastRun(ctx)
 			signal(func() {
 				if exists {
@@ -165,7 +165,7 @@ func (s *Session) followMarkers(ctx context.Context) {
 	}
 	if lock := s.settings.RunLock; lock != "" {
 		moved := func(exists bool) { signal(func() { s.lockMoves = append(s.lockMoves, exists) }) }
-		if s.watcher.Mark(tree.Marker{Path: lock, Changed: moved}) == nil && s.settings.Running() {
+		if s.watcher.Mark(snapshot.Marker{Path: lock, Changed: moved}) == nil && s.settings.Running() {
 			s.say("the Puppet agent is in the middle of a run. What it changes is kept apart from your fix.")
 			s.beginAgentRun()
 		}

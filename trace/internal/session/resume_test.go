@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"repair/trace/internal/journal"
-	"repair/trace/internal/tree"
+	"repair/trace/internal/snapshot"
 )
 
 func TestAJournalOfVersion1Resumes(t *testing.T) {
@@ -28,10 +28,10 @@ func TestAJournalOfVersion1Resumes(t *testing.T) {
 		t.Fatalf("the node is %+v, the commands are %+v, and the steps %+v", s.node, s.commands, s.steps)
 	}
 	before, after := s.steps[0].Changes[0].Before, s.tree.Lookup("/srv/app/app.conf")
-	if string(s.content(before)) != "workers = 2\n" || string(s.content(after)) != "workers = 8\n" || after.Kind != tree.File || after.Mode != 0o640 {
+	if string(s.content(before)) != "workers = 2\n" || string(s.content(after)) != "workers = 8\n" || after.Kind != snapshot.File || after.Mode != 0o640 {
 		t.Errorf("the file goes from %+v to %+v", before, after)
 	}
-	if other := s.tree.Lookup("/srv/app/other"); other.Kind != tree.Absent {
+	if other := s.tree.Lookup("/srv/app/other"); other.Kind != snapshot.Absent {
 		t.Errorf("a name that the listed folder lacked is %+v", other)
 	}
 }

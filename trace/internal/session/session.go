@@ -15,11 +15,11 @@ import (
 	"repair/internal/config"
 	"repair/internal/secret"
 	"repair/trace/internal/agent"
+	"repair/trace/internal/classify"
 	"repair/trace/internal/host"
 	"repair/trace/internal/journal"
-	"repair/trace/internal/meaning"
 	"repair/trace/internal/shell"
-	"repair/trace/internal/tree"
+	"repair/trace/internal/snapshot"
 )
 
 // journalVersion changes whenever record does in a way that gob cannot bridge.
@@ -59,7 +59,7 @@ type record struct {
 	Node     []byte
 	Revision string
 	Command  *Command
-	Step     *meaning.Step
+	Step     *classify.Step
 	Ended    bool
 	Status   int
 	Warning  string
@@ -67,7 +67,7 @@ type record struct {
 
 type covered struct {
 	Path  string
-	Entry tree.Entry
+	Entry snapshot.Entry
 }
 
 // Session is a recording in progress. One goroutine at a time may use it.
@@ -77,12 +77,12 @@ type Session struct {
 	Identified func(catalog.Node, []byte)
 
 	journal *journal.Journal[record]
-	tree    *tree.Tree
-	watcher *tree.Watcher
+	tree    *snapshot.Tree
+	watcher *snapshot.Watcher
 	skipped map[string]bool
 	covered []covered
 	// onCovered, if set, sees each entry that is taken into the snapshot.
-	onCovered func(path string, e tree.Entry)
+	onCovered func(path string, e snapshot.Entry)
 
 	settings   agent.Settings
 	rawCatalog []byte
@@ -98,7 +98,7 @@ type Session struct {
 	asked      chan map[string]host.Service
 
 	commands []Command
-	steps    []meaning.Step
+	steps    []classify.Step
 	// running is the index of the command that runs, or NoCommand. While none does, idle says whether the shell will report the next.
 	running    int
 	idle       bool
@@ -120,9 +120,9 @@ type Session struct {
 }
 
 func newSession(header Header) *Session {
-	s := &Session{Header: header, lastPrompt: header.Started, running: meaning.NoCommand, wake: make(chan struct{}, 1), skipped: map[string]bool{}}
+	s := &Session{Header: header, lastPrompt: header.Started, running: classify.NoCommand, wake: make(chan struct{}, 1), skipped: map[string]bool{}}
 	for _, path := range append([]string{"/proc", "/sys", "/dev", "/etc/.git"}, header.Own...) {
-		s.skipped[tree.Resolve(path)] = true
+		s.skipped[snapshot.Resolve(path)] = true
 	}
 	for point, mount := range host.ReadMounts() {
 		s.skipped[point] = s.skipped[point] || mount.Remote()
@@ -144,7 +144,7 @@ func New(stateDir string, header Header) (*Session, error) {
 		return nil, err
 	}
 	s.journal.Append(record{Header: &s.Header})
-	if s.watcher, err = tree.NewWatcher(s.journal.Dir); err != nil {
+	if s.watcher, err = snapshot.NewWatcher(s.journal.Dir); err != nil {
 		s.watcher = nil
 		s.warn("inotify is not available (%s), so everything is scanned after each command, which is slower.", explainLimit(err))
 	}
@@ -155,11 +155,11 @@ func New(stateDir string, header Header) (*Session, error) {
 func sessionsDir(stateDir string) string { return filepath.Join(stateDir, "sessions") }
 
 func (s *Session) newTree() {
-	s.tree = tree.New(tree.Options{
+	s.tree = snapshot.New(snapshot.Options{
 		Key: s.Key, Watcher: s.watcher, Keep: s.keep,
 		Put:  func(content []byte) (journal.Blob, bool) { return s.journal.Put(content) },
 		Skip: func(path string) bool { return s.skipped[path] },
-		Covered: func(path string, e tree.Entry) {
+		Covered: func(path string, e snapshot.Entry) {
 			if s.covered = append(s.covered, covered{path, e}); len(s.covered) >= 1000 {
 				s.journalCovered()
 			}
@@ -173,7 +173,7 @@ func (s *Session) newTree() {
 const holdsHashes = "it holds password hashes"
 
 func (s *Session) keep(path string, content []byte) ([]byte, string) {
-	if standIn := meaning.ShadowStandIn(path, content, s.tree.Sum); standIn != nil {
+	if standIn := classify.ShadowStandIn(path, content, s.tree.Sum); standIn != nil {
 		return standIn, holdsHashes
 	}
 	if reason := Withhold(s.Config, path, content); reason != "" {
@@ -187,7 +187,7 @@ func Withhold(c config.Config, path string, content []byte) string {
 	switch {
 	case c.Withhold.Matches(path):
 		return "a withhold rule matches it"
-	case meaning.IsShadow(path):
+	case classify.IsShadow(path):
 		return holdsHashes
 	case c.Reveal.Matches(path):
 		return ""

@@ -8,9 +8,9 @@ import (
 
 	"repair/internal/printable"
 	"repair/trace/internal/agent"
-	"repair/trace/internal/meaning"
+	"repair/trace/internal/classify"
 	"repair/trace/internal/shell"
-	"repair/trace/internal/tree"
+	"repair/trace/internal/snapshot"
 )
 
 // clockTick is how far a file's ctime can lag behind the clock.
@@ -67,7 +67,7 @@ func (s *Session) handle(ctx context.Context, event shell.Event) {
 		reply()
 		return
 	}
-	if s.running == meaning.NoCommand && event.Text != "" && event.Name == shell.After {
+	if s.running == classify.NoCommand && event.Text != "" && event.Name == shell.After {
 		s.idle = false
 		s.note(event.Text, event.Directory, s.lastPrompt, shell.Read(event.Text, event.Directory, event.Env))
 	}
@@ -87,7 +87,7 @@ func (s *Session) Begin(ctx context.Context, text, dir string, env []string) {
 		s.coverLine(line.Paths, line.Directories)
 	}
 	s.note(text, dir, time.Now(), line)
-	if meaning.RunsPuppet(line.Calls) && s.agentRun == 0 {
+	if classify.RunsPuppet(line.Calls) && s.agentRun == 0 {
 		s.beginAgentRun()
 	}
 	s.commit()
@@ -113,7 +113,7 @@ func (s *Session) End(ctx context.Context, status int, dir string, env []string,
 		s.watcher.Settle()
 	}
 	var line shell.Line
-	if s.running != meaning.NoCommand {
+	if s.running != classify.NoCommand {
 		command := &s.commands[s.running]
 		command.Status, line = status, command.Line
 		s.write(record{Ended: true, Status: status})
@@ -123,17 +123,17 @@ func (s *Session) End(ctx context.Context, status int, dir string, env []string,
 	release()
 
 	step = s.scan(nil)
-	s.addState(ctx, &step, s.running != meaning.NoCommand && mayTouchServices(line))
-	if meaning.RunsPuppet(line.Calls) && s.agentRun != 0 && !s.settings.Running() {
+	s.addState(ctx, &step, s.running != classify.NoCommand && mayTouchServices(line))
+	if classify.RunsPuppet(line.Calls) && s.agentRun != 0 && !s.settings.Running() {
 		s.endAgentRun(&step)
 	}
 	s.add(step)
-	s.running = meaning.NoCommand
+	s.running = classify.NoCommand
 }
 
 // Exited is called when the shell or the wrapped command has ended. A command that was still running ends with it.
 func (s *Session) Exited(status int, env []string) {
-	if s.running == meaning.NoCommand {
+	if s.running == classify.NoCommand {
 		return
 	}
 	command := &s.commands[s.running]
@@ -144,27 +144,27 @@ func (s *Session) Exited(status int, env []string) {
 		return
 	}
 	s.add(s.scan(s.tree.Scan()))
-	s.running = meaning.NoCommand // What the last scan finds was not done by `exit`.
+	s.running = classify.NoCommand // What the last scan finds was not done by `exit`.
 }
 
 // coverLate takes in what a line turned out to name, through a wildcard or a `cd` that could not be foreseen.
 // What has changed there since the command began has no before-image.
-func (s *Session) coverLate(command Command, dir string, env []string) (changes []tree.Change) {
+func (s *Session) coverLate(command Command, dir string, env []string) (changes []snapshot.Change) {
 	if len(command.Line.Paths) == 0 && !command.Line.Vague || s.Only {
 		return nil
 	}
 	since := command.Started.Add(-clockTick).UnixNano()
 	paths := shell.Read(command.Text, command.Directory, env).Paths
 	paths = slices.DeleteFunc(paths, func(path string) bool {
-		return s.isSkipped(path) || s.tree.Lookup(tree.Resolve(path)).Kind != tree.Unknown
+		return s.isSkipped(path) || s.tree.Lookup(snapshot.Resolve(path)).Kind != snapshot.Unknown
 	})
 	if len(paths) == 0 && slices.Contains(command.Line.Directories, dir) || dir == "" {
 		return nil
 	}
 	seen := map[string]bool{}
-	s.onCovered = func(path string, e tree.Entry) {
-		if e.Exists() && !e.Silent && !seen[path] && (e.Kind != tree.Dir && e.Ctime >= since || e.Btime >= since) {
-			seen[path], changes = true, append(changes, tree.Change{Path: path, After: e, Outside: true})
+	s.onCovered = func(path string, e snapshot.Entry) {
+		if e.Exists() && !e.Silent && !seen[path] && (e.Kind != snapshot.Dir && e.Ctime >= since || e.Btime >= since) {
+			seen[path], changes = true, append(changes, snapshot.Change{Path: path, After: e, Outside: true})
 		}
 	}
 	s.coverLine(paths, []string{dir})
@@ -182,11 +182,11 @@ func mayTouchServices(line shell.Line) bool {
 }
 
 // scan makes a step of what a scan found.
-func (s *Session) scan(changes []tree.Change) meaning.Step {
-	step := meaning.Step{Command: s.running, Idle: s.idle && s.running == meaning.NoCommand, AgentRun: s.agentRun, Changes: changes}
-	budget := &tree.Budget{Bytes: 4 << 20, Largest: smallFile}
+func (s *Session) scan(changes []snapshot.Change) classify.Step {
+	step := classify.Step{Command: s.running, Idle: s.idle && s.running == classify.NoCommand, AgentRun: s.agentRun, Changes: changes}
+	budget := &snapshot.Budget{Bytes: 4 << 20, Largest: smallFile}
 	for _, change := range changes {
-		if change.After.Kind == tree.Link && !s.Only && !change.Inside {
+		if change.After.Kind == snapshot.Link && !s.Only && !change.Inside {
 			s.coverTarget(change.Path, budget)
 		}
 	}
@@ -196,14 +196,14 @@ func (s *Session) scan(changes []tree.Change) meaning.Step {
 	return step
 }
 
-func (s *Session) addState(ctx context.Context, step *meaning.Step, services bool) {
+func (s *Session) addState(ctx context.Context, step *classify.Step, services bool) {
 	changed, packaging := s.readState(ctx, services)
 	step.State, step.Packaging = changed, append(step.Packaging, packaging...)
 }
 
-func (s *Session) add(step meaning.Step) {
+func (s *Session) add(step classify.Step) {
 	// A command always gets one step, even an empty one, since its words can be evidence of a reload.
-	first := step.Command != meaning.NoCommand && (len(s.steps) == 0 || s.steps[len(s.steps)-1].Command != step.Command)
+	first := step.Command != classify.NoCommand && (len(s.steps) == 0 || s.steps[len(s.steps)-1].Command != step.Command)
 	if first || len(step.Changes)+len(step.Packaging) > 0 || step.HasReport || step.State.Packages != nil || step.State.Services != nil || step.State.Mounts != nil {
 		s.steps = append(s.steps, step)
 		s.write(record{Step: &step})
@@ -236,7 +236,7 @@ func (s *Session) beginAgentRun() {
 	s.agentRun, s.agentSince = s.agentRuns, time.Now()
 }
 
-func (s *Session) endAgentRun(last *meaning.Step) {
+func (s *Session) endAgentRun(last *classify.Step) {
 	last.Reported = s.settings.Changed(s.agentSince.Add(-clockTick))
 	last.HasReport, s.agentRun = last.Reported != nil, 0
 }

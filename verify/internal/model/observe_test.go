@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"repair/internal/overlaytest"
+	"repair/internal/testutil/overlaytest"
 	"repair/verify/internal/lang"
 )
 

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"repair/internal/catalog"
-	"repair/internal/overlaytest"
 	"repair/internal/puppet"
-	"repair/internal/puppet/puppettest"
+	"repair/internal/testutil/overlaytest"
+	"repair/internal/testutil/puppettest"
 	"repair/verify/internal/graph"
 	"repair/verify/internal/lang"
 )

@@ -1,0 +1,44 @@
+package doctor
+
+import (
+	"context"
+
+	"repair/engine"
+	"repair/engine/report"
+)
+
+func (o Options) repo(ctx context.Context) Result {
+	dir, err := engine.FindRepo(o.Repo)
+	switch {
+	case err != nil && o.Repo != "":
+		return failure(Broken, err)
+	case err != nil:
+		result := failure(Limited, err)
+		result.Summary += "; recording needs none"
+		return result
+	}
+	state, err := engine.InspectRepo(ctx, dir, o.Timeout)
+	switch {
+	case err != nil:
+		return failure(Broken, err)
+	case state.PuppetfileUnread:
+		return Result{
+			Status:  Limited,
+			Summary: "the Puppetfile of " + state.Dir + " was not read, since that takes Puppet",
+			Remedy:  "See the check of Puppet.",
+		}
+	case len(state.MissingModules) > 0:
+		return Result{
+			Status:  Limited,
+			Summary: state.Dir + " lacks modules of its Puppetfile: " + report.Few(state.MissingModules),
+			Remedy:  "In the repo, run: r10k puppetfile install",
+		}
+	case len(state.LeftOut) > 0:
+		return Result{
+			Status:  Limited,
+			Summary: state.Dir + " is a sparse checkout: repair reads these from git's index, and cannot write to them: " + report.Few(state.LeftOut),
+			Remedy:  "To apply a patch to one, first run: git sparse-checkout add FOLDER",
+		}
+	}
+	return fine("%s", state.Dir)
+}

@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"repair/diffmodel"
+	"repair/engine/report"
+	"repair/internal/catalog"
+	"repair/internal/secret"
+	"repair/internal/textdiff"
+)
+
+// describe shows a change as the recording has it.
+func describe(c diffmodel.Change) report.Change {
+	shown := report.Change{ID: c.String(), Short: c.String(), Command: c.Command, Verb: "changed"}
+	before, after := cmp.Or(c.Before, &diffmodel.State{}), cmp.Or(c.After, &diffmodel.State{})
+	switch c.Kind {
+	case diffmodel.File, diffmodel.Link:
+		shown.Short = c.Name
+	case diffmodel.Directory:
+		shown.Short = strings.TrimSuffix(c.Name, "/") + "/"
+	default:
+	}
+	if c.Noise != "" {
+		shown.Label, shown.Reason = report.Noise, c.Noise
+	}
+	was, is := Attributes(before), Attributes(after)
+	switch {
+	case c.Kind == diffmodel.Rename:
+		shown.Verb = "moved"
+	case after.Absent:
+		shown.Verb, was = "removed", nil
+	case before.Absent:
+		shown.Verb = "created"
+	case c.Refreshed != "" && maps.Equal(was, is):
+		shown.Verb = c.Refreshed
+	}
+	names := slices.Concat(slices.Collect(maps.Keys(was)), slices.Collect(maps.Keys(is)))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if was[name] != is[name] {
+			shown.Attributes = append(shown.Attributes, report.Value{Name: name, Old: was[name], New: is[name]})
+		}
+	}
+	if c.Noise == "" || before.Content != nil && after.Content != nil {
+		shown.Content = recordedContent(c.Name, before, after)
+	}
+	return shown
+}
+
+// Attributes lists what a recorded state says besides content, by name.
+func Attributes(state *diffmodel.State) map[string]string {
+	if state.Absent {
+		return nil
+	}
+	all := map[string]string{"type": string(state.Type), "owner": state.Owner, "group": state.Group, "target": state.Target}
+	if state.Type == diffmodel.File || state.Type == diffmodel.Directory {
+		all["mode"] = fmt.Sprintf("%04o", state.Mode)
+	}
+	maps.Copy(all, state.Attrs)
+	return all
+}
+
+func recordedContent(path string, before, after *diffmodel.State) *textdiff.File {
+	if before.Type != diffmodel.File && after.Type != diffmodel.File || before.Digest != "" && before.Digest == after.Digest {
+		return nil
+	}
+	if why := cmp.Or(after.Withheld, before.Withheld); why != "" {
+		return &textdiff.File{Path: path, Note: "the content was not recorded: " + why}
+	}
+	// The recorder has hidden the secrets already, unless the operator asked it not to.
+	return new(textdiff.Compare(path, before.Content, after.Content, secret.Mask))
+}
+
+func labelOf(a diffmodel.Assessment) report.Label { return report.Label(a.Label) }
+
+func labelled(changes []report.Change, assessments []diffmodel.Assessment, hide *masker) []report.Change {
+	changes = slices.Clone(changes)
+	for i, a := range assessments {
+		changes[i].Label, changes[i].Reason, changes[i].Resource = labelOf(a), hide.text(a.Reason), hide.text(a.Resource)
+	}
+	return changes
+}
+
+// assess labels the changes. Toggling takes in one that was made in the background, and leaves out any other.
+func assess(changes []diffmodel.Change, toggled map[string]bool, baseline *catalog.Catalog) []diffmodel.Assessment {
+	amended := slices.Clone(changes)
+	for i, change := range changes {
+		amended[i].Background = change.Background && !toggled[change.String()]
+	}
+	assessments := diffmodel.Compare(amended, baseline)
+	for i, change := range changes {
+		if toggled[change.String()] && !change.Background {
+			assessments[i].Label, assessments[i].Reason = diffmodel.LeftOut, "you left it out as temporary"
+		}
+	}
+	return assessments
+}
+
+// overheard warns of the changes that were made in the background and would need code: someone may have used a second terminal.
+func overheard(changes []diffmodel.Change, toggled map[string]bool, baseline *catalog.Catalog) []string {
+	takenIn := map[string]bool{}
+	for _, change := range changes {
+		if change.Background && !toggled[change.String()] {
+			takenIn[change.String()] = true
+		}
+	}
+	if len(takenIn) == 0 {
+		return nil
+	}
+	var lost []string
+	for _, a := range assess(changes, takenIn, baseline) {
+		if takenIn[a.Change.String()] && a.NeedsCode() {
+			lost = append(lost, a.Change.String())
+		}
+	}
+	if lost == nil {
+		return nil
+	}
+	return []string{"Changed while the prompt was idle, and so left out: " + report.Few(lost) + ".\nIf that is part of the fix, press space on it in the picker, or give --take-in."}
+}

@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"repair/engine/internal/rehearse"
+	"repair/engine/report"
+	"repair/internal/catalog"
+	"repair/internal/provider"
+	"repair/internal/puppet"
+	"repair/verify"
+	"repair/verify/learn"
+)
+
+// Evidence asks for real execution in a sandbox, as a second source beside the models.
+type Evidence struct {
+	Learn bool
+	// Rehearse has the best patch rehearsed, and the next if that fails.
+	Rehearse bool
+	// Root is the system to run on, in place of this machine.
+	Root string
+}
+
+func (e *Engine) stageOptions(ctx context.Context, v version, n *node) (o provider.Options, err error) {
+	o = provider.Options{Root: e.options.Root, Timeout: e.options.Timeout}
+	if v.deployed == nil {
+		o.Modules, err = v.pool.ModulePath(ctx, v.code, n.Node)
+	}
+	return o, err
+}
+
+// newVerifier learns what it cannot model, if that is asked for and its nodes are like the first, which the sandbox stands for.
+func (e *Engine) newVerifier(options verify.Options, code puppet.Code, first catalog.Node, alike bool) nodeVerifier {
+	if !e.options.Learn || !alike {
+		return verify.New(options)
+	}
+	e.learning.Do(func() {
+		e.learner = learn.New(learn.Options{Root: e.options.Root, Cache: learn.DefaultCache(), Stage: func(ctx context.Context) (*provider.Runner, error) {
+			options, err := e.stageOptions(ctx, version{pool: e.pool, code: code}, &node{Node: first})
+			if err != nil {
+				return nil, err
+			}
+			return provider.Open(ctx, options)
+		}})
+	})
+	return e.learner.Verifier(options)
+}
+
+// Rehearse has a candidate tried with real Puppet, once it has been checked.
+func (s *Session) Rehearse(candidate string) {
+	s.update(s.ctx, func() {
+		if c := s.report.Candidate(candidate); c != nil && !s.paused && !slices.Contains(s.toRehearse, candidate) {
+			s.toRehearse = append(s.toRehearse, candidate)
+			if !s.rehearsing {
+				s.resume()
+			}
+		}
+	})
+}
+
+// nextRehearsal returns the index of the candidate to rehearse now, or -1. The mutex is held.
+func (s *Session) nextRehearsal() int {
+	indexOf := func(id string) int {
+		return slices.IndexFunc(s.report.Candidates, func(c report.Candidate) bool { return c.ID == id })
+	}
+	s.toRehearse = slices.DeleteFunc(s.toRehearse, func(id string) bool { return indexOf(id) < 0 })
+	if len(s.toRehearse) > 0 {
+		return indexOf(s.toRehearse[0])
+	}
+	if ranked := s.report.Ranked(); s.engine.options.Rehearse && len(ranked) > 0 && ranked[0].Rehearsal == nil && (ranked[0].Verified || s.report.Review) {
+		return indexOf(ranked[0].ID)
+	}
+	return -1
+}
+
+func (s *Session) rehearseAll(ctx context.Context, current *round) error {
+	for {
+		var t *trial
+		s.update(ctx, func() {
+			at := s.nextRehearsal()
+			if s.rehearsing = at >= 0; s.rehearsing {
+				t = &trial{proposal: current.proposals[at], site: current.site, result: s.report.Candidates[at], introduced: current.proposals[at].faults}
+				s.report.Activity = "rehearsing with real Puppet"
+			}
+		})
+		if t == nil {
+			return ctx.Err()
+		}
+		t.publish = func(*trial) {}
+		rehearsal := s.rehearse(ctx, t)
+		rehearsal.Detail, rehearsal.LeftOut = t.hide.text(rehearsal.Detail), t.hide.texts(rehearsal.LeftOut)
+		t.result.Rehearsal = &rehearsal
+		s.update(ctx, func() {
+			s.toRehearse = slices.DeleteFunc(s.toRehearse, func(id string) bool { return id == t.card.ID })
+			*s.report.Candidate(t.card.ID) = t.result
+		})
+	}
+}
+
+// rehearse replays the faults that a patch brings in, and then the patch itself. What keeps it from that is no fault of the patch.
+func (s *Session) rehearse(ctx context.Context, t *trial) report.Rehearsal {
+	impossible := func(err error) report.Rehearsal {
+		return report.Rehearsal{Outcome: verify.NotRehearsed, Detail: err.Error()}
+	}
+	nodes := t.site.others
+	if t.site.recorded != nil {
+		nodes = append([]*node{t.site.recorded}, nodes...)
+	}
+	options, err := s.engine.stageOptions(ctx, t.version(), nodes[0])
+	if err != nil {
+		return impossible(err)
+	}
+	stage, err := provider.Open(ctx, options)
+	if err != nil {
+		return impossible(err)
+	}
+	defer stage.Close()
+	replayed, err := t.replayFaults(ctx, stage, nodes)
+	switch {
+	case err != nil:
+		return impossible(err)
+	case t.site.recorded == nil && replayed > 0:
+		return report.Rehearsal{Outcome: "replayed", Detail: report.Count(replayed, "fault") + " that the patch brings in"}
+	case t.site.recorded == nil:
+		return report.Rehearsal{Outcome: verify.NotRehearsed, Detail: "the patch brings in no fault to replay, and there is no recording to compare with"}
+	}
+	patched, err := t.site.compileGraph(ctx, t.version(), nodes[0], nil)
+	if err != nil {
+		return impossible(err)
+	}
+	verdict, err := rehearse.ReplayPatch(ctx, stage, rehearse.Patch{
+		Before: nodes[0].baseline.value, After: patched, Changes: s.recording.Changes, Captures: t.meant(), Rewrites: len(t.result.Equivalents) > 0,
+	})
+	if err != nil {
+		return impossible(err)
+	}
+	check := verdictOn(report.Rehearsed, "real Puppet leaves the hot-fix alone, and brings it to a machine that lacks it", verdict.Objections)
+	t.decide(check)
+	outcome := map[report.Verdict]string{report.Proved: "passed", report.Failed: "failed"}[check.Verdict]
+	return report.Rehearsal{Outcome: outcome, Detail: check.Summary, LeftOut: slices.Concat(verdict.LeftOut, stage.Notes)}
+}
+
+// meant lists the changes that the patch captures or, by its own claim, should.
+func (t *trial) meant() []string {
+	return withText(slices.Clone(t.card.Captures), t.result.Captures...)
+}
+
+func (t *trial) replayFaults(ctx context.Context, stage *provider.Runner, nodes []*node) (replayed int, err error) {
+	findings := slices.Clone(t.result.Findings.Introduced)
+	for i, f := range t.introduced {
+		at := slices.IndexFunc(nodes, func(n *node) bool { return n.Certname == f.nodes[0] })
+		if !rehearse.Replayable(f.Finding) || at < 0 {
+			continue
+		}
+		patched, err := t.site.compileGraph(ctx, t.version(), nodes[at], nil)
+		if err != nil {
+			return 0, err
+		}
+		f.Rehearsal = rehearse.ReplayFinding(ctx, stage, patched, f.Finding)
+		findings[i].Witness, findings[i].Rehearsal = t.hide.texts(Witness(f.Finding)), f.Rehearsal.Outcome
+		replayed++
+	}
+	t.result.Findings.Introduced = findings
+	return replayed, nil
+}

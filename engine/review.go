@@ -1,0 +1,168 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"repair/engine/internal/worktree"
+	"repair/engine/report"
+	"repair/internal/puppet"
+	"repair/internal/source"
+	"repair/trace"
+)
+
+// ReviewRequest names a patch to review: Patch with its Name, or else Name as REV..REV.
+type ReviewRequest struct {
+	Name      string
+	Patch     io.Reader
+	Recording string
+	// OldModules and NewModules are the folders that the Puppetfile installs before and after the patch.
+	OldModules, NewModules string
+}
+
+// Review starts the full analysis of a patch that anyone wrote. It only reads the repo.
+func (e *Engine) Review(ctx context.Context, request ReviewRequest) (*Session, error) {
+	s := e.newSession(ctx)
+	if err := s.startReview(request); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Session) startReview(request ReviewRequest) error {
+	e, environment := s.engine, s.engine.options.Environment
+	if e.server != nil {
+		return s.startOnServer(request)
+	}
+	if request.Recording != "" {
+		recording, err := trace.Open(request.Recording)
+		if err != nil {
+			return err
+		}
+		if err := s.open(request.Recording, recording); err != nil {
+			return err
+		}
+		environment = recording.Node.Environment
+	}
+	code, err := e.code(environment)
+	if err != nil {
+		return err
+	}
+	s.report.Review, s.report.Repo = true, code.Dir
+	checkout, code, err := s.openCheckout(s.ctx, code)
+	if err != nil {
+		return err
+	}
+	change, err := s.readChange(checkout, request)
+	if err != nil {
+		return err
+	}
+	// Both sides are compiled as if they lay where the repo does, for templates that print their own path.
+	code.DeployedAt = checkout.Dir
+	modules, err := e.chooseModules(s.ctx, code, change, request)
+	if err != nil {
+		return err
+	}
+	code.Dir = change.Base
+	patched, err := s.layOut(code, change, request)
+	if err != nil {
+		return err
+	}
+	s.newSite = func(ctx context.Context) (site *site, warnings []string, err error) {
+		if s.recording != nil {
+			site, warnings, err = e.recordedSite(ctx, code, s.recording, nil)
+		} else {
+			site, warnings, err = e.reviewedSite(ctx, code)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		site.checkout = checkout
+		return site, slices.Concat(change.Notes, warnings), nil
+	}
+	s.propose = func(_ context.Context, current *round, _ func(*proposals)) (*proposals, error) {
+		return &proposals{list: []*proposal{reviewed(change, patched, modules, request, current)}}, nil
+	}
+	s.update(s.ctx, s.restart)
+	return nil
+}
+
+func (s *Session) readChange(checkout *worktree.Checkout, request ReviewRequest) (change *worktree.Proposal, err error) {
+	// A fault in the Puppetfile is reported with the check of the modules.
+	puppetfile, err := s.engine.sideOf(s.ctx, checkout.Whole, "")
+	if err != nil {
+		return nil, err
+	}
+	if request.Patch != nil {
+		change, err = checkout.ReadPatch(s.ctx, request.Name, request.Patch, puppetfile.Installed())
+	} else {
+		change, err = checkout.ReadRange(s.ctx, request.Name, puppetfile.Installed())
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.cleanup = append(s.cleanup, change.Close)
+	if len(change.Patch) == 0 && len(change.Submodules) == 0 {
+		change.Notes = append(change.Notes, request.Name+" changes no file's content.")
+	}
+	return change, nil
+}
+
+// layOut returns the patched code as a folder of its own, or nil if it can be compiled from memory.
+func (s *Session) layOut(code puppet.Code, change *worktree.Proposal, request ReviewRequest) (patched *version, err error) {
+	paths := change.Patch.Paths()
+	// Ruby loads a file once for each process, so other Ruby code takes other workers.
+	ruby := cmp.Or(request.OldModules, request.NewModules) != "" || slices.ContainsFunc(paths, func(p string) bool { return strings.Contains("/"+p, "/lib/") })
+	if !ruby && !change.Links && !slices.ContainsFunc(change.Patch, func(file source.FileChange) bool { return reshapes(code.Dir, file) }) {
+		return nil, nil
+	}
+	patched = &version{pool: s.engine.pool, code: code}
+	if patched.code.Dir, err = change.Patched(); err != nil || !ruby {
+		return patched, err
+	}
+	if patched.pool, err = s.engine.newPool(s.engine.options); err == nil {
+		s.cleanup = append(s.cleanup, patched.pool.Close)
+	}
+	return patched, err
+}
+
+// reshapes is whether a file's change may alter which modules there are. Puppet finds those on disk.
+func reshapes(dir string, file source.FileChange) bool {
+	_, err := os.Stat(filepath.Join(dir, path.Dir(file.Path)))
+	return err != nil || file.New == nil || slices.Contains([]string{"environment.conf", "metadata.json"}, path.Base(file.Path))
+}
+
+func (e *Engine) reviewedSite(ctx context.Context, code puppet.Code) (*site, []string, error) {
+	f, err := e.reviewedNodes(ctx, code)
+	if err != nil {
+		return nil, nil, err
+	}
+	nodes := f.outlines()
+	return &site{base: version{pool: e.pool, code: code}, roster: f, verifier: e.verifier(code, nil, nodes[0], nodes[1:]...)}, f.warnings, nil
+}
+
+// reviewed is the one proposal of a review. It has to capture every change of the recording.
+func reviewed(change *worktree.Proposal, patched *version, modules []report.Check, request ReviewRequest, current *round) *proposal {
+	card := report.Candidate{Title: change.Title}
+	for _, a := range current.assessments {
+		if a.NeedsCode() {
+			card.Captures = append(card.Captures, a.Change.String())
+		}
+	}
+	p := current.newProposal(card, change.Patch)
+	if patched != nil {
+		p.copied = new(*patched)
+		p.copied.code.DeployedAt = current.site.base.code.DeployedAt
+	}
+	p.given = slices.Clone(modules)
+	p.whole, p.otherModules = true, change.Links || cmp.Or(request.OldModules, request.NewModules) != ""
+	p.given = slices.Concat(p.given, current.site.doubtOfSetup(change.Patch), pluginChecks(change.Patch.Paths()))
+	return p
+}

@@ -1,0 +1,225 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"repair/diffmodel"
+	"repair/engine/report"
+	"repair/internal/catalog"
+	"repair/internal/source"
+)
+
+// round is one search, with the verification of what it found.
+type round struct {
+	site        *site
+	assessments []diffmodel.Assessment
+	baseline    diffmodel.Baseline
+	pinned      []string
+	proposals   []*proposal
+	// unexplained is what the search gave up on.
+	unexplained []report.Unexplained
+	// final is false while only the best patch is known.
+	final bool
+}
+
+func (r *round) searched() bool { return r != nil && r.final }
+
+// proposals is the outcome of a search.
+type proposals struct {
+	list        []*proposal
+	unexplained []report.Unexplained
+	notTried    []string
+	choices     map[string][]report.Choice
+}
+
+// work finishes a round, or begins another if current is nil.
+func (s *Session) work(ctx context.Context, current *round) (err error) {
+	var ahead *earlyTrial
+	if current == nil {
+		if current, ahead, err = s.search(ctx); err != nil {
+			return err
+		}
+	}
+	if err := s.verifyAll(ctx, current, ahead); err != nil {
+		return err
+	}
+	return s.rehearseAll(ctx, current)
+}
+
+// search also returns the trial of the best patch, if that has begun already.
+func (s *Session) search(ctx context.Context) (current *round, ahead *earlyTrial, err error) {
+	if current, err = s.prepare(ctx); err != nil {
+		return nil, nil, err
+	}
+	s.working.Go(func() { current.site.prefetch(ctx) })
+	found, err := s.propose(ctx, current, func(best *proposals) { ahead = s.tryEarly(ctx, current, best) })
+	s.update(ctx, func() {
+		if err != nil || !ahead.leads(found) {
+			ahead.withdraw()
+			ahead, current.proposals, s.round, s.report.Candidates = nil, nil, nil, nil
+		}
+		if err != nil {
+			return
+		}
+		current.final = true
+		s.present(current, found)
+		for _, p := range s.edited {
+			s.offer(p.within(current))
+		}
+	})
+	return current, ahead, cmp.Or(err, ctx.Err())
+}
+
+// present shows what a search has found. The mutex is held.
+func (s *Session) present(current *round, found *proposals) {
+	s.round, current.unexplained = current, found.unexplained
+	for _, p := range found.list {
+		s.offer(p)
+	}
+	s.report.Unexplained, s.report.NotTried = found.unexplained, found.notTried
+	s.report.Changes = withChoices(s.report.Changes, found.choices, s.chosen)
+}
+
+// prepare compiles the baseline, if no earlier round has, and labels the changes.
+func (s *Session) prepare(ctx context.Context) (*round, error) {
+	current := &round{}
+	var toggled map[string]bool
+	s.update(ctx, func() {
+		current.site, toggled = s.site, maps.Clone(s.toggled)
+		current.pinned = slices.DeleteFunc(slices.Sorted(maps.Values(s.chosen)), func(id string) bool { return id == "" })
+		s.report.Activity = "compiling the code as it is"
+	})
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if current.site == nil {
+		site, warnings, err := s.newSite(ctx)
+		if err != nil {
+			return nil, err
+		}
+		current.site = site
+		s.update(ctx, func() {
+			s.site, s.report.Warnings = site, newMasker(nil).texts(slices.Concat(s.engine.warnings, warnings))
+			if site.recorded != nil {
+				s.report.Node = site.recorded.Certname
+				s.report.Warnings = slices.Concat(s.recording.Warnings, overheard(s.recording.Changes, toggled, site.recorded.baseline.value), s.report.Warnings)
+			} else if len(site.others) == 1 {
+				s.report.Node = site.others[0].Certname
+			}
+		})
+	}
+	if n := current.site.recorded; n != nil {
+		current.baseline = n.compared()
+		current.assessments = assess(s.recording.Changes, toggled, n.baseline.value)
+		hide := newMasker(nil, n.baseline.value)
+		s.update(ctx, func() { s.report.Changes = labelled(s.report.Changes, current.assessments, hide) })
+	}
+	return current, ctx.Err()
+}
+
+// offer lists a proposal, unless the round has the same patch already. The mutex is held.
+func (s *Session) offer(p *proposal) {
+	if s.report.Candidate(p.card.ID) == nil {
+		p.card.Checks = s.round.site.pendingChecks(p.given)
+		p.card.Conclude()
+		s.round.proposals, s.report.Candidates = append(s.round.proposals, p), append(s.report.Candidates, p.card)
+	}
+}
+
+// newProposal describes a patch, with its secrets masked.
+func (r *round) newProposal(card report.Candidate, patch source.Patch) *proposal {
+	var compiled []*catalog.Catalog
+	if r.baseline.Catalog != nil {
+		compiled = append(compiled, r.baseline.Catalog)
+	}
+	hide := newMasker(patch, compiled...)
+	card.Files, card.Diff = patch, nil
+	for _, change := range patch {
+		card.Diff = append(card.Diff, hide.diff(change.Path, change.Old, change.New))
+	}
+	var opaque []string
+	if card.Patch, opaque = hide.unified(patch, r.site.checkout); opaque != nil && card.Scope != "" {
+		card.Warnings = append(slices.Clone(card.Warnings), "A changed line of "+report.Few(opaque)+" holds a secret, so as a file or as JSON that part is a binary patch.")
+	}
+	card.ID = fmt.Sprintf("%.6x", sha256.Sum256([]byte(card.Patch)))
+	card.Title, card.Why, card.Warnings = hide.text(card.Title), hide.text(card.Why), hide.texts(card.Warnings)
+	card.Comments = hide.texts(card.Comments)
+	for i := range card.Edits {
+		edit := &card.Edits[i]
+		edit.Title = hide.text(edit.Title)
+		for j := range edit.Path {
+			edit.Path[j].What = hide.text(edit.Path[j].What)
+		}
+	}
+	return &proposal{card: card, hide: hide}
+}
+
+// verifyAll runs the trials that are still open, the preferred one first.
+func (s *Session) verifyAll(ctx context.Context, current *round, ahead *earlyTrial) error {
+	taken := map[string]bool{}
+	take := func() (next *proposal) {
+		s.update(ctx, func() {
+			open := 0
+			for i, c := range s.report.Candidates {
+				if c.Verdict == report.Checking {
+					if open++; !taken[c.ID] && (next == nil || c.ID == s.preferred) {
+						next = current.proposals[i]
+					}
+				}
+			}
+			if next != nil {
+				taken[next.card.ID] = true
+			}
+			if total := len(s.report.Candidates); open > 0 {
+				s.report.Activity = fmt.Sprintf("verifying patch %d of %d", total-open+1, total)
+			}
+		})
+		return next
+	}
+	group, trialCtx := errgroup.WithContext(ctx)
+	if ahead != nil {
+		taken[ahead.card.ID] = true
+		context.AfterFunc(trialCtx, ahead.withdraw)
+		group.Go(func() error { return <-ahead.ended })
+	}
+	for range s.engine.pool.Jobs() {
+		group.Go(func() error {
+			for p := take(); p != nil; p = take() {
+				if err := s.try(trialCtx, current, p); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	s.update(ctx, func() {
+		if !s.report.Review {
+			s.report.Unexplained = current.leftBy(s.report.Ranked())
+		}
+	})
+	return nil
+}
+
+func (s *Session) try(ctx context.Context, current *round, p *proposal) error {
+	t := &trial{proposal: p, site: current.site, assessments: current.assessments, baseline: current.baseline}
+	t.publish = func(t *trial) { s.update(ctx, func() { s.show(t) }) }
+	t.progress = func(activity string) { s.doing(ctx, activity) }
+	return t.run(ctx)
+}
+
+func (s *Session) show(t *trial) {
+	*s.report.Candidate(t.card.ID), t.faults = t.result, t.introduced
+	if s.report.Review {
+		s.report.Unexplained = t.missed
+	}
+}

@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"repair/engine/report"
+	"repair/internal/secret"
+	"repair/trace"
+)
+
+// Session is the work on one recording or one patch. It goes on in the background, and reports through snapshots.
+// Its methods are safe for concurrent use.
+type Session struct {
+	engine *Engine
+	ctx    context.Context
+	end    context.CancelFunc
+	// recording is nil in a review without one.
+	recording *trace.Recording
+	// newSite and propose are what differs between a search and a review.
+	newSite func(context.Context) (*site, []string, error)
+	propose func(ctx context.Context, current *round, early func(*proposals)) (*proposals, error)
+	cleanup []func()
+	working sync.WaitGroup
+	// writing lets one write go at a time.
+	writing sync.Mutex
+
+	mutex   sync.Mutex
+	changed *sync.Cond
+	report  report.Report
+	// stop cancels the work in progress. It is called with the mutex held, so that no stale result is published.
+	stop context.CancelFunc
+	// paused is set while the repo is not the code that the site describes.
+	paused bool
+	site   *site
+	round  *round
+	// toggled, chosen and edited are the operator's decisions, which outlast a round.
+	toggled   map[string]bool
+	chosen    map[string]string
+	edited    []*proposal
+	preferred string
+	// toRehearse lists the candidates that wait for a rehearsal. While rehearsing is set, the work in progress will come to them.
+	toRehearse []string
+	rehearsing bool
+}
+
+func (e *Engine) newSession(ctx context.Context) *Session {
+	s := &Session{engine: e, toggled: map[string]bool{}, chosen: map[string]string{}, stop: func() {}}
+	s.ctx, s.end = context.WithCancel(ctx)
+	s.changed = sync.NewCond(&s.mutex)
+	context.AfterFunc(s.ctx, func() {
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		s.changed.Broadcast()
+	})
+	return s
+}
+
+// Close stops the work, waits for a write in progress, and removes the session's scratch files.
+func (s *Session) Close() {
+	s.end()
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.working.Wait()
+	for _, cleanup := range s.cleanup {
+		cleanup()
+	}
+	s.cleanup = nil
+}
+
+// Report returns the state now.
+func (s *Session) Report() *report.Report {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.snapshot()
+}
+
+func (s *Session) snapshot() *report.Report {
+	r := s.report
+	r.Candidates = slices.Clone(r.Candidates)
+	return &r
+}
+
+// Next waits for a report with a serial above after. It returns nil once the session has ended.
+func (s *Session) Next(after int) *report.Report {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for s.report.Serial <= after && s.ctx.Err() == nil {
+		s.changed.Wait()
+	}
+	if s.ctx.Err() != nil {
+		return nil
+	}
+	return s.snapshot()
+}
+
+// Wait returns the report once all work is done.
+func (s *Session) Wait() (*report.Report, error) {
+	for r := s.Report(); r != nil; r = s.Next(r.Serial) {
+		if r.Activity == "" {
+			return r, r.Err
+		}
+	}
+	return nil, s.ctx.Err()
+}
+
+// update changes the session and tells those who wait, unless the work that ctx belongs to has been cancelled.
+func (s *Session) update(ctx context.Context, change func()) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if ctx.Err() == nil {
+		change()
+		s.report.Serial++
+		s.changed.Broadcast()
+	}
+}
+
+func (s *Session) doing(ctx context.Context, activity string) {
+	s.update(ctx, func() { s.report.Activity = secret.Mask(activity) })
+}
+
+// resume cancels the work in progress and starts on whatever is left to do. The mutex is held.
+func (s *Session) resume() {
+	s.stop()
+	s.rehearsing = false
+	if s.paused {
+		return
+	}
+	ctx, stop := context.WithCancel(s.ctx)
+	s.stop, s.report.Activity, s.report.Err = stop, "starting Puppet", nil
+	if s.site != nil {
+		s.report.Activity = "working"
+	}
+	var current *round
+	if s.round.searched() {
+		current = s.round
+	}
+	s.working.Go(func() {
+		err := s.work(ctx, current)
+		s.update(ctx, func() {
+			s.report.Activity, s.report.Log = "", secret.Mask(s.engine.pool.Stderr())
+			if err != nil {
+				s.report.Err = masked{err}
+			}
+		})
+	})
+}
+
+// masked is an error whose text may quote the user's code or data.
+type masked struct{ error }
+
+func (m masked) Error() string { return secret.Mask(m.error.Error()) }
+func (m masked) Unwrap() error { return m.error }
+
+// restart drops the candidates and searches again. The mutex is held.
+func (s *Session) restart() {
+	s.round = nil
+	s.report.Round++
+	s.report.Candidates, s.report.Unexplained, s.report.NotTried = nil, nil, nil
+	s.resume()
+}
+
+// Prefer has a candidate verified before the others.
+func (s *Session) Prefer(candidate string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.preferred = candidate
+}

@@ -1,0 +1,192 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"repair/diffmodel"
+	"repair/engine/report"
+	"repair/internal/catalog"
+	"repair/internal/source"
+	"repair/verify"
+)
+
+// proposal is a patch that waits for the full analysis.
+type proposal struct {
+	// card is how it is shown before anything is known of it. Its Captures are those that it has to hold.
+	card report.Candidate
+	// compiled is the recorded node's catalog with the patch, if the search has it already.
+	compiled *catalog.Catalog
+	// copied is set where the patched code is a folder of its own.
+	copied *version
+	// otherModules is set where the patched code has other modules than the patch shows.
+	otherModules bool
+	// given are verdicts known beforehand.
+	given []report.Check
+	// whole is set where it has to capture even those parts of a change that no code can.
+	whole bool
+	hide  *masker
+	// faults are those that it was found to bring in. The session's mutex guards them.
+	faults []fault
+}
+
+// trial is the full analysis of one proposal.
+type trial struct {
+	*proposal
+	site        *site
+	assessments []diffmodel.Assessment
+	baseline    diffmodel.Baseline
+	// result is the candidate so far. Its slices are replaced and never changed, since snapshots share them.
+	result report.Candidate
+	// missed lists the changes that the patch does not capture.
+	missed  []report.Unexplained
+	publish func(*trial)
+	// introduced corresponds to result.Findings.Introduced.
+	introduced []fault
+	// progress tells of a long comparison.
+	progress func(activity string)
+}
+
+// pendingChecks lists the questions that a trial will answer.
+func (s *site) pendingChecks(given []report.Check) []report.Check {
+	names := []report.CheckName{report.Compiles, report.Acyclic, report.Deterministic, report.Idempotent}
+	if s.recorded != nil {
+		names = slices.Insert(names, 1, report.Agrees, report.Reaches, report.NoSideEffects)
+		if len(s.others) > 0 {
+			names = append(names, report.Fleet)
+		}
+	}
+	var checks []report.Check
+	for _, name := range names {
+		checks = append(checks, report.Check{Name: name, Verdict: report.Checking})
+	}
+	return slices.Concat(checks, given, s.doubts)
+}
+
+func (t *trial) version() version {
+	if t.copied != nil {
+		return *t.copied
+	}
+	return t.site.overlaid(t.card.Files)
+}
+
+// decide records verdicts, and shows them at once.
+func (t *trial) decide(checks ...report.Check) {
+	t.result.Checks = slices.Clone(t.result.Checks)
+	for _, check := range checks {
+		check.Summary, check.Details = t.hide.text(check.Summary), t.hide.texts(check.Details)
+		if i := slices.IndexFunc(t.result.Checks, func(c report.Check) bool { return c.Name == check.Name }); i >= 0 {
+			t.result.Checks[i] = check
+		} else {
+			t.result.Checks = append(t.result.Checks, check)
+		}
+	}
+	t.result.Conclude()
+	t.publish(t)
+}
+
+// verdictOn is a check that holds unless there are objections.
+func verdictOn(name report.CheckName, proved string, objections []string) report.Check {
+	if len(objections) == 0 {
+		return report.Check{Name: name, Verdict: report.Proved, Summary: proved}
+	}
+	return report.Check{Name: name, Verdict: report.Failed, Summary: objections[0], Details: objections[1:]}
+}
+
+// abandon ends a trial in which nothing compiled. The questions that were not reached are not listed.
+func (t *trial) abandon(why ...string) {
+	t.result.Checks = slices.Concat([]report.Check{{Name: report.Compiles}}, t.given)
+	t.decide(verdictOn(report.Compiles, "", why))
+}
+
+func (t *trial) run(ctx context.Context) error {
+	t.result = t.card
+	if t.site.recorded == nil {
+		return t.runOnAll(ctx)
+	}
+	n, faults := t.site.recorded, newLedger()
+	patched, err := t.compiled, error(nil)
+	if patched == nil {
+		patched, err = t.site.compileGraph(ctx, t.version(), n, t.baseline.Catalog)
+	}
+	if rejected(err) {
+		t.result.Captures, t.result.Effects = nil, []report.Effect{{Nodes: []string{n.Certname}, Recorded: true, Error: t.hide.text(err.Error())}}
+		for _, change := range t.card.Captures {
+			t.miss(change, "the code does not compile with the patch")
+		}
+		t.abandon(err.Error())
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	t.site.note(ctx, patched)
+	malformed, err := t.malformed(ctx, func(path string) bool { return slices.Contains(patched.Read, path) })
+	if err != nil {
+		return err
+	}
+	t.decide(verdictOn(report.Compiles, "Puppet compiles it for "+n.Certname, malformed))
+	if err := t.agree(ctx, patched, faults); err != nil {
+		return err
+	}
+	doubts, err := t.doubtsOn(ctx, n, t.baseline.Catalog, patched)
+	if err != nil {
+		return err
+	}
+	t.decide(t.worst(doubts)...)
+	faults.assumptions = withText(faults.assumptions, t.site.assumedFor(ctx, n, patched)...)
+	before, err := t.site.verdicts(ctx, n)
+	if err != nil {
+		return err
+	}
+	after, err := t.site.verifier.Analyze(ctx, patched)
+	if err != nil {
+		return err
+	}
+	faults.enter(t.result.Effects[0], before, after)
+	if slices.ContainsFunc(after.Findings, ofKind(verify.Cycle)) {
+		t.decide(verdictOn(report.Reaches, "", []string{"with a dependency cycle, Puppet applies nothing"}))
+	}
+	if err := t.findRestless(ctx, faults); err != nil {
+		return err
+	}
+	if t.book(faults); t.site.hasFleet && len(t.site.others) == 0 {
+		t.result.AffectedNodes = []string{}
+	}
+	t.decide(faults.checks()...)
+	err = t.runOnFleet(ctx, faults, patched)
+	if err == nil {
+		t.warnOfUnread()
+		t.publish(t)
+	}
+	return err
+}
+
+func (t *trial) warn(warnings ...string) {
+	t.result.Warnings = withText(slices.Clone(t.result.Warnings), t.hide.texts(warnings)...)
+}
+
+// book copies a ledger into the result.
+func (t *trial) book(faults *ledger) {
+	only := ""
+	if t.site.recorded != nil {
+		only = t.site.recorded.Certname
+	} else if len(t.site.others) == 1 {
+		only = t.site.others[0].Certname
+	}
+	t.result.Findings = report.Findings{
+		Introduced: shown(faults.introduced, only, t.hide), Mended: shown(faults.mended, only, t.hide), Existing: shown(faults.existing, only, t.hide),
+	}
+	t.introduced = slices.Clone(faults.introduced)
+	t.result.Assumptions = t.hide.texts(faults.assumptions)
+	t.warn(faults.advice...)
+}
+
+func empty(c *catalog.Catalog) bool {
+	return !slices.ContainsFunc(c.Resources, func(r *catalog.Resource) bool { return r.Native })
+}
+
+func emptyCatalog(certname string) error {
+	return &source.Diagnostic{Summary: "the code gives " + certname + " an empty catalog",
+		Remedy: "Check --repo, and that the node is classified. If an ENC assigns its classes, give that with --enc, or put them in the file for --facts."}
+}

@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"repair/engine/internal/worktree"
+	"repair/engine/report"
+	"repair/internal/source"
+)
+
+var errGone = &source.Diagnostic{Summary: "that patch is no longer on offer"}
+
+var errUnverified = errors.New("the patch is not verified")
+
+// Apply writes a candidate to the repo. One that is not verified needs override.
+func (s *Session) Apply(candidate string, override bool) error {
+	return s.write(candidate, override, func(r *report.Report, c *report.Candidate) (*worktree.Journal, error) {
+		return worktree.Apply(r.Repo, c.Title, c.Files)
+	})
+}
+
+// Commit applies a candidate and commits it on a new branch, with its story in the message.
+func (s *Session) Commit(candidate, branch string, override bool) error {
+	return s.write(candidate, override, func(r *report.Report, c *report.Candidate) (*worktree.Journal, error) {
+		return worktree.Commit(s.ctx, r.Repo, branch, r.CommitMessage(c), c.Files)
+	})
+}
+
+func (s *Session) write(candidate string, override bool, do func(*report.Report, *report.Candidate) (*worktree.Journal, error)) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	r, site, err := s.pause(candidate, override)
+	if err != nil {
+		return err
+	}
+	c := r.Candidate(candidate)
+	var journal *worktree.Journal
+	if err = site.readyToWrite(s.ctx, c.Files.Paths()); err == nil {
+		journal, err = do(r, c)
+	}
+	if journal == nil {
+		s.unpause()
+		return err
+	}
+	applied := &report.Applied{Candidate: c.ID, Title: c.Title, Paths: journal.Paths(), Branch: journal.Branch, Commit: journal.Commit, Git: worktree.IsGit(s.ctx, r.Repo)}
+	s.update(context.WithoutCancel(s.ctx), func() { s.report.Applied = applied })
+	return err
+}
+
+// pause stops the other trials before a write, since they would compile the patched code.
+func (s *Session) pause(candidate string, override bool) (r *report.Report, paused *site, err error) {
+	err = context.Canceled
+	s.update(s.ctx, func() {
+		switch c := s.report.Candidate(candidate); {
+		case s.report.Review:
+			err = &source.Diagnostic{Summary: "a review changes nothing"}
+		case s.paused:
+			err = &source.Diagnostic{Summary: "a patch is applied already", Remedy: "Undo it first."}
+		case c == nil:
+			err = errGone
+		case !c.Verified && !override:
+			err = errUnverified
+		default:
+			s.stop()
+			s.paused, s.report.Activity = true, ""
+			r, paused, err = s.snapshot(), s.site, nil
+		}
+	})
+	return r, paused, err
+}
+
+func (s *Session) unpause() {
+	s.update(context.WithoutCancel(s.ctx), func() {
+		s.paused, s.report.Applied = false, nil
+		s.resume()
+	})
+}
+
+// Undo takes back this session's apply or commit.
+func (s *Session) Undo() error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	r := s.Report()
+	if r.Applied == nil {
+		return &source.Diagnostic{Summary: "nothing has been applied"}
+	}
+	if _, err := worktree.Undo(s.ctx, r.Repo); err != nil {
+		return err
+	}
+	s.unpause()
+	return nil
+}
+
+// Undo takes back the last patch that any session applied to a repo.
+func Undo(ctx context.Context, repo string) (*report.Applied, error) {
+	dir, _, err := worktree.Find(repo, "")
+	if err != nil {
+		return nil, err
+	}
+	journal, err := worktree.Undo(ctx, dir)
+	if journal == nil {
+		return nil, err
+	}
+	return &report.Applied{Title: journal.Title, Paths: journal.Paths(), Branch: journal.Branch, Commit: journal.Commit}, err
+}
+
+// Branch suggests a name for a candidate's branch or patch file.
+func (s *Session) Branch(candidate string) string {
+	r := s.Report()
+	host, _, _ := strings.Cut(r.Node, ".")
+	if c := r.Candidate(candidate); c != nil {
+		host += " " + c.Title
+	}
+	return worktree.Slug("hotfix " + host)
+}
+
+// Save writes a candidate as a patch file, and never over an existing one. It returns the file's path.
+func (s *Session) Save(candidate, path string) (string, error) {
+	c := s.Report().Candidate(candidate)
+	if c == nil {
+		return "", errGone
+	}
+	if rest, ok := strings.CutPrefix(path, "~/"); ok && os.Getenv("HOME") != "" {
+		path = filepath.Join(os.Getenv("HOME"), rest)
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		return "", &source.Diagnostic{Summary: path + " exists already", Remedy: "Give another name, or remove it."}
+	}
+	if err != nil {
+		return "", &source.Diagnostic{Summary: fmt.Sprintf("cannot write %s: %v", path, errors.Unwrap(err)), Remedy: "Give another path."}
+	}
+	_, err = file.WriteString(c.Patch)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(path))
+	}
+	return filepath.Abs(path)
+}

@@ -1,0 +1,150 @@
+package ospkg
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"repair/internal/catalog"
+)
+
+// Both scripts print one paragraph per package, in the form of a Debian control file, with a further field Paths.
+var (
+	//go:embed apt.sh
+	aptScript string
+	//go:embed dnf.sh
+	dnfScript string
+)
+
+const fetchLimit = 10 * time.Minute
+
+// fetch asks the archive of the node's release: with this machine's own tools and sources, in a private apt root, or in a container.
+func (s *Source) fetch(ctx context.Context, names []string) ([]catalog.Package, error) {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(s.Limit, fetchLimit))
+	defer cancel()
+	script := map[string]string{"Debian": aptScript, "RedHat": dnfScript}[s.Distribution.Family]
+	if script == "" {
+		return nil, fmt.Errorf("package lists can be fetched for the Debian and Red Hat families only, not for %s", s.Distribution)
+	}
+	scratch, err := os.MkdirTemp("", "repair-packages")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	have := slices.DeleteFunc(slices.Sorted(maps.Keys(s.known)), func(name string) bool { return s.known[name] == nil || slices.Contains(names, name) })
+	launch := []string{"env", "HAVE=" + strings.Join(have, " ")}
+	switch {
+	case s.Image != "":
+		launch, err = s.inContainer(launch)
+	case s.local && s.Mirror == "":
+	case s.Distribution.Family == "Debian":
+		launch, err = s.inAptRoot(ctx, launch)
+	case s.Mirror != "":
+		launch = append(launch, "MIRROR="+s.Mirror, "RELEASE="+s.Distribution.Release)
+	default:
+		err = s.foreign()
+	}
+	if err != nil {
+		return nil, err
+	}
+	listing, err := output(ctx, scratch, slices.Concat(launch, []string{"sh", "-c", script, "lists"}, names)...)
+	if s.Offline = errors.Is(ctx.Err(), context.DeadlineExceeded); s.Offline {
+		err = fmt.Errorf("no answer in %s", cmp.Or(s.Limit, fetchLimit))
+	}
+	if err != nil {
+		err = fmt.Errorf("fetching package lists for %s: %w", s.Distribution, err)
+	}
+	return parseListing(listing), err
+}
+
+func (s *Source) foreign() error {
+	return fmt.Errorf("the node runs %s and this machine does not: name its archive with --mirror or a container image with --image, or import its package lists", s.Distribution)
+}
+
+func (s *Source) inContainer(launch []string) ([]string, error) {
+	for _, engine := range []string{"podman", "docker"} {
+		if _, err := exec.LookPath(engine); err == nil {
+			return slices.Concat([]string{engine, "run", "--rm", "--workdir", "/tmp", "--entrypoint", "", "--", s.Image}, launch, []string{"UPDATE=yes"}), nil
+		}
+	}
+	return nil, errors.New("--image needs podman or docker, and neither is on PATH")
+}
+
+// inAptRoot sets apt up with lists of its own for the node's release, and nothing installed. It needs no root and leaves the system's alone.
+func (s *Source) inAptRoot(ctx context.Context, launch []string) ([]string, error) {
+	mirror, d := s.Mirror, s.Distribution
+	if here := distributionAt(s.Root); mirror == "" && here.ID == d.ID {
+		uris, _ := output(ctx, "", "apt-get", "indextargets", "--format", "$(REPO_URI)", "Release: "+here.Codename, "Component: main")
+		mirror, _, _ = strings.Cut(uris, "\n")
+	}
+	if mirror == "" || !validName(d.Codename) || !validName(d.String()) || s.Cache == "" || strings.ContainsAny(mirror+string(s.Cache), "\n\"") {
+		return nil, s.foreign()
+	}
+	components := map[bool]string{false: "main contrib", true: "main universe"}[d.ID == "ubuntu"]
+	root, err := filepath.Abs(filepath.Join(string(s.Cache), d.String(), "apt"))
+	files := map[string]string{
+		"status":       "",
+		"sources.list": fmt.Sprintf("deb %s %s %s\n", mirror, d.Codename, components),
+		"apt.conf":     strings.ReplaceAll(aptRootSettings, "ROOT", root),
+	}
+	err = errors.Join(err, os.MkdirAll(filepath.Join(root, "lists", "partial"), 0o755))
+	for name, text := range files {
+		err = errors.Join(err, os.WriteFile(filepath.Join(root, name), []byte(text), 0o644))
+	}
+	return append(launch, "SETTINGS="+filepath.Join(root, "apt.conf"), "UPDATE=yes"), err
+}
+
+const aptRootSettings = `#clear APT::Update;
+#clear Acquire::IndexTargets::deb::DEP-11;
+#clear APT::Default-Release;
+Dir::State "ROOT";
+Dir::State::status "ROOT/status";
+Dir::Cache "ROOT";
+Dir::Etc::SourceList "ROOT/sources.list";
+Dir::Etc::SourceParts "-";
+Dir::Etc::Preferences "-";
+Dir::Etc::PreferencesParts "ROOT/lists/partial";
+Acquire::Languages "none";
+`
+
+func parseListing(listing string) []catalog.Package {
+	var found []catalog.Package
+	for fields := range stanzas(listing) {
+		p := fields.describe()
+		names := strings.FieldsFunc(fields["Paths"], func(r rune) bool { return r == '\n' })
+		// Where the tool does not tell, a directory is what has something in it or ends in .d, and a file in /etc is configuration.
+		untyped, parents := fields["Untyped"] != "", map[string]bool{}
+		for _, name := range names {
+			for dir := path.Dir(path.Join("/", name)); untyped && dir != "/" && !parents[dir]; dir = path.Dir(dir) {
+				parents[dir] = true
+			}
+		}
+		for _, listed := range names {
+			switch name := path.Join("/", listed); {
+			case name == "/" || parents[name]:
+			case strings.HasSuffix(listed, "/") || untyped && strings.HasSuffix(name, ".d"):
+				p.Directories = append(p.Directories, name)
+			default:
+				if p.Files = append(p.Files, name); untyped && strings.HasPrefix(name, "/etc/") {
+					p.Conffiles = append(p.Conffiles, name)
+				}
+			}
+		}
+		p.Directories = append(p.Directories, slices.Collect(maps.Keys(parents))...)
+		// A paragraph that lacks its last field was cut short.
+		if slices.Sort(p.Directories); fields["Complete"] != "" && validName(p.Name) {
+			found = append(found, p)
+		}
+	}
+	return found
+}

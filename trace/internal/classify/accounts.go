@@ -1,0 +1,308 @@
+package classify
+
+import (
+	"encoding/hex"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"repair/diffmodel"
+	"repair/trace/internal/snapshot"
+)
+
+const (
+	passwdFile  = "/etc/passwd"
+	groupFile   = "/etc/group"
+	shadowFile  = "/etc/shadow"
+	gshadowFile = "/etc/gshadow"
+	// firstHumanID is where the accounts of people begin.
+	firstHumanID = 1000
+)
+
+var accountFiles = []string{passwdFile, groupFile, shadowFile, gshadowFile}
+
+// IsShadow reports whether a path holds the machine's password hashes, which no rule reveals.
+func IsShadow(path string) bool { return path == shadowFile || path == gshadowFile }
+
+// ShadowStandIn returns what may be stored of the shadow files: each hash gives way to a keyed digest, which only shows
+// whether it changed. It is nil for any other path.
+func ShadowStandIn(path string, content []byte, sum func([]byte) snapshot.Digest) []byte {
+	if !IsShadow(path) {
+		return nil
+	}
+	standIn := []byte{}
+	for _, fields := range records(string(content), 1) {
+		secret := min(1, len(fields)-1) // Of a line that is not in the format, nothing is kept.
+		if hash := strings.TrimLeft(fields[secret], "!"); strings.Trim(hash, "!*") != "" {
+			digest := sum([]byte(hash))
+			fields[secret] = strings.TrimSuffix(fields[secret], hash) + hex.EncodeToString(digest[:])
+		}
+		standIn = append(standIn, strings.Join(fields, ":")+"\n"...)
+	}
+	return standIn
+}
+
+func records(text string, fields int) [][]string {
+	var all [][]string
+	for line := range strings.SplitSeq(text, "\n") {
+		if record := strings.Split(line, ":"); line != "" && len(record) >= fields {
+			all = append(all, record)
+		}
+	}
+	return all
+}
+
+// accounts is the content of the account files.
+type accounts struct {
+	users, groups map[string]attrs
+	// owners and groupNames have the names by number.
+	owners, groupNames map[string]string
+	// rest has, by file, what the attributes leave out, under the name of the account that it belongs to.
+	rest map[string]map[string]string
+}
+
+// Accounts returns the attributes of the users and of the groups in the two files' texts.
+func Accounts(passwd, group string) (users, groups map[string]map[string]string) {
+	all := parseAccounts(map[string]string{passwdFile: passwd, groupFile: group})
+	return all.users, all.groups
+}
+
+func parseAccounts(texts map[string]string) accounts {
+	all := accounts{
+		users: map[string]attrs{}, groups: map[string]attrs{}, owners: map[string]string{}, groupNames: map[string]string{},
+		rest: map[string]map[string]string{passwdFile: {}, groupFile: {}, shadowFile: {}, gshadowFile: {}},
+	}
+	memberships := map[string][]string{}
+	for _, f := range records(texts[groupFile], 1) {
+		if len(f) != 4 || all.groups[f[0]] != nil || strings.ContainsAny(f[0], "#+") {
+			all.rest[groupFile][""] += strings.Join(f, ":")
+			continue
+		}
+		all.groups[f[0]], all.rest[groupFile][f[0]] = attrs{"gid": f[2]}, strings.Trim(f[1], "x")
+		if all.groupNames[f[2]] == "" {
+			all.groupNames[f[2]] = f[0]
+		}
+		for member := range strings.SplitSeq(f[3], ",") {
+			memberships[member] = append(memberships[member], f[0])
+		}
+	}
+	for _, f := range records(texts[passwdFile], 1) {
+		if len(f) != 7 || all.users[f[0]] != nil || strings.ContainsAny(f[0], "#+") {
+			all.rest[passwdFile][""] += strings.Join(f, ":")
+			continue
+		}
+		all.users[f[0]] = attrs{
+			"uid": f[2], "gid": nameOr(all.groupNames, f[3]), "comment": f[4], "home": f[5], "shell": f[6],
+			"groups": strings.Join(slices.Compact(slices.Sorted(slices.Values(memberships[f[0]]))), ","),
+		}
+		all.rest[passwdFile][f[0]] = strings.Trim(f[1], "x")
+		if delete(memberships, f[0]); all.owners[f[2]] == "" {
+			all.owners[f[2]] = f[0]
+		}
+	}
+	delete(memberships, "")
+	for _, member := range sortedKeys(memberships) { // Members from a directory service have no user to show on.
+		all.rest[groupFile][""] += member + ":" + strings.Join(memberships[member], ",") + "\n"
+	}
+	for _, f := range records(texts[shadowFile], 9) {
+		if user := all.users[f[0]]; user != nil {
+			addShadow(user, f)
+		}
+		all.rest[shadowFile][f[0]] = strings.Join(f[3:7], ":") // The day of the last change goes with the password.
+		if f[2] == "0" || f[1] == "" {
+			all.rest[shadowFile][f[0]] += ":must change, or needs none"
+		}
+	}
+	for _, f := range records(texts[gshadowFile], 4) {
+		all.rest[gshadowFile][f[0]] = strings.Trim(f[1], "!*") + f[2]
+	}
+	return all
+}
+
+// addShadow keeps a lock apart from the password, which locking leaves as it is.
+func addShadow(user attrs, fields []string) {
+	if hash := strings.TrimLeft(fields[1], "!"); strings.Trim(hash, "!*") != "" {
+		if user["password"] = hash; hash != fields[1] {
+			user["locked"] = "true"
+		}
+	}
+	if days, err := strconv.Atoi(fields[7]); err == nil && days >= 0 {
+		user["expiry"] = time.Unix(0, 0).UTC().AddDate(0, 0, days).Format(time.DateOnly)
+	}
+}
+
+func nameOr(names map[string]string, id string) string {
+	if name := names[id]; name != "" {
+		return name
+	}
+	return id
+}
+
+func (a *analysis) findAccounts() {
+	texts := map[string]string{}
+	steps := map[int]bool{}
+	known := true
+	for _, path := range accountFiles {
+		text, ok := a.text(a.atStart(path))
+		texts[path], known = text, known && (ok || IsShadow(path))
+		if t := a.trails[path]; t != nil {
+			for i, m := range t.moments {
+				_, ok := a.text(t.states[i])
+				steps[m.step], known = true, known && ok
+			}
+		}
+	}
+	a.first = parseAccounts(texts)
+	if a.last = a.first; !known {
+		return
+	}
+	var users, groups []version
+	for _, step := range slices.Sorted(maps.Keys(steps)) {
+		now := moment{step: step, byPackage: true, agents: true}
+		for _, path := range accountFiles {
+			if t := a.trails[path]; t != nil {
+				if i := slices.IndexFunc(t.moments, func(m moment) bool { return m.step == step }); i >= 0 {
+					texts[path], _ = a.text(t.states[i])
+					now.byPackage, now.agents = now.byPackage && t.moments[i].byPackage, now.agents && t.moments[i].agents
+				}
+			}
+		}
+		a.last = parseAccounts(texts)
+		users, groups = append(users, version{now, a.last.users}), append(groups, version{now, a.last.groups})
+	}
+	userNets, groupNets := follow(a.first.users, users), follow(a.first.groups, groups)
+	for _, name := range sortedKeys(userNets) {
+		a.listUser(name, userNets[name], groupNets)
+	}
+	for _, name := range sortedKeys(groupNets) {
+		n := *groupNets[name]
+		if n.before == nil && a.chosen(name, n.after["gid"]) {
+			n.after = attrs{"gid": n.after["gid"], "id_chosen": "true"}
+		}
+		a.addThing(diffmodel.Group, name, &n, a.groupNoise(name, &n, userNets[name]))
+	}
+	for _, path := range accountFiles {
+		if t := a.trails[path]; t != nil {
+			t.holdsEntries = true
+			if sameMetadata(t.start, t.end()) && a.restAgrees(path) {
+				t.noise = "the changes to users and groups account for it"
+			}
+		}
+	}
+	if len(userNets) > 0 {
+		for _, path := range []string{"/etc/subuid", "/etc/subgid"} {
+			a.foldSubordinateIDs(path, userNets)
+		}
+	}
+}
+
+func sameMetadata(a, b snapshot.Entry) bool {
+	return a.Kind == b.Kind && a.Mode == b.Mode && a.UID == b.UID && a.GID == b.GID && a.Xattrs == b.Xattrs
+}
+
+// restAgrees reports whether an account file holds no change beyond the attributes, such as a password's maximum age.
+func (a *analysis) restAgrees(path string) bool {
+	before, after := a.first.rest[path], a.last.rest[path]
+	for _, name := range sortedKeys(before, after) {
+		old, existed := before[name]
+		now, exists := after[name]
+		if old != now && (name == "" || existed && exists) {
+			return false
+		}
+	}
+	return true
+}
+
+func (a *analysis) listUser(name string, n *net, groups map[string]*net) {
+	noise := a.madeByPackage(name, n, "uid")
+	if n.before != nil && n.after != nil {
+		kept := slices.DeleteFunc(strings.Split(n.before["groups"], ","), func(group string) bool { return groups[group] != nil && groups[group].after == nil })
+		expected := maps.Clone(n.before)
+		if expected["groups"] = strings.Join(kept, ","); maps.Equal(expected, n.after) {
+			noise = "it only left a group that was deleted"
+		}
+	}
+	shown := &net{before: maps.Clone(n.before), after: maps.Clone(n.after), moments: n.moments}
+	if n.before != nil {
+		shown.before["has_home"] = strconv.FormatBool(homeExists(a.atStart, n.before["home"]))
+	}
+	if n.after != nil {
+		shown.after["has_home"] = strconv.FormatBool(homeExists(a.atEnd, n.after["home"]))
+	}
+	if n.before == nil && a.chosen(name, n.after["uid"]) {
+		shown.after["id_chosen"] = "true"
+	}
+	a.addThing(diffmodel.User, name, shown, noise)
+	a.foldHome(name, n)
+}
+
+// chosen reports whether a new account's number was picked by the operator. Where no command tells, it goes by the tools'
+// habit of taking a number next to one in use, or at an end of the range.
+func (a *analysis) chosen(name, id string) bool {
+	const makers = "useradd adduser groupadd addgroup"
+	if a.called(makers+" usermod groupmod", func(arg string) bool { return strings.TrimLeft(arg, "-ugido=") == id }) {
+		return true
+	} else if a.called(makers, oneOf(name)) && !a.called(makers, func(arg string) bool { return strings.Contains(arg, "\x01") }) {
+		return false
+	}
+	number, _ := strconv.Atoi(id)
+	used := func(n int) bool {
+		id := strconv.Itoa(n)
+		return a.first.owners[id]+a.last.owners[id]+a.first.groupNames[id]+a.last.groupNames[id] != ""
+	}
+	return !slices.Contains([]int{100, 101, 201, firstHumanID - 1, firstHumanID}, number) &&
+		(number < 100 || !used(number-1) && (number > firstHumanID || !used(number+1)))
+}
+
+func homeExists(lookup func(string) snapshot.Entry, home string) bool {
+	e := lookup(snapshot.Resolve(home))
+	if e.Kind == snapshot.Unknown {
+		e, _ = snapshot.Stat(home)
+	}
+	return e.Exists()
+}
+
+// madeByPackage gives the reason if an account came or changed with a package. One scan can hold the work of both a
+// package and the operator, so it takes two signs out of three: the time, a system account, and the scripts naming it.
+func (a *analysis) madeByPackage(name string, n *net, idKey string) string {
+	id, _ := strconv.Atoi(n.after[idKey] + n.before[idKey])
+	system := (n.before == nil || n.after == nil) && (id < firstHumanID || id >= 60000)
+	typed := a.called("useradd adduser usermod userdel deluser groupadd addgroup groupmod groupdel gpasswd", oneOf(name))
+	named, during := a.packages.mentioning(name), allByPackage(n.moments)
+	switch {
+	case typed || a.managed.has("User", name) || a.managed.has("Group", name):
+	case named != "" && (system || during):
+		return "the scripts of the package " + named + " did it"
+	case system && during:
+		return "a package's scripts did it"
+	}
+	return ""
+}
+
+func (a *analysis) groupNoise(name string, n, user *net) string {
+	switch {
+	case user == nil || a.called("groupadd addgroup groupdel delgroup", oneOf(name)) || a.managed.has("Group", name):
+	case n.before == nil && user.before == nil && user.after["gid"] == name && (n.after["id_chosen"] == "" || n.after["gid"] == user.after["uid"]),
+		n.after == nil && user.after == nil && user.before["gid"] == name:
+		return "it is the private group of the user " + name
+	}
+	return a.madeByPackage(name, n, "gid")
+}
+
+func (a *analysis) foldSubordinateIDs(path string, users map[string]*net) {
+	t := a.trails[path]
+	if t == nil {
+		return
+	}
+	others := func(e snapshot.Entry) [][]string {
+		text, _ := a.text(e)
+		return slices.DeleteFunc(records(text, 1), func(f []string) bool {
+			return users[f[0]] != nil && (users[f[0]].before == nil || users[f[0]].after == nil)
+		})
+	}
+	if slices.EqualFunc(others(t.start), others(t.end()), slices.Equal) {
+		a.setAside(path, "the ranges came or went with their users")
+	}
+}

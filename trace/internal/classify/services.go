@@ -1,0 +1,196 @@
+package classify
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"repair/diffmodel"
+	"repair/trace/internal/host"
+)
+
+var serviceLink = regexp.MustCompile(`^/etc/(?:(?:rc\.d/)?rc[0-6S]\.d/[SK]\d\d([^/]+?)(?:\.sh)?|` +
+	`systemd/system/(?:[^/]+\.(?:wants|requires)/)?([^/]+?)(?:\.service|(\.timer|\.socket)))$`)
+
+// serviceOfLink returns the service that a link at path would enable or mask, or "".
+func serviceOfLink(path string) string {
+	if parts := serviceLink.FindStringSubmatch(path); parts != nil {
+		return parts[1] + parts[2] + parts[3]
+	}
+	return ""
+}
+
+// ServiceAttrs leaves out what is not known.
+func ServiceAttrs(service host.Service) map[string]string {
+	known := attrs{}
+	for key, text := range map[string]string{"running": service.Running, "enabled": service.Enabled} {
+		if text != "" {
+			known[key] = text
+		}
+	}
+	return known
+}
+
+func serviceAttrs(services map[string]host.Service) map[string]attrs {
+	things := map[string]attrs{}
+	for name, service := range services {
+		things[name] = ServiceAttrs(service)
+	}
+	return things
+}
+
+type refresh struct {
+	how     string
+	moments []moment
+}
+
+func (a *analysis) findServices() {
+	if a.Start.Services == nil {
+		return
+	}
+	var versions []version
+	refreshes := map[string]refresh{}
+	services, passing := a.Start.Services, map[string]bool{}
+	note := func(name, how string, step int) {
+		if refreshes[name].how == "restarted" {
+			how = "restarted"
+		}
+		refreshes[name] = refresh{how, append(refreshes[name].moments, moment{step: step})}
+	}
+	for number, step := range a.Steps {
+		for name, now := range step.State.Services {
+			old := services[name]
+			passing[name] = now.Passing || old.Passing
+			switch first := a.Start.Services[name]; {
+			case now.Running != "true" || first.Running != "true" || passing[name]:
+			case old.Running != "true" || old.Instance != now.Instance && old.Instance != "" && now.Instance != "":
+				note(name, "restarted", number)
+			case old.Reload != now.Reload:
+				note(name, "reloaded", number)
+			}
+		}
+		if step.State.Services != nil {
+			services = step.State.Services
+			versions = append(versions, version{moment{step: number}, serviceAttrs(services)})
+		}
+		// An init script's reload leaves no trace, so the command has to tell.
+		if step.Command != NoCommand && (number+1 == len(a.Steps) || a.Steps[number+1].Command != step.Command) {
+			for name, how := range refreshedBy(a.Lines[step.Command].Calls) {
+				if services[name].Running == "true" && (how == "reloaded" || services[name].Instance == "") {
+					note(name, how, number)
+				}
+			}
+		}
+	}
+
+	nets := a.followState("Service", serviceAttrs(a.Start.Services), versions)
+	for name := range refreshes {
+		if now := ServiceAttrs(services[name]); nets[name] == nil && now["running"] == "true" {
+			nets[name] = &net{before: now, after: now}
+		}
+	}
+	for _, name := range sortedKeys(nets) {
+		a.listService(name, nets[name], refreshes[name], passing[name])
+	}
+}
+
+func (a *analysis) listService(name string, n *net, refreshed refresh, passing bool) {
+	change := diffmodel.Change{Kind: diffmodel.Service, Name: name, Before: stateOf(n.before), After: stateOf(n.after)}
+	moments := n.moments
+	if n.before["running"] == "true" && n.after["running"] == "true" {
+		change.Refreshed = refreshed.how
+	}
+	if len(moments) == 0 {
+		moments = refreshed.moments
+	}
+	var links []*trail
+	for _, t := range a.trails {
+		if (t.start.Target != "" || t.end().Target != "") && a.isLinkOf(t, name) {
+			links = append(links, t)
+		}
+	}
+	byHand := slices.ContainsFunc(links, func(t *trail) bool { return !allByPackage(t.moments) })
+	meant := a.managed.has("Service", name) || a.called("service systemctl invoke-rc.d update-rc.d chkconfig", func(arg string) bool {
+		return strings.TrimSuffix(arg, ".service") == name
+	}) && !a.onlyLookedAt(name)
+	owner := a.packageOfService(name)
+	idle := func(of attrs) bool { return of["running"] != "true" && cmp.Or(of["enabled"], "false") == "false" }
+	switch sameEnabled := n.before["enabled"] == n.after["enabled"]; {
+	case change.Refreshed != "" && sameEnabled:
+	case owner != "" && !byHand && (!meant || n.after == nil || idle(n.after) && n.before != nil):
+		change.Noise = "it came, went or changed with the package " + owner
+	case n.before == nil && idle(n.after) && !meant, n.after == nil && idle(n.before):
+		change.Noise = "only its unit file or init script came or went"
+	case sameEnabled && n.before != nil && n.after != nil && (n.before["running"] == "" || n.after["running"] == ""):
+		change.Noise = "its init script gave no clear status"
+	case passing && !meant && !byHand:
+		change.Noise = "it starts and stops by itself"
+	}
+	a.add(change, moments)
+	if n.before["enabled"] != n.after["enabled"] {
+		for _, t := range links {
+			a.setAside(t.path, "the change to the service "+name+" accounts for it")
+			a.setAsideNewParent(t.path, "it only holds a service's link")
+		}
+	}
+}
+
+// isLinkOf covers aliases too, which are named differently but point at the unit.
+func (a *analysis) isLinkOf(t *trail, service string) bool {
+	own := serviceOfLink(t.path)
+	target := cmp.Or(t.end().Target, t.start.Target)
+	return own == service || own != "" && strings.HasSuffix(target, "/"+service+".service")
+}
+
+func (a *analysis) setAsideNewParent(path, reason string) {
+	if dir := a.trails[ancestors(path)[0]]; dir != nil && (dir.created() || dir.deleted()) {
+		a.setAside(dir.path, reason)
+	}
+}
+
+func (a *analysis) onlyLookedAt(service string) bool {
+	for _, line := range a.Lines {
+		for _, call := range line.Calls {
+			if (slices.Contains(call, service) || slices.Contains(call, service+".service")) &&
+				slices.ContainsFunc(call, oneOf("start stop restart enable disable mask unmask defaults remove on off")) && oneOf("service systemctl invoke-rc.d update-rc.d chkconfig")(call[0]) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// packageOfService returns the changed package that ships a service, or "".
+func (a *analysis) packageOfService(name string) string {
+	p := a.packages
+	if slices.Contains(p.touched, name) {
+		return name
+	}
+	return cmp.Or(p.shipped["/etc/init.d/"+name], p.mentioning(name+".service"), p.mentioning("'"+name+"'"))
+}
+
+// refreshedBy returns the services that the calls restart or reload.
+func refreshedBy(calls [][]string) map[string]string {
+	found := map[string]string{}
+	for _, call := range calls {
+		words := slices.DeleteFunc(slices.Clone(call), func(word string) bool { return strings.HasPrefix(word, "-") })
+		if len(words) < 3 {
+			continue
+		}
+		action, names := words[2], words[1:2]
+		if words[0] == "systemctl" {
+			action, names = words[1], words[2:]
+		} else if words[0] != "service" && words[0] != "invoke-rc.d" {
+			continue
+		}
+		for _, name := range names {
+			if name = strings.TrimSuffix(name, ".service"); strings.HasSuffix(action, "reload") && found[name] == "" {
+				found[name] = "reloaded"
+			} else if strings.HasSuffix(action, "restart") {
+				found[name] = "restarted"
+			}
+		}
+	}
+	return found
+}
