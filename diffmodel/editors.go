@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
-	"repair/internal/ini"
+	"repair/internal/conffile"
 )
 
 // applyEditor returns a file's text after a resource that edits part of it has run, if that can be predicted.
@@ -19,18 +19,18 @@ func applyEditor(r *catalog.Resource, text string) (string, bool) {
 		if r.Param("section_prefix") != nil || len(r.Texts("value")) > 1 {
 			return text, false
 		}
-		setting := ini.Setting{Section: r.Text("section"), Key: cmp.Or(r.Text("setting"), r.Title), Value: strings.TrimSpace(r.Text("value"))}
+		setting := conffile.Setting{Section: r.Text("section"), Key: cmp.Or(r.Text("setting"), r.Title), Value: strings.TrimSpace(r.Text("value"))}
 		separator := cmp.Or(r.Text("key_val_separator"), " = ")
 		if r.Text("ensure") == "absent" {
 			// Of a repeated setting, each run removes one line.
-			removed := ini.Remove(text, setting, separator)
+			removed := conffile.RemoveSetting(text, setting, separator)
 			return removed, strings.Count(text, "\n")-strings.Count(removed, "\n") < 2
 		}
 		// A secret value is unknown here, and a change to it is blocked before this is asked.
-		if strings.HasPrefix(setting.Value, catalog.SensitivePrefix) || placeholders.MatchString(ini.Get(text, setting, separator)) {
+		if strings.HasPrefix(setting.Value, catalog.SensitivePrefix) || placeholders.MatchString(conffile.GetSetting(text, setting, separator)) {
 			return text, true
 		}
-		return ini.Set(text, setting, separator), true
+		return conffile.SetSetting(text, setting, separator), true
 	}
 	return text, false
 }

@@ -10,8 +10,8 @@ import (
 	"repair/diffmodel"
 	"repair/engine/report"
 	"repair/internal/catalog"
+	"repair/internal/reason"
 	"repair/internal/secret"
-	"repair/internal/textdiff"
 )
 
 // describe shows a change as the recording has it.
@@ -65,15 +65,15 @@ func Attributes(state *diffmodel.State) map[string]string {
 	return all
 }
 
-func recordedContent(path string, before, after *diffmodel.State) *textdiff.File {
+func recordedContent(path string, before, after *diffmodel.State) *report.FileDiff {
 	if before.Type != diffmodel.File && after.Type != diffmodel.File || before.Digest != "" && before.Digest == after.Digest {
 		return nil
 	}
 	if why := cmp.Or(after.Withheld, before.Withheld); why != "" {
-		return &textdiff.File{Path: path, Note: "the content was not recorded: " + why}
+		return &report.FileDiff{Path: path, Note: "the content was not recorded: " + why}
 	}
 	// The recorder has hidden the secrets already, unless the operator asked it not to.
-	return new(textdiff.Compare(path, before.Content, after.Content, secret.Mask))
+	return new(report.CompareFile(path, before.Content, after.Content, secret.Mask))
 }
 
 func labelOf(a diffmodel.Assessment) report.Label { return report.Label(a.Label) }
@@ -121,5 +121,5 @@ func overheard(changes []diffmodel.Change, toggled map[string]bool, baseline *ca
 	if lost == nil {
 		return nil
 	}
-	return []string{"Changed while the prompt was idle, and so left out: " + report.Few(lost) + ".\nIf that is part of the fix, press space on it in the picker, or give --take-in."}
+	return []string{"Changed while the prompt was idle, and so left out: " + reason.Few(lost) + ".\nIf that is part of the fix, press space on it in the picker, or give --take-in."}
 }

@@ -16,6 +16,7 @@ import (
 	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/puppet"
+	"repair/internal/reason"
 	"repair/internal/source"
 	"repair/internal/value"
 	"repair/trace"
@@ -106,7 +107,7 @@ func doubtsOf(changes []diffmodel.Change, cached, baseline *catalog.Catalog, dri
 		return nil
 	}
 	for _, l := range lacks {
-		summary := fmt.Sprintf("without %s, %s is not what the server compiles", l.what, report.Few(doubtful))
+		summary := fmt.Sprintf("without %s, %s is not what the server compiles", l.what, reason.Few(doubtful))
 		doubts = append(doubts, report.Check{Name: l.check, Verdict: report.Unknown, Summary: Mask(summary), Details: []string{l.remedy}})
 	}
 	return doubts
@@ -168,7 +169,7 @@ func (d deployed) warnings(cached, baseline *catalog.Catalog, drift []catalog.Di
 	}
 	var evidence []string
 	if (d.certain || d.elsewhere) && len(read) > 0 {
-		evidence = append(evidence, "differs in "+report.Few(read))
+		evidence = append(evidence, "differs in "+reason.Few(read))
 	}
 	if len(drift) > 0 && (evidence != nil || !d.certain && (lacks == nil || moved(cached, baseline))) {
 		evidence = append(evidence, describeDrift(drift))
@@ -235,7 +236,7 @@ func describeDrift(drift []catalog.Difference) string {
 			parts = append(parts, fmt.Sprintf("changes %s of %s", strings.Join(d.Params, " and "), placed(d.New)))
 		}
 	}
-	return report.Few(parts)
+	return reason.Few(parts)
 }
 
 func placed(r *catalog.Resource) string {

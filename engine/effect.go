@@ -9,7 +9,7 @@ import (
 
 	"repair/engine/report"
 	"repair/internal/catalog"
-	"repair/internal/textdiff"
+	"repair/internal/diff"
 	"repair/internal/value"
 	"repair/verify"
 )
@@ -61,17 +61,17 @@ func onlyVolatileLines(base, patched, repeat *catalog.Resource) bool {
 		return false
 	}
 	volatile := map[int]bool{}
-	for _, line := range textdiff.Align(string(base.Content.Bytes), string(repeat.Content.Bytes)) {
-		volatile[line.Old] = line.Op == textdiff.Removed
+	for _, line := range diff.Align(string(base.Content.Bytes), string(repeat.Content.Bytes)) {
+		volatile[line.Old] = line.Op == diff.Removed
 	}
 	grown := 0
-	for _, line := range textdiff.Align(string(base.Content.Bytes), string(patched.Content.Bytes)) {
+	for _, line := range diff.Align(string(base.Content.Bytes), string(patched.Content.Bytes)) {
 		switch {
-		case line.Op == textdiff.Added:
+		case line.Op == diff.Added:
 			grown++
-		case line.Op == textdiff.Removed && !volatile[line.Old]:
+		case line.Op == diff.Removed && !volatile[line.Old]:
 			return false
-		case line.Op == textdiff.Removed:
+		case line.Op == diff.Removed:
 			grown--
 		}
 	}
@@ -141,7 +141,7 @@ func resourceDiff(d catalog.Difference, hide *masker) []report.Resource {
 		case after.Content != nil && after.Content.Tree != nil:
 			inside = treeDiff(after.Name, cmp.Or(before.Content, &catalog.Content{}), after.Content, hide)
 		case !after.Flag("show_diff", true) || !before.Flag("show_diff", true):
-			diff.Content = &textdiff.File{Path: after.Name, Note: "the content differs, and show_diff is off"}
+			diff.Content = &report.FileDiff{Path: after.Name, Note: "the content differs, and show_diff is off"}
 		default:
 			diff.Content = contentDiff(after.Name, before.Content, after.Content, hide)
 		}
@@ -149,11 +149,11 @@ func resourceDiff(d catalog.Difference, hide *masker) []report.Resource {
 	return append([]report.Resource{diff}, inside...)
 }
 
-func contentDiff(path string, before, after *catalog.Content, hide *masker) *textdiff.File {
+func contentDiff(path string, before, after *catalog.Content, hide *masker) *report.FileDiff {
 	var texts [2][]byte
 	for i, content := range []*catalog.Content{before, after} {
 		if content != nil && content.Unknown != "" {
-			return &textdiff.File{Path: path, Note: "the content differs; it is " + content.Unknown}
+			return &report.FileDiff{Path: path, Note: "the content differs; it is " + content.Unknown}
 		}
 		if content != nil {
 			texts[i] = append([]byte{}, content.Bytes...)
@@ -211,7 +211,7 @@ func signature(effect report.Effect) string {
 		}
 		parts = append(parts, resource.Content.Note)
 		for _, line := range slices.Concat(resource.Content.Hunks...) {
-			if line.Op != textdiff.Same {
+			if line.Op != diff.Same {
 				parts = append(parts, line.Op, []byte(line.Text), line.NoNewline)
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/provider"
 	"repair/internal/puppet"
+	"repair/internal/reason"
 	"repair/verify"
 	"repair/verify/learn"
 )
@@ -121,7 +122,7 @@ func (s *Session) rehearse(ctx context.Context, t *trial) report.Rehearsal {
 	case err != nil:
 		return impossible(err)
 	case t.site.recorded == nil && replayed > 0:
-		return report.Rehearsal{Outcome: "replayed", Detail: report.Count(replayed, "fault") + " that the patch brings in"}
+		return report.Rehearsal{Outcome: "replayed", Detail: reason.Count(replayed, "fault") + " that the patch brings in"}
 	case t.site.recorded == nil:
 		return report.Rehearsal{Outcome: verify.NotRehearsed, Detail: "the patch brings in no fault to replay, and there is no recording to compare with"}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"repair/engine/report"
+	"repair/internal/reason"
 	"repair/verify"
 )
 
@@ -152,7 +153,7 @@ func (l *ledger) check(name report.CheckName, kind verify.Kind, verdict report.V
 	}
 	if verdict == report.Proved {
 		if len(l.learned) > 0 && (name == report.Deterministic || name == report.Idempotent) {
-			proved += ", by the learned models of " + report.Few(l.learned)
+			proved += ", by the learned models of " + reason.Few(l.learned)
 		}
 		return report.Check{Name: name, Verdict: verdict, Summary: proved}
 	}

@@ -14,7 +14,8 @@ import (
 	"repair/engine/internal/setup"
 	"repair/engine/report"
 	"repair/internal/catalog"
-	"repair/internal/textdiff"
+	"repair/internal/diff"
+	"repair/internal/reason"
 	"repair/verify"
 )
 
@@ -97,7 +98,7 @@ func (t *trial) compareAll(ctx context.Context, within map[*node]bool) ([]compar
 				return fmt.Errorf("comparing %s: %w", n.Certname, err)
 			}
 			if t.site.large() {
-				t.progress(fmt.Sprintf("%s %d of %s", Comparing, done.Add(1), report.Count(len(within), "node")))
+				t.progress(fmt.Sprintf("%s %d of %s", Comparing, done.Add(1), reason.Count(len(within), "node")))
 			}
 			return err
 		})
@@ -202,8 +203,8 @@ func digestOf(differences []catalog.Difference) [sha256.Size]byte {
 			case before.Bytes == nil || after.Bytes == nil:
 				parts = append(parts, before.Digest, after.Digest)
 			default:
-				for _, line := range textdiff.Align(string(before.Bytes), string(after.Bytes)) {
-					if line.Op != textdiff.Same {
+				for _, line := range diff.Align(string(before.Bytes), string(after.Bytes)) {
+					if line.Op != diff.Same {
 						parts = append(parts, line.Op, []byte(line.Text))
 					}
 				}

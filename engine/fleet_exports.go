@@ -8,6 +8,7 @@ import (
 	"repair/diffmodel"
 	"repair/engine/report"
 	"repair/internal/catalog"
+	"repair/internal/reason"
 )
 
 const exportMark = "@@"
@@ -66,9 +67,9 @@ func (t *trial) doubtOfExports(comparisons []comparison) string {
 	slices.Sort(refs)
 	who := "the nodes that collect them"
 	if len(collectors) > 0 {
-		who += ", such as " + report.Few(collectors) + ","
+		who += ", such as " + reason.Few(collectors) + ","
 	}
-	return fmt.Sprintf("the patch changes exported resources (%s), and what that does to %s is not known", report.Few(slices.Compact(refs)), who)
+	return fmt.Sprintf("the patch changes exported resources (%s), and what that does to %s is not known", reason.Few(slices.Compact(refs)), who)
 }
 
 // blameExporters gives the true reason for each change to a resource that was collected, or that a collected define declares.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"repair/engine/internal/fleet"
-	"repair/engine/report"
+	"repair/internal/reason"
 	"repair/internal/value"
 )
 
@@ -48,7 +48,7 @@ func (t *trial) narrow(ctx context.Context) (within map[*node]bool, assumed []st
 		}
 	}
 	if spared := len(s.others) - len(within); spared > 0 {
-		assumed = []string{fmt.Sprintf("%d of %s were not compiled, since %s. --all-nodes compiles them too.", spared, report.Count(len(s.others), "node"), whyUnreached(r))}
+		assumed = []string{fmt.Sprintf("%d of %s were not compiled, since %s. --all-nodes compiles them too.", spared, reason.Count(len(s.others), "node"), whyUnreached(r))}
 	}
 	return within, assumed, nil
 }
@@ -56,10 +56,10 @@ func (t *trial) narrow(ctx context.Context) (within map[*node]bool, assumed []st
 func whyUnreached(r fleet.Reach) string {
 	var reasons []string
 	if len(r.Data) > 0 {
-		reasons = append(reasons, "their hierarchies do not hold "+report.Few(r.Data))
+		reasons = append(reasons, "their hierarchies do not hold "+reason.Few(r.Data))
 	}
 	if len(r.Names) > 0 {
-		reasons = append(reasons, "their last catalogs in PuppetDB, taken to be of this code, lack "+report.Few(r.Names))
+		reasons = append(reasons, "their last catalogs in PuppetDB, taken to be of this code, lack "+reason.Few(r.Names))
 	}
 	if reasons == nil {
 		return "no code names the patched files"

@@ -11,8 +11,6 @@ import (
 	"sync"
 
 	"repair/engine/internal/puppetapi"
-	"repair/engine/internal/puppetdb"
-	"repair/engine/internal/puppetserver"
 	"repair/engine/report"
 	"repair/internal/puppet"
 	"repair/internal/source"
@@ -37,7 +35,7 @@ type Services struct {
 
 // remote holds the connections, which are nil where they were not asked for.
 type remote struct {
-	database *puppetdb.Client
+	database *puppetapi.DB
 	server   *puppetapi.Client
 	// answers keeps each query's rows, so that both sides of a comparison see the same.
 	answers *sync.Map
@@ -67,7 +65,7 @@ func connect(options Options) (r remote, err error) {
 		if err != nil {
 			return r, err
 		}
-		r.database, r.answers = puppetdb.New(api), &sync.Map{}
+		r.database, r.answers = puppetapi.NewDB(api), &sync.Map{}
 	}
 	if options.Server != "" {
 		shared.Service, shared.URLs = "Puppet Server", strings.Split(options.Server, ",")
@@ -92,7 +90,7 @@ func (r remote) answer(ctx context.Context, query json.RawMessage) (json.RawMess
 	entry, _ := r.answers.LoadOrStore(string(query), &lazy[json.RawMessage]{})
 	return entry.(*lazy[json.RawMessage]).get(ctx, func() (json.RawMessage, error) {
 		rows, err := r.database.Query(ctx, query)
-		if bad, ok := errors.AsType[*puppetdb.BadQuery](err); ok {
+		if bad, ok := errors.AsType[*puppetapi.BadQuery](err); ok {
 			err = &puppet.CompileError{Diagnostic: source.Diagnostic{Summary: bad.Error()}}
 		}
 		return rows, err
@@ -114,7 +112,7 @@ func (s *Session) startOnServer(request ReviewRequest) error {
 	if e.options.Environment == "" {
 		e.options.Environment = names[1]
 	}
-	before, after := puppetserver.Pair(e.server, names[1], names[2])
+	before, after := puppetapi.Pair(e.server, names[1], names[2])
 	s.report.Review, s.report.Repo = true, "Puppet Server"
 	s.newSite = func(ctx context.Context) (*site, []string, error) {
 		site, warnings, err := e.reviewedSite(ctx, puppet.Code{})

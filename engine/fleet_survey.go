@@ -8,6 +8,7 @@ import (
 	"repair/engine/internal/setup"
 	"repair/engine/report"
 	"repair/internal/catalog"
+	"repair/internal/reason"
 )
 
 // survey is what a patch does to every node but the recorded one.
@@ -71,7 +72,7 @@ func (t *trial) survey(ctx context.Context, faults *ledger) (*survey, error) {
 
 func (t *trial) warnOf(format string, nodes []string) {
 	if len(nodes) > 0 {
-		t.warn(fmt.Sprintf(format, report.Few(nodes)))
+		t.warn(fmt.Sprintf(format, reason.Few(nodes)))
 	}
 }
 
@@ -84,7 +85,7 @@ func atMost(lines []string, what string) []string {
 
 // extent says which nodes a verdict rests on.
 func (s *survey) extent(noun string) string {
-	all := report.Count(len(s.comparisons), noun)
+	all := reason.Count(len(s.comparisons), noun)
 	if s.compiled == len(s.comparisons) {
 		return all
 	}
@@ -93,7 +94,7 @@ func (s *survey) extent(noun string) string {
 
 func (s *survey) unlessBroken(check report.Check) report.Check {
 	if check.Verdict == report.Proved && len(s.broken) > 0 {
-		check.Verdict, check.Inherited, check.Summary = report.Unknown, true, "no catalog, with or without the patch, for "+report.Few(s.broken)
+		check.Verdict, check.Inherited, check.Summary = report.Unknown, true, "no catalog, with or without the patch, for "+reason.Few(s.broken)
 	}
 	return check
 }
@@ -133,7 +134,7 @@ func (t *trial) runOnFleet(ctx context.Context, faults *ledger, patched *catalog
 	for _, f := range faults.introduced {
 		elsewhere := slices.DeleteFunc(slices.Clone(f.nodes), func(name string) bool { return name == t.site.recorded.Certname })
 		if len(elsewhere) > 0 && (check.Verdict == report.Proved || check.Verdict == report.Unknown && f.verdict() == report.Failed) {
-			check.Verdict, check.Summary = f.verdict(), fmt.Sprintf("on %s: %s", report.Few(elsewhere), f.Summary)
+			check.Verdict, check.Summary = f.verdict(), fmt.Sprintf("on %s: %s", reason.Few(elsewhere), f.Summary)
 		}
 	}
 	if doubt := t.doubtOfExports(append(s.comparisons, own)); doubt != "" && check.Verdict == report.Proved {

@@ -8,11 +8,12 @@ import (
 	"sync"
 
 	"repair/engine/internal/worktree"
+	"repair/engine/report"
 	"repair/internal/catalog"
+	"repair/internal/diff"
 	"repair/internal/puppet"
 	"repair/internal/secret"
 	"repair/internal/source"
-	"repair/internal/textdiff"
 	"repair/internal/value"
 )
 
@@ -199,11 +200,11 @@ func withheld(path string, before, after []byte) string {
 	return ""
 }
 
-func (m *masker) diff(path string, before, after []byte) textdiff.File {
+func (m *masker) diff(path string, before, after []byte) report.FileDiff {
 	if why := withheld(path, before, after); why != "" {
-		return textdiff.File{Path: path, Created: before == nil, Deleted: after == nil, Note: "not shown: " + why}
+		return report.FileDiff{Path: path, Created: before == nil, Deleted: after == nil, Note: "not shown: " + why}
 	}
-	return textdiff.Compare(path, before, after, m.text)
+	return report.CompareFile(path, before, after, m.text)
 }
 
 // unified renders a patch for `git apply` that quotes none of the repo's secrets. opaque lists the files that take a binary patch for that.
@@ -211,7 +212,7 @@ func (m *masker) unified(patch source.Patch, checkout *worktree.Checkout) (text 
 	for _, change := range patch {
 		plain, shown := strings.Split(string(change.Old), "\n"), strings.Split(m.text(string(change.Old)), "\n")
 		all := withheld(change.Path, change.Old, nil) != "" && slices.Equal(plain, shown)
-		part, isBinary := textdiff.Discreet(checkout.ForApply(change), func(line int) bool { return all || line > len(shown) || shown[line-1] != plain[line-1] })
+		part, isBinary := diff.Discreet(checkout.ForApply(change), func(line int) bool { return all || line > len(shown) || shown[line-1] != plain[line-1] })
 		if text += part; isBinary {
 			opaque = append(opaque, change.Path)
 		}

@@ -4,9 +4,9 @@ import (
 	"context"
 	"strings"
 
-	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/puppet"
+	"repair/internal/reason"
 	"repair/internal/value"
 )
 
@@ -28,7 +28,7 @@ func (e *Engine) collectedBy(ctx context.Context, code puppet.Code, recorded cat
 	}
 	if len(redacted) > 0 {
 		if _, err := e.pool.Compile(ctx, puppet.Request{Code: code, Node: recorded, Graph: true}); rejected(err) {
-			return whole, []string{"These collected resources hold secrets and were left out, so what they manage looks unmanaged: " + report.Few(redacted) + ". Give --puppetdb."}
+			return whole, []string{"These collected resources hold secrets and were left out, so what they manage looks unmanaged: " + reason.Few(redacted) + ". Give --puppetdb."}
 		}
 	}
 	return recorded.Collected, nil

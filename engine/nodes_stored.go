@@ -11,9 +11,9 @@ import (
 	"sync/atomic"
 
 	"repair/engine/internal/setup"
-	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/puppet"
+	"repair/internal/reason"
 	"repair/internal/source"
 	"repair/internal/value"
 )
@@ -57,14 +57,14 @@ func (f *roster) listStored(ctx context.Context) error {
 		counts = append(counts, fmt.Sprintf("%d in %s", elsewhere[environment], environment))
 	}
 	if len(f.others) == 0 {
-		return &source.Diagnostic{Summary: fmt.Sprintf("PuppetDB has no active node with facts in the environment %s; it has %s", wanted, cmp.Or(report.Few(counts), "none elsewhere")),
+		return &source.Diagnostic{Summary: fmt.Sprintf("PuppetDB has no active node with facts in the environment %s; it has %s", wanted, cmp.Or(reason.Few(counts), "none elsewhere")),
 			Remedy: "Name the environment that this code is deployed as with --environment."}
 	}
 	if len(counts) > 0 {
-		f.warnings = append(f.warnings, fmt.Sprintf("Only the nodes in the environment %s were compared. PuppetDB also has %s.", wanted, report.Few(counts)))
+		f.warnings = append(f.warnings, fmt.Sprintf("Only the nodes in the environment %s were compared. PuppetDB also has %s.", wanted, reason.Few(counts)))
 	}
 	if len(factless) > 0 {
-		f.warnings = append(f.warnings, "PuppetDB has no facts of these nodes, so they were not compared: "+report.Few(factless))
+		f.warnings = append(f.warnings, "PuppetDB has no facts of these nodes, so they were not compared: "+reason.Few(factless))
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"repair/engine/internal/worktree"
 	"repair/engine/report"
 	"repair/internal/puppet"
+	"repair/internal/reason"
 	"repair/internal/source"
 )
 
@@ -91,7 +92,7 @@ func modulesUnknown(why, remedy string) []report.Check {
 func (e *Engine) compareModules(ctx context.Context, code puppet.Code, change *worktree.Proposal, before, after side) ([]report.Check, error) {
 	const sameModules = ", and both sides were compiled with the same modules"
 	if len(change.Submodules) > 0 {
-		return modulesUnknown("the patch moves the submodule "+report.Few(change.Submodules)+sameModules, "Review the submodule's own change."), nil
+		return modulesUnknown("the patch moves the submodule "+reason.Few(change.Submodules)+sameModules, "Review the submodule's own change."), nil
 	}
 	old, fresh := before.Unlike(after.Declarations), after.Unlike(before.Declarations)
 	if len(old) == 0 && len(fresh) == 0 {
@@ -130,7 +131,7 @@ func (e *Engine) unseenModules(ctx context.Context, code puppet.Code, s side, ch
 		}
 	}
 	if missing := (puppet.Puppetfile{Modules: changed}).Missing(code.Dir); missing != nil {
-		return modulesUnknown(fmt.Sprintf("the patch changes %s, which %s lacks", report.Few(missing), cmp.Or(s.given, "the work tree")),
+		return modulesUnknown(fmt.Sprintf("the patch changes %s, which %s lacks", reason.Few(missing), cmp.Or(s.given, "the work tree")),
 			"Install each side's modules, and give --old-modules and --new-modules."), nil
 	}
 	layout, err := e.pool.Layout(ctx, code, e.options.Environment)

@@ -13,6 +13,7 @@ import (
 	"repair/diffmodel"
 	"repair/engine/report"
 	"repair/internal/catalog"
+	"repair/internal/reason"
 	"repair/internal/source"
 )
 
@@ -146,7 +147,7 @@ func (r *round) newProposal(card report.Candidate, patch source.Patch) *proposal
 	}
 	var opaque []string
 	if card.Patch, opaque = hide.unified(patch, r.site.checkout); opaque != nil && card.Scope != "" {
-		card.Warnings = append(slices.Clone(card.Warnings), "A changed line of "+report.Few(opaque)+" holds a secret, so as a file or as JSON that part is a binary patch.")
+		card.Warnings = append(slices.Clone(card.Warnings), "A changed line of "+reason.Few(opaque)+" holds a secret, so as a file or as JSON that part is a binary patch.")
 	}
 	card.ID = fmt.Sprintf("%.6x", sha256.Sum256([]byte(card.Patch)))
 	card.Title, card.Why, card.Warnings = hide.text(card.Title), hide.text(card.Why), hide.texts(card.Warnings)

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"repair/engine/internal/puppetserver"
+	"repair/engine/internal/puppetapi"
 	"repair/engine/internal/worktree"
 	"repair/internal/catalog"
 	"repair/internal/puppet"
@@ -26,7 +26,7 @@ type version struct {
 	code    puppet.Code
 	overlay source.Overlay
 	// deployed is set where the site's server compiles it instead.
-	deployed *puppetserver.Environment
+	deployed *puppetapi.Environment
 }
 
 // site is the unpatched code with its nodes. It remembers what it has compiled and proved.

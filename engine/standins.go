@@ -16,6 +16,7 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/config"
 	"repair/internal/puppet"
+	"repair/internal/reason"
 	"repair/internal/source"
 	"repair/internal/value"
 )
@@ -151,7 +152,7 @@ func (t *trial) turnsOnStandIns(ctx context.Context, n *node, baseline, patched 
 	}
 	volatile := diffWithExports(baseline, later)
 	if differing := t.sameEffects(n, steady(usual, volatile), steady(other, volatile)); differing != nil {
-		return "what the patch does to " + report.Few(differing) + " turns on a value that only the server has", nil
+		return "what the patch does to " + reason.Few(differing) + " turns on a value that only the server has", nil
 	}
 	return "", nil
 }
@@ -225,7 +226,7 @@ func (s *site) assumedFor(ctx context.Context, n *node, compiled *catalog.Catalo
 		assumed = append(assumed, fmt.Sprintf("Puppet %s, with the settings of Puppet %d, compiles the code as that does", local, major))
 	}
 	if len(compiled.AbsentLevels) > 0 {
-		assumed = append(assumed, "the server's Hiera data in "+report.Few(compiled.AbsentLevels)+" overrules no value that the patch rests on")
+		assumed = append(assumed, "the server's Hiera data in "+reason.Few(compiled.AbsentLevels)+" overrules no value that the patch rests on")
 	}
 	return assumed
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"repair/engine/report"
+	"repair/internal/reason"
 	"repair/internal/source"
 )
 
@@ -30,7 +30,7 @@ func (t *trial) unread(wasRead func(string) bool) source.Patch {
 // warnOfUnread follows the last compile.
 func (t *trial) warnOfUnread() {
 	if names := t.unread(t.site.hasRead).Paths(); len(names) > 0 {
-		t.warn("No node that was compiled reads " + report.Few(names) + ", so nothing is known of that part of the patch.")
+		t.warn("No node that was compiled reads " + reason.Few(names) + ", so nothing is known of that part of the patch.")
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"repair/internal/catalog"
+	"repair/internal/child"
 	"repair/internal/config"
 	"repair/internal/printable"
 	"repair/internal/source"
@@ -124,12 +125,12 @@ func Record(ctx context.Context, o Options) (*Result, error) {
 }
 
 // command finds the program, and whether it is a shell that someone types into.
-func (o Options) command() (cmd *exec.Cmd, interactive bool, err error) {
+func (o Options) command() (cmd *child.Cmd, interactive bool, err error) {
 	argv := o.Command
 	if len(argv) == 0 {
 		argv = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
 	}
-	cmd = exec.Command(argv[0], argv[1:]...) //nolint:noctx // The operator's command is never killed.
+	cmd = child.Lasting(argv[0], argv[1:]...) // The operator's command is never killed.
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = o.Dir, o.Stdin, o.Stdout, o.Stderr
 	cmd.Env = append(cmd.Environ(), "REPAIR_RECORDING=1")
 	if err = cmd.Err; err == nil && o.Dir == "" {
@@ -188,7 +189,7 @@ func (o Options) announce(s *session.Session, interactive, hold bool) {
 }
 
 // supervise takes the baseline and runs the command to its end.
-func (o Options) supervise(ctx context.Context, s *session.Session, cmd *exec.Cmd, interactive, hold bool, signals <-chan os.Signal) (int, error) {
+func (o Options) supervise(ctx context.Context, s *session.Session, cmd *child.Cmd, interactive, hold bool, signals <-chan os.Signal) (int, error) {
 	s.CoverCore()
 	var events <-chan shell.Event
 	hooked := interactive && len(o.Hook) > 0 && shell.HasHooks(cmd.Path)
@@ -234,7 +235,7 @@ func (o Options) supervise(ctx context.Context, s *session.Session, cmd *exec.Cm
 	return status, nil
 }
 
-func addHooks(ctx context.Context, cmd *exec.Cmd, dir string, hook []string) (<-chan shell.Event, error) {
+func addHooks(ctx context.Context, cmd *child.Cmd, dir string, hook []string) (<-chan shell.Event, error) {
 	address, events, err := shell.Listen(ctx)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 
 	"repair/engine/render"
 	"repair/engine/report"
+	"repair/internal/reason"
 )
 
 // dialog takes all keys until it is answered. Esc always cancels it.
@@ -79,7 +80,7 @@ func (m *model) stakes(c *report.Candidate) []render.Line {
 		weigh = append(weigh, render.Join(render.Doubt.Of("Puppet will rewrite "+equivalent.Path+" once, to an equivalent")))
 	}
 	if left := m.report.Left(c); left != nil {
-		weigh = append(weigh, render.Join(render.Bad.Of("It does not capture "+report.Few(left))))
+		weigh = append(weigh, render.Join(render.Bad.Of("It does not capture "+reason.Few(left))))
 	}
 	for _, warning := range c.Warnings {
 		weigh = append(weigh, render.Paragraph(render.Doubt, warning)...)
@@ -116,7 +117,7 @@ func (q *applyQuestion) press(m *model, msg tea.KeyPressMsg) tea.Cmd {
 	case q.commit:
 		m.askBranch(c, override)
 	default:
-		done := "Applied to " + report.Count(len(c.Diff), "file") + ". u undoes it, q leaves."
+		done := "Applied to " + reason.Count(len(c.Diff), "file") + ". u undoes it, q leaves."
 		return m.write("applying", done, func() error { return m.session.Apply(c.ID, override) })
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 
 	"repair/engine/render"
 	"repair/engine/report"
+	"repair/internal/reason"
 )
 
 // noiseRow stands for all the changes that were set aside. No change has this ID.
@@ -87,7 +88,7 @@ func (m *model) changeRow(id string) row {
 	change := m.changeNamed(id)
 	if change == nil {
 		count := len(m.report.Changes) - len(m.rowIDs(changesPane)) + 1
-		return row{lead: render.Faint.Of(m.theme.Glyphs().Aside + " "), name: report.Count(count, "change") + " set aside", facts: []render.Span{render.Faint.Of(string(report.Noise))}}
+		return row{lead: render.Faint.Of(m.theme.Glyphs().Aside + " "), name: reason.Count(count, "change") + " set aside", facts: []render.Span{render.Faint.Of(string(report.Noise))}}
 	}
 	sign, label := m.theme.Status(m.report, change, m.candidate())
 	entry := row{lead: sign.Role.Of(sign.Text + " "), name: change.Short, facts: []render.Span{label}}

@@ -9,7 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"repair/engine/render"
-	"repair/engine/report"
+	"repair/internal/reason"
 )
 
 func (m *model) View() tea.View {
@@ -68,7 +68,7 @@ func (m *model) status() []render.Span {
 		parts = append(parts, spinner)
 	}
 	if len(r.Warnings) > 0 {
-		warnings := "! " + report.Count(len(r.Warnings), "warning") + " (m)"
+		warnings := "! " + reason.Count(len(r.Warnings), "warning") + " (m)"
 		if m.width < stackedWidth {
 			warnings = "! m"
 		}

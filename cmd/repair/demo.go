@@ -14,6 +14,7 @@ import (
 	"repair/engine"
 	"repair/engine/render"
 	"repair/engine/report"
+	"repair/internal/reason"
 	"repair/tui"
 )
 
@@ -105,7 +106,7 @@ func play(ctx context.Context, e *engine.Engine, name, dir string) error {
 	case err != nil:
 		return err
 	case len(changes) > 0:
-		return say(render.Doubt, fmt.Sprintf("\nPuppet runs again with the patch, and makes %s:\n  %s", report.Count(len(changes), "change"), strings.Join(changes, "\n  ")))
+		return say(render.Doubt, fmt.Sprintf("\nPuppet runs again with the patch, and makes %s:\n  %s", reason.Count(len(changes), "change"), strings.Join(changes, "\n  ")))
 	}
 	return say(render.Good, "\nPuppet runs again with the patch, and changes nothing: the fix stays.")
 }

@@ -16,6 +16,7 @@ import (
 	"repair/engine/report"
 	"repair/internal/config"
 	"repair/internal/printable"
+	"repair/internal/reason"
 	"repair/trace"
 )
 
@@ -106,7 +107,7 @@ func setUp(o *report.Setup) []render.Line {
 	return render.Sections(
 		added,
 		t.List("A repo cannot hold these. Add them to "+config.UserFile(), render.Doubt, o.Own),
-		render.Paragraph(render.Plain, fmt.Sprintf("%s compiles, to %s.", o.Node, report.Count(o.Resources, "resource"))),
+		render.Paragraph(render.Plain, fmt.Sprintf("%s compiles, to %s.", o.Node, reason.Count(o.Resources, "resource"))),
 		t.List("Notes", render.Doubt, o.Notes),
 		[]render.Line{render.Next("Next", "commit "+config.RepoFile+", and open a recording with: repair FILE")},
 	)

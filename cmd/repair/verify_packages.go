@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"repair/engine/audit"
-	"repair/engine/report"
 	"repair/internal/ospkg"
 	"repair/internal/printable"
+	"repair/internal/reason"
 	"repair/internal/source"
 )
 
@@ -71,7 +71,7 @@ func newFetchCommand() *cobra.Command {
 					problems = append(problems, fmt.Sprintf("found no list of %s", name))
 				}
 			}
-			if fmt.Printf("%s for %s\n", report.Count(len(found), "list"), printable.Line(s.Distribution.String())); len(problems) > 0 {
+			if fmt.Printf("%s for %s\n", reason.Count(len(found), "list"), printable.Line(s.Distribution.String())); len(problems) > 0 {
 				return errors.New(strings.Join(problems, "\n"))
 			}
 			return nil
@@ -92,7 +92,7 @@ func exportLists(_ *cobra.Command, args []string) error {
 		err = renameio.WriteFile(args[0], bundle.Bytes(), 0o644)
 	}
 	if err == nil {
-		fmt.Println("Exported", report.Count(count, "list"))
+		fmt.Println("Exported", reason.Count(count, "list"))
 	}
 	return err
 }
@@ -105,7 +105,7 @@ func importLists(_ *cobra.Command, args []string) error {
 	defer bundle.Close()
 	count, err := ospkg.DefaultCache().Import(bundle)
 	if err == nil {
-		fmt.Println("Imported", report.Count(count, "list"))
+		fmt.Println("Imported", reason.Count(count, "list"))
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"repair/engine"
 	"repair/engine/render"
 	"repair/engine/report"
+	"repair/internal/reason"
 	"repair/verify"
 )
 
@@ -31,11 +32,11 @@ func (r *Result) Lines(t render.Theme) []render.Line {
 		return render.Join(t.Verdict(shown), render.Strong.Of(question))
 	}
 	head := []render.Line{
-		render.Join(render.Heading.Of(r.Node), render.Faint.Of(", "+report.Count(r.Resources, "resource"))),
+		render.Join(render.Heading.Of(r.Node), render.Faint.Of(", "+reason.Count(r.Resources, "resource"))),
 		verdict("deterministic", r.Deterministic), verdict("idempotent", r.Idempotent),
 	}
 	if len(r.Learned) > 0 {
-		head = append(head, render.Join(render.Doubt.Of("Both rest on "+report.Count(len(r.Learned), "learned model")+".")))
+		head = append(head, render.Join(render.Doubt.Of("Both rest on "+reason.Count(len(r.Learned), "learned model")+".")))
 	}
 	return render.Sections(head,
 		render.Titled("Findings", describe(t.Symbol(report.Failed), r.Findings)),

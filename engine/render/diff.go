@@ -6,14 +6,15 @@ import (
 	"strconv"
 	"strings"
 
+	"repair/engine/report"
+	"repair/internal/diff"
 	"repair/internal/source"
-	"repair/internal/textdiff"
 )
 
 const tabWidth = 4
 
 // Patch shows each file under its name.
-func (t Theme) Patch(files []textdiff.File) []Line {
+func (t Theme) Patch(files []report.FileDiff) []Line {
 	var sections [][]Line
 	for _, file := range files {
 		title := Join(Heading.Of(file.Path))
@@ -34,7 +35,7 @@ func Size(added, removed int) []Span {
 }
 
 // Hunks shows a file's changed lines with their old and new numbers.
-func (t Theme) Hunks(file textdiff.File) []Line {
+func (t Theme) Hunks(file report.FileDiff) []Line {
 	lines, digits := Paragraph(Faint, file.Note), 2
 	for _, hunk := range file.Hunks {
 		for _, line := range hunk {
@@ -68,11 +69,11 @@ func (t Theme) Hunks(file textdiff.File) []Line {
 	return lines
 }
 
-func roles(op textdiff.Op) (role, mark Role) {
+func roles(op diff.Op) (role, mark Role) {
 	switch op {
-	case textdiff.Added:
+	case diff.Added:
 		return Good, AddedMark
-	case textdiff.Removed:
+	case diff.Removed:
 		return Bad, RemovedMark
 	default:
 		return Plain, Plain
@@ -80,10 +81,10 @@ func roles(op textdiff.Op) (role, mark Role) {
 }
 
 // code emphasises the changed tokens, expands tabs, and shows the blanks that end a changed line.
-func (t Theme) code(line textdiff.Line, role, mark Role) []Span {
+func (t Theme) code(line diff.Line, role, mark Role) []Span {
 	body := strings.TrimSuffix(line.Text, "\r")
 	trailing := len(body)
-	if line.Op != textdiff.Same {
+	if line.Op != diff.Same {
 		trailing = len(strings.TrimRight(body, " \t"))
 	}
 	cuts := []int{0, trailing, len(body), len(line.Text)}

@@ -11,7 +11,6 @@ import (
 	"repair/engine/report"
 	"repair/engine/report/reporttest"
 	"repair/internal/testutil/golden"
-	"repair/internal/textdiff"
 )
 
 func TestEveryFormOfAReport(t *testing.T) {
@@ -54,7 +53,7 @@ func TestUsersTextStaysText(t *testing.T) {
 }
 
 func TestTheChangedTokenIsEmphasised(t *testing.T) {
-	lines := Theme{}.Hunks(textdiff.Compare("f", []byte("\tport 80;\n"), []byte("\tport 8080; \r\n"), nil))
+	lines := Theme{}.Hunks(report.CompareFile("f", []byte("\tport 80;\n"), []byte("\tport 8080; \r\n"), nil))
 	var marked []string
 	for _, line := range lines {
 		for _, span := range line.Spans {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"repair/engine/report"
+	"repair/internal/reason"
 )
 
 // Status is a change's sign and its label, as they are if the candidate is applied. The candidate may be nil.
@@ -137,7 +138,7 @@ func Outcome(effect *report.Effect) Span {
 	case effect.Unchanged():
 		return Faint.Of("no change")
 	}
-	return Doubt.Of(report.Count(len(effect.Resources), "resource"))
+	return Doubt.Of(reason.Count(len(effect.Resources), "resource"))
 }
 
 // Effects shows the catalog diff of each group of nodes.
@@ -156,7 +157,7 @@ func (t Theme) Effects(r *report.Report, c *report.Candidate) []Line {
 func (t Theme) Effect(effect *report.Effect) []Line {
 	title := Join(Heading.Of(strings.Join(effect.Nodes, ", ")))
 	if len(effect.Nodes) > 20 {
-		title = Join(Heading.Of(report.Count(len(effect.Nodes), "node") + ": " + report.Few(effect.Nodes)))
+		title = Join(Heading.Of(reason.Count(len(effect.Nodes), "node") + ": " + reason.Few(effect.Nodes)))
 	}
 	if effect.Recorded {
 		title.Spans = append(title.Spans, Faint.Of("  the recorded node"))
@@ -211,5 +212,5 @@ func Tally(r *report.Report, c *report.Candidate) Span {
 	case captured < needed:
 		role = Bad
 	}
-	return role.Of(fmt.Sprintf("%d of %s captured", captured, report.Count(needed, "change")))
+	return role.Of(fmt.Sprintf("%d of %s captured", captured, reason.Count(needed, "change")))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"repair/engine/report"
+	"repair/internal/reason"
 )
 
 // Report is a finished report as one text, for a pipe or a terminal that cannot hold the picker.
@@ -46,7 +47,7 @@ func (t Theme) changes(r *report.Report, best *report.Candidate) []Line {
 		}
 	}
 	if noise > 0 {
-		lines = append(lines, Join(Faint.Of(fmt.Sprintf("%s %s set aside as noise; `repair show` lists them", t.Glyphs().Aside, report.Count(noise, "change")))))
+		lines = append(lines, Join(Faint.Of(fmt.Sprintf("%s %s set aside as noise; `repair show` lists them", t.Glyphs().Aside, reason.Count(noise, "change")))))
 	}
 	return lines
 }
@@ -88,7 +89,7 @@ func (t Theme) review(r *report.Report, c *report.Candidate) []Line {
 	title := []Span{t.Standing(c), dot, Strong.Of(c.Title)}
 	// Two deployed environments are compared without a patch.
 	if len(c.Diff) > 0 {
-		title = slices.Concat(title, []Span{dot, Plain.Of(report.Count(len(c.Diff), "file")), dot}, Size(c.Size()))
+		title = slices.Concat(title, []Span{dot, Plain.Of(reason.Count(len(c.Diff), "file")), dot}, Size(c.Size()))
 	}
 	return Sections(append([]Line{Join(title...)}, t.Summary(r, c)...), t.Effects(r, c), t.Introduced(c), t.background(c))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"repair/engine/report"
+	"repair/internal/reason"
 )
 
 // Symbol is a verdict's sign in its colour.
@@ -65,7 +66,7 @@ func (t Theme) Summary(r *report.Report, c *report.Candidate) []Line {
 		lines = append(lines, Hanging(Doubt.Of("! as before "), Plain.Of(strings.Join(inherited, ", ")), Faint.Of(", with or without the patch")))
 	}
 	if r := c.Rehearsal; r != nil && r.Outcome == "passed" && len(r.LeftOut) > 0 {
-		lines = append(lines, Hanging(label("rehearsal"), Doubt.Of("leaves out "+report.Count(len(r.LeftOut), "thing"))))
+		lines = append(lines, Hanging(label("rehearsal"), Doubt.Of("leaves out "+reason.Count(len(r.LeftOut), "thing"))))
 	} else if r != nil && r.Outcome != "passed" && r.Outcome != "failed" {
 		lines = append(lines, Hanging(label("rehearsal"), Doubt.Of(r.Outcome+": "+strings.ReplaceAll(r.Detail, "\n", ". "))))
 	}
@@ -83,7 +84,7 @@ func (t Theme) Summary(r *report.Report, c *report.Candidate) []Line {
 func (t Theme) Standings(r *report.Report, c *report.Candidate) []Line {
 	lines := t.Summary(r, c)
 	if left := r.Left(c); left != nil && !r.Review {
-		lines = slices.Insert(lines, min(len(lines), 1), Hanging(Bad.Of(fmt.Sprintf("%s %-10s", t.Glyphs().Failed, "leaves")), Plain.Of(report.Few(left))))
+		lines = slices.Insert(lines, min(len(lines), 1), Hanging(Bad.Of(fmt.Sprintf("%s %-10s", t.Glyphs().Failed, "leaves")), Plain.Of(reason.Few(left))))
 	}
 	for _, warning := range c.Warnings {
 		first, _, _ := strings.Cut(warning, "\n")
@@ -101,9 +102,9 @@ func restarts(services []string) Span {
 
 // Reach says which nodes a patch changes, besides the recorded one.
 func Reach(r *report.Report, c *report.Candidate) Span {
-	nodes := report.Count(c.FleetSize, "other node")
+	nodes := reason.Count(c.FleetSize, "other node")
 	if r.Recording == "" {
-		nodes = report.Count(c.FleetSize, "node")
+		nodes = reason.Count(c.FleetSize, "node")
 	}
 	switch {
 	case c.AffectedNodes == nil && c.Verdict == report.Checking:
@@ -117,7 +118,7 @@ func Reach(r *report.Report, c *report.Candidate) Span {
 	case len(c.AffectedNodes) == 0:
 		return Plain.Of("changes none of " + nodes)
 	}
-	return Doubt.Of(fmt.Sprintf("changes %d of %s: %s", len(c.AffectedNodes), nodes, report.Few(c.AffectedNodes)))
+	return Doubt.Of(fmt.Sprintf("changes %d of %s: %s", len(c.AffectedNodes), nodes, reason.Few(c.AffectedNodes)))
 }
 
 // Checks shows the faults that the patch brings in, with their witnesses, then every check and what it rests on.
@@ -174,7 +175,7 @@ func (t Theme) findings(title string, findings []report.Finding, mended bool) []
 		}
 		lines = append(lines, Indent(4, Paragraph(Plain, strings.Join(finding.Witness, "\n"))...)...)
 		if len(finding.Nodes) > 0 {
-			lines = append(lines, Indent(4, Join(Faint.Of("on "+report.Few(finding.Nodes))))...)
+			lines = append(lines, Indent(4, Join(Faint.Of("on "+reason.Few(finding.Nodes))))...)
 		}
 		lines = append(lines, Indent(4, Paragraph(Accent, finding.Remedy)...)...)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"repair/internal/printable"
+	"repair/internal/reason"
 )
 
 // mostEffects keeps a comment under the 65,536 characters that GitHub takes.
@@ -65,7 +66,7 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 
 func (r *Report) markdownChanges(out *strings.Builder, c *Candidate) {
 	captured, needed := r.Captured(c)
-	fmt.Fprintf(out, "\n### Hot-fix on %s: %d of %s captured\n\n", prose(r.Node), captured, Count(needed, "change"))
+	fmt.Fprintf(out, "\n### Hot-fix on %s: %d of %s captured\n\n", prose(r.Node), captured, reason.Count(needed, "change"))
 	for _, change := range r.Changes {
 		if missed := r.Uncaptured(change.ID); missed != nil {
 			fmt.Fprintf(out, "- ❌ %s: %s\n", prose(change.ID), prose(missed.Reason))
@@ -82,7 +83,7 @@ func markdownFindings(out *strings.Builder, title string, findings []Finding, wi
 	for _, finding := range findings {
 		fmt.Fprintf(out, "- **%s**: %s", finding.Kind, prose(finding.Summary))
 		if len(finding.Nodes) > 0 {
-			fmt.Fprintf(out, " (%s)", prose(Few(finding.Nodes)))
+			fmt.Fprintf(out, " (%s)", prose(reason.Few(finding.Nodes)))
 		}
 		out.WriteString("\n")
 		if text := strings.TrimSpace(strings.Join(finding.Witness, "\n") + "\n" + finding.Remedy); witnesses && text != "" {
@@ -96,7 +97,7 @@ func markdownFindings(out *strings.Builder, title string, findings []Finding, wi
 func markdownEffects(out *strings.Builder, effects []Effect) {
 	room := mostEffects
 	for _, effect := range effects {
-		nodes := prose(Few(effect.Nodes))
+		nodes := prose(reason.Few(effect.Nodes))
 		if effect.Unchanged() {
 			fmt.Fprintf(out, "\nNo change on %s.\n", nodes)
 			continue
@@ -111,7 +112,7 @@ func markdownEffects(out *strings.Builder, effects []Effect) {
 		}
 		diff := block("diff", effect.diff())
 		if len(diff) > room {
-			fmt.Fprintf(out, "The diff of %s is too long for a comment; `repair review` prints it.\n", Count(len(effect.Resources), "resource"))
+			fmt.Fprintf(out, "The diff of %s is too long for a comment; `repair review` prints it.\n", reason.Count(len(effect.Resources), "resource"))
 			continue
 		}
 		room -= len(diff)

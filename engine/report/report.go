@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"repair/internal/source"
-	"repair/internal/textdiff"
 )
 
 // Report is a snapshot: nothing in it changes once the engine has handed it out.
@@ -80,9 +79,9 @@ type Change struct {
 	Resource string `json:"resource,omitempty"`
 	Command  string `json:"command,omitempty"`
 	// Verb is "created", "removed", "moved" or "changed", or what was done to a service.
-	Verb       string         `json:"-"`
-	Attributes []Value        `json:"attributes,omitempty"`
-	Content    *textdiff.File `json:"-"`
+	Verb       string    `json:"-"`
+	Attributes []Value   `json:"attributes,omitempty"`
+	Content    *FileDiff `json:"-"`
 	// Choices are the edits that could each capture it.
 	Choices []Choice `json:"-"`
 }
@@ -175,10 +174,10 @@ type Candidate struct {
 	Why   string `json:"why,omitempty"`
 	Scope string `json:"scope,omitempty"`
 	// Patch is what `git apply` takes at the repo's root.
-	Patch string          `json:"patch,omitempty"`
-	Files source.Patch    `json:"-"`
-	Diff  []textdiff.File `json:"-"`
-	Edits []Edit          `json:"edits,omitempty"`
+	Patch string       `json:"patch,omitempty"`
+	Files source.Patch `json:"-"`
+	Diff  []FileDiff   `json:"-"`
+	Edits []Edit       `json:"edits,omitempty"`
 	// Captures lists the IDs of the changes that it is meant to capture.
 	Captures []string `json:"captures,omitempty"`
 	// Comments are those that the operator wrote into files, and that Puppet will not print.
@@ -231,9 +230,9 @@ type Rehearsal struct {
 
 // Equivalent is a file that Puppet will rewrite once, to other bytes that should mean the same as the hot-fix.
 type Equivalent struct {
-	Path    string        `json:"path"`
-	Rewrite textdiff.File `json:"rewrite"`
-	Assumed []string      `json:"assumed,omitempty"`
+	Path    string   `json:"path"`
+	Rewrite FileDiff `json:"rewrite"`
+	Assumed []string `json:"assumed,omitempty"`
 }
 
 // Effect is what a patch does to some nodes.
@@ -257,9 +256,9 @@ func (e Effect) Unchanged() bool { return e.Error == "" && e.Note == "" && len(e
 type Resource struct {
 	Ref string `json:"resource"`
 	// Action is "added", "removed" or "changed".
-	Action     string         `json:"action"`
-	Parameters []Value        `json:"parameters,omitempty"`
-	Content    *textdiff.File `json:"content,omitempty"`
+	Action     string    `json:"action"`
+	Parameters []Value   `json:"parameters,omitempty"`
+	Content    *FileDiff `json:"content,omitempty"`
 }
 
 // Findings sorts faults and unknowns by whose they are.

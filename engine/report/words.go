@@ -9,24 +9,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"repair/internal/printable"
+	"repair/internal/reason"
 )
-
-// Count is a number with its noun: "1 file", "2 files".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// Few lists the first names, and counts the rest.
-func Few(names []string) string {
-	const most = 5
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
-}
 
 // ShellWord quotes text so that a shell reads it as one word.
 func ShellWord(text string) string {
@@ -86,7 +70,7 @@ func (r *Report) CommitMessage(c *Candidate) string {
 	case c.AffectedNodes == nil:
 		out.WriteString("\nOther nodes were not checked.\n")
 	case len(c.AffectedNodes) == 0:
-		fmt.Fprintf(&out, "\nChanges none of %s.\n", Count(c.FleetSize, "other node"))
+		fmt.Fprintf(&out, "\nChanges none of %s.\n", reason.Count(c.FleetSize, "other node"))
 	}
 	list("Also changes:", "", c.AffectedNodes)
 	return out.String()

@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"repair/internal/cachedir"
 	"repair/internal/catalog"
+	"repair/internal/config"
 	"repair/internal/source"
 )
 
@@ -26,7 +26,7 @@ const (
 type Cache string
 
 // DefaultCache is $REPAIR_CACHE/packages, or else in the user's cache folder.
-func DefaultCache() Cache { return Cache(cachedir.Of("packages")) }
+func DefaultCache() Cache { return Cache(config.CacheDir("packages")) }
 
 // record is one file of the cache, and one line of a bundle.
 type record struct {

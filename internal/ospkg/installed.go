@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"time"
 
 	"repair/internal/catalog"
+	"repair/internal/child"
 )
 
 // Installed is a machine's package database as it was when ReadInstalled ran.
@@ -90,7 +90,7 @@ var aptRemark = regexp.MustCompile(`(?m)^[WN]: .*\n`)
 
 // output runs a package tool in dir and returns what it prints, also if it fails.
 func output(ctx context.Context, dir string, argv ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd := child.Command(ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, append(os.Environ(), "LC_ALL=C"), time.Second
 	// A script's children end with it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

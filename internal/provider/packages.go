@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"repair/internal/catalog"
+	"repair/internal/child"
 	"repair/internal/sandbox"
 	"repair/internal/secret"
 )
@@ -101,7 +101,7 @@ func (s *Runner) download(ctx context.Context, dir string, wanted []string) (why
 	limit := runTimeouts * s.Time
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	fetch := exec.CommandContext(limited, "apt-get", append([]string{"download", "-qq", "-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache="}, wanted...)...)
+	fetch := child.Command(limited, "apt-get", append([]string{"download", "-qq", "-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache="}, wanted...)...)
 	fetch.Dir, fetch.Env, fetch.WaitDelay = dir, append(os.Environ(), "LC_ALL=C"), time.Second
 	said, err := fetch.CombinedOutput()
 	switch {

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"repair/internal/catalog"
+	"repair/internal/child"
 )
 
 // serverOnly picks, of some missing paths, those that the server may well have. In the repo, git would hold any other.
@@ -53,7 +53,7 @@ func keptOutOfGit(ctx context.Context, checkout, path string) bool {
 
 // gitIgnores asks about a path that need not exist, as a file and as a folder.
 func gitIgnores(ctx context.Context, checkout, path string) bool {
-	check := exec.CommandContext(ctx, "git", "-C", checkout, "check-ignore", "--no-index", "--stdin", "-z")
+	check := child.Command(ctx, "git", "-C", checkout, "check-ignore", "--no-index", "--stdin", "-z")
 	check.Stdin = strings.NewReader(path + "\x00" + path + "/\x00")
 	return check.Run() == nil
 }

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os/exec"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
 
+	"repair/internal/child"
 	"repair/internal/source"
 )
 
@@ -39,7 +39,7 @@ Repair.serve(requests.set_encoding('UTF-8'), replies)
 
 // worker is one Ruby process. It answers one request at a time.
 type worker struct {
-	process  *exec.Cmd
+	process  *child.Cmd
 	requests io.WriteCloser
 	replies  *bufio.Reader
 	stderr   tail
@@ -52,7 +52,7 @@ func startWorker(ruby string) (*worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &worker{process: exec.Command(ruby, "-W0", "-e", bootstrap), preamble: preamble}
+	w := &worker{process: child.Lasting(ruby, "-W0", "-e", bootstrap), preamble: preamble}
 	// A large first heap spares the collections that growing it would take.
 	w.process.Env = append(rubyEnvironment(ruby),
 		"RUBY_GC_HEAP_INIT_SLOTS=1200000", "RUBY_GC_HEAP_0_INIT_SLOTS=900000", "RUBY_GC_HEAP_FREE_SLOTS=800000",

@@ -4,6 +4,8 @@ import (
 	"context"
 	"os/exec"
 	"slices"
+
+	"repair/internal/child"
 )
 
 // programs are what an interpreter needs to start. None of them holds a user's files or a machine's keys.
@@ -14,7 +16,7 @@ var programs = []string{
 
 // Confined returns a command that can read one folder and the system's programs, write only to a /tmp of its own,
 // and reach no network. It needs no root.
-func Confined(ctx context.Context, dir string, argv ...string) (*exec.Cmd, error) {
+func Confined(ctx context.Context, dir string, argv ...string) (*child.Cmd, error) {
 	bwrap, err := exec.LookPath("bwrap")
 	if err != nil {
 		return nil, unavailable("Install it with: sudo apt-get install bubblewrap", "bubblewrap is missing")
@@ -26,7 +28,7 @@ func Confined(ctx context.Context, dir string, argv ...string) (*exec.Cmd, error
 	for _, path := range append(slices.Clone(programs), dir) {
 		options = append(options, "--ro-bind-try", path, path)
 	}
-	command := exec.CommandContext(ctx, bwrap, slices.Concat(options, []string{"--chdir", dir, "--"}, argv)...)
+	command := child.Command(ctx, bwrap, slices.Concat(options, []string{"--chdir", dir, "--"}, argv)...)
 	command.Env = []string{"PATH=" + Path, "HOME=/tmp", "LANG=C.UTF-8"}
 	return command, nil
 }

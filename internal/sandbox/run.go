@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"repair/internal/child"
 	"repair/internal/source"
 )
 
@@ -76,12 +77,12 @@ func (b *Box) Run(ctx context.Context, c Command) (result Result, err error) {
 	}
 	var output tail
 	var g group
-	var cmd *exec.Cmd
+	var cmd *child.Cmd
 	err = b.s.do(func() (err error) {
 		if g, err = b.s.newGroup(); err != nil {
 			return err
 		}
-		cmd = exec.Command("/bin/sh", slices.Concat([]string{"-c", enter, "enter"}, g, []string{"--"}, argv)...)
+		cmd = child.Lasting("/bin/sh", slices.Concat([]string{"-c", enter, "enter"}, g, []string{"--"}, argv)...)
 		cmd.Dir, cmd.Env = "/", []string{"PATH=" + Path, "LANG=C.UTF-8"}
 		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, 10*time.Second
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
@@ -114,7 +115,7 @@ func (b *Box) Run(ctx context.Context, c Command) (result Result, err error) {
 }
 
 // supervise waits for the command, and kills it at the first cap that it reaches.
-func (b *Box) supervise(ctx context.Context, cmd *exec.Cmd, g group, limit time.Duration) (exceeded string) {
+func (b *Box) supervise(ctx context.Context, cmd *child.Cmd, g group, limit time.Duration) (exceeded string) {
 	exited := make(chan struct{})
 	go func() {
 		_ = cmd.Wait() // The status says it all.

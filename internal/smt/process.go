@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os/exec"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
 
+	"repair/internal/child"
 	"repair/internal/source"
 )
 
@@ -24,7 +24,7 @@ var errOverdue = errors.New("the solver is past its deadline")
 
 // process is one running solver. Its standard error is mixed into its answers.
 type process struct {
-	cmd     *exec.Cmd
+	cmd     *child.Cmd
 	in      io.WriteCloser
 	out     io.ReadCloser
 	lines   *bufio.Scanner
@@ -34,7 +34,7 @@ type process struct {
 }
 
 func start(program string) (*process, error) {
-	cmd := exec.Command(program, "-in", "-smt2") //nolint:noctx // The process outlives each query; stop ends it.
+	cmd := child.Lasting(program, "-in", "-smt2") // The process outlives each query; stop ends it.
 	// Its own group, so that a wrapper script's children end with it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	in, err := cmd.StdinPipe()

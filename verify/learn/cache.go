@@ -13,15 +13,15 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"repair/internal/cachedir"
 	"repair/internal/catalog"
+	"repair/internal/config"
 )
 
 // version is part of every key, so that no release takes another's way of learning for its own.
 const version = 1
 
 // DefaultCache is the user's folder for learned models, or "" if there is none.
-func DefaultCache() string { return cachedir.Of("learned") }
+func DefaultCache() string { return config.CacheDir("learned") }
 
 // recall returns a model of the command that was learned when all that it touched was as it is now, or nil.
 func (l *Learner) recall(site *site, key string) *model {

@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os/exec"
 	"strings"
 	"time"
 
 	"repair/internal/catalog"
+	"repair/internal/child"
 	"repair/internal/config"
 	"repair/internal/puppet"
 	"repair/internal/sandbox"
@@ -30,7 +30,7 @@ type ENC struct {
 func (e ENC) Classify(ctx context.Context, pool *puppet.Pool, certname string) (catalog.Node, error) {
 	limited, cancel := context.WithTimeout(ctx, cmp.Or(e.Timeout, time.Minute))
 	defer cancel()
-	command, remedy := exec.CommandContext(limited, e.Program, certname), ""
+	command, remedy := child.Command(limited, e.Program, certname), ""
 	if e.Home != "" {
 		remedy = fmt.Sprintf("An ENC that %s names sees only the repo, and has no network. If it needs more and you trust it, give --enc %s, or add `enc %[2]s` to %s.",
 			config.RepoFile, e.Program, config.UserFile())

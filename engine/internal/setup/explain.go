@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/config"
 	"repair/internal/puppet"
+	"repair/internal/reason"
 )
 
 // Puppet's own words for what it could not find.
@@ -78,10 +78,10 @@ func (f failure) ofModules() (causes []string) {
 		named := func(module string) bool { return strings.Contains(strings.ToLower(f.fault.Summary), module) }
 		first := slices.DeleteFunc(slices.Clone(missing), func(module string) bool { return !named(module) })
 		missing = slices.Concat(first, slices.DeleteFunc(missing, named))
-		causes = append(causes, fmt.Sprintf("The Puppetfile names modules that are not installed: %s. In the repo, run `r10k puppetfile install`.", report.Few(missing)))
+		causes = append(causes, fmt.Sprintf("The Puppetfile names modules that are not installed: %s. In the repo, run `r10k puppetfile install`.", reason.Few(missing)))
 	}
 	if unused := f.unusedModuleFolders(); len(unused) > 0 {
-		causes = append(causes, fmt.Sprintf("The modules in %s are not on the module path. Run `repair init`.", report.Few(unused)))
+		causes = append(causes, fmt.Sprintf("The modules in %s are not on the module path. Run `repair init`.", reason.Few(unused)))
 	}
 	for _, folder := range f.fault.AbsentModulePath {
 		if strings.HasPrefix(folder, "/") {

@@ -14,6 +14,7 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/config"
 	"repair/internal/puppet"
+	"repair/internal/reason"
 	"repair/internal/source"
 )
 
@@ -126,7 +127,7 @@ func (s *survey) findModules() {
 	s.found.ModulePath = s.unusedModuleFolders()
 	s.update()
 	if missing := s.missingModules(); len(missing) > 0 {
-		s.notes = append(s.notes, fmt.Sprintf("The Puppetfile names modules that are not installed: %s. In the repo, run `r10k puppetfile install`.", report.Few(missing)))
+		s.notes = append(s.notes, fmt.Sprintf("The Puppetfile names modules that are not installed: %s. In the repo, run `r10k puppetfile install`.", reason.Few(missing)))
 	}
 }
 

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/config"
+	"repair/internal/reason"
 )
 
 var standInsFor = []struct {
@@ -25,7 +25,7 @@ var standInsFor = []struct {
 func Lacks(lacking catalog.Lacking) []string {
 	var notes []string
 	if len(lacking.AbsentLevels) > 0 {
-		notes = append(notes, fmt.Sprintf("Only the server has the Hiera data in %s. %s", report.Few(lacking.AbsentLevels), mapRemedy(lacking.AbsentLevels[0])))
+		notes = append(notes, fmt.Sprintf("Only the server has the Hiera data in %s. %s", reason.Few(lacking.AbsentLevels), mapRemedy(lacking.AbsentLevels[0])))
 	}
 	for _, group := range standInsFor {
 		var names []string
@@ -35,7 +35,7 @@ func Lacks(lacking catalog.Lacking) []string {
 			}
 		}
 		if names != nil {
-			notes = append(notes, fmt.Sprintf("Made-up values stood in for %s: %s.", group.what, report.Few(names)))
+			notes = append(notes, fmt.Sprintf("Made-up values stood in for %s: %s.", group.what, reason.Few(names)))
 		}
 	}
 	for _, standIn := range lacking.StandIns {

@@ -3,11 +3,12 @@ package worktree
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
+
+	"repair/internal/child"
 )
 
 // asOwner returns the way to run git for the user whose checkout dir is. Under root that is the user's own account, since
@@ -44,10 +45,10 @@ func asOwner(ctx context.Context, dir string) runner {
 func accountOf(ctx context.Context, uid, gid uint32) runner {
 	account := runner{user: &syscall.Credential{Uid: uid, Gid: gid}}
 	name, home := "", "/nonexistent"
-	entry, _ := exec.CommandContext(ctx, "getent", "passwd", strconv.Itoa(int(uid))).Output()
+	entry, _ := child.Command(ctx, "getent", "passwd", strconv.Itoa(int(uid))).Output()
 	if fields := strings.Split(string(entry), ":"); len(fields) == 7 {
 		name, home = fields[0], fields[5]
-		groups, _ := exec.CommandContext(ctx, "id", "-G", "--", name).Output()
+		groups, _ := child.Command(ctx, "id", "-G", "--", name).Output()
 		for group := range strings.FieldsSeq(string(groups)) {
 			if id, err := strconv.ParseUint(group, 10, 32); err == nil {
 				account.user.Groups = append(account.user.Groups, uint32(id))

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"repair/internal/child"
 	"repair/internal/source"
 )
 
@@ -46,7 +47,7 @@ func (r runner) git(ctx context.Context, dir, stdin string, args ...string) (str
 	for _, setting := range r.settings {
 		options = append(options, "-c", setting)
 	}
-	cmd := exec.CommandContext(ctx, "git", append(options, args...)...)
+	cmd := child.Command(ctx, "git", append(options, args...)...)
 	cmd.Dir = dir
 	cmd.WaitDelay = time.Second
 	cmd.Env = slices.Concat(os.Environ(), []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"}, r.env)

@@ -8,7 +8,6 @@ import (
 
 	"repair/engine/report"
 	"repair/internal/source"
-	"repair/internal/textdiff"
 )
 
 // The changes of Suggestion.
@@ -23,8 +22,8 @@ const (
 	roleData = "---\n# Settings for every web server.\nnginx::gzip: true\nnginx::keepalive: 65\nnginx::connections: 768\nnginx::user: www-data\n\nbase::packages:\n  - curl\n"
 )
 
-func diff(path, before, after string) *textdiff.File {
-	return new(textdiff.Compare(path, []byte(before), []byte(after), nil))
+func diff(path, before, after string) *report.FileDiff {
+	return new(report.CompareFile(path, []byte(before), []byte(after), nil))
 }
 
 func raised(text string) string { return strings.Replace(text, "768", "4096", 1) }
@@ -74,7 +73,7 @@ func Suggestion() *report.Report {
 
 func candidate(id, title, scope string, file source.FileChange) report.Candidate {
 	c := report.Candidate{ID: id, Title: title, Scope: scope, Files: source.Patch{file}, Captures: []string{Config, Package}}
-	c.Patch, c.Diff = c.Files.Unified(), []textdiff.File{textdiff.Compare(file.Path, file.Old, file.New, nil)}
+	c.Patch, c.Diff = c.Files.Unified(), []report.FileDiff{report.CompareFile(file.Path, file.Old, file.New, nil)}
 	c.Edits = []report.Edit{{Title: title, Changes: []string{Config}, Path: []report.Step{
 		{Location: source.Location{File: "site/nginx/templates/nginx.conf.erb", Line: 5}, What: "the template prints @connections"},
 		{Location: source.Location{File: "site/nginx/manifests/init.pp", Line: 2}, What: "parameter $connections of class nginx"},

@@ -9,8 +9,8 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/conffile"
 	"repair/internal/diff"
-	"repair/internal/ini"
 	"repair/internal/value"
 	"repair/synth/internal/edit/manifest"
 	"repair/synth/internal/guess"
@@ -95,9 +95,9 @@ func (p *Proposer) line(gap diffmodel.Gap, have, text, old, changed string, abov
 }
 
 // settingIn reads a line of text as a setting that other lacks.
-func settingIn(text, other, line string) *ini.Setting {
-	own, theirs := ini.Settings(line, "="), ini.Settings(other, "=")
-	for _, setting := range ini.Settings(text, "=") {
+func settingIn(text, other, line string) *conffile.Setting {
+	own, theirs := conffile.Settings(line, "="), conffile.Settings(other, "=")
+	for _, setting := range conffile.Settings(text, "=") {
 		if len(own) == 1 && setting.Key == own[0].Key && !slices.Contains(theirs, setting) {
 			return &setting
 		}
@@ -117,7 +117,7 @@ func (p *Proposer) fileLine(r *catalog.Resource, have, old, changed string) []Op
 	return together(options, p.attribute(r, "match", matching(have, old, changed)))
 }
 
-func iniSetting(name, have string, was, is *ini.Setting) (manifest.Declaration, bool) {
+func iniSetting(name, have string, was, is *conffile.Setting) (manifest.Declaration, bool) {
 	setting := cmp.Or(is, was)
 	if setting == nil || setting.Section == "" || was != nil && was.Key != setting.Key {
 		return manifest.Declaration{}, false

@@ -6,10 +6,11 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 	"syscall"
 	"time"
+
+	"repair/internal/child"
 )
 
 // State is the machine at one moment. A nil map was not read.
@@ -73,7 +74,7 @@ func Output(ctx context.Context, timeout time.Duration, argv ...string) (string,
 func OutputIn(ctx context.Context, timeout time.Duration, environment []string, argv ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd := child.Command(ctx, argv[0], argv[1:]...)
 	cmd.Env = environment
 	var stderr bytes.Buffer
 	cmd.Dir, cmd.Stderr, cmd.WaitDelay = "/", &stderr, 200*time.Millisecond

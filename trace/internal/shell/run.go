@@ -3,10 +3,11 @@ package shell
 import (
 	"context"
 	"os"
-	"os/exec"
 	"os/signal"
 	"runtime"
 	"syscall"
+
+	"repair/internal/child"
 
 	"golang.org/x/sys/unix"
 )
@@ -31,7 +32,7 @@ type Child struct {
 }
 
 // Start runs cmd on the recorder's own terminal. It is hung up on if the recorder is killed, so that nothing goes on unrecorded.
-func Start(cmd *exec.Cmd, interactive bool) (*Child, error) {
+func Start(cmd *child.Cmd, interactive bool) (*Child, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGHUP}
 	started, exited := make(chan error), make(chan int, 1)
 	go func() {

@@ -17,11 +17,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/creack/pty"
 	"golang.org/x/tools/txtar"
 
 	"repair/examples"
 	"repair/internal/catalog"
+	"repair/internal/child"
 	"repair/internal/source"
 	"repair/internal/value"
 )
@@ -103,7 +103,7 @@ func (s *Stage) addNode(certname string, own []byte) error {
 func (s *Stage) initGit(ctx context.Context) {
 	for _, args := range []string{"init -q", "symbolic-ref HEAD refs/heads/production", "config user.name Demo", "config user.email demo@example.com",
 		"config commit.gpgsign false", "config core.hooksPath .git/hooks", "add -A", "commit -qm Start"} {
-		cmd := exec.CommandContext(ctx, "git", append([]string{"--git-dir=.git"}, strings.Fields(args)...)...)
+		cmd := child.Command(ctx, "git", append([]string{"--git-dir=.git"}, strings.Fields(args)...)...)
 		if cmd.Dir = filepath.Join(s.dir, Repo); cmd.Run() != nil {
 			return
 		}
@@ -123,7 +123,7 @@ func (s *Stage) RunPuppet(ctx context.Context) (changes []string, err error) {
 	if err != nil {
 		program = "/opt/puppetlabs/bin/puppet"
 	}
-	cmd := exec.CommandContext(ctx, program, append(args, filepath.Join(s.dir, Repo, "manifests"))...)
+	cmd := child.Command(ctx, program, append(args, filepath.Join(s.dir, Repo, "manifests"))...)
 	out, err := cmd.CombinedOutput()
 	const changedSomething = 2
 	if ctx.Err() != nil {
@@ -142,7 +142,7 @@ func (s *Stage) RunPuppet(ctx context.Context) (changes []string, err error) {
 
 // Record has program, which is repair itself, record the server's folder while the hot-fix is typed into its shell.
 func (s *Stage) Record(ctx context.Context, program string) error {
-	cmd := exec.CommandContext(ctx, program, "--record", "--no-picker", "--only", "--watch", ".",
+	cmd := child.Command(ctx, program, "--record", "--no-picker", "--only", "--watch", ".",
 		"--facts", filepath.Join(s.dir, Fleet, s.Node.Certname+".json"), "--output", filepath.Join(s.dir, Recording))
 	shell, err := exec.LookPath("bash")
 	if err != nil {
@@ -151,7 +151,7 @@ func (s *Stage) Record(ctx context.Context, program string) error {
 	// The user's own start-up files, history and settings stay out of it.
 	cmd.Dir, cmd.Env = filepath.Join(s.dir, Server), []string{"PATH=" + os.Getenv("PATH"), "SHELL=" + shell, "TERM=dumb", "HOME=" + s.dir,
 		"REPAIR_STATE_DIR=" + filepath.Join(s.dir, "state"), "REPAIR_CONFIG=" + os.DevNull}
-	terminal, err := pty.Start(cmd)
+	terminal, err := cmd.StartOnTerminal()
 	if err != nil {
 		return fmt.Errorf("opening a terminal for the recorded shell: %w", err)
 	}

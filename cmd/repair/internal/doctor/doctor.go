@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"repair/internal/child"
 	"repair/internal/config"
 	"repair/internal/puppet"
 	"repair/internal/secret"
@@ -124,7 +124,7 @@ var versionNumber = regexp.MustCompile(`\d+(\.\d+)+`)
 
 // versionOf is "" for a program that does not run.
 func versionOf(ctx context.Context, program string) string {
-	out, _ := exec.CommandContext(ctx, program, "--version").Output()
+	out, _ := child.Command(ctx, program, "--version").Output()
 	return string(versionNumber.Find(out))
 }
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"repair/engine"
-	"repair/engine/report"
+	"repair/internal/reason"
 )
 
 func (o Options) repo(ctx context.Context) Result {
@@ -30,13 +30,13 @@ func (o Options) repo(ctx context.Context) Result {
 	case len(state.MissingModules) > 0:
 		return Result{
 			Status:  Limited,
-			Summary: state.Dir + " lacks modules of its Puppetfile: " + report.Few(state.MissingModules),
+			Summary: state.Dir + " lacks modules of its Puppetfile: " + reason.Few(state.MissingModules),
 			Remedy:  "In the repo, run: r10k puppetfile install",
 		}
 	case len(state.LeftOut) > 0:
 		return Result{
 			Status:  Limited,
-			Summary: state.Dir + " is a sparse checkout: repair reads these from git's index, and cannot write to them: " + report.Few(state.LeftOut),
+			Summary: state.Dir + " is a sparse checkout: repair reads these from git's index, and cannot write to them: " + reason.Few(state.LeftOut),
 			Remedy:  "To apply a patch to one, first run: git sparse-checkout add FOLDER",
 		}
 	}

@@ -1,5 +1,4 @@
-// Package puppetserver has a site's Puppet Server compile catalogs, through its catalog API, version 4. The server stores nothing.
-package puppetserver
+package puppetapi
 
 import (
 	"bytes"
@@ -13,15 +12,15 @@ import (
 	"strings"
 	"sync"
 
-	"repair/engine/internal/puppetapi"
 	"repair/internal/catalog"
 	"repair/internal/source"
 	"repair/internal/value"
 )
 
-// Environment is one deployed environment. It is safe for concurrent use.
+// Environment is a deployed one, which Puppet Server compiles through its catalog API, version 4, storing nothing.
+// It is safe for concurrent use.
 type Environment struct {
-	api *puppetapi.Client
+	api *Client
 	// name is compiled. Paths in it are shown as those of the environment shownAs, since templates can print their own.
 	name, shownAs string
 
@@ -30,7 +29,7 @@ type Environment struct {
 }
 
 // Pair returns two environments whose catalogs can be compared.
-func Pair(api *puppetapi.Client, from, to string) (before, after *Environment) {
+func Pair(api *Client, from, to string) (before, after *Environment) {
 	return &Environment{api: api, name: from, shownAs: from}, &Environment{api: api, name: to, shownAs: from}
 }
 
@@ -67,7 +66,7 @@ var (
 )
 
 func (e *Environment) explain(err error) error {
-	refusal, ok := errors.AsType[*puppetapi.Refusal](err)
+	refusal, ok := errors.AsType[*Refusal](err)
 	switch {
 	case !ok:
 	case refusal.Status == http.StatusForbidden:

@@ -11,8 +11,8 @@ import (
 	"repair/internal/source"
 )
 
-// Hunk replaces the items From up to To of one sequence by New.
-type Hunk struct {
+// Replacement replaces the items From up to To of one sequence by New.
+type Replacement struct {
 	From, To int
 	New      []string
 }
@@ -26,22 +26,22 @@ var token = regexp.MustCompile(`(?s)[\pL_]+|\pN+|[ \t]+|.`)
 func Tokens(text string) []string { return token.FindAllString(text, -1) }
 
 // Between returns the replacements that turn a into b, in order and not touching each other.
-func Between(a, b []string) []Hunk {
-	var hunks []Hunk
+func Between(a, b []string) []Replacement {
+	var replacements []Replacement
 	for _, d := range lcs.DiffLines(a, b) {
-		if last := len(hunks) - 1; last >= 0 && hunks[last].To == d.Start {
-			hunks[last].To, hunks[last].New = d.End, slices.Concat(hunks[last].New, b[d.ReplStart:d.ReplEnd])
+		if last := len(replacements) - 1; last >= 0 && replacements[last].To == d.Start {
+			replacements[last].To, replacements[last].New = d.End, slices.Concat(replacements[last].New, b[d.ReplStart:d.ReplEnd])
 		} else {
-			hunks = append(hunks, Hunk{From: d.Start, To: d.End, New: b[d.ReplStart:d.ReplEnd]})
+			replacements = append(replacements, Replacement{From: d.Start, To: d.End, New: b[d.ReplStart:d.ReplEnd]})
 		}
 	}
-	return hunks
+	return replacements
 }
 
 // Merge makes in other the changes that turn base into changed. It fails where both replace the same item.
 func Merge(base, changed, other []string) ([]string, bool) {
 	all := slices.Concat(Between(base, other), Between(base, changed))
-	slices.SortStableFunc(all, func(a, b Hunk) int { return slices.Compare([]int{a.From, a.To}, []int{b.From, b.To}) })
+	slices.SortStableFunc(all, func(a, b Replacement) int { return slices.Compare([]int{a.From, a.To}, []int{b.From, b.To}) })
 	var merged []string
 	done := 0
 	for i, h := range all {
@@ -65,17 +65,23 @@ func Within(a, b string, from, to int) (string, bool) {
 	return b[from : len(b)-rest], true
 }
 
-// Edits turns hunks over the pieces of a text into edits of its bytes.
-func Edits(pieces []string, hunks []Hunk) []source.Edit {
+// Edits turns replacements over the pieces of a text into edits of its bytes.
+func Edits(pieces []string, replacements []Replacement) []source.Edit {
+	starts := offsets(pieces)
+	edits := make([]source.Edit, len(replacements))
+	for i, h := range replacements {
+		edits[i] = source.Edit{Span: source.Span{Start: starts[h.From], End: starts[h.To]}, Text: strings.Join(h.New, "")}
+	}
+	return edits
+}
+
+// offsets returns where each piece of a text starts, and where the last ends.
+func offsets(pieces []string) []int {
 	starts := make([]int, len(pieces)+1)
 	for i, piece := range pieces {
 		starts[i+1] = starts[i] + len(piece)
 	}
-	edits := make([]source.Edit, len(hunks))
-	for i, h := range hunks {
-		edits[i] = source.Edit{Span: source.Span{Start: starts[h.From], End: starts[h.To]}, Text: strings.Join(h.New, "")}
-	}
-	return edits
+	return starts
 }
 
 // Narrowest returns edits that turn a into b: whole lines where lines come or go, and else the tokens that differ.

@@ -1,4 +1,4 @@
-package puppetdb
+package puppetapi
 
 import (
 	"errors"
@@ -7,18 +7,17 @@ import (
 	"strings"
 	"testing"
 
-	"repair/engine/internal/puppetapi"
 	"repair/internal/testutil/puppetdbtest"
 	"repair/internal/value"
 )
 
-func start(t *testing.T, nodes []puppetdbtest.Node) (*puppetdbtest.Server, *Client) {
+func start(t *testing.T, nodes []puppetdbtest.Node) (*puppetdbtest.Server, *DB) {
 	server := puppetdbtest.Start(t, nodes)
-	api, err := puppetapi.New(puppetapi.Options{Service: "PuppetDB", URLs: []string{server.URL}})
+	api, err := New(Options{Service: "PuppetDB", URLs: []string{server.URL}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return server, New(api)
+	return server, NewDB(api)
 }
 
 func many(count int) (nodes []puppetdbtest.Node) {

@@ -1,7 +1,9 @@
-package textdiff
+package diff
 
 import (
 	"regexp"
+
+	"github.com/aymanbagabas/go-udiff/lcs"
 
 	"repair/internal/source"
 )
@@ -15,10 +17,11 @@ const (
 // leastShared is the part of the shorter line that two lines must share to be one line, edited.
 const leastShared = 0.5
 
+// tokenPattern keeps a word and its digits together, as a reader does.
 var tokenPattern = regexp.MustCompile(`[\pL\pM\pN_]+|[ \t]+|(?s:.)`)
 
-// emphasise pairs the removed and added lines of each block, in order, and marks what differs in each pair.
-func emphasise(hunk Hunk) {
+// Emphasise pairs the removed and added lines of each block, in order, and marks what differs in each pair.
+func Emphasise(hunk Hunk) {
 	for start := 0; start < len(hunk); start++ {
 		middle := skip(hunk, start, Removed)
 		end := skip(hunk, middle, Added)
@@ -66,32 +69,19 @@ func differing(a, b string) (inA, inB []source.Span) {
 	if max(len(x), len(y)) > mostTokens {
 		return []source.Span{{End: len(a)}}, []source.Span{{End: len(b)}}
 	}
-	width := len(y) + 1
-	common := make([]int32, (len(x)+1)*width)
-	for i := len(x) - 1; i >= 0; i-- {
-		for j := len(y) - 1; j >= 0; j-- {
-			if x[i] == y[j] {
-				common[i*width+j] = common[(i+1)*width+j+1] + 1
-			} else {
-				common[i*width+j] = max(common[(i+1)*width+j], common[i*width+j+1])
-			}
-		}
-	}
-	for i, j, atA, atB := 0, 0, 0, 0; i < len(x) || j < len(y); {
-		switch {
-		case i < len(x) && j < len(y) && x[i] == y[j]:
-			atA, atB, i, j = atA+len(x[i]), atB+len(y[j]), i+1, j+1
-		case j == len(y) || (i < len(x) && common[(i+1)*width+j] >= common[i*width+j+1]):
-			inA, atA, i = extend(inA, a, atA, atA+len(x[i])), atA+len(x[i]), i+1
-		default:
-			inB, atB, j = extend(inB, b, atB, atB+len(y[j])), atB+len(y[j]), j+1
-		}
+	startsA, startsB := offsets(x), offsets(y)
+	for _, d := range lcs.DiffLines(x, y) {
+		inA = extend(inA, a, startsA[d.Start], startsA[d.End])
+		inB = extend(inB, b, startsB[d.ReplStart], startsB[d.ReplEnd])
 	}
 	return inA, inB
 }
 
 // extend adds a span, joining it to the last one across a single space so that a changed phrase is one mark.
 func extend(spans []source.Span, text string, start, end int) []source.Span {
+	if start == end {
+		return spans
+	}
 	if last := len(spans) - 1; last >= 0 {
 		if gap := text[spans[last].End:start]; gap == "" || gap == " " {
 			spans[last].End = end

@@ -1,4 +1,4 @@
-package puppetserver
+package puppetapi
 
 import (
 	"context"

@@ -1,5 +1,4 @@
-// Package ini reads and changes settings in the way that Puppet's ini_setting type does.
-package ini
+package conffile
 
 import (
 	"cmp"
@@ -66,8 +65,8 @@ func Settings(text, separator string) []Setting {
 	return settings
 }
 
-// Get returns the value that the text has for the setting's section and key.
-func Get(text string, s Setting, separator string) (value string) {
+// GetSetting returns the value that the text has for the setting's section and key.
+func GetSetting(text string, s Setting, separator string) (value string) {
 	for _, l := range parse(text, separator) {
 		if l.sets(s) {
 			value = l.setting.Value
@@ -76,11 +75,11 @@ func Get(text string, s Setting, separator string) (value string) {
 	return value
 }
 
-// Set changes the setting in place, or adds it below its commented-out form, or else at the end of its section.
-func Set(text string, s Setting, separator string) string {
+// SetSetting changes the setting in place, or adds it below its commented-out form, or else at the end of its section.
+func SetSetting(text string, s Setting, separator string) string {
 	lines := parse(text, separator)
 	if slices.ContainsFunc(lines, func(l line) bool { return l.sets(s) }) {
-		if Get(text, s, separator) == s.Value {
+		if GetSetting(text, s, separator) == s.Value {
 			return text
 		}
 		for i, l := range lines {
@@ -116,7 +115,7 @@ func Set(text string, s Setting, separator string) string {
 	return join(slices.Insert(lines, at+1, added))
 }
 
-// Remove drops the setting's lines.
-func Remove(text string, s Setting, separator string) string {
+// RemoveSetting drops the setting's lines.
+func RemoveSetting(text string, s Setting, separator string) string {
 	return join(slices.DeleteFunc(parse(text, separator), func(l line) bool { return l.sets(s) }))
 }

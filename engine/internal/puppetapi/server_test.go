@@ -1,4 +1,4 @@
-package puppetserver
+package puppetapi
 
 import (
 	"encoding/json"
@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"repair/engine/internal/puppetapi"
 	"repair/internal/catalog"
 )
 
@@ -60,7 +59,7 @@ func serve(w http.ResponseWriter, r *http.Request) {
 func compile(t *testing.T, environment string) (*catalog.Catalog, error) {
 	server := httptest.NewServer(http.HandlerFunc(serve))
 	defer server.Close()
-	api, err := puppetapi.New(puppetapi.Options{Service: "Puppet Server", URLs: []string{server.URL}})
+	api, err := New(Options{Service: "Puppet Server", URLs: []string{server.URL}})
 	if err != nil {
 		t.Fatal(err)
 	}

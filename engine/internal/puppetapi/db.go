@@ -1,5 +1,4 @@
-// Package puppetdb reads nodes, facts and resources from PuppetDB's query API, version 4.
-package puppetdb
+package puppetapi
 
 import (
 	"context"
@@ -13,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"repair/engine/internal/puppetapi"
 	"repair/internal/source"
 	"repair/internal/value"
 )
@@ -24,15 +22,15 @@ const (
 	listings = 4
 )
 
-// Client only queries. It is safe for concurrent use.
-type Client struct {
-	api *puppetapi.Client
+// DB reads from PuppetDB's query API, version 4. It is safe for concurrent use.
+type DB struct {
+	api *Client
 	// untimed is set once the server has refused the parameter "timeout", which older versions lack.
 	untimed atomic.Bool
 }
 
-// New wraps a connection.
-func New(api *puppetapi.Client) *Client { return &Client{api: api} }
+// NewDB wraps a connection.
+func NewDB(api *Client) *DB { return &DB{api: api} }
 
 // BadQuery is PuppetDB's objection to a query.
 type BadQuery struct{ Objection string }
@@ -40,26 +38,26 @@ type BadQuery struct{ Objection string }
 func (b *BadQuery) Error() string { return "PuppetDB refuses the query: " + b.Objection }
 
 // Query returns the rows of a query in PQL or as a syntax tree.
-func (c *Client) Query(ctx context.Context, query any) (json.RawMessage, error) {
-	body, timed := map[string]any{"query": query}, !c.untimed.Load()
+func (db *DB) Query(ctx context.Context, query any) (json.RawMessage, error) {
+	body, timed := map[string]any{"query": query}, !db.untimed.Load()
 	if timed {
 		// The database then drops a query that nobody waits for.
-		body["timeout"] = math.Ceil(c.api.Timeout().Seconds())
+		body["timeout"] = math.Ceil(db.api.Timeout().Seconds())
 	}
-	rows, err := c.api.Post(ctx, "/pdb/query/v4", body)
-	refusal, _ := errors.AsType[*puppetapi.Refusal](err)
+	rows, err := db.api.Post(ctx, "/pdb/query/v4", body)
+	refusal, _ := errors.AsType[*Refusal](err)
 	switch {
 	case refusal == nil || refusal.Status != http.StatusBadRequest:
 		return rows, err
 	case timed && strings.Contains(refusal.Body, "parameter 'timeout'"):
-		c.untimed.Store(true)
-		return c.Query(ctx, query)
+		db.untimed.Store(true)
+		return db.Query(ctx, query)
 	}
 	return nil, &BadQuery{Objection: fmt.Sprintf("%.500s", strings.Join(strings.Fields(refusal.Body), " "))}
 }
 
-func (c *Client) rows(ctx context.Context, query []any) (rows []value.Hash, err error) {
-	answer, err := c.Query(ctx, query)
+func (db *DB) rows(ctx context.Context, query []any) (rows []value.Hash, err error) {
+	answer, err := db.Query(ctx, query)
 	if err == nil && json.Unmarshal(answer, &rows) != nil {
 		err = &source.Diagnostic{Summary: fmt.Sprintf("PuppetDB's answer is not a list of rows: %.100s", answer), Remedy: "Check that the URL is PuppetDB's."}
 	}
@@ -67,9 +65,9 @@ func (c *Client) rows(ctx context.Context, query []any) (rows []value.Hash, err 
 }
 
 // perNode pages through a query that gives one row for each certname.
-func (c *Client) perNode(ctx context.Context, entity string, extract ...any) ([]value.Hash, error) {
+func (db *DB) perNode(ctx context.Context, entity string, extract ...any) ([]value.Hash, error) {
 	for range listings {
-		if all, whole, err := c.list(ctx, entity, append([]any{"extract"}, extract...)); whole || err != nil {
+		if all, whole, err := db.list(ctx, entity, append([]any{"extract"}, extract...)); whole || err != nil {
 			return all, err
 		}
 	}
@@ -77,11 +75,11 @@ func (c *Client) perNode(ctx context.Context, entity string, extract ...any) ([]
 }
 
 // list has each page begin with the last row of the one before. A node that comes or goes meanwhile shifts the offsets, and would hide another.
-func (c *Client) list(ctx context.Context, entity string, extract []any) (all []value.Hash, whole bool, err error) {
+func (db *DB) list(ctx context.Context, entity string, extract []any) (all []value.Hash, whole bool, err error) {
 	for {
 		offset := max(len(all)-1, 0)
-		page, err := c.rows(ctx, []any{"from", entity, extract, []any{"order_by", []string{"certname"}}, []any{"limit", pageSize}, []any{"offset", offset}})
-		if err != nil || all != nil && (len(page) == 0 || text(page[0], "certname") != text(all[offset], "certname")) {
+		page, err := db.rows(ctx, []any{"from", entity, extract, []any{"order_by", []string{"certname"}}, []any{"limit", pageSize}, []any{"offset", offset}})
+		if err != nil || all != nil && (len(page) == 0 || textOf(page[0], "certname") != textOf(all[offset], "certname")) {
 			return nil, false, err
 		}
 		if all = append(all[:offset], page...); len(page) < pageSize {
@@ -90,7 +88,7 @@ func (c *Client) list(ctx context.Context, entity string, extract []any) (all []
 	}
 }
 
-func text(row value.Hash, field string) string {
+func textOf(row value.Hash, field string) string {
 	v, _ := row.Get(field)
 	return value.Text(v)
 }
@@ -104,35 +102,35 @@ type Node struct {
 }
 
 // Nodes lists the nodes that are neither deactivated nor expired.
-func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
-	rows, err := c.perNode(ctx, "nodes", []string{"certname", "facts_environment", "facts_timestamp", "catalog_environment", "catalog_timestamp"})
+func (db *DB) Nodes(ctx context.Context) ([]Node, error) {
+	rows, err := db.perNode(ctx, "nodes", []string{"certname", "facts_environment", "facts_timestamp", "catalog_environment", "catalog_timestamp"})
 	nodes := make([]Node, len(rows))
 	for i, row := range rows {
-		facts, _ := time.Parse(time.RFC3339, text(row, "facts_timestamp"))
-		compiled, _ := time.Parse(time.RFC3339, text(row, "catalog_timestamp"))
-		nodes[i] = Node{Certname: text(row, "certname"), Environment: text(row, "facts_environment"), HasFacts: !facts.IsZero()}
+		facts, _ := time.Parse(time.RFC3339, textOf(row, "facts_timestamp"))
+		compiled, _ := time.Parse(time.RFC3339, textOf(row, "catalog_timestamp"))
+		nodes[i] = Node{Certname: textOf(row, "certname"), Environment: textOf(row, "facts_environment"), HasFacts: !facts.IsZero()}
 		// Facts go to the environment that the agent asks for, and the catalog comes from the one that the server chooses.
 		if !compiled.IsZero() {
-			nodes[i].Environment, nodes[i].Current = text(row, "catalog_environment"), !compiled.Before(facts)
+			nodes[i].Environment, nodes[i].Current = textOf(row, "catalog_environment"), !compiled.Before(facts)
 		}
 	}
 	return nodes, err
 }
 
 // Fields returns, by certname, some values of every node. Each is named by a path such as "facts.os.name" or "trusted.certname".
-func (c *Client) Fields(ctx context.Context, paths ...string) (map[string]value.Hash, error) {
-	rows, err := c.perNode(ctx, "inventory", append([]string{"certname"}, paths...))
+func (db *DB) Fields(ctx context.Context, paths ...string) (map[string]value.Hash, error) {
+	rows, err := db.perNode(ctx, "inventory", append([]string{"certname"}, paths...))
 	fields := make(map[string]value.Hash, len(rows))
 	for _, row := range rows {
-		fields[text(row, "certname")] = row
+		fields[textOf(row, "certname")] = row
 	}
 	return fields, err
 }
 
 // Facts returns a node's facts, with its trusted facts under "trusted". They are nil if the node is gone.
 // They stay JSON, which takes a fraction of the memory.
-func (c *Client) Facts(ctx context.Context, certname string) (json.RawMessage, error) {
-	answer, err := c.Query(ctx, []any{"from", "inventory", []any{"extract", []string{"facts"}, []string{"=", "certname", certname}}})
+func (db *DB) Facts(ctx context.Context, certname string) (json.RawMessage, error) {
+	answer, err := db.Query(ctx, []any{"from", "inventory", []any{"extract", []string{"facts"}, []string{"=", "certname", certname}}})
 	var rows []struct{ Facts json.RawMessage }
 	if err == nil {
 		err = json.Unmarshal(answer, &rows)
@@ -144,19 +142,19 @@ func (c *Client) Facts(ctx context.Context, certname string) (json.RawMessage, e
 }
 
 // Classes returns the titles of the classes in a node's last catalog.
-func (c *Client) Classes(ctx context.Context, certname string) ([]string, error) {
+func (db *DB) Classes(ctx context.Context, certname string) ([]string, error) {
 	wanted := []any{"and", []string{"=", "certname", certname}, []string{"=", "type", "Class"}}
-	rows, err := c.rows(ctx, []any{"from", "resources", []any{"extract", []string{"title"}, wanted}})
+	rows, err := db.rows(ctx, []any{"from", "resources", []any{"extract", []string{"title"}, wanted}})
 	titles := make([]string, len(rows))
 	for i, row := range rows {
-		titles[i] = text(row, "title")
+		titles[i] = textOf(row, "title")
 	}
 	slices.Sort(titles)
 	return titles, err
 }
 
 // Declaring returns the nodes whose last catalog has one of these classes, or an instance of one of these defines.
-func (c *Client) Declaring(ctx context.Context, names []string) (map[string]bool, error) {
+func (db *DB) Declaring(ctx context.Context, names []string) (map[string]bool, error) {
 	found := map[string]bool{}
 	for some := range slices.Chunk(names, 100) {
 		titles := make([]string, len(some))
@@ -165,12 +163,12 @@ func (c *Client) Declaring(ctx context.Context, names []string) (map[string]bool
 		}
 		among := func(field string) []any { return []any{"in", field, []any{"array", titles}} }
 		wanted := []any{"or", among("type"), []any{"and", []string{"=", "type", "Class"}, among("title")}}
-		rows, err := c.perNode(ctx, "resources", []string{"certname"}, wanted, []string{"group_by", "certname"})
+		rows, err := db.perNode(ctx, "resources", []string{"certname"}, wanted, []string{"group_by", "certname"})
 		if err != nil {
 			return nil, err
 		}
 		for _, row := range rows {
-			found[text(row, "certname")] = true
+			found[textOf(row, "certname")] = true
 		}
 	}
 	return found, nil

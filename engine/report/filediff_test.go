@@ -1,14 +1,16 @@
-package textdiff
+package report
 
 import (
 	"slices"
 	"strings"
 	"testing"
 
+	"repair/internal/diff"
+
 	"pgregory.net/rapid"
 )
 
-func marked(line Line) string {
+func marked(line diff.Line) string {
 	text := line.Text
 	for _, mark := range slices.Backward(line.Marks) {
 		text = text[:mark.Start] + "[" + text[mark.Start:mark.End] + "]" + text[mark.End:]
@@ -26,7 +28,7 @@ func TestEmphasis(t *testing.T) {
 		{"not ASCII", "name: café x\n", "name: thé x\n", "-name: [café] x|+name: [thé] x"},
 	} {
 		var got []string
-		for _, line := range Compare("f", []byte(c.before), []byte(c.after), nil).Hunks[0] {
+		for _, line := range CompareFile("f", []byte(c.before), []byte(c.after), nil).Hunks[0] {
 			got = append(got, marked(line))
 		}
 		if strings.Join(got, "|") != c.want {
@@ -37,14 +39,14 @@ func TestEmphasis(t *testing.T) {
 
 func TestAChangedSecretShowsAsAChangedLine(t *testing.T) {
 	mask := strings.NewReplacer("hunter2", "***", "letmein", "***").Replace
-	got := Compare("f", []byte("user a\npass hunter2\n"), []byte("user a\npass letmein\n"), mask).String()
+	got := CompareFile("f", []byte("user a\npass hunter2\n"), []byte("user a\npass letmein\n"), mask).String()
 	if want := "@@ -1,2 +1,2 @@\n user a\n-pass ***\n+pass ***\n"; got != want {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestBinaryContentIsOnlyNoted(t *testing.T) {
-	if file := Compare("f", nil, []byte("a\x00b"), nil); !file.Created || file.Hunks != nil || !strings.Contains(file.Note, "binary") {
+	if file := CompareFile("f", nil, []byte("a\x00b"), nil); !file.Created || file.Hunks != nil || !strings.Contains(file.Note, "binary") {
 		t.Errorf("got %+v", file)
 	}
 }
@@ -54,7 +56,7 @@ func TestAlignHoldsBothTexts(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		before, after := text.Draw(t, "before"), text.Draw(t, "after")
 		var old, next strings.Builder
-		for _, line := range Align(before, after) {
+		for _, line := range diff.Align(before, after) {
 			whole := line.Text
 			if !line.NoNewline {
 				whole += "\n"
@@ -69,7 +71,7 @@ func TestAlignHoldsBothTexts(t *testing.T) {
 		if old.String() != before || next.String() != after {
 			t.Fatalf("got %q and %q", old.String(), next.String())
 		}
-		for _, line := range slices.Concat(Compare("f", []byte(before), []byte(after), nil).Hunks...) {
+		for _, line := range slices.Concat(CompareFile("f", []byte(before), []byte(after), nil).Hunks...) {
 			marked(line) // Panics on a mark outside its line.
 		}
 	})

@@ -1,4 +1,4 @@
-package puppetserver
+package puppetapi
 
 import (
 	"context"
@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 
-	"repair/engine/internal/puppetapi"
 	"repair/internal/catalog"
 	"repair/internal/value"
 )
@@ -98,7 +97,7 @@ func (e *Environment) list(ctx context.Context, path string, more url.Values) ([
 // fetch returns nil if the server has no such file or directory.
 func (e *Environment) fetch(ctx context.Context, path string) (*catalog.Content, error) {
 	entries, err := e.list(ctx, path, nil)
-	if refusal, ok := errors.AsType[*puppetapi.Refusal](err); ok && refusal.Status == http.StatusNotFound {
+	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Status == http.StatusNotFound {
 		return nil, nil
 	}
 	if err != nil || len(entries) == 0 {
@@ -112,7 +111,7 @@ func (e *Environment) fetch(ctx context.Context, path string) (*catalog.Content,
 		file := &catalog.Content{Digest: strings.TrimPrefix(entry.Checksum.Value, "{sha256}"), Unknown: "too large"}
 		if files[entry.Path] = file; len(entries) <= maxShownFiles {
 			text, err := e.api.Download(ctx, "/puppet/v3/file_content"+strings.TrimSuffix(path+"/"+entry.Path, "/."), url.Values{"environment": {e.name}}, maxShownBytes)
-			if err != nil && !errors.Is(err, puppetapi.ErrTooLarge) {
+			if err != nil && !errors.Is(err, ErrTooLarge) {
 				return nil, err
 			} else if err == nil {
 				file.Bytes, file.Unknown = text, ""

@@ -1,9 +1,6 @@
-// Package textdiff compares two texts for people to read: hunks, line numbers and the tokens that differ.
-package textdiff
+package diff
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,65 +35,7 @@ type Line struct {
 // Hunk is a run of changed lines with their context.
 type Hunk []Line
 
-// File is the difference between two versions of one file.
-type File struct {
-	Path             string
-	Created, Deleted bool
-	// Note stands in for hunks, as with binary content.
-	Note  string
-	Hunks []Hunk
-}
-
-const (
-	contextLines = 3
-	largestText  = 4 << 20
-)
-
-// Compare diffs two texts; nil stands for no file. mask, if not nil, hides the secrets of a whole text.
-func Compare(path string, before, after []byte, mask func(string) string) File {
-	file := File{Path: path, Created: before == nil && after != nil, Deleted: after == nil && before != nil}
-	switch {
-	case bytes.Equal(before, after):
-		return file
-	case bytes.IndexByte(before, 0) >= 0 || bytes.IndexByte(after, 0) >= 0:
-		file.Note = fmt.Sprintf("binary content: %d bytes, was %d", len(after), len(before))
-		return file
-	case max(len(before), len(after)) > largestText:
-		file.Note = fmt.Sprintf("too large to show: %d bytes, was %d", len(after), len(before))
-		return file
-	}
-	lines := maskedLines(string(before), string(after), mask)
-	if file.Hunks = Hunks(lines); len(file.Hunks) == 0 {
-		file.Note = "only a secret differs"
-	}
-	for _, hunk := range file.Hunks {
-		emphasise(hunk)
-	}
-	return file
-}
-
-// maskedLines aligns the real texts where it can, so that a changed secret still shows as a changed line.
-func maskedLines(before, after string, mask func(string) string) []Line {
-	if mask == nil {
-		return Align(before, after)
-	}
-	shownBefore, shownAfter := mask(before), mask(after)
-	oldLines, newLines := split(shownBefore), split(shownAfter)
-	if len(oldLines) != len(split(before)) || len(newLines) != len(split(after)) {
-		return Align(shownBefore, shownAfter)
-	}
-	lines := Align(before, after)
-	for i, line := range lines {
-		if line.Op == Added {
-			lines[i].Text = strings.TrimSuffix(newLines[line.New-1], "\n")
-		} else {
-			lines[i].Text = strings.TrimSuffix(oldLines[line.Old-1], "\n")
-		}
-	}
-	return lines
-}
-
-func split(text string) []string { return slices.Collect(strings.Lines(text)) }
+const contextLines = 3
 
 // Align returns every line of both texts, in the order of a unified diff.
 func Align(before, after string) []Line {
@@ -150,9 +89,10 @@ func slide(lines []Line) {
 }
 
 // Hunks keeps the changed lines and their context.
-func Hunks(lines []Line) []Hunk { return around(lines, contextLines) }
+func Hunks(lines []Line) []Hunk { return Around(lines, contextLines) }
 
-func around(lines []Line, context int) []Hunk {
+// Around keeps the changed lines, and so many on either side.
+func Around(lines []Line, context int) []Hunk {
 	var hunks []Hunk
 	for _, part := range parts(lines, context, func(Line) bool { return false }) {
 		hunks = append(hunks, slices.Clone(lines[part.Start:part.End]))
@@ -213,44 +153,4 @@ func (h Hunk) String() string {
 		}
 	}
 	return out.String()
-}
-
-// String is the file's note, or its hunks.
-func (f File) String() string {
-	var out strings.Builder
-	if f.Note != "" {
-		out.WriteString(f.Note + "\n")
-	}
-	for _, hunk := range f.Hunks {
-		out.WriteString(hunk.String())
-	}
-	return out.String()
-}
-
-// MarshalJSON writes the file as its text.
-func (f File) MarshalJSON() ([]byte, error) { return json.Marshal(f.String()) }
-
-// Size counts the lines added and removed.
-func (f File) Size() (added, removed int) {
-	for _, hunk := range f.Hunks {
-		for _, line := range hunk {
-			switch line.Op {
-			case Added:
-				added++
-			case Removed:
-				removed++
-			}
-		}
-	}
-	return added, removed
-}
-
-// Tight returns the file with one line of context around each change.
-func (f File) Tight() File {
-	var hunks []Hunk
-	for _, hunk := range f.Hunks {
-		hunks = append(hunks, around(hunk, 1)...)
-	}
-	f.Hunks = hunks
-	return f
 }
