@@ -9,6 +9,7 @@ linters:
     - durationcheck
     - errorlint
     - gocritic
+    - lll
     - misspell
     - nolintlint
     - revive
@@ -16,6 +17,8 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    lll:
+      line-length: 140
     nolintlint:
       allow-unused: true
       require-explanation: true
@@ -23,6 +26,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      - path: synth/internal/(propose|guess)/
+        linters: [lll]
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

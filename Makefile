@@ -1,4 +1,4 @@
-.PHONY: build demo test bench lint goldens picture dist test-dist test-fleet test-puppet8 clean
+.PHONY: build demo test fuzz bench lint goldens picture dist test-dist test-fleet test-puppet8 clean
 
 # The program is static. Building, linting and testing alike lets them share one set of compiled packages.
 export CGO_ENABLED = 0
@@ -10,9 +10,20 @@ demo: build
 	@scripts/install run
 	@bin/repair demo
 
+# Go's cache does not see Puppet, or a program that a test builds, so no result is taken from it.
+CONCURRENT = ./engine ./engine/internal/puppetapi ./synth ./trace ./trace/internal/session ./tui ./internal/puppet ./internal/smt
 test:
 	@scripts/install test
-	go test -timeout 30m ./...
+	CGO_ENABLED=1 go test -race -count 1 -timeout 30m $(CONCURRENT)
+	go test -count 1 -timeout 30m $$(go list ./... | grep -vxF "$$(go list $(CONCURRENT))")
+
+# Each fuzz target in turn. `make test` runs only their seeds.
+FUZZTIME = 30s
+fuzz:
+	@scripts/install test
+	git grep -o '^func Fuzz\w*' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")" || exit; \
+	done
 
 bench:
 	@scripts/install bench
@@ -24,7 +35,7 @@ lint:
 
 # Rewrites the expected screens and the examples' expected output. Read the diff before you commit it.
 goldens:
-	go test ./tui ./engine/render ./engine/audit ./synth ./examples -update
+	go test ./tui ./engine/render ./engine ./synth ./examples -update
 
 picture: build
 	@scripts/install run

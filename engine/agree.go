@@ -11,8 +11,9 @@ import (
 )
 
 // agree compares the patched catalog with the hot-fix.
-func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *ledger) error {
-	n, look := t.site.recorded, secondLook{assessments: t.assessments, baseline: t.baseline, patched: patched}
+func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *faultSet) error {
+	n := t.site.recorded
+	look := secondLook{assessments: t.assessments, baseline: t.baseline, patched: patched}
 	all := catalog.Diff(t.baseline.Catalog, patched)
 	target := diffmodel.NewTarget(t.assessments, look.baseline)
 	agreement := target.Check(patched)
@@ -28,21 +29,24 @@ func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *led
 			agreement = target.Check(patched)
 		}
 	}
-	differences, hide := steady(all, look.baseline.Volatile), t.hide.knowing(patched)
+	differences := steady(all, look.baseline.Volatile)
+	hide := t.hide.Knowing(patched)
 	disagrees, unreached := t.tally(agreement.Outcomes, target.Gaps(patched), hide)
 	effect := effectOf(n.Certname, differences, patched, t.hide)
 	effect.Recorded = true
-	t.result.Effects, t.result.Restarts = []report.Effect{effect}, effect.Restarts
-	t.warn(agreement.Warnings...)
+	t.result.Effects = []report.Effect{effect}
+	t.result.Restarts = effect.Restarts
+	t.warn(quoted(agreement.Warnings)...)
 	faults.assumptions = withText(faults.assumptions, look.assumptions(differences)...)
 	kept := "Puppet's next run leaves the hot-fix as it is"
 	if len(t.result.Equivalents) > 0 {
 		kept = "Puppet's next run rewrites a file to an equivalent, and then leaves it"
 	}
 	t.decide(
-		verdictOn(report.Agrees, kept, hide.texts(disagrees)),
-		verdictOn(report.Reaches, "one run brings the hot-fix to a server that lacks it", hide.texts(unreached)),
-		verdictOn(report.NoSideEffects, "nothing else changes on this node", hide.texts(withText(agreement.SideEffects, look.strays(differences)...))),
+		verdictOn(report.Agrees, kept, hide.Texts(disagrees)),
+		verdictOn(report.Reaches, "one run brings the hot-fix to a server that lacks it", hide.Texts(unreached)),
+		verdictOn(report.NoSideEffects, "nothing else changes on this node",
+			hide.Texts(withText(agreement.SideEffects, look.strays(differences)...))),
 	)
 	return nil
 }
@@ -50,25 +54,28 @@ func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *led
 var crlf = []byte("\r\n")
 
 // tally notes what the patch captures, and returns the objections to it among the changes that it has to.
-func (t *trial) tally(outcomes []diffmodel.Outcome, gaps []diffmodel.Gap, hide *masker) (disagrees, unreached []string) {
+func (t *trial) tally(outcomes []diffmodel.Outcome, gaps []diffmodel.Gap, hide *report.Masker) (disagrees, unreached []string) {
 	t.result.Captures = nil
 	for _, outcome := range outcomes {
 		beyondCode := slices.IndexFunc(gaps, func(g diffmodel.Gap) bool { return g.Aside && g.Change.String() == outcome.Change })
 		if t.whole && outcome.Reaches && beyondCode >= 0 {
-			outcome.Reaches, outcome.Why = false, gaps[beyondCode].String()
+			outcome.Reaches = false
+			outcome.Why = gaps[beyondCode].String()
 		}
 		if e := outcome.Equivalent; e != nil && bytes.Contains(e.Rewritten, crlf) && !bytes.Contains(e.Fixed, crlf) {
-			outcome.Agrees, outcome.Reaches, outcome.Why = false, false, "its lines would end in CR LF, which many programs do not take for spacing"
+			outcome.Agrees = false
+			outcome.Reaches = false
+			outcome.Why = "its lines would end in CR LF, which many programs do not take for spacing"
 		}
 		switch {
 		case outcome.Agrees && outcome.Reaches:
 			t.result.Captures = append(t.result.Captures, outcome.Change)
 			if e := outcome.Equivalent; e != nil {
-				rewrite := report.Equivalent{Path: e.Path, Rewrite: hide.diff(e.Path, e.Fixed, e.Rewritten), Assumed: hide.texts(e.Assumed)}
+				rewrite := report.Equivalent{Path: e.Path, Rewrite: hide.Diff(e.Path, e.Fixed, e.Rewritten), Assumed: hide.Texts(e.Assumed)}
 				t.result.Equivalents = append(t.result.Equivalents, rewrite)
 			}
-		case slices.Contains(t.card.Captures, outcome.Change):
-			t.miss(outcome.Change, hide.text(outcome.Why))
+		case slices.Contains(t.summary.Captures, outcome.Change):
+			t.miss(outcome.Change, hide.Text(outcome.Why))
 			if !outcome.Agrees {
 				disagrees = append(disagrees, outcome.Change+": "+outcome.Why)
 			}
@@ -84,6 +91,8 @@ func (t *trial) tally(outcomes []diffmodel.Outcome, gaps []diffmodel.Gap, hide *
 }
 
 func (t *trial) miss(change, why string) {
-	reverted := slices.ContainsFunc(t.assessments, func(a diffmodel.Assessment) bool { return a.Change.String() == change && a.Label == diffmodel.Reverted })
+	reverted := slices.ContainsFunc(t.assessments, func(a diffmodel.Assessment) bool {
+		return a.Change.String() == change && a.Label == diffmodel.Reverted
+	})
 	t.missed = append(t.missed, report.Unexplained{Change: change, Reason: why, Reverted: reverted})
 }

@@ -11,13 +11,13 @@ import (
 	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/reason"
-	"repair/internal/secret"
 )
 
-// describe shows a change as the recording has it.
-func describe(c diffmodel.Change) report.Change {
+// describe shows a change as the recording has it. mask, which may be nil, hides the secrets that the recorder was asked to keep.
+func describe(c diffmodel.Change, mask func(string) string) report.Change {
 	shown := report.Change{ID: c.String(), Short: c.String(), Command: c.Command, Verb: "changed"}
-	before, after := cmp.Or(c.Before, &diffmodel.State{}), cmp.Or(c.After, &diffmodel.State{})
+	before := cmp.Or(c.Before, &diffmodel.State{})
+	after := cmp.Or(c.After, &diffmodel.State{})
 	switch c.Kind {
 	case diffmodel.File, diffmodel.Link:
 		shown.Short = c.Name
@@ -26,14 +26,17 @@ func describe(c diffmodel.Change) report.Change {
 	default:
 	}
 	if c.Noise != "" {
-		shown.Label, shown.Reason = report.Noise, c.Noise
+		shown.Label = report.Noise
+		shown.Reason = c.Noise
 	}
-	was, is := Attributes(before), Attributes(after)
+	shown.Withheld = cmp.Or(after.Withheld, before.Withheld)
+	was, is := attributes(before), attributes(after)
 	switch {
 	case c.Kind == diffmodel.Rename:
 		shown.Verb = "moved"
 	case after.Absent:
-		shown.Verb, was = "removed", nil
+		shown.Verb = "removed"
+		was = nil
 	case before.Absent:
 		shown.Verb = "created"
 	case c.Refreshed != "" && maps.Equal(was, is):
@@ -47,13 +50,13 @@ func describe(c diffmodel.Change) report.Change {
 		}
 	}
 	if c.Noise == "" || before.Content != nil && after.Content != nil {
-		shown.Content = recordedContent(c.Name, before, after)
+		shown.Content = recordedContent(c.Name, before, after, mask)
 	}
 	return shown
 }
 
-// Attributes lists what a recorded state says besides content, by name.
-func Attributes(state *diffmodel.State) map[string]string {
+// attributes lists what a recorded state says besides content, by name.
+func attributes(state *diffmodel.State) map[string]string {
 	if state.Absent {
 		return nil
 	}
@@ -65,28 +68,29 @@ func Attributes(state *diffmodel.State) map[string]string {
 	return all
 }
 
-func recordedContent(path string, before, after *diffmodel.State) *report.FileDiff {
+func recordedContent(path string, before, after *diffmodel.State, mask func(string) string) *report.FileDiff {
 	if before.Type != diffmodel.File && after.Type != diffmodel.File || before.Digest != "" && before.Digest == after.Digest {
 		return nil
 	}
 	if why := cmp.Or(after.Withheld, before.Withheld); why != "" {
 		return &report.FileDiff{Path: path, Note: "the content was not recorded: " + why}
 	}
-	// The recorder has hidden the secrets already, unless the operator asked it not to.
-	return new(report.CompareFile(path, before.Content, after.Content, secret.Mask))
+	return new(report.CompareFile(path, before.Content, after.Content, mask))
 }
 
 func labelOf(a diffmodel.Assessment) report.Label { return report.Label(a.Label) }
 
-func labelled(changes []report.Change, assessments []diffmodel.Assessment, hide *masker) []report.Change {
+func labelled(changes []report.Change, assessments []diffmodel.Assessment, hide *report.Masker) []report.Change {
 	changes = slices.Clone(changes)
 	for i, a := range assessments {
-		changes[i].Label, changes[i].Reason, changes[i].Resource = labelOf(a), hide.text(a.Reason), hide.text(a.Resource)
+		changes[i].Label = labelOf(a)
+		changes[i].Reason = hide.Text(a.Reason)
+		changes[i].Resource = hide.Text(a.Resource)
 	}
 	return changes
 }
 
-// assess labels the changes. Toggling takes in one that was made in the background, and leaves out any other.
+// assess labels the changes. Toggling includes one that was made in the background, and leaves out any other.
 func assess(changes []diffmodel.Change, toggled map[string]bool, baseline *catalog.Catalog) []diffmodel.Assessment {
 	amended := slices.Clone(changes)
 	for i, change := range changes {
@@ -95,14 +99,15 @@ func assess(changes []diffmodel.Change, toggled map[string]bool, baseline *catal
 	assessments := diffmodel.Compare(amended, baseline)
 	for i, change := range changes {
 		if toggled[change.String()] && !change.Background {
-			assessments[i].Label, assessments[i].Reason = diffmodel.LeftOut, "you left it out as temporary"
+			assessments[i].Label = diffmodel.LeftOut
+			assessments[i].Reason = "you left it out as temporary"
 		}
 	}
 	return assessments
 }
 
-// overheard warns of the changes that were made in the background and would need code: someone may have used a second terminal.
-func overheard(changes []diffmodel.Change, toggled map[string]bool, baseline *catalog.Catalog) []string {
+// backgroundChanges warns of the changes that were made in the background and would need code: someone may have used a second terminal.
+func backgroundChanges(changes []diffmodel.Change, toggled map[string]bool, baseline *catalog.Catalog) []reason.Reason {
 	takenIn := map[string]bool{}
 	for _, change := range changes {
 		if change.Background && !toggled[change.String()] {
@@ -121,5 +126,5 @@ func overheard(changes []diffmodel.Change, toggled map[string]bool, baseline *ca
 	if lost == nil {
 		return nil
 	}
-	return []string{"Changed while the prompt was idle, and so left out: " + reason.Few(lost) + ".\nIf that is part of the fix, press space on it in the picker, or give --take-in."}
+	return []reason.Reason{reason.ChangedWhileIdle.With(lost)}
 }

@@ -6,6 +6,7 @@ import (
 
 	"repair/engine/internal/worktree"
 	"repair/internal/puppet"
+	"repair/internal/reason"
 	"repair/trace"
 )
 
@@ -18,11 +19,11 @@ func (s *Session) openCheckout(ctx context.Context, code puppet.Code) (*worktree
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.cleanup = append(s.cleanup, checkout.Close)
-	return checkout, Whole(code, checkout), nil
+	return checkout, withLeftOutFiles(code, checkout), nil
 }
 
-// Whole is the code with the files that a sparse checkout leaves out.
-func Whole(code puppet.Code, checkout *worktree.Checkout) puppet.Code {
+// withLeftOutFiles is the code with the files that a sparse checkout leaves out.
+func withLeftOutFiles(code puppet.Code, checkout *worktree.Checkout) puppet.Code {
 	if checkout.Whole != checkout.Dir {
 		code.Dir = checkout.Whole
 		code.Checkout = checkout.Dir
@@ -32,7 +33,7 @@ func Whole(code puppet.Code, checkout *worktree.Checkout) puppet.Code {
 }
 
 // checkedOutSite is the recorded site, with what git says of its code now.
-func (s *Session) checkedOutSite(ctx context.Context, code puppet.Code, recording *trace.Recording) (*site, []string, error) {
+func (s *Session) checkedOutSite(ctx context.Context, code puppet.Code, recording *trace.Recording) (*site, []reason.Reason, error) {
 	checkout, code, err := s.openCheckout(ctx, code)
 	if err != nil {
 		return nil, nil, err

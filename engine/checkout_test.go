@@ -35,7 +35,9 @@ func TestASparseCheckoutIsSearchedAndReviewedWhole(t *testing.T) {
 }
 
 func TestGitTakesASuggestionInACRLFCheckout(t *testing.T) {
-	e := newEngine(t, map[string]string{".gitattributes": "*.yaml text eol=crlf\n", roleData: "app::workers: 4\r\napp::password: hunter2-hunter2\r\n"})
+	e := newEngine(t, map[string]string{
+		".gitattributes": "*.yaml text eol=crlf\n", roleData: "app::workers: 4\r\napp::password: hunter2-hunter2\r\n",
+	})
 	gittest.Init(t, e.options.Repo)
 	_, r := suggest(t, e, moreWorkers)
 	patch := touching(t, r, roleData).Patch
@@ -71,10 +73,13 @@ func TestNoPatchEditsWhatThePuppetfileInstalls(t *testing.T) {
 
 func TestGivenModulesStandInForTheModuledir(t *testing.T) {
 	modules := func(text string) string {
-		return puppettest.Repo(t, map[string]string{"banner/manifests/init.pp": "class banner { file { '/etc/banner': content => '" + text + "' } }"})
+		return puppettest.Repo(t, map[string]string{"banner/manifests/init.pp": "class banner { file { '/etc/banner': content => '" + text +
+			"' } }"})
 	}
 	const puppetfile = "moduledir 'forge'\nmod 'banner', File.read('version')\n"
-	e := newEngine(t, map[string]string{"Puppetfile": puppetfile, "version": "1.0", sitePP: "include banner\n", "environment.conf": "modulepath = forge\n"})
+	e := newEngine(t, map[string]string{
+		"Puppetfile": puppetfile, "version": "1.0", sitePP: "include banner\n", "environment.conf": "modulepath = forge\n",
+	})
 	e.options.Node = "db1.test"
 	installed := modules("two")
 	must(t, os.Symlink(installed, filepath.Join(e.options.Repo, "forge")))
@@ -85,8 +90,9 @@ func TestGivenModulesStandInForTheModuledir(t *testing.T) {
 	_, c = review(t, e, ReviewRequest{}, upgrade)
 	equal(t, "without them", blocking(c), "modules unknown")
 	_, c = review(t, e, ReviewRequest{OldModules: installed}, upgrade)
-	equal(t, "with the same folder on both sides", blocking(c), "modules unknown")
-	_, c = review(t, e, ReviewRequest{OldModules: modules("one")}, map[string]string{"Puppetfile": puppetfile + "mod 'data', git: 'u', install_path: ''\n"})
+	equal(t, "with the same directory on both sides", blocking(c), "modules unknown")
+	_, c = review(t, e, ReviewRequest{OldModules: modules("one")},
+		map[string]string{"Puppetfile": puppetfile + "mod 'data', git: 'u', install_path: ''\n"})
 	equal(t, "with a module outside the moduledir", blocking(c), "modules unknown")
 	_, c = review(t, e, ReviewRequest{}, map[string]string{"Puppetfile": puppetfile + "mod\n"})
 	equal(t, "with a broken Puppetfile", blocking(c), "modules unknown")

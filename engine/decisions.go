@@ -20,7 +20,7 @@ func (s *Session) decide(record func()) {
 	})
 }
 
-// Toggle leaves a change out as temporary, or takes in one that was left out.
+// Toggle leaves a change out as temporary, or includes one that was left out.
 func (s *Session) Toggle(change string) {
 	s.decide(func() {
 		s.toggled[change] = !s.toggled[change]
@@ -28,13 +28,14 @@ func (s *Session) Toggle(change string) {
 	})
 }
 
-// toggleNamed takes in or leaves out the changes that the command line names: in full, or by their path or name alone.
+// toggleNamed includes or leaves out the changes that the command line names: in full, or by their path or name alone.
 func (s *Session) toggleNamed(names []string, takeIn bool) error {
 	for _, name := range names {
 		found := false
 		for _, change := range s.recording.Changes {
 			if name == change.String() || name == change.Name {
-				found, s.toggled[change.String()] = true, change.Background == takeIn
+				found = true
+				s.toggled[change.String()] = change.Background == takeIn
 			}
 		}
 		if !found {
@@ -76,24 +77,27 @@ func (s *Session) Revise(candidate string, files source.Overlay) (id string, err
 			return
 		}
 		const mark = " (edited)"
-		card := report.Candidate{Title: strings.TrimSuffix(original.Title, mark) + mark, Why: "You wrote this one.", Scope: "edited"}
-		card.Captures = s.round.proposals[slices.IndexFunc(s.report.Candidates, func(c report.Candidate) bool { return c.ID == candidate })].card.Captures
-		p := s.round.newProposal(card, patch)
+		summary := report.Candidate{Title: strings.TrimSuffix(original.Title, mark) + mark, Why: "You wrote this one.", Scope: "edited"}
+		summary.Captures = s.round.proposals[s.indexOf(candidate)].summary.Captures
+		p := s.round.newProposal(summary, patch)
 		s.edited = append(s.edited, p)
 		s.offer(p.within(s.round))
 		s.resume()
-		id, err = p.card.ID, nil
+		id = p.summary.ID
+		err = nil
 	})
 	return id, err
 }
 
 // within returns an edited proposal for one round, in which some of its changes may be left out.
 func (p *proposal) within(current *round) *proposal {
-	card := p.card
-	card.Captures = slices.DeleteFunc(slices.Clone(card.Captures), func(change string) bool {
-		return slices.ContainsFunc(current.assessments, func(a diffmodel.Assessment) bool { return a.Change.String() == change && !labelOf(a).NeedsCode() })
+	summary := p.summary
+	summary.Captures = slices.DeleteFunc(slices.Clone(summary.Captures), func(change string) bool {
+		return slices.ContainsFunc(current.assessments, func(a diffmodel.Assessment) bool {
+			return a.Change.String() == change && !labelOf(a).NeedsCode()
+		})
 	})
-	return &proposal{card: card, hide: p.hide}
+	return &proposal{summary: summary, hide: p.hide}
 }
 
 // withChoices lists with each change the edits that could capture it.

@@ -23,7 +23,7 @@ import (
 )
 
 // compareWithServer holds the checkout against what the node last ran. It returns the warnings, and sets the site's doubts.
-func (s *site) compareWithServer(ctx context.Context, recording *trace.Recording, cached *catalog.Catalog) ([]string, error) {
+func (s *site) compareWithServer(ctx context.Context, recording *trace.Recording, cached *catalog.Catalog) ([]reason.Reason, error) {
 	if cached == nil {
 		return nil, nil
 	}
@@ -65,8 +65,12 @@ func atAnotherMoment(node catalog.Node) catalog.Node {
 		}
 	}
 	node.Facts, _ = facts.(value.Hash)
-	for _, fact := range (value.Hash{{Key: "servername", Value: "other.invalid"}, {Key: "serverip", Value: "192.0.2.1"}, {Key: "serverversion", Value: puppet.VersionOf(node) + ".1"}}) {
-		if _, known := node.ServerFacts.Get(fact.Key); !known && fact.Value != ".1" {
+	madeUp := value.Hash{{Key: "servername", Value: "other.invalid"}, {Key: "serverip", Value: "192.0.2.1"}}
+	if version := puppet.VersionOf(node); version != "" {
+		madeUp = madeUp.With("serverversion", version+".1")
+	}
+	for _, fact := range madeUp {
+		if _, known := node.ServerFacts.Get(fact.Key); !known {
 			node.ServerFacts = node.ServerFacts.With(fact.Key, fact.Value)
 		}
 	}
@@ -80,18 +84,22 @@ type lack struct {
 }
 
 func (s *site) lacksFor(cached, baseline *catalog.Catalog) (lacks []lack) {
-	queried := slices.ContainsFunc(baseline.Notes, func(note string) bool { return strings.HasPrefix(note, "puppetdb_query") })
-	if s.engine.database == nil && (queried || len(s.recorded.Collected) != len(cached.Collected())) {
+	queried := slices.ContainsFunc(baseline.Notes, func(note catalog.Note) bool { return note.Collected == "" })
+	if s.engine.remote.Database == nil && (queried || len(s.recorded.Collected) != len(cached.Collected())) {
 		lacks = append(lacks, lack{report.PuppetDB, "PuppetDB", "Give --puppetdb."})
 	}
 	if len(baseline.AbsentLevels) > 0 || baseline.Steered() {
-		lacks = append(lacks, lack{report.StandIns, "the server's own data", "Give that with --map, or have the server compile the patch with `repair review --server`."})
+		lacks = append(lacks, lack{
+			report.StandIns, "the server's own data", "Give that with --map, or have the server compile the patch with `repair review --server`.",
+		})
 	}
 	return lacks
 }
 
 // doubtsOf keeps any patch from being verified where the hot-fix changes something that the server built from what is lacking here.
-func doubtsOf(changes []diffmodel.Change, cached, baseline *catalog.Catalog, drift []catalog.Difference, lacks []lack) (doubts []report.Check) {
+func doubtsOf(
+	changes []diffmodel.Change, cached, baseline *catalog.Catalog, drift []catalog.Difference, lacks []lack,
+) (doubts []report.Check) {
 	var doubtful []string
 	for _, a := range diffmodel.Compare(changes, cached) {
 		governing := cached.Resource(a.Resource)
@@ -108,7 +116,7 @@ func doubtsOf(changes []diffmodel.Change, cached, baseline *catalog.Catalog, dri
 	}
 	for _, l := range lacks {
 		summary := fmt.Sprintf("without %s, %s is not what the server compiles", l.what, reason.Few(doubtful))
-		doubts = append(doubts, report.Check{Name: l.check, Verdict: report.Unknown, Summary: Mask(summary), Details: []string{l.remedy}})
+		doubts = append(doubts, report.Check{Name: l.check, Verdict: report.Unknown, Summary: report.Mask(summary), Details: []string{l.remedy}})
 	}
 	return doubts
 }
@@ -140,7 +148,8 @@ func findDeployed(ctx context.Context, checkout string, cached *catalog.Catalog,
 	switch {
 	case d.certain:
 	case revision != "":
-		d.named, d.commit = revision, worktree.CommitNamed(ctx, checkout, revision)
+		d.named = revision
+		d.commit = worktree.CommitNamed(ctx, checkout, revision)
 		d.elsewhere = d.commit != worktree.CommitNamed(ctx, checkout, "HEAD")
 	case d.named == "":
 		var compiled time.Time
@@ -148,7 +157,8 @@ func findDeployed(ctx context.Context, checkout string, cached *catalog.Catalog,
 			compiled = time.Unix(seconds, 0)
 		}
 		if branches := worktree.BranchesOf(ctx, checkout, cached.Environment); branches != nil {
-			d.branch, d.elsewhere = branches[0], !slices.Contains(branches, worktree.Branch(ctx, checkout))
+			d.branch = branches[0]
+			d.elsewhere = !slices.Contains(branches, worktree.Branch(ctx, checkout))
 			d.commit = cmp.Or(worktree.CommitAt(ctx, checkout, d.branch, compiled), worktree.CommitNamed(ctx, checkout, d.branch))
 		}
 	}
@@ -161,7 +171,7 @@ func findDeployed(ctx context.Context, checkout string, cached *catalog.Catalog,
 	return d
 }
 
-func (d deployed) warnings(cached, baseline *catalog.Catalog, drift []catalog.Difference, lacks []lack) []string {
+func (d deployed) warnings(cached, baseline *catalog.Catalog, drift []catalog.Difference, lacks []lack) []reason.Reason {
 	read := slices.DeleteFunc(slices.Clone(d.changed), func(file string) bool { return !baseline.DependsOn(file) && file != "Puppetfile" })
 	var causes []string
 	for _, l := range lacks {
@@ -176,14 +186,14 @@ func (d deployed) warnings(cached, baseline *catalog.Catalog, drift []catalog.Di
 	}
 	switch {
 	case evidence != nil:
-		return []string{"This checkout is not the code that the server last ran" + d.unlessFacts(read) + ". It " + strings.Join(evidence, ", and ") +
-			".\nThe patches are right for this checkout. " + d.remedy(cached.Environment, read)}
+		remedy := d.remedy(cached.Environment, read)
+		return []reason.Reason{reason.NotDeployedCode.With(d.unlessFacts(read), strings.Join(evidence, ", and "), remedy)}
 	case len(drift) == 0:
 		return nil
 	case causes != nil:
-		return []string{fmt.Sprintf("Without %s, the catalog is not quite the node's own: it %s.", strings.Join(causes, " and "), describeDrift(drift))}
+		return []reason.Reason{reason.CatalogLacks.With(strings.Join(causes, " and "), describeDrift(drift))}
 	}
-	return []string{"The checkout is the deployed revision, but the node's facts or the server's modules differ: the catalog here " + describeDrift(drift) + "."}
+	return []reason.Reason{reason.CatalogDiffers.With(describeDrift(drift))}
 }
 
 // unlessFacts hedges where no commit shows that the code differs.

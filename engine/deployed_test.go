@@ -26,8 +26,10 @@ exec { 'true': path => $facts['path'], refreshonly => true }
 func cachedCatalog(t *testing.T, repo string, added map[string]any) []byte {
 	t.Helper()
 	home := t.TempDir()
-	apply := exec.Command("puppet", "apply", "--noop", "--catalog_cache_terminus=json", "--certname=web1.test", "--confdir="+home, "--vardir="+home,
-		"--codedir="+home, "--facts_terminus=memory", "--tags=none", "--no-report", "-e", strings.ReplaceAll(untidy["manifests/site.pp"], "$facts['path']", "'/agent/bin'"))
+	apply := exec.Command("puppet", "apply", "--noop", "--catalog_cache_terminus=json", "--certname=web1.test", "--confdir="+home,
+		"--vardir="+home,
+		"--codedir="+home, "--facts_terminus=memory", "--tags=none", "--no-report", "-e",
+		strings.ReplaceAll(untidy["manifests/site.pp"], "$facts['path']", "'/agent/bin'"))
 	apply.Dir = repo
 	if out, err := apply.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
@@ -75,5 +77,6 @@ func TestOtherCodeIsReportedExactlyWhenItIsOther(t *testing.T) {
 	says(t, []string{warning(replaced(deployed, "0123abcd0123"))}, "git fetch && git checkout 0123abcd0123")
 
 	gittest.Run(t, repo, "branch", "trial", deployed)
-	says(t, []string{warning([]byte(strings.Replace(string(unnamed), `"environment":"production"`, `"environment":"trial"`, 1)))}, "The node ran the environment trial")
+	says(t, []string{warning([]byte(strings.Replace(string(unnamed), `"environment":"production"`, `"environment":"trial"`, 1)))},
+		"The node ran the environment trial")
 }

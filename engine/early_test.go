@@ -27,7 +27,8 @@ func heldSearch(t *testing.T, e *Engine, amend func(*proposals)) (s *Session, wh
 	for early = s.Report(); len(early.Candidates) == 0 || early.Candidates[0].Verdict == report.Checking; {
 		early = s.Next(early.Serial)
 	}
-	if len(early.Candidates) != 1 || early.Candidates[0].ID != whole.Candidates[0].ID || !early.Candidates[0].Verified || early.Activity == "" {
+	if len(early.Candidates) != 1 || early.Candidates[0].ID != whole.Candidates[0].ID || !early.Candidates[0].Verified ||
+		early.Activity == "" {
 		t.Fatalf("while %q:\n%s", early.Activity, asJSON(t, early))
 	}
 	return s, whole, early, func() { close(held) }

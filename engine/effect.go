@@ -10,7 +10,6 @@ import (
 	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/diff"
-	"repair/internal/value"
 	"repair/verify"
 )
 
@@ -24,7 +23,8 @@ func steady(differences, volatile []catalog.Difference) []catalog.Difference {
 		case d.Old == nil:
 			// A title that differs each time shows as one resource dropped and another added, from the same line.
 			if slices.ContainsFunc(volatile, func(v catalog.Difference) bool {
-				return v.Old == nil && v.New.Type == d.New.Type && v.New.File == d.New.File && v.New.Container == d.New.Container && !hasMore(differences, volatile, d.New.Type)
+				samePlace := v.Old == nil && v.New.Type == d.New.Type && v.New.File == d.New.File && v.New.Container == d.New.Container
+				return samePlace && !hasMore(differences, volatile, d.New.Type)
 			}) {
 				continue
 			}
@@ -79,7 +79,9 @@ func onlyVolatileLines(base, patched, repeat *catalog.Resource) bool {
 }
 
 // passive parameters change nothing on a machine by themselves, so a change to them refreshes nothing.
-var passive = []string{"alias", "audit", "backup", "before", "loglevel", "notify", "require", "schedule", "show_diff", "stage", "subscribe", "tag"}
+var passive = []string{
+	"alias", "audit", "backup", "before", "loglevel", "notify", "require", "schedule", "show_diff", "stage", "subscribe", "tag",
+}
 
 // acts is whether a difference can make Puppet do something on a machine.
 func acts(d catalog.Difference) bool {
@@ -87,12 +89,12 @@ func acts(d catalog.Difference) bool {
 }
 
 // effectOf describes the differences of one node's catalog.
-func effectOf(certname string, differences []catalog.Difference, patched *catalog.Catalog, hide *masker) report.Effect {
+func effectOf(certname string, differences []catalog.Difference, patched *catalog.Catalog, hide *report.Masker) report.Effect {
 	effect := report.Effect{Nodes: []string{certname}}
 	if len(differences) == 0 {
 		return effect
 	}
-	hide = hide.knowing(patched)
+	hide = hide.Knowing(patched)
 	var acting []string
 	assembled := map[string]bool{}
 	for _, d := range differences {
@@ -113,14 +115,16 @@ func effectOf(certname string, differences []catalog.Difference, patched *catalo
 			effect.Resources = append(effect.Resources, resourceDiff(d, hide)...)
 		}
 	}
-	effect.Restarts = hide.texts(verify.Refreshes(patched, acting))
+	effect.Restarts = hide.Texts(verify.Refreshes(patched, acting))
 	effect.Acting = acting
 	return effect
 }
 
-func resourceDiff(d catalog.Difference, hide *masker) []report.Resource {
-	diff, names := report.Resource{Ref: hide.text(d.Ref), Action: "changed"}, d.Params
-	before, after := cmp.Or(d.Old, &catalog.Resource{}), cmp.Or(d.New, &catalog.Resource{})
+func resourceDiff(d catalog.Difference, hide *report.Masker) []report.Resource {
+	diff := report.Resource{Ref: hide.Text(d.Ref), Action: "changed"}
+	names := d.Params
+	before := cmp.Or(d.Old, &catalog.Resource{})
+	after := cmp.Or(d.New, &catalog.Resource{})
 	switch {
 	case d.New == nil:
 		diff.Action = "removed"
@@ -137,7 +141,8 @@ func resourceDiff(d catalog.Difference, hide *masker) []report.Resource {
 	for _, name := range names {
 		switch {
 		case name != "content" || before.Content == nil && after.Content == nil:
-			diff.Parameters = append(diff.Parameters, report.Value{Name: name, Old: hide.parameter(name, before.Param(name)), New: hide.parameter(name, after.Param(name))})
+			diff.Parameters = append(diff.Parameters,
+				report.Value{Name: name, Old: hide.Parameter(name, before.Param(name)), New: hide.Parameter(name, after.Param(name))})
 		case after.Content != nil && after.Content.Tree != nil:
 			inside = treeDiff(after.Name, cmp.Or(before.Content, &catalog.Content{}), after.Content, hide)
 		case !after.Flag("show_diff", true) || !before.Flag("show_diff", true):
@@ -149,7 +154,7 @@ func resourceDiff(d catalog.Difference, hide *masker) []report.Resource {
 	return append([]report.Resource{diff}, inside...)
 }
 
-func contentDiff(path string, before, after *catalog.Content, hide *masker) *report.FileDiff {
+func contentDiff(path string, before, after *catalog.Content, hide *report.Masker) *report.FileDiff {
 	var texts [2][]byte
 	for i, content := range []*catalog.Content{before, after} {
 		if content != nil && content.Unknown != "" {
@@ -159,16 +164,18 @@ func contentDiff(path string, before, after *catalog.Content, hide *masker) *rep
 			texts[i] = append([]byte{}, content.Bytes...)
 		}
 	}
-	return new(hide.diff(path, texts[0], texts[1]))
+	return new(hide.Diff(path, texts[0], texts[1]))
 }
 
 // treeDiff lists the files that differ within a directory that `source` copies.
-func treeDiff(root string, before, after *catalog.Content, hide *masker) []report.Resource {
+func treeDiff(root string, before, after *catalog.Content, hide *report.Masker) []report.Resource {
 	names := slices.Concat(slices.Collect(maps.Keys(before.Tree)), slices.Collect(maps.Keys(after.Tree)))
 	slices.Sort(names)
 	var files []report.Resource
 	for _, name := range slices.Compact(names) {
-		old, next, path := before.Tree[name], after.Tree[name], root+"/"+name
+		old := before.Tree[name]
+		next := after.Tree[name]
+		path := root + "/" + name
 		switch {
 		case next == nil:
 			files = append(files, report.Resource{Ref: "File[" + path + "]", Action: "removed"})
@@ -191,11 +198,20 @@ func grouped(effects []report.Effect) []report.Effect {
 			groups[i].Nodes = append(groups[i].Nodes, effect.Nodes...)
 		} else {
 			effect.Nodes = slices.Clone(effect.Nodes)
-			index[key], groups = len(groups), append(groups, effect)
+			index[key] = len(groups)
+			groups = append(groups, effect)
 		}
 	}
 	rank := func(e report.Effect) int {
-		return slices.Index([]bool{e.Error != "", len(e.Resources) > 0, e.Note != "", true}, true)
+		switch {
+		case e.Error != "":
+			return 0
+		case len(e.Resources) > 0:
+			return 1
+		case e.Note != "":
+			return 2
+		}
+		return 3
 	}
 	slices.SortStableFunc(groups, func(a, b report.Effect) int { return cmp.Compare(rank(a), rank(b)) })
 	return groups
@@ -218,26 +234,4 @@ func signature(effect report.Effect) string {
 	}
 	key, _ := json.Marshal(parts)
 	return string(key)
-}
-
-// literal writes a value much as Puppet code would.
-func literal(v any) string {
-	var parts []string
-	switch v := v.(type) {
-	case nil:
-		return "undef"
-	case string:
-		return "'" + v + "'"
-	case []any:
-		for _, item := range v {
-			parts = append(parts, literal(item))
-		}
-		return "[" + strings.Join(parts, ", ") + "]"
-	case value.Hash:
-		for _, entry := range v {
-			parts = append(parts, literal(entry.Key)+" => "+literal(entry.Value))
-		}
-		return "{" + strings.Join(parts, ", ") + "}"
-	}
-	return value.Text(v)
 }

@@ -1,18 +1,24 @@
 // Package engine is the one pipeline behind the picker, the text and the JSON:
-// from a recording or a patch, through the search and the full analysis, to a write to the repo.
+// from a recording, a patch or a manifest, through the search and the full analysis, to a write to the repo.
 package engine
 
 import (
 	"context"
+	"os/exec"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"repair/engine/internal/fleet"
+	"repair/engine/internal/puppetapi"
 	"repair/engine/internal/setup"
 	"repair/engine/internal/worktree"
+	"repair/internal/catalog"
 	"repair/internal/config"
 	"repair/internal/puppet"
+	"repair/internal/reason"
 	"repair/internal/smt"
+	"repair/internal/source"
 	"repair/verify/learn"
 )
 
@@ -28,10 +34,31 @@ type Options struct {
 	Budget time.Duration
 	// LeaveOut and TakeIn name changes, as Session.Toggle would later.
 	LeaveOut, TakeIn []string
+	// Catalog is a cached catalog to verify in place of code. The engine then needs no Puppet.
+	Catalog string
+	// Progress, if set, is told of slow steps outside a session.
+	Progress func(activity string)
 	Evidence
 	Services
 	// Setup overrules what the repo and the user's configuration say of the server.
 	Setup config.Server
+}
+
+// Services are the parts of a site that know its nodes.
+type Services struct {
+	// PuppetDB is one or more URLs with commas between, or a config file of `puppet query`.
+	PuppetDB string
+	// Server is Puppet Server's URL. A review then names two deployed environments.
+	Server string
+	// OnServer takes that URL from the configuration.
+	OnServer bool
+	// ENC is a program that classifies a node.
+	ENC         string
+	Credentials puppetapi.Credentials
+	// Environment is the one that the code is deployed as.
+	Environment string
+	// AllNodes has every node compiled, even one that a patch is known not to reach.
+	AllNodes bool
 }
 
 // Engine holds the child processes.
@@ -42,32 +69,83 @@ type Engine struct {
 	// learner is set once a verifier needs it.
 	learner  *learn.Learner
 	learning sync.Once
-	ahead    atomic.Pointer[headStart]
-	remote
+	ahead    atomic.Pointer[prewarmed]
+	remote   fleet.Remote
 	// encHome is the repo, if the ENC is its own and so has to be confined to it.
 	encHome string
 	// warnings are about settings that were not followed.
-	warnings []string
+	warnings []reason.Reason
 }
 
 // Start launches the Puppet workers, which load while the caller goes on.
 func Start(options Options) (*Engine, error) {
 	e := &Engine{options: options}
-	err := e.configure()
-	if err != nil {
-		return nil, err
-	}
-	if e.remote, err = connect(e.options); err != nil {
-		return nil, err
-	}
-	if e.pool, err = e.newPool(options); err != nil {
-		return nil, err
+	var err error
+	if options.Catalog == "" {
+		if err = e.startPuppet(); err != nil {
+			return nil, err
+		}
 	}
 	if e.solver, err = smt.NewZ3(smt.Options{Jobs: options.Jobs, Timeout: options.Timeout}); err != nil {
-		e.pool.Close()
+		e.Close()
 		return nil, err
 	}
 	return e, nil
+}
+
+func (e *Engine) startPuppet() error {
+	err := e.configure()
+	if err == nil {
+		err = e.connect()
+	}
+	if err == nil {
+		e.pool, err = e.newPool()
+	}
+	return err
+}
+
+func (e *Engine) connect() (err error) {
+	o := e.options
+	if _, err := exec.LookPath(o.ENC); o.ENC != "" && err != nil {
+		return &source.Diagnostic{
+			Summary: "cannot run the ENC: " + err.Error(),
+			Remedy:  "--enc takes the program that external_nodes names on the server, without arguments.",
+		}
+	}
+	e.remote, err = fleet.Connect(o.PuppetDB, o.Server, o.Credentials, o.Timeout)
+	return err
+}
+
+func (e *Engine) newPool() (*puppet.Pool, error) {
+	options := puppet.Options{Jobs: e.options.Jobs, Timeout: e.options.Timeout}
+	if e.remote.Database != nil {
+		options.Database = e.remote.Answer
+	}
+	// The server compiles. A worker is left to read YAML.
+	if e.remote.Server != nil {
+		options.Jobs = 1
+	}
+	return puppet.NewPool(options)
+}
+
+func (e *Engine) sources() fleet.Sources {
+	o := e.options
+	sources := fleet.Sources{
+		Pool: e.pool, Database: e.remote.Database, Directory: o.Fleet, Facts: o.Facts, Certname: o.Node, Environment: o.Environment,
+	}
+	if o.ENC != "" {
+		enc := setup.ENC{Program: o.ENC, Home: e.encHome, Timeout: o.Timeout}
+		sources.Classify = func(ctx context.Context, certname string) (catalog.Node, error) {
+			return enc.Classify(ctx, e.pool, certname)
+		}
+	}
+	return sources
+}
+
+func (e *Engine) tell(activity string) {
+	if e.options.Progress != nil {
+		e.options.Progress(activity)
+	}
 }
 
 // configure fills in the services that the command line does not name. A missing repo is for whoever needs one to report.
@@ -78,22 +156,29 @@ func (e *Engine) configure() error {
 	if err != nil {
 		return err
 	}
-	o.Fleet, o.PuppetDB, e.warnings = site.Fleet, site.PuppetDB, site.Warnings
+	o.Fleet = site.Fleet
+	o.PuppetDB = site.PuppetDB
+	e.warnings = site.Warnings
 	if o.OnServer {
 		if o.Server, err = site.ServerToAsk(); err != nil {
 			return err
 		}
 	}
 	if o.Server == "" {
-		o.ENC, e.encHome = site.ENC, site.ENCHome
+		o.ENC = site.ENC
+		e.encHome = site.ENCHome
 	}
 	return nil
 }
 
 // Close ends every child process.
 func (e *Engine) Close() {
-	e.pool.Close()
-	e.solver.Close()
+	if e.pool != nil {
+		e.pool.Close()
+	}
+	if e.solver != nil {
+		e.solver.Close()
+	}
 	if e.learner != nil {
 		e.learner.Close()
 	}
@@ -101,34 +186,4 @@ func (e *Engine) Close() {
 
 func (e *Engine) code(environment string) (puppet.Code, error) {
 	return setup.Code(e.options.Repo, environment, e.options.Setup)
-}
-
-// lazy is a value that is worked out once. An attempt that was cancelled does not count.
-type lazy[T any] struct {
-	mutex sync.Mutex
-	done  bool
-	value T
-	err   error
-}
-
-func (l *lazy[T]) get(ctx context.Context, compute func() (T, error)) (T, error) {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	if !l.done {
-		value, err := compute()
-		if ctx.Err() != nil {
-			return value, ctx.Err()
-		}
-		l.done, l.value, l.err = true, value, err
-	}
-	return l.value, l.err
-}
-
-// take copies another's value, if it has one. Nothing else may be using l yet.
-func (l *lazy[T]) take(other *lazy[T]) {
-	other.mutex.Lock()
-	defer other.mutex.Unlock()
-	if other.done && other.err == nil {
-		l.done, l.value = true, other.value
-	}
 }

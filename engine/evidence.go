@@ -6,9 +6,7 @@ import (
 
 	"repair/engine/internal/rehearse"
 	"repair/engine/report"
-	"repair/internal/catalog"
 	"repair/internal/provider"
-	"repair/internal/puppet"
 	"repair/internal/reason"
 	"repair/verify"
 	"repair/verify/learn"
@@ -23,27 +21,30 @@ type Evidence struct {
 	Root string
 }
 
-func (e *Engine) stageOptions(ctx context.Context, v version, n *node) (o provider.Options, err error) {
-	o = provider.Options{Root: e.options.Root, Timeout: e.options.Timeout}
-	if v.deployed == nil {
-		o.Modules, err = v.pool.ModulePath(ctx, v.code, n.Node)
+// openSandbox starts a sandbox that has the modules of one version of the code.
+func (s *site) openSandbox(ctx context.Context, v version, n *node) (*provider.Runner, error) {
+	options := provider.Options{Root: s.engine.options.Root, Timeout: s.engine.options.Timeout, Offline: s.offline}
+	if v.pool != nil && v.deployed == nil {
+		var err error
+		if options.Modules, err = v.pool.ModulePath(ctx, v.code, n.Node); err != nil {
+			return nil, err
+		}
 	}
-	return o, err
+	return provider.Open(ctx, options)
 }
 
 // newVerifier learns what it cannot model, if that is asked for and its nodes are like the first, which the sandbox stands for.
-func (e *Engine) newVerifier(options verify.Options, code puppet.Code, first catalog.Node, alike bool) nodeVerifier {
+func (s *site) newVerifier(options verify.Options, first *node, alike bool) nodeVerifier {
+	e := s.engine
+	options.Solver = e.solver
 	if !e.options.Learn || !alike {
 		return verify.New(options)
 	}
 	e.learning.Do(func() {
-		e.learner = learn.New(learn.Options{Root: e.options.Root, Cache: learn.DefaultCache(), Stage: func(ctx context.Context) (*provider.Runner, error) {
-			options, err := e.stageOptions(ctx, version{pool: e.pool, code: code}, &node{Node: first})
-			if err != nil {
-				return nil, err
-			}
-			return provider.Open(ctx, options)
-		}})
+		e.learner = learn.New(learn.Options{
+			Root: e.options.Root, Cache: learn.DefaultCache(), Progress: e.options.Progress,
+			Stage: func(ctx context.Context) (*provider.Runner, error) { return s.openSandbox(ctx, s.base, first) },
+		})
 	})
 	return e.learner.Verifier(options)
 }
@@ -62,15 +63,16 @@ func (s *Session) Rehearse(candidate string) {
 
 // nextRehearsal returns the index of the candidate to rehearse now, or -1. The mutex is held.
 func (s *Session) nextRehearsal() int {
-	indexOf := func(id string) int {
-		return slices.IndexFunc(s.report.Candidates, func(c report.Candidate) bool { return c.ID == id })
-	}
-	s.toRehearse = slices.DeleteFunc(s.toRehearse, func(id string) bool { return indexOf(id) < 0 })
+	s.toRehearse = slices.DeleteFunc(s.toRehearse, func(id string) bool { return s.indexOf(id) < 0 })
 	if len(s.toRehearse) > 0 {
-		return indexOf(s.toRehearse[0])
+		return s.indexOf(s.toRehearse[0])
 	}
-	if ranked := s.report.Ranked(); s.engine.options.Rehearse && len(ranked) > 0 && ranked[0].Rehearsal == nil && (ranked[0].Verified || s.report.Review) {
-		return indexOf(ranked[0].ID)
+	ranked := s.report.Ranked()
+	if !s.engine.options.Rehearse || len(ranked) == 0 {
+		return -1
+	}
+	if ranked[0].Rehearsal == nil && (ranked[0].Verified || s.report.Review) {
+		return s.indexOf(ranked[0].ID)
 	}
 	return -1
 }
@@ -80,8 +82,11 @@ func (s *Session) rehearseAll(ctx context.Context, current *round) error {
 		var t *trial
 		s.update(ctx, func() {
 			at := s.nextRehearsal()
-			if s.rehearsing = at >= 0; s.rehearsing {
-				t = &trial{proposal: current.proposals[at], site: current.site, result: s.report.Candidates[at], introduced: current.proposals[at].faults}
+			s.rehearsing = at >= 0
+			if s.rehearsing {
+				t = &trial{
+					proposal: current.proposals[at], site: current.site, result: s.report.Candidates[at], introduced: current.proposals[at].faults,
+				}
 				s.report.Activity = "rehearsing with real Puppet"
 			}
 		})
@@ -90,29 +95,23 @@ func (s *Session) rehearseAll(ctx context.Context, current *round) error {
 		}
 		t.publish = func(*trial) {}
 		rehearsal := s.rehearse(ctx, t)
-		rehearsal.Detail, rehearsal.LeftOut = t.hide.text(rehearsal.Detail), t.hide.texts(rehearsal.LeftOut)
+		rehearsal.Detail = t.hide.Text(rehearsal.Detail)
+		rehearsal.LeftOut = t.hide.Texts(rehearsal.LeftOut)
 		t.result.Rehearsal = &rehearsal
 		s.update(ctx, func() {
-			s.toRehearse = slices.DeleteFunc(s.toRehearse, func(id string) bool { return id == t.card.ID })
-			*s.report.Candidate(t.card.ID) = t.result
+			s.toRehearse = slices.DeleteFunc(s.toRehearse, func(id string) bool { return id == t.summary.ID })
+			*s.report.Candidate(t.summary.ID) = t.result
 		})
 	}
 }
 
-// rehearse replays the faults that a patch brings in, and then the patch itself. What keeps it from that is no fault of the patch.
+// rehearse replays the faults that a patch introduces, and then the patch itself. What keeps it from that is no fault of the patch.
 func (s *Session) rehearse(ctx context.Context, t *trial) report.Rehearsal {
 	impossible := func(err error) report.Rehearsal {
 		return report.Rehearsal{Outcome: verify.NotRehearsed, Detail: err.Error()}
 	}
-	nodes := t.site.others
-	if t.site.recorded != nil {
-		nodes = append([]*node{t.site.recorded}, nodes...)
-	}
-	options, err := s.engine.stageOptions(ctx, t.version(), nodes[0])
-	if err != nil {
-		return impossible(err)
-	}
-	stage, err := provider.Open(ctx, options)
+	nodes := t.site.nodes()
+	stage, err := t.site.openSandbox(ctx, t.version(), nodes[0])
 	if err != nil {
 		return impossible(err)
 	}
@@ -122,29 +121,35 @@ func (s *Session) rehearse(ctx context.Context, t *trial) report.Rehearsal {
 	case err != nil:
 		return impossible(err)
 	case t.site.recorded == nil && replayed > 0:
-		return report.Rehearsal{Outcome: "replayed", Detail: reason.Count(replayed, "fault") + " that the patch brings in"}
+		return report.Rehearsal{Outcome: report.FaultsReplayed, Detail: reason.Count(replayed, "fault") + " that the patch introduces"}
 	case t.site.recorded == nil:
-		return report.Rehearsal{Outcome: verify.NotRehearsed, Detail: "the patch brings in no fault to replay, and there is no recording to compare with"}
+		return report.Rehearsal{
+			Outcome: verify.NotRehearsed, Detail: "the patch introduces no fault to replay, and there is no recording to compare with",
+		}
 	}
 	patched, err := t.site.compileGraph(ctx, t.version(), nodes[0], nil)
 	if err != nil {
 		return impossible(err)
 	}
 	verdict, err := rehearse.ReplayPatch(ctx, stage, rehearse.Patch{
-		Before: nodes[0].baseline.value, After: patched, Changes: s.recording.Changes, Captures: t.meant(), Rewrites: len(t.result.Equivalents) > 0,
+		Before: nodes[0].baseline.Known(), After: patched, Changes: s.recording.Changes, Captures: t.meant(),
+		Rewrites: len(t.result.Equivalents) > 0,
 	})
 	if err != nil {
 		return impossible(err)
 	}
 	check := verdictOn(report.Rehearsed, "real Puppet leaves the hot-fix alone, and brings it to a machine that lacks it", verdict.Objections)
 	t.decide(check)
-	outcome := map[report.Verdict]string{report.Proved: "passed", report.Failed: "failed"}[check.Verdict]
+	outcome := report.RehearsalPassed
+	if check.Verdict == report.Failed {
+		outcome = report.RehearsalFailed
+	}
 	return report.Rehearsal{Outcome: outcome, Detail: check.Summary, LeftOut: slices.Concat(verdict.LeftOut, stage.Notes)}
 }
 
 // meant lists the changes that the patch captures or, by its own claim, should.
 func (t *trial) meant() []string {
-	return withText(slices.Clone(t.card.Captures), t.result.Captures...)
+	return withText(slices.Clone(t.summary.Captures), t.result.Captures...)
 }
 
 func (t *trial) replayFaults(ctx context.Context, stage *provider.Runner, nodes []*node) (replayed int, err error) {
@@ -159,7 +164,8 @@ func (t *trial) replayFaults(ctx context.Context, stage *provider.Runner, nodes 
 			return 0, err
 		}
 		f.Rehearsal = rehearse.ReplayFinding(ctx, stage, patched, f.Finding)
-		findings[i].Witness, findings[i].Rehearsal = t.hide.texts(Witness(f.Finding)), f.Rehearsal.Outcome
+		findings[i].Witness = t.hide.Texts(faultOf(f.Finding).Story())
+		findings[i].Rehearsal = f.Rehearsal.Outcome
 		replayed++
 	}
 	t.result.Findings.Introduced = findings

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,9 +9,9 @@ import (
 	"repair/verify"
 )
 
-// ledger sorts the faults of one or more nodes by whether a patch brings them in, mends them or leaves them.
-type ledger struct {
-	introduced, mended, existing []fault
+// faultSet sorts the faults of one or more nodes by whether a patch introduces them, fixes them or leaves them.
+type faultSet struct {
+	introduced, fixed, existing []fault
 	// deterministic and idempotent are the worst of the patched catalogs' verdicts.
 	deterministic, idempotent report.Verdict
 	advice, assumptions       []string
@@ -25,14 +24,18 @@ type fault struct {
 	nodes []string
 }
 
-func newLedger() *ledger { return &ledger{deterministic: report.Proved, idempotent: report.Proved} }
+func newFaultSet() *faultSet {
+	return &faultSet{deterministic: report.Proved, idempotent: report.Proved}
+}
 
-// enter adds one node. before is nil where the unpatched code does not compile.
-func (l *ledger) enter(effect report.Effect, before, after *verify.Report) {
+// add enters one node. before is nil where the unpatched code does not compile.
+func (l *faultSet) add(effect report.Effect, before, after *verify.Report) {
 	if before == nil {
 		before = &verify.Report{}
 	}
-	certname, old, now := effect.Nodes[0], before.Faults(), after.Faults()
+	certname := effect.Nodes[0]
+	old := before.Faults()
+	now := after.Faults()
 	for _, finding := range now {
 		if inherited(finding, old, effect.Acting) {
 			l.existing = withFault(l.existing, finding, certname)
@@ -41,9 +44,9 @@ func (l *ledger) enter(effect report.Effect, before, after *verify.Report) {
 		}
 	}
 	for _, finding := range old {
-		// A cycle stops the analysis, so what is no longer found then has not been mended.
+		// A cycle stops the analysis, so what is no longer found then has not been fixed.
 		if !slices.ContainsFunc(now, sameAs(finding)) && (finding.Kind == verify.Cycle || !slices.ContainsFunc(now, ofKind(verify.Cycle))) {
-			l.mended = withFault(l.mended, finding, certname)
+			l.fixed = withFault(l.fixed, finding, certname)
 		}
 	}
 	for _, warning := range after.Warnings {
@@ -55,13 +58,16 @@ func (l *ledger) enter(effect report.Effect, before, after *verify.Report) {
 		l.learned = withText(l.learned, model.Resource)
 	}
 	l.assumptions = withText(l.assumptions, after.Assumptions...)
-	l.deterministic, l.idempotent = worse(l.deterministic, after.Deterministic), worse(l.idempotent, after.Idempotent)
+	l.deterministic = worse(l.deterministic, after.Deterministic)
+	l.idempotent = worse(l.idempotent, after.Idempotent)
 }
 
 // inherited is whether the unpatched code, whose faults are old, has a fault too. acting names the resources that the patch changes.
 func inherited(finding verify.Finding, old []verify.Finding, acting []string) bool {
 	changed := func(prefix string) bool {
-		return slices.ContainsFunc(finding.Resources, func(ref string) bool { return strings.HasPrefix(ref, prefix) && slices.Contains(acting, ref) })
+		return slices.ContainsFunc(finding.Resources, func(ref string) bool {
+			return strings.HasPrefix(ref, prefix) && slices.Contains(acting, ref)
+		})
 	}
 	i := slices.IndexFunc(old, sameAs(finding))
 	switch {
@@ -73,7 +79,8 @@ func inherited(finding verify.Finding, old []verify.Finding, acting []string) bo
 		return !old[i].Latent || finding.Latent
 	}
 	// A cycle kept the old code from being analysed. What is unknown about an untouched resource was so all along.
-	return (finding.Kind == verify.Opaque || finding.Kind == verify.NoPackageList) && slices.ContainsFunc(old, ofKind(verify.Cycle)) && !changed("")
+	unmodelled := finding.Kind == verify.Opaque || finding.Kind == verify.NoPackageList
+	return unmodelled && slices.ContainsFunc(old, ofKind(verify.Cycle)) && !changed("")
 }
 
 func sameAs(finding verify.Finding) func(verify.Finding) bool {
@@ -120,8 +127,8 @@ func (f fault) verdict() report.Verdict {
 	return report.Unknown
 }
 
-// checks answers the verifier's questions. Every fault that the patch brings in blocks at least one of them.
-func (l *ledger) checks() []report.Check {
+// checks answers the verifier's questions. Every fault that the patch introduces blocks at least one of them.
+func (l *faultSet) checks() []report.Check {
 	checks := []report.Check{
 		l.check(report.Acyclic, verify.Cycle, report.Proved, "the dependency graph has no cycle"),
 		l.check(report.Deterministic, verify.Order, l.deterministic, "every order that the graph allows gives one outcome"),
@@ -137,7 +144,7 @@ func (l *ledger) checks() []report.Check {
 }
 
 // check blames the question's own kind of fault, or else whatever left it open.
-func (l *ledger) check(name report.CheckName, kind verify.Kind, verdict report.Verdict, proved string) report.Check {
+func (l *faultSet) check(name report.CheckName, kind verify.Kind, verdict report.Verdict, proved string) report.Check {
 	own := func(f fault) bool { return f.Kind == kind }
 	open := func(f fault) bool { return verdict != report.Proved && f.verdict() == report.Unknown }
 	for _, inherited := range []bool{false, true} {
@@ -157,15 +164,18 @@ func (l *ledger) check(name report.CheckName, kind verify.Kind, verdict report.V
 		}
 		return report.Check{Name: name, Verdict: verdict, Summary: proved}
 	}
-	return report.Check{Name: name, Verdict: report.Unknown, Inherited: len(l.introduced) == 0 && len(l.existing) > 0, Summary: "another fault keeps this from being decided"}
+	return report.Check{
+		Name: name, Verdict: report.Unknown, Inherited: len(l.introduced) == 0 && len(l.existing) > 0,
+		Summary: "another fault keeps this from being decided",
+	}
 }
 
 // shown describes faults for people. The nodes are named unless there is only the one.
-func shown(faults []fault, only string, hide *masker) []report.Finding {
+func shown(faults []fault, only string, hide *report.Masker) []report.Finding {
 	var findings []report.Finding
 	for _, f := range faults {
-		finding := report.Finding{Kind: string(f.Kind), Verdict: f.verdict(), Summary: hide.text(f.Summary),
-			Resources: hide.texts(f.Resources), Witness: hide.texts(Witness(f.Finding)), Remedy: hide.text(f.Remedy)}
+		finding := report.Finding{Kind: string(f.Kind), Verdict: f.verdict(), Summary: hide.Text(f.Summary),
+			Resources: hide.Texts(f.Resources), Witness: hide.Texts(faultOf(f.Finding).Story()), Remedy: hide.Text(f.Remedy)}
 		if !slices.Equal(f.nodes, []string{only}) {
 			finding.Nodes = f.nodes
 		}
@@ -174,50 +184,37 @@ func shown(faults []fault, only string, hide *masker) []report.Finding {
 	return findings
 }
 
-// Witness tells a counterexample in Puppet's terms: the resources and where they are, the start, and how each run ends.
-func Witness(f verify.Finding) []string {
-	var lines []string
-	for i, ref := range f.Resources {
-		if i < len(f.Locations) && f.Locations[i].File != "" {
-			lines = append(lines, fmt.Sprintf("%s at %s", ref, f.Locations[i]))
-		}
-	}
-	if f.Latent {
-		lines = append(lines, "Manifest order hides this today; it shows once code is moved or combined.")
-	}
-	if f.Witness == nil {
-		return lines
-	}
-	if len(f.Witness.Start) > 0 {
-		lines = append(lines, "Start: "+phrases(f.Witness.Start))
-	}
-	for i, run := range f.Witness.Runs {
-		title := "Run"
-		if f.Kind == verify.Order {
-			title = "Order"
-		}
-		lines = append(lines, fmt.Sprintf("%s %d: %s", title, i+1, strings.Join(run.Order, ", then ")))
-		switch {
-		case run.Failed != "":
-			lines = append(lines, fmt.Sprintf("  %s fails: %s", run.Failed, run.Why))
-		case len(run.End) > 0:
-			lines = append(lines, "  ends so: "+phrases(run.End))
-		case len(run.Changed) > 0 && f.Kind != verify.Order:
-			lines = append(lines, "  changes "+strings.Join(run.Changed, ", "))
-		default:
-			lines = append(lines, "  succeeds")
-		}
+// faultOf copies a finding for the report. It masks nothing.
+func faultOf(f verify.Finding) report.Fault {
+	fault := report.Fault{
+		Kind: string(f.Kind), Key: f.Key, Summary: f.Summary, Resources: f.Resources, Locations: f.Locations, Path: f.Path,
+		Latent: f.Latent, Remedy: f.Remedy, Orderings: orderingsOf(f.Orderings), Fix: f.Fix, FixTitle: f.FixTitle,
 	}
 	if f.Rehearsal != nil {
-		lines = append(lines, fmt.Sprintf("With real Puppet, %s: %s", f.Rehearsal.Outcome, f.Rehearsal.Detail))
+		fault.Rehearsal = &report.Replay{Outcome: f.Rehearsal.Outcome, Detail: f.Rehearsal.Detail}
 	}
-	return lines
+	if f.Witness == nil {
+		return fault
+	}
+	fault.Witness = &report.Witness{Start: factsShown(f.Witness.Start), NewMachine: f.Witness.New}
+	for _, run := range f.Witness.Runs {
+		shown := report.Run{Order: run.Order, Failed: run.Failed, Why: run.Why, Changed: run.Changed, End: factsShown(run.End)}
+		fault.Witness.Runs = append(fault.Witness.Runs, shown)
+	}
+	return fault
 }
 
-func phrases(facts []verify.Fact) string {
-	texts := make([]string, len(facts))
-	for i, fact := range facts {
-		texts[i] = fact.Text
+func orderingsOf(orderings []verify.Ordering) (shown []report.Ordering) {
+	for _, ordering := range orderings {
+		shown = append(shown, report.Ordering(ordering))
 	}
-	return strings.Join(texts, "; ")
+	return shown
+}
+
+func factsShown(facts []verify.Fact) []report.Fact {
+	shown := []report.Fact{}
+	for _, fact := range facts {
+		shown = append(shown, report.Fact{Kind: fact.Kind, Name: fact.Name, Property: fact.Property, Value: fact.Value, Text: fact.Text})
+	}
+	return shown
 }

@@ -20,11 +20,13 @@ const benchRoles = 10
 // benchSite gives each node 40 common resources, 10 of its role, and a file that holds its name.
 func benchSite() map[string]string {
 	files := map[string]string{
-		"manifests/site.pp":           "include app\ninclude base\ninclude \"role::${facts['role']}\"\n",
-		"site/base/manifests/init.pp": "class base { file { '/etc/base': ensure => directory } Integer[1, 36].each |$n| { file { \"/etc/base/${n}\": content => \"${n}\" } } }\n",
+		"manifests/site.pp": "include app\ninclude base\ninclude \"role::${facts['role']}\"\n",
+		"site/base/manifests/init.pp": "class base { file { '/etc/base': ensure => directory } Integer[1, " +
+			"36].each |$n| { file { \"/etc/base/${n}\": content => \"${n}\" } } }\n",
 	}
 	for i := range benchRoles {
-		files[fmt.Sprintf("site/role/manifests/r%d.pp", i)] = fmt.Sprintf("class role::r%d { Integer[1, 10].each |$n| { file { \"/etc/r%[1]d-${n}\": content => 'old' } } }\n", i)
+		files[fmt.Sprintf("site/role/manifests/r%d.pp", i)] = fmt.Sprintf("class role::r%d { Integer[1, "+
+			"10].each |$n| { file { \"/etc/r%[1]d-${n}\": content => 'old' } } }\n", i)
 	}
 	return files
 }
@@ -40,7 +42,10 @@ func BenchmarkFleet(b *testing.B) {
 		nodes := make([]puppetdbtest.Node, count)
 		for i := range nodes {
 			role := fmt.Sprint("r", i%benchRoles)
-			nodes[i] = puppetdbtest.Node{Certname: fmt.Sprintf("n%04d.test", i), Environment: "production", Facts: bulky(role), Classes: []string{"App", "Base", "Role::R" + role[1:]}}
+			nodes[i] = puppetdbtest.Node{
+				Certname: fmt.Sprintf("n%04d.test", i), Environment: "production", Facts: bulky(role),
+				Classes: []string{"App", "Base", "Role::R" + role[1:]},
+			}
 		}
 		for i, patch := range patches {
 			b.Run(fmt.Sprintf("%d/%s", count, patch.name), func(b *testing.B) {
@@ -61,7 +66,8 @@ func BenchmarkFleet(b *testing.B) {
 func bulky(role string) value.Hash {
 	var mounts value.Hash
 	for i := range 100 {
-		mounts = mounts.With(fmt.Sprint("/srv/volume", i), value.Hash{{Key: "options", Value: strings.Repeat("rw,", 50)}, {Key: "size_bytes", Value: int64(i)}})
+		mounts = mounts.With(fmt.Sprint("/srv/volume", i),
+			value.Hash{{Key: "options", Value: strings.Repeat("rw,", 50)}, {Key: "size_bytes", Value: int64(i)}})
 	}
 	return puppettest.Node().Facts.With("role", role).With("mountpoints", mounts)
 }

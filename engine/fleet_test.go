@@ -9,7 +9,6 @@ import (
 
 	"repair/diffmodel"
 	"repair/engine/report"
-	"repair/internal/catalog"
 	"repair/internal/puppet"
 	"repair/internal/testutil/puppetdbtest"
 	"repair/internal/testutil/puppettest"
@@ -25,7 +24,9 @@ func storedFleet(more ...puppetdbtest.Node) []puppetdbtest.Node {
 	for role, count := range map[string]int{"web": largeFleet, "db": 2} {
 		for i := range count {
 			classes := map[string][]string{"web": {"Main", "App"}, "db": {"Main", "App", "Backup"}}[role]
-			more = append(more, puppetdbtest.Node{Certname: fmt.Sprintf("%s%d.test", role, i+1), Environment: "production", Facts: factsOf(role), Classes: classes})
+			more = append(more, puppetdbtest.Node{
+				Certname: fmt.Sprintf("%s%d.test", role, i+1), Environment: "production", Facts: factsOf(role), Classes: classes,
+			})
 		}
 	}
 	return more
@@ -34,9 +35,10 @@ func storedFleet(more ...puppetdbtest.Node) []puppetdbtest.Node {
 func (e *Engine) usePuppetDB(t testing.TB, nodes []puppetdbtest.Node) *puppetdbtest.Server {
 	t.Setenv("HOME", t.TempDir())
 	server := puppetdbtest.Start(t, nodes)
-	e.options.Fleet, e.options.PuppetDB = "", server.URL
+	e.options.Fleet = ""
+	e.options.PuppetDB = server.URL
 	var err error
-	e.remote, err = connect(e.options)
+	err = e.connect()
 	must(t, err)
 	return server
 }
@@ -89,7 +91,7 @@ func TestNarrowingFindsWhatCompilingEveryNodeFinds(t *testing.T) {
 	}
 }
 
-func TestLargeFolderIsNarrowedByItsHierarchy(t *testing.T) {
+func TestLargeDirectoryIsNarrowedByItsHierarchy(t *testing.T) {
 	e, files := newEngine(t, nil), map[string]string{}
 	for _, n := range storedFleet() {
 		facts, err := n.Facts.MarshalJSON()
@@ -98,7 +100,8 @@ func TestLargeFolderIsNarrowedByItsHierarchy(t *testing.T) {
 	}
 	e.options.Fleet = puppettest.Repo(t, files)
 	_, c := review(t, e, ReviewRequest{}, map[string]string{"data/roles/db.yaml": "app::workers: 2\n"})
-	if equal(t, "affected", c.AffectedNodes, "db1.test", "db2.test"); c.FleetCompiled != 2 {
+	equal(t, "affected", c.AffectedNodes, "db1.test", "db2.test")
+	if c.FleetCompiled != 2 {
 		t.Errorf("compiled %d nodes", c.FleetCompiled)
 	}
 	_, c = review(t, e, ReviewRequest{}, map[string]string{"data/roles/nobody.yaml": "app::workers: [\n"})
@@ -109,8 +112,10 @@ func TestSuggestWithPuppetDB(t *testing.T) {
 	e := newEngine(t, withBackups)
 	e.usePuppetDB(t, storedFleet())
 	_, r := suggest(t, e, moreWorkers)
-	own, role := touching(t, r, "data/nodes/web1.yaml"), touching(t, r, "data/roles/web.yaml")
-	if !own.Verified || own.FleetCompiled != 0 || own.FleetSize != 21 || !role.Verified || len(role.AffectedNodes) != 19 || len(role.Effects) != 3 {
+	own := touching(t, r, "data/nodes/web1.yaml")
+	role := touching(t, r, "data/roles/web.yaml")
+	if !own.Verified || own.FleetCompiled != 0 || own.FleetSize != 21 || !role.Verified || len(role.AffectedNodes) != 19 ||
+		len(role.Effects) != 3 {
 		t.Error(asJSON(t, r))
 	}
 }
@@ -118,22 +123,28 @@ func TestSuggestWithPuppetDB(t *testing.T) {
 func TestNodesThatPuppetDBLacks(t *testing.T) {
 	e := newEngine(t, nil)
 	e.usePuppetDB(t, storedFleet())
-	for want, options := range map[string]Options{"it has 22 in production": {Services: Services{Environment: "prod"}}, "PuppetDB has no facts of web99": {Node: "web99"}} {
-		e.options.Node, e.options.Environment = options.Node, options.Environment
-		_, err := e.reviewedNodes(t.Context(), puppet.Code{})
+	for want, options := range map[string]Options{
+		"it has 22 in production": {Services: Services{Environment: "prod"}}, "PuppetDB has no facts of web99": {Node: "web99"},
+	} {
+		e.options.Node = options.Node
+		e.options.Environment = options.Environment
+		_, err := e.sources().ForReview(t.Context(), puppet.Code{})
 		refused(t, err, want)
 	}
 }
 
 func TestSiteWithAnENC(t *testing.T) {
-	e := newEngine(t, map[string]string{"site/backup/manifests/init.pp": "class backup ($when) { file { '/etc/backup': content => \"${when} ${::tier}\" } }\n"})
+	e := newEngine(t, map[string]string{"site/backup/manifests/init.pp": "class backup ($when) { file { '/etc/backup': content => " +
+		"\"${when} ${::tier}\" } }\n"})
 	e.usePuppetDB(t, slices.DeleteFunc(storedFleet(), func(n puppetdbtest.Node) bool { return n.Certname[0] == 'w' }))
-	patch := map[string]string{"site/backup/manifests/init.pp": "class backup ($when) { file { '/etc/backup': content => \"${::tier} ${when}\" } }\n"}
+	patch := map[string]string{"site/backup/manifests/init.pp": "class backup ($when) { file { '/etc/backup': content => \"${::tier} " +
+		"${when}\" } }\n"}
 	_, c := review(t, e, ReviewRequest{}, patch)
 	says(t, c.Warnings, "does not give to db1.test (Backup), db2.test (Backup)")
 
 	e.options.ENC = t.TempDir() + "/enc"
-	script := "#!/bin/sh\n[ $1 = db1.test ] || { echo unknown node >&2; exit 1; }\nprintf 'classes: {backup: {when: daily}}\\nparameters: {tier: gold}\\n'\n"
+	script := "#!/bin/sh\n[ $1 = db1.test ] || { echo unknown node >&2; exit 1; }\nprintf 'classes: {backup: {when: daily}}\\nparameters: " +
+		"{tier: gold}\\n'\n"
 	must(t, os.WriteFile(e.options.ENC, []byte(script), 0o755))
 	r, c := review(t, e, ReviewRequest{}, patch)
 	equal(t, "affected", c.AffectedNodes, "db1.test")
@@ -161,7 +172,8 @@ func TestChangedExportIsNotPassedOver(t *testing.T) {
 func TestCollectedResourceIsManaged(t *testing.T) {
 	e := newEngine(t, map[string]string{"manifests/site.pp": "include app\nFile <<| tag == 'peer' |>>\n"})
 	recording := recordingOf(edited("/etc/peer", "port 1\n", "port 2\n"))
-	recording.Catalog = []byte(`{"name": "web1.test", "resources": [{"type": "File", "title": "/etc/peer", "parameters": {"content": "port 1\n", "tag": "peer"}}]}`)
+	recording.Catalog = []byte(`{"name": "web1.test", "resources": [{"type": "File", "title": "/etc/peer", ` +
+		`"parameters": {"content": "port 1\n", "tag": "peer"}}]}`)
 	s, err := e.Suggest(t.Context(), saved(t, recording))
 	must(t, err)
 	defer s.Close()
@@ -181,7 +193,8 @@ func TestWhatOnlyPuppetDBKnowsIsNotGuessed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			e := newEngine(t, map[string]string{"manifests/site.pp": "include app\n" + c.code + "\n"})
 			recording := recordingOf(edited("/etc/db1", "port 1\n", "port 2\n"))
-			recording.Catalog = []byte(`{"resources": [` + c.resources + `{"type": "File", "title": "/etc/db1", "file": "site.pp", "parameters": {"content": "port 1\n"}}]}`)
+			recording.Catalog = []byte(`{"resources": [` + c.resources +
+				`{"type": "File", "title": "/etc/db1", "file": "site.pp", "parameters": {"content": "port 1\n"}}]}`)
 			// On the server, this patch would declare the file twice.
 			_, patch := review(t, e, ReviewRequest{Recording: saved(t, recording)}, map[string]string{
 				"manifests/more.pp": `file { '/etc/db1': ensure => file, content => "port 2\n", owner => root, group => root, mode => '0644' }`,
@@ -193,18 +206,7 @@ func TestWhatOnlyPuppetDBKnowsIsNotGuessed(t *testing.T) {
 
 func TestManifestOrderAloneIsAnalysed(t *testing.T) {
 	const a, b = "file { '/a': content => '' }\n", "file { '/b': content => '' }\n"
-	_, c := review(t, newEngine(t, map[string]string{"manifests/site.pp": a + b}), ReviewRequest{}, map[string]string{"manifests/site.pp": b + a})
+	_, c := review(t, newEngine(t, map[string]string{"manifests/site.pp": a + b}), ReviewRequest{},
+		map[string]string{"manifests/site.pp": b + a})
 	says(t, c.Warnings, "Only the order of resources changes on db1.test")
-}
-
-func TestBaselinesShareWhatIsEqual(t *testing.T) {
-	var s shared
-	of := func(text string) *catalog.Catalog {
-		c := &catalog.Catalog{Resources: []*catalog.Resource{{Title: "same"}, {Title: "own", Content: &catalog.Content{Bytes: []byte(text)}}}}
-		s.absorb(c)
-		return c
-	}
-	if a, b := of("a"), of("b"); a.Resources[0] != b.Resources[0] || string(b.Resources[1].Content.Bytes) != "b" {
-		t.Errorf("got %+v and %+v", a, b)
-	}
 }

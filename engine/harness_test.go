@@ -89,7 +89,9 @@ func newEngine(t testing.TB, changed map[string]string) *Engine {
 	must(t, err)
 	t.Cleanup(solver.Close)
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
-	return &Engine{pool: puppettest.Pool(t), solver: solver, options: Options{Repo: puppettest.Repo(t, files), Fleet: puppettest.Repo(t, fleet), Jobs: 1}}
+	return &Engine{
+		pool: puppettest.Pool(t), solver: solver, options: Options{Repo: puppettest.Repo(t, files), Fleet: puppettest.Repo(t, fleet), Jobs: 1},
+	}
 }
 
 func factsOf(role string) value.Hash { return puppettest.Node().Facts.With("role", role) }
@@ -108,8 +110,11 @@ var (
 
 func recordingOf(changes ...diffmodel.Change) *trace.Recording {
 	node := puppettest.Node()
-	node.Certname, node.Facts = "web1.test", factsOf("web")
-	return &trace.Recording{Host: "web1", Origin: "recorded", Node: node, Changes: changes, Commands: []trace.Command{{Text: "vi /etc/app.conf"}}}
+	node.Certname = "web1.test"
+	node.Facts = factsOf("web")
+	return &trace.Recording{
+		Host: "web1", Origin: "recorded", Node: node, Changes: changes, Commands: []trace.Command{{Text: "vi /etc/app.conf"}},
+	}
 }
 
 func saved(t testing.TB, recording *trace.Recording) string {
@@ -151,7 +156,8 @@ func review(t *testing.T, e *Engine, request ReviewRequest, files map[string]str
 		for path, text := range files {
 			overlay[path] = []byte(text)
 		}
-		request.Name, request.Patch = "test.patch", strings.NewReader(source.NewPatch(overlay, e.read).Unified())
+		request.Name = "test.patch"
+		request.Patch = strings.NewReader(source.NewPatch(overlay, e.read).Unified())
 	}
 	s, err := e.Review(t.Context(), request)
 	must(t, err)

@@ -13,7 +13,9 @@ import (
 
 // Init works out a repo's settings, and writes them once a node has compiled with them.
 // recording and ask may be nil. With an error nothing is written, and the result has what was found so far, if anything.
-func Init(ctx context.Context, options Options, recording *trace.Recording, ask func(question, usual string) string) (*report.Setup, error) {
+func Init(
+	ctx context.Context, options Options, recording *trace.Recording, ask func(question, usual string) string,
+) (*report.Setup, error) {
 	request := setup.Request{
 		Repo: options.Repo, Facts: options.Facts, Certname: options.Node, Timeout: options.Timeout, Ask: ask,
 		Flags: config.Site{Server: options.Setup, ENC: options.ENC, Fleet: options.Fleet, PuppetDB: options.PuppetDB, ServerURL: options.Server},

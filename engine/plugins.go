@@ -11,7 +11,9 @@ import (
 
 // pluginChecks leaves a review unverified if any of the changed paths is code that runs on the agent.
 func pluginChecks(changed []string) []report.Check {
-	plugins := slices.DeleteFunc(slices.Clone(changed), func(path string) bool { return !pluginFile.MatchString(path) || testFile.MatchString(path) })
+	plugins := slices.DeleteFunc(slices.Clone(changed), func(path string) bool {
+		return !pluginFile.MatchString(path) || testFile.MatchString(path)
+	})
 	if len(plugins) == 0 {
 		return nil
 	}

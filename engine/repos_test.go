@@ -135,7 +135,10 @@ func TestEveryLayoutOfHieraGivesADataEditAndAnOverride(t *testing.T) {
 		},
 		{
 			"a datadir that is a link",
-			files{"hiera.yaml": hierarchy("data_hash: yaml_data", nodeLevel, commonLevel), "data": "-> values", "values/common.yaml": "---\nqueue::depth: 5\n"},
+			files{
+				"hiera.yaml": hierarchy("data_hash: yaml_data", nodeLevel, commonLevel), "data": "-> values",
+				"values/common.yaml": "---\nqueue::depth: 5\n",
+			},
 			files{"values/common.yaml": "---\nqueue::depth: 50\n"},
 			files{"values/nodes/web1.test.yaml": "---\nqueue::depth: 50\n"},
 		},
@@ -230,7 +233,8 @@ end
 		{"parseyaml of a file", `parseyaml(file('staff/staff.yaml'))`, perLine, newShell},
 		{"a site's function", `staff::all()`, perLine, newShell},
 		{"printed as JSON", `staff::all()`, `to_json_pretty($staff)`, newShell},
-		{"loadjson", `loadjson("${module_directory('staff')}/files/staff.json")`, perLine, files{json: strings.Replace(before[json], "sh\"}\n", "zsh\"}\n", 1)}},
+		{"loadjson", `loadjson("${module_directory('staff')}/files/staff.json")`, perLine,
+			files{json: strings.Replace(before[json], "sh\"}\n", "zsh\"}\n", 1)}},
 		{"one more entry", `staff::all()`, `to_yaml($staff)`, files{yaml: before[yaml] + "eve:\n  shell: /bin/false\n"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -271,7 +275,8 @@ func TestLevelIsTheNodesOwnOnlyIfNoOtherCanReadIt(t *testing.T) {
 		{"the certname", "%{trusted.certname}", "web1.test", nil, true, true},
 		{"a host name that no other has", "%{trusted.hostname}", "web1", nil, false, true},
 		{"a host name that another domain has too", "%{trusted.hostname}", "web1", nil, true, false},
-		{"a file that another node's links to", "%{trusted.certname}", "web1.test", files{"data/web2.test.yaml": "-> web1.test.yaml"}, false, false},
+		{"a file that another node's links to", "%{trusted.certname}", "web1.test", files{"data/web2.test.yaml": "-> web1.test.yaml"}, false,
+			false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			file := "data/" + c.file + ".yaml"

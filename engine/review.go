@@ -13,6 +13,7 @@ import (
 	"repair/engine/internal/worktree"
 	"repair/engine/report"
 	"repair/internal/puppet"
+	"repair/internal/reason"
 	"repair/internal/source"
 	"repair/trace"
 )
@@ -22,7 +23,7 @@ type ReviewRequest struct {
 	Name      string
 	Patch     io.Reader
 	Recording string
-	// OldModules and NewModules are the folders that the Puppetfile installs before and after the patch.
+	// OldModules and NewModules are the directories that the Puppetfile installs before and after the patch.
 	OldModules, NewModules string
 }
 
@@ -38,7 +39,7 @@ func (e *Engine) Review(ctx context.Context, request ReviewRequest) (*Session, e
 
 func (s *Session) startReview(request ReviewRequest) error {
 	e, environment := s.engine, s.engine.options.Environment
-	if e.server != nil {
+	if e.remote.Server != nil {
 		return s.startOnServer(request)
 	}
 	if request.Recording != "" {
@@ -55,7 +56,8 @@ func (s *Session) startReview(request ReviewRequest) error {
 	if err != nil {
 		return err
 	}
-	s.report.Review, s.report.Repo = true, code.Dir
+	s.report.Review = true
+	s.report.Repo = code.Dir
 	checkout, code, err := s.openCheckout(s.ctx, code)
 	if err != nil {
 		return err
@@ -75,7 +77,7 @@ func (s *Session) startReview(request ReviewRequest) error {
 	if err != nil {
 		return err
 	}
-	s.newSite = func(ctx context.Context) (site *site, warnings []string, err error) {
+	s.newSite = func(ctx context.Context) (site *site, warnings []reason.Reason, err error) {
 		if s.recording != nil {
 			site, warnings, err = e.recordedSite(ctx, code, s.recording, nil)
 		} else {
@@ -85,7 +87,7 @@ func (s *Session) startReview(request ReviewRequest) error {
 			return nil, nil, err
 		}
 		site.checkout = checkout
-		return site, slices.Concat(change.Notes, warnings), nil
+		return site, slices.Concat(quoted(change.Notes), warnings), nil
 	}
 	s.propose = func(_ context.Context, current *round, _ func(*proposals)) (*proposals, error) {
 		return &proposals{list: []*proposal{reviewed(change, patched, modules, request, current)}}, nil
@@ -115,11 +117,12 @@ func (s *Session) readChange(checkout *worktree.Checkout, request ReviewRequest)
 	return change, nil
 }
 
-// layOut returns the patched code as a folder of its own, or nil if it can be compiled from memory.
+// layOut returns the patched code as a directory of its own, or nil if it can be compiled from memory.
 func (s *Session) layOut(code puppet.Code, change *worktree.Proposal, request ReviewRequest) (patched *version, err error) {
 	paths := change.Patch.Paths()
 	// Ruby loads a file once for each process, so other Ruby code takes other workers.
-	ruby := cmp.Or(request.OldModules, request.NewModules) != "" || slices.ContainsFunc(paths, func(p string) bool { return strings.Contains("/"+p, "/lib/") })
+	ruby := cmp.Or(request.OldModules, request.NewModules) != "" ||
+		slices.ContainsFunc(paths, func(p string) bool { return strings.Contains("/"+p, "/lib/") })
 	if !ruby && !change.Links && !slices.ContainsFunc(change.Patch, func(file source.FileChange) bool { return reshapes(code.Dir, file) }) {
 		return nil, nil
 	}
@@ -127,7 +130,7 @@ func (s *Session) layOut(code puppet.Code, change *worktree.Proposal, request Re
 	if patched.code.Dir, err = change.Patched(); err != nil || !ruby {
 		return patched, err
 	}
-	if patched.pool, err = s.engine.newPool(s.engine.options); err == nil {
+	if patched.pool, err = s.engine.newPool(); err == nil {
 		s.cleanup = append(s.cleanup, patched.pool.Close)
 	}
 	return patched, err
@@ -139,30 +142,32 @@ func reshapes(dir string, file source.FileChange) bool {
 	return err != nil || file.New == nil || slices.Contains([]string{"environment.conf", "metadata.json"}, path.Base(file.Path))
 }
 
-func (e *Engine) reviewedSite(ctx context.Context, code puppet.Code) (*site, []string, error) {
-	f, err := e.reviewedNodes(ctx, code)
+func (e *Engine) reviewedSite(ctx context.Context, code puppet.Code) (*site, []reason.Reason, error) {
+	roster, err := e.sources().ForReview(ctx, code)
 	if err != nil {
 		return nil, nil, err
 	}
-	nodes := f.outlines()
-	return &site{base: version{pool: e.pool, code: code}, roster: f, verifier: e.verifier(code, nil, nodes[0], nodes[1:]...)}, f.warnings, nil
+	s := e.newSite(code, roster)
+	s.chooseVerifiers(nil)
+	return s, roster.Warnings, nil
 }
 
 // reviewed is the one proposal of a review. It has to capture every change of the recording.
 func reviewed(change *worktree.Proposal, patched *version, modules []report.Check, request ReviewRequest, current *round) *proposal {
-	card := report.Candidate{Title: change.Title}
+	summary := report.Candidate{Title: change.Title}
 	for _, a := range current.assessments {
 		if a.NeedsCode() {
-			card.Captures = append(card.Captures, a.Change.String())
+			summary.Captures = append(summary.Captures, a.Change.String())
 		}
 	}
-	p := current.newProposal(card, change.Patch)
+	p := current.newProposal(summary, change.Patch)
 	if patched != nil {
 		p.copied = new(*patched)
 		p.copied.code.DeployedAt = current.site.base.code.DeployedAt
 	}
 	p.given = slices.Clone(modules)
-	p.whole, p.otherModules = true, change.Links || cmp.Or(request.OldModules, request.NewModules) != ""
+	p.whole = true
+	p.otherModules = change.Links || cmp.Or(request.OldModules, request.NewModules) != ""
 	p.given = slices.Concat(p.given, current.site.doubtOfSetup(change.Patch), pluginChecks(change.Patch.Paths()))
 	return p
 }

@@ -16,7 +16,7 @@ import (
 	"repair/internal/source"
 )
 
-// defaultModuledir is where a folder of modules goes in a repo that has no Puppetfile.
+// defaultModuledir is where a directory of modules goes in a repo that has no Puppetfile.
 const defaultModuledir = "modules"
 
 // side is the Puppetfile before or after a patch.
@@ -24,7 +24,7 @@ type side struct {
 	puppet.Declarations
 	// fault is why it cannot be evaluated.
 	fault *source.Diagnostic
-	// given is the folder that stands in for its modules, or "".
+	// given is the directory that stands in for its modules, or "".
 	given string
 }
 
@@ -48,7 +48,9 @@ func (s side) standIn() worktree.StandIn {
 
 // chooseModules gives each side of a change the modules that were named for it.
 // It returns the check `modules`, or nothing if the change leaves them as they are.
-func (e *Engine) chooseModules(ctx context.Context, code puppet.Code, change *worktree.Proposal, request ReviewRequest) ([]report.Check, error) {
+func (e *Engine) chooseModules(
+	ctx context.Context, code puppet.Code, change *worktree.Proposal, request ReviewRequest,
+) ([]report.Check, error) {
 	before, err := e.sideOf(ctx, change.Base, request.OldModules)
 	if err != nil {
 		return nil, err
@@ -86,20 +88,25 @@ func (e *Engine) chooseModules(ctx context.Context, code puppet.Code, change *wo
 }
 
 func modulesUnknown(why, remedy string) []report.Check {
-	return []report.Check{{Name: report.Modules, Verdict: report.Unknown, Summary: Mask(why), Details: []string{remedy}}}
+	return []report.Check{{Name: report.Modules, Verdict: report.Unknown, Summary: report.Mask(why), Details: []string{remedy}}}
 }
 
-func (e *Engine) compareModules(ctx context.Context, code puppet.Code, change *worktree.Proposal, before, after side) ([]report.Check, error) {
+func (e *Engine) compareModules(
+	ctx context.Context, code puppet.Code, change *worktree.Proposal, before, after side,
+) ([]report.Check, error) {
 	const sameModules = ", and both sides were compiled with the same modules"
 	if len(change.Submodules) > 0 {
-		return modulesUnknown("the patch moves the submodule "+reason.Few(change.Submodules)+sameModules, "Review the submodule's own change."), nil
+		return modulesUnknown("the patch moves the submodule "+reason.Few(change.Submodules)+sameModules,
+			"Review the submodule's own change."), nil
 	}
-	old, fresh := before.Unlike(after.Declarations), after.Unlike(before.Declarations)
+	old := before.Unlike(after.Declarations)
+	fresh := after.Unlike(before.Declarations)
 	if len(old) == 0 && len(fresh) == 0 {
 		return nil, nil
 	}
 	if before.given == "" && after.given == "" {
-		return modulesUnknown("the patch changes what the Puppetfile installs"+sameModules, "Install each side's modules, and give --old-modules and --new-modules."), nil
+		return modulesUnknown("the patch changes what the Puppetfile installs"+sameModules,
+			"Install each side's modules, and give --old-modules and --new-modules."), nil
 	}
 	patched, err := change.Patched()
 	if err != nil {
@@ -114,7 +121,7 @@ func (e *Engine) compareModules(ctx context.Context, code puppet.Code, change *w
 		return unknown, err
 	}
 	if name := sharedModule(change.Base, patched, old, fresh); name != "" {
-		return modulesUnknown("the patch changes the module "+name+sameModules, "Install each side's modules in a folder of its own."), nil
+		return modulesUnknown("the patch changes the module "+name+sameModules, "Install each side's modules in a directory of its own."), nil
 	}
 	return []report.Check{{Name: report.Modules, Verdict: report.Proved, Summary: "each side was compiled with its own modules"}}, nil
 }
@@ -126,7 +133,8 @@ func (e *Engine) unseenModules(ctx context.Context, code puppet.Code, s side, ch
 	}
 	for _, module := range changed {
 		if filepath.Dir(module.Dir) != s.Moduledir {
-			return modulesUnknown(fmt.Sprintf("the patch changes %s, which is installed at %s, outside the folder that --old-modules and --new-modules stand in for", module.Name, module.Dir),
+			return modulesUnknown(fmt.Sprintf("the patch changes %s, which is installed at %s, "+
+				"outside the directory that --old-modules and --new-modules stand in for", module.Name, module.Dir),
 				"Review that module's own change."), nil
 		}
 	}
@@ -140,7 +148,7 @@ func (e *Engine) unseenModules(ctx context.Context, code puppet.Code, s side, ch
 	}
 	for _, module := range changed {
 		found, onPath := layout.Modules[module.Name]
-		if !onPath || filepath.IsAbs(found) && !sameFolder(found, filepath.Join(code.Dir, module.Dir)) {
+		if !onPath || filepath.IsAbs(found) && !sameDirectory(found, filepath.Join(code.Dir, module.Dir)) {
 			return modulesUnknown(fmt.Sprintf("the patch changes %s, which Puppet does not take from %s", module.Name, s.Moduledir),
 				"Name "+s.Moduledir+" in the modulepath of environment.conf, by a relative path."), nil
 		}
@@ -148,17 +156,17 @@ func (e *Engine) unseenModules(ctx context.Context, code puppet.Code, s side, ch
 	return nil, nil
 }
 
-// sharedModule names a changed module for which both sides have the very same folder, or is "".
+// sharedModule names a changed module for which both sides have the very same directory, or is "".
 func sharedModule(beforeDir, afterDir string, old, fresh []puppet.PuppetfileModule) string {
 	for _, module := range fresh {
-		if slices.Contains(old, module) && sameFolder(filepath.Join(beforeDir, module.Dir), filepath.Join(afterDir, module.Dir)) {
+		if slices.Contains(old, module) && sameDirectory(filepath.Join(beforeDir, module.Dir), filepath.Join(afterDir, module.Dir)) {
 			return module.Name
 		}
 	}
 	return ""
 }
 
-func sameFolder(a, b string) bool {
+func sameDirectory(a, b string) bool {
 	first, _ := os.Stat(a)
 	second, _ := os.Stat(b)
 	return os.SameFile(first, second)

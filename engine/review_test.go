@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"repair/engine/render"
 	"repair/engine/report"
 	"repair/internal/testutil/gittest"
 	"repair/internal/testutil/puppettest"
@@ -57,7 +58,8 @@ func TestValuesThatDifferOnEveryCompileDoNotCount(t *testing.T) {
 		sitePP:                "include app\nnotify { inline_template('<%= rand %>'): }\n",
 		"data/nodes/db1.yaml": "app::workers: 2\n",
 	})
-	_, c := review(t, e, ReviewRequest{}, map[string]string{"data/common.yaml": "app::workers: 3\n", "data/nodes/web2.yaml": "app::workers: 5\n"})
+	_, c := review(t, e, ReviewRequest{},
+		map[string]string{"data/common.yaml": "app::workers: 3\n", "data/nodes/web2.yaml": "app::workers: 5\n"})
 	equal(t, "affected", c.AffectedNodes, "web2.test")
 }
 
@@ -76,18 +78,19 @@ func TestReviewSortsFindings(t *testing.T) {
 	race := func(name string) string { return strings.ReplaceAll(racy, "%", name) }
 	e := newEngine(t, map[string]string{sitePP: opaque + race("old") + race("kept")})
 	e.options.Node = "db1.test"
-	mended := opaque + race("old") + "File['/srv/old'] -> File['/srv/old-copy']\n" + race("kept")
+	fixed := opaque + race("old") + "File['/srv/old'] -> File['/srv/old-copy']\n" + race("kept")
 
-	_, c := review(t, e, ReviewRequest{}, map[string]string{sitePP: mended})
+	_, c := review(t, e, ReviewRequest{}, map[string]string{sitePP: fixed})
 	equal(t, "blocking with only old faults", blocking(c))
-	equal(t, "mended", kinds(c.Findings.Mended), "order")
+	equal(t, "mended", kinds(c.Findings.Fixed), "order")
 	if len(c.Findings.Existing) == 0 || c.Findings.Existing[0].Kind != "order" {
 		t.Errorf("already there: %+v", c.Findings.Existing)
 	}
 
-	_, c = review(t, e, ReviewRequest{}, map[string]string{sitePP: mended + race("new")})
+	_, c = review(t, e, ReviewRequest{}, map[string]string{sitePP: fixed + race("new")})
 	equal(t, "blocking with a new fault", blocking(c), "deterministic failed")
-	if witness := strings.Join(c.Findings.Introduced[0].Witness, "\n"); !strings.Contains(witness, "File[/srv/new] at manifests/site.pp:7") || !strings.Contains(witness, "Order 2") {
+	if witness := strings.Join(c.Findings.Introduced[0].Witness, "\n"); !strings.Contains(witness, "File[/srv/new] at manifests/site.pp:7") ||
+		!strings.Contains(witness, "Order 2") {
 		t.Errorf("the witness is %q", witness)
 	}
 }
@@ -119,7 +122,7 @@ func TestCodeThatDidNotCompileBefore(t *testing.T) {
 	_, c = review(t, e, ReviewRequest{}, map[string]string{roleData: "app::workers: 8\n"})
 	equal(t, "with no node that compiles", blocking(c), "compiles failed")
 	_, c = review(t, e, ReviewRequest{}, map[string]string{sitePP: "include app\n"})
-	equal(t, "once mended", append(blocking(c), c.AffectedNodes...), "db1.test")
+	equal(t, "once fixed", append(blocking(c), c.AffectedNodes...), "db1.test")
 }
 
 func TestReviewOfRevisionsWithANewModuleAndOtherRubyCode(t *testing.T) {
@@ -146,7 +149,8 @@ func TestReviewOfRevisionsWithANewModuleAndOtherRubyCode(t *testing.T) {
 
 func TestAPuppetfileChangeNeedsBothSetsOfModules(t *testing.T) {
 	module := func(text string) string {
-		return puppettest.Repo(t, map[string]string{"banner/manifests/init.pp": "class banner { file { '/etc/banner': content => '" + text + "' } }"})
+		return puppettest.Repo(t, map[string]string{"banner/manifests/init.pp": "class banner { file { '/etc/banner': content => '" + text +
+			"' } }"})
 	}
 	e := newEngine(t, map[string]string{"Puppetfile": "mod 'banner', '1.0'\n", sitePP: "include banner\n"})
 	e.options.Node = "db1.test"
@@ -183,12 +187,16 @@ func TestReviewAgainstARecording(t *testing.T) {
 func TestReviewShowsNoSecret(t *testing.T) {
 	const site = "file { '/etc/db': content => \"auth ${lookup('db_password')}\\n\" }\n" +
 		"file { '/etc/quiet': content => lookup('motto'), show_diff => false }\nuser { 'a': password => lookup('db_password') }\n"
-	e := newEngine(t, map[string]string{sitePP: site, "data/common.yaml": "db_password: Zq8-old-x7Lm3Pw\n", "data/roles/db.yaml": "motto: unsaid\n"})
+	e := newEngine(t, map[string]string{
+		sitePP: site, "data/common.yaml": "db_password: Zq8-old-x7Lm3Pw\n", "data/roles/db.yaml": "motto: unsaid\n",
+	})
 	e.options.Node = "db1.test"
-	r, c := review(t, e, ReviewRequest{}, map[string]string{"data/common.yaml": "db_password: Zq8-new-x7Lm3Pw\n", "data/roles/db.yaml": "motto: other\n"})
+	r, c := review(t, e, ReviewRequest{},
+		map[string]string{"data/common.yaml": "db_password: Zq8-new-x7Lm3Pw\n", "data/roles/db.yaml": "motto: other\n"})
 	var markdown strings.Builder
-	must(t, r.WriteMarkdown(&markdown))
-	if all := asJSON(t, r) + markdown.String() + c.Diff[0].String(); strings.Contains(all, "Zq8") || strings.Contains(all, "unsaid") || len(c.Effects[0].Resources) != 3 {
+	must(t, render.Markdown(&markdown, r))
+	if all := asJSON(t, r) + markdown.String() + c.Diff[0].String(); strings.Contains(all, "Zq8") || strings.Contains(all, "unsaid") ||
+		len(c.Effects[0].Resources) != 3 {
 		t.Error(all)
 	}
 }

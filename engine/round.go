@@ -64,7 +64,10 @@ func (s *Session) search(ctx context.Context) (current *round, ahead *earlyTrial
 	s.update(ctx, func() {
 		if err != nil || !ahead.leads(found) {
 			ahead.withdraw()
-			ahead, current.proposals, s.round, s.report.Candidates = nil, nil, nil, nil
+			ahead = nil
+			current.proposals = nil
+			s.round = nil
+			s.report.Candidates = nil
 		}
 		if err != nil {
 			return
@@ -80,11 +83,13 @@ func (s *Session) search(ctx context.Context) (current *round, ahead *earlyTrial
 
 // present shows what a search has found. The mutex is held.
 func (s *Session) present(current *round, found *proposals) {
-	s.round, current.unexplained = current, found.unexplained
+	s.round = current
+	current.unexplained = found.unexplained
 	for _, p := range found.list {
 		s.offer(p)
 	}
-	s.report.Unexplained, s.report.NotTried = found.unexplained, found.notTried
+	s.report.Unexplained = found.unexplained
+	s.report.NotTried = found.notTried
 	s.report.Changes = withChoices(s.report.Changes, found.choices, s.chosen)
 }
 
@@ -93,7 +98,8 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 	current := &round{}
 	var toggled map[string]bool
 	s.update(ctx, func() {
-		current.site, toggled = s.site, maps.Clone(s.toggled)
+		current.site = s.site
+		toggled = maps.Clone(s.toggled)
 		current.pinned = slices.DeleteFunc(slices.Sorted(maps.Values(s.chosen)), func(id string) bool { return id == "" })
 		s.report.Activity = "compiling the code as it is"
 	})
@@ -107,10 +113,12 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 		}
 		current.site = site
 		s.update(ctx, func() {
-			s.site, s.report.Warnings = site, newMasker(nil).texts(slices.Concat(s.engine.warnings, warnings))
+			s.site = site
+			s.report.Warnings = report.NewMasker(nil).Reasons(slices.Concat(s.engine.warnings, warnings)...)
 			if site.recorded != nil {
 				s.report.Node = site.recorded.Certname
-				s.report.Warnings = slices.Concat(s.recording.Warnings, overheard(s.recording.Changes, toggled, site.recorded.baseline.value), s.report.Warnings)
+				idle := reason.Words(backgroundChanges(s.recording.Changes, toggled, site.recorded.baseline.Known()))
+				s.report.Warnings = slices.Concat(s.recording.Warnings, idle, s.report.Warnings)
 			} else if len(site.others) == 1 {
 				s.report.Node = site.others[0].Certname
 			}
@@ -118,8 +126,8 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 	}
 	if n := current.site.recorded; n != nil {
 		current.baseline = n.compared()
-		current.assessments = assess(s.recording.Changes, toggled, n.baseline.value)
-		hide := newMasker(nil, n.baseline.value)
+		current.assessments = assess(s.recording.Changes, toggled, n.baseline.Known())
+		hide := report.NewMasker(nil, n.baseline.Known())
 		s.update(ctx, func() { s.report.Changes = labelled(s.report.Changes, current.assessments, hide) })
 	}
 	return current, ctx.Err()
@@ -127,39 +135,44 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 
 // offer lists a proposal, unless the round has the same patch already. The mutex is held.
 func (s *Session) offer(p *proposal) {
-	if s.report.Candidate(p.card.ID) == nil {
-		p.card.Checks = s.round.site.pendingChecks(p.given)
-		p.card.Conclude()
-		s.round.proposals, s.report.Candidates = append(s.round.proposals, p), append(s.report.Candidates, p.card)
+	if s.report.Candidate(p.summary.ID) == nil {
+		p.summary.Checks = s.round.site.pendingChecks(p.given)
+		p.summary.Conclude()
+		s.round.proposals = append(s.round.proposals, p)
+		s.report.Candidates = append(s.report.Candidates, p.summary)
 	}
 }
 
 // newProposal describes a patch, with its secrets masked.
-func (r *round) newProposal(card report.Candidate, patch source.Patch) *proposal {
+func (r *round) newProposal(summary report.Candidate, patch source.Patch) *proposal {
 	var compiled []*catalog.Catalog
 	if r.baseline.Catalog != nil {
 		compiled = append(compiled, r.baseline.Catalog)
 	}
-	hide := newMasker(patch, compiled...)
-	card.Files, card.Diff = patch, nil
+	hide := report.NewMasker(patch, compiled...)
+	summary.Files = patch
+	summary.Diff = nil
 	for _, change := range patch {
-		card.Diff = append(card.Diff, hide.diff(change.Path, change.Old, change.New))
+		summary.Diff = append(summary.Diff, hide.Diff(change.Path, change.Old, change.New))
 	}
 	var opaque []string
-	if card.Patch, opaque = hide.unified(patch, r.site.checkout); opaque != nil && card.Scope != "" {
-		card.Warnings = append(slices.Clone(card.Warnings), "A changed line of "+reason.Few(opaque)+" holds a secret, so as a file or as JSON that part is a binary patch.")
+	summary.Patch, opaque = hide.Unified(patch, r.site.checkout.ForApply)
+	if opaque != nil && summary.Scope != "" {
+		summary.Warnings = append(slices.Clone(summary.Warnings), reason.BinaryPatch.With(opaque).String())
 	}
-	card.ID = fmt.Sprintf("%.6x", sha256.Sum256([]byte(card.Patch)))
-	card.Title, card.Why, card.Warnings = hide.text(card.Title), hide.text(card.Why), hide.texts(card.Warnings)
-	card.Comments = hide.texts(card.Comments)
-	for i := range card.Edits {
-		edit := &card.Edits[i]
-		edit.Title = hide.text(edit.Title)
+	summary.ID = fmt.Sprintf("%.6x", sha256.Sum256([]byte(summary.Patch)))
+	summary.Title = hide.Text(summary.Title)
+	summary.Why = hide.Text(summary.Why)
+	summary.Warnings = hide.Texts(summary.Warnings)
+	summary.Comments = hide.Texts(summary.Comments)
+	for i := range summary.Edits {
+		edit := &summary.Edits[i]
+		edit.Title = hide.Text(edit.Title)
 		for j := range edit.Path {
-			edit.Path[j].What = hide.text(edit.Path[j].What)
+			edit.Path[j].What = hide.Text(edit.Path[j].What)
 		}
 	}
-	return &proposal{card: card, hide: hide}
+	return &proposal{summary: summary, hide: hide}
 }
 
 // verifyAll runs the trials that are still open, the preferred one first.
@@ -170,15 +183,17 @@ func (s *Session) verifyAll(ctx context.Context, current *round, ahead *earlyTri
 			open := 0
 			for i, c := range s.report.Candidates {
 				if c.Verdict == report.Checking {
-					if open++; !taken[c.ID] && (next == nil || c.ID == s.preferred) {
+					open++
+					if !taken[c.ID] && (next == nil || c.ID == s.preferred) {
 						next = current.proposals[i]
 					}
 				}
 			}
 			if next != nil {
-				taken[next.card.ID] = true
+				taken[next.summary.ID] = true
 			}
 			if total := len(s.report.Candidates); open > 0 {
+				s.report.Comparing = false
 				s.report.Activity = fmt.Sprintf("verifying patch %d of %d", total-open+1, total)
 			}
 		})
@@ -186,7 +201,7 @@ func (s *Session) verifyAll(ctx context.Context, current *round, ahead *earlyTri
 	}
 	group, trialCtx := errgroup.WithContext(ctx)
 	if ahead != nil {
-		taken[ahead.card.ID] = true
+		taken[ahead.summary.ID] = true
 		context.AfterFunc(trialCtx, ahead.withdraw)
 		group.Go(func() error { return <-ahead.ended })
 	}
@@ -214,12 +229,18 @@ func (s *Session) verifyAll(ctx context.Context, current *round, ahead *earlyTri
 func (s *Session) try(ctx context.Context, current *round, p *proposal) error {
 	t := &trial{proposal: p, site: current.site, assessments: current.assessments, baseline: current.baseline}
 	t.publish = func(t *trial) { s.update(ctx, func() { s.show(t) }) }
-	t.progress = func(activity string) { s.doing(ctx, activity) }
+	t.progress = func(activity string) {
+		s.update(ctx, func() {
+			s.report.Activity = activity
+			s.report.Comparing = true
+		})
+	}
 	return t.run(ctx)
 }
 
 func (s *Session) show(t *trial) {
-	*s.report.Candidate(t.card.ID), t.faults = t.result, t.introduced
+	*s.report.Candidate(t.summary.ID) = t.result
+	t.faults = t.introduced
 	if s.report.Review {
 		s.report.Unexplained = t.missed
 	}

@@ -40,7 +40,8 @@ func serveDeployments(deployments map[string]deployment) http.HandlerFunc {
 		case r.Method == http.MethodGet:
 			_, _ = fmt.Fprintln(w, "echo", name)
 		case d.refusals[asked.Certname] != "":
-			http.Error(w, "Internal Server Error: org.jruby.exceptions.RuntimeError: (Error) "+d.refusals[asked.Certname], http.StatusInternalServerError)
+			http.Error(w, "Internal Server Error: org.jruby.exceptions.RuntimeError: (Error) "+d.refusals[asked.Certname],
+				http.StatusInternalServerError)
 		default:
 			resources := cmp.Or(d.resources, `{"type": "File", "title": "/etc/motd", "file": "a.pp", "parameters": {"content": "hi"}}`)
 			_, _ = fmt.Fprintf(w, `{"catalog": {"name": %q, "environment": %q, "resources": [%s]}}`, asked.Certname, name, resources)
@@ -54,7 +55,7 @@ func reviewOnServer(t *testing.T, before, after deployment) (*report.Report, rep
 	e := newEngine(t, nil)
 	e.options.Server = server.URL
 	var err error
-	e.remote, err = connect(e.options)
+	err = e.connect()
 	must(t, err)
 	s, err := e.Review(t.Context(), ReviewRequest{Name: "production..next"})
 	must(t, err)
@@ -90,7 +91,8 @@ func TestServerReviewShowsScriptsAndNoRichValue(t *testing.T) {
 			resources: strings.ReplaceAll(`
 				{"type": "File", "title": "/backup", "file": "a.pp", "parameters": {"source": "puppet:///scripts/app/backup.sh"}},
 				{"type": "File", "title": "/key", "file": "a.pp", "parameters": {"content": "Zq81-VERSION"}, "sensitive_parameters": ["content"]},
-				{"type": "File", "title": "/late", "file": "a.pp", "parameters": {"content": {"__ptype": "Deferred", "name": "f", "arguments": ["Zq81-VERSION"]}}}`,
+				{"type": "File", "title": "/late", "file": "a.pp",
+ "parameters": {"content": {"__ptype": "Deferred", "name": "f", "arguments": ["Zq81-VERSION"]}}}`,
 				"VERSION", version),
 			listings: map[string]string{"/scripts/app/backup.sh": listing(".", version, 0o755)},
 		}

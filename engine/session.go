@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"repair/engine/report"
+	"repair/internal/reason"
 	"repair/internal/secret"
 	"repair/trace"
 )
@@ -19,7 +20,7 @@ type Session struct {
 	// recording is nil in a review without one.
 	recording *trace.Recording
 	// newSite and propose are what differs between a search and a review.
-	newSite func(context.Context) (*site, []string, error)
+	newSite func(context.Context) (*site, []reason.Reason, error)
 	propose func(ctx context.Context, current *round, early func(*proposals)) (*proposals, error)
 	cleanup []func()
 	working sync.WaitGroup
@@ -128,7 +129,9 @@ func (s *Session) resume() {
 		return
 	}
 	ctx, stop := context.WithCancel(s.ctx)
-	s.stop, s.report.Activity, s.report.Err = stop, "starting Puppet", nil
+	s.stop = stop
+	s.report.Activity = "starting Puppet"
+	s.report.Err = nil
 	if s.site != nil {
 		s.report.Activity = "working"
 	}
@@ -139,7 +142,8 @@ func (s *Session) resume() {
 	s.working.Go(func() {
 		err := s.work(ctx, current)
 		s.update(ctx, func() {
-			s.report.Activity, s.report.Log = "", secret.Mask(s.engine.pool.Stderr())
+			s.report.Activity = ""
+			s.report.Log = secret.Mask(s.engine.pool.Stderr())
 			if err != nil {
 				s.report.Err = masked{err}
 			}
@@ -157,7 +161,9 @@ func (m masked) Unwrap() error { return m.error }
 func (s *Session) restart() {
 	s.round = nil
 	s.report.Round++
-	s.report.Candidates, s.report.Unexplained, s.report.NotTried = nil, nil, nil
+	s.report.Candidates = nil
+	s.report.Unexplained = nil
+	s.report.NotTried = nil
 	s.resume()
 }
 
@@ -166,4 +172,9 @@ func (s *Session) Prefer(candidate string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.preferred = candidate
+}
+
+// indexOf finds a candidate in the report and among the round's proposals, or returns -1. The mutex is held.
+func (s *Session) indexOf(id string) int {
+	return slices.IndexFunc(s.report.Candidates, func(c report.Candidate) bool { return c.ID == id })
 }

@@ -11,9 +11,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
+	"repair/engine/internal/fleet"
+	"repair/engine/internal/lazy"
 	"repair/engine/internal/puppetapi"
 	"repair/engine/internal/worktree"
+	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/puppet"
 	"repair/internal/source"
@@ -31,14 +35,26 @@ type version struct {
 
 // site is the unpatched code with its nodes. It remembers what it has compiled and proved.
 type site struct {
+	engine   *Engine
 	base     version
 	verifier analyzer
 	// checkout is nil where the site's server holds the code.
 	checkout *worktree.Checkout
-	// recorded is nil in a review without a recording.
+	// recorded is the node of the recording, or the one to verify. It is nil in a review without a recording.
 	recorded *node
-	*roster
-	localVersion lazy[string]
+	// others are the roster's members.
+	roster *fleet.Roster
+	others []*node
+	// doubts stand against every patch.
+	doubts []report.Check
+	// offline keeps the sandbox from downloading packages.
+	offline bool
+
+	shared fleet.Shared
+	code   lazy.Value[fleet.Code]
+	// steady holds the digests of the differences that a further compile has shown to be the patch's doing.
+	steady       sync.Map
+	localVersion lazy.Value[string]
 
 	mutex sync.Mutex
 	// read has the state of each file that a compile has looked at, as it was then.
@@ -46,14 +62,49 @@ type site struct {
 }
 
 type node struct {
-	catalog.Node
-	baseline lazy[*catalog.Catalog]
+	*fleet.Member
+	baseline lazy.Value[*catalog.Catalog]
 	// repeat is a second compile of the same code, which shows the values that differ every time.
-	repeat   lazy[*catalog.Catalog]
-	verdicts lazy[*verify.Report]
+	repeat   lazy.Value[*catalog.Catalog]
+	verdicts lazy.Value[*verify.Report]
 	// variation is a compile with other stand-ins.
-	variation lazy[variation]
-	member
+	variation lazy.Value[variation]
+	// volatile holds the []catalog.Difference that compiles of the same code have shown.
+	volatile atomic.Value
+}
+
+func newNode(whole catalog.Node) *node { return &node{Member: &fleet.Member{Node: whole}} }
+
+func (e *Engine) newSite(code puppet.Code, roster *fleet.Roster) *site {
+	s := &site{engine: e, base: version{pool: e.pool, code: code}, roster: roster}
+	for _, member := range roster.Members {
+		s.others = append(s.others, &node{Member: member})
+	}
+	return s
+}
+
+// nodes lists them all, the recorded one first.
+func (s *site) nodes() []*node {
+	if s.recorded == nil {
+		return s.others
+	}
+	return append([]*node{s.recorded}, s.others...)
+}
+
+func (s *site) certnames() []string {
+	names := make([]string, len(s.others))
+	for i, n := range s.others {
+		names[i] = n.Certname
+	}
+	return names
+}
+
+// complete returns the node with its facts and its classification.
+func (s *site) complete(ctx context.Context, n *node) (catalog.Node, error) {
+	if n == s.recorded {
+		return n.Node, nil
+	}
+	return s.roster.Complete(ctx, n.Member)
 }
 
 // compile returns a node's resources, without their graph.
@@ -74,7 +125,9 @@ func (s *site) request(ctx context.Context, v version, n *node, request puppet.R
 	if v.deployed != nil {
 		return v.deployed.Compile(ctx, whole)
 	}
-	request.Code, request.Node, request.Overlay = v.code, whole, v.overlay
+	request.Code = v.code
+	request.Node = whole
+	request.Overlay = v.overlay
 	compiled, err := v.pool.Compile(ctx, request)
 	if err == nil {
 		s.note(ctx, compiled)
@@ -83,17 +136,17 @@ func (s *site) request(ctx context.Context, v version, n *node, request puppet.R
 }
 
 func (s *site) baseline(ctx context.Context, n *node) (*catalog.Catalog, error) {
-	return n.baseline.get(ctx, func() (*catalog.Catalog, error) {
+	return n.baseline.Get(ctx, func() (*catalog.Catalog, error) {
 		compiled, err := s.compileGraph(ctx, s.base, n, nil)
 		if err == nil && s.large() {
-			s.shared.absorb(compiled)
+			s.shared.Absorb(compiled)
 		}
 		return compiled, err
 	})
 }
 
 func (s *site) repeat(ctx context.Context, n *node) (*catalog.Catalog, error) {
-	return n.repeat.get(ctx, func() (*catalog.Catalog, error) { return s.compile(ctx, s.base, n) })
+	return n.repeat.Get(ctx, func() (*catalog.Catalog, error) { return s.compile(ctx, s.base, n) })
 }
 
 func (s *site) verdicts(ctx context.Context, n *node) (*verify.Report, error) {
@@ -101,7 +154,7 @@ func (s *site) verdicts(ctx context.Context, n *node) (*verify.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	return n.verdicts.get(ctx, func() (*verify.Report, error) { return s.verifier.Analyze(ctx, baseline) })
+	return n.verdicts.Get(ctx, func() (*verify.Report, error) { return s.verifier.Analyze(ctx, baseline) })
 }
 
 // rejected tells a fault of the user's code from a failure of the tool.
@@ -136,7 +189,7 @@ func (s *site) hasRead(path string) bool {
 	return read
 }
 
-// stateOf sums up a file's content, or the names in a folder whose path ends in a slash.
+// stateOf sums up a file's content, or the names in a directory whose path ends in a slash.
 func stateOf(dir, path string) string {
 	if strings.HasSuffix(path, "/") {
 		entries, _ := os.ReadDir(filepath.Join(dir, path))

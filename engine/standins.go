@@ -32,7 +32,7 @@ func (s *site) vary(ctx context.Context, n *node, compiled *catalog.Catalog) (va
 	if len(compiled.StandIns) == 0 {
 		return variation{}, nil
 	}
-	return n.variation.get(ctx, func() (variation, error) {
+	return n.variation.Get(ctx, func() (variation, error) {
 		for _, variant := range []catalog.Variant{catalog.Contrary, catalog.OtherValues} {
 			varied, err := s.request(ctx, s.base, n, puppet.Request{Variant: variant})
 			if !rejected(err) {
@@ -45,9 +45,9 @@ func (s *site) vary(ctx context.Context, n *node, compiled *catalog.Catalog) (va
 
 // compared is the recorded node's baseline, with what differs from compile to compile.
 func (n *node) compared() diffmodel.Baseline {
-	baseline := diffmodel.Baseline{Catalog: n.baseline.value, Volatile: catalog.Diff(n.baseline.value, n.repeat.value)}
-	if varied := n.variation.value.catalog; varied != nil {
-		baseline.StoodIn = catalog.Diff(n.baseline.value, varied)
+	baseline := diffmodel.Baseline{Catalog: n.baseline.Known(), Volatile: catalog.Diff(n.baseline.Known(), n.repeat.Known())}
+	if varied := n.variation.Known().catalog; varied != nil {
+		baseline.StoodIn = catalog.Diff(n.baseline.Known(), varied)
 	}
 	return baseline
 }
@@ -69,14 +69,18 @@ func (t *trial) doubtsOn(ctx context.Context, n *node, baseline, patched *catalo
 	if baseline == nil || len(baseline.StandIns)+len(patched.StandIns) == 0 {
 		return checks, nil
 	}
-	check := report.Check{Name: report.StandIns, Verdict: report.Proved, Summary: "the checks do not turn on what was made up for the server's values"}
+	check := report.Check{
+		Name: report.StandIns, Verdict: report.Proved, Summary: "the checks do not depend on what was made up for the server's values",
+	}
 	doubt := t.keysInDoubt(baseline, patched)
-	if doubt == "" {
+	if !doubt.Given() {
 		doubt, err = t.turnsOnStandIns(ctx, n, baseline, patched)
 	}
-	if doubt != "" {
-		check.Verdict, check.Summary = report.Unknown, fmt.Sprintf("on %s, %s", n.Certname, doubt)
-		check.Details = []string{fmt.Sprintf("Give the server's own data with `map` in %s, or have the server compile the patch with `repair review --server`.", config.UserFile())}
+	if doubt.Given() {
+		check.Verdict = report.Unknown
+		check.Summary = fmt.Sprintf("on %s, %s", n.Certname, doubt)
+		check.Details = []string{fmt.Sprintf("Give the server's own data with `map` in %s, "+
+			"or have the server compile the patch with `repair review --server`.", config.UserFile())}
 	}
 	return append(checks, check), err
 }
@@ -87,21 +91,22 @@ func (s *site) doubtOfSetup(patch source.Patch) []report.Check {
 	for _, file := range patch.Paths() {
 		if file == config.RepoFile || s.engine.options.ENC != "" && filepath.Join(s.base.code.Checkout, file) == enc {
 			return []report.Check{{Name: report.SameSetup, Verdict: report.Unknown,
-				Summary: "the patch changes " + file + ", and both sides were compiled with the work tree's", Details: []string{"Review that file by hand."}}}
+				Summary: "the patch changes " + file + ", and both sides were compiled with the work tree's",
+				Details: []string{"Review that file by hand."}}}
 		}
 	}
 	return nil
 }
 
 // keysInDoubt finds what the patch asks the server for anew, and the keys that it sets although the server has its own.
-func (t *trial) keysInDoubt(baseline, patched *catalog.Catalog) string {
+func (t *trial) keysInDoubt(baseline, patched *catalog.Catalog) reason.Reason {
 	for _, s := range patched.StandIns {
 		switch {
 		case s.Kind == catalog.ForEncrypted || baseline.StoodInFor(s.Kind, s.Name):
 		case s.Kind == catalog.ForCheck:
-			return fmt.Sprintf("only the server can tell whether its value passes the test at %s", s.Location)
+			return reason.ServerTest.With(s.Location).At(s.Location)
 		default:
-			return fmt.Sprintf("the patched code needs the %s %s, and only the server can tell whether it has that", s.Kind, s.Name)
+			return reason.NeedsServerValue.With(s.Kind, s.Name).At(s.Location)
 		}
 	}
 	for _, s := range baseline.StandIns {
@@ -109,67 +114,68 @@ func (t *trial) keysInDoubt(baseline, patched *catalog.Catalog) string {
 			return path.Ext(file.Path) != ".pp" && bytes.Count(file.New, []byte(s.Name)) > bytes.Count(file.Old, []byte(s.Name))
 		}
 		if s.Kind == catalog.ForResource && !patched.StoodInFor(s.Kind, s.Name) {
-			return "the patch drops a reference to " + s.Name + ", which only the server's data declares"
+			return reason.DropsServerResource.With(s.Name).At(s.Location)
 		}
-		if s.Kind == catalog.ForKey && !patched.StoodInFor(s.Kind, s.Name) && slices.ContainsFunc(t.card.Files, sets) {
-			return "the patch sets " + s.Name + ", which the server's own data may overrule"
+		if s.Kind == catalog.ForKey && !patched.StoodInFor(s.Kind, s.Name) && slices.ContainsFunc(t.summary.Files, sets) {
+			return reason.SetsServerKey.With(s.Name).At(s.Location)
 		}
 	}
-	return ""
+	return reason.Reason{}
 }
 
 // turnsOnStandIns compiles both sides with other stand-ins, and says where the patch then does something else.
-func (t *trial) turnsOnStandIns(ctx context.Context, n *node, baseline, patched *catalog.Catalog) (string, error) {
+func (t *trial) turnsOnStandIns(ctx context.Context, n *node, baseline, patched *catalog.Catalog) (reason.Reason, error) {
 	if !baseline.Steered() && !patched.Steered() && len(t.baseline.StoodIn) == 0 {
-		return "", nil
+		return reason.Reason{}, nil
 	}
 	before, err := t.site.vary(ctx, n, baseline)
 	if err != nil {
-		return "", err
+		return reason.Reason{}, err
 	}
 	if len(baseline.StandIns) == 0 {
 		before = variation{catalog.Contrary, baseline}
 	}
-	if untried := t.nearUntried(before, patched); untried != "" || before.catalog == nil || !t.mayChange(before.catalog) {
+	if untried := t.nearUntried(before, patched); untried.Given() || before.catalog == nil || !t.mayChange(before.catalog) {
 		return untried, nil
 	}
 	after, err := t.site.request(ctx, t.version(), n, puppet.Request{Variant: before.variant})
 	if rejected(err) {
-		return "the patched code does not compile with other stand-ins: " + err.Error(), nil
+		return reason.FailsWithOtherStandIns.With(err), nil
 	} else if err != nil {
-		return "", err
+		return reason.Reason{}, err
 	}
-	if doubt := t.keysInDoubt(before.catalog, after); doubt != "" {
+	if doubt := t.keysInDoubt(before.catalog, after); doubt.Given() {
 		return doubt, nil
 	}
-	usual, other := diffWithExports(baseline, patched), diffWithExports(before.catalog, after)
+	usual := diffWithExports(baseline, patched)
+	other := diffWithExports(before.catalog, after)
 	if t.sameEffects(n, usual, other) == nil {
-		return "", nil
+		return reason.Reason{}, nil
 	}
 	later, err := t.site.compile(ctx, t.site.base, n)
 	if err != nil {
-		return "", err
+		return reason.Reason{}, err
 	}
 	volatile := diffWithExports(baseline, later)
 	if differing := t.sameEffects(n, steady(usual, volatile), steady(other, volatile)); differing != nil {
-		return "what the patch does to " + reason.Few(differing) + " turns on a value that only the server has", nil
+		return reason.DependsOnServerValue.With(differing), nil
 	}
-	return "", nil
+	return reason.Reason{}, nil
 }
 
 // nearUntried names a stand-in whose other values did not compile, if the patch edits the module that asks for it.
-func (t *trial) nearUntried(before variation, patched *catalog.Catalog) string {
+func (t *trial) nearUntried(before variation, patched *catalog.Catalog) reason.Reason {
 	if before.variant == catalog.Contrary {
-		return ""
+		return reason.Reason{}
 	}
 	for _, s := range patched.StandIns {
 		module, _, _ := strings.Cut("/"+s.File, "/manifests/")
 		near := func(file string) bool { return strings.HasPrefix("/"+file, module+"/") }
-		if s.Steers && slices.ContainsFunc(t.card.Files.Paths(), near) {
-			return fmt.Sprintf("code near the patch depends on the %s %s, and compiles with no other value than the one made up for it", s.Kind, s.Name)
+		if s.Steers && slices.ContainsFunc(t.summary.Files.Paths(), near) {
+			return reason.NearStandIn.With(s.Kind, s.Name).At(s.Location)
 		}
 	}
-	return ""
+	return reason.Reason{}
 }
 
 // sameEffects returns the resources to which two sets of differences do different things, or nil.
@@ -212,7 +218,7 @@ func (s *site) puppets(ctx context.Context, n *node) (whole catalog.Node, local 
 	if whole, err = s.complete(ctx, n); err != nil {
 		return whole, "", err
 	}
-	local, err = s.localVersion.get(ctx, func() (string, error) { return s.base.pool.Version(ctx) })
+	local, err = s.localVersion.Get(ctx, func() (string, error) { return s.base.pool.Version(ctx) })
 	return whole, local, err
 }
 

@@ -29,7 +29,8 @@ func TestStandInPassesThroughAFileAndReachesNoPatch(t *testing.T) {
 		{"a program", "", "generate('/srv/only-there/print-login')", "tiger", "programs that this machine lacks"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			e := engineOn(t, with(privateData, queueClass(c.parameters, `  file { '/etc/queue.conf': content => "login ${`+c.expression+`}\ndepth ${depth}\n" }`)))
+			e := engineOn(t, with(privateData,
+				queueClass(c.parameters, `  file { '/etc/queue.conf': content => "login ${`+c.expression+`}\ndepth ${depth}\n" }`)))
 			_, r := suggest(t, e, edited("/etc/queue.conf", "login "+c.real+"\ndepth 5\n", "login "+c.real+"\ndepth 50\n"))
 			equal(t, "held back by", blocking(making(t, r, deeperQueue)))
 			says(t, r.Warnings, c.note)
@@ -43,7 +44,8 @@ func TestStandInPassesThroughAFileAndReachesNoPatch(t *testing.T) {
 }
 
 func TestHotFixOfAValueThatOnlyTheServerHasGetsNoVerifiedPatch(t *testing.T) {
-	e := engineOn(t, with(privateData, queueClass("Integer $port", `  file { '/etc/queue.conf': content => "port ${port}\ndepth ${depth}\n" }`)))
+	e := engineOn(t, with(privateData,
+		queueClass("Integer $port", `  file { '/etc/queue.conf': content => "port ${port}\ndepth ${depth}\n" }`)))
 	_, r := suggest(t, e, edited("/etc/queue.conf", "port 8443\ndepth 5\n", "port 9443\ndepth 5\n"))
 	for _, candidate := range r.Candidates {
 		if candidate.Verified {
@@ -63,11 +65,15 @@ func TestCheckThatTurnsOnAStandInIsUnknown(t *testing.T) {
 		blocking               []string
 	}{
 		{"a flag that the patch does not meet", "Boolean $tls", conf + `  if $tls { file { '/etc/tls': content => 'on' } }`, deeperQueue, nil},
-		{"a flag that hides a use", "Boolean $tls", conf + `  if $tls { file { '/etc/tls': content => "${depth}" } }`, deeperQueue, []string{"stand_ins unknown"}},
-		{"a comparison that hides a use", "String $tier", conf + `  if $tier == 'gold' { file { '/etc/gold': content => "${depth}" } }`, deeperQueue, []string{"stand_ins unknown"}},
-		{"a list that hides a use", "Array[String] $peers", conf + `  $peers.each |$i, $peer| { file { "/etc/peer${i}": content => "${depth}" } }`, deeperQueue, []string{"stand_ins unknown"}},
+		{"a flag that hides a use", "Boolean $tls", conf + `  if $tls { file { '/etc/tls': content => "${depth}" } }`, deeperQueue,
+			[]string{"stand_ins unknown"}},
+		{"a comparison that hides a use", "String $tier", conf + `  if $tier == 'gold' { file { '/etc/gold': content => "${depth}" } }`,
+			deeperQueue, []string{"stand_ins unknown"}},
+		{"a list that hides a use", "Array[String] $peers",
+			conf + `  $peers.each |$i, $peer| { file { "/etc/peer${i}": content => "${depth}" } }`, deeperQueue, []string{"stand_ins unknown"}},
 		{"a key that the patch asks for anew", "", conf, queueClass("String $login", conf), []string{"stand_ins unknown"}},
-		{"a key that the patch sets", "String $login", conf, files{"data/common.yaml": "---\nqueue::depth: 5\nqueue::login: me\n"}, []string{"stand_ins unknown"}},
+		{"a key that the patch sets", "String $login", conf, files{"data/common.yaml": "---\nqueue::depth: 5\nqueue::login: me\n"},
+			[]string{"stand_ins unknown"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			_, candidate := review(t, engineOn(t, with(privateData, queueClass(c.parameters, c.body))), ReviewRequest{}, c.edit)
@@ -97,9 +103,11 @@ func TestCodeIsCompiledAsTheNodesPuppetWould(t *testing.T) {
 	} {
 		e := engineOn(t, with(privateData, queueModule))
 		recording := recordingOf(edited("/etc/queue.conf", "depth 5\n", "depth 50\n"))
-		recording.Node.Facts, recording.Node.Settings = recording.Node.Facts.With("puppetversion", c.version), c.settings
+		recording.Node.Facts = recording.Node.Facts.With("puppetversion", c.version)
+		recording.Node.Settings = c.settings
 		e.options.Fleet = ""
-		_, candidate := review(t, e, ReviewRequest{Recording: saved(t, recording)}, with(deeperQueue, files{"manifests/site.pp": "include queue\n$unused = $never_set\n"}))
+		_, candidate := review(t, e, ReviewRequest{Recording: saved(t, recording)},
+			with(deeperQueue, files{"manifests/site.pp": "include queue\n$unused = $never_set\n"}))
 		equal(t, "with Puppet "+c.version+", held back by", blocking(candidate), c.blocking...)
 	}
 }

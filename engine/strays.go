@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"repair/diffmodel"
+	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/value"
 )
@@ -116,7 +117,7 @@ func (l secondLook) unobserved(d catalog.Difference) string {
 			return other.Type == r.Type && value.Equal(other.Param(name), r.Param(name))
 		}):
 		default:
-			return fmt.Sprintf("gives %s %s => %s, which the hot-fix does not show", d.Ref, name, literal(r.Param(name)))
+			return fmt.Sprintf("gives %s %s => %s, which the hot-fix does not show", d.Ref, name, report.Literal(r.Param(name)))
 		}
 	}
 	return ""

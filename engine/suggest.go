@@ -12,6 +12,8 @@ import (
 	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/puppet"
+	"repair/internal/reason"
+	"repair/internal/secret"
 	"repair/internal/source"
 	"repair/trace"
 )
@@ -32,7 +34,7 @@ func (e *Engine) Suggest(ctx context.Context, path string) (*Session, error) {
 		s.Close()
 		return nil, err
 	}
-	s.newSite = func(ctx context.Context) (*site, []string, error) {
+	s.newSite = func(ctx context.Context) (*site, []reason.Reason, error) {
 		return s.checkedOutSite(ctx, code, recording)
 	}
 	s.propose = s.synthesize
@@ -44,41 +46,51 @@ func (e *Engine) Suggest(ctx context.Context, path string) (*Session, error) {
 func (s *Session) open(path string, recording *trace.Recording) error {
 	s.recording = recording
 	r := &s.report
-	r.Node, r.Recording, r.Recorded, r.Warnings = recording.Node.Certname, path, recording.Ended, recording.Warnings
+	r.Node = recording.Node.Certname
+	r.Recording = path
+	r.Recorded = recording.Ended
+	r.Warnings = recording.Warnings
 	for _, command := range recording.Commands {
 		if command.Text != "" {
 			r.Commands = append(r.Commands, command.Text)
 		}
 	}
 	for _, change := range recording.Changes {
-		r.Changes = append(r.Changes, describe(change))
+		r.Changes = append(r.Changes, describe(change, secret.Mask))
 	}
 	return errors.Join(s.toggleNamed(s.engine.options.LeaveOut, false), s.toggleNamed(s.engine.options.TakeIn, true))
 }
 
 // recordedSite compiles the recorded node twice, and warns where the code is not what the server ran.
-func (e *Engine) recordedSite(ctx context.Context, code puppet.Code, recording *trace.Recording, ahead *headStart) (*site, []string, error) {
-	recorded, others, err := e.recordedNodes(ctx, recording)
+func (e *Engine) recordedSite(
+	ctx context.Context, code puppet.Code, recording *trace.Recording, ahead *prewarmed,
+) (*site, []reason.Reason, error) {
+	recorded, others, err := e.sources().ForRecording(ctx, recording)
 	if err != nil {
 		return nil, nil, err
 	}
-	warnings := others.warnings
+	warnings := others.Warnings
 	var cached *catalog.Catalog
 	if recording.Catalog != nil {
 		if cached, err = catalog.ReadCached(recording.Catalog); err != nil {
-			cached, warnings = nil, append(warnings, "The recording's cached catalog cannot be read, so the checkout was not compared with it: "+err.Error())
+			cached = nil
+			warnings = append(warnings, reason.CachedCatalogUnreadable.With(err))
 		}
 	}
 	if deployed := puppet.DeployedAt(cached, code.Dir); deployed != "" {
 		code.DeployedAt = deployed
 	}
-	var leftOut []string
+	var leftOut []reason.Reason
 	recorded.Collected, leftOut = e.collectedBy(ctx, code, recorded, cached)
-	s := &site{base: version{pool: e.pool, code: code}, recorded: &node{Node: recorded}, roster: others}
-	s.verifier = e.verifier(code, recording, recorded, others.outlines()...)
+	s := e.newSite(code, others)
+	s.recorded = newNode(recorded)
+	s.chooseVerifiers(recording)
 	ahead.handOver(ctx, s)
 	var compiles errgroup.Group
-	compiles.Go(func() error { _, err := s.repeat(ctx, s.recorded); return err })
+	compiles.Go(func() error {
+		_, err := s.repeat(ctx, s.recorded)
+		return err
+	})
 	baseline, err := s.baseline(ctx, s.recorded)
 	if repeatErr := compiles.Wait(); err == nil {
 		err = repeatErr
@@ -88,14 +100,14 @@ func (e *Engine) recordedSite(ctx context.Context, code puppet.Code, recording *
 		return nil, nil, setup.Explain(ctx, e.pool, code, recorded, err)
 	case err != nil:
 		return nil, nil, err
-	case empty(baseline):
+	case natives(baseline) == 0:
 		return nil, nil, emptyCatalog(recorded.Certname)
 	}
 	if _, err := s.vary(ctx, s.recorded, baseline); err != nil {
 		return nil, nil, err
 	}
 	ofServer, err := s.compareWithServer(ctx, recording, cached)
-	return s, slices.Concat(warnings, leftOut, baseline.Notes, setup.Lacks(baseline.Lacking), ofServer), err
+	return s, slices.Concat(warnings, leftOut, baseline.Warnings(), setup.Lacks(baseline.Lacking), ofServer), err
 }
 
 // Pick returns the candidate of that rank in a finished report.
@@ -107,5 +119,7 @@ func Pick(r *report.Report, rank int) (*report.Candidate, error) {
 	if len(ranked) == 0 {
 		return nil, errors.New("there is no patch to pick")
 	}
-	return nil, &source.Diagnostic{Summary: fmt.Sprintf("there is no patch %d", rank), Remedy: fmt.Sprintf("Pick one from 1 to %d.", len(ranked))}
+	return nil, &source.Diagnostic{
+		Summary: fmt.Sprintf("there is no patch %d", rank), Remedy: fmt.Sprintf("Pick one from 1 to %d.", len(ranked)),
+	}
 }

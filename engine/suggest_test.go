@@ -44,7 +44,8 @@ func TestTheCandidatesFollowTheOperator(t *testing.T) {
 	equal(t, "with the background's change", finished(t, s).Candidates[0].Captures, moreWorkers.String(), newMotd.String())
 
 	choices := s.Report().Changes[0].Choices
-	s.Choose(moreWorkers.String(), choices[slices.IndexFunc(choices, func(c report.Choice) bool { return strings.Contains(c.Title, "web.yaml") })].ID)
+	s.Choose(moreWorkers.String(),
+		choices[slices.IndexFunc(choices, func(c report.Choice) bool { return strings.Contains(c.Title, "web.yaml") })].ID)
 	for _, c := range finished(t, s).Candidates {
 		if !slices.Contains(c.Files.Paths(), roleData) || !c.Verified {
 			t.Errorf("after choosing the role's data: %s is %s", c.Title, c.Verdict)
@@ -130,7 +131,8 @@ func TestACheckoutThatTheServerDidNotRunIsSaidSo(t *testing.T) {
 		recording.Catalog = cached(mode)
 		s, err := e.Suggest(t.Context(), saved(t, recording))
 		must(t, err)
-		if got := strings.Join(finished(t, s).Warnings, ""); warns != strings.Contains(got, "changes mode of File[/etc/motd]") || !warns && got != "" {
+		if got := strings.Join(finished(t, s).Warnings, ""); warns != strings.Contains(got, "changes mode of File[/etc/motd]") ||
+			!warns && got != "" {
 			t.Errorf("with %s cached: %q", mode, got)
 		}
 		s.Close()
@@ -143,7 +145,8 @@ func TestBadInputIsNamed(t *testing.T) {
 		fleet map[string]string
 		want  []string
 	}{
-		{files: map[string]string{sitePP: "include app\nfile { '/x' }\n"}, want: []string{"does not compile for web1.test", "manifests/site.pp:2"}},
+		{files: map[string]string{sitePP: "include app\nfile { '/x' }\n"},
+			want: []string{"does not compile for web1.test", "manifests/site.pp:2"}},
 		{files: map[string]string{sitePP: ""}, want: []string{"empty catalog"}},
 		{fleet: map[string]string{"README": ""}, want: []string{"holds no fact files"}},
 		{fleet: map[string]string{"a.json": "{"}, want: []string{"a.json", "cannot read facts"}},
@@ -178,7 +181,7 @@ func TestWhatWasCompiledDuringTheRecordingIsUsedWhileItHolds(t *testing.T) {
 	}
 	reused := func(early *site) (bool, *report.Report) {
 		s, r := suggest(t, e, moreWorkers)
-		return s.site.recorded.baseline.value == early.recorded.baseline.value, r
+		return s.site.recorded.baseline.Known() == early.recorded.baseline.Known(), r
 	}
 	node := recordingOf().Node
 	if same, r := reused(warmed(node)); !same || !r.Candidates[0].Verified {
@@ -209,7 +212,8 @@ func TestScopeChoosesWhereToWrite(t *testing.T) {
 }
 
 func TestAnEquivalentIsLabelledAndItsCommentKept(t *testing.T) {
-	_, r := suggest(t, newEngine(t, nil), edited("/etc/app.conf", "name web1.test\nworkers 4\n", "name web1.test\n# For the sale.\nworkers 16\n"))
+	_, r := suggest(t, newEngine(t, nil),
+		edited("/etc/app.conf", "name web1.test\nworkers 4\n", "name web1.test\n# For the sale.\nworkers 16\n"))
 	c := &r.Candidates[0]
 	if !c.Verified || len(c.Equivalents) != 1 || !strings.Contains(c.Equivalents[0].Rewrite.String(), "\n-# For the sale.\n") ||
 		!strings.Contains(r.CommitMessage(c), "comments:\n  # For the sale.\n") {
@@ -220,7 +224,8 @@ func TestAnEquivalentIsLabelledAndItsCommentKept(t *testing.T) {
 func TestAClassifiersClassesAndParametersCount(t *testing.T) {
 	e := newEngine(t, map[string]string{sitePP: "", "hiera.yaml": strings.Replace(shop["hiera.yaml"], "facts.role", "::tier", 1)})
 	classified := func(classes string) *report.Report {
-		e.options.Fleet = puppettest.Repo(t, map[string]string{"web1.test.json": `{"values": {"kernel": "Linux"}, "parameters": {"tier": "web"}, "classes": ` + classes + "}"})
+		e.options.Fleet = puppettest.Repo(t,
+			map[string]string{"web1.test.json": `{"values": {"kernel": "Linux"}, "parameters": {"tier": "web"}, "classes": ` + classes + "}"})
 		_, r := suggest(t, e, moreWorkers)
 		return r
 	}

@@ -41,26 +41,28 @@ func (s *Session) synthesize(ctx context.Context, current *round, early func(*pr
 }
 
 func (r *round) proposalsOf(result *synth.Result, scope string) *proposals {
-	hide := newMasker(nil, r.baseline.Catalog)
-	found := &proposals{notTried: hide.texts(result.NotTried), choices: map[string][]report.Choice{}}
+	hide := report.NewMasker(nil, r.baseline.Catalog)
+	found := &proposals{notTried: hide.Texts(result.NotTried), choices: map[string][]report.Choice{}}
 	for _, c := range result.Candidates {
-		p := r.newProposal(cardOf(c), r.site.followLinks(c.Patch))
+		p := r.newProposal(summaryOf(c), r.site.followLinks(c.Patch))
 		if c.Catalog != nil && c.Catalog.Edges != nil {
 			p.compiled = c.Catalog
 		}
 		found.list = append(found.list, p)
 	}
-	if len(found.list) > 0 && !atScope(found.list[0].card.Scope, scope) {
-		best := &found.list[0].card
-		best.Warnings = append(best.Warnings, fmt.Sprintf("No patch was found that keeps to --scope %s. This one's scope is: %s.", scope, best.Scope))
+	if len(found.list) > 0 && !atScope(found.list[0].summary.Scope, scope) {
+		best := &found.list[0].summary
+		best.Warnings = append(best.Warnings,
+			fmt.Sprintf("No patch was found that keeps to --scope %s. This one's scope is: %s.", scope, best.Scope))
 	}
 	for _, u := range result.Unexplained {
-		found.unexplained = append(found.unexplained, report.Unexplained{Change: u.Change, Reason: hide.text(u.Reason), Remedy: hide.text(u.Remedy), Reverted: u.Reverted})
+		found.unexplained = append(found.unexplained,
+			report.Unexplained{Change: u.Change, Reason: hide.Text(u.Reason), Remedy: hide.Text(u.Remedy), Reverted: u.Reverted})
 	}
 	r.blameExporters(found.unexplained)
 	for change, edits := range result.Choices {
 		for _, edit := range edits {
-			found.choices[change] = append(found.choices[change], report.Choice{ID: edit.ID, Title: hide.text(edit.Title)})
+			found.choices[change] = append(found.choices[change], report.Choice{ID: edit.ID, Title: hide.Text(edit.Title)})
 		}
 	}
 	return found
@@ -93,8 +95,10 @@ func (s *Session) searching(ctx context.Context, activity string) {
 func (r *round) leftBy(ranked []report.Candidate) []report.Unexplained {
 	left := slices.Clone(r.unexplained)
 	for _, a := range r.assessments {
-		id, reason := a.Change.String(), "no patch was found that captures it"
-		if !a.NeedsCode() || len(ranked) > 0 && ranked[0].Captured(id) || slices.ContainsFunc(left, func(u report.Unexplained) bool { return u.Change == id }) {
+		id := a.Change.String()
+		reason := "no patch was found that captures it"
+		if !a.NeedsCode() || len(ranked) > 0 && ranked[0].Captured(id) ||
+			slices.ContainsFunc(left, func(u report.Unexplained) bool { return u.Change == id }) {
 			continue
 		}
 		if slices.ContainsFunc(ranked, func(c report.Candidate) bool { return c.Captured(id) }) {
@@ -105,15 +109,15 @@ func (r *round) leftBy(ranked []report.Candidate) []report.Unexplained {
 	return left
 }
 
-func cardOf(c synth.Candidate) report.Candidate {
-	card := report.Candidate{Title: c.Title, Why: c.Why, Scope: c.Scope, Captures: c.Captures, Comments: c.Comments}
-	card.Warnings = c.Warnings
+func summaryOf(c synth.Candidate) report.Candidate {
+	summary := report.Candidate{Title: c.Title, Why: c.Why, Scope: c.Scope, Captures: c.Captures, Comments: c.Comments}
+	summary.Warnings = c.Warnings
 	for _, edit := range c.Edits {
 		shown := report.Edit{Title: edit.Title, Changes: edit.Changes}
 		for _, step := range edit.Path {
 			shown.Path = append(shown.Path, report.Step{Location: step.Location, What: step.What})
 		}
-		card.Edits = append(card.Edits, shown)
+		summary.Edits = append(summary.Edits, shown)
 	}
-	return card
+	return summary
 }

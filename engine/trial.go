@@ -7,17 +7,18 @@ import (
 	"repair/diffmodel"
 	"repair/engine/report"
 	"repair/internal/catalog"
+	"repair/internal/reason"
 	"repair/internal/source"
 	"repair/verify"
 )
 
 // proposal is a patch that waits for the full analysis.
 type proposal struct {
-	// card is how it is shown before anything is known of it. Its Captures are those that it has to hold.
-	card report.Candidate
+	// summary is how it is shown before anything is known of it. Its Captures are those that it has to hold.
+	summary report.Candidate
 	// compiled is the recorded node's catalog with the patch, if the search has it already.
 	compiled *catalog.Catalog
-	// copied is set where the patched code is a folder of its own.
+	// copied is set where the patched code is a directory of its own.
 	copied *version
 	// otherModules is set where the patched code has other modules than the patch shows.
 	otherModules bool
@@ -25,8 +26,8 @@ type proposal struct {
 	given []report.Check
 	// whole is set where it has to capture even those parts of a change that no code can.
 	whole bool
-	hide  *masker
-	// faults are those that it was found to bring in. The session's mutex guards them.
+	hide  *report.Masker
+	// faults are those that it was found to introduce. The session's mutex guards them.
 	faults []fault
 }
 
@@ -67,14 +68,15 @@ func (t *trial) version() version {
 	if t.copied != nil {
 		return *t.copied
 	}
-	return t.site.overlaid(t.card.Files)
+	return t.site.overlaid(t.summary.Files)
 }
 
 // decide records verdicts, and shows them at once.
 func (t *trial) decide(checks ...report.Check) {
 	t.result.Checks = slices.Clone(t.result.Checks)
 	for _, check := range checks {
-		check.Summary, check.Details = t.hide.text(check.Summary), t.hide.texts(check.Details)
+		check.Summary = t.hide.Text(check.Summary)
+		check.Details = t.hide.Texts(check.Details)
 		if i := slices.IndexFunc(t.result.Checks, func(c report.Check) bool { return c.Name == check.Name }); i >= 0 {
 			t.result.Checks[i] = check
 		} else {
@@ -100,18 +102,19 @@ func (t *trial) abandon(why ...string) {
 }
 
 func (t *trial) run(ctx context.Context) error {
-	t.result = t.card
+	t.result = t.summary
 	if t.site.recorded == nil {
 		return t.runOnAll(ctx)
 	}
-	n, faults := t.site.recorded, newLedger()
+	n, faults := t.site.recorded, newFaultSet()
 	patched, err := t.compiled, error(nil)
 	if patched == nil {
 		patched, err = t.site.compileGraph(ctx, t.version(), n, t.baseline.Catalog)
 	}
 	if rejected(err) {
-		t.result.Captures, t.result.Effects = nil, []report.Effect{{Nodes: []string{n.Certname}, Recorded: true, Error: t.hide.text(err.Error())}}
-		for _, change := range t.card.Captures {
+		t.result.Captures = nil
+		t.result.Effects = []report.Effect{{Nodes: []string{n.Certname}, Recorded: true, Error: t.hide.Text(err.Error())}}
+		for _, change := range t.summary.Captures {
 			t.miss(change, "the code does not compile with the patch")
 		}
 		t.abandon(err.Error())
@@ -143,14 +146,15 @@ func (t *trial) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	faults.enter(t.result.Effects[0], before, after)
+	faults.add(t.result.Effects[0], before, after)
 	if slices.ContainsFunc(after.Findings, ofKind(verify.Cycle)) {
 		t.decide(verdictOn(report.Reaches, "", []string{"with a dependency cycle, Puppet applies nothing"}))
 	}
-	if err := t.findRestless(ctx, faults); err != nil {
+	if err := t.findVolatile(ctx, faults); err != nil {
 		return err
 	}
-	if t.book(faults); t.site.hasFleet && len(t.site.others) == 0 {
+	t.showFaults(faults)
+	if t.site.roster.Known && len(t.site.others) == 0 {
 		t.result.AffectedNodes = []string{}
 	}
 	t.decide(faults.checks()...)
@@ -162,12 +166,20 @@ func (t *trial) run(ctx context.Context) error {
 	return err
 }
 
-func (t *trial) warn(warnings ...string) {
-	t.result.Warnings = withText(slices.Clone(t.result.Warnings), t.hide.texts(warnings)...)
+func (t *trial) warn(warnings ...reason.Reason) {
+	t.result.Warnings = withText(slices.Clone(t.result.Warnings), t.hide.Reasons(warnings...)...)
 }
 
-// book copies a ledger into the result.
-func (t *trial) book(faults *ledger) {
+// quoted makes reasons of sentences that a stage or a recording gave.
+func quoted(sentences []string) (reasons []reason.Reason) {
+	for _, sentence := range sentences {
+		reasons = append(reasons, reason.Quoted.With(sentence))
+	}
+	return reasons
+}
+
+// showFaults copies faults into the result.
+func (t *trial) showFaults(faults *faultSet) {
 	only := ""
 	if t.site.recorded != nil {
 		only = t.site.recorded.Certname
@@ -175,18 +187,26 @@ func (t *trial) book(faults *ledger) {
 		only = t.site.others[0].Certname
 	}
 	t.result.Findings = report.Findings{
-		Introduced: shown(faults.introduced, only, t.hide), Mended: shown(faults.mended, only, t.hide), Existing: shown(faults.existing, only, t.hide),
+		Introduced: shown(faults.introduced, only, t.hide), Fixed: shown(faults.fixed, only, t.hide),
+		Existing: shown(faults.existing, only, t.hide),
 	}
 	t.introduced = slices.Clone(faults.introduced)
-	t.result.Assumptions = t.hide.texts(faults.assumptions)
-	t.warn(faults.advice...)
+	t.result.Assumptions = t.hide.Texts(faults.assumptions)
+	t.warn(quoted(faults.advice)...)
 }
 
-func empty(c *catalog.Catalog) bool {
-	return !slices.ContainsFunc(c.Resources, func(r *catalog.Resource) bool { return r.Native })
+// natives counts the resources that Puppet applies.
+func natives(c *catalog.Catalog) (count int) {
+	for _, r := range c.Resources {
+		if r.Native {
+			count++
+		}
+	}
+	return count
 }
 
 func emptyCatalog(certname string) error {
 	return &source.Diagnostic{Summary: "the code gives " + certname + " an empty catalog",
-		Remedy: "Check --repo, and that the node is classified. If an ENC assigns its classes, give that with --enc, or put them in the file for --facts."}
+		Remedy: "Check --repo, and that the node is classified. " +
+			"If an ENC assigns its classes, give that with --enc, or put them in the file for --facts."}
 }

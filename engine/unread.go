@@ -22,7 +22,7 @@ var (
 
 // unread lists the patched files that could matter to some node, and that wasRead denies.
 func (t *trial) unread(wasRead func(string) bool) source.Patch {
-	return slices.DeleteFunc(slices.Clone(t.card.Files), func(file source.FileChange) bool {
+	return slices.DeleteFunc(slices.Clone(t.summary.Files), func(file source.FileChange) bool {
 		return file.New == nil || !codeFile.MatchString(file.Path) || testFile.MatchString(file.Path) || wasRead(file.Path)
 	})
 }
@@ -30,7 +30,7 @@ func (t *trial) unread(wasRead func(string) bool) source.Patch {
 // warnOfUnread follows the last compile.
 func (t *trial) warnOfUnread() {
 	if names := t.unread(t.site.hasRead).Paths(); len(names) > 0 {
-		t.warn("No node that was compiled reads " + reason.Few(names) + ", so nothing is known of that part of the patch.")
+		t.warn(reason.UnreadFiles.With(names))
 	}
 }
 

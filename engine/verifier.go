@@ -7,7 +7,6 @@ import (
 	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/internal/ospkg"
-	"repair/internal/puppet"
 	"repair/trace"
 	"repair/verify"
 )
@@ -32,29 +31,33 @@ func (a analyzer) Analyze(ctx context.Context, cat *catalog.Catalog) (*verify.Re
 	return a.first.Analyze(ctx, cat)
 }
 
-// verifier serves the given nodes. A recording belongs to the first of them.
-func (e *Engine) verifier(code puppet.Code, recording *trace.Recording, first catalog.Node, others ...catalog.Node) analyzer {
-	a := analyzer{byNode: map[string]nodeVerifier{}}
-	shared, home := map[ospkg.Distribution]nodeVerifier{}, ospkg.DistributionOf(first.Facts)
-	for i, node := range append([]catalog.Node{first}, others...) {
-		release := ospkg.DistributionOf(node.Facts)
-		if v := shared[release]; v != nil {
-			a.byNode[node.Certname] = v
-			continue
+// chooseVerifiers gives each node its verifier. recording is nil, or belongs to the first node.
+func (s *site) chooseVerifiers(recording *trace.Recording) {
+	nodes := s.nodes()
+	home := ospkg.DistributionOf(nodes[0].Facts)
+	shared := map[ospkg.Distribution]nodeVerifier{}
+	s.verifier.byNode = map[string]nodeVerifier{}
+	for _, n := range nodes {
+		release := ospkg.DistributionOf(n.Facts)
+		verifier := shared[release]
+		if verifier == nil {
+			// The operator waits for a search, so it downloads nothing for the rest of the fleet.
+			lists := ospkg.Options{Facts: n.Facts, Cache: ospkg.DefaultCache(), Offline: recording != nil && n != s.recorded}
+			options := verify.Options{OSFamily: release.Family}
+			if recording != nil && release == home {
+				lists.Recorded = recording.Packages
+				lists.Limit = searchFetchLimit
+				options.Known = knownFrom(recording)
+			}
+			options.Packages = ospkg.New(lists)
+			verifier = s.newVerifier(options, nodes[0], release == home)
 		}
-		// The operator waits for a search, so it downloads nothing for the rest of the fleet.
-		lists := ospkg.Options{Facts: node.Facts, Cache: ospkg.DefaultCache(), Offline: recording != nil && i > 0}
-		options := verify.Options{Solver: e.solver, OSFamily: release.Family}
-		if recording != nil && release == home {
-			lists.Recorded, lists.Limit, options.Known = recording.Packages, searchFetchLimit, knownFrom(recording)
+		if n != s.recorded {
+			shared[release] = verifier
 		}
-		options.Packages = ospkg.New(lists)
-		if a.byNode[node.Certname] = e.newVerifier(options, code, first, release == home); recording == nil || i > 0 {
-			shared[release] = a.byNode[node.Certname]
-		}
+		s.verifier.byNode[n.Certname] = verifier
 	}
-	a.first = a.byNode[first.Certname]
-	return a
+	s.verifier.first = s.verifier.byNode[nodes[0].Certname]
 }
 
 // knownFrom lists what a recording shows of its machine, before or after the hot-fix.
@@ -68,7 +71,8 @@ func knownFrom(recording *trace.Recording) []verify.Condition {
 		if change.Noise != "" {
 			continue
 		}
-		if change.Before != nil && change.Before.Type == diffmodel.Directory && change.Kind != diffmodel.Rename || change.After.Type == diffmodel.Directory {
+		wasDirectory := change.Before != nil && change.Before.Type == diffmodel.Directory && change.Kind != diffmodel.Rename
+		if wasDirectory || change.After.Type == diffmodel.Directory {
 			known = append(known, verify.IsDirectory(change.Name))
 		}
 		if change.Kind == diffmodel.Rename && change.After.Type == diffmodel.Directory {

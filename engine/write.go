@@ -48,7 +48,10 @@ func (s *Session) write(candidate string, override bool, do func(*report.Report,
 		s.unpause()
 		return err
 	}
-	applied := &report.Applied{Candidate: c.ID, Title: c.Title, Paths: journal.Paths(), Branch: journal.Branch, Commit: journal.Commit, Git: worktree.IsGit(s.ctx, r.Repo)}
+	applied := &report.Applied{
+		Candidate: c.ID, Title: c.Title, Paths: journal.Paths(), Branch: journal.Branch, Commit: journal.Commit,
+		Git: worktree.IsGit(s.ctx, r.Repo),
+	}
 	s.update(context.WithoutCancel(s.ctx), func() { s.report.Applied = applied })
 	return err
 }
@@ -68,8 +71,11 @@ func (s *Session) pause(candidate string, override bool) (r *report.Report, paus
 			err = errUnverified
 		default:
 			s.stop()
-			s.paused, s.report.Activity = true, ""
-			r, paused, err = s.snapshot(), s.site, nil
+			s.paused = true
+			s.report.Activity = ""
+			r = s.snapshot()
+			paused = s.site
+			err = nil
 		}
 	})
 	return r, paused, err
@@ -77,7 +83,8 @@ func (s *Session) pause(candidate string, override bool) (r *report.Report, paus
 
 func (s *Session) unpause() {
 	s.update(context.WithoutCancel(s.ctx), func() {
-		s.paused, s.report.Applied = false, nil
+		s.paused = false
+		s.report.Applied = nil
 		s.resume()
 	})
 }

@@ -53,25 +53,33 @@ func TestAPatchThatDoesMoreThanTheFixIsNotVerified(t *testing.T) {
 		want        string
 	}{
 		"a change beside a time stamp": {site: stamped, old: "limit 1", new: "limit 2", want: "changes content of File[/etc/stamped]"},
-		"a refresh gained":             {site: reload, old: "include app\n", new: "include app\nFile['/etc/app.conf'] ~> Exec['/bin/wipe']\n", want: "now refreshes Exec[/bin/wipe]"},
-		"a refresh lost":               {site: "include app\n", old: "\n", new: "\nFile <| title == '/etc/app.conf' |> { notify => [] }\n", want: "no longer refreshes Service[app]"},
-		"an agreed change dropped":     {site: keyFile, changes: []diffmodel.Change{agreed}, old: "file {", new: "# {", want: "stops managing file /etc/key"},
+		"a refresh gained": {site: reload, old: "include app\n", new: "include app\nFile['/etc/app.conf'] ~> Exec['/bin/wipe']\n",
+			want: "now refreshes Exec[/bin/wipe]"},
+		"a refresh lost": {site: "include app\n", old: "\n", new: "\nFile <| title == '/etc/app.conf' |> { notify => [] }\n",
+			want: "no longer refreshes Service[app]"},
+		"an agreed change dropped": {site: keyFile, changes: []diffmodel.Change{agreed}, old: "file {", new: "# {",
+			want: "stops managing file /etc/key"},
 		"a line in a file whose mode changed": {site: "include app\n", right: keyFile, changes: []diffmodel.Change{agreed},
-			old: "\n", new: "\nfile_line { 'more': path => '/etc/key', line => 'more', require => File['/etc/key'] }\n", want: "has File_line[more] edit /etc/key"},
+			old: "\n", new: "\nfile_line { 'more': path => '/etc/key', line => 'more', require => File['/etc/key'] }\n",
+			want: "has File_line[more] edit /etc/key"},
 		"another source": {site: copied, right: strings.Replace(copied, "0644", "0600", 1), changes: []diffmodel.Change{agreed},
 			old: "/srv/key", new: "/srv/other", want: "changes source of File[/etc/key]"},
 		"a resource turned to the new file": {site: "include app\nfile { 'x': path => '/etc/old', content => 'x' }\n",
 			right: "file { 'x': path => '/etc/old', content => 'x' }\n" + newFile, changes: []diffmodel.Change{file},
-			old: "/etc/old', content => 'x' }\n" + newFile, new: "/etc/new', content => 'x' }\ninclude app\n", want: "turns File[x] away from /etc/old"},
-		"a file that is never due": {site: "include app\n", right: newFile, changes: []diffmodel.Change{file}, old: "'x'", new: "'x', schedule => never", want: "schedule => 'never'"},
-		"a gem for a package":      {site: "include app\n", right: packaged, changes: []diffmodel.Change{jq}, old: "'jq':", new: "'jq': provider => gem", want: "provider => 'gem'"},
+			old: "/etc/old', content => 'x' }\n" + newFile, new: "/etc/new', content => 'x' }\ninclude app\n",
+			want: "turns File[x] away from /etc/old"},
+		"a file that is never due": {site: "include app\n", right: newFile, changes: []diffmodel.Change{file}, old: "'x'",
+			new: "'x', schedule => never", want: "schedule => 'never'"},
+		"a gem for a package": {site: "include app\n", right: packaged, changes: []diffmodel.Change{jq}, old: "'jq':",
+			new: "'jq': provider => gem", want: "provider => 'gem'"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := newEngine(t, map[string]string{sitePP: c.site, "environment.conf": modules})
 			e.options.Fleet = ""
 			recording := recordingOf(append(c.changes, moreWorkers)...)
 			recording.Packages = packageLists
-			request, right := ReviewRequest{Recording: saved(t, recording)}, c.right
+			request := ReviewRequest{Recording: saved(t, recording)}
+			right := c.right
 			if right == "" {
 				right = c.site
 			}
@@ -110,7 +118,7 @@ func TestAnOldFaultIsNoCoverForANewOne(t *testing.T) {
 		"another command under the same title": {command, strings.Replace(command, "warm-cache", "drop-database", 1), false},
 		"a tag on an opaque command":           {command, strings.Replace(command, "onlyif", "tag => 'cache', onlyif", 1), true},
 		"a latent fault that now bites":        {original + itsCopy, itsCopy + original, false},
-		"a cycle mended beside an old unknown": {command + cycle, command, true},
+		"a cycle fixed beside an old unknown":  {command + cycle, command, true},
 		"a time stamp":                         {original, strings.Replace(original, "'x'", "Timestamp().strftime('%s')", 1), false},
 		"a line beside an old time stamp":      {stamp + " }", stamp + ", mode => '0600' }", true},
 		"a source that is not in its module":   {original, "file { '/srv/a': source => 'puppet:///modules/app/nothing' }\n", false},
@@ -123,7 +131,7 @@ func TestAnOldFaultIsNoCoverForANewOne(t *testing.T) {
 	}
 }
 
-func TestNoFixReachesATwinThroughACycle(t *testing.T) {
+func TestNoFixReachesAnotherNodeThroughACycle(t *testing.T) {
 	e := newEngine(t, map[string]string{sitePP: "include app\nService['app'] -> File['/etc/app.conf']\n"})
 	_, c := review(t, e, ReviewRequest{Recording: saved(t, recordingOf(moreWorkers))}, map[string]string{roleData: "app::workers: 16\n"})
 	equal(t, "blocking", blocking(c), "reaches failed")
@@ -141,7 +149,8 @@ func TestWhatNoCompileTries(t *testing.T) {
 	} {
 		_, patch := review(t, e, ReviewRequest{}, map[string]string{path: c.text})
 		equal(t, path, []string{strings.Join(blocking(patch), "")}, c.blocking)
-		if warned := strings.Contains(strings.Join(patch.Warnings, ""), "reads "+path); warned != (strings.HasPrefix(path, "data") || strings.HasSuffix(path, ".pp")) {
+		if warned := strings.Contains(strings.Join(patch.Warnings, ""), "reads "+path); warned != (strings.HasPrefix(path, "data") ||
+			strings.HasSuffix(path, ".pp")) {
 			t.Errorf("%s: the warnings are %q", path, patch.Warnings)
 		}
 	}
@@ -151,7 +160,8 @@ func TestAReviewTellsOfAChangeThatNoCodeCanCapture(t *testing.T) {
 	acl := chmod("/etc/motd", "Welcome\n", 0o644)
 	acl.After.Attrs = map[string]string{"xattrs": "1"}
 	e := newEngine(t, nil)
-	request, patch := ReviewRequest{Recording: saved(t, recordingOf(moreWorkers, acl))}, map[string]string{roleData: "app::workers: 16\n"}
+	request := ReviewRequest{Recording: saved(t, recordingOf(moreWorkers, acl))}
+	patch := map[string]string{roleData: "app::workers: 16\n"}
 	if r, c := review(t, e, request, patch); c.Verified || r.Uncaptured(acl.String()) == nil {
 		t.Error(asJSON(t, r))
 	}
@@ -161,8 +171,12 @@ func TestAReviewTellsOfAChangeThatNoCodeCanCapture(t *testing.T) {
 }
 
 func TestAChangeIsUnexplainedUnlessTheBestPatchCapturesIt(t *testing.T) {
-	r := &round{assessments: []diffmodel.Assessment{{Change: moreWorkers, Label: diffmodel.Reverted}, {Change: newMotd, Label: diffmodel.Reverted}}}
-	left := r.leftBy([]report.Candidate{{Captures: []string{moreWorkers.String()}}, {Captures: []string{moreWorkers.String(), newMotd.String()}}})
+	r := &round{assessments: []diffmodel.Assessment{
+		{Change: moreWorkers, Label: diffmodel.Reverted}, {Change: newMotd, Label: diffmodel.Reverted},
+	}}
+	left := r.leftBy([]report.Candidate{
+		{Captures: []string{moreWorkers.String()}}, {Captures: []string{moreWorkers.String(), newMotd.String()}},
+	})
 	if len(left) != 1 || left[0].Change != newMotd.String() || !left[0].Reverted || len(r.leftBy(nil)) != 2 {
 		t.Errorf("%+v", left)
 	}
@@ -173,7 +187,8 @@ func TestSuggestShowsNoSecret(t *testing.T) {
 		"app::db_password: Zq8-x7Lm3Pw\nold_password: |\n  medlar\n"
 	e := newEngine(t, map[string]string{
 		roleData: data,
-		appClass: "class app ($workers, $db_password) {\n  $pin = Sensitive('damson')\n  file { '/etc/app.conf': content => template('app/app.conf.erb') }\n" +
+		appClass: "class app ($workers, $db_password) {\n  $pin = Sensitive('damson')\n" +
+			"  file { '/etc/app.conf': content => template('app/app.conf.erb') }\n" +
 			"  file { '/etc/salt': content => Sensitive(lookup('salt')) }\n}\n",
 		template: shop[template] + "auth <%= @db_password %>\n",
 	})
@@ -199,7 +214,8 @@ func TestSuggestShowsNoSecret(t *testing.T) {
 func TestOtherLineEndsAreNoEquivalent(t *testing.T) {
 	e := newEngine(t, nil)
 	e.options.Fleet = ""
-	_, c := review(t, e, ReviewRequest{Recording: saved(t, recordingOf(newMotd))}, map[string]string{"site/app/files/motd": "Down for repair\r\n"})
+	_, c := review(t, e, ReviewRequest{Recording: saved(t, recordingOf(newMotd))},
+		map[string]string{"site/app/files/motd": "Down for repair\r\n"})
 	if c.Verified || !strings.Contains(objections(c), "CR LF") {
 		t.Errorf("verified is %v: %s", c.Verified, objections(c))
 	}

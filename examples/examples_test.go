@@ -18,14 +18,15 @@ import (
 const nobody = 65534
 
 var (
-	demoFolder = regexp.MustCompile(`/\S*repair-demo-\d+/server`)
+	demoDirectory = regexp.MustCompile(`/\S*repair-demo-\d+/server`)
 	// substance picks from the output each change's fate, and each patch's rank, verdict, files, changed lines and reach.
-	substance = regexp.MustCompile(`(?m)^[✓✗] file \S+|^\d+\.|^   . (?:verified|failed|unknown) ·|^   \S+/\S+(?:  new file)?$|^   [ \d]{6}│[-+].*|changes (?:none|\d+) of.*`)
+	substance = regexp.MustCompile(`(?m)^[✓✗] file \S+|^\d+\.|^   . ` +
+		`(?:verified|failed|unknown) ·|^   \S+/\S+(?:  new file)?$|^   [ \d]{6}│[-+].*|changes (?:none|\d+) of.*`)
 )
 
 // gist leaves out the wording, which has tests of its own.
 func gist(output string) string {
-	lines := substance.FindAllString(demoFolder.ReplaceAllString(output, ""), -1)
+	lines := substance.FindAllString(demoDirectory.ReplaceAllString(output, ""), -1)
 	for i, line := range lines {
 		if _, changed, found := strings.Cut(line, "│"); found {
 			lines[i] = "   " + changed
@@ -50,7 +51,8 @@ func TestIncidents(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			cmd := exec.Command(program, "demo", "--jobs=1", strings.TrimSuffix(name, ".txtar"))
-			cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "LANG=C.UTF-8"}
+			cmd.Dir = dir
+			cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "LANG=C.UTF-8"}
 			if os.Geteuid() == 0 {
 				cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 			}

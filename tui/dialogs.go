@@ -39,7 +39,8 @@ func (m *model) drawDialog(canvas *render.Canvas) {
 	}
 	inner := max(width-4, 1)
 	view := m.dialog.view(m)
-	rows, hints := m.theme.Wrap(inner, view.lines...), m.theme.Wrap(inner, render.Join(hintSpans(view.hints)...))
+	rows := m.theme.Wrap(inner, view.lines...)
+	hints := m.theme.Wrap(inner, render.Join(hintSpans(view.hints)...))
 	if room := max(m.height-2-len(hints), 0); len(rows) >= room {
 		end := len(m.theme.Wrap(inner, view.lines[:min(view.keep+1, len(view.lines))]...))
 		rows = rows[max(end-room, 0):][:room]
@@ -97,9 +98,12 @@ type applyQuestion struct {
 func (q *applyQuestion) valid(m *model) bool { return m.report.Candidate(q.candidate) != nil }
 
 func (q *applyQuestion) view(m *model) dialogView {
-	c, verb, title := m.report.Candidate(q.candidate), "apply", "Apply to "+m.report.Repo+"?"
+	c := m.report.Candidate(q.candidate)
+	verb := "apply"
+	title := "Apply to " + m.report.Repo + "?"
 	if q.commit {
-		verb, title = "commit", "Commit in "+m.report.Repo+"?"
+		verb = "commit"
+		title = "Commit in " + m.report.Repo + "?"
 	}
 	if !c.Verified {
 		return dialogView{title: title, role: render.Bad, lines: m.stakes(c), hints: []hint{{"!", verb + " it unverified"}, cancel}}
@@ -174,33 +178,42 @@ func (m *model) askCommit() {
 }
 
 func (m *model) askBranch(c *report.Candidate, override bool) {
-	m.dialog = &prompt{candidate: c.ID, title: "Commit in " + m.report.Repo + "?", label: "New branch: ", verb: "commit", input: newInput(m.session.Branch(c.ID)),
+	m.dialog = &prompt{
+		candidate: c.ID, title: "Commit in " + m.report.Repo + "?", label: "New branch: ", verb: "commit",
+		input: newInput(m.session.Branch(c.ID)),
 		submit: func(branch string) tea.Cmd {
 			done := "Committed. u undoes it, q leaves."
 			return m.write("committing", done, func() error { return m.session.Commit(c.ID, branch, override) })
-		}}
+		},
+	}
 }
 
 func (m *model) askSave() {
 	c := m.candidate()
-	m.dialog = &prompt{candidate: c.ID, title: "Write a patch file?", label: "File: ", verb: "write", input: newInput(m.session.Branch(c.ID) + ".patch"),
+	m.dialog = &prompt{
+		candidate: c.ID, title: "Write a patch file?", label: "File: ", verb: "write", input: newInput(m.session.Branch(c.ID) + ".patch"),
 		submit: func(path string) tea.Cmd {
-			m.dialog, m.writing = nil, "writing"
+			m.dialog = nil
+			m.writing = "writing"
 			return func() tea.Msg {
 				saved, err := m.session.Save(c.ID, path)
 				return wroteMsg{done: "Wrote " + path, saved: saved, err: err}
 			}
-		}}
+		},
+	}
 }
 
 func (p *prompt) valid(m *model) bool { return m.report.Candidate(p.candidate) != nil }
 
 func (p *prompt) view(m *model) dialogView {
 	text, at := []rune(p.input.Value()+" "), p.input.Position()
-	field := render.Hanging(render.Strong.Of(p.label), render.Plain.Of(string(text[:at])), render.Cursor.Of(string(text[at])), render.Plain.Of(strings.TrimSuffix(string(text[at+1:]), " ")))
+	field := render.Hanging(render.Strong.Of(p.label), render.Plain.Of(string(text[:at])), render.Cursor.Of(string(text[at])),
+		render.Plain.Of(strings.TrimSuffix(string(text[at+1:]), " ")))
 	field.Exact = true
 	lines := render.Sections(m.stakes(m.report.Candidate(p.candidate)), []render.Line{field})
-	return dialogView{title: p.title, role: render.Accent, lines: lines, keep: len(lines) - 1, hints: []hint{{"enter", p.verb}, {"ctrl+u", "clear"}, cancel}}
+	return dialogView{
+		title: p.title, role: render.Accent, lines: lines, keep: len(lines) - 1, hints: []hint{{"enter", p.verb}, {"ctrl+u", "clear"}, cancel},
+	}
 }
 
 func (p *prompt) press(_ *model, msg tea.KeyPressMsg) tea.Cmd {
@@ -229,12 +242,16 @@ func newChooser(change *report.Change) *chooser {
 func (c *chooser) valid(m *model) bool { return m.changeNamed(c.change) != nil }
 
 func (m *model) choiceLine(title string, chosen, underCursor bool) render.Line {
-	glyphs, pointer, mark, role := m.theme.Glyphs(), " ", " ", render.Plain
+	glyphs := m.theme.Glyphs()
+	pointer := " "
+	mark := " "
+	role := render.Plain
 	if chosen {
 		mark = glyphs.Chosen
 	}
 	if underCursor {
-		pointer, role = glyphs.Pointer, render.Heading
+		pointer = glyphs.Pointer
+		role = render.Heading
 	}
 	return render.Hanging(role.Of(pointer+" ("+mark+") "), role.Of(title))
 }
@@ -256,7 +273,9 @@ func (c *chooser) press(m *model, msg tea.KeyPressMsg) tea.Cmd {
 		c.at = max(c.at-1, 0)
 	case "enter", "space":
 		m.session.Choose(c.change, c.choices[c.at].ID)
-		m.dialog, m.list, m.cursor[patchesPane] = nil, patchesPane, ""
+		m.dialog = nil
+		m.list = patchesPane
+		m.cursor[patchesPane] = ""
 	case "q":
 		m.dialog = nil
 	}

@@ -41,7 +41,8 @@ func (e *editing) Run() error {
 	defer func() { _ = os.RemoveAll(dir) }()
 	editor := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), defaultEditor())
 	// As with git, the setting is a shell command and may hold arguments.
-	e.cmd.Path, e.cmd.Args = "/bin/sh", []string{"sh", "-c", editor + ` "$@"`, "sh"}
+	e.cmd.Path = "/bin/sh"
+	e.cmd.Args = []string{"sh", "-c", editor + ` "$@"`, "sh"}
 	kept := e.patch.Overlay()
 	for _, file := range e.patch {
 		if file.New == nil {
@@ -57,7 +58,10 @@ func (e *editing) Run() error {
 		e.cmd.Args = append(e.cmd.Args, path)
 	}
 	if err := e.cmd.Run(); err != nil {
-		return &source.Diagnostic{Summary: fmt.Sprintf("the editor (%s) ended with %v; the patch is as it was", editor, err), Remedy: "$VISUAL or $EDITOR names the editor."}
+		return &source.Diagnostic{
+			Summary: fmt.Sprintf("the editor (%s) ended with %v; the patch is as it was", editor, err),
+			Remedy:  "$VISUAL or $EDITOR names the editor.",
+		}
 	}
 	for _, file := range e.patch {
 		if file.New == nil {

@@ -59,25 +59,32 @@ func bindings() []binding {
 	writable := need(searching, idle, unapplied, aPatch)
 	return slices.Concat([]binding{
 		{keys: []string{"tab", "shift+tab"}, label: "tab", help: "go to the next pane, or the next tab of the details", short: "next",
-			offered: func(m *model) bool { return cramped(m) || m.details != nil && len(m.details.tabs) > 1 }, do: stepping((*model).next, "shift+tab")},
+			offered: func(m *model) bool { return cramped(m) || m.details != nil && len(m.details.tabs) > 1 },
+			do:      stepping((*model).next, "shift+tab")},
 		{keys: []string{"u"}, label: "u", help: "undo the apply or the commit", short: "undo", offered: onPanes,
 			needs: need(searching, idle, applied), do: plain(func(m *model) { m.dialog = undoQuestion{} })},
-		{keys: []string{"space"}, label: "space", help: "leave a change out as temporary, or take it back in", short: "leave out / take in", offered: onChanges,
-			needs: need(idle, unapplied, aChange), do: plain(func(m *model) { m.session.Toggle(m.change().ID) })},
+		{keys: []string{"space"}, label: "space", help: "leave a change out as temporary, or include it again", short: "leave out / include",
+			offered: onChanges,
+			needs:   need(idle, unapplied, aChange), do: plain(func(m *model) { m.session.Toggle(m.change().ID) })},
 		{keys: []string{"o"}, label: "o", help: "choose among the edits that could capture a change", short: "other edits", offered: onChanges,
 			needs: need(searching, idle, unapplied, aChange, choices), do: plain(func(m *model) { m.dialog = newChooser(m.change()) })},
-		{keys: []string{"enter"}, label: "enter", help: "show details: checks, nodes, diff and origin", short: "details", offered: onPanes, do: plain((*model).open)},
+		{keys: []string{"enter"}, label: "enter", help: "show details: checks, nodes, diff and origin", short: "details", offered: onPanes,
+			do: plain((*model).open)},
 		{keys: []string{"a"}, label: "a", help: "apply the patch to the repo", short: "apply", offered: onPatch,
 			needs: writable, do: plain(func(m *model) { m.dialog = &applyQuestion{candidate: m.candidate().ID} })},
-		{keys: []string{"c"}, label: "c", help: "commit the patch on a new branch", short: "commit", offered: onPatch, needs: writable, do: plain((*model).askCommit)},
+		{keys: []string{"c"}, label: "c", help: "commit the patch on a new branch", short: "commit", offered: onPatch, needs: writable,
+			do: plain((*model).askCommit)},
 		{keys: []string{"w"}, label: "w", help: "write the patch to a file", needs: need(searching, idle, aPatch), do: plain((*model).askSave)},
 		{keys: []string{"e"}, label: "e", help: "edit the patched files in $EDITOR, then verify again", needs: writable, do: (*model).edit},
-		{keys: []string{"s"}, label: "s", help: "sort the verified patches first", short: "sort", offered: onPanes, needs: need(unsorted), do: plain((*model).sort)},
+		{keys: []string{"s"}, label: "s", help: "sort the verified patches first", short: "sort", offered: onPanes, needs: need(unsorted),
+			do: plain((*model).sort)},
 		{keys: []string{"tab"}, short: "next pane", offered: func(m *model) bool { return onPanes(m) && !cramped(m) }},
-		{keys: []string{"r"}, label: "r", help: "search again, on the code as it is now", needs: need(searching, idle, unapplied), do: plain(func(m *model) { m.session.Reload() })},
+		{keys: []string{"r"}, label: "r", help: "search again, on the code as it is now", needs: need(searching, idle, unapplied),
+			do: plain(func(m *model) { m.session.Reload() })},
 		{keys: []string{"R"}, label: "R", help: "rehearse the patch with real Puppet, in a sandbox", needs: need(idle, unapplied, aPatch),
 			do: plain(func(m *model) { m.session.Rehearse(m.candidate().ID) })},
-		{keys: []string{"m"}, label: "m", help: "show warnings, what was not tried, and Puppet's output", do: plain(func(m *model) { m.details = onePage("Messages", messageLines) })},
+		{keys: []string{"m"}, label: "m", help: "show warnings, what was not tried, and Puppet's output",
+			do: plain(func(m *model) { m.details = onePage("Messages", messageLines) })},
 	}, movements())
 }
 
@@ -85,15 +92,18 @@ func movements() []binding {
 	const far = 1 << 30
 	return []binding{
 		{keys: []string{"j", "k", "down", "up"}, label: "j k", help: "move down or up; so do the arrows", do: stepping((*model).step, "k", "up")},
-		{keys: []string{"h", "l", "left", "right"}, label: "h l", help: "go from a list to its diff and back", do: stepping((*model).sideways, "h", "left")},
-		{keys: []string{"g", "G", "home", "end"}, label: "g G", help: "go to the top or the bottom", do: stepping(func(m *model, by int) { m.step(by * far) }, "g", "home")},
+		{keys: []string{"h", "l", "left", "right"}, label: "h l", help: "go from a list to its diff and back",
+			do: stepping((*model).sideways, "h", "left")},
+		{keys: []string{"g", "G", "home", "end"}, label: "g G", help: "go to the top or the bottom",
+			do: stepping(func(m *model, by int) { m.step(by * far) }, "g", "home")},
 		{keys: []string{"pgdown", "pgup", "ctrl+d", "ctrl+u"}, label: "pgup pgdn", help: "scroll the diff from any pane; so do ctrl+u and ctrl+d",
 			do: stepping(func(m *model, by int) { m.scroller().page(by) }, "pgup", "ctrl+u")},
 		{keys: strings.Split("123456789", ""), label: "1-9", help: "select the patch of that rank", do: (*model).jump},
 		{keys: []string{"esc"}, label: "esc", help: "go back", do: plain((*model).back)},
 		{keys: []string{"?"}, label: "?", help: "show this help", do: plain((*model).help)},
 		{keys: []string{"q"}, label: "q ctrl+c", help: "leave; nothing more is written", do: plain(func(m *model) {
-			m.leaving, m.details = m.details == nil, nil
+			m.leaving = m.details == nil
+			m.details = nil
 		})},
 	}
 }
@@ -103,7 +113,8 @@ func (m *model) press(msg tea.KeyPressMsg) tea.Cmd {
 	m.notice = render.Span{}
 	switch {
 	case key == "ctrl+c":
-		m.dialog, m.leaving = nil, true
+		m.dialog = nil
+		m.leaving = true
 		return nil
 	case key == "ctrl+z":
 		return tea.Suspend

@@ -101,7 +101,8 @@ func split(body rect, c contents) screen {
 	s := screen{arrangement: sideBySide}
 	left, right := body, body
 	left.width = clamp(body.width/3, 40, 66)
-	right.x, right.width = left.width, body.width-left.width
+	right.x = left.width
+	right.width = body.width - left.width
 	bottom := clamp(body.height/4, 4, 9)
 	s.panes[checksPane] = right.cutBottom(max(bottom, 6))
 	s.panes[diffPane] = right
@@ -131,7 +132,8 @@ func (a arrangement) inside(r rect) rect {
 func (r *rect) cutTop(rows int) rect {
 	top := *r
 	top.height = clamp(rows, 0, r.height)
-	r.y, r.height = r.y+top.height, r.height-top.height
+	r.y = r.y + top.height
+	r.height = r.height - top.height
 	return top
 }
 

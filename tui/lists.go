@@ -13,8 +13,8 @@ import (
 // noiseRow stands for all the changes that were set aside. No change has this ID.
 const noiseRow = "noise"
 
-// mostNames is the room for a group's host names in the narrowest list of nodes.
-const mostNames = 22
+// maxNames is the room for a group's host names in the narrowest list of nodes.
+const maxNames = 22
 
 func (m *model) rowIDs(list pane) []string {
 	var ids []string
@@ -30,7 +30,8 @@ func (m *model) rowIDs(list pane) []string {
 				ids = append(ids, change.ID)
 			}
 		}
-		if ids = append(ids, restarts...); len(ids) < len(m.report.Changes) {
+		ids = append(ids, restarts...)
+		if len(ids) < len(m.report.Changes) {
 			ids = append(ids, noiseRow)
 		}
 	case patchesPane:
@@ -76,7 +77,8 @@ func (m *model) row(list pane, index int, id string) row {
 				host, _, _ := strings.Cut(certname, ".")
 				hosts = append(hosts, host)
 			}
-			if entry.name = strings.Join(hosts, ", "); len(entry.name) > mostNames {
+			entry.name = strings.Join(hosts, ", ")
+			if len(entry.name) > maxNames {
 				entry.name = fmt.Sprintf("%s and %d more", hosts[0], len(hosts)-1)
 			}
 		}
@@ -88,7 +90,10 @@ func (m *model) changeRow(id string) row {
 	change := m.changeNamed(id)
 	if change == nil {
 		count := len(m.report.Changes) - len(m.rowIDs(changesPane)) + 1
-		return row{lead: render.Faint.Of(m.theme.Glyphs().Aside + " "), name: reason.Count(count, "change") + " set aside", facts: []render.Span{render.Faint.Of(string(report.Noise))}}
+		return row{
+			lead: render.Faint.Of(m.theme.Glyphs().Aside + " "), name: reason.Count(count, "change") + " set aside",
+			facts: []render.Span{render.Faint.Of(string(report.Noise))},
+		}
 	}
 	sign, label := m.theme.Status(m.report, change, m.candidate())
 	entry := row{lead: sign.Role.Of(sign.Text + " "), name: change.Short, facts: []render.Span{label}}
@@ -169,7 +174,8 @@ func (m *model) drawOneLine(canvas *render.Canvas, area rect, entry row, name re
 	const leastAside = 10
 	room := area.width - factsWidth - 2 - m.theme.Width(entry.lead)
 	spans := append([]render.Span{entry.lead}, m.theme.Shorten(room, name)...)
-	if room -= m.theme.Width(name); room >= leastAside {
+	room -= m.theme.Width(name)
+	if room >= leastAside {
 		spans = append(spans, m.theme.Cut(room, aside(entry))...)
 	}
 	canvas.Put(area.x, area.y, spans...)
@@ -219,7 +225,8 @@ func (m *model) subjectLines(area rect) []render.Line {
 	case m.list == nodesPane:
 		return nil
 	}
-	why, remarks := render.Paragraph(render.Faint, c.Why), render.Sections(m.theme.Introduced(c), m.theme.Remarks(c))
+	why := render.Paragraph(render.Faint, c.Why)
+	remarks := render.Sections(m.theme.Introduced(c), m.theme.Remarks(c))
 	if m.report.Review {
 		remarks = render.Sections(remarks, m.theme.Effects(m.report, c))
 	}

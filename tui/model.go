@@ -119,7 +119,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (m *model) handle(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
-		m.width, m.height = msg.Width, msg.Height
+		m.width = msg.Width
+		m.height = msg.Height
 	case tea.BackgroundColorMsg:
 		m.theme.Light = !msg.IsDark()
 	case tickMsg:
@@ -155,21 +156,24 @@ func (m *model) receive(r *report.Report) tea.Cmd {
 	m.report = r
 	m.leaving = m.leaving || r.Err != nil
 	if r.Candidate(m.awaited) != nil {
-		m.cursor[patchesPane], m.awaited = m.awaited, ""
+		m.cursor[patchesPane] = m.awaited
+		m.awaited = ""
 	}
 	return m.listen()
 }
 
 // write runs one of the session's writes.
 func (m *model) write(doing, done string, do func() error) tea.Cmd {
-	m.dialog, m.writing = nil, doing
+	m.dialog = nil
+	m.writing = doing
 	return func() tea.Msg { return wroteMsg{done: done, err: do()} }
 }
 
 func (m *model) wrote(msg wroteMsg) {
 	m.writing = ""
 	if msg.err != nil {
-		m.dialog, m.leaving = &alert{title: "Not done", text: msg.err.Error()}, false
+		m.dialog = &alert{title: "Not done", text: msg.err.Error()}
+		m.leaving = false
 		return
 	}
 	m.notice = render.Good.Of(msg.done)
@@ -221,7 +225,8 @@ func (m *model) screen() screen { return layout(m.width, m.height, m.focus, m.co
 func (m *model) lists() []pane {
 	var lists []pane
 	for list := range listCount {
-		if layout(m.width, m.height, list, m.contents()).panes[list].height > 0 && (list != changesPane || m.report.Recording != "") || list == patchesPane {
+		visible := layout(m.width, m.height, list, m.contents()).panes[list].height > 0
+		if visible && (list != changesPane || m.report.Recording != "") || list == patchesPane {
 			lists = append(lists, list)
 		}
 	}
@@ -270,7 +275,8 @@ func (m *model) cycle(by int) {
 		stops = slices.Insert(m.lists(), slices.Index(stops, patchesPane)+1, diffPane)
 	}
 	m.focus = stops[(slices.Index(stops, m.focus)+by+len(stops))%len(stops)]
-	if m.list = m.focus; m.focus == diffPane {
+	m.list = m.focus
+	if m.focus == diffPane {
 		m.list = patchesPane
 	}
 }

@@ -94,8 +94,10 @@ func TestAQuestionEndsWithItsPatch(t *testing.T) {
 	found := reporttest.Suggestion()
 	g := newRig(found, 80, 24).keys("a")
 	next := *found
-	next.Round, next.Candidates = 2, found.Candidates[2:]
-	if g.deliver(&next).keys("y"); g.spy.writes != nil {
+	next.Round = 2
+	next.Candidates = found.Candidates[2:]
+	g.deliver(&next).keys("y")
+	if g.spy.writes != nil {
 		t.Errorf("wrote %q", g.spy.writes)
 	}
 }
@@ -103,10 +105,12 @@ func TestAQuestionEndsWithItsPatch(t *testing.T) {
 func TestLeavingWaitsForAWrite(t *testing.T) {
 	g := newRig(reporttest.Suggestion(), 80, 24).keys("a")
 	_, write := g.Update(key("y"))
-	if g.keys("ctrl+c"); g.quit {
+	g.keys("ctrl+c")
+	if g.quit {
 		t.Fatal("left during the write")
 	}
-	if g.send(write()); !g.quit {
+	g.send(write())
+	if !g.quit {
 		t.Fatal("stayed after the write")
 	}
 }
@@ -136,7 +140,8 @@ func TestTheEditorWorksOnScratchCopies(t *testing.T) {
 	g.send(editedMsg{candidate: "own", files: files})
 	next := *found
 	next.Candidates = append(slices.Clone(found.Candidates), report.Candidate{ID: "edited"})
-	if g.deliver(&next); g.candidate().ID != "edited" || !slices.Equal(g.spy.decisions, []string{"revise own map[data/my node.yaml:a: 2\n gone.pp:]"}) {
+	g.deliver(&next)
+	if g.candidate().ID != "edited" || !slices.Equal(g.spy.decisions, []string{"revise own map[data/my node.yaml:a: 2\n gone.pp:]"}) {
 		t.Errorf("on %s after %q", g.candidate().ID, g.spy.decisions)
 	}
 }
@@ -147,12 +152,16 @@ func TestRandomUse(t *testing.T) {
 		keys = append(keys, b.keys...)
 	}
 	found, hostile := reporttest.Suggestion(), reporttest.Hostile()
-	reports := []*report.Report{starting(), reporttest.Pending(found), found, found, committed(), unexplained(), hostile, hostile, reporttest.Review(), {}}
+	reports := []*report.Report{
+		starting(), reporttest.Pending(found), found, found, committed(), unexplained(), hostile, hostile, reporttest.Review(), {},
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		g := newRig(rapid.SampledFrom(reports).Draw(t, "first"), 80, 24)
 		g.theme.ASCII = rapid.Bool().Draw(t, "ascii")
 		press := func(t *rapid.T) {
-			name, asked, written := rapid.SampledFrom(keys).Draw(t, "key"), g.dialog, len(g.spy.writes)
+			name := rapid.SampledFrom(keys).Draw(t, "key")
+			asked := g.dialog
+			written := len(g.spy.writes)
 			chosen := g.candidate()
 			g.send(key(name))
 			if len(g.spy.writes) > written {
@@ -167,9 +176,11 @@ func TestRandomUse(t *testing.T) {
 			},
 			"report": func(t *rapid.T) {
 				next := *rapid.SampledFrom(reports).Draw(t, "report")
-				next.Serial, next.Round = g.report.Serial+rapid.IntRange(-1, 2).Draw(t, "age"), rapid.IntRange(1, 2).Draw(t, "round")
+				next.Serial = g.report.Serial + rapid.IntRange(-1, 2).Draw(t, "age")
+				next.Round = rapid.IntRange(1, 2).Draw(t, "round")
 				written := len(g.spy.writes)
-				if g.send(reportMsg{&next}); len(g.spy.writes) > written {
+				g.send(reportMsg{&next})
+				if len(g.spy.writes) > written {
 					t.Fatal("a report led to a write")
 				}
 			},

@@ -13,7 +13,9 @@ import (
 
 func starting() *report.Report {
 	r := reporttest.Suggestion()
-	r.Activity, r.Candidates, r.Unexplained = "compiling the code as it is", nil, nil
+	r.Activity = "compiling the code as it is"
+	r.Candidates = nil
+	r.Unexplained = nil
 	for i := range r.Changes[:3] {
 		r.Changes[i].Label = ""
 	}
@@ -22,13 +24,17 @@ func starting() *report.Report {
 
 func committed() *report.Report {
 	r := reporttest.Suggestion()
-	r.Applied = &report.Applied{Candidate: "own", Title: r.Candidates[0].Title, Paths: []string{"data/nodes/web1.yaml"}, Branch: "hotfix_own", Commit: "0123456789abcdef"}
+	r.Applied = &report.Applied{
+		Candidate: "own", Title: r.Candidates[0].Title, Paths: []string{"data/nodes/web1.yaml"}, Branch: "hotfix_own", Commit: "0123456789abcdef",
+	}
 	return r
 }
 
 func unexplained() *report.Report {
 	r := reporttest.Suggestion()
-	r.Changes, r.Candidates, r.Warnings = r.Changes[2:3], nil, []string{"This checkout is not the code that the server last ran."}
+	r.Changes = r.Changes[2:3]
+	r.Candidates = nil
+	r.Warnings = []string{"This checkout is not the code that the server last ran."}
 	return r
 }
 
@@ -63,7 +69,10 @@ func TestScreens(t *testing.T) {
 		var screens strings.Builder
 		for _, scene := range scenes {
 			g := newRig(scene.report, 0, 0)
-			g.theme.ASCII, g.ticks, g.width, g.height = scene.name == "without UTF-8", quietTicks, size[0], size[1]
+			g.theme.ASCII = scene.name == "without UTF-8"
+			g.ticks = quietTicks
+			g.width = size[0]
+			g.height = size[1]
 			g.settle()
 			fmt.Fprintf(&screens, "-- %s --\n%s\n", scene.name, g.keys(scene.keys).text())
 		}

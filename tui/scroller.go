@@ -28,7 +28,8 @@ func (s *scroller) show(next subject, theme render.Theme, lines func(area rect) 
 		s.offset = 0
 	}
 	if next != s.subject {
-		s.subject, s.rows = next, nil
+		s.subject = next
+		s.rows = nil
 		if next.area.width > 0 && next.area.height > 0 {
 			s.rows = theme.Wrap(next.area.width, lines(next.area)...)
 		}

@@ -96,7 +96,8 @@ func (m *model) drawPanes(canvas *render.Canvas) {
 		border := frame{area: area, boxed: s.arrangement == sideBySide, role: render.Faint}
 		look := render.Strong
 		if pane(p) == m.focus {
-			border.role, look = render.Accent, render.Heading
+			border.role = render.Accent
+			look = render.Heading
 		}
 		switch p := pane(p); p {
 		case diffPane:
@@ -125,12 +126,15 @@ func (m *model) drawChecks(canvas *render.Canvas, border frame, area rect) {
 	for _, line := range lines {
 		wrapped := m.theme.Wrap(area.width, line)
 		if len(wrapped)-1 > max(spare, 0) {
-			wrapped, hint = []render.Line{render.Join(m.theme.Cut(area.width, line.Spans...)...)}, "enter: more"
+			wrapped = []render.Line{render.Join(m.theme.Cut(area.width, line.Spans...)...)}
+			hint = "enter: more"
 		}
-		rows, spare = append(rows, wrapped...), spare-len(wrapped)+1
+		rows = append(rows, wrapped...)
+		spare = spare - len(wrapped) + 1
 	}
 	if len(rows) > area.height {
-		rows, hint = rows[:area.height], "enter: more"
+		rows = rows[:area.height]
+		hint = "enter: more"
 	}
 	m.drawFrame(canvas, border, []render.Span{render.Strong.Of("Checks  "), m.theme.Standing(c)}, hint)
 	for i, row := range rows {
@@ -179,9 +183,9 @@ func hintSpans(hints []hint) []render.Span {
 	return spans
 }
 
-// drawFooter offers the keys that are valid now. Help and the way out are the last to be dropped.
+// drawFooter offers the keys that are valid now. Help and quit are the last to be dropped.
 func (m *model) drawFooter(canvas *render.Canvas) {
-	const mostHints = 4
+	const maxHints = 4
 	y := m.height - 1
 	if y < 1 {
 		return
@@ -202,7 +206,7 @@ func (m *model) drawFooter(canvas *render.Canvas) {
 	}
 	var hints []hint
 	for _, b := range bindings() {
-		if b.offered != nil && b.offered(m) && b.refusal(m) == "" && len(hints) < mostHints {
+		if b.offered != nil && b.offered(m) && b.refusal(m) == "" && len(hints) < maxHints {
 			if more := append(slices.Clone(hints), hint{b.keys[0], b.short}); m.theme.Width(hintSpans(more)...) <= room {
 				hints = more
 			}

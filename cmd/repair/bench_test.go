@@ -49,7 +49,8 @@ func (s server) inPuppetRuns(b *testing.B, measure func() time.Duration) {
 	var seconds, units, ratios []float64
 	for range max(b.N, least) {
 		unit, took := s.puppetRun(), measure()
-		seconds, ratios = append(seconds, took.Seconds()), append(ratios, took.Seconds()/unit.Seconds())
+		seconds = append(seconds, took.Seconds())
+		ratios = append(ratios, took.Seconds()/unit.Seconds())
 		units = append(units, unit.Seconds())
 	}
 	slices.Sort(units)

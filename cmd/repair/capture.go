@@ -23,7 +23,7 @@ func newCaptureCommand() *cobra.Command {
 			defer stop()
 			result, err := trace.Capture(ctx, options)
 			if err == nil {
-				summarize(cmd.ErrOrStderr(), result)
+				summarize(result)
 			}
 			return err
 		},

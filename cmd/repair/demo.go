@@ -15,7 +15,6 @@ import (
 	"repair/engine/render"
 	"repair/engine/report"
 	"repair/internal/reason"
-	"repair/tui"
 )
 
 func init() { subcommands = append(subcommands, newDemoCommand) }
@@ -25,15 +24,16 @@ func newDemoCommand() *cobra.Command {
 	var keep bool
 	cmd := &cobra.Command{
 		Use:   "demo [" + strings.Join(demo.Names(), "|") + "]",
-		Short: "Play an incident from hot-fix to patch, in a temporary folder",
+		Short: "Play an incident from hot-fix to patch, in a temporary directory",
 		Long: `Play an incident from hot-fix to patch, with a real recording, real Puppet and real Z3.
-All of it happens in a temporary folder, and needs no root. Without a terminal, the best patch is taken.`,
+All of it happens in a temporary directory, and needs no root. Without a terminal, the best patch is taken.`,
 		Args:      cobra.MaximumNArgs(1),
 		ValidArgs: demo.Names(),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, stop := interruptible(cmd)
 			defer stop()
-			flags.repo, flags.fleet = demo.Repo, demo.Fleet
+			flags.repo = demo.Repo
+			flags.fleet = demo.Fleet
 			e, err := engine.Start(flags.options())
 			if err != nil {
 				return err
@@ -52,15 +52,15 @@ All of it happens in a temporary folder, and needs no root. Without a terminal, 
 			if keep {
 				return say(render.Faint, "The demo's files are in "+dir)
 			}
-			return say(render.Faint, "The demo's folder is now removed; --keep keeps it.")
+			return say(render.Faint, "The demo's directory is now removed; --keep keeps it.")
 		},
 	}
 	flags.bind(cmd, "jobs", "timeout")
-	cmd.Flags().BoolVar(&keep, "keep", false, "keep the temporary folder")
+	cmd.Flags().BoolVar(&keep, "keep", false, "keep the temporary directory")
 	return cmd
 }
 
-// enterScratch moves into a new folder, which also takes what undo would keep in the user's home.
+// enterScratch moves into a new directory, which also takes what undo would keep in the user's home.
 func enterScratch() (string, error) {
 	made, err := os.MkdirTemp("", "repair-demo-")
 	if err != nil {
@@ -87,14 +87,19 @@ func play(ctx context.Context, e *engine.Engine, name, dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(say(render.Plain, stage.Story), say(render.Heading, "\nPuppet sets up "+stage.Node.Certname+", which here is a temporary folder.")); err != nil {
+	setUp := "\nPuppet sets up " + stage.Node.Certname + ", which here is a temporary directory."
+	if err := errors.Join(say(render.Plain, stage.Story), say(render.Heading, setUp)); err != nil {
 		return err
 	}
 	if _, err := stage.RunPuppet(ctx); err != nil {
 		return err
 	}
 	commands := "  $ " + strings.ReplaceAll(strings.TrimSpace(stage.Hotfix), "\n", "\n  $ ")
-	if err := errors.Join(say(render.Heading, "\nThe operator fixes it by hand, under repair --record:"), say(render.Plain, commands+"\n\n"), stage.Record(ctx, self)); err != nil {
+	err = errors.Join(say(render.Heading, "\nThe operator fixes it by hand, under repair --record:"), say(render.Plain, commands+"\n\n"))
+	if err != nil {
+		return err
+	}
+	if err := stage.Record(ctx, self); err != nil {
 		return err
 	}
 	r, err := pickInDemo(ctx, e)
@@ -106,7 +111,8 @@ func play(ctx context.Context, e *engine.Engine, name, dir string) error {
 	case err != nil:
 		return err
 	case len(changes) > 0:
-		return say(render.Doubt, fmt.Sprintf("\nPuppet runs again with the patch, and makes %s:\n  %s", reason.Count(len(changes), "change"), strings.Join(changes, "\n  ")))
+		return say(render.Doubt, fmt.Sprintf("\nPuppet runs again with the patch, and makes %s:\n  %s", reason.Count(len(changes), "change"),
+			strings.Join(changes, "\n  ")))
 	}
 	return say(render.Good, "\nPuppet runs again with the patch, and changes nothing: the fix stays.")
 }
@@ -118,7 +124,7 @@ func pickInDemo(ctx context.Context, e *engine.Engine) (*report.Report, error) {
 	}
 	defer session.Close()
 	if interactive(os.Stdin) {
-		return tui.Run(ctx, session, os.Stdin, os.Stdout)
+		return pick(ctx, session, os.Stdin)
 	}
 	r, err := wait(session)
 	if err != nil {

@@ -1,15 +1,12 @@
 package main
 
 import (
-	"encoding/json"
-	"fmt"
 	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"repair/cmd/repair/internal/doctor"
-	"repair/engine/render"
 	"repair/engine/report"
 )
 
@@ -19,23 +16,27 @@ func newDoctorCommand() *cobra.Command {
 	var flags commonFlags
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the installation, and say how to mend it",
+		Short: "Check the installation, and say how to fix it",
 		Long: `Check the installation: compile a manifest with Puppet, solve a query with Z3, record a change, and look
-at the repo, the configuration and the shell. It writes only to temporary folders.
+at the repo, the configuration and the shell. It writes only to temporary directories.
 
 Exits 0 if nothing is broken, and 1 if something is.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := interruptible(cmd)
 			defer stop()
-			results := doctor.Examine(ctx, doctor.Options{Repo: flags.repo, Timeout: flags.timeout})
-			err := ctx.Err()
-			if err == nil && flags.json {
-				err = json.NewEncoder(os.Stdout).Encode(map[string]any{"format": report.Format, "version": version(), "checks": results})
-			} else if err == nil {
-				err = show(os.Stdout, diagnosis(results))
+			parts := doctor.Examine(ctx, doctor.Options{Repo: flags.repo, Timeout: flags.timeout})
+			if ctx.Err() != nil {
+				return ctx.Err()
 			}
-			if err == nil && slices.ContainsFunc(results, func(r doctor.Result) bool { return r.Status == doctor.Broken }) {
+			diagnosis := report.Diagnosis{Version: version(), Parts: parts}
+			var err error
+			if flags.json {
+				err = diagnosis.WriteJSON(os.Stdout)
+			} else {
+				err = show(os.Stdout, theme().Diagnosis(diagnosis))
+			}
+			if err == nil && slices.ContainsFunc(parts, func(part report.Part) bool { return part.Status == report.Broken }) {
 				return exitFindings
 			}
 			return err
@@ -43,17 +44,4 @@ Exits 0 if nothing is broken, and 1 if something is.`,
 	}
 	flags.bind(cmd, "repo", "json", "timeout")
 	return cmd
-}
-
-func diagnosis(results []doctor.Result) []render.Line {
-	const column = 17
-	t := theme()
-	signs := map[doctor.Status]render.Span{doctor.Fine: t.Symbol(report.Proved), doctor.Limited: render.Doubt.Of("!"), doctor.Broken: t.Symbol(report.Failed)}
-	lines := []render.Line{render.Join(render.Heading.Of("repair " + version()))}
-	for _, r := range results {
-		about := slices.Concat(render.Paragraph(render.Plain, r.Summary), render.Paragraph(render.Accent, r.Remedy))
-		lead := signs[r.Status].Role.Of(fmt.Sprintf("%s %-*s", signs[r.Status].Text, column-2, r.Name))
-		lines = append(append(lines, render.Hanging(lead, about[0].Spans...)), render.Indent(column, about[1:]...)...)
-	}
-	return lines
 }

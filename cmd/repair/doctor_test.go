@@ -20,7 +20,7 @@ func TestDoctorFindsASoundInstallationSound(t *testing.T) {
 	d.holds(stdout, "✓ puppet", "✓ z3", "✓ recorder", "lacks modules of its Puppetfile: ntp\n", "r10k puppetfile install")
 }
 
-func TestDoctorSaysHowToMend(t *testing.T) {
+func TestDoctorSaysHowToFix(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	d.only("git")
@@ -54,8 +54,10 @@ func TestVersionAndCompletion(t *testing.T) {
 			t.Errorf("%s: %v\n%s", shell, err, out)
 		}
 	}
-	fish := exec.Command("fish", "--no-config", "-c", "source completion; complete -C 'repair su'; complete -C 'repair demo v'; complete -C 'repair review --mark'")
-	fish.Dir, fish.Env = d.dir, d.env
+	fish := exec.Command("fish", "--no-config", "-c",
+		"source completion; complete -C 'repair su'; complete -C 'repair demo v'; complete -C 'repair review --mark'")
+	fish.Dir = d.dir
+	fish.Env = d.env
 	offered, err := fish.Output()
 	must(t, err)
 	d.holds(string(offered), "suggest", "vimrc", "--markdown")

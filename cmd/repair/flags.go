@@ -34,19 +34,20 @@ func (f *commonFlags) bind(cmd *cobra.Command, names ...string) {
 	if len(names) == 0 {
 		names = []string{"repo", "node", "facts", "fleet", "setup", "json", "jobs", "timeout"}
 	}
-	f.jobs, f.timeout = min(runtime.GOMAXPROCS(0), 4), time.Minute
+	f.jobs = min(runtime.GOMAXPROCS(0), 4)
+	f.timeout = time.Minute
 	flags := cmd.Flags()
 	for _, name := range names {
 		switch name {
 		case "repo":
-			flags.StringVar(&f.repo, name, "", "the control repo's `folder`")
+			flags.StringVar(&f.repo, name, "", "the control repo's `directory`")
 			_ = cmd.MarkFlagDirname(name)
 		case "node":
 			flags.StringVar(&f.node, name, "", "the `certname` to compile for")
 		case "facts":
 			flags.StringVar(&f.facts, name, "", "the node's facts, as a JSON or YAML `file`")
 		case "fleet":
-			flags.StringVar(&f.fleet, name, "", "a `folder` of CERTNAME.json fact files, one for each node")
+			flags.StringVar(&f.fleet, name, "", "a `directory` of CERTNAME.json fact files, one for each node")
 			_ = cmd.MarkFlagDirname(name)
 			f.bindServices(cmd)
 		case "setup":
@@ -63,7 +64,7 @@ func (f *commonFlags) bind(cmd *cobra.Command, names ...string) {
 	}
 }
 
-const mostJobs = 64
+const maxJobs = 64
 
 type jobCount int
 
@@ -72,8 +73,8 @@ func (j *jobCount) Type() string   { return "number" }
 
 func (j *jobCount) Set(text string) error {
 	n, err := strconv.Atoi(text)
-	if err != nil || n < 1 || n > mostJobs {
-		return fmt.Errorf("give a number from 1 to %d", mostJobs)
+	if err != nil || n < 1 || n > maxJobs {
+		return fmt.Errorf("give a number from 1 to %d", maxJobs)
 	}
 	*j = jobCount(n)
 	return nil
@@ -102,4 +103,10 @@ func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop)
 	return ctx, stop
+}
+
+func (f *commonFlags) options() engine.Options {
+	return engine.Options{
+		Repo: f.repo, Node: f.node, Facts: f.facts, Fleet: f.fleet, Jobs: f.jobs, Timeout: f.timeout, Services: f.services, Setup: f.site.Server,
+	}
 }

@@ -48,7 +48,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// recordedSurge is the folder of an example that has been converged, fixed and recorded.
+// recordedSurge is the directory of an example that has been converged, fixed and recorded.
 var recordedSurge = sync.OnceValues(func() (string, error) {
 	ctx, dir := context.Background(), filepath.Join(scratch, "surge")
 	stage, err := demo.LayOut(ctx, "surge", dir)
@@ -61,7 +61,7 @@ var recordedSurge = sync.OnceValues(func() (string, error) {
 	return dir, err
 })
 
-// desk is a working folder with its own copy of that example's repo, fleet and recording.
+// desk is a working directory with its own copy of that example's repo, fleet and recording.
 type desk struct {
 	*testing.T
 	dir, repo string
@@ -76,14 +76,18 @@ func newDesk(t *testing.T) *desk {
 	must(t, err)
 	d := &desk{T: t, dir: t.TempDir(), mark: "REPAIR_TEST=" + rand.Text()}
 	d.repo = filepath.Join(d.dir, demo.Repo)
-	must(t, exec.Command("cp", "-a", filepath.Join(staged, demo.Repo), filepath.Join(staged, demo.Fleet), filepath.Join(staged, demo.Recording), d.dir).Run())
-	d.env = []string{d.mark, "PATH=" + scratch + ":" + os.Getenv("PATH"), "HOME=" + d.dir, "LANG=C.UTF-8", "REPAIR_STATE_DIR=" + filepath.Join(d.dir, "state")}
+	must(t, exec.Command("cp", "-a", filepath.Join(staged, demo.Repo), filepath.Join(staged, demo.Fleet),
+		filepath.Join(staged, demo.Recording), d.dir).Run())
+	d.env = []string{
+		d.mark, "PATH=" + scratch + ":" + os.Getenv("PATH"), "HOME=" + d.dir, "LANG=C.UTF-8", "REPAIR_STATE_DIR=" + filepath.Join(d.dir, "state"),
+	}
 	return d
 }
 
 func (d *desk) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(program(), args...)
-	cmd.Dir, cmd.Env = d.dir, d.env
+	cmd.Dir = d.dir
+	cmd.Env = d.env
 	return cmd
 }
 
@@ -92,7 +96,9 @@ func (d *desk) run(status int, stdin, args string) (stdout, stderr string) {
 	d.Helper()
 	var out, errs bytes.Buffer
 	cmd := d.command(strings.Fields(args)...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &out, &errs
+	cmd.Stdin = strings.NewReader(stdin)
+	cmd.Stdout = &out
+	cmd.Stderr = &errs
 	if err := cmd.Run(); cmd.ProcessState.ExitCode() != status {
 		d.Fatalf("repair %s: %v, want exit status %d\n%s%s", args, err, status, &out, &errs)
 	}

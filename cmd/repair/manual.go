@@ -11,7 +11,7 @@ import (
 func init() {
 	subcommands = append(subcommands, func() *cobra.Command {
 		return &cobra.Command{
-			Use: "__manual FOLDER", Hidden: true, Args: cobra.ExactArgs(1),
+			Use: "__manual DIR", Hidden: true, Args: cobra.ExactArgs(1),
 			RunE: func(cmd *cobra.Command, args []string) error {
 				root := cmd.Root()
 				root.DisableAutoGenTag = true

@@ -19,7 +19,8 @@ type screenSession struct {
 }
 
 func (d *desk) onTerminal(cmd *exec.Cmd, width, height int) screenSession {
-	cmd.Dir, cmd.Env = d.dir, d.env
+	cmd.Dir = d.dir
+	cmd.Env = d.env
 	terminal, err := termtest.Start(cmd, width, height, nil)
 	must(d, err)
 	d.Cleanup(terminal.Close)
@@ -41,7 +42,8 @@ func TestFromTheRecordedShellToTheCommit(t *testing.T) {
 	_, err = stage.RunPuppet(t.Context())
 	must(t, err)
 	d := newDesk(t)
-	d.dir, d.repo = staged, filepath.Join(staged, demo.Repo)
+	d.dir = staged
+	d.repo = filepath.Join(staged, demo.Repo)
 	d.env = append(d.env, "SHELL=/bin/bash", "EDITOR=sed -i '1a# For the sale.'")
 
 	// The shell around it shows whether the terminal is given back as it was.
@@ -78,7 +80,8 @@ func TestFromTheRecordedShellToTheCommit(t *testing.T) {
 		}
 	})
 	d.holds(s.Text(), "on sale:", "Next: git -C control-repo push -u origin sale")
-	d.holds(d.git("show --decorate"), "HEAD -> sale", "web1.example.com", "$ sed -i s/768/4096/", "timeouts.conf (left out)", "proved   idempotent", "+# For the sale.", "4096")
+	d.holds(d.git("show --decorate"), "HEAD -> sale", "web1.example.com", "$ sed -i s/768/4096/", "timeouts.conf (left out)",
+		"proved   idempotent", "+# For the sale.", "4096")
 	d.noProcessIsLeft()
 }
 
@@ -99,7 +102,8 @@ func TestThePickerInTmuxWithoutColourOrUTF8(t *testing.T) {
 	s.do("", "Checks  + verified")
 	drawn, err := tmux("capture-pane", "-p", "-e").Output()
 	must(t, err)
-	if text := string(drawn); strings.ContainsFunc(text, func(r rune) bool { return r > 127 }) || strings.Contains(text, "[32m") || !strings.Contains(text, "\x1b[1m") {
+	if text := string(drawn); strings.ContainsFunc(text, func(r rune) bool { return r > 127 }) || strings.Contains(text, "[32m") ||
+		!strings.Contains(text, "\x1b[1m") {
 		t.Errorf("want bold, and no colour or UTF-8:\n%q", text)
 	}
 	s.do("\x03", "Nothing was written.")

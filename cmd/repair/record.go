@@ -4,24 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"repair/engine"
+	"repair/engine/render"
 	"repair/internal/catalog"
 	"repair/internal/config"
-	"repair/internal/printable"
 	"repair/internal/puppet"
 	"repair/trace"
 )
 
-const (
-	hookCommand = "__hook"
-	// mostListed bounds the changes that the summary of a recording names.
-	mostListed = 10
-)
+const hookCommand = "__hook"
 
 func init() {
 	subcommands = append(subcommands, func() *cobra.Command {
@@ -70,7 +66,7 @@ func (f *recordFlags) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.enabled, "record", false, "record what a shell, or the command after --, changes")
 	f.contentFlags.bind(cmd)
-	flags.StringArrayVar(&f.watch, "watch", nil, "also cover this `folder` or file")
+	flags.StringArrayVar(&f.watch, "watch", nil, "also cover this `directory` or file")
 	flags.BoolVar(&f.only, "only", false, "cover nothing but the --watch paths, and leave the agent alone")
 	flags.BoolVar(&f.noHold, "no-hold", false, "do not hold the Puppet agent off")
 	flags.BoolVar(&f.recover, "recover", false, "save the recording that a crash or a full disk left unfinished")
@@ -87,21 +83,28 @@ func (f *recordFlags) run(cmd *cobra.Command, args []string) (path string, statu
 	case len(args) > 0 && f.recover:
 		return "", 0, errors.New("--recover runs no command")
 	}
-	options.Command, options.Watch, options.Only = args, f.watch, f.only
+	options.Command = args
+	options.Watch = f.watch
+	options.Only = f.only
 	options.Config.LeaveAgent = options.Config.LeaveAgent || f.noHold
-	options.Stdin, options.Stdout, options.Stderr = os.Stdin, os.Stdout, os.Stderr
+	options.Stdin = os.Stdin
+	options.Stdout = os.Stdout
+	options.Stderr = os.Stderr
 	// Through /proc, the hook still works if the fix replaces or removes this program.
 	options.Hook = []string{filepath.Join("/proc", selfInProc(), "exe"), hookCommand}
-	options.Node, options.Identified = nodeSource(cmd, f.only), f.identified
+	options.Node = nodeSource(cmd, f.only)
+	options.Identified = f.identified
 	record := trace.Record
 	if f.recover {
 		record = trace.Recover
 	}
+	resume := debugLog.hold()
 	result, err := record(cmd.Context(), options)
+	resume()
 	if err != nil {
 		return "", 0, err
 	}
-	summarize(cmd.ErrOrStderr(), result)
+	summarize(result)
 	return result.Path, result.Status, nil
 }
 
@@ -136,19 +139,7 @@ func nodeSource(cmd *cobra.Command, only bool) func(context.Context) (catalog.No
 	}
 }
 
-func summarize(out io.Writer, result *trace.Result) {
-	say := func(format string, args ...any) {
-		_, _ = fmt.Fprintln(out, printable.Line(fmt.Sprintf(format, args...)))
-	}
-	changes := result.Recording.Meaningful()
-	say("repair: saved %s with %s.", result.Path, tally(result.Recording))
-	for _, change := range changes[:min(len(changes), mostListed)] {
-		say("  %s", headline(change))
-	}
-	if len(changes) > mostListed {
-		say("  and %d more; `repair show` lists them all", len(changes)-mostListed)
-	}
-	if result.Agent != "" {
-		say("repair: %s", result.Agent)
-	}
+func summarize(result *trace.Result) {
+	// The recording is safe, whether or not the terminal is still there.
+	_ = show(os.Stderr, render.RecordingSaved(engine.Show(result.Recording, false), result.Path, result.Agent))
 }

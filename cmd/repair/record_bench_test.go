@@ -21,7 +21,8 @@ import (
 func built(b *testing.B) string {
 	path := filepath.Join(b.TempDir(), "repair")
 	build := exec.Command("go", "build", "-o", path, ".")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	build.Stderr = os.Stderr
 	must(b, build.Run())
 	return path
 }
@@ -30,7 +31,8 @@ func built(b *testing.B) string {
 func benchServer(b *testing.B) *overlaytest.Machine {
 	m := overlaytest.Start(b)
 	m.Install(built(b), "repair")
-	m.Must(`rm -rf /var/cache/puppet; echo "PS1='ready> '" >/root/.bashrc; puppet apply --catalog_cache_terminus json -e 'file { "/etc/motd": }'`)
+	m.Must(`rm -rf /var/cache/puppet; echo "PS1='ready> '" >/root/.bashrc; puppet apply --catalog_cache_terminus json -e 'file { ` +
+		`"/etc/motd": }'`)
 	return m
 }
 
@@ -58,7 +60,7 @@ func (s timedShell) await(end string) {
 	}
 }
 
-func (s timedShell) enter(line string) time.Duration {
+func (s timedShell) add(line string) time.Duration {
 	return timed(func() {
 		_, err := s.terminal.WriteString(line + "\r")
 		must(s, err)
@@ -92,7 +94,7 @@ func BenchmarkRecordPrompt(b *testing.B) {
 		git = append(git, timed(func() { m.Must("git -C /root/etc add -A") }))
 		var s timedShell
 		prompt = append(prompt, timed(func() { s = startShell(b, m.Command("repair", "--record")) }))
-		first = append(first, s.enter("true"))
+		first = append(first, s.add("true"))
 		s.leave()
 	}
 	b.ReportMetric(medianMs(prompt), "ms-to-prompt")
@@ -103,13 +105,14 @@ func BenchmarkRecordPrompt(b *testing.B) {
 
 func BenchmarkRecordCommand(b *testing.B) {
 	m := benchServer(b)
-	plain, recorded := startShell(b, m.Command("bash")), startShell(b, m.Command("repair", "--record"))
-	recorded.enter("while pgrep -f 'puppet [f]acts' >/dev/null; do sleep 0.2; done")
+	plain := startShell(b, m.Command("bash"))
+	recorded := startShell(b, m.Command("repair", "--record"))
+	recorded.add("while pgrep -f 'puppet [f]acts' >/dev/null; do sleep 0.2; done")
 	var without, with []time.Duration
 	for b.Loop() {
 		for i := range 50 {
-			without = append(without, plain.enter(fmt.Sprintf("echo %d >/run/motd", i)))
-			with = append(with, recorded.enter(fmt.Sprintf("echo %d >/etc/motd", i)))
+			without = append(without, plain.add(fmt.Sprintf("echo %d >/run/motd", i)))
+			with = append(with, recorded.add(fmt.Sprintf("echo %d >/etc/motd", i)))
 		}
 	}
 	plain.leave()
@@ -119,11 +122,13 @@ func BenchmarkRecordCommand(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 }
 
-// recordOnly records a script in one folder with no Puppet at hand, so that the time and the memory are the recorder's own.
+// recordOnly records a script in one directory with no Puppet available, so that the time and the memory are the recorder's own.
 func recordOnly(b *testing.B, program, dir, script string) (seconds, megabytes float64, size int64) {
 	state, peak := b.TempDir(), filepath.Join(b.TempDir(), "peak")
-	cmd := exec.Command("/usr/bin/time", "-o", peak, "-f", "%M", program, "--record", "--only", "--watch", dir, "-o", state+"/a.rec", "--", "/bin/sh", "-c", "PATH=/usr/bin:/bin; "+script)
-	cmd.Dir, cmd.Env = dir, []string{"REPAIR_STATE_DIR=" + state, "REPAIR_CONFIG=/dev/null", "PATH=/none"}
+	cmd := exec.Command("/usr/bin/time", "-o", peak, "-f", "%M", program, "--record", "--only", "--watch", dir, "-o", state+"/a.rec", "--",
+		"/bin/sh", "-c", "PATH=/usr/bin:/bin; "+script)
+	cmd.Dir = dir
+	cmd.Env = []string{"REPAIR_STATE_DIR=" + state, "REPAIR_CONFIG=/dev/null", "PATH=/none"}
 	seconds = timed(func() { must(b, cmd.Run()) }).Seconds()
 	text, _ := os.ReadFile(peak)
 	kilobytes, err := strconv.Atoi(strings.TrimSpace(string(text)))
@@ -134,7 +139,8 @@ func recordOnly(b *testing.B, program, dir, script string) (seconds, megabytes f
 }
 
 func BenchmarkRecordManyFiles(b *testing.B) {
-	program, dirs := built(b), map[int]string{10_000: b.TempDir(), 100_000: b.TempDir()}
+	program := built(b)
+	dirs := map[int]string{10_000: b.TempDir(), 100_000: b.TempDir()}
 	for count, dir := range dirs {
 		for i := range count {
 			path := fmt.Sprintf("%s/%d/%d.conf", dir, i/100, i)

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"repair/engine"
+	"repair/engine/render"
 	"repair/engine/report"
 	"repair/internal/source"
-	"repair/tui"
 )
 
 func init() { subcommands = append(subcommands, newReviewCommand) }
@@ -31,7 +31,7 @@ func newReviewCommand() *cobra.Command {
 		Use:   "review PATCH|-|REV..REV",
 		Short: "Run the full analysis on a patch that anyone wrote",
 		Long: `Run the full analysis on a patch that anyone wrote: what it changes on each node, what it
-restarts, and which faults it brings in or mends. The work tree is only read.
+restarts, and which faults it introduces or fixes. The work tree is only read.
 
 Exits 0 if the patch is verified, 1 if it is not, and 2 on an error.`,
 		Example: `  git diff | repair review - --fleet facts/
@@ -48,11 +48,11 @@ Exits 0 if the patch is verified, 1 if it is not, and 2 on an error.`,
 	}
 	f.bind(cmd)
 	f.bindSelection(cmd)
-	bindEvidence(cmd, &f.evidence, "the patch, and the faults that it brings in,")
+	bindEvidence(cmd, &f.evidence, "the patch, and the faults that it introduces,")
 	flags := cmd.Flags()
 	flags.StringVar(&f.request.Recording, "recording", "", "a recording `file` whose hot-fix the patch has to capture")
-	flags.StringVar(&f.request.OldModules, "old-modules", "", "the `folder` that the Puppetfile installs without the patch")
-	flags.StringVar(&f.request.NewModules, "new-modules", "", "the `folder` that the Puppetfile installs with the patch")
+	flags.StringVar(&f.request.OldModules, "old-modules", "", "the `directory` that the Puppetfile installs without the patch")
+	flags.StringVar(&f.request.NewModules, "new-modules", "", "the `directory` that the Puppetfile installs with the patch")
 	flags.BoolVar(&f.markdown, "markdown", false, "print the result as a comment for a pull request")
 	flags.BoolVar(&f.text, "text", false, "print the result as text, even on a terminal")
 	f.bindServer(cmd)
@@ -62,8 +62,10 @@ Exits 0 if the patch is verified, 1 if it is not, and 2 on an error.`,
 
 // open reads what a name stands for. A file goes before a range of the same name.
 func (f *reviewFlags) open(name string) error {
-	if f.request.Name = name; name == "-" {
-		f.request.Name, f.request.Patch = "standard input", os.Stdin
+	f.request.Name = name
+	if name == "-" {
+		f.request.Name = "standard input"
+		f.request.Patch = os.Stdin
 		return nil
 	}
 	if f.services.Server != "" || f.services.OnServer {
@@ -81,6 +83,13 @@ func (f *reviewFlags) open(name string) error {
 }
 
 func (f *reviewFlags) run(cmd *cobra.Command, name string) error {
+	onServer := f.services.Server != "" || f.services.OnServer
+	err := refuseIdleFlags(cmd, withoutSandbox(f.evidence),
+		mode{f.request.Recording == "", selectionFlags, "needs --recording", "Name the recording whose changes you mean."},
+		mode{onServer, setupFlags, "does nothing where the server compiles", "Leave it out, or review a patch in a checkout."})
+	if err != nil {
+		return err
+	}
 	if name == "-" && isTerminal(os.Stdin) {
 		return &source.Diagnostic{Summary: "standard input is a terminal", Remedy: "Pipe a patch in: git diff | repair review -"}
 	}
@@ -90,7 +99,9 @@ func (f *reviewFlags) run(cmd *cobra.Command, name string) error {
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	options := f.options()
-	options.LeaveOut, options.TakeIn, options.Evidence = f.leaveOut, f.takeIn, f.evidence
+	options.LeaveOut = f.leaveOut
+	options.TakeIn = f.takeIn
+	options.Evidence = f.evidence
 	e, err := engine.Start(options)
 	if err != nil {
 		return err
@@ -103,7 +114,7 @@ func (f *reviewFlags) run(cmd *cobra.Command, name string) error {
 	defer session.Close()
 	var r *report.Report
 	if keys := keyboard(name); !f.json && !f.markdown && !f.text && interactive(keys) {
-		r, err = tui.Run(ctx, session, keys, os.Stdout)
+		r, err = pick(ctx, session, keys)
 	} else if r, err = wait(session); err == nil {
 		err = f.print(r)
 	}
@@ -128,7 +139,7 @@ func (f *reviewFlags) print(r *report.Report) error {
 	case f.json:
 		return r.WriteJSON(os.Stdout)
 	case f.markdown:
-		return r.WriteMarkdown(os.Stdout)
+		return render.Markdown(os.Stdout, r)
 	}
 	return show(os.Stdout, theme().Report(r))
 }

@@ -12,7 +12,8 @@ func TestReviewOfTheWorkTreeAsMarkdown(t *testing.T) {
 	d := newDesk(t)
 	d.write("control-repo/data/common.yaml", "---\nproxy::connections: 512\nproxy::keepalive: 65\n")
 	stdout, _ := d.run(0, d.git("diff"), "review - --markdown"+reviewFlagsOfSurge)
-	d.holds(stdout, "## ✅ Verified", "### api1.example.com", "-connections 256;\n+connections 512;\n", `Restarts Service\[proxy\]`, "No change on web1.example.com")
+	d.holds(stdout, "## ✅ Verified", "### api1.example.com", "-connections 256;\n+connections 512;\n", `Restarts Service\[proxy\]`,
+		"No change on web1.example.com")
 }
 
 func TestReviewOfRevisionsThatBringInACycle(t *testing.T) {

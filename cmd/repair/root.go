@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,8 +30,8 @@ func newRootCommand() *cobra.Command {
 		Short: "Turn a hot-fix made by hand into a verified patch to the Puppet code",
 		Long: `Turn a hot-fix made by hand into a verified patch to the Puppet code.
 
-repair --record starts a shell, and records what you change in it. Where the control repo is at
-hand, the picker follows. repair FILE opens the picker on a recording, and repair on the latest.`,
+repair --record starts a shell, and records what you change in it. Where the control repo is
+available, the picker follows. repair FILE opens the picker on a recording, and repair on the latest.`,
 		Example: `  repair --record
   repair --record -o fix.rec -- sed -i s/768/4096/ /etc/nginx/nginx.conf
   repair fix.rec --repo control-repo --fleet facts/`,
@@ -40,6 +41,9 @@ hand, the picker follows. repair FILE opens the picker on a recording, and repai
 		SilenceUsage:               true,
 		SuggestionsMinimumDistance: 2,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := refuseIdleFlags(cmd, f.modes(cmd)...); err != nil {
+				return err
+			}
 			if f.record.enabled {
 				return f.recordThenPick(cmd, args)
 			}
@@ -49,9 +53,10 @@ hand, the picker follows. repair FILE opens the picker on a recording, and repai
 			return f.search.run(cmd, args, true)
 		},
 	}
+	bindDebug(root)
 	f.record.bind(root)
 	f.search.bind(root)
-	root.Flags().BoolVar(&f.noPicker, "no-picker", false, "with --record: only record, even where the repo is at hand")
+	root.Flags().BoolVar(&f.noPicker, "no-picker", false, "with --record: only record, even where the repo is available")
 	root.Flags().Bool("version", false, "print the version")
 	root.SetVersionTemplate("repair {{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -61,6 +66,16 @@ hand, the picker follows. repair FILE opens the picker on a recording, and repai
 		root.AddCommand(subcommand())
 	}
 	return root
+}
+
+func (f *rootFlags) modes(cmd *cobra.Command) []mode {
+	onlyRecords := f.noPicker && f.search.pick == 0 && !f.search.json
+	searchOnly := flagsBesides(cmd, slices.Concat(recordOnlyFlags, []string{"record", "facts"})...)
+	return []mode{
+		{!f.record.enabled, recordOnlyFlags, "needs --record", "Add --record, or leave it out to open a recording."},
+		{f.record.recover, []string{"watch", "no-hold"}, "does not go with --recover", "What was covered was settled when the recording began."},
+		{onlyRecords, searchOnly, "does nothing with --no-picker", "Give it later, to `repair FILE` or `repair suggest`."},
+	}
 }
 
 func checkRecordingArgs(cmd *cobra.Command, args []string) error {
@@ -90,7 +105,8 @@ func (f *rootFlags) recordThenPick(cmd *cobra.Command, args []string) error {
 	}
 	var e *engine.Engine
 	_, unready := engine.FindRepo(f.search.repo)
-	wanted := f.search.pick > 0 || f.search.json || interactive(os.Stdin) && !f.noPicker && (unready == nil || f.search.repo != "")
+	pickerFollows := interactive(os.Stdin) && !f.noPicker && (unready == nil || f.search.repo != "")
+	wanted := pickerFollows || f.search.pick > 0 || f.search.json
 	if wanted && unready == nil {
 		e, unready = f.search.start()
 	}

@@ -14,8 +14,6 @@ import (
 	"repair/engine/render"
 	"repair/engine/report"
 	"repair/internal/source"
-	"repair/trace"
-	"repair/tui"
 )
 
 func init() { subcommands = append(subcommands, newSuggestCommand) }
@@ -25,7 +23,7 @@ type selection struct{ leaveOut, takeIn []string }
 
 func (s *selection) bindSelection(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&s.leaveOut, "leave-out", nil, "leave this `change` out as temporary; a path or a name will do")
-	cmd.Flags().StringArrayVar(&s.takeIn, "take-in", nil, "take in this `change`, though it was made while the prompt was idle")
+	cmd.Flags().StringArrayVar(&s.takeIn, "take-in", nil, "include this `change`, though it was made while the prompt was idle")
 }
 
 // searchFlags are shared by the picker and by suggest.
@@ -61,23 +59,21 @@ func (f *searchFlags) bind(cmd *cobra.Command) {
 }
 
 func (f *searchFlags) validate(cmd *cobra.Command) error {
-	switch {
-	case cmd.Flags().Changed("pick") && f.pick < 1:
+	if cmd.Flags().Changed("pick") && f.pick < 1 {
 		return errors.New("--pick takes a rank, counted from 1")
-	case f.pick == 0 && (f.apply || f.patch != "" || f.commit != ""):
-		return &source.Diagnostic{Summary: "no patch is picked", Remedy: "Add --pick N; --pick 1 takes the best."}
 	}
-	return nil
-}
-
-func (f *commonFlags) options() engine.Options {
-	return engine.Options{Repo: f.repo, Node: f.node, Facts: f.facts, Fleet: f.fleet, Jobs: f.jobs, Timeout: f.timeout, Services: f.services, Setup: f.site.Server}
+	unpicked := mode{f.pick == 0, pickFlags, "needs a patch, and no patch is picked", "Add --pick N; --pick 1 takes the best."}
+	return refuseIdleFlags(cmd, unpicked, withoutSandbox(f.evidence))
 }
 
 func (f *searchFlags) start() (*engine.Engine, error) {
 	options := f.options()
-	options.Scope, options.Limit, options.Budget = f.scope, f.limit, f.budget
-	options.LeaveOut, options.TakeIn, options.Evidence = f.leaveOut, f.takeIn, f.evidence
+	options.Scope = f.scope
+	options.Limit = f.limit
+	options.Budget = f.budget
+	options.LeaveOut = f.leaveOut
+	options.TakeIn = f.takeIn
+	options.Evidence = f.evidence
 	options.Rehearse = f.evidence.Rehearse && f.pick == 0 // A failure would change the ranks before the pick.
 	return engine.Start(options)
 }
@@ -107,19 +103,16 @@ func (f *searchFlags) run(cmd *cobra.Command, args []string, picker bool) error 
 	}
 	ctx, stop := interruptible(cmd)
 	defer stop()
-	if len(args) == 0 {
-		latest, err := trace.Latest()
-		if err != nil {
-			return err
-		}
-		args = []string{latest}
+	path, err := namedOrLatest(args)
+	if err != nil {
+		return err
 	}
 	e, err := f.start()
 	if err != nil {
 		return err
 	}
 	defer e.Close()
-	return f.search(ctx, e, args[0], picker)
+	return f.search(ctx, e, path, picker)
 }
 
 func (f *searchFlags) search(ctx context.Context, e *engine.Engine, recording string, picker bool) error {
@@ -129,7 +122,7 @@ func (f *searchFlags) search(ctx context.Context, e *engine.Engine, recording st
 	}
 	defer session.Close()
 	if picker && !f.json && f.pick == 0 && interactive(os.Stdin) {
-		_, err := tui.Run(ctx, session, os.Stdin, os.Stdout)
+		_, err := pick(ctx, session, os.Stdin)
 		return err
 	}
 	r, err := wait(session)
@@ -159,12 +152,11 @@ func (f *searchFlags) print(r *report.Report) error {
 
 // take does with the picked patch what the flags say. Standard output gets the patch or the JSON, and nothing else.
 func (f *searchFlags) take(session *engine.Session, r *report.Report) error {
-	notes := render.Sections(theme().Unexplained(r), theme().Notes(r))
 	if len(r.Candidates) == 0 {
 		if f.json {
 			return r.WriteJSON(os.Stdout)
 		}
-		return show(os.Stderr, render.Sections(notes, render.Paragraph(render.Plain, "There is no patch to pick. Nothing was written.")))
+		return show(os.Stderr, theme().NothingToPick(r))
 	}
 	c, err := engine.Pick(r, f.pick)
 	if err != nil {
@@ -176,7 +168,6 @@ func (f *searchFlags) take(session *engine.Session, r *report.Report) error {
 			return err
 		}
 		c = r.Candidate(c.ID)
-		notes = render.Sections(notes, render.Paragraph(render.Plain, "Rehearsal: "+c.Rehearsal.Outcome+": "+c.Rehearsal.Detail))
 	}
 	if obstacle := c.Obstacle(); obstacle != nil && !f.unverified {
 		return &source.Diagnostic{Summary: "that patch is not verified. " + obstacle.Name.Title() + ": " + obstacle.Summary,
@@ -191,9 +182,8 @@ func (f *searchFlags) take(session *engine.Session, r *report.Report) error {
 	case done == nil:
 		_, err = io.WriteString(os.Stdout, rawUnlessTerminal(c.Patch))
 	}
-	t := theme()
-	notes = render.Sections(notes, t.List("Not captured by this patch", render.Bad, left), t.Remarks(c), done)
-	if err = errors.Join(show(os.Stderr, notes), err); err == nil && left != nil {
+	err = errors.Join(show(os.Stderr, render.Sections(theme().Picked(r, c, left), done)), err)
+	if err == nil && left != nil {
 		return exitFindings
 	}
 	return err

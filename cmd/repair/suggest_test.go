@@ -57,13 +57,13 @@ func TestPickApplyAndUndo(t *testing.T) {
 
 // only leaves the program with a PATH that has nothing but these.
 func (d *desk) only(programs ...string) {
-	folder := d.TempDir()
+	directory := d.TempDir()
 	for _, name := range programs {
 		path, err := exec.LookPath(name)
 		must(d, err)
-		must(d, os.Symlink(path, filepath.Join(folder, name)))
+		must(d, os.Symlink(path, filepath.Join(directory, name)))
 	}
-	d.env = append(d.env, "PATH="+folder)
+	d.env = append(d.env, "PATH="+directory)
 }
 
 func (d *desk) commitFile(path, text string) {
@@ -92,11 +92,13 @@ func TestErrorsAreClearAndLeaveNothingBehind(t *testing.T) {
 		"nothing picked":       {args: suggestSurge + " --apply", want: "--pick N"},
 		"no recording yet":     {args: "suggest", want: "repair --record"},
 		"a name with controls": {args: "suggest \x1b[2J.rec", want: `\x1b[2J.rec`},
-		"code that is broken":  {setUp: func(d *desk) { d.commitFile("control-repo/manifests/site.pp", "\ninclude nowhere\n") }, want: "manifests/site.pp:2"},
-		"a worker that dies":   {setUp: func(d *desk) { d.commitFile(proxyConf, "<% exit! 9 %>") }, want: "exit status 9"},
-		"a worker that hangs":  {setUp: func(d *desk) { d.commitFile(proxyConf, "<% sleep %>") }, args: suggestSurge + " --timeout 3s", want: "no answer within 3s"},
-		"a solver that dies":   {setUp: func(d *desk) { d.solver("echo out of memory >&2; exit 3") }, want: "out of memory"},
-		"a solver that hangs":  {setUp: func(d *desk) { d.solver("sleep 1000") }, want: "z3 hangs"},
+		"code that is broken": {setUp: func(d *desk) { d.commitFile("control-repo/manifests/site.pp", "\ninclude nowhere\n") },
+			want: "manifests/site.pp:2"},
+		"a worker that dies": {setUp: func(d *desk) { d.commitFile(proxyConf, "<% exit! 9 %>") }, want: "exit status 9"},
+		"a worker that hangs": {setUp: func(d *desk) { d.commitFile(proxyConf, "<% sleep %>") }, args: suggestSurge + " --timeout 3s",
+			want: "no answer within 3s"},
+		"a solver that dies":  {setUp: func(d *desk) { d.solver("echo out of memory >&2; exit 3") }, want: "out of memory"},
+		"a solver that hangs": {setUp: func(d *desk) { d.solver("sleep 1000") }, want: "z3 hangs"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -3,10 +3,10 @@ package main
 // Standard output carries the result alone. Progress, hints and errors go to standard error.
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"time"
 
 	"golang.org/x/term"
@@ -15,7 +15,7 @@ import (
 	"repair/engine/render"
 	"repair/engine/report"
 	"repair/internal/printable"
-	"repair/internal/secret"
+	"repair/tui"
 )
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
@@ -34,7 +34,7 @@ func show(w io.Writer, lines []render.Line) error { return theme().Print(w, line
 // rawUnlessTerminal keeps a patch exact for a pipe, and harmless for a screen.
 func rawUnlessTerminal(patch string) string {
 	if isTerminal(os.Stdout) {
-		return printable.Text(secret.Mask(patch))
+		return printable.Text(report.Mask(patch))
 	}
 	return patch
 }
@@ -48,7 +48,9 @@ func wait(session *engine.Session) (*report.Report, error) {
 	finished, cleared := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(cleared)
-		started, ticks, t := time.Now(), time.Tick(200*time.Millisecond), theme()
+		started := time.Now()
+		ticks := time.Tick(200 * time.Millisecond)
+		t := theme()
 		for frame := 0; ; frame++ {
 			select {
 			case <-finished:
@@ -57,12 +59,13 @@ func wait(session *engine.Session) (*report.Report, error) {
 			case <-ticks:
 			}
 			width, _, _ := term.GetSize(int(os.Stderr.Fd()))
-			spinner := t.Glyphs().Spinner
-			text := fmt.Sprintf("%s %s (%.0f s)", spinner[frame%len(spinner)], session.Report().Activity, time.Since(started).Seconds())
-			fmt.Fprint(os.Stderr, clearLine+strings.TrimSuffix(t.Paint(render.Join(t.Cut(max(width, 20)-1, render.Plain.Of(text))...)), "\n"))
+			fmt.Fprint(os.Stderr, clearLine+t.Progress(width, frame, session.Report().Activity, time.Since(started)))
 		}
 	}()
-	defer func() { close(finished); <-cleared }()
+	defer func() {
+		close(finished)
+		<-cleared
+	}()
 	return session.Wait()
 }
 
@@ -71,10 +74,22 @@ func waitInLog(session *engine.Session) (*report.Report, error) {
 	const interval = 15 * time.Second
 	told := time.Now()
 	for r := session.Report(); r != nil && r.Activity != ""; r = session.Next(r.Serial) {
-		if strings.HasPrefix(r.Activity, engine.Comparing) && time.Since(told) >= interval {
+		if r.Comparing && time.Since(told) >= interval {
 			told = time.Now()
 			fmt.Fprintln(os.Stderr, "repair:", r.Activity)
 		}
 	}
 	return session.Wait()
+}
+
+func pick(ctx context.Context, session *engine.Session, keys *os.File) (*report.Report, error) {
+	defer debugLog.hold()()
+	return tui.Run(ctx, session, keys, os.Stdout)
+}
+
+// tellProgress keeps whoever waits at a terminal informed.
+func tellProgress(activity string) {
+	if isTerminal(os.Stderr) {
+		fmt.Fprintln(os.Stderr, "repair:", printable.Line(report.Mask(activity)))
+	}
 }

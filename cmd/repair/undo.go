@@ -24,14 +24,7 @@ It refuses if the files or the branch have changed since.`,
 			if err != nil {
 				return err
 			}
-			lines := []render.Line{render.Join(render.Good.Of("Undone: "), render.Plain.Of(undone.Title))}
-			for _, path := range undone.Paths {
-				lines = append(lines, render.Join(render.Plain.Of("  "+path)))
-			}
-			if undone.Branch != "" {
-				lines = append(lines, render.Join(render.Plain.Of("Deleted the branch "+undone.Branch+", which was at "+undone.Commit)))
-			}
-			return show(os.Stdout, lines)
+			return show(os.Stdout, render.Undone(undone))
 		},
 	}
 	flags.bind(cmd, "repo")

@@ -17,7 +17,7 @@ func emptyDesk(t *testing.T) *desk {
 	return d
 }
 
-func TestVerifyOffersAFixThatMendsTheManifest(t *testing.T) {
+func TestVerifyOffersAFixThatFixesTheManifest(t *testing.T) {
 	d := emptyDesk(t)
 	d.write("site.pp", "file { '/srv/copy': source => '/srv/original' }\nfile { '/srv/original': content => 'x' }\n")
 	d.write("facts.json", `{"kernel": "Linux"}`)
@@ -26,7 +26,8 @@ func TestVerifyOffersAFixThatMendsTheManifest(t *testing.T) {
 		Node, Deterministic string
 		Findings            []struct{ Kind, Fix string }
 	}
-	if must(t, json.Unmarshal([]byte(out), &result)); result.Node != "web1" || result.Deterministic != "no" || len(result.Findings) == 0 {
+	must(t, json.Unmarshal([]byte(out), &result))
+	if result.Node != "web1" || result.Deterministic != "no" || len(result.Findings) == 0 {
 		t.Fatal(out)
 	}
 	queries, _ := filepath.Glob(filepath.Join(d.dir, "queries", "*.smt2"))
@@ -37,7 +38,8 @@ func TestVerifyOffersAFixThatMendsTheManifest(t *testing.T) {
 		t.Errorf("z3 says %q of a kept query", answer)
 	}
 	apply := exec.Command("git", "apply")
-	apply.Dir, apply.Stdin = d.dir, strings.NewReader(result.Findings[0].Fix)
+	apply.Dir = d.dir
+	apply.Stdin = strings.NewReader(result.Findings[0].Fix)
 	must(t, apply.Run())
 	out, _ = d.run(0, "", "verify site.pp --facts facts.json")
 	d.holds(out, "proved    deterministic", "proved    idempotent")
@@ -59,7 +61,8 @@ func TestVerifyACachedCatalogWithoutRuby(t *testing.T) {
 	d.write("db1.json", cachedCatalog)
 	d.write("after", "\ufeff# What has to hold.\r\n\r\n/etc/yum.repos.d/extra.repo has mode 0600\r\n/srv/key.asc has owner root")
 	out, _ := d.run(1, "", "verify --catalog db1.json --assert @after")
-	d.holds(out, "Apt_key[key] fails if it comes before File[/srv/key.asc]", "because Yumrepo[extra] changes", "/code/site.pp:7", `"/srv/key.asc has owner root" is false`)
+	d.holds(out, "Apt_key[key] fails if it comes before File[/srv/key.asc]", "because Yumrepo[extra] changes", "/code/site.pp:7",
+		`"/srv/key.asc has owner root" is false`)
 	if strings.Contains(out, `0600" is false`) {
 		t.Error(out)
 	}

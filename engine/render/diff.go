@@ -96,12 +96,16 @@ func (t Theme) code(line diff.Line, role, mark Role) []Span {
 	var spans []Span
 	column := 0
 	for i, start := range cuts[:len(cuts)-1] {
-		text, look, tab := line.Text[start:cuts[i+1]], role, " "
+		text := line.Text[start:cuts[i+1]]
+		look := role
+		tab := " "
 		switch {
 		case slices.ContainsFunc(line.Marks, func(m source.Span) bool { return m.Start <= start && start < m.End }):
-			look, tab = mark, t.Glyphs().Tab
+			look = mark
+			tab = t.Glyphs().Tab
 		case start >= trailing:
-			look, tab = Faint, t.Glyphs().Tab
+			look = Faint
+			tab = t.Glyphs().Tab
 		}
 		if start >= trailing {
 			text = strings.ReplaceAll(text, " ", t.Glyphs().Blank)

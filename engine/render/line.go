@@ -164,18 +164,20 @@ func (t Theme) Cut(width int, spans ...Span) []Span { return t.elide(width, 0, s
 
 var namespace = regexp.MustCompile(`[A-Za-z]\w*::`)
 
-// Shorten fits spans into width cells by dropping their middle: first the folders of paths and the namespaces of Puppet's names, then whatever it takes.
+// Shorten fits spans into width cells by dropping their middle:
+// first the directories of paths and the namespaces of Puppet's names, then whatever it takes.
 func (t Theme) Shorten(width int, spans ...Span) []Span {
 	spans = slices.Clone(spans)
 	gap := t.Glyphs().Ellipsis + "/"
 	for i := range spans {
 		words := strings.Split(spans[i].Text, " ")
 		for w := len(words) - 1; w >= 0; w-- {
-			// A path from the root keeps its first folder, which says most about where it is.
+			// A path from the root keeps its first directory, which says most about where it is.
 			kept := 2 * strings.Count(words[w][:min(len(words[w]), 1)], "/")
-			folders := strings.SplitAfter(strings.TrimSuffix(words[w], "/"), "/")
-			for from := kept + 1; from < len(folders) && t.Width(spans...) > width; from++ {
-				words[w] = strings.Join(folders[:kept], "") + gap + strings.Join(folders[from:], "") + words[w][len(strings.TrimSuffix(words[w], "/")):]
+			directories := strings.SplitAfter(strings.TrimSuffix(words[w], "/"), "/")
+			for from := kept + 1; from < len(directories) && t.Width(spans...) > width; from++ {
+				words[w] = strings.Join(directories[:kept], "") + gap + strings.Join(directories[from:], "") +
+					words[w][len(strings.TrimSuffix(words[w], "/")):]
 				spans[i].Text = strings.Join(words, " ")
 			}
 		}

@@ -20,7 +20,7 @@ func TestEveryFormOfAReport(t *testing.T) {
 		func() error { return Theme{}.Print(&out, Theme{}.Report(found)) },
 		func() error { _, err := out.WriteString(found.CommitMessage(&found.Candidates[1])); return err },
 		func() error { return Theme{}.Print(&out, Theme{}.Report(review)) },
-		func() error { return review.WriteMarkdown(&out) },
+		func() error { return Markdown(&out, review) },
 		func() error { return review.WriteJSON(&out) },
 	} {
 		if err := write(); err != nil {
@@ -38,7 +38,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	if err := (Theme{}).Print(&text, append(Theme{}.Report(r), Theme{}.Receipt(r)...)); err != nil {
 		t.Fatal(err)
 	}
-	if err := r.WriteMarkdown(&markdown); err != nil {
+	if err := Markdown(&markdown, r); err != nil {
 		t.Fatal(err)
 	}
 	for _, out := range []string{text.String(), markdown.String(), r.CommitMessage(&r.Candidates[0])} {

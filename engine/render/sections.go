@@ -45,7 +45,8 @@ func (t Theme) Change(r *report.Report, change *report.Change, c *report.Candida
 	sign, status := t.Status(r, change, c)
 	sign.Text += " "
 	if missed := r.Uncaptured(change.ID); missed != nil && sign.Role == Bad {
-		about = append(append(about, Hanging(sign, Bad.Of(status.Text+": "), Plain.Of(missed.Reason))), Indent(2, Paragraph(Accent, missed.Remedy)...)...)
+		about = append(about, Hanging(sign, Bad.Of(status.Text+": "), Plain.Of(missed.Reason)))
+		about = append(about, Indent(2, Paragraph(Accent, missed.Remedy)...)...)
 	} else if sign.Role == Bad {
 		about = append(about, Hanging(sign, Bad.Of("not captured "), Plain.Of("by this patch")))
 	} else if sign.Role == Good {

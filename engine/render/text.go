@@ -3,6 +3,8 @@ package render
 import (
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"repair/engine/report"
 	"repair/internal/reason"
@@ -47,7 +49,8 @@ func (t Theme) changes(r *report.Report, best *report.Candidate) []Line {
 		}
 	}
 	if noise > 0 {
-		lines = append(lines, Join(Faint.Of(fmt.Sprintf("%s %s set aside as noise; `repair show` lists them", t.Glyphs().Aside, reason.Count(noise, "change")))))
+		lines = append(lines, Join(Faint.Of(fmt.Sprintf("%s %s set aside as noise; `repair show` lists them", t.Glyphs().Aside,
+			reason.Count(noise, "change")))))
 	}
 	return lines
 }
@@ -131,4 +134,37 @@ func Next(purpose, command string) Line {
 // Saved says that a patch file was written, and how to apply it.
 func Saved(r *report.Report, path string) []Line {
 	return []Line{Join(Good.Of("Wrote "), Plain.Of(path)), Next("Next", "git -C "+report.ShellWord(r.Repo)+" apply "+report.ShellWord(path))}
+}
+
+// Undone says what was taken back.
+func Undone(undone *report.Applied) []Line {
+	lines := []Line{Join(Good.Of("Undone: "), Plain.Of(undone.Title))}
+	for _, path := range undone.Paths {
+		lines = append(lines, Join(Plain.Of("  "+path)))
+	}
+	if undone.Branch != "" {
+		lines = append(lines, Join(Plain.Of("Deleted the branch "+undone.Branch+", which was at "+undone.Commit)))
+	}
+	return lines
+}
+
+// Picked is what to know about a patch that was taken without the picker. left lists the changes that only other patches capture.
+func (t Theme) Picked(r *report.Report, c *report.Candidate, left []string) []Line {
+	var rehearsal []Line
+	if c.Rehearsal != nil {
+		rehearsal = Paragraph(Plain, "Rehearsal: "+c.Rehearsal.Outcome+": "+c.Rehearsal.Detail)
+	}
+	return Sections(t.Unexplained(r), t.Notes(r), rehearsal, t.List("Not captured by this patch", Bad, left), t.Remarks(c))
+}
+
+// NothingToPick stands in for Picked where there is no patch.
+func (t Theme) NothingToPick(r *report.Report) []Line {
+	return Sections(t.Unexplained(r), t.Notes(r), Paragraph(Plain, "There is no patch to pick. Nothing was written."))
+}
+
+// Progress is one row that shows the work in progress, at the given frame of the spinner.
+func (t Theme) Progress(width, frame int, activity string, elapsed time.Duration) string {
+	spinner := t.Glyphs().Spinner
+	text := fmt.Sprintf("%s %s (%.0f s)", spinner[frame%len(spinner)], activity, elapsed.Seconds())
+	return strings.TrimSuffix(t.Paint(Join(t.Cut(max(width, 20)-1, Plain.Of(text))...)), "\n")
 }

@@ -63,9 +63,12 @@ func (t Theme) Glyphs() *Glyphs {
 }
 
 func (t Theme) style(role Role) lipgloss.Style {
-	style, accent, doubt := lipgloss.NewStyle(), lipgloss.Cyan, lipgloss.Yellow
+	style := lipgloss.NewStyle()
+	accent := lipgloss.Cyan
+	doubt := lipgloss.Yellow
 	if t.Light {
-		accent, doubt = lipgloss.Blue, lipgloss.Magenta
+		accent = lipgloss.Blue
+		doubt = lipgloss.Magenta
 	}
 	switch role {
 	case Faint:

@@ -65,9 +65,9 @@ func (t Theme) Summary(r *report.Report, c *report.Candidate) []Line {
 	if len(inherited) > 0 {
 		lines = append(lines, Hanging(Doubt.Of("! as before "), Plain.Of(strings.Join(inherited, ", ")), Faint.Of(", with or without the patch")))
 	}
-	if r := c.Rehearsal; r != nil && r.Outcome == "passed" && len(r.LeftOut) > 0 {
+	if r := c.Rehearsal; r != nil && r.Outcome == report.RehearsalPassed && len(r.LeftOut) > 0 {
 		lines = append(lines, Hanging(label("rehearsal"), Doubt.Of("leaves out "+reason.Count(len(r.LeftOut), "thing"))))
-	} else if r != nil && r.Outcome != "passed" && r.Outcome != "failed" {
+	} else if r != nil && r.Outcome != report.RehearsalPassed && r.Outcome != report.RehearsalFailed {
 		lines = append(lines, Hanging(label("rehearsal"), Doubt.Of(r.Outcome+": "+strings.ReplaceAll(r.Detail, "\n", ". "))))
 	}
 	if len(c.Effects) == 0 {
@@ -84,7 +84,8 @@ func (t Theme) Summary(r *report.Report, c *report.Candidate) []Line {
 func (t Theme) Standings(r *report.Report, c *report.Candidate) []Line {
 	lines := t.Summary(r, c)
 	if left := r.Left(c); left != nil && !r.Review {
-		lines = slices.Insert(lines, min(len(lines), 1), Hanging(Bad.Of(fmt.Sprintf("%s %-10s", t.Glyphs().Failed, "leaves")), Plain.Of(reason.Few(left))))
+		lines = slices.Insert(lines, min(len(lines), 1),
+			Hanging(Bad.Of(fmt.Sprintf("%s %-10s", t.Glyphs().Failed, "leaves")), Plain.Of(reason.Few(left))))
 	}
 	for _, warning := range c.Warnings {
 		first, _, _ := strings.Cut(warning, "\n")
@@ -121,11 +122,12 @@ func Reach(r *report.Report, c *report.Candidate) Span {
 	return Doubt.Of(fmt.Sprintf("changes %d of %s: %s", len(c.AffectedNodes), nodes, reason.Few(c.AffectedNodes)))
 }
 
-// Checks shows the faults that the patch brings in, with their witnesses, then every check and what it rests on.
+// Checks shows the faults that the patch introduces, with their witnesses, then every check and what it rests on.
 func (t Theme) Checks(c *report.Candidate) []Line {
 	var checks []Line
 	for _, check := range c.Checks {
-		lead, role := []Span{t.Verdict(check.Verdict), Strong.Of(fmt.Sprintf("%-20s", check.Name.Title()))}, Plain
+		lead := []Span{t.Verdict(check.Verdict), Strong.Of(fmt.Sprintf("%-20s", check.Name.Title()))}
+		role := Plain
 		if check.Verdict == report.Proved {
 			role = Faint
 		}
@@ -135,14 +137,15 @@ func (t Theme) Checks(c *report.Candidate) []Line {
 		}
 		line := Line{Spans: lead, Hang: []Span{Plain.Of(strings.Repeat(" ", t.Width(lead...)))}}
 		if len(about) > 0 {
-			line.Spans, about = slices.Concat(lead, about[0].Spans), about[1:]
+			line.Spans = slices.Concat(lead, about[0].Spans)
+			about = about[1:]
 		}
 		checks = append(append(checks, line), Indent(t.Width(lead...), about...)...)
 	}
 	return Sections(t.Introduced(c), checks, t.background(c))
 }
 
-// Introduced shows the faults that a patch brings in, with their witnesses.
+// Introduced shows the faults that a patch introduces, with their witnesses.
 func (t Theme) Introduced(c *report.Candidate) []Line {
 	return t.findings("Introduced by the patch", c.Findings.Introduced, false)
 }
@@ -155,22 +158,22 @@ func (t Theme) background(c *report.Candidate) []Line {
 	}
 	return Sections(
 		t.List("Left out of the rehearsal", Doubt, leftOut),
-		t.findings("Mended by the patch", c.Findings.Mended, true),
+		t.findings("Fixed by the patch", c.Findings.Fixed, true),
 		t.findings("Already there", c.Findings.Existing, false),
 		t.Remarks(c),
 		t.List("Assumed", Faint, c.Assumptions),
 	)
 }
 
-func (t Theme) findings(title string, findings []report.Finding, mended bool) []Line {
+func (t Theme) findings(title string, findings []report.Finding, fixed bool) []Line {
 	var lines []Line
 	for _, finding := range findings {
 		symbol := t.Symbol(finding.Verdict)
-		if mended {
+		if fixed {
 			symbol = t.Symbol(report.Proved)
 		}
 		lines = append(lines, Hanging(symbol.Role.Of(symbol.Text+" "), Strong.Of(finding.Kind+": "), Plain.Of(finding.Summary)))
-		if mended {
+		if fixed {
 			continue
 		}
 		lines = append(lines, Indent(4, Paragraph(Plain, strings.Join(finding.Witness, "\n"))...)...)
@@ -184,7 +187,8 @@ func (t Theme) findings(title string, findings []report.Finding, mended bool) []
 
 // Remarks is what to know before taking a patch, besides its verdicts.
 func (t Theme) Remarks(c *report.Candidate) []Line {
-	return Sections(t.equivalents(c), t.List("Your comments, for the commit message", Plain, c.Comments), t.List("Warnings about the patch", Doubt, c.Warnings))
+	return Sections(t.equivalents(c), t.List("Your comments, for the commit message", Plain, c.Comments),
+		t.List("Warnings about the patch", Doubt, c.Warnings))
 }
 
 // equivalents shows how Puppet will rewrite the files that the patch does not reproduce byte for byte.

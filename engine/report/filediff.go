@@ -18,7 +18,7 @@ type FileDiff struct {
 	Hunks []diff.Hunk
 }
 
-const largestText = 4 << 20
+const maxTextBytes = 4 << 20
 
 // CompareFile diffs two texts; nil stands for no file. mask, if not nil, hides the secrets of a whole text.
 func CompareFile(path string, before, after []byte, mask func(string) string) FileDiff {
@@ -29,12 +29,13 @@ func CompareFile(path string, before, after []byte, mask func(string) string) Fi
 	case bytes.IndexByte(before, 0) >= 0 || bytes.IndexByte(after, 0) >= 0:
 		file.Note = fmt.Sprintf("binary content: %d bytes, was %d", len(after), len(before))
 		return file
-	case max(len(before), len(after)) > largestText:
+	case max(len(before), len(after)) > maxTextBytes:
 		file.Note = fmt.Sprintf("too large to show: %d bytes, was %d", len(after), len(before))
 		return file
 	}
 	lines := maskedLines(string(before), string(after), mask)
-	if file.Hunks = diff.Hunks(lines); len(file.Hunks) == 0 {
+	file.Hunks = diff.Hunks(lines)
+	if len(file.Hunks) == 0 {
 		file.Note = "only a secret differs"
 	}
 	for _, hunk := range file.Hunks {

@@ -12,22 +12,29 @@ const Format = 1
 // WriteJSON prints a finished report.
 func (r *Report) WriteJSON(w io.Writer) error {
 	whole := *r
-	whole.Changes, whole.Unexplained, whole.Candidates = list(r.Changes), list(r.Unexplained), list(r.Ranked())
+	whole.Changes = list(r.Changes)
+	whole.Unexplained = list(r.Unexplained)
+	whole.Candidates = list(r.Ranked())
 	for i := range whole.Candidates {
 		a := &whole.Candidates[i].Analysis
-		a.Restarts, a.Effects = list(a.Restarts), list(a.Effects)
-		a.Findings = Findings{list(a.Findings.Introduced), list(a.Findings.Mended), list(a.Findings.Existing)}
+		a.Restarts = list(a.Restarts)
+		a.Effects = list(a.Effects)
+		a.Findings = Findings{list(a.Findings.Introduced), list(a.Findings.Fixed), list(a.Findings.Existing)}
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
 	if r.Review {
-		return encoder.Encode(reviewJSON(&whole))
+		return writeJSON(w, reviewJSON(&whole))
 	}
-	return encoder.Encode(struct {
+	return writeJSON(w, struct {
 		Format int `json:"format"`
 		*Report
 	}{Format, &whole})
+}
+
+func writeJSON(w io.Writer, document any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(document)
 }
 
 // reviewJSON lifts the analysis of the only candidate to the top.
@@ -42,7 +49,10 @@ func reviewJSON(r *Report) any {
 		Captures    *bool         `json:"captures_recording,omitempty"`
 		Changes     []Change      `json:"changes,omitempty"`
 		Unexplained []Unexplained `json:"unexplained,omitempty"`
-	}{Format: Format, Title: patch.Title, Files: []string{}, Analysis: patch.Analysis, Recording: r.Recording, Changes: r.Changes, Unexplained: r.Unexplained}
+	}{
+		Format: Format, Title: patch.Title, Files: []string{}, Analysis: patch.Analysis, Recording: r.Recording, Changes: r.Changes,
+		Unexplained: r.Unexplained,
+	}
 	for _, file := range patch.Diff {
 		out.Files = append(out.Files, file.Path)
 	}

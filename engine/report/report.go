@@ -19,6 +19,8 @@ type Report struct {
 	Round int `json:"-"`
 	// Activity says what the engine is doing. It is empty once all work is done.
 	Activity string `json:"-"`
+	// Comparing is whether Activity counts the nodes of a large fleet.
+	Comparing bool `json:"-"`
 	// Err is why the work stopped.
 	Err error `json:"-"`
 	// Review is set for a patch that was given, not searched for. It is the only candidate.
@@ -82,6 +84,8 @@ type Change struct {
 	Verb       string    `json:"-"`
 	Attributes []Value   `json:"attributes,omitempty"`
 	Content    *FileDiff `json:"-"`
+	// Withheld says why the content was not recorded.
+	Withheld string `json:"-"`
 	// Choices are the edits that could each capture it.
 	Choices []Choice `json:"-"`
 }
@@ -156,9 +160,9 @@ const (
 )
 
 var checkTitles = map[CheckName]string{
-	Compiles: "compiles", Agrees: "keeps the fix", Reaches: "fixes a twin", NoSideEffects: "no side effects",
+	Compiles: "compiles", Agrees: "keeps the fix", Reaches: "applies elsewhere", NoSideEffects: "no side effects",
 	Acyclic: "no cycle", Deterministic: "deterministic", Idempotent: "idempotent", Succeeds: "a run can succeed",
-	Fleet: "safe for the fleet", Modules: "modules at hand", Plugins: "agent plugins", PuppetDB: "PuppetDB at hand",
+	Fleet: "safe for the fleet", Modules: "modules available", Plugins: "agent plugins", PuppetDB: "PuppetDB available",
 	StandIns: "no stand-in decides", PuppetVersion: "the node's Puppet", SameSetup: "same set-up",
 }
 
@@ -228,6 +232,13 @@ type Rehearsal struct {
 	LeftOut []string `json:"left_out,omitempty"`
 }
 
+// The outcomes of a Rehearsal that took place.
+const (
+	RehearsalPassed = "passed"
+	RehearsalFailed = "failed"
+	FaultsReplayed  = "replayed"
+)
+
 // Equivalent is a file that Puppet will rewrite once, to other bytes that should mean the same as the hot-fix.
 type Equivalent struct {
 	Path    string   `json:"path"`
@@ -264,7 +275,7 @@ type Resource struct {
 // Findings sorts faults and unknowns by whose they are.
 type Findings struct {
 	Introduced []Finding `json:"introduced"`
-	Mended     []Finding `json:"mended"`
+	Fixed      []Finding `json:"mended"`
 	Existing   []Finding `json:"already_there"`
 }
 
@@ -287,7 +298,8 @@ type Finding struct {
 func (c *Candidate) Size() (added, removed int) {
 	for _, file := range c.Diff {
 		plus, minus := file.Size()
-		added, removed = added+plus, removed+minus
+		added = added + plus
+		removed = removed + minus
 	}
 	return added, removed
 }

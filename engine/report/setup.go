@@ -1,5 +1,7 @@
 package report
 
+import "io"
+
 // Setup is what `repair init` found.
 type Setup struct {
 	File string `json:"file"`
@@ -11,4 +13,12 @@ type Setup struct {
 	Resources int      `json:"resources"`
 	// Notes say what was stood in for, and what still needs a person.
 	Notes []string `json:"notes"`
+}
+
+// WriteJSON prints the result with the version of its format.
+func (s *Setup) WriteJSON(w io.Writer) error {
+	return writeJSON(w, struct {
+		Format int `json:"format"`
+		*Setup
+	}{Format, s})
 }

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 
 	"repair/internal/printable"
 	"repair/internal/reason"
+	"repair/internal/value"
 )
 
 // ShellWord quotes text so that a shell reads it as one word.
@@ -89,12 +89,24 @@ func (r *Report) leftBehind(c *Candidate) []string {
 	return changes
 }
 
-var backticks = regexp.MustCompile("`+")
-
-// fence returns a run of backticks that is longer than any in text.
-func fence(text string, least int) string {
-	for _, run := range backticks.FindAllString(text, -1) {
-		least = max(least, len(run)+1)
+// Literal shows a value much as Puppet code would. It is for reading, and never for a patch.
+func Literal(v any) string {
+	var parts []string
+	switch v := v.(type) {
+	case nil:
+		return "undef"
+	case string:
+		return "'" + v + "'"
+	case []any:
+		for _, item := range v {
+			parts = append(parts, Literal(item))
+		}
+		return "[" + strings.Join(parts, ", ") + "]"
+	case value.Hash:
+		for _, entry := range v {
+			parts = append(parts, Literal(entry.Key)+" => "+Literal(entry.Value))
+		}
+		return "{" + strings.Join(parts, ", ") + "}"
 	}
-	return strings.Repeat("`", least)
+	return value.Text(v)
 }

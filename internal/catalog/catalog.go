@@ -57,7 +57,7 @@ type Catalog struct {
 	// stands for a folder that was searched.
 	Read []string `json:"read,omitempty"`
 	// Notes say where the compile had to stand in for PuppetDB.
-	Notes []string `json:"notes,omitempty"`
+	Notes []Note `json:"notes,omitempty"`
 	Lacking
 	// Environment, CodeID and Version are set in a server's catalog. They may tell which code it was compiled from.
 	Environment string `json:"-"`

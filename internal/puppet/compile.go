@@ -3,7 +3,6 @@ package puppet
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,10 +13,7 @@ import (
 	"repair/internal/source"
 )
 
-// tokenKey makes the tokens of secrets equal throughout one run, and useless outside it.
-var tokenKey = rand.Text()
-
-// Code is a control repo, or one manifest in a folder.
+// Code is a control repo, or one manifest in a directory.
 type Code struct {
 	Dir string `json:"dir"`
 	// Manifest is relative to Dir. It is empty for a control repo.
@@ -82,7 +78,7 @@ func (p *Pool) send(ctx context.Context, request Request, shapes map[string]stri
 		Version    string            `json:"version,omitempty"`
 		Settings   map[string]string `json:"settings"`
 		Shapes     map[string]string `json:"shapes"`
-	}{request, tokenKey, p.database != nil, like.Shape, version, SettingsFor(request.Code, request.Node), shapes}, &compiled)
+	}{request, catalog.TokenKey, p.database != nil, like.Shape, version, SettingsFor(request.Code, request.Node), shapes}, &compiled)
 	if err != nil {
 		return nil, err
 	}
@@ -115,13 +111,15 @@ func (c Code) resolved() (Code, error) {
 	return c, nil
 }
 
-// DeployedAt finds the folder in which the server keeps the code in dir, from the paths in a catalog that it compiled.
+// DeployedAt finds the directory in which the server keeps the code in dir, from the paths in a catalog that it compiled.
 // It returns "" if none of them is a file of dir.
 func DeployedAt(cached *catalog.Catalog, dir string) string {
 	if cached == nil {
 		return ""
 	}
-	votes, seen, best := map[string]int{}, map[string]bool{}, ""
+	votes := map[string]int{}
+	seen := map[string]bool{}
+	best := ""
 	for _, r := range cached.Resources {
 		if seen[r.File] {
 			continue
@@ -132,7 +130,8 @@ func DeployedAt(cached *catalog.Catalog, dir string) string {
 				continue
 			}
 			if _, err := os.Stat(dir + r.File[i:]); err == nil {
-				if votes[r.File[:i]]++; votes[r.File[:i]] > votes[best] {
+				votes[r.File[:i]]++
+				if votes[r.File[:i]] > votes[best] {
 					best = r.File[:i]
 				}
 				break

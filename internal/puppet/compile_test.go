@@ -49,7 +49,8 @@ hierarchy:
 
 func compile(t *testing.T, dir string, request puppet.Request) *catalog.Catalog {
 	t.Helper()
-	request.Code.Dir, request.Node = dir, puppettest.Node()
+	request.Code.Dir = dir
+	request.Node = puppettest.Node()
 	compiled, err := puppettest.Pool(t).Compile(t.Context(), request)
 	if err != nil {
 		t.Fatal(err)
@@ -122,7 +123,8 @@ func TestContents(t *testing.T) {
 	if compiled.Resource("File[/etc/queue]") == nil {
 		t.Error("a path is not found by its cleaned name")
 	}
-	if !compiled.DependsOn("data/nodes/node1.example.com.yaml") || !compiled.DependsOn("data/teams/new.yaml") || compiled.DependsOn("data/nodes/other.yaml") {
+	if !compiled.DependsOn("data/nodes/node1.example.com.yaml") || !compiled.DependsOn("data/teams/new.yaml") ||
+		compiled.DependsOn("data/nodes/other.yaml") {
 		t.Errorf("read %v", compiled.Read)
 	}
 }
@@ -180,7 +182,8 @@ func TestGraphIsTakenOverOnlyWhereItFits(t *testing.T) {
 		{"containment", manifest, "service {", "class inner {} contain queue::inner service {", false},
 	} {
 		overlay := source.Overlay{c.path: []byte(strings.Replace(site[c.path], c.old, c.next, 1))}
-		got, want := compile(t, dir, puppet.Request{Overlay: overlay, Graph: true, Like: baseline}), compile(t, dir, puppet.Request{Overlay: overlay, Graph: true})
+		got := compile(t, dir, puppet.Request{Overlay: overlay, Graph: true, Like: baseline})
+		want := compile(t, dir, puppet.Request{Overlay: overlay, Graph: true})
 		if kept := got.Shape == baseline.Shape; kept != c.kept || !slices.Equal(got.Edges, want.Edges) {
 			t.Errorf("%s: graph kept %v, with edges %v, want %v", c.name, kept, got.Edges, want.Edges)
 		}
@@ -206,7 +209,8 @@ func TestProvenanceLeadsFromTemplateToHiera(t *testing.T) {
 	if found := reached[catalog.Lookup]; found.Name != "queue::peers" || !slices.Equal(found.Hits, []string{"data/common.yaml"}) {
 		t.Errorf("lookup is %+v", found)
 	}
-	if mode := trace.Declarations["Class[Queue]"].Parameter("mode"); mode.Given != catalog.ByDefault || !slices.Equal(mode.Accepts, []string{"=fast", "=safe"}) {
+	if mode := trace.Declarations["Class[Queue]"].Parameter("mode"); mode.Given != catalog.ByDefault ||
+		!slices.Equal(mode.Accepts, []string{"=fast", "=safe"}) {
 		t.Errorf("mode is %+v", mode)
 	}
 	if len(trace.Levels) != 3 || trace.Levels[0].File != "data/nodes/node1.example.com.yaml" {
@@ -238,8 +242,9 @@ Host <<| tag == 'mine' |>>`,
 		t.Errorf("eyaml gave %q", got)
 	}
 	wantContent(t, compiled, "File[/d]", "/srv/code/manifests")
-	if compiled.Resource("Host[kept]") == nil || compiled.Resource("Host[given]") != nil || len(compiled.Notes) != 1 || len(compiled.StandIns) != 1 {
-		t.Errorf("exported resources are wrong; notes %q", compiled.Notes)
+	if compiled.Resource("Host[kept]") == nil || compiled.Resource("Host[given]") != nil || len(compiled.Notes) != 1 ||
+		len(compiled.StandIns) != 1 {
+		t.Errorf("exported resources are wrong; notes %v", compiled.Notes)
 	}
 }
 
@@ -263,7 +268,11 @@ func TestWorkerThatDiesOrHangs(t *testing.T) {
 	for ruby, want := range map[string]string{"exit!(3)": "exit status 3", "sleep": "no answer"} {
 		t.Run(ruby, func(t *testing.T) {
 			t.Parallel()
-			pool, err := puppet.NewPool(puppet.Options{Jobs: 1, Timeout: map[bool]time.Duration{true: 8 * time.Second}[ruby == "sleep"]})
+			options := puppet.Options{Jobs: 1}
+			if ruby == "sleep" {
+				options.Timeout = 8 * time.Second
+			}
+			pool, err := puppet.NewPool(options)
 			if err != nil {
 				t.Fatal(err)
 			}

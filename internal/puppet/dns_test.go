@@ -39,11 +39,13 @@ func TestHostThatOnlyTheSiteKnowsGetsAnAddress(t *testing.T) {
 		"modules/site/lib/puppet/functions/site/address.rb": fmt.Sprintf(`require 'resolv'
 Puppet::Functions.create_function(:'site::address') do
   def address(name, kind)
-    Resolv::DNS.open(nameserver_port: [['127.0.0.1', %d]]) { |dns| dns.getresource(name, Resolv::DNS::Resource::IN.const_get(kind)).address.to_s }
+    Resolv::DNS.open(nameserver_port: [['127.0.0.1', %d]]) { |dns|
+  dns.getresource(name, Resolv::DNS::Resource::IN.const_get(kind)).address.to_s }
   end
 end
 `, nameServer(t)),
-		"manifests/site.pp": `notify { 'A': message => site::address('db.site.test', 'A') } notify { 'AAAA': message => site::address('db.site.test', 'AAAA') }`,
+		"manifests/site.pp": `notify { 'A': message => site::address('db.site.test', ` +
+			`'A') } notify { 'AAAA': message => site::address('db.site.test', 'AAAA') }`,
 	})
 	compiled, err := puppettest.Pool(t).Compile(t.Context(), puppet.Request{Code: puppet.Code{Dir: dir}, Node: puppettest.Node()})
 	if err != nil {

@@ -37,7 +37,7 @@ type exampleWriter struct {
 }
 
 func (w *exampleWriter) write(pattern *syntax.Regexp) {
-	const longest = 4096
+	const maxLength = 4096
 	times, parts := 1, pattern.Sub
 	switch pattern.Op {
 	case syntax.OpLiteral:
@@ -58,7 +58,7 @@ func (w *exampleWriter) write(pattern *syntax.Regexp) {
 		times = pattern.Min
 	default:
 	}
-	for ; times > 0 && w.text.Len() < longest; times-- {
+	for ; times > 0 && w.text.Len() < maxLength; times-- {
 		for _, part := range parts {
 			w.write(part)
 		}

@@ -71,7 +71,8 @@ func NodeOf(document value.Hash) catalog.Node {
 		trusted = hashAt(node.Facts, "trusted")
 	}
 	// PuppetDB stores trusted data among the facts, where Puppet refuses it.
-	node.Facts, node.Extensions = node.Facts.Without("trusted"), hashAt(trusted, "extensions")
+	node.Facts = node.Facts.Without("trusted")
+	node.Extensions = hashAt(trusted, "extensions")
 	node.External = hashAt(trusted, "external")
 	node.Certname = cmp.Or(node.Certname, textAt(trusted, "certname"), textAt(node.Facts, "clientcert"),
 		textAt(hashAt(node.Facts, "networking"), "fqdn"))

@@ -9,9 +9,9 @@ import (
 
 // Layout is where Puppet looks for code. A path is relative to the repo if it lies inside.
 type Layout struct {
-	// Modules has the folder of each module on the module path, by name.
+	// Modules has the directory of each module on the module path, by name.
 	Modules map[string]string
-	// Manifest is the main manifest, which may be a folder.
+	// Manifest is the main manifest, which may be a directory.
 	Manifest string
 }
 

@@ -7,7 +7,7 @@ import (
 	"repair/internal/testutil/puppettest"
 )
 
-func TestEachMountServesItsFolderOfAModule(t *testing.T) {
+func TestEachMountServesItsDirectoryOfAModule(t *testing.T) {
 	dir := puppettest.Repo(t, map[string]string{
 		"manifests/site.pp": `
 file { '/file': source => 'puppet:///modules/app/run' }

@@ -18,7 +18,7 @@ type Puppetfile struct {
 
 // PuppetfileModule is one `mod` declaration.
 type PuppetfileModule struct {
-	// Name lacks the author, and Dir is the module's own folder.
+	// Name lacks the author, and Dir is the module's own directory.
 	Name, Dir string
 	// Local marks a module that the repo holds itself, and that r10k leaves alone.
 	Local bool
@@ -34,26 +34,26 @@ func (p *Pool) Puppetfile(ctx context.Context, dir string) (Puppetfile, error) {
 func (f Puppetfile) Missing(dir string) []string {
 	var names []string
 	for _, module := range f.Modules {
-		folder := module.Dir
-		if !filepath.IsAbs(folder) {
-			folder = filepath.Join(dir, folder)
+		directory := module.Dir
+		if !filepath.IsAbs(directory) {
+			directory = filepath.Join(dir, directory)
 		}
-		if entries, _ := os.ReadDir(folder); len(entries) == 0 && !module.Local {
+		if entries, _ := os.ReadDir(directory); len(entries) == 0 && !module.Local {
 			names = append(names, module.Name)
 		}
 	}
 	return names
 }
 
-// Installed lists the folders that r10k overwrites.
+// Installed lists the directories that r10k overwrites.
 func (f Puppetfile) Installed() []string {
-	var folders []string
+	var directories []string
 	for _, module := range f.Modules {
 		if !module.Local {
-			folders = append(folders, module.Dir)
+			directories = append(directories, module.Dir)
 		}
 	}
-	return folders
+	return directories
 }
 
 // Declarations is a Puppetfile with what it takes to compare it with another.
@@ -88,7 +88,7 @@ func (p *Pool) Declarations(ctx context.Context, dir string) (Declarations, erro
 		err = &source.Diagnostic{
 			Location: fault.Location,
 			Summary:  "cannot be evaluated, so it is not known what it installs: " + fault.Summary,
-			Remedy:   "Mend it until `r10k puppetfile check` takes it.",
+			Remedy:   "Fix it until `r10k puppetfile check` takes it.",
 		}
 	}
 	if err != nil {
@@ -103,7 +103,7 @@ func (p *Pool) Declarations(ctx context.Context, dir string) (Declarations, erro
 	return declared, nil
 }
 
-// Unlike lists the modules that d installs and other does not, or not from the same source or into the same folder.
+// Unlike lists the modules that d installs and other does not, or not from the same source or into the same directory.
 func (d Declarations) Unlike(other Declarations) []PuppetfileModule {
 	var modules []PuppetfileModule
 	for _, module := range d.Modules {

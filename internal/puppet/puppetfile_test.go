@@ -23,8 +23,8 @@ func TestPuppetfileIsRunAsRuby(t *testing.T) {
 	dir := puppettest.Repo(t, map[string]string{
 		"Puppetfile": `forge 'https://forge.example.com'
 mod 'acme/early', '1.0.0'
-folder = 'third' + 'party'
-moduledir "./#{folder}/"
+directory = 'third' + 'party'
+moduledir "./#{directory}/"
 %w[ntp ssh].each { |name| mod "acme-#{name}", :latest }
 =begin
 mod 'retired'

@@ -29,7 +29,7 @@ func findRuby() (string, error) {
 	}
 	return "", &source.Diagnostic{
 		Summary: "cannot tell which Ruby runs " + program,
-		Remedy:  "Put the folder that holds Puppet's own `puppet` and `ruby` first on PATH.",
+		Remedy:  "Put the directory that holds Puppet's own `puppet` and `ruby` first on PATH.",
 	}
 }
 

@@ -26,7 +26,9 @@ type refusal struct{ Puppet, Ruby, Why string }
 
 func (r *refusal) diagnostic() error {
 	if r.Puppet == "" {
-		return &source.Diagnostic{Summary: fmt.Sprintf("Ruby %s cannot load Puppet: %s", r.Ruby, r.Why), Remedy: "Check that `puppet --version` works."}
+		return &source.Diagnostic{
+			Summary: fmt.Sprintf("Ruby %s cannot load Puppet: %s", r.Ruby, r.Why), Remedy: "Check that `puppet --version` works.",
+		}
 	}
 	return &source.Diagnostic{
 		Summary: fmt.Sprintf("Puppet %s is not supported: %s", r.Puppet, r.Why),

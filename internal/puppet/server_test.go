@@ -10,6 +10,7 @@ import (
 
 	"repair/internal/catalog"
 	"repair/internal/puppet"
+	"repair/internal/reason"
 	"repair/internal/source"
 	"repair/internal/testutil/puppettest"
 	"repair/internal/value"
@@ -17,7 +18,8 @@ import (
 
 func compileFor(t *testing.T, node catalog.Node, files map[string]string) *catalog.Catalog {
 	t.Helper()
-	compiled, err := puppettest.Pool(t).Compile(t.Context(), puppet.Request{Code: puppet.Code{Dir: puppettest.Repo(t, files)}, Node: node, Graph: true})
+	compiled, err := puppettest.Pool(t).Compile(t.Context(),
+		puppet.Request{Code: puppet.Code{Dir: puppettest.Repo(t, files)}, Node: node, Graph: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,13 +35,14 @@ func hash(pairs ...any) (h value.Hash) {
 
 func TestEnvironmentConf(t *testing.T) {
 	for name, conf := range map[string]string{
-		"folders":            "modulepath = site-modules/a:modules:$basemodulepath\nmanifest = nodes\n",
-		"dots and a slash":   "modulepath = ./site-modules/a/:./modules\nmanifest = ./nodes/all.pp\n",
-		"glob":               "modulepath = site-modules/*\nmanifest = nodes\n",
-		"settings":           "modulepath = site-modules/a:$codedir/shared:$basemodulepath\nmanifest = nodes\n",
-		"CRLF and comments":  "# ours\r\nmodulepath=site-modules/a\r\nmanifest = nodes\r\nenvironment_timeout = unlimited",
-		"quotes":             "modulepath = 'site-modules/a'\nmanifest = \"nodes\"\n",
-		"config_version":     "modulepath = site-modules/a\nmanifest = nodes\nconfig_version = 'scripts/version.sh $environmentpath $environment'\n",
+		"directories":       "modulepath = site-modules/a:modules:$basemodulepath\nmanifest = nodes\n",
+		"dots and a slash":  "modulepath = ./site-modules/a/:./modules\nmanifest = ./nodes/all.pp\n",
+		"glob":              "modulepath = site-modules/*\nmanifest = nodes\n",
+		"settings":          "modulepath = site-modules/a:$codedir/shared:$basemodulepath\nmanifest = nodes\n",
+		"CRLF and comments": "# ours\r\nmodulepath=site-modules/a\r\nmanifest = nodes\r\nenvironment_timeout = unlimited",
+		"quotes":            "modulepath = 'site-modules/a'\nmanifest = \"nodes\"\n",
+		"config_version": "modulepath = site-modules/a\nmanifest = nodes\n" +
+			"config_version = 'scripts/version.sh $environmentpath $environment'\n",
 		"settings not known": "modulepath = site-modules/a\nmanifest = nodes\nparser = future\n",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -47,7 +50,7 @@ func TestEnvironmentConf(t *testing.T) {
 				"environment.conf":                      conf,
 				"manifests/site.pp":                     "fail('the default manifest')",
 				"nodes/all.pp":                          "include motd",
-				"modules/motd/manifests/init.pp":        "class motd { fail('the later folder') }",
+				"modules/motd/manifests/init.pp":        "class motd { fail('the later directory') }",
 				"site-modules/a/motd/manifests/init.pp": "class motd { file { '/m': content => $environment } }",
 			})
 			wantContent(t, compiled, "File[/m]", "production")
@@ -59,7 +62,9 @@ func TestEnvironmentConf(t *testing.T) {
 }
 
 func TestFaultyEnvironmentConfIsTheCodesFault(t *testing.T) {
-	for conf, want := range map[string]string{"modulepath = $nowhere/modules\n": "nowhere", "modulepath\n": "environment.conf", "\ufeffmodulepath = site\n": "environment.conf"} {
+	for conf, want := range map[string]string{
+		"modulepath = $nowhere/modules\n": "nowhere", "modulepath\n": "environment.conf", "\ufeffmodulepath = site\n": "environment.conf",
+	} {
 		dir := puppettest.Repo(t, map[string]string{"environment.conf": conf, "manifests/site.pp": ""})
 		_, err := puppettest.Pool(t).Compile(t.Context(), puppet.Request{Code: puppet.Code{Dir: dir}, Node: puppettest.Node()})
 		if fault := new(puppet.CompileError); !errors.As(err, &fault) || !strings.Contains(err.Error(), want) {
@@ -73,7 +78,9 @@ func TestNodeDefinitions(t *testing.T) {
 node 'web1.example.com' { file { '/m': content => 'by name' } }
 node /^web(\d+)\./ { file { '/m': content => "by pattern $1" } }
 node default { file { '/m': content => 'default' } }`}
-	for certname, want := range map[string]string{"web1.example.com": "by name", "web27.example.com": "by pattern 27", "db.example.com": "default"} {
+	for certname, want := range map[string]string{
+		"web1.example.com": "by name", "web27.example.com": "by pattern 27", "db.example.com": "default",
+	} {
 		node := puppettest.Node()
 		node.Certname = certname
 		wantContent(t, compileFor(t, node, files), "File[/m]", want)
@@ -152,7 +159,8 @@ include app`,
 	compiled := compileFor(t, puppettest.Node(), files)
 	wantContent(t, compiled, "File[/same]", "true")
 	url := compiled.Resource("File[/url]").Text("content")
-	if !strings.HasPrefix(url, "db://app:"+catalog.SensitivePrefix) || !strings.HasSuffix(url, "@node1") || compiled.Resource("File[/password]").Content.Unknown == "" {
+	if !strings.HasPrefix(url, "db://app:"+catalog.SensitivePrefix) || !strings.HasSuffix(url, "@node1") ||
+		compiled.Resource("File[/password]").Content.Unknown == "" {
 		t.Errorf("the URL is %q", url)
 	}
 	if !compiled.StoodInFor(catalog.ForEncrypted, "app::password in data/common.eyaml") {
@@ -161,9 +169,11 @@ include app`,
 }
 
 func TestRubysOwnReadsSeeThePatch(t *testing.T) {
-	dir := puppettest.Repo(t, map[string]string{"a.yaml": "k: disk", "b": "disk", "c": "disk", "manifests/site.pp": `file { '/m': content => inline_template('<%
+	dir := puppettest.Repo(t, map[string]string{
+		"a.yaml": "k: disk", "b": "disk", "c": "disk", "manifests/site.pp": `file { '/m': content => inline_template('<%
 root = File.dirname(scope.environment.manifest) %><%= YAML.load_file("#{root}/a.yaml")["k"] %> <%= File.read("#{root}/b") %> <%=
-IO.readlines("#{root}/c", chomp: true).join %> <%= File.exist?("#{root}/d") %>') }`})
+IO.readlines("#{root}/c", chomp: true).join %> <%= File.exist?("#{root}/d") %>') }`,
+	})
 	plain := compile(t, dir, puppet.Request{})
 	wantContent(t, plain, "File[/m]", "disk disk disk false")
 	patch := source.Overlay{"a.yaml": []byte("k: 1"), "b": []byte("2"), "c": []byte("3\n4\n"), "d": []byte("")}
@@ -196,13 +206,16 @@ func TestCollectorsTakeFromTheLastCatalog(t *testing.T) {
 	compiled := compileFor(t, node, balancer)
 	wantContent(t, compiled, "File[/members/web1]", "80")
 	wantContent(t, compiled, "File[/peers]", "")
-	if note := compiled.Resource("File[/note]"); note.Text("mode") != "0644" || !note.IsCollected() || compiled.Resource("File[/own]").IsCollected() {
+	if note := compiled.Resource("File[/note]"); note.Text("mode") != "0644" || !note.IsCollected() ||
+		compiled.Resource("File[/own]").IsCollected() {
 		t.Errorf("collected %+v", note)
 	}
-	if compiled.Resource("File[/stray]") != nil || len(compiled.Exported) != 1 || !slices.Equal(compiled.Collects, []string{"File", "Member"}) {
+	if compiled.Resource("File[/stray]") != nil || len(compiled.Exported) != 1 ||
+		!slices.Equal(compiled.Collects, []string{"File", "Member"}) {
 		t.Errorf("exports %v, collects %v", compiled.Exported, compiled.Collects)
 	}
-	if notes := strings.Join(compiled.Notes, "\n"); !strings.Contains(notes, "last catalog") || !strings.Contains(notes, "puppetdb_query") {
+	if notes := strings.Join(reason.Words(compiled.Warnings()), "\n"); !strings.Contains(notes, "last catalog") ||
+		!strings.Contains(notes, "puppetdb_query") {
 		t.Errorf("the notes are %q", notes)
 	}
 }
@@ -213,7 +226,8 @@ func TestCollectorsAndQueriesAskTheDatabase(t *testing.T) {
 		switch text := string(query); {
 		case text == `"nodes[certname] {}"`:
 			return json.RawMessage("[{\"certname\": \"a\"},\n{\"certname\": \"b\"}]"), failure
-		case strings.Contains(text, `["=","type","Member"],["=","exported",true],["and",["=","tag","web"],["not",["=",["parameter","port"],81]]]`):
+		case strings.Contains(text,
+			`["=","type","Member"],["=","exported",true],["and",["=","tag","web"],["not",["=",["parameter","port"],81]]]`):
 			return json.RawMessage(`[{"certname": "a", "type": "Member", "title": "a", "parameters": {"port": 8080}},
 				{"certname": "node1.example.com", "type": "Member", "title": "stale", "parameters": {"port": 1}}]`), nil
 		}
@@ -232,12 +246,15 @@ func TestCollectorsAndQueriesAskTheDatabase(t *testing.T) {
 	wantContent(t, compiled, "File[/members/a]", "8080")
 	wantContent(t, compiled, "File[/peers]", "a b")
 	if compiled.Resource("Member[stale]") != nil || len(compiled.Notes) != 0 {
-		t.Errorf("the node collected its own old export, or has the notes %q", compiled.Notes)
+		t.Errorf("the node collected its own old export, or has the notes %v", compiled.Notes)
 	}
-	for blamesCode, cause := range map[bool]error{true: &puppet.CompileError{Diagnostic: source.Diagnostic{Summary: "bad PQL"}}, false: errors.New("it is down")} {
+	for blamesCode, cause := range map[bool]error{
+		true: &puppet.CompileError{Diagnostic: source.Diagnostic{Summary: "bad PQL"}}, false: errors.New("it is down"),
+	} {
 		failure = cause
 		_, err := pool.Compile(t.Context(), request)
-		if fault := new(puppet.CompileError); err == nil || errors.As(err, &fault) != blamesCode || !strings.Contains(err.Error(), cause.Error()) {
+		if fault := new(puppet.CompileError); err == nil || errors.As(err, &fault) != blamesCode ||
+			!strings.Contains(err.Error(), cause.Error()) {
 			t.Errorf("%v gave %v", cause, err)
 		}
 	}

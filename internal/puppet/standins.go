@@ -42,16 +42,16 @@ func keptOutOfGit(ctx context.Context, checkout, path string) bool {
 	if err != nil {
 		return false
 	}
-	// A link that leads nowhere, or the empty folder of a submodule.
+	// A link that leads nowhere, or the empty directory of a submodule.
 	entries, _ := os.ReadDir(filepath.Join(checkout, nearest))
 	if len(entries) == 0 && !info.Mode().IsRegular() {
 		return true
 	}
-	// An ignored folder that is here is taken to be whole.
+	// An ignored directory that is here is taken to be whole.
 	return gitIgnores(ctx, checkout, path) && (nearest == "." || !gitIgnores(ctx, checkout, nearest))
 }
 
-// gitIgnores asks about a path that need not exist, as a file and as a folder.
+// gitIgnores asks about a path that need not exist, as a file and as a directory.
 func gitIgnores(ctx context.Context, checkout, path string) bool {
 	check := child.Command(ctx, "git", "-C", checkout, "check-ignore", "--no-index", "--stdin", "-z")
 	check.Stdin = strings.NewReader(path + "\x00" + path + "/\x00")
@@ -63,7 +63,7 @@ var shapes = []string{"Hash[String, Hash]", "Array[String]", "Integer", "Boolean
 
 // compileAndFit compiles again for as long as another shape of some stand-in may help, and keeps the shapes that did.
 func (p *Pool) compileAndFit(ctx context.Context, request Request) (*catalog.Catalog, error) {
-	const mostTries = 40
+	const maxTries = 40
 	checkout := cmp.Or(request.Code.Checkout, request.Code.Dir)
 	known, _ := p.fitted.Load(checkout)
 	fitted, _ := known.(map[string]string)
@@ -81,7 +81,7 @@ func (p *Pool) compileAndFit(ctx context.Context, request Request) (*catalog.Cat
 		}
 		firstFaults[fault.Suspect] = cmp.Or(firstFaults[fault.Suspect], err)
 		next := slices.Index(shapes, fitted[fault.Suspect]) + 1
-		if next == len(shapes) || try == mostTries {
+		if next == len(shapes) || try == maxTries {
 			return nil, firstFaults[fault.Suspect]
 		}
 		tried := map[string]string{}

@@ -18,7 +18,8 @@ func TestSelfTestPasses(t *testing.T) {
 	}
 }
 
-// vendorLayout puts first on PATH a Puppet laid out as the vendor's packages are. Its own Ruby runs the prelude, and then this machine's Puppet.
+// vendorLayout puts first on PATH a Puppet laid out as the vendor's packages are.
+// Its own Ruby runs the prelude, and then this machine's Puppet.
 func vendorLayout(t *testing.T, prelude string) {
 	t.Helper()
 	ruby, err := exec.LookPath("ruby")
@@ -45,11 +46,14 @@ func TestOtherVersionsInTheVendorsLayout(t *testing.T) {
 	for _, c := range []struct{ name, prelude, want string }{
 		{"untested but sound", as("8.99.0"), ""},
 		{"too old", as("6.28.0"), "Puppet 6.28.0 is not supported: it is older than Puppet 7"},
-		{"a method is gone", as("9.0.0") + "Puppet::Pops::Lookup::HieraConfig.undef_method(:expand_globs)", "Puppet 9.0.0 is not supported: it lacks Puppet::Pops::Lookup::HieraConfig#expand_globs"},
-		{"a method has changed", as("9.0.0") + "class Puppet::Pops::Lookup::HieraConfig; def expand_globs(a, b, c, d); end; end", "expand_globs takes other arguments"},
+		{"a method is gone", as("9.0.0") + "Puppet::Pops::Lookup::HieraConfig.undef_method(:expand_globs)",
+			"Puppet 9.0.0 is not supported: it lacks Puppet::Pops::Lookup::HieraConfig#expand_globs"},
+		{"a method has changed", as("9.0.0") + "class Puppet::Pops::Lookup::HieraConfig; def expand_globs(a, b, c, d); end; end",
+			"expand_globs takes other arguments"},
 		{"a hook is passed by", as("9.1.0") + "class Pathname; def exist?() !!File.stat(to_s) rescue false end end",
 			"Puppet 9.1.0 is not supported: in the self-test, a patch held in memory had no effect"},
-		{"no Puppet in that Ruby", "$LOAD_PATH.unshift(__dir__); File.write(__dir__ + '/puppet.rb', 'require \"a_lost_gem\"')", "cannot load Puppet: cannot load such file -- a_lost_gem"},
+		{"no Puppet in that Ruby", "$LOAD_PATH.unshift(__dir__); File.write(__dir__ + '/puppet.rb', 'require \"a_lost_gem\"')",
+			"cannot load Puppet: cannot load such file -- a_lost_gem"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			vendorLayout(t, c.prelude)

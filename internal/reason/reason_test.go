@@ -81,7 +81,8 @@ func TestEachReasonIsUsedAndGetsItsDetails(t *testing.T) {
 		if !ok {
 			return
 		}
-		if method, ok := call.Fun.(*ast.SelectorExpr); ok && method.Sel.Name == "With" && codeIn(method.X) != "" && len(call.Args) != details[codeIn(method.X)] {
+		if method, ok := call.Fun.(*ast.SelectorExpr); ok && method.Sel.Name == "With" && codeIn(method.X) != "" &&
+			len(call.Args) != details[codeIn(method.X)] {
 			t.Errorf("%s: %s takes %d details", at, codeIn(method.X), details[codeIn(method.X)])
 		}
 	})

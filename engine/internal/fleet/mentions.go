@@ -21,14 +21,17 @@ const literal = `([^\s'"$%#*?{<\[,)]*)`
 func assetSearch(module, dir, kind, asset string) search {
 	const variable = `(?:[$#%]\{[^}]*\}|\$[\w:]+)`
 	name := regexp.QuoteMeta(module)
-	named := regexp.MustCompile(`(?:(?:modules/|['"\s(])` + name + `/|/` + name + `/` + kind + `/)` + literal + `|modules/` + name + `(?:['"\s]|$)`)
-	computed := regexp.MustCompile(`(?:modules/|(?:template|epp|file)\(\s*")(` + variable + `)/?` + literal + `|(\$\{?(?:caller_)?module_name\}?)/` + literal)
+	named := regexp.MustCompile(`(?:(?:modules/|['"\s(])` + name + `/|/` + name + `/` + kind + `/)` + literal + `|modules/` + name +
+		`(?:['"\s]|$)`)
+	computed := regexp.MustCompile(`(?:modules/|(?:template|epp|file)\(\s*")(` + variable + `)/?` + literal +
+		`|(\$\{?(?:caller_)?module_name\}?)/` + literal)
 	couldBe := func(written []byte) bool {
 		prefix := strings.TrimLeft(string(written), "/")
 		return strings.HasPrefix(asset, prefix) || strings.HasPrefix(kind+"/"+asset, prefix)
 	}
 	return func(file string, text []byte) bool {
-		if bytes.Contains(text, []byte(module)) && slices.ContainsFunc(named.FindAllSubmatch(text, -1), func(match [][]byte) bool { return couldBe(match[1]) }) {
+		if bytes.Contains(text, []byte(module)) &&
+			slices.ContainsFunc(named.FindAllSubmatch(text, -1), func(match [][]byte) bool { return couldBe(match[1]) }) {
 			return true
 		}
 		return slices.ContainsFunc(computed.FindAllSubmatch(text, -1), func(match [][]byte) bool {
@@ -41,10 +44,11 @@ func assetSearch(module, dir, kind, asset string) search {
 // dataSearch looks for code that reads a Hiera file by its path, as loadyaml does.
 func dataSearch(hierarchy []Level, data string) search {
 	at := slices.IndexFunc(hierarchy, func(l Level) bool { return strings.HasPrefix(data, l.Datadir+"/") })
-	folder, rest := path.Base(hierarchy[at].Datadir), strings.TrimPrefix(data, hierarchy[at].Datadir+"/")
-	named := regexp.MustCompile(`[/'"]` + regexp.QuoteMeta(folder) + `/` + literal)
+	directory := path.Base(hierarchy[at].Datadir)
+	rest := strings.TrimPrefix(data, hierarchy[at].Datadir+"/")
+	named := regexp.MustCompile(`[/'"]` + regexp.QuoteMeta(directory) + `/` + literal)
 	return func(file string, text []byte) bool {
-		return slices.Contains([]string{".pp", ".rb", ".erb", ".epp"}, path.Ext(file)) && bytes.Contains(text, []byte(folder+"/")) &&
+		return slices.Contains([]string{".pp", ".rb", ".erb", ".epp"}, path.Ext(file)) && bytes.Contains(text, []byte(directory+"/")) &&
 			slices.ContainsFunc(named.FindAllSubmatch(text, -1), func(match [][]byte) bool { return strings.HasPrefix(rest, string(match[1])) })
 	}
 }
@@ -107,7 +111,8 @@ func (s scanner) visit(onDisk, name string, mode fs.FileMode) bool {
 		if slices.ContainsFunc(s.patched, func(file string) bool { return strings.HasPrefix(filepath.Join(s.root, file)+"/", target+"/") }) {
 			return false
 		}
-		if mode = info.Mode().Type(); mode.IsDir() && s.seen[target] {
+		mode = info.Mode().Type()
+		if mode.IsDir() && s.seen[target] {
 			return true
 		}
 		s.seen[target] = true

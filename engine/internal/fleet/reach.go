@@ -15,12 +15,12 @@ import (
 // Code is a control repo without the patch.
 type Code struct {
 	Dir string
-	// Modules has each module's folder by name, and Manifest is the main manifest. Paths are relative to Dir where they lie inside.
+	// Modules has each module's directory by name, and Manifest is the main manifest. Paths are relative to Dir where they lie inside.
 	Modules  map[string]string
 	Manifest string
 	// Hiera is the content of the environment's hiera.yaml.
 	Hiera value.Hash
-	// Shared are the files and folders that any node may read under a path of the server's.
+	// Shared are the files and directories that any node may read under a path of the server's.
 	Shared []string
 }
 
@@ -36,7 +36,8 @@ type Reach struct {
 }
 
 // inert matches, within a repo or a module, what no compile reads.
-var inert = regexp.MustCompile(`^(?:(?:spec|tests?|examples|docs?|\.github)/|[^/]*\.md$|\.(?:gitignore|gitlab-ci\.yml|fixtures\.yml|rubocop\.yml)$)`)
+var inert = regexp.MustCompile(`^(?:(?:spec|tests?|examples|docs?|\.github)/|[^/]*\.md$|\.(?:gitignore|gitlab-ci\.yml|fixtures\.yml|` +
+	`rubocop\.yml)$)`)
 
 // Of works out the reach of a patch.
 func Of(code Code, patch source.Patch) Reach {
@@ -53,9 +54,11 @@ func Of(code Code, patch source.Patch) Reach {
 		case code.isShared(file.Path):
 			r.Everyone = true
 		case r.holdsData(file.Path):
-			r.Data, searches = append(r.Data, file.Path), append(searches, dataSearch(r.hierarchy, file.Path))
+			r.Data = append(r.Data, file.Path)
+			searches = append(searches, dataSearch(r.hierarchy, file.Path))
 		case name != "":
-			if names[name] = true; isDefine {
+			names[name] = true
+			if isDefine {
 				searches = append(searches, defineSearch(name))
 			}
 		case module != "" && (kind == "files" || kind == "templates"):
@@ -96,7 +99,8 @@ func (c Code) definitionIn(file string, text []byte) (name string, isDefine bool
 	module, inside := c.moduleOf(file)
 	rest, isManifest := strings.CutPrefix(inside, "manifests/")
 	rest, isCode := strings.CutSuffix(rest, ".pp")
-	if name = module; rest != "init" {
+	name = module
+	if rest != "init" {
 		name += "::" + strings.ReplaceAll(rest, "/", "::")
 	}
 	if module == "" || !isManifest || !isCode {

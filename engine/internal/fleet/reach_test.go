@@ -12,10 +12,12 @@ import (
 )
 
 var repo = map[string]string{
-	"manifests/site.pp":                     "include role::web",
-	"site/role/manifests/web.pp":            "# This class is a role.\nclass role::web { class { 'ntp': } @profile::vhost { 'x': } }",
-	"site/profile/manifests/web.pp":         "class profile::web { $a = template('profile/web/site.erb') $b = \"puppet:///modules/profile/certs/${x}.pem\" }",
-	"site/profile/manifests/db.pp":          "class profile::db {\n  # as in 'profile/web/site.erb'\n  $a = epp(\"${module_name}/db.epp\") $b = '/etc/profile/' }",
+	"manifests/site.pp":          "include role::web",
+	"site/role/manifests/web.pp": "# This class is a role.\nclass role::web { class { 'ntp': } @profile::vhost { 'x': } }",
+	"site/profile/manifests/web.pp": "class profile::web { $a = template('profile/web/site.erb') $b = " +
+		"\"puppet:///modules/profile/certs/${x}.pem\" }",
+	"site/profile/manifests/db.pp": "class profile::db {\n  # as in 'profile/web/site.erb'\n" +
+		"  $a = epp(\"${module_name}/db.epp\") $b = '/etc/profile/' }",
 	"site/profile/manifests/vhost.pp":       "define profile::vhost { $a = 'puppet:///modules/profile/errors' }",
 	"site/profile/manifests/two.pp":         "class profile::two { class inner {} }",
 	"site/profile/templates/db.epp":         "<%= epp('profile/part.epp') %>",
@@ -31,7 +33,9 @@ const hiera = `{"version": 5, "hierarchy": [
 
 func codeWith(t *testing.T, more map[string]string) Code {
 	t.Helper()
-	code := Code{Dir: t.TempDir(), Manifest: "manifests", Modules: map[string]string{"role": "site/role", "profile": "site/profile", "ntp": "modules/ntp"}}
+	code := Code{
+		Dir: t.TempDir(), Manifest: "manifests", Modules: map[string]string{"role": "site/role", "profile": "site/profile", "ntp": "modules/ntp"},
+	}
 	files := maps.Clone(repo)
 	maps.Copy(files, more)
 	for name, text := range files {
@@ -98,7 +102,8 @@ func TestReachOfEachKindOfFile(t *testing.T) {
 			t.Errorf("%s reaches %q, want %q", paths, got, want)
 		}
 	}
-	if deleted := (source.Patch{{Path: "site/role/manifests/web.pp", Old: []byte(repo["site/role/manifests/web.pp"])}}); !Of(code, deleted).Everyone {
+	if deleted := (source.Patch{{Path: "site/role/manifests/web.pp", Old: []byte(repo["site/role/manifests/web.pp"])}}); !Of(code,
+		deleted).Everyone {
 		t.Error("a deleted class was narrowed")
 	}
 }
@@ -108,13 +113,17 @@ func TestOtherWaysToAFile(t *testing.T) {
 		{"data/nodes/b.yaml", "-> a.yaml", "data/nodes/a.yaml", "everyone"},
 		{"data/os", "-> nodes", "data/nodes/a.yaml", "everyone"},
 		{"site/role/files/loop", "-> .", "data/nodes/a.yaml", "data/nodes/a.yaml"},
-		{"site/role/manifests/lb.pp", `class role::lb { $a = loadyaml("${root}/data/nodes/${peer}.yaml") }`, "data/nodes/a.yaml", "role::lb data/nodes/a.yaml"},
+		{"site/role/manifests/lb.pp", `class role::lb { $a = loadyaml("${root}/data/nodes/${peer}.yaml") }`, "data/nodes/a.yaml",
+			"role::lb data/nodes/a.yaml"},
 		{"site/role/lib/puppet/functions/peers.rb", `Dir.glob("#{root}/data/nodes/*.yaml")`, "data/nodes/a.yaml", "everyone"},
-		{"site/role/manifests/lb.pp", `class role::lb { $a = template("${which}/db.epp") }`, "site/profile/templates/db.epp", "profile::db role::lb"},
+		{"site/role/manifests/lb.pp", `class role::lb { $a = template("${which}/db.epp") }`, "site/profile/templates/db.epp",
+			"profile::db role::lb"},
 		{"site/role/manifests/lb.pp", `class role::lb { $a = "puppet:///modules/${which}/unused" }`, "site/profile/files/unused", "role::lb"},
 		{"site/role/manifests/lb.pp", `class role::lb { $a = 'puppet:///modules/profile' }`, "site/profile/files/unused", "role::lb"},
-		{"site/role/manifests/lb.pp", `class role::lb { $a = file("${root}/site/profile/files/unused") }`, "site/profile/files/unused", "role::lb"},
-		{"modules/ntp/manifests/key.pp", `define ntp::key { $a = file("${caller_module_name}/unused") }`, "site/profile/files/unused", "ntp::key"},
+		{"site/role/manifests/lb.pp", `class role::lb { $a = file("${root}/site/profile/files/unused") }`, "site/profile/files/unused",
+			"role::lb"},
+		{"modules/ntp/manifests/key.pp", `define ntp::key { $a = file("${caller_module_name}/unused") }`, "site/profile/files/unused",
+			"ntp::key"},
 	} {
 		code := codeWith(t, map[string]string{c.file: c.text, "data/nodes/a.yaml": ""})
 		if got := describe(Of(code, touch(c.patched))); got != c.want {
@@ -125,7 +134,9 @@ func TestOtherWaysToAFile(t *testing.T) {
 
 func TestWhoseHierarchyHoldsAFile(t *testing.T) {
 	code := codeWith(t, nil)
-	known := map[string]string{"trusted.certname": "a.example.com", "facts.os.name": "Debian", "facts.team": "ops", "app": "a fact of that name"}
+	known := map[string]string{
+		"trusted.certname": "a.example.com", "facts.os.name": "Debian", "facts.team": "ops", "app": "a fact of that name",
+	}
 	for path, want := range map[string]bool{
 		"data/common.yaml": true, "data/nodes/a.example.com.yaml": true, "data/nodes/b.example.com.yaml": false,
 		"data/os/Debian/12.yaml": true, "data/os/RedHat/9.yaml": false, "data/teams/ops/x.yaml": true, "data/teams/dev/x.yaml": false,

@@ -24,7 +24,8 @@ func Drift(cached, compiled *catalog.Catalog, loose []catalog.Difference) []cata
 			}
 			continue
 		}
-		if d.Params = slices.DeleteFunc(d.Params, func(name string) bool { return explained(d, name, loose) }); len(d.Params) > 0 {
+		d.Params = slices.DeleteFunc(d.Params, func(name string) bool { return explained(d, name, loose) })
+		if len(d.Params) > 0 {
 			drift = append(drift, d)
 		}
 	}
@@ -43,7 +44,8 @@ func comesAndGoes(r *catalog.Resource, loose []catalog.Difference) bool {
 func hasNamesake(d catalog.Difference, cached, compiled *catalog.Catalog) bool {
 	r, other := d.Old, compiled
 	if r == nil {
-		r, other = d.New, cached
+		r = d.New
+		other = cached
 	}
 	return slices.ContainsFunc(other.Resources, func(o *catalog.Resource) bool {
 		return o.Type == r.Type && o.Line == r.Line && diffmodel.Alike(o.Title, r.Title)
@@ -66,7 +68,8 @@ func explained(d catalog.Difference, name string, loose []catalog.Difference) bo
 	}
 	before, after := value.Texts(was), value.Texts(is)
 	if slices.Contains([]string{"before", "require", "notify", "subscribe", "tag"}, name) {
-		before, after = slices.Compact(slices.Sorted(slices.Values(before))), slices.Compact(slices.Sorted(slices.Values(after)))
+		before = slices.Compact(slices.Sorted(slices.Values(before)))
+		after = slices.Compact(slices.Sorted(slices.Values(after)))
 	}
 	return slices.EqualFunc(before, after, sameText) || diffmodel.Alike(value.Text(was), value.Text(is))
 }

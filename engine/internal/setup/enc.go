@@ -32,7 +32,8 @@ func (e ENC) Classify(ctx context.Context, pool *puppet.Pool, certname string) (
 	defer cancel()
 	command, remedy := child.Command(limited, e.Program, certname), ""
 	if e.Home != "" {
-		remedy = fmt.Sprintf("An ENC that %s names sees only the repo, and has no network. If it needs more and you trust it, give --enc %s, or add `enc %[2]s` to %s.",
+		remedy = fmt.Sprintf("An ENC that %s names sees only the repo, and has no network. "+
+			"If it needs more and you trust it, give --enc %s, or add `enc %[2]s` to %s.",
 			config.RepoFile, e.Program, config.UserFile())
 		var err error
 		if command, err = sandbox.Confined(limited, e.Home, e.Program, certname); err != nil {
@@ -40,7 +41,8 @@ func (e ENC) Classify(ctx context.Context, pool *puppet.Pool, certname string) (
 		}
 	}
 	var complaints bytes.Buffer
-	command.Stderr, command.WaitDelay = &complaints, time.Second
+	command.Stderr = &complaints
+	command.WaitDelay = time.Second
 	text, err := command.Output()
 	if err != nil {
 		summary := strings.TrimSpace(fmt.Sprintf("the ENC failed for %s (%v) %.300s", certname, cmp.Or(limited.Err(), err), &complaints))
@@ -54,15 +56,6 @@ func (e ENC) Classify(ctx context.Context, pool *puppet.Pool, certname string) (
 	return catalog.Node{Classes: given.Classes, Parameters: given.Parameters, Environment: given.Environment}, nil
 }
 
-// Classified returns a node with what the ENC that is configured for a control repo says of it.
-func Classified(ctx context.Context, pool *puppet.Pool, code puppet.Code, node catalog.Node, timeout time.Duration) (catalog.Node, error) {
-	site, err := Load(code.Dir, config.Site{})
-	if err != nil || code.Manifest != "" {
-		return node, err
-	}
-	return ENC{Program: site.ENC, Home: site.ENCHome, Timeout: timeout}.apply(ctx, pool, node)
-}
-
 func (e ENC) apply(ctx context.Context, pool *puppet.Pool, node catalog.Node) (catalog.Node, error) {
 	if e.Program == "" {
 		return node, nil
@@ -71,7 +64,8 @@ func (e ENC) apply(ctx context.Context, pool *puppet.Pool, node catalog.Node) (c
 	if err != nil {
 		return node, err
 	}
-	node.Classes, node.Parameters = given.Classes, given.Parameters
+	node.Classes = given.Classes
+	node.Parameters = given.Parameters
 	node.Environment = cmp.Or(given.Environment, node.Environment)
 	return node, nil
 }

@@ -16,7 +16,8 @@ import (
 
 // Puppet's own words for what it could not find.
 var (
-	missingCode     = regexp.MustCompile(`(?i)Could not find (?:declared )?(?:class|template|resource type|module)|Unknown (?:resource type|function)|Resource type not found|unresolved type|module .*not found`)
+	missingCode = regexp.MustCompile(`(?i)Could not find (?:declared )?(?:class|template|resource type|module)|Unknown (?:resource ` +
+		`type|function)|Resource type not found|unresolved type|module .*not found`)
 	missingType     = regexp.MustCompile(`(?:Unknown resource type: '|Resource type not found: )(\w+)\b(?:[^:]|$)`)
 	missingVariable = regexp.MustCompile(`Unknown variable|Undefined variable`)
 	missingNode     = regexp.MustCompile(`Could not find node statement`)
@@ -38,7 +39,7 @@ func Explain(ctx context.Context, pool *puppet.Pool, code puppet.Code, node cata
 	failure := failure{repo: openRepo(ctx, pool, code), node: node, fault: fault}
 	causes := slices.Concat(failure.ofHiera(), failure.ofModules(), failure.ofNode())
 	if len(causes) == 0 && len(fault.StandIns) > 0 && !missingCode.MatchString(fault.Summary) {
-		causes = append([]string{"The code may have refused a value that was made up for it."}, Lacks(fault.Lacking)...)
+		causes = append([]string{"The code may have refused a value that was made up for it."}, reason.Words(Lacks(fault.Lacking))...)
 	}
 	lines := append([]string{"the code does not compile for " + node.Certname}, causes...)
 	if len(causes) > 0 {
@@ -70,7 +71,8 @@ func (f failure) ofModules() (causes []string) {
 	}
 	if found := missingType.FindStringSubmatch(f.fault.Summary); found != nil && bundledTypes[strings.ToLower(found[1])] != "" {
 		module := bundledTypes[strings.ToLower(found[1])]
-		return []string{fmt.Sprintf("The type %s comes with the vendor's agent, and not with this Puppet. Install it with `sudo apt-get install puppet-module-puppetlabs-%s`, or `puppet module install puppetlabs-%s`.",
+		return []string{fmt.Sprintf("The type %s comes with the vendor's agent, and not with this Puppet. "+
+			"Install it with `sudo apt-get install puppet-module-puppetlabs-%s`, or `puppet module install puppetlabs-%s`.",
 			strings.ToLower(found[1]), strings.ReplaceAll(module, "_", "-"), module)}
 	}
 	if missing := f.missingModules(); len(missing) > 0 {
@@ -78,15 +80,17 @@ func (f failure) ofModules() (causes []string) {
 		named := func(module string) bool { return strings.Contains(strings.ToLower(f.fault.Summary), module) }
 		first := slices.DeleteFunc(slices.Clone(missing), func(module string) bool { return !named(module) })
 		missing = slices.Concat(first, slices.DeleteFunc(missing, named))
-		causes = append(causes, fmt.Sprintf("The Puppetfile names modules that are not installed: %s. In the repo, run `r10k puppetfile install`.", reason.Few(missing)))
+		causes = append(causes, fmt.Sprintf("The Puppetfile names modules that are not installed: %s. "+
+			"In the repo, run `r10k puppetfile install`.", reason.Few(missing)))
 	}
-	if unused := f.unusedModuleFolders(); len(unused) > 0 {
+	if unused := f.unusedModuleDirectories(); len(unused) > 0 {
 		causes = append(causes, fmt.Sprintf("The modules in %s are not on the module path. Run `repair init`.", reason.Few(unused)))
 	}
-	for _, folder := range f.fault.AbsentModulePath {
-		if strings.HasPrefix(folder, "/") {
-			causes = append(causes, fmt.Sprintf("The module path has %s, which only the server has. No value can stand in for code: get a copy, and add `map %[1]s = FOLDER` to %s.",
-				folder, config.UserFile()))
+	for _, directory := range f.fault.AbsentModulePath {
+		if strings.HasPrefix(directory, "/") {
+			causes = append(causes, fmt.Sprintf("The module path has %s, which only the server has. "+
+				"No value can stand in for code: get a copy, and add `map %[1]s = DIR` to %s.",
+				directory, config.UserFile()))
 		}
 	}
 	return causes
@@ -102,7 +106,8 @@ func (f failure) ofNode() (causes []string) {
 			"Give it with --enc, or put its `classes` and `parameters` beside `values` in a file for --facts.", enc))
 	}
 	if puppet.SettingsFor(f.code, f.node)["strict_variables"] == "true" && missingVariable.MatchString(f.fault.Summary) {
-		causes = append(causes, fmt.Sprintf("It was compiled with strict variables, as the node's Puppet %s would. If the server is set otherwise, run `repair init`.", puppet.VersionOf(f.node)))
+		causes = append(causes, fmt.Sprintf("It was compiled with strict variables, as the node's Puppet %s would. "+
+			"If the server is set otherwise, run `repair init`.", puppet.VersionOf(f.node)))
 	}
 	return causes
 }

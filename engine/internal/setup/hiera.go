@@ -57,9 +57,12 @@ func (r *repo) machineHasHiera(files []hieraFile) bool {
 func (r *repo) hieraFiles() []hieraFile {
 	var found []hieraFile
 	for _, name := range r.files {
-		folder := path.Dir(name)
-		ofLayer := path.Base(name) == "hiera.yaml" && (folder == "." && r.hasEnvironmentHiera() || folder != "." && (r.has(folder+"/manifests") || r.has(folder+"/metadata.json")))
-		if !strings.Contains(name, "hiera") || !slices.Contains([]string{".yaml", ".yml"}, path.Ext(name)) || ofLayer || forTests.MatchString(name) {
+		directory := path.Dir(name)
+		ofEnvironment := directory == "." && r.hasEnvironmentHiera()
+		ofModule := directory != "." && (r.has(directory+"/manifests") || r.has(directory+"/metadata.json"))
+		ofLayer := path.Base(name) == "hiera.yaml" && (ofEnvironment || ofModule)
+		isYAML := path.Ext(name) == ".yaml" || path.Ext(name) == ".yml"
+		if !strings.Contains(name, "hiera") || !isYAML || ofLayer || forTests.MatchString(name) {
 			continue
 		}
 		if levels, _ := r.hierarchyIn(name); len(levels) > 0 {
@@ -74,7 +77,7 @@ func (r *repo) hieraFiles() []hieraFile {
 	return found
 }
 
-// fit finds the folder of the repo for each datadir. A folder serves one of them only: the others hold private data.
+// fit finds the directory of the repo for each datadir. A directory serves one of them only: the others hold private data.
 func (r *repo) fit(name string, levels []fleet.Level) hieraFile {
 	file := hieraFile{path: name, settings: config.Server{HieraConfig: name}}
 	byDatadir := map[string][]fleet.Level{}
@@ -85,26 +88,27 @@ func (r *repo) fit(name string, levels []fleet.Level) hieraFile {
 		}
 	}
 	type pairing struct {
-		datadir, folder string
-		matched         int
+		datadir, directory string
+		matched            int
 	}
 	var pairings []pairing
 	for _, datadir := range slices.Sorted(maps.Keys(byDatadir)) {
-		for _, folder := range r.dataFolders() {
-			// Private data mirrors the public data, so a folder of another name is taken only where there is no other datadir.
-			if path.Base(folder) == path.Base(datadir) || len(byDatadir) == 1 {
-				pairings = append(pairings, pairing{datadir, folder, r.countData(folder, byDatadir[datadir])})
+		for _, directory := range r.dataDirectories() {
+			// Private data mirrors the public data, so a directory of another name is taken only where there is no other datadir.
+			if path.Base(directory) == path.Base(datadir) || len(byDatadir) == 1 {
+				pairings = append(pairings, pairing{datadir, directory, r.countData(directory, byDatadir[datadir])})
 			}
 		}
 	}
 	slices.SortStableFunc(pairings, func(a, b pairing) int { return cmp.Or(b.matched-a.matched, len(a.datadir)-len(b.datadir)) })
 	taken := map[string]bool{}
 	for _, p := range pairings {
-		if p.matched > 0 && !taken["datadir "+p.datadir] && !taken[p.folder] {
-			taken["datadir "+p.datadir], taken[p.folder] = true, true
+		if p.matched > 0 && !taken["datadir "+p.datadir] && !taken[p.directory] {
+			taken["datadir "+p.datadir] = true
+			taken[p.directory] = true
 			file.matched += p.matched
-			file.place(p.datadir, p.folder)
-			file.settings.EmptyFolders = append(file.settings.EmptyFolders, r.emptyFolders(p.folder, byDatadir[p.datadir])...)
+			file.place(p.datadir, p.directory)
+			file.settings.EmptyFolders = append(file.settings.EmptyFolders, r.emptyDirectories(p.directory, byDatadir[p.datadir])...)
 		}
 	}
 	return file
@@ -118,10 +122,10 @@ func (f hieraFile) oddness() int {
 	return 1
 }
 
-// place makes a datadir lead to a folder of the repo.
-func (f *hieraFile) place(datadir, folder string) {
+// place makes a datadir lead to a directory of the repo.
+func (f *hieraFile) place(datadir, directory string) {
 	there := environmentName.ReplaceAllString(datadir, "production")
-	if path.Join(path.Dir(f.path), datadir) == folder {
+	if path.Join(path.Dir(f.path), datadir) == directory {
 		return
 	}
 	// A relative datadir starts where the server keeps the file.
@@ -132,28 +136,28 @@ func (f *hieraFile) place(datadir, folder string) {
 			f.settings.Paths = append(f.settings.Paths, config.Mapping{Server: f.settings.HieraConfig, Local: f.path})
 		}
 	}
-	f.settings.Paths = append(f.settings.Paths, config.Mapping{Server: there, Local: folder})
+	f.settings.Paths = append(f.settings.Paths, config.Mapping{Server: there, Local: directory})
 }
 
 func isData(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".eyaml", ".json"}, path.Ext(name))
 }
 
-// dataFolders lists the folders near the root that hold data files, at any depth.
-func (r *repo) dataFolders() []string {
-	folders := map[string]bool{}
+// dataDirectories lists the directories near the root that hold data files, at any depth.
+func (r *repo) dataDirectories() []string {
+	directories := map[string]bool{}
 	for _, name := range r.files {
 		if parts := strings.Split(name, "/"); isData(name) && len(parts) > 1 && !strings.HasPrefix(name, ".") {
-			folders[parts[0]] = true
-			folders[path.Join(parts[:min(2, len(parts)-1)]...)] = true
+			directories[parts[0]] = true
+			directories[path.Join(parts[:min(2, len(parts)-1)]...)] = true
 		}
 	}
-	return slices.Sorted(maps.Keys(folders))
+	return slices.Sorted(maps.Keys(directories))
 }
 
-func (r *repo) countData(folder string, levels []fleet.Level) (count int) {
+func (r *repo) countData(directory string, levels []fleet.Level) (count int) {
 	for _, name := range r.files {
-		inside, ok := strings.CutPrefix(name, folder+"/")
+		inside, ok := strings.CutPrefix(name, directory+"/")
 		if ok && isData(name) && slices.ContainsFunc(levels, func(level fleet.Level) bool { return level.MayName(inside) }) {
 			count++
 		}
@@ -161,11 +165,11 @@ func (r *repo) countData(folder string, levels []fleet.Level) (count int) {
 	return count
 }
 
-// emptyFolders finds the levels whose back end is given a folder and reads the file of that name beside it.
-// Hiera skips such a level unless the folder exists.
-func (r *repo) emptyFolders(folder string, levels []fleet.Level) (missing []string) {
+// emptyDirectories finds the levels whose back end is given a directory and reads the file of that name beside it.
+// Hiera skips such a level unless the directory exists.
+func (r *repo) emptyDirectories(directory string, levels []fleet.Level) (missing []string) {
 	for _, level := range levels {
-		name := path.Join(folder, level.Path)
+		name := path.Join(directory, level.Path)
 		if path.Ext(name) == "" && !r.has(name) && r.has(name+".yaml") {
 			missing = append(missing, name)
 		}

@@ -77,7 +77,7 @@ func Init(ctx context.Context, pool *puppet.Pool, request Request) (*report.Setu
 		return outcome, &source.Diagnostic{Summary: "the code gives " + s.node.Certname + " an empty catalog",
 			Remedy: "Name a node that the code knows with --node or a recording. If an ENC assigns the classes, give it with --enc."}
 	}
-	outcome.Notes = slices.Concat(outcome.Notes, compiled.Notes, Lacks(compiled.Lacking))
+	outcome.Notes = slices.Concat(outcome.Notes, reason.Words(compiled.Warnings()), reason.Words(Lacks(compiled.Lacking)))
 	return outcome, s.write(outcome.Added)
 }
 
@@ -87,7 +87,7 @@ func newSurvey(ctx context.Context, pool *puppet.Pool, request Request) (*survey
 		return nil, err
 	}
 	if manifest != "" {
-		return nil, &source.Diagnostic{Summary: "a single manifest needs no set-up", Remedy: "Give --repo the top folder of a control repo."}
+		return nil, &source.Diagnostic{Summary: "a single manifest needs no set-up", Remedy: "Give --repo the top directory of a control repo."}
 	}
 	s := &survey{Request: request}
 	if s.user, err = config.Load(); err != nil {
@@ -124,10 +124,11 @@ func (s *survey) compile() (*catalog.Catalog, error) {
 }
 
 func (s *survey) findModules() {
-	s.found.ModulePath = s.unusedModuleFolders()
+	s.found.ModulePath = s.unusedModuleDirectories()
 	s.update()
 	if missing := s.missingModules(); len(missing) > 0 {
-		s.notes = append(s.notes, fmt.Sprintf("The Puppetfile names modules that are not installed: %s. In the repo, run `r10k puppetfile install`.", reason.Few(missing)))
+		s.notes = append(s.notes, fmt.Sprintf("The Puppetfile names modules that are not installed: %s. "+
+			"In the repo, run `r10k puppetfile install`.", reason.Few(missing)))
 	}
 }
 

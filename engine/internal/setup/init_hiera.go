@@ -11,12 +11,12 @@ import (
 
 // findHiera compiles with each likely global file, and keeps the one that comes closest to the node's last catalog.
 func (s *survey) findHiera() (*catalog.Catalog, error) {
-	const mostTried = 4
+	const maxTried = 4
 	if s.update().HieraConfig != "" {
 		return s.compile()
 	}
 	files := s.hieraFiles()
-	files = files[:min(len(files), mostTried)]
+	files = files[:min(len(files), maxTried)]
 	if s.hasEnvironmentHiera() || len(files) == 0 {
 		files = slices.Insert(files, 0, hieraFile{})
 	}

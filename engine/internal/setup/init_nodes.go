@@ -24,15 +24,19 @@ func (s *survey) findNodes() {
 	if known.Fleet+known.PuppetDB != "" {
 		return
 	}
-	if s.found.Fleet = s.fleetFolder(); s.found.Fleet != "" {
+	s.found.Fleet = s.fleetDirectory()
+	if s.found.Fleet != "" {
 		return
 	}
-	if s.found.PuppetDB = strings.Join(puppetapi.UsualURLs(), ","); s.found.PuppetDB != "" {
+	s.found.PuppetDB = strings.Join(puppetapi.UsualURLs(), ",")
+	if s.found.PuppetDB != "" {
 		return
 	}
-	switch answer := s.Ask("Where do the facts of the other nodes come from? Give PuppetDB's URL, a folder of fact files, or nothing", ""); {
+	switch answer := s.Ask("Where do the facts of the other nodes come from? Give PuppetDB's URL, a directory of fact files, or nothing",
+		""); {
 	case answer == "":
-		s.notes = append(s.notes, "Nothing is known of the other nodes. To see what a patch does to them, add `puppetdb URL` or `fleet FOLDER` to "+config.RepoFile+".")
+		s.notes = append(s.notes,
+			"Nothing is known of the other nodes. To see what a patch does to them, add `puppetdb URL` or `fleet DIR` to "+config.RepoFile+".")
 	case config.Hosts(answer) != nil:
 		s.Flags.PuppetDB = answer
 	default:
@@ -78,7 +82,8 @@ func (s *survey) findENC() (err error) {
 	}
 	enc := ENC{Program: filepath.Join(s.code.Checkout, program), Home: s.code.Checkout, Timeout: s.Timeout}
 	if node, err := enc.apply(s.ctx, s.pool, s.node); err == nil {
-		s.node, s.found.ENC = node, program
+		s.node = node
+		s.found.ENC = program
 	} else if s.node.Parameters == nil && s.node.Classes == nil {
 		s.notes = append(s.notes, fmt.Sprintf("The server seems to run the ENC %s, which does not work without its network or its files. "+
 			"Until you add `enc PROGRAM` to %s, nodes lack the classes and parameters that it gives.", program, config.UserFile()))

@@ -15,9 +15,10 @@ import (
 // findPaths looks in the repo for what the compile missed on the server, asks for the code that it cannot do without, and tries again.
 func (s *survey) findPaths(compiled *catalog.Catalog, err error) (*catalog.Catalog, error) {
 	var lacking catalog.Lacking
-	var folders []string
+	var directories []string
 	if fault, rejected := errors.AsType[*puppet.CompileError](err); rejected {
-		lacking, folders = fault.Lacking, fault.AbsentModulePath
+		lacking = fault.Lacking
+		directories = fault.AbsentModulePath
 	} else if err == nil {
 		lacking = compiled.Lacking
 	}
@@ -27,16 +28,17 @@ func (s *survey) findPaths(compiled *catalog.Catalog, err error) (*catalog.Catal
 			s.mapFile(standIn.Name)
 		}
 	}
-	for _, folder := range lacking.AbsentLevels {
-		s.mapFolder(folder)
+	for _, directory := range lacking.AbsentLevels {
+		s.mapDirectory(directory)
 	}
-	for _, folder := range folders {
-		if !path.IsAbs(folder) || s.mapFolder(folder) {
+	for _, directory := range directories {
+		if !path.IsAbs(directory) || s.mapDirectory(directory) {
 			continue
 		}
-		if answer := s.Ask("The server has modules in "+folder+". Where is a copy on this machine? Give a folder, or nothing", ""); answer != "" {
+		if answer := s.Ask("The server has modules in "+directory+". Where is a copy on this machine? Give a directory, or nothing",
+			""); answer != "" {
 			here, _ := filepath.Abs(answer)
-			s.Flags.Paths = append(s.Flags.Paths, config.Mapping{Server: folder, Local: here})
+			s.Flags.Paths = append(s.Flags.Paths, config.Mapping{Server: directory, Local: here})
 		}
 	}
 	if len(s.found.Paths)+len(s.Flags.Paths) == known {
@@ -56,8 +58,8 @@ func (s *survey) mapFile(there string) {
 	}
 }
 
-// mapFolder takes a folder of the same name, unless that serves another path already or is read where it lies.
-func (s *survey) mapFolder(there string) bool {
+// mapDirectory takes a directory of the same name, unless that serves another path already or is read where it lies.
+func (s *survey) mapDirectory(there string) bool {
 	here := path.Base(there)
 	modules, _ := s.pool.ModulePath(s.ctx, s.code, noNode)
 	levels, _ := s.hierarchyIn("hiera.yaml")

@@ -22,10 +22,10 @@ var standInsFor = []struct {
 }
 
 // Lacks says what a compile did without, and what it stood in for.
-func Lacks(lacking catalog.Lacking) []string {
-	var notes []string
+func Lacks(lacking catalog.Lacking) []reason.Reason {
+	var notes []reason.Reason
 	if len(lacking.AbsentLevels) > 0 {
-		notes = append(notes, fmt.Sprintf("Only the server has the Hiera data in %s. %s", reason.Few(lacking.AbsentLevels), mapRemedy(lacking.AbsentLevels[0])))
+		notes = append(notes, reason.ServerOnlyData.With(lacking.AbsentLevels, mapRemedy(lacking.AbsentLevels[0])))
 	}
 	for _, group := range standInsFor {
 		var names []string
@@ -35,12 +35,12 @@ func Lacks(lacking catalog.Lacking) []string {
 			}
 		}
 		if names != nil {
-			notes = append(notes, fmt.Sprintf("Made-up values stood in for %s: %s.", group.what, reason.Few(names)))
+			notes = append(notes, reason.StoodIn.With(group.what, names))
 		}
 	}
 	for _, standIn := range lacking.StandIns {
 		if standIn.Kind == catalog.ForCheck {
-			notes = append(notes, fmt.Sprintf("The server's value is taken to pass the test at %s, which the made-up one fails.", standIn.Location))
+			notes = append(notes, reason.TestTakenToPass.With(standIn.Location).At(standIn.Location))
 		}
 	}
 	return notes
@@ -50,5 +50,5 @@ func mapRemedy(path string) string {
 	if path[0] != '/' {
 		return "If you have a copy, put it there."
 	}
-	return fmt.Sprintf("If you have a copy, add `map %s = FOLDER` to %s.", path, config.UserFile())
+	return fmt.Sprintf("If you have a copy, add `map %s = DIR` to %s.", path, config.UserFile())
 }

@@ -12,6 +12,7 @@ import (
 	"repair/engine/internal/worktree"
 	"repair/internal/config"
 	"repair/internal/puppet"
+	"repair/internal/reason"
 	"repair/internal/source"
 )
 
@@ -21,7 +22,7 @@ type Site struct {
 	// ENCHome is the repo, if it was the repo that named the ENC.
 	ENCHome string
 	// Warnings name the settings of the repo that are not followed.
-	Warnings []string
+	Warnings []reason.Reason
 	// untrustedServer is the remedy for a server that only the repo vouches for.
 	untrustedServer string
 }
@@ -44,7 +45,8 @@ func combine(dir string, flags config.Site, user config.Config, repo config.Site
 		return site, err
 	}
 	if flags.PuppetDB != "" {
-		user.Site.Fleet, repo.Fleet = "", ""
+		user.Site.Fleet = ""
+		repo.Fleet = ""
 	}
 	if user.Site.PuppetDB != "" {
 		repo.Fleet = ""
@@ -54,7 +56,7 @@ func combine(dir string, flags config.Site, user config.Config, repo config.Site
 		site.ENCHome = dir
 	}
 	if remedy := distrust(repo.PuppetDB, user); remedy != "" && own.PuppetDB == "" {
-		site.Warnings = []string{fmt.Sprintf("The PuppetDB that %s names was not asked, since it would get your credentials. %s", config.RepoFile, remedy)}
+		site.Warnings = []reason.Reason{reason.UntrustedPuppetDB.With(config.RepoFile, remedy)}
 		repo.PuppetDB = ""
 	}
 	if own.ServerURL == "" {
@@ -92,9 +94,14 @@ func distrust(urls string, user config.Config) (remedy string) {
 func (s Site) ServerToAsk() (string, error) {
 	switch {
 	case s.ServerURL == "":
-		return "", &source.Diagnostic{Summary: "no Puppet Server is configured", Remedy: "Give --server URL, or add `server URL` to " + config.RepoFile + "."}
+		return "", &source.Diagnostic{
+			Summary: "no Puppet Server is configured", Remedy: "Give --server URL, or add `server URL` to " + config.RepoFile + ".",
+		}
 	case s.untrustedServer != "":
-		return "", &source.Diagnostic{Summary: "only " + config.RepoFile + " names the server " + s.ServerURL + ", which would get your credentials", Remedy: s.untrustedServer}
+		return "", &source.Diagnostic{
+			Summary: "only " + config.RepoFile + " names the server " + s.ServerURL + ", which would get your credentials",
+			Remedy:  s.untrustedServer,
+		}
 	}
 	return s.ServerURL, nil
 }

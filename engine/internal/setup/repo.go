@@ -29,7 +29,8 @@ func openRepo(ctx context.Context, pool *puppet.Pool, code puppet.Code) *repo {
 	if code.Manifest != "" {
 		return r
 	}
-	if r.files = worktree.Tracked(ctx, code.Checkout); len(r.files) > 0 {
+	r.files = worktree.Tracked(ctx, code.Checkout)
+	if len(r.files) > 0 {
 		return r
 	}
 	_ = fs.WalkDir(os.DirFS(code.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -68,24 +69,27 @@ func (r *repo) missingModules() []string {
 	return puppetfile.Missing(r.code.Dir)
 }
 
-// unusedModuleFolders lists the folders of modules that the module path lacks. An environment.conf is taken to know best,
+// unusedModuleDirectories lists the directories of modules that the module path lacks. An environment.conf is taken to know best,
 // but for where the Puppetfile installs.
-func (r *repo) unusedModuleFolders() []string {
-	var folders []string
+func (r *repo) unusedModuleDirectories() []string {
+	var directories []string
 	if puppetfile, _ := r.pool.Puppetfile(r.ctx, r.code.Dir); len(puppetfile.Modules) > 0 && r.has(puppetfile.Moduledir) {
-		folders = append(folders, puppetfile.Moduledir)
+		directories = append(directories, puppetfile.Moduledir)
 	}
 	if !r.has("environment.conf") {
 		for _, name := range r.files {
-			if parts := strings.Split(name, "/"); len(parts) > 3 && parts[2] == "manifests" && parts[0] != "environments" && !forTests.MatchString(name) {
-				folders = append(folders, parts[0])
+			if parts := strings.Split(name, "/"); len(parts) > 3 && parts[2] == "manifests" && parts[0] != "environments" &&
+				!forTests.MatchString(name) {
+				directories = append(directories, parts[0])
 			}
 		}
 	}
 	used, err := r.pool.ModulePath(r.ctx, r.code, noNode)
 	root, _ := worktree.RealPath(r.code.Dir)
-	slices.Sort(folders)
-	return slices.DeleteFunc(slices.Compact(folders), func(folder string) bool { return err != nil || slices.Contains(used, filepath.Join(root, folder)) })
+	slices.Sort(directories)
+	return slices.DeleteFunc(slices.Compact(directories), func(directory string) bool {
+		return err != nil || slices.Contains(used, filepath.Join(root, directory))
+	})
 }
 
 var externalNodes = regexp.MustCompile(`(?m)external_nodes['"]?\s*=>?\s*['"]?(/[\w./-]+)`)
@@ -109,17 +113,17 @@ func (r *repo) encFile() string {
 	return ""
 }
 
-// fleetFolder finds a folder of fact files, or returns "".
-func (r *repo) fleetFolder() string {
+// fleetDirectory finds a directory of fact files, or returns "".
+func (r *repo) fleetDirectory() string {
 	for _, name := range r.files {
-		folder := path.Dir(name)
-		inModule := strings.Count(folder, "/") > 1
-		if inModule || !slices.Contains([]string{"facts", "fleet"}, path.Base(folder)) {
+		directory := path.Dir(name)
+		inModule := strings.Count(directory, "/") > 1
+		if inModule || !slices.Contains([]string{"facts", "fleet"}, path.Base(directory)) {
 			continue
 		}
 		node, err := r.pool.ReadFacts(r.ctx, filepath.Join(r.code.Dir, name))
 		if _, hasSystem := node.Facts.Get("os"); err == nil && hasSystem {
-			return folder
+			return directory
 		}
 	}
 	return ""

@@ -11,6 +11,7 @@ import (
 	"repair/engine/report"
 	"repair/internal/config"
 	"repair/internal/puppet"
+	"repair/internal/reason"
 	"repair/internal/testutil/gittest"
 	"repair/internal/testutil/puppettest"
 	"repair/internal/value"
@@ -80,14 +81,22 @@ func TestInitFindsWhatTheServerKnows(t *testing.T) {
 		want []string
 	}{
 		{"an ordinary repo", files{"hiera.yaml": globalHiera("hieradata")}, nil},
-		{"an absolute datadir", files{serverHiera: globalHiera("/srv/hiera")}, []string{"hiera-config " + serverHiera, "map /srv/hiera = hieradata"}},
-		{"a datadir in the environment", files{serverHiera: globalHiera("/srv/%{environment}/hieradata")}, []string{"hiera-config " + serverHiera, "map /srv/production/hieradata = hieradata"}},
+		{"an absolute datadir", files{serverHiera: globalHiera("/srv/hiera")},
+			[]string{"hiera-config " + serverHiera, "map /srv/hiera = hieradata"}},
+		{"a datadir in the environment", files{serverHiera: globalHiera("/srv/%{environment}/hieradata")},
+			[]string{"hiera-config " + serverHiera, "map /srv/production/hieradata = hieradata"}},
 		{
 			"a datadir beside the server's file", files{serverHiera: globalHiera("hieradata")},
-			[]string{"hiera-config /etc/puppetlabs/puppet/hiera.yaml", "map /etc/puppetlabs/puppet/hiera.yaml = " + serverHiera, "map /etc/puppetlabs/puppet/hieradata = hieradata"},
+			[]string{
+				"hiera-config /etc/puppetlabs/puppet/hiera.yaml", "map /etc/puppetlabs/puppet/hiera.yaml = " + serverHiera,
+				"map /etc/puppetlabs/puppet/hieradata = hieradata",
+			},
 		},
-		{"a second folder of modules", files{"manifests/site.pp": "include web\n", "ours/web/manifests/init.pp": "class web { notify { 'web': } }\n"}, []string{"modulepath ours"}},
-		{"a file by the server's path", files{"manifests/site.pp": "notify { file('/srv/git/texts/motd'): }\n", "texts/motd": "hi"}, []string{"map /srv/git/texts = texts"}},
+		{"a second directory of modules",
+			files{"manifests/site.pp": "include web\n", "ours/web/manifests/init.pp": "class web { notify { 'web': } }\n"},
+			[]string{"modulepath ours"}},
+		{"a file by the server's path", files{"manifests/site.pp": "notify { file('/srv/git/texts/motd'): }\n", "texts/motd": "hi"},
+			[]string{"map /srv/git/texts = texts"}},
 		{"fact files", files{"hiera.yaml": globalHiera("hieradata"), "facts/a.test.json": `{"os": {"name": "Debian"}}`}, []string{"fleet facts"}},
 		{
 			"an ENC", files{
@@ -117,7 +126,8 @@ func TestInitKeepsTheFileAsItIs(t *testing.T) {
 	dir := checkout(t, needsData, files{serverHiera: globalHiera("/srv/hiera"), config.RepoFile: "\ufeff# ours\r\nsetting strict off"})
 	_, err := initIn(t, dir, nil)
 	must(t, err)
-	if text, _ := os.ReadFile(filepath.Join(dir, config.RepoFile)); !strings.HasPrefix(string(text), "\ufeff# ours\r\nsetting strict off\r\nhiera-config "+serverHiera+"\r\n") {
+	if text, _ := os.ReadFile(filepath.Join(dir, config.RepoFile)); !strings.HasPrefix(string(text),
+		"\ufeff# ours\r\nsetting strict off\r\nhiera-config "+serverHiera+"\r\n") {
 		t.Errorf("the file is %q", text)
 	}
 }
@@ -159,7 +169,8 @@ func TestFailedCompileNamesCauseAndRemedy(t *testing.T) {
 		want string
 	}{
 		{files{serverHiera: globalHiera("/srv/hiera")}, "the repo has one at " + serverHiera + ". Run `repair init`."},
-		{files{"Puppetfile": "%w[clock].each { |name| mod \"acme-#{name}\" }\n", "manifests/site.pp": "include clock\n"}, "not installed: clock. In the repo, run `r10k puppetfile install`."},
+		{files{"Puppetfile": "%w[clock].each { |name| mod \"acme-#{name}\" }\n", "manifests/site.pp": "include clock\n"},
+			"not installed: clock. In the repo, run `r10k puppetfile install`."},
 		{files{"manifests/site.pp": "zpool { 'tank': }\n"}, "puppet module install puppetlabs-zfs_core"},
 		{files{"manifests/site.pp": "node 'other' {}\n"}, "no node of that name"},
 	} {
@@ -205,7 +216,7 @@ func TestRepoSendsCredentialsOnlyWhereTheUserAgrees(t *testing.T) {
 	must(t, err)
 	_, err = site.ServerToAsk()
 	refused(t, err, "trust-host server.test")
-	if site.PuppetDB != "" || !strings.Contains(strings.Join(site.Warnings, ""), "trust-host db.test") {
+	if site.PuppetDB != "" || !strings.Contains(strings.Join(reason.Words(site.Warnings), ""), "trust-host db.test") {
 		t.Errorf("got %+v", site)
 	}
 	userHas(t, "trust-host db.test\ntrust-host server.test\n")
@@ -222,7 +233,9 @@ func TestENCOfTheRepoSeesNothingElse(t *testing.T) {
 		"echo \"{environment: trial, parameters: {key: '$(cat " + outside + ")', name: $1}}\"\n"})
 	for _, c := range []struct{ user, key string }{{"", ""}, {"enc " + filepath.Join(dir, "classify"), "mine"}} {
 		userHas(t, c.user)
-		node, err := Classified(t.Context(), puppettest.Pool(t), puppet.Code{Dir: dir}, puppettest.Node(), 0)
+		site, err := Load(dir, config.Site{})
+		must(t, err)
+		node, err := ENC{Program: site.ENC, Home: site.ENCHome}.apply(t.Context(), puppettest.Pool(t), puppettest.Node())
 		must(t, err)
 		_, unwritten := os.Stat(filepath.Join(dir, "written"))
 		want := value.Hash{{Key: "key", Value: c.key}, {Key: "name", Value: node.Certname}}

@@ -19,7 +19,8 @@ const (
 
 const (
 	conf     = "user www-data;\npid /run/nginx.pid;\n\nevents {\n\tworker_connections 768;\n}\n"
-	roleData = "---\n# Settings for every web server.\nnginx::gzip: true\nnginx::keepalive: 65\nnginx::connections: 768\nnginx::user: www-data\n\nbase::packages:\n  - curl\n"
+	roleData = "---\n# Settings for every web server.\nnginx::gzip: true\nnginx::keepalive: 65\nnginx::connections: 768\n" +
+		"nginx::user: www-data\n\nbase::packages:\n  - curl\n"
 )
 
 func diff(path, before, after string) *report.FileDiff {
@@ -36,22 +37,28 @@ func Suggestion() *report.Report {
 
 	role := candidate("role", "Set nginx::connections in data/roles/web.yaml", "level Role",
 		source.FileChange{Path: "data/roles/web.yaml", Old: []byte(roleData), New: []byte(raised(roleData) + "  - htop\n")})
-	role.Why, role.AffectedNodes = "It edits the value where it is defined.", []string{"web2.example.com", "web3.example.com"}
+	role.Why = "It edits the value where it is defined."
+	role.AffectedNodes = []string{"web2.example.com", "web3.example.com"}
 	others := role.Effects[0]
-	others.Nodes, others.Recorded = role.AffectedNodes, false
+	others.Nodes = role.AffectedNodes
+	others.Recorded = false
 	role.Effects = []report.Effect{role.Effects[0], others, {Nodes: []string{"db1.example.com"}}}
 
 	const class = "class nginx {\n  file { '/etc/nginx/nginx.conf':\n    content => template('nginx/nginx.conf.erb'), \n  }\n}"
-	racy := candidate("racy", "Add a file_line to site/nginx/manifests/init.pp", "source", source.FileChange{Path: "site/nginx/manifests/init.pp", Old: []byte(class),
-		New: []byte(strings.Replace(class, ", \n  }\n", ",\n  }\n  file_line { 'connections': path => '/etc/nginx/nginx.conf', line => \"\\tworker_connections 4096;\", match => 'worker_connections' }\n", 1))})
+	racy := candidate("racy", "Add a file_line to site/nginx/manifests/init.pp", "source",
+		source.FileChange{Path: "site/nginx/manifests/init.pp", Old: []byte(class),
+			New: []byte(strings.Replace(class, ", \n  }\n",
+				",\n  }\n  file_line { 'connections': path => '/etc/nginx/nginx.conf', line => \"\\tworker_connections 4096;\", "+
+					"match => 'worker_connections' }\n", 1))})
 	const summary = "File[/etc/nginx/nginx.conf] and File_line[connections] write the same file in no fixed order"
 	racy.Checks[5] = report.Check{Name: report.Deterministic, Verdict: report.Failed, Summary: summary}
-	racy.Findings.Introduced = []report.Finding{{Kind: "order", Verdict: report.Failed, Summary: summary, Remedy: "Order one before the other.", Witness: []string{
-		"File[/etc/nginx/nginx.conf] at site/nginx/manifests/init.pp:2", "File_line[connections] at site/nginx/manifests/init.pp:5",
-		"Start: /etc/nginx/nginx.conf is absent",
-		"Order 1: File[/etc/nginx/nginx.conf], then File_line[connections]", "  succeeds",
-		"Order 2: File_line[connections], then File[/etc/nginx/nginx.conf]", "  File_line[connections] fails: the file does not exist",
-	}}}
+	racy.Findings.Introduced = []report.Finding{{Kind: "order", Verdict: report.Failed, Summary: summary,
+		Remedy: "Order one before the other.", Witness: []string{
+			"File[/etc/nginx/nginx.conf] at site/nginx/manifests/init.pp:2", "File_line[connections] at site/nginx/manifests/init.pp:5",
+			"Start: /etc/nginx/nginx.conf is absent",
+			"Order 1: File[/etc/nginx/nginx.conf], then File_line[connections]", "  succeeds",
+			"Order 2: File_line[connections], then File[/etc/nginx/nginx.conf]", "  File_line[connections] fails: the file does not exist",
+		}}}
 	racy.Conclude()
 
 	return &report.Report{
@@ -63,26 +70,34 @@ func Suggestion() *report.Report {
 				Choices: []report.Choice{{ID: "a", Title: own.Title}, {ID: "b", Title: role.Title}}},
 			{ID: Package, Short: Package, Verb: "created", Label: report.Unmanaged, Reason: "Puppet leaves it alone, so a rebuild loses it",
 				Command: "apt-get install htop", Attributes: []report.Value{{Name: "version", New: "3.2.2-2"}}},
-			{ID: Key, Short: "/etc/ssl/private/shop.key", Verb: "created", Label: report.Unmanaged, Reason: "Puppet leaves it alone, so a rebuild loses it"},
+			{ID: Key, Short: "/etc/ssl/private/shop.key", Verb: "created", Label: report.Unmanaged,
+				Reason: "Puppet leaves it alone, so a rebuild loses it"},
 			{ID: "file /usr/bin/htop", Short: "/usr/bin/htop", Verb: "created", Label: report.Noise, Reason: "it belongs to the package htop"},
 		},
-		Candidates:  []report.Candidate{own, racy, role},
-		Unexplained: []report.Unexplained{{Change: Key, Reason: "it is a private key, which was not recorded", Remedy: "Put it in your store of secrets."}},
+		Candidates: []report.Candidate{own, racy, role},
+		Unexplained: []report.Unexplained{{Change: Key, Reason: "it is a private key, which was not recorded",
+			Remedy: "Put it in your store of secrets."}},
 	}
 }
 
 func candidate(id, title, scope string, file source.FileChange) report.Candidate {
 	c := report.Candidate{ID: id, Title: title, Scope: scope, Files: source.Patch{file}, Captures: []string{Config, Package}}
-	c.Patch, c.Diff = c.Files.Unified(), []report.FileDiff{report.CompareFile(file.Path, file.Old, file.New, nil)}
+	c.Patch = c.Files.Unified()
+	c.Diff = []report.FileDiff{report.CompareFile(file.Path, file.Old, file.New, nil)}
 	c.Edits = []report.Edit{{Title: title, Changes: []string{Config}, Path: []report.Step{
 		{Location: source.Location{File: "site/nginx/templates/nginx.conf.erb", Line: 5}, What: "the template prints @connections"},
 		{Location: source.Location{File: "site/nginx/manifests/init.pp", Line: 2}, What: "parameter $connections of class nginx"},
 		{Location: source.Location{File: "data/roles/web.yaml", Line: 5}, What: "Hiera level Role"},
 	}}}
-	for _, name := range []report.CheckName{report.Compiles, report.Agrees, report.Reaches, report.NoSideEffects, report.Acyclic, report.Deterministic, report.Idempotent, report.Fleet} {
+	for _, name := range []report.CheckName{
+		report.Compiles, report.Agrees, report.Reaches, report.NoSideEffects, report.Acyclic, report.Deterministic, report.Idempotent,
+		report.Fleet,
+	} {
 		c.Checks = append(c.Checks, report.Check{Name: name, Verdict: report.Proved})
 	}
-	c.Restarts, c.AffectedNodes, c.FleetSize = []string{"Service[nginx]"}, []string{}, 3
+	c.Restarts = []string{"Service[nginx]"}
+	c.AffectedNodes = []string{}
+	c.FleetSize = 3
 	c.Effects = []report.Effect{
 		{Nodes: []string{"web1.example.com"}, Recorded: true, Restarts: c.Restarts, Resources: []report.Resource{
 			{Ref: "File[/etc/nginx/nginx.conf]", Action: "changed", Content: diff("", conf, raised(conf))},
@@ -97,7 +112,8 @@ func candidate(id, title, scope string, file source.FileChange) report.Candidate
 // Pending returns a report as it is before any verdict has arrived.
 func Pending(finished *report.Report) *report.Report {
 	r := *finished
-	r.Activity, r.Candidates = "verifying", slices.Clone(r.Candidates)
+	r.Activity = "verifying"
+	r.Candidates = slices.Clone(r.Candidates)
 	for i := range r.Candidates {
 		c := &r.Candidates[i]
 		checks := slices.Clone(c.Checks)
@@ -110,16 +126,21 @@ func Pending(finished *report.Report) *report.Report {
 	return &r
 }
 
-// Review is a finished review, without a recording, of a patch that brings in one fault, mends one and leaves one.
+// Review is a finished review, without a recording, of a patch that introduces one fault, fixes one and leaves one.
 func Review() *report.Report {
 	found := Suggestion().Candidates
 	c := found[1]
-	c.Title, c.Scope, c.Captures, c.Edits = "production...HEAD", "", nil, nil
+	c.Title = "production...HEAD"
+	c.Scope = ""
+	c.Captures = nil
+	c.Edits = nil
 	c.Checks = slices.Concat(c.Checks[:1], c.Checks[4:7])
 	c.Checks[3] = report.Check{Name: report.Idempotent, Verdict: report.Unknown, Inherited: true, Summary: "Exec[warm cache] is not modelled"}
-	c.Effects, c.AffectedNodes = found[2].Effects[1:], found[2].AffectedNodes
-	c.Findings.Mended = []report.Finding{{Kind: "order", Verdict: report.Failed, Summary: "Service[nginx] may start before Package[nginx]"}}
-	c.Findings.Existing = []report.Finding{{Kind: "opaque", Verdict: report.Unknown, Summary: "Exec[warm cache] is not modelled", Nodes: c.AffectedNodes}}
+	c.Effects = found[2].Effects[1:]
+	c.AffectedNodes = found[2].AffectedNodes
+	c.Findings.Fixed = []report.Finding{{Kind: "order", Verdict: report.Failed, Summary: "Service[nginx] may start before Package[nginx]"}}
+	c.Findings.Existing = []report.Finding{{Kind: "opaque", Verdict: report.Unknown, Summary: "Exec[warm cache] is not modelled",
+		Nodes: c.AffectedNodes}}
 	return &report.Report{Serial: 1, Round: 1, Review: true, Repo: "control-repo", Candidates: []report.Candidate{c}}
 }
 
@@ -128,12 +149,24 @@ func Hostile() *report.Report {
 	const text = "a\x1b[2J\x1b]0;title\x07\r\n\t\x00\x9b\u009b\u202e日本語👩\u200d👩\u200d👧❤\ufe0fe\u0301🇩🇪 `@x` <b>|"
 	long := strings.Repeat(text, 6)
 	r := Suggestion()
-	r.Node, r.Repo, r.Recording, r.Log, r.Commands, r.Warnings = text, text, text, long, []string{long}, []string{long}
-	r.Changes[0].Short, r.Changes[0].Command, r.Changes[0].Reason, r.Changes[0].Content = text, long, long, diff(text, "\x1b", "x\x1b[1m\r\n")
-	r.Changes[0].Choices[0].Title, r.Unexplained[0].Reason = long, long
+	r.Node = text
+	r.Repo = text
+	r.Recording = text
+	r.Log = long
+	r.Commands = []string{long}
+	r.Warnings = []string{long}
+	r.Changes[0].Short = text
+	r.Changes[0].Command = long
+	r.Changes[0].Reason = long
+	r.Changes[0].Content = diff(text, "\x1b", "x\x1b[1m\r\n")
+	r.Changes[0].Choices[0].Title = long
+	r.Unexplained[0].Reason = long
 	content := []byte(strings.ReplaceAll(long, "\x00", ""))
 	c := candidate("own", long, text, source.FileChange{Path: text, Old: content, New: append(content[1:], " \t"...)})
-	c.Why, c.Warnings, c.Restarts, c.AffectedNodes = long, []string{long}, []string{text}, []string{text}
+	c.Why = long
+	c.Warnings = []string{long}
+	c.Restarts = []string{text}
+	c.AffectedNodes = []string{text}
 	c.Effects[1] = report.Effect{Nodes: []string{text}, Error: long}
 	c.Checks[7] = report.Check{Name: report.Fleet, Verdict: report.Failed, Summary: long, Details: []string{long}}
 	c.Findings.Introduced = []report.Finding{{Kind: "order", Summary: long, Witness: []string{long, "```"}, Remedy: long}}

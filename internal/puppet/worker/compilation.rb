@@ -6,7 +6,7 @@ module Repair
     # What holds where nothing is known of the node's Puppet.
     OWN_SETTINGS = %w[strict strict_variables digest_algorithm].to_h { |name| [name, Puppet[name.to_sym].to_s] }.freeze
 
-    # Serves one environment whose folder may have any name.
+    # Serves one environment whose directory may have any name.
     class Loader < Puppet::Environments::Static
       def initialize(environment, conf)
         super(environment)
@@ -82,15 +82,15 @@ module Repair
     def create_environment
       code = @request['code']
       base = Puppet::Node::Environment.split_path(Puppet[:basemodulepath])
-      added = (code['modulepath'] || []).map { |folder| File.expand_path(folder, @dir) }
+      added = (code['modulepath'] || []).map { |directory| File.expand_path(directory, @dir) }
       if code['manifest']
-        folders = ["#{@dir}/modules", *added, *Puppet.lookup(:environments).get(Puppet[:environment])&.full_modulepath, *base]
-        return Puppet::Node::Environment.create(@name, folders.uniq, File.expand_path(code['manifest'], @dir))
+        directories = ["#{@dir}/modules", *added, *Puppet.lookup(:environments).get(Puppet[:environment])&.full_modulepath, *base]
+        return Puppet::Node::Environment.create(@name, directories.uniq, File.expand_path(code['manifest'], @dir))
       end
       conf = Puppet::Settings::EnvironmentConf.load_from(@dir, added + base)
       listed = Puppet::Node::Environment.split_path(interpolate(conf.modulepath, @name)) | added
-      modulepath = listed.map { |folder| folder.start_with?("#{@dir}/") ? folder : @overlay.locate(folder) }
-      @unfound = (modulepath - base).reject { |folder| File.directory?(folder) || folder.include?('*') }
+      modulepath = listed.map { |directory| directory.start_with?("#{@dir}/") ? directory : @overlay.locate(directory) }
+      @unfound = (modulepath - base).reject { |directory| File.directory?(directory) || directory.include?('*') }
       [Puppet::Node::Environment.create(@name, modulepath, interpolate(conf.manifest, @name)), conf]
     end
 

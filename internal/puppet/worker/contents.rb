@@ -60,10 +60,10 @@ module Repair
       owner.public_send(finder, name) if owner.respond_to?(finder)
     end
 
-    def tree(folder)
-      on_disk = Dir.glob('**/*', File::FNM_DOTMATCH, base: folder).map { |name| "#{folder}/#{name}" }
-      paths = Repair.overlay.glob("#{folder}/**/*", on_disk.select { |path| File.file?(path) })
-      files = paths.sort.to_h { |path| [path.delete_prefix("#{folder}/"), encode(bytes: Puppet::FileSystem.binread(path))] }
+    def tree(directory)
+      on_disk = Dir.glob('**/*', File::FNM_DOTMATCH, base: directory).map { |name| "#{directory}/#{name}" }
+      paths = Repair.overlay.glob("#{directory}/**/*", on_disk.select { |path| File.file?(path) })
+      files = paths.sort.to_h { |path| [path.delete_prefix("#{directory}/"), encode(bytes: Puppet::FileSystem.binread(path))] }
       digest = Digest::SHA256.hexdigest(files.map { |name, file| "#{name} #{file[:digest]}" }.join("\n"))
       { unknown: 'a directory', digest: digest, tree: files }
     end

@@ -8,7 +8,7 @@ module Repair
       @absent = []
     end
 
-    # A level's folder is named if it holds nothing, and else each file that the repo lacks.
+    # A level's directory is named if it holds nothing, and else each file that the repo lacks.
     def note(datadir, locations)
       overlay = Repair.overlay
       return @missing << overlay.relative(datadir) if !File.directory?(datadir) || Dir.empty?(datadir)

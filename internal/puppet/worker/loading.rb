@@ -4,8 +4,8 @@
 module Repair
   hook(Puppet::Util::Autoload.singleton_class) do
     def search_directories(environment)
-      @plugin_folders ||= Hash.new { |known, folder| known[folder] = File.directory?(File.join(folder, 'puppet')) }
-      super.select { |folder| @plugin_folders[folder] }
+      @plugin_directories ||= Hash.new { |known, directory| known[directory] = File.directory?(File.join(directory, 'puppet')) }
+      super.select { |directory| @plugin_directories[directory] }
     end
 
     # Puppet appends to $LOADED_FEATURES by hand, after which Ruby resolves every loaded file anew.

@@ -16,7 +16,7 @@ module Repair
       @root = "#{code['dir'].chomp('/')}/"
       @paths = Paths.new(code, environment)
       @files = (files || {}).to_h { |path, text| [locate(@root + path), text&.unpack1('m')] }
-      @folders = (code['empty_folders'] || []).map { |path| locate(@root + path) }
+      @directories = (code['empty_folders'] || []).map { |path| locate(@root + path) }
       @seen = Set.new
     end
 
@@ -72,13 +72,13 @@ module Repair
     end
 
     def implies_directory?(located)
-      @folders.include?(located) || @files.any? { |name, text| text && name.start_with?("#{located}/") }
+      @directories.include?(located) || @files.any? { |name, text| text && name.start_with?("#{located}/") }
     end
 
-    # Ruby goes through each folder in the order of its names.
+    # Ruby goes through each directory in the order of its names.
     def glob(pattern, on_disk)
-      folder = pattern[%r{\A[^*?\[\{]*(?:/|\z)}] or return on_disk
-      located = folder == pattern ? note(pattern) : File.join(note(folder, '/'), pattern.delete_prefix(folder))
+      directory = pattern[%r{\A[^*?\[\{]*(?:/|\z)}] or return on_disk
+      located = directory == pattern ? note(pattern) : File.join(note(directory, '/'), pattern.delete_prefix(directory))
       held = @files.keys.select { |path| File.fnmatch?(located, path, File::FNM_PATHNAME | File::FNM_EXTGLOB) }
       added = held - on_disk.map { |path| locate(path) }
       all = added.empty? ? on_disk : (on_disk + added).sort_by { |path| locate(path).split('/') }

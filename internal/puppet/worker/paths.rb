@@ -10,7 +10,7 @@ module Repair
       @checkout = code['checkout'] || @root
       @mapped = (code['paths'] || []).map { |pair| [pair['server'], File.expand_path(pair['local'], @root)] }
       @mapped.sort_by! { |server, _| -server.size }
-      @deployed = [*code['deployed_at'], *ENVIRONMENTS.map { |folder| "#{folder}/#{environment}" }]
+      @deployed = [*code['deployed_at'], *ENVIRONMENTS.map { |directory| "#{directory}/#{environment}" }]
       @located = {}
       @real = { '/' => '/' }
     end
@@ -26,19 +26,19 @@ module Repair
 
     private
 
-    # What follows the folder in the path, or nil.
-    def below(path, folder)
-      path[folder.size..] if path.start_with?(folder) && [nil, '/'].include?(path[folder.size])
+    # What follows the directory in the path, or nil.
+    def below(path, directory)
+      path[directory.size..] if path.start_with?(directory) && [nil, '/'].include?(path[directory.size])
     end
 
     def mapped(path)
       return path if below(path, @root)
 
-      server, local = @mapped.find { |folder, _| below(path, folder) }
+      server, local = @mapped.find { |directory, _| below(path, directory) }
       return local + below(path, server) if server
 
       # The deployed code may have neighbours that are no part of the repo.
-      rest = @deployed.filter_map { |folder| below(path, folder) }.first
+      rest = @deployed.filter_map { |directory| below(path, directory) }.first
       rest && entries.include?(rest.split('/')[1]) ? @root + rest : path
     end
 

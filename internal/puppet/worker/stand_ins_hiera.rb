@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module Repair
-  # Encrypted values are never decrypted, even where the key is at hand.
+  # Encrypted values are never decrypted, even where the key is available.
   module Encrypted
     BLOCK = /ENC\[[^\]]*\]/.freeze
     FUNCTION = <<~RUBY

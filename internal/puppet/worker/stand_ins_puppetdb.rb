@@ -19,7 +19,7 @@ module Repair
       def query(query)
         return Repair.ask('puppetdb', query) if request['database']
 
-        Repair.compilation.notes << 'puppetdb_query found nothing, since there is no PuppetDB; give it with --puppetdb'
+        Repair.compilation.notes << {}
         []
       end
 
@@ -63,12 +63,11 @@ module Repair
 
     private
 
-    def foreign
+    def of_others
       return StoredConfigs.exports(@type, @equery).map { |row| StoredConfigs.resource(row, scope) } if StoredConfigs.request['database']
 
       rows = StoredConfigs.cached.select { |row| row['type'] == @type }
-      whence = rows.empty? ? 'left out' : "taken from the node's last catalog"
-      Repair.compilation.notes << "#{@type} resources that other nodes export are #{whence}: there is no PuppetDB"
+      Repair.compilation.notes << { collected: @type, from_cache: !rows.empty? }
       rows.filter_map { |row| StoredConfigs.resource(row, scope).then { |resource| resource if claims?(resource, row['container']) } }
     end
 
@@ -94,7 +93,7 @@ module Repair
     def collect
       Repair.compilation.collects << @type
       own = scope.compiler.resources.select { |resource| resource.exported? && matches?(resource) }
-      own + (@foreign ||= foreign).select { |resource| admit(resource) }
+      own + (@of_others ||= of_others).select { |resource| admit(resource) }
     end
   end
 

@@ -1,4 +1,4 @@
-// Package demo stages an example incident in a folder: a control repo, a fleet, and a server that is only a subfolder.
+// Package demo stages an example incident in a directory: a control repo, a fleet, and a server that is only a subdirectory.
 package demo
 
 import (
@@ -26,7 +26,7 @@ import (
 	"repair/internal/value"
 )
 
-// The parts of a stage, relative to its folder.
+// The parts of a stage, relative to its directory.
 const (
 	Repo      = "control-repo"
 	Fleet     = "fleet"
@@ -50,16 +50,18 @@ func Names() []string {
 	return names
 }
 
-// LayOut unpacks an incident into an empty folder, whose path has no links in it.
+// LayOut unpacks an incident into an empty directory, whose path has no links in it.
 func LayOut(ctx context.Context, name, dir string) (*Stage, error) {
 	data, err := examples.Incidents.ReadFile(name + ".txtar")
 	if err != nil {
-		return nil, &source.Diagnostic{Summary: fmt.Sprintf("there is no example named %q", name), Remedy: "There are: " + strings.Join(Names(), ", ")}
+		return nil, &source.Diagnostic{
+			Summary: fmt.Sprintf("there is no example named %q", name), Remedy: "There are: " + strings.Join(Names(), ", "),
+		}
 	}
 	archive := txtar.Parse(data)
 	s := &Stage{Story: strings.Join(strings.Fields(string(archive.Comment)), " "), dir: dir}
 	for _, file := range archive.Files {
-		switch folder, rest, _ := strings.Cut(file.Name, "/"); folder {
+		switch directory, rest, _ := strings.Cut(file.Name, "/"); directory {
 		case "hotfix.sh":
 			s.Hotfix = string(file.Data)
 		case "repo":
@@ -87,8 +89,11 @@ func (s *Stage) addNode(certname string, own []byte) error {
 	if err := json.Unmarshal(own, &facts); err != nil {
 		return err
 	}
-	facts = facts.With("clientcert", certname).With("sandbox", filepath.Join(s.dir, Server)).With("kernel", "Linux").With("operatingsystem", "Debian").With("osfamily", "Debian")
-	data, err := json.Marshal(map[string]any{"name": certname, "values": facts, "timestamp": time.Now(), "expiration": time.Now().AddDate(1, 0, 0)})
+	facts = facts.With("clientcert", certname).With("sandbox", filepath.Join(s.dir, Server))
+	facts = facts.With("kernel", "Linux").With("operatingsystem", "Debian").With("osfamily", "Debian")
+	data, err := json.Marshal(map[string]any{
+		"name": certname, "values": facts, "timestamp": time.Now(), "expiration": time.Now().AddDate(1, 0, 0),
+	})
 	if err != nil {
 		return err
 	}
@@ -101,21 +106,25 @@ func (s *Stage) addNode(certname string, own []byte) error {
 
 // initGit lets the picker commit. Without git, it says so when asked to.
 func (s *Stage) initGit(ctx context.Context) {
-	for _, args := range []string{"init -q", "symbolic-ref HEAD refs/heads/production", "config user.name Demo", "config user.email demo@example.com",
-		"config commit.gpgsign false", "config core.hooksPath .git/hooks", "add -A", "commit -qm Start"} {
+	for _, args := range []string{
+		"init -q", "symbolic-ref HEAD refs/heads/production", "config user.name Demo", "config user.email demo@example.com",
+		"config commit.gpgsign false", "config core.hooksPath .git/hooks", "add -A", "commit -qm Start",
+	} {
 		cmd := child.Command(ctx, "git", append([]string{"--git-dir=.git"}, strings.Fields(args)...)...)
-		if cmd.Dir = filepath.Join(s.dir, Repo); cmd.Run() != nil {
+		cmd.Dir = filepath.Join(s.dir, Repo)
+		if cmd.Run() != nil {
 			return
 		}
 	}
 }
 
 // RunPuppet applies the repo to the server with real Puppet, and returns what that changed.
-// Its facts come from a file, so that Facter asks no cloud for metadata, and all its own files stay in the folder.
+// Its facts come from a file, so that Facter asks no cloud for metadata, and all its own files stay in the directory.
 func (s *Stage) RunPuppet(ctx context.Context) (changes []string, err error) {
 	home := filepath.Join(s.dir, "puppet")
 	args := []string{"apply", "--color=false", "--detailed-exitcodes", "--facts_terminus=json", "--certname=" + s.Node.Certname,
-		"--environmentpath=" + filepath.Join(home, "environments"), "--environment=production", "--no-report", "--no-manage_internal_file_permissions"}
+		"--environmentpath=" + filepath.Join(home, "environments"), "--environment=production", "--no-report",
+		"--no-manage_internal_file_permissions"}
 	for _, setting := range []string{"confdir", "codedir", "vardir", "logdir", "rundir", "publicdir", "ssldir"} {
 		args = append(args, "--"+setting+"="+home)
 	}
@@ -140,7 +149,7 @@ func (s *Stage) RunPuppet(ctx context.Context) (changes []string, err error) {
 	return changes, nil
 }
 
-// Record has program, which is repair itself, record the server's folder while the hot-fix is typed into its shell.
+// Record has program, which is repair itself, record the server's directory while the hot-fix is typed into its shell.
 func (s *Stage) Record(ctx context.Context, program string) error {
 	cmd := child.Command(ctx, program, "--record", "--no-picker", "--only", "--watch", ".",
 		"--facts", filepath.Join(s.dir, Fleet, s.Node.Certname+".json"), "--output", filepath.Join(s.dir, Recording))
@@ -149,7 +158,8 @@ func (s *Stage) Record(ctx context.Context, program string) error {
 		shell = "/bin/sh"
 	}
 	// The user's own start-up files, history and settings stay out of it.
-	cmd.Dir, cmd.Env = filepath.Join(s.dir, Server), []string{"PATH=" + os.Getenv("PATH"), "SHELL=" + shell, "TERM=dumb", "HOME=" + s.dir,
+	cmd.Dir = filepath.Join(s.dir, Server)
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "SHELL=" + shell, "TERM=dumb", "HOME=" + s.dir,
 		"REPAIR_STATE_DIR=" + filepath.Join(s.dir, "state"), "REPAIR_CONFIG=" + os.DevNull}
 	terminal, err := cmd.StartOnTerminal()
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package doctor tries each part of an installation, and says how to mend what does not work.
+// Package doctor tries each part of an installation, and says how to fix what does not work.
 package doctor
 
 import (
@@ -12,32 +12,14 @@ import (
 	"strings"
 	"time"
 
+	"repair/engine/report"
 	"repair/internal/child"
 	"repair/internal/config"
 	"repair/internal/puppet"
-	"repair/internal/secret"
 	"repair/internal/smt"
 	"repair/internal/source"
 	"repair/trace"
 )
-
-// Status is how one part stands.
-type Status string
-
-// A part that is Limited works less well, or is needed by some commands only.
-const (
-	Fine    Status = "ok"
-	Limited Status = "warning"
-	Broken  Status = "failed"
-)
-
-// Result is the outcome of one check.
-type Result struct {
-	Name    string `json:"name"`
-	Status  Status `json:"status"`
-	Summary string `json:"summary"`
-	Remedy  string `json:"remedy,omitempty"`
-}
 
 // Options are the command line's.
 type Options struct {
@@ -45,50 +27,54 @@ type Options struct {
 	Timeout time.Duration
 }
 
-// Examine runs every check. It writes only to temporary folders.
-func Examine(ctx context.Context, o Options) []Result {
-	var results []Result
+// Examine runs every check. It writes only to temporary directories.
+func Examine(ctx context.Context, o Options) []report.Part {
+	var results []report.Part
 	for _, check := range []struct {
 		name string
-		run  func(context.Context) Result
+		run  func(context.Context) report.Part
 	}{
 		{"puppet", o.puppet}, {"z3", o.solver}, {"git", git}, {"repo", o.repo},
 		{"configuration", configuration}, {"recorder", recorder}, {"shell", shell}, {"inotify", inotify}, {"sandbox", bubblewrap},
 	} {
 		result := check.run(ctx)
-		result.Name, result.Summary = check.name, secret.Mask(result.Summary)
+		result.Name = check.name
+		result.Summary = report.Mask(result.Summary)
 		results = append(results, result)
 	}
 	return results
 }
 
-func fine(format string, args ...any) Result {
-	return Result{Status: Fine, Summary: fmt.Sprintf(format, args...)}
+func fine(format string, args ...any) report.Part {
+	return report.Part{Status: report.Fine, Summary: fmt.Sprintf(format, args...)}
 }
 
-func failure(status Status, err error) Result {
+func failure(status report.Health, err error) report.Part {
 	if diagnostic, ok := errors.AsType[*source.Diagnostic](err); ok {
 		bare := *diagnostic
 		bare.Remedy = ""
-		return Result{Status: status, Summary: bare.Error(), Remedy: diagnostic.Remedy}
+		return report.Part{Status: status, Summary: bare.Error(), Remedy: diagnostic.Remedy}
 	}
-	return Result{Status: status, Summary: err.Error()}
+	return report.Part{Status: status, Summary: err.Error()}
 }
 
-// inScratch runs a check in a temporary folder.
-func inScratch(check func(dir string) Result) Result {
+// inScratch runs a check in a temporary directory.
+func inScratch(check func(dir string) report.Part) report.Part {
 	dir, err := os.MkdirTemp("", "repair-doctor-")
 	if err != nil {
-		return Result{Status: Broken, Summary: "cannot make a temporary folder: " + err.Error(), Remedy: "Set TMPDIR to a folder with free space."}
+		return report.Part{
+			Status: report.Broken, Summary: "cannot make a temporary directory: " + err.Error(),
+			Remedy: "Set TMPDIR to a directory with free space.",
+		}
 	}
 	defer os.RemoveAll(dir)
 	return check(dir)
 }
 
-func (o Options) puppet(ctx context.Context) Result {
+func (o Options) puppet(ctx context.Context) report.Part {
 	pool, err := puppet.NewPool(puppet.Options{Jobs: 1, Timeout: o.Timeout})
 	if err != nil {
-		return failure(Broken, err)
+		return failure(report.Broken, err)
 	}
 	defer pool.Close()
 	version, err := pool.Version(ctx)
@@ -97,25 +83,27 @@ func (o Options) puppet(ctx context.Context) Result {
 	}
 	switch {
 	case err != nil:
-		return failure(Broken, err)
+		return failure(report.Broken, err)
 	case !puppet.Tested(version):
 		return fine("Puppet %s passes the self-test, though this release was not tested on it", version)
 	}
 	return fine("Puppet %s passes the self-test", version)
 }
 
-func (o Options) solver(ctx context.Context) Result {
+func (o Options) solver(ctx context.Context) report.Part {
 	z3, err := smt.NewZ3(smt.Options{Jobs: 1, Timeout: o.Timeout})
 	if err != nil {
-		return failure(Broken, err)
+		return failure(report.Broken, err)
 	}
 	defer z3.Close()
 	answer, err := z3.Check(ctx, smt.Query{Script: "(declare-const x Int) (assert (> x 41)) (assert-soft (< x 43))", Values: []string{"x"}})
 	if err != nil {
-		return failure(Broken, err)
+		return failure(report.Broken, err)
 	}
 	if x, _ := answer.Int("x"); x != 42 {
-		return Result{Status: Broken, Summary: "Z3 did not solve a test query", Remedy: "Install Z3 4.8 or later: sudo apt-get install z3"}
+		return report.Part{
+			Status: report.Broken, Summary: "Z3 did not solve a test query", Remedy: "Install Z3 4.8 or later: sudo apt-get install z3",
+		}
 	}
 	return fine("Z3 %s solves a test query", versionOf(ctx, "z3"))
 }
@@ -128,23 +116,28 @@ func versionOf(ctx context.Context, program string) string {
 	return string(versionNumber.Find(out))
 }
 
-func git(ctx context.Context) Result {
+func git(ctx context.Context) report.Part {
 	if version := versionOf(ctx, "git"); version != "" {
 		return fine("git %s", version)
 	}
-	return Result{Status: Limited, Summary: "git was not found; review and commits need it", Remedy: "Install it with: sudo apt-get install git"}
+	return report.Part{
+		Status: report.Limited, Summary: "git was not found; review and commits need it", Remedy: "Install it with: sudo apt-get install git",
+	}
 }
 
-func bubblewrap(ctx context.Context) Result {
+func bubblewrap(ctx context.Context) report.Part {
 	if version := versionOf(ctx, "bwrap"); version != "" {
 		return fine("bubblewrap %s; --learn and --rehearse also take root", version)
 	}
-	return Result{Status: Limited, Summary: "bubblewrap was not found; --learn and --rehearse need it", Remedy: "Install it with: sudo apt-get install bubblewrap"}
+	return report.Part{
+		Status: report.Limited, Summary: "bubblewrap was not found; --learn and --rehearse need it",
+		Remedy: "Install it with: sudo apt-get install bubblewrap",
+	}
 }
 
-func configuration(context.Context) Result {
+func configuration(context.Context) report.Part {
 	if _, err := config.Load(); err != nil {
-		return failure(Broken, err)
+		return failure(report.Broken, err)
 	}
 	var found []string
 	for _, path := range config.Paths() {
@@ -158,19 +151,21 @@ func configuration(context.Context) Result {
 	return fine("%s", strings.Join(found, ", "))
 }
 
-func recorder(ctx context.Context) Result {
-	return inScratch(func(dir string) Result {
+func recorder(ctx context.Context) report.Part {
+	return inScratch(func(dir string) report.Part {
 		watched := filepath.Join(dir, "watched")
 		if err := os.Mkdir(watched, 0o700); err != nil {
-			return failure(Broken, err)
+			return failure(report.Broken, err)
 		}
 		result, err := trace.Record(ctx, trace.Options{Command: []string{"/bin/sh", "-c", "echo test >file"}, Dir: watched,
 			Watch: []string{watched}, Only: true, StateDir: filepath.Join(dir, "state")})
 		switch {
 		case err != nil:
-			return failure(Broken, err)
+			return failure(report.Broken, err)
 		case len(result.Recording.Changes) != 1:
-			return Result{Status: Broken, Summary: "a test change was not recorded", Remedy: "Set TMPDIR to a folder on a local disk, and try again."}
+			return report.Part{
+				Status: report.Broken, Summary: "a test change was not recorded", Remedy: "Set TMPDIR to a directory on a local disk, and try again.",
+			}
 		case os.Geteuid() != 0:
 			return fine("records a test change; a whole server takes root")
 		}
@@ -178,20 +173,26 @@ func recorder(ctx context.Context) Result {
 	})
 }
 
-func shell(context.Context) Result {
+func shell(context.Context) report.Part {
 	name := filepath.Base(os.Getenv("SHELL"))
 	if name == "bash" || name == "zsh" || name == "fish" {
 		return fine("%s tells its commands apart", name)
 	}
-	return Result{Status: Limited, Summary: fmt.Sprintf("$SHELL is %q, so a recording will not say which command made which change", os.Getenv("SHELL")),
-		Remedy: "Record with: repair --record -- bash"}
+	return report.Part{
+		Status: report.Limited, Summary: fmt.Sprintf("$SHELL is %q, so a recording will not say which command made which change",
+			os.Getenv("SHELL")),
+		Remedy: "Record with: repair --record -- bash",
+	}
 }
 
-func inotify(context.Context) Result {
+func inotify(context.Context) report.Part {
 	const enough = 8192
 	text, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_watches")
 	if watches, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && watches >= enough {
-		return fine("up to %d folders can be watched", watches)
+		return fine("up to %d directories can be watched", watches)
 	}
-	return Result{Status: Limited, Summary: "few folders can be watched, so the recorder will rescan more", Remedy: "sudo sysctl fs.inotify.max_user_watches=65536"}
+	return report.Part{
+		Status: report.Limited, Summary: "few directories can be watched, so the recorder will rescan more",
+		Remedy: "sudo sysctl fs.inotify.max_user_watches=65536",
+	}
 }

@@ -1,0 +1,232 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"repair/engine/internal/fleet"
+	"repair/engine/internal/setup"
+	"repair/engine/report"
+	"repair/internal/catalog"
+	"repair/internal/diff"
+	"repair/internal/reason"
+	"repair/verify"
+)
+
+// largeFleet is the number of nodes past which it pays to rule nodes out beforehand, and to compile none ahead of need.
+const largeFleet = 20
+
+func (s *site) large() bool { return len(s.others) > largeFleet }
+
+// comparison is one node with and without a patch.
+type comparison struct {
+	effect report.Effect
+	// compiled is false where the patch was known not to reach the node.
+	compiled bool
+	// broken is set where the node compiles neither way.
+	broken bool
+	// reordered is set where only the order of resources differs.
+	reordered bool
+	// blank is set where the code gives the node nothing, and missingClasses names classes that it has in PuppetDB but not here.
+	blank          bool
+	missingClasses []string
+	// exports are the changes to what it exports.
+	exports  []report.Resource
+	collects []string
+	notes    []string
+	// doubts are the checks that rest on what this machine lacks.
+	doubts []report.Check
+	// fault is why a broken node does not compile.
+	fault error
+	// before and after are nil where they were not needed, or there is no catalog.
+	before, after *verify.Report
+}
+
+func (c comparison) affected() bool { return !c.broken && !c.effect.Unchanged() }
+
+// prefetch compiles a small fleet's baselines while other work goes on. Whoever needs one meets its error again.
+func (s *site) prefetch(ctx context.Context) {
+	if s.large() {
+		return
+	}
+	var group errgroup.Group
+	group.SetLimit(max(s.base.pool.Jobs()/2, 1))
+	for _, n := range s.others {
+		group.Go(func() error {
+			_, err := s.baseline(ctx, n)
+			return err
+		})
+	}
+	_ = group.Wait()
+}
+
+// compareAll compiles the nodes that are within reach. The others count as unchanged.
+func (t *trial) compareAll(ctx context.Context, within map[*fleet.Member]bool) ([]comparison, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(max(t.site.base.pool.Jobs(), t.site.engine.options.Jobs))
+	comparisons := make([]comparison, len(t.site.others))
+	var done atomic.Int64
+	for i, n := range t.site.others {
+		if !within[n.Member] {
+			comparisons[i].effect.Nodes = []string{n.Certname}
+			continue
+		}
+		group.Go(func() (err error) {
+			if comparisons[i], err = t.compare(ctx, n); err != nil && t.site.large() && ctx.Err() == nil {
+				return fmt.Errorf("comparing %s: %w", n.Certname, err)
+			}
+			if t.site.large() {
+				t.progress(fmt.Sprintf("compared %d of %s", done.Add(1), reason.Count(len(within), "node")))
+			}
+			return err
+		})
+	}
+	return comparisons, group.Wait()
+}
+
+func (t *trial) compare(ctx context.Context, n *node) (comparison, error) {
+	c := comparison{effect: report.Effect{Nodes: []string{n.Certname}}, compiled: true}
+	baseline, baselineErr := t.site.baseline(ctx, n)
+	if baselineErr != nil && !rejected(baselineErr) {
+		return c, baselineErr
+	}
+	patched, err := baseline, error(nil)
+	if baseline == nil || t.mayChange(baseline) {
+		patched, err = t.site.compileGraph(ctx, t.version(), n, baseline)
+	}
+	switch {
+	case err != nil && !rejected(err):
+		return c, err
+	case err != nil && baseline == nil:
+		c.broken = true
+		c.effect.Note = "does not compile, with or without the patch:\n" + t.hide.Text(err.Error())
+		c.fault = err
+		return c, nil
+	case err != nil:
+		c.effect.Error = t.hide.Text(err.Error())
+		return c, nil
+	}
+	c.collects = patched.Collects
+	c.blank = natives(patched) == 0
+	c.notes = slices.Concat(reason.Words(patched.Warnings()), reason.Words(setup.Lacks(patched.Lacking)), t.site.assumedFor(ctx, n, patched))
+	if c.doubts, err = t.doubtsOn(ctx, n, baseline, patched); err != nil {
+		return c, err
+	}
+	if baseline == nil {
+		c.effect.Note = "compiles only with the patch. Without it:\n" + t.hide.Text(baselineErr.Error())
+		c.exports = t.exportChanges(patched, diffWithExports(&catalog.Catalog{}, patched))
+		c.after, err = t.site.verifier.Analyze(ctx, patched)
+		return c, err
+	}
+	if t.site.base.deployed == nil {
+		if c.missingClasses, err = t.site.roster.MissingClasses(ctx, n.Member, baseline); err != nil {
+			return c, err
+		}
+	}
+	differences, err := t.site.differences(ctx, n, baseline, patched)
+	if err != nil {
+		return c, err
+	}
+	c.effect = effectOf(n.Certname, slices.DeleteFunc(slices.Clone(differences), isExport), patched, t.hide)
+	c.exports = t.exportChanges(patched, differences)
+	c.reordered = c.effect.Unchanged() && (!sameEdges(baseline, patched) || !sameOrder(baseline, patched))
+	// A review of a few nodes also shows the faults of those that the patch leaves alone.
+	if c.effect.Unchanged() && !c.reordered && (t.site.recorded != nil || t.site.large()) {
+		return c, nil
+	}
+	if c.before, err = t.site.verdicts(ctx, n); err != nil || patched == baseline {
+		c.after = c.before
+		return c, err
+	}
+	c.after, err = t.site.verifier.Analyze(ctx, patched)
+	return c, err
+}
+
+// mayChange is whether a catalog has to be compiled again with the patch.
+func (t *trial) mayChange(compiled *catalog.Catalog) bool {
+	return t.copied != nil || slices.ContainsFunc(t.summary.Files.Paths(), compiled.DependsOn)
+}
+
+// differences includes the exports, and leaves out what differs on every compile. Finding that out costs a compile,
+// which has to follow the patched one to see the clock move. It is spared where the same differences have stood that test.
+func (s *site) differences(ctx context.Context, n *node, baseline, patched *catalog.Catalog) ([]catalog.Difference, error) {
+	if patched == baseline {
+		return nil, nil
+	}
+	all := diffWithExports(baseline, patched)
+	known, _ := n.volatile.Load().([]catalog.Difference)
+	differences := steady(all, known)
+	if _, confirmed := s.steady.Load(digestOf(differences)); confirmed || len(differences) == 0 {
+		return differences, nil
+	}
+	later, err := s.compile(ctx, s.base, n)
+	if err != nil {
+		return nil, fmt.Errorf("compiling %s a second time: %w", n.Certname, err)
+	}
+	volatile := append(diffWithExports(baseline, later), known...)
+	n.volatile.Store(volatile)
+	differences = steady(all, volatile)
+	s.steady.Store(digestOf(differences), true)
+	return differences, nil
+}
+
+// digestOf is equal for equal changes, whatever else the nodes' files hold.
+func digestOf(differences []catalog.Difference) [sha256.Size]byte {
+	var parts []any
+	for _, d := range differences {
+		parts = append(parts, d.Ref, d.Old == nil, d.New == nil)
+		for _, name := range d.Params {
+			before, after := d.Old.Content, d.New.Content
+			switch {
+			case name != "content" || before == nil || after == nil:
+				parts = append(parts, name, d.Old.Param(name), d.New.Param(name))
+			case before.Bytes == nil || after.Bytes == nil:
+				parts = append(parts, before.Digest, after.Digest)
+			default:
+				for _, line := range diff.Align(string(before.Bytes), string(after.Bytes)) {
+					if line.Op != diff.Same {
+						parts = append(parts, line.Op, []byte(line.Text))
+					}
+				}
+			}
+		}
+	}
+	return sumOf(parts)
+}
+
+// sameOrder is about manifest order, by which Puppet breaks ties.
+func sameOrder(a, b *catalog.Catalog) bool {
+	order := func(c, other *catalog.Catalog) (refs []string) {
+		for _, r := range c.Resources {
+			if r.Native && other.Resource(r.Ref()) != nil {
+				refs = append(refs, r.Ref())
+			}
+		}
+		return refs
+	}
+	same := func(x, y *catalog.Resource) bool { return x.Type == y.Type && x.Title == y.Title }
+	return slices.EqualFunc(a.Resources, b.Resources, same) || slices.Equal(order(a, b), order(b, a))
+}
+
+func sameEdges(a, b *catalog.Catalog) bool {
+	set := func(c *catalog.Catalog) map[catalog.Edge]bool {
+		edges := make(map[catalog.Edge]bool, len(c.Edges))
+		for _, edge := range c.Edges {
+			edges[edge] = true
+		}
+		return edges
+	}
+	return a == b || maps.Equal(set(a), set(b))
+}
+
+func sumOf(v any) [sha256.Size]byte {
+	text, _ := json.Marshal(v)
+	return sha256.Sum256(text)
+}

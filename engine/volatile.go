@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"repair/engine/report"
+	"repair/internal/catalog"
+	"repair/internal/source"
+	"repair/verify"
+)
+
+// findVolatile looks for values that differ on every compile only with the patch, such as a time stamp in a template.
+// The verifier sees one catalog, and so cannot know that each run rewrites the file. The search writes no such thing.
+func (t *trial) findVolatile(ctx context.Context, faults *faultSet) error {
+	if t.compiled != nil {
+		return nil
+	}
+	nodes := t.sampleOfChanged()
+	first := make([]*catalog.Catalog, len(nodes))
+	for i, n := range nodes {
+		var err error
+		if first[i], err = t.site.compile(ctx, t.version(), n); err != nil {
+			return err
+		}
+	}
+	if len(nodes) == 0 {
+		return nil
+	}
+	select {
+	case <-time.After(time.Until(time.Now().Truncate(time.Second).Add(time.Second))):
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	for i, n := range nodes {
+		volatile, err := t.volatileOn(ctx, n, first[i])
+		if err != nil {
+			return err
+		}
+		for _, d := range volatile {
+			faults.idempotent = report.Failed
+			faults.introduced = withFault(faults.introduced, verify.Finding{
+				Kind: verify.Idempotence, Key: "volatile " + d.Ref, Resources: []string{d.Ref}, Locations: []source.Location{d.New.Location},
+				Summary: fmt.Sprintf("Each compile gives %s another %s, so each run changes it", d.Ref, strings.Join(d.Params, " and ")),
+				Remedy:  "Take the time or the random value out. fqdn_rand() gives a node the same number on every run.",
+			}, n.Certname)
+		}
+	}
+	t.showFaults(faults)
+	return nil
+}
+
+// sampleOfChanged returns a node for each resource that the patch makes do something else.
+func (t *trial) sampleOfChanged() []*node {
+	var nodes []*node
+	covered := map[string]bool{}
+	for _, effect := range t.result.Effects {
+		if !slices.ContainsFunc(effect.Acting, func(ref string) bool { return !covered[ref] }) {
+			continue
+		}
+		for _, ref := range effect.Acting {
+			covered[ref] = true
+		}
+		if effect.Recorded {
+			nodes = append(nodes, t.site.recorded)
+		} else {
+			nodes = append(nodes, t.site.others[slices.IndexFunc(t.site.others, func(n *node) bool { return n.Certname == effect.Nodes[0] })])
+		}
+	}
+	return nodes
+}
+
+// volatileOn compiles a node again, and returns what differs from first although the unpatched code keeps it steady.
+func (t *trial) volatileOn(ctx context.Context, n *node, first *catalog.Catalog) ([]catalog.Difference, error) {
+	second, err := t.site.compile(ctx, t.version(), n)
+	if err != nil {
+		return nil, err
+	}
+	volatile := slices.DeleteFunc(catalog.Diff(first, second), func(d catalog.Difference) bool {
+		// A command runs by its guards and not by its text, and a file that is not replaced is written once.
+		return d.Old == nil || !acts(d) || slices.Contains([]string{"Exec", "Notify", "Concat_fragment"}, d.New.Type) ||
+			!d.New.Flag("replace", true)
+	})
+	if len(volatile) == 0 {
+		return nil, nil
+	}
+	baseline, err := t.site.baseline(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	later, err := t.site.compile(ctx, t.site.base, n)
+	if err != nil {
+		return nil, err
+	}
+	old := catalog.Diff(baseline, later)
+	return slices.DeleteFunc(volatile, func(d catalog.Difference) bool {
+		return slices.ContainsFunc(old, func(o catalog.Difference) bool { return o.Ref == d.Ref })
+	}), nil
+}
