@@ -3,7 +3,6 @@ package diffmodel
 
 import (
 	"fmt"
-	"regexp"
 )
 
 // Kind is the kind of thing that changed.
@@ -96,5 +95,3 @@ func (c Change) String() string {
 	}
 	return fmt.Sprintf("%s %s", c.Kind, c.Name)
 }
-
-var placeholders = regexp.MustCompile(`<redacted:\d+>`)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
+	"repair/internal/conffile"
 )
 
 // subjectOf and subject name a thing on the machine alike, from a change and from a resource.
@@ -21,10 +22,7 @@ func subjectOf(c Change, in *index) string {
 }
 
 func subject(r *catalog.Resource) string {
-	if r.WritesFile() {
-		return r.Name
-	}
-	return cmp.Or(editedPath(r), r.Type+"["+nameOf(r)+"]")
+	return cmp.Or(conffile.PathOf(r), r.Type+"["+nameOf(r)+"]")
 }
 
 var (

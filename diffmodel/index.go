@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
+	"repair/internal/conffile"
 )
 
 var typeOfKind = map[Kind]string{
@@ -36,10 +37,12 @@ func newIndex(cat *catalog.Catalog) *index {
 		}
 		in.byType[r.Type] = append(in.byType[r.Type], r)
 		in.named[[2]string{r.Type, nameOf(r)}] = r
-		if r.WritesFile() {
-			in.files[r.Name] = r
-		} else if edited := editedPath(r); edited != "" {
-			in.editors[edited] = append(in.editors[edited], r)
+		switch name := conffile.PathOf(r); conffile.ActionOf(r) {
+		case conffile.Manages, conffile.Seeds, conffile.Writes:
+			in.files[name] = r
+		case conffile.Edits:
+			in.editors[name] = append(in.editors[name], r)
+		case conffile.Ignores:
 		}
 	}
 	return in
@@ -50,16 +53,6 @@ func nameOf(r *catalog.Resource) string {
 		return strings.TrimSuffix(r.Name, ".service")
 	}
 	return r.Name
-}
-
-// editedPath is the file of which the resource changes a part, or "".
-func editedPath(r *catalog.Resource) string {
-	name := cmp.Or(r.Text("incl"), strings.TrimPrefix(r.Text("context"), "/files"), r.Text("path"), r.Text("target"))
-	unrelated := []string{"Exec", "Service", "Tidy", "Concat_fragment", "Cron", "Host", "Mount", "Ssh_authorized_key"}
-	if !path.IsAbs(name) || slices.Contains(unrelated, r.Type) {
-		return ""
-	}
-	return path.Clean(name)
 }
 
 func (in *index) resourceOf(c Change) *catalog.Resource {
@@ -99,7 +92,7 @@ func (c Change) attrs() map[string]string {
 }
 
 func (in *index) writesAllOf(name string) bool {
-	return in.files[name] != nil && in.files[name].Content != nil
+	return conffile.ActionOf(in.files[name]) == conffile.Writes
 }
 
 // above returns the nearest managed directory over a path, and the rest of the path.

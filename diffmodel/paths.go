@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
+	"repair/internal/conffile"
 )
 
 // pathCheck collects the gaps of one path.
@@ -172,15 +173,26 @@ func (p *pathCheck) checkMode() {
 		twin = 0o755
 	}
 	want := p.after.Mode
-	reverts := applyMode(have, want, isDirectory) != want
-	if !reverts && applyMode(have, twin, isDirectory) == want || !p.created() && twin == want && asBefore {
+	reverts := !givesMode(have, want, want, isDirectory)
+	if !reverts && givesMode(have, twin, want, isDirectory) || !p.created() && twin == want && asBefore {
 		return
 	}
-	spelled := fmt.Sprintf("%04o", want)
-	if applyMode(spelled, want, isDirectory) != want {
-		spelled = symbolicMode(want)
+	p.add(Gap{Attribute: "mode", Want: conffile.SpellMode(want, twin, isDirectory), Reverts: reverts})
+}
+
+// givesMode reports whether `mode => spelled` takes a path from current to want. A mode that is not understood never does.
+func givesMode(spelled string, current, want uint32, isDirectory bool) bool {
+	if spelled == "" {
+		return current == want
 	}
-	p.add(Gap{Attribute: "mode", Want: spelled, Reverts: reverts})
+	mode, understood := conffile.ParseMode(spelled)
+	result, applies := mode.ByPuppet(current, isDirectory)
+	return understood && applies && result == want
+}
+
+// overwritten reports whether Puppet replaces the text of the path where it exists.
+func (p *pathCheck) overwritten() bool {
+	return p.content != nil && conffile.ActionOf(p.governor) == conffile.Writes
 }
 
 func (p *pathCheck) checkContent() {
@@ -192,7 +204,7 @@ func (p *pathCheck) checkContent() {
 			p.add(Gap{Attribute: "content", Have: string(p.content.Bytes), Want: want.text, Reverts: true, Blocked: want.blocked})
 		}
 	case want.blocked != "":
-		p.add(Gap{Attribute: "content", Reverts: p.content != nil || p.purged(), Blocked: want.blocked})
+		p.add(Gap{Attribute: "content", Reverts: p.overwritten() || p.purged(), Blocked: want.blocked})
 	case p.content != nil:
 		p.checkWholeContent(want)
 	default:
@@ -207,11 +219,11 @@ func (t *Target) steady(base, r *catalog.Resource) bool {
 
 func (p *pathCheck) checkWholeContent(want wantedText) {
 	have := want.steadied(string(p.content.Bytes))
-	gap := Gap{Resource: p.governor, Attribute: "content", Have: have, Want: want.text, Reverts: true}
+	gap := Gap{Resource: p.governor, Attribute: "content", Have: have, Want: want.text, Reverts: p.overwritten()}
 	switch {
 	case p.content.Unknown != "":
 		gap.Blocked = fmt.Sprintf("the content of %s is %s, so it cannot be compared", p.governor.Ref(), p.content.Unknown)
-	case !p.governor.Flag("replace", true) && !p.created():
+	case !p.overwritten() && !p.created():
 		// The catalog only seeds the file, so what a twin holds is decided by the resources that edit it.
 		p.checkEditedContent(want)
 		return
@@ -243,4 +255,16 @@ func (p *pathCheck) checkEditedContent(want wantedText) {
 	if twin != want.text || fixed != want.text {
 		p.add(Gap{Attribute: "content", Have: twin, Want: want.text, Reverts: fixed != want.text})
 	}
+}
+
+// applyEditor is conffile.Edit, except that it leaves a secret setting as it is. Its value is not known here,
+// and a hot-fix that changes it has been blocked already.
+func applyEditor(r *catalog.Resource, text string) (edited string, known bool) {
+	if r.Type == "Ini_setting" {
+		s := conffile.IniSettingOf(r)
+		if !s.Absent && (strings.HasPrefix(s.Value, catalog.SensitivePrefix) || HoldsPlaceholder(s.Current(text))) {
+			return text, true
+		}
+	}
+	return conffile.Edit(r, text)
 }

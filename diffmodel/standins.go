@@ -8,13 +8,21 @@ import (
 
 	"repair/internal/catalog"
 	"repair/internal/diff"
+	"repair/internal/secret"
 	"repair/internal/value"
 )
 
 const secretChanged = "a secret in it changed, and secrets are never written to the code"
 
-// hidden matches what stands for a secret, in a catalog or in a recording.
-var hidden = regexp.MustCompile(`<(?:sensitive|deferred) [0-9a-f]+>|<redacted(?::\d+)?>`)
+var (
+	// placeholders matches what a recording holds in place of a secret, whatever its number.
+	placeholders = regexp.MustCompile(strings.Replace(secret.Placeholder(0), ":0", `:\d+`, 1))
+	// hidden also matches a placeholder without a number, and a catalog's tokens.
+	hidden = regexp.MustCompile(`<(?:sensitive|deferred) [0-9a-f]+>|` + strings.Replace(secret.Placeholder(0), ":0", `(?::\d+)?`, 1))
+)
+
+// HoldsPlaceholder reports whether a recorded text had a secret taken out of it.
+func HoldsPlaceholder(text string) bool { return placeholders.MatchString(text) }
 
 // withTokens spells the secrets in an entry's fields as its resource does, so that a patch never has to hold one.
 func withTokens(c Change, r *catalog.Resource) Change {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
+	"repair/internal/conffile"
 	"repair/internal/diff"
 )
 
@@ -32,7 +33,7 @@ func (t *Target) wantText(c Change) wantedText {
 		want.before = string(c.Before.Content)
 	}
 	r := t.base.files[cmp.Or(c.From, c.Name)]
-	managed := r != nil && r.Content != nil && r.Content.Unknown == "" && r.Flag("replace", true)
+	managed := conffile.ActionOf(r) == conffile.Writes && r.Content.Unknown == ""
 	if !managed || !hasBefore {
 		if _, added := diff.Changed(want.before, want.text); slices.ContainsFunc(added, placeholders.MatchString) {
 			want.blocked = "a new or changed line holds a secret, which is never written to the code"

@@ -70,7 +70,7 @@ func classify(gap diffmodel.Gap, declaring map[string]bool) (key string, kind su
 		return thing, missing
 	case declaring[thing]:
 		return thing, attributes
-	case gap.Attribute == "content" && gap.Resource != nil && gap.Resource.Content != nil && gap.Resource.Flag("replace", true):
+	case gap.Attribute == "content" && conffile.ActionOf(gap.Resource) == conffile.Writes:
 		return thing + "\x00text", wholeText
 	case gap.Attribute == "content":
 		return thing + "\x00text", someLines

@@ -1,4 +1,3 @@
-// Package conffile decides when a configuration file that Puppet prints otherwise still means what the operator wrote.
 package conffile
 
 import (
@@ -12,13 +11,14 @@ import (
 
 var (
 	commentLine = regexp.MustCompile(`^\s*(#|;|//)`)
-	// directiveLine only looks like a comment: a preprocessor's line, a user's number in sudoers, a network share, or the end of a shell's case.
+	// directiveLine only looks like a comment: a preprocessor's line, a UID in sudoers, a network share, or the end of a shell's case.
 	directiveLine   = regexp.MustCompile(`^\s*(#\s?(!|include|define|if|else|endif)|#\d+\s+\S+\s*=|//[\w.-]+/|;;&?\s*$|;&\s*$)`)
 	trailingComment = regexp.MustCompile(`\s+#\s[^"']*$`)
 	spacing         = regexp.MustCompile(`"[^"]*"|'[^']*'|\s*=\s*|\s+`)
 	settingKey      = regexp.MustCompile(`^-{0,2}[A-Za-z][\w.-]*`)
 	// structure marks lines that a setting cannot move across: sections, blocks, and rules that are tried in turn.
-	structure = regexp.MustCompile(`(?i)^\s*[\[<}]|[{:\\]$|^\s*(match|host|if|else|fi|end\w*|allow|deny|accept|drop|reject|permit|return|exit)\b`)
+	structure = regexp.MustCompile(`(?i)^\s*[\[<}]|[{:\\]$|` +
+		`^\s*(match|host|if|else|fi|end\w*|allow|deny|accept|drop|reject|permit|return|exit)\b`)
 	// include reads another file, which may set the same key.
 	include = regexp.MustCompile(`(?i)^\s*([@!#%.$]?(include\w*|source)\b|\.\s)`)
 	// cronJob sees only the variables that are set above it.
@@ -37,7 +37,7 @@ func isBarrier(line string) bool {
 	return structure.MatchString(line) || include.MatchString(line) || cronJob.MatchString(line)
 }
 
-// meaning returns the lines that say something, without comments and with plain spacing.
+// meaning returns the lines that are not blank, without comments and with normalized spacing.
 func meaning(name, text string) []string {
 	indentCounts := slices.Contains([]string{".yaml", ".yml", ".py"}, path.Ext(name))
 	var lines []string
@@ -71,17 +71,17 @@ func Loosely(name, text string) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-// Holds is Assumptions without them.
+// Holds reports whether rendered means what fixed, an edit of before, does.
 func Holds(name, before, fixed, rendered string) bool {
 	_, same := Assumptions(name, before, fixed, rendered)
 	return same
 }
 
-// Assumptions reports whether rendered means what fixed, an edit of before, does, and what has to hold for that.
+// Assumptions is Holds, and also lists what the answer assumes about the file's format.
 func Assumptions(name, before, fixed, rendered string) ([]string, bool) {
 	old, want, have := meaning(name, before), meaning(name, fixed), meaning(name, rendered)
 	if slices.Equal(old, want) {
-		// The fix is nothing but comments or spacing, so those are its point.
+		// The fix changes only comments or spacing, so those must be reproduced exactly.
 		return nil, false
 	}
 	var assumed []string
@@ -112,7 +112,7 @@ func comments(text string) []string {
 	return found
 }
 
-// indents gives the depth of each line that says something, or -1 where it stands at several.
+// indents gives the indentation of each line that is no comment, or -1 for one that occurs with several.
 func indents(name, text string) map[string]int {
 	depths := map[string]int{}
 	for line := range strings.Lines(text) {
@@ -127,7 +127,7 @@ func indents(name, text string) map[string]int {
 	return depths
 }
 
-// movesHarmlessly accepts only that settings which the operator added stand elsewhere in their section.
+// movesHarmlessly reports whether the only difference is that added settings stand elsewhere in their section.
 // Some formats mark a section by nothing but indentation, or by a word alone on its line.
 func movesHarmlessly(old, want, have []string, depths map[string]int) bool {
 	isNew := func(line string) bool { return !slices.Contains(old, line) }
@@ -141,7 +141,9 @@ func movesHarmlessly(old, want, have []string, depths map[string]int) bool {
 		}
 		key := settingKey.FindString(line)
 		for _, other := range crossed(want[:from], have[:slices.Index(have, line)]) {
-			if depths[other] < depths[line] || depths[other] > depths[line] && !isNew(other) || other == settingKey.FindString(other) && other[0] != '-' {
+			inOtherBlock := depths[other] < depths[line] || depths[other] > depths[line] && !isNew(other)
+			isHeading := other == settingKey.FindString(other) && other[0] != '-'
+			if inOtherBlock || isHeading {
 				return false
 			}
 			if key == "" || isBarrier(line) || isBarrier(other) || strings.EqualFold(key, settingKey.FindString(other)) {
@@ -164,7 +166,7 @@ func crossed(a, b []string) []string {
 	return slices.DeleteFunc(slices.Concat(a, b), func(line string) bool { return balance[line] == 0 })
 }
 
-// WithoutAddedComments returns after without the comments that the operator wrote, or made of lines.
+// WithoutAddedComments returns after without the comments that the operator wrote, and without the lines that they commented out.
 func WithoutAddedComments(before, after string) string {
 	old := diff.Lines(before)
 	var kept strings.Builder

@@ -10,112 +10,99 @@ import (
 // Setting is one key of one section. The section before the first header is named "".
 type Setting struct{ Section, Key, Value string }
 
-type line struct {
-	text    string
-	setting Setting
-	// indent and lead are the text before the key, and before the value.
-	indent, lead string
-	commented    bool
+// iniSyntax holds the patterns of lib/puppet/util/ini_file.rb of puppetlabs-inifile.
+type iniSyntax struct{ header, setting, commented *regexp.Regexp }
+
+// plainSeparator means itself in a pattern. inifile puts the separator into its patterns without escaping it.
+var plainSeparator = regexp.MustCompile(`^[=:> ,~@/!%]+$`)
+
+func newSyntax(separator, prefix, suffix string) (syntax iniSyntax, ok bool) {
+	between := cmp.Or(strings.TrimSpace(separator), " ")
+	header, err := regexp.Compile(`^\s*` + regexp.QuoteMeta(prefix) + `(.*)` + regexp.QuoteMeta(suffix) + `\s*$`)
+	if err != nil || separator == "" || !plainSeparator.MatchString(between) {
+		return iniSyntax{}, false
+	}
+	key, rest := `.*?[^\s`+between+`]`, `(\s*`+between+`[ \t]*)(.*)\s*$`
+	return iniSyntax{
+		header:    header,
+		setting:   regexp.MustCompile(`^(\s*)([^#;\s]|[^#;\s]` + key + `)` + rest),
+		commented: regexp.MustCompile(`^\s*[#;]+\s*(` + key + `)` + rest),
+	}, true
 }
 
-var header = regexp.MustCompile(`^\s*\[([^\]]*)\]\s*$`)
+var (
+	equalsSyntax, _ = newSyntax("=", "[", "]")
+	colonSyntax, _  = newSyntax(":", "[", "]")
+	spaceSyntax, _  = newSyntax(" ", "[", "]")
+)
 
-func parse(text, separator string) []line {
-	between := cmp.Or(regexp.QuoteMeta(strings.TrimSpace(separator)), " ")
-	pattern := regexp.MustCompile(`^((\s*)([#;]+\s*)?([^#;\s].*?)\s*` + between + `[ \t]*)(.*?)\s*$`)
-	var lines []line
-	section := ""
-	for text := range strings.Lines(text) {
-		l := line{text: text}
-		if match := header.FindStringSubmatch(text); match != nil {
-			section = match[1]
-		} else if match := pattern.FindStringSubmatch(text); match != nil {
-			l.lead, l.indent, l.commented = match[1], match[2], match[3] != ""
-			l.setting.Key, l.setting.Value = match[4], match[5]
-		}
-		l.setting.Section = section
-		lines = append(lines, l)
+// assignment is a line that sets a key, in parts. The value keeps any trailing blanks, as it does in inifile.
+type assignment struct{ indent, key, separator, value string }
+
+// assignmentIn has an empty key for any other line.
+func (s iniSyntax) assignmentIn(line string) assignment {
+	if parts := s.setting.FindStringSubmatch(line); parts != nil {
+		return assignment{indent: parts[1], key: parts[2], separator: parts[3], value: parts[4]}
 	}
-	return lines
+	return assignment{}
 }
 
-func (l line) is(s Setting) bool { return l.setting.Section == s.Section && l.setting.Key == s.Key }
-
-func (l line) sets(s Setting) bool { return l.is(s) && !l.commented }
-
-func join(lines []line) string {
-	var text strings.Builder
-	for i, l := range lines {
-		text.WriteString(l.text)
-		if i < len(lines)-1 && !strings.HasSuffix(l.text, "\n") {
-			text.WriteByte('\n')
-		}
-	}
-	return text.String()
+type section struct {
+	name string
+	// header is its first line. The section named "" has none.
+	header []string
+	lines  []string
 }
 
-// Settings lists the settings of a text in order.
-func Settings(text, separator string) []Setting {
-	var settings []Setting
-	for _, l := range parse(text, separator) {
-		if l.setting.Key != "" && !l.commented {
-			settings = append(settings, l.setting)
-		}
-	}
-	return settings
-}
-
-// GetSetting returns the value that the text has for the setting's section and key.
-func GetSetting(text string, s Setting, separator string) (value string) {
-	for _, l := range parse(text, separator) {
-		if l.sets(s) {
-			value = l.setting.Value
-		}
-	}
-	return value
-}
-
-// SetSetting changes the setting in place, or adds it below its commented-out form, or else at the end of its section.
-func SetSetting(text string, s Setting, separator string) string {
-	lines := parse(text, separator)
-	if slices.ContainsFunc(lines, func(l line) bool { return l.sets(s) }) {
-		if GetSetting(text, s, separator) == s.Value {
-			return text
-		}
-		for i, l := range lines {
-			if l.sets(s) {
-				lines[i].text = l.lead + s.Value + "\n"
-			}
-		}
-		return join(lines)
-	}
-	at, indent := slices.IndexFunc(lines, func(l line) bool { return l.is(s) }), ""
-	commented, filled := at >= 0, false
-	for i, l := range lines {
-		if l.setting.Section != s.Section {
+func (s iniSyntax) sections(text string) []*section {
+	sections := []*section{{}}
+	for line := range strings.Lines(text) {
+		if parts := s.header.FindStringSubmatch(line); parts != nil {
+			sections = append(sections, &section{name: parts[1], header: []string{line}})
 			continue
 		}
-		if l.setting.Key != "" && !l.commented && (!filled || len(l.indent) < len(indent)) {
-			indent, filled = l.indent, true
-		}
-		if !commented && strings.TrimSpace(l.text) != "" {
-			at = i
-		}
+		last := sections[len(sections)-1]
+		last.lines = append(last.lines, line)
 	}
-	added := line{text: indent + s.Key + separator + s.Value + "\n"}
-	if at < 0 && s.Section != "" {
-		if len(lines) > 0 {
-			lines = append(lines, line{text: "\n"})
-		}
-		return join(append(lines, line{text: "[" + s.Section + "]\n"}, added))
-	}
-	if len(lines) > 0 && lines[0].setting.Section != "" && at < 0 {
-		added.text += "\n"
-	}
-	return join(slices.Insert(lines, at+1, added))
+	return sections
 }
 
-// RemoveSetting drops the setting's lines.
-func RemoveSetting(text string, s Setting, separator string) string {
-	return join(slices.DeleteFunc(parse(text, separator), func(l line) bool { return l.sets(s) }))
+func joinSections(sections []*section) string {
+	var lines []string
+	for _, s := range sections {
+		lines = slices.Concat(lines, s.header, s.lines)
+	}
+	return puts(lines)
 }
+
+// Settings lists the settings of a text in order, as ini_setting reads them by default.
+func Settings(text string) []Setting { return settings(text, equalsSyntax.assignmentIn) }
+
+// SettingsInAnySyntax is Settings where the separator is not known. A line without "=" is split at its first colon or space.
+func SettingsInAnySyntax(text string) []Setting {
+	return settings(text, func(line string) assignment {
+		if strings.Contains(line, "=") {
+			return equalsSyntax.assignmentIn(line)
+		}
+		line = strings.TrimSpace(line)
+		if at := strings.IndexAny(line, ": "); at >= 0 && line[at] == ':' {
+			return colonSyntax.assignmentIn(line)
+		}
+		return spaceSyntax.assignmentIn(line)
+	})
+}
+
+func settings(text string, read func(line string) assignment) []Setting {
+	var list []Setting
+	for _, section := range equalsSyntax.sections(text) {
+		for _, line := range section.lines {
+			if a := read(line); a.key != "" {
+				list = append(list, Setting{Section: section.name, Key: a.key, Value: strip(a.value)})
+			}
+		}
+	}
+	return list
+}
+
+// strip is Ruby's method of that name, which knows only ASCII's spaces.
+func strip(text string) string { return strings.Trim(text, " \t\n\v\f\r") }

@@ -42,17 +42,17 @@ func (p *Proposer) Lines(gap diffmodel.Gap, have, text string) []Option {
 func (p *Proposer) WholeFile(gap diffmodel.Gap) []Option {
 	removed, added := diff.Changed(gap.Have, value.Text(gap.Want))
 	cost := costWholeFile + costLineResource*min(len(removed)+len(added), mostLineResources)
-	if strings.Contains(value.Text(gap.Want), "<redacted:") {
+	if diffmodel.HoldsPlaceholder(value.Text(gap.Want)) {
 		return nil
 	}
 	// The whole file would fight the resources that edit its lines.
-	if len(editorsOf(p.catalog, gap.Name)) > 0 {
+	if len(conffile.Editors(p.catalog, gap.Name)) > 0 {
 		return nil
 	}
 	if gap.Resource == nil {
 		return each(p.declareNew([]diffmodel.Gap{gap}), func(o *Option) { o.Cost, o.Opening = o.Cost+cost-costWholeFile, true })
 	}
-	if gap.Resource.Content != nil {
+	if conffile.ActionOf(gap.Resource) != conffile.Manages {
 		return nil
 	}
 	if gap.Have == "" {
@@ -62,15 +62,15 @@ func (p *Proposer) WholeFile(gap diffmodel.Gap) []Option {
 }
 
 func (p *Proposer) line(gap diffmodel.Gap, have, text, old, changed string, above []string) []Option {
-	if strings.TrimSpace(old+changed) == "" || strings.Contains(old+changed, "<redacted:") {
+	if strings.TrimSpace(old+changed) == "" || diffmodel.HoldsPlaceholder(old+changed) {
 		return nil
 	}
 	was, is := settingIn(have, text, old), settingIn(text, have, changed)
-	for _, r := range editorsOf(p.catalog, gap.Name) {
+	for _, r := range conffile.Editors(p.catalog, gap.Name) {
 		switch {
 		case r.Type == "File_line" && old != "" && r.Text("line") == old:
 			return p.fileLine(r, have, old, changed)
-		case r.Type == "Ini_setting" && was != nil && r.Text("section") == was.Section && cmp.Or(r.Text("setting"), r.Title) == was.Key:
+		case r.Type == "Ini_setting" && was != nil && sameKey(conffile.IniSettingOf(r).Setting, *was):
 			if is == nil {
 				return p.attribute(r, "ensure", "absent")
 			}
@@ -91,13 +91,15 @@ func (p *Proposer) line(gap diffmodel.Gap, have, text, old, changed string, abov
 		return options
 	})
 	// Its siblings may be made from data, which a probe can find the way into.
-	return each(options, func(o *Option) { o.Blunt = len(editorsOf(p.catalog, gap.Name)) > 0 })
+	return each(options, func(o *Option) { o.Blunt = len(conffile.Editors(p.catalog, gap.Name)) > 0 })
 }
+
+func sameKey(a, b conffile.Setting) bool { return a.Section == b.Section && a.Key == b.Key }
 
 // settingIn reads a line of text as a setting that other lacks.
 func settingIn(text, other, line string) *conffile.Setting {
-	own, theirs := conffile.Settings(line, "="), conffile.Settings(other, "=")
-	for _, setting := range conffile.Settings(text, "=") {
+	own, theirs := conffile.Settings(line), conffile.Settings(other)
+	for _, setting := range conffile.Settings(text) {
 		if len(own) == 1 && setting.Key == own[0].Key && !slices.Contains(theirs, setting) {
 			return &setting
 		}
@@ -110,7 +112,7 @@ func (p *Proposer) fileLine(r *catalog.Resource, have, old, changed string) []Op
 		return p.attribute(r, "ensure", "absent")
 	}
 	options := p.attribute(r, "line", changed)
-	if pattern, err := regexp.Compile(r.Text("match")); r.Param("match") != nil && (err != nil || pattern.MatchString(old)) {
+	if matches, ok := conffile.LinePattern(r.Text("match")); r.Param("match") != nil && (!ok || matches(old+"\n")) {
 		return options
 	}
 	// With no match, other machines would get the new line beside the old one.

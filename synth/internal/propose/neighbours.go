@@ -15,16 +15,6 @@ import (
 
 const tracedNeighbours = 8
 
-func editorsOf(cat *catalog.Catalog, name string) []*catalog.Resource {
-	var editors []*catalog.Resource
-	for _, r := range cat.Resources {
-		if (r.Type == "File_line" || r.Type == "Ini_setting") && path.Clean(r.Text("path")) == name {
-			editors = append(editors, r)
-		}
-	}
-	return editors
-}
-
 // pathOf is the path that a resource is about, or "".
 func pathOf(r *catalog.Resource) string {
 	switch r.Type {

@@ -6,6 +6,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/conffile"
 	"repair/internal/secret"
 	"repair/internal/value"
 	"repair/synth/internal/code"
@@ -47,7 +48,7 @@ func New(tree *code.Tree, traced *catalog.Catalog, changes []diffmodel.Assessmen
 func Query(cat *catalog.Catalog, gaps []diffmodel.Gap) *catalog.Query {
 	query := &catalog.Query{}
 	for _, gap := range gaps {
-		resources := editorsOf(cat, gap.Name)
+		resources := conffile.Editors(cat, gap.Name)
 		if gap.Resource != nil {
 			resources = append(resources, gap.Resource)
 			if gap.Resource.Content != nil {

@@ -2,56 +2,28 @@ package model
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
-	"strings"
 
+	"repair/internal/conffile"
 	"repair/verify/internal/lang"
 )
 
 // A mode is one cell, or twelve where something tests or changes single bits.
 
-const allBits = 0o7777
+const allBits = conffile.AllModeBits
 
 // modeChange sets some bits, keeps some and clears the rest.
 type modeChange struct{ set, kept uint32 }
 
-var modeClause = regexp.MustCompile(`^([ugoa]*)([-+=])([rwxXst]*)$`)
-
-// parseMode reads an octal or a symbolic mode, as it applies to a directory or to a file.
+// parseMode says what chmod does to each bit of a directory or a file, which is not possible for a copy such as g=u.
+// On a file, X keeps each execute bit. That is exact unless only some owners may execute the file.
 func parseMode(text string, directory bool) (modeChange, bool) {
-	if octal, err := strconv.ParseUint(text, 8, 12); err == nil {
-		return modeChange{set: uint32(octal)}, true
+	mode, ok := conffile.ParseMode(text)
+	if !ok || mode.CopiesBits() {
+		return modeChange{kept: allBits}, false
 	}
-	change := modeChange{kept: allBits}
-	for clause := range strings.SplitSeq(text, ",") {
-		parts := modeClause.FindStringSubmatch(clause)
-		if parts == nil {
-			return change, false
-		}
-		who := maskOf(parts[1], map[rune]uint32{'u': 0o4700, 'g': 0o2070, 'o': 0o1007, 'a': allBits})
-		if who == 0 {
-			who = allBits
-		}
-		rights := map[rune]uint32{'r': 0o444, 'w': 0o222, 'x': 0o111, 's': 0o6000, 't': 0o1000}
-		if directory {
-			rights['X'] = 0o111
-		}
-		bits := who & maskOf(parts[3], rights)
-		cleared := map[string]uint32{"=": who, "-": bits}[parts[2]]
-		change = modeChange{set: change.set &^ cleared, kept: change.kept &^ cleared}
-		if parts[2] != "-" {
-			change = modeChange{set: change.set | bits, kept: change.kept &^ bits}
-		}
-	}
-	return change, true
-}
-
-func maskOf(letters string, masks map[rune]uint32) (mask uint32) {
-	for _, letter := range letters {
-		mask |= masks[letter]
-	}
-	return mask
+	set := mode.ByChmod(0, directory)
+	return modeChange{set: set, kept: mode.ByChmod(allBits, directory) &^ set}, true
 }
 
 var modeNames = func() (names [allBits + 1]string) {

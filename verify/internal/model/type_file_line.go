@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"repair/internal/conffile"
 	"repair/verify/internal/lang"
 )
 
@@ -20,25 +21,28 @@ func fileLineModel(b *builder, r *Resource) *lang.Stmt {
 			return b.opaque("its pattern uses syntax that only Ruby has", r.Text("path"))
 		}
 	}
+	params := conffile.FileLineOf(r.Resource)
 	return b.through(b.at(r.Text("path")), func(p place) *lang.Stmt {
 		r.Writes = p.name
-		edit := lineEdit{builder: b, r: r, file: p, match: patterns["match"], after: patterns["after"], has: lang.False}
-		if r.Param("line") != nil {
-			edit.line = b.trackLine(p.node, r.Text("line"), "the line of "+r.Ref())
+		edit := lineEdit{builder: b, params: params, r: r, file: p, match: patterns["match"], after: patterns["after"], has: lang.False}
+		if params.HasLine {
+			edit.line = b.trackLine(p.node, params.Line, "the line of "+r.Ref())
 			// Lines are compared one by one, so a text of several is never found.
 			if !strings.Contains(edit.line.key, "\n") {
 				edit.has = lang.Has(b.entryCell(p.node, edit.line))
 			}
 		}
-		if absent(r) {
+		if params.Absent {
 			return lang.Do(b.needFile(p), edit.remove())
 		}
 		return lang.Do(b.needFile(p), edit.add())
 	})
 }
 
+// lineEdit is conffile.FileLine.Apply for a file whose text is not known.
 type lineEdit struct {
 	*builder
+	params       conffile.FileLine
 	r            *Resource
 	file         place
 	line         *entry
@@ -47,7 +51,16 @@ type lineEdit struct {
 }
 
 func (e lineEdit) needOne(several *lang.Expr, param string) *lang.Stmt {
-	return lang.Need(lang.Or(lang.Not(several), lang.Truth(e.r.Flag("multiple", false))), e.file.name, "has more than one line that `"+param+"` finds")
+	allowed := lang.Or(lang.Not(several), lang.Truth(e.params.Multiple))
+	return lang.Need(allowed, e.file.name, "has more than one line that `"+param+"` finds")
+}
+
+// exists is the provider's exists?, given whether `match` finds a line. Having the line never makes that false.
+func (e lineEdit) exists(found *lang.Expr) *lang.Expr {
+	given := func(found bool) *lang.Expr {
+		return lang.Or(lang.And(e.has, lang.Truth(e.params.Exists(true, found))), lang.Truth(e.params.Exists(false, found)))
+	}
+	return lang.Or(lang.And(lang.Not(found), given(false)), lang.And(found, given(true)))
 }
 
 func (e lineEdit) add() *lang.Stmt {
@@ -62,14 +75,11 @@ func (e lineEdit) add() *lang.Stmt {
 	if e.match == nil {
 		return lang.Mend(e.has, appended)
 	}
-	found, thorough := e.matching(e.file.node, e.match), e.r.Flag("replace_all_matches_not_matching_line", false)
-	counted := slices.DeleteFunc(slices.Clone(found), func(line *entry) bool { return thorough && line == e.line })
+	found := e.matching(e.file.node, e.match)
+	counted := slices.DeleteFunc(slices.Clone(found), func(line *entry) bool { return e.params.ReplaceAll && line == e.line })
 	some, several := e.count(e.file.node, counted)
-	inSync := lang.Or(
-		lang.And(lang.Not(some), lang.Or(e.has, lang.Truth(!e.r.Flag("append_on_no_match", true)))),
-		lang.And(some, lang.Truth(!thorough), lang.Or(e.has, lang.Truth(!e.r.Flag("replace", true)))),
-	)
-	if !e.r.Flag("replace", true) {
+	inSync := e.exists(some)
+	if !e.params.Replace {
 		return lang.Mend(inSync, lang.If(lang.Not(some), appended))
 	}
 	// Each line that is found becomes the wanted line.
@@ -78,10 +88,10 @@ func (e lineEdit) add() *lang.Stmt {
 }
 
 func (e lineEdit) remove() *lang.Stmt {
-	if e.match != nil && e.r.Flag("match_for_absence", false) {
+	if e.params.RemovesMatches() {
 		found := e.matching(e.file.node, e.match)
 		some, several := e.count(e.file.node, found)
-		return lang.Mend(lang.Not(lang.Or(e.has, some)), e.needOne(several, "match"), e.dropLines(e.file.node, found))
+		return lang.Mend(lang.Not(e.exists(some)), e.needOne(several, "match"), e.dropLines(e.file.node, found))
 	}
 	if e.line == nil {
 		return nil

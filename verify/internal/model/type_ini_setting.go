@@ -1,63 +1,56 @@
 package model
 
 import (
-	"cmp"
 	"strings"
 
+	"repair/internal/conffile"
 	"repair/verify/internal/lang"
 )
 
 func init() { register("Ini_setting", rankEntry, iniSettingModel) }
 
-// iniFormat has keys such as "[section] setting". A value follows "=", ":" or a blank.
+// iniFormat has keys such as "[section] setting". A value follows "=", ":" or a space.
 var iniFormat = &format{name: "ini", parse: parseINI}
 
 func iniKey(section, setting string) string { return "[" + section + "] " + setting }
 
 func parseINI(text string) map[string]string {
-	settings, section := map[string]string{}, ""
-	for line := range strings.Lines(text) {
-		line = strings.TrimSpace(line)
-		at := strings.IndexByte(line, '=')
-		if at < 0 {
-			at = strings.IndexAny(line, ": \t")
-		}
-		switch {
-		case line == "" || line[0] == '#' || line[0] == ';':
-		case line[0] == '[' && line[len(line)-1] == ']':
-			section = line[1 : len(line)-1]
-		case at > 0:
-			settings[iniKey(section, strings.TrimSpace(line[:at]))] = strings.TrimSpace(line[at+1:])
-		}
+	settings := map[string]string{}
+	for _, s := range conffile.SettingsInAnySyntax(text) {
+		settings[iniKey(s.Section, s.Key)] = s.Value
 	}
 	return settings
 }
 
 func iniEntry(section, setting string) *entry {
 	key := iniKey(section, strings.TrimSpace(setting))
-	return &entry{entryKey: entryKey{iniFormat, key}, label: "the setting " + strings.TrimPrefix(key, "[] "), header: "[" + section + "]\n"}
+	label := "the setting " + strings.TrimPrefix(key, "[] ")
+	return &entry{entryKey: entryKey{iniFormat, key}, label: label, header: "[" + section + "]\n"}
 }
 
 // iniLine is the line that the resource writes, where parseINI reads that back.
 func iniLine(r *Resource, value string) string {
-	separator, setting := cmp.Or(r.Text("key_val_separator"), " = "), r.Text("setting")
+	params := conffile.IniSettingOf(r.Resource)
 	value = strings.ReplaceAll(value, "\n", `\n`)
-	if line := setting + separator + value; parseINI(line)[iniKey("", setting)] == strings.TrimSpace(value) && value != "" || strings.Contains(separator, "=") {
+	line := params.Key + params.Separator + value
+	readsBack := value != "" && parseINI(line)[iniKey("", params.Key)] == strings.TrimSpace(value)
+	if readsBack || strings.Contains(params.Separator, "=") {
 		return line
 	}
-	return setting + "=" + value
+	return params.Key + "=" + value
 }
 
 func iniSettingModel(b *builder, r *Resource) *lang.Stmt {
 	if r.Text("path") == "" {
 		return b.opaque("its provider chooses the file")
 	}
+	params := conffile.IniSettingOf(r.Resource)
 	line := ""
-	if !absent(r) {
-		line = iniLine(r, r.Text("value"))
+	if !params.Absent {
+		line = iniLine(r, params.Value)
 	}
-	edit := b.keepEntryIn(r.Text("path"), iniEntry(r.Text("section"), r.Text("setting")), line)
-	if r.Flag("refreshonly", false) {
+	edit := b.keepEntryIn(r.Text("path"), iniEntry(params.Section, params.Key), line)
+	if params.RefreshOnly {
 		return b.onRefresh(edit)
 	}
 	return edit
