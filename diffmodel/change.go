@@ -17,7 +17,7 @@ const (
 	// Package: its name; version, hold ("true" or "false"), and purged ("true") on an Absent state.
 	Package Kind = "package"
 	// User: its name; uid, gid (the primary group's name), groups (sorted, joined by commas), comment, home, shell,
-	// password (a Placeholder; left out while there is none), locked ("true" where a password is), expiry (YYYY-MM-DD,
+	// password (a secret.Placeholder; left out while there is none), locked ("true" where a password is), expiry (YYYY-MM-DD,
 	// if any) and has_home ("true" or "false"). A new user or group has id_chosen ("true") where the operator gave its number.
 	User Kind = "user"
 	// Group: its name; gid. Membership is part of each user.
@@ -70,13 +70,13 @@ type State struct {
 	Owner  string `json:"owner,omitempty"`
 	Group  string `json:"group,omitempty"`
 	Target string `json:"target,omitempty"`
-	// Content may hold Placeholders in place of secrets.
+	// Content may hold placeholders in place of secrets.
 	Content []byte `json:"-"`
 	// Withheld says why there is no Content, as with a private key or a large file.
 	Withheld string `json:"withheld,omitempty"`
 	// Digest is equal for equal content within one recording, also where that is withheld.
 	Digest string `json:"digest,omitempty"`
-	// Package is the package that ships the path or, if it is none's, the nearest directory above it.
+	// Package is the package that ships the path or, if none does, the nearest directory above it.
 	Package string `json:"package,omitempty"`
 	// Shipped is whether Package ships this very path.
 	Shipped bool `json:"shipped,omitempty"`

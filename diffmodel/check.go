@@ -2,11 +2,12 @@ package diffmodel
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
+	"strings"
 
 	"repair/internal/catalog"
 	"repair/internal/conffile"
+	"repair/internal/reason"
 )
 
 // Agreement is how a patched catalog stands to a hot-fix.
@@ -14,17 +15,20 @@ type Agreement struct {
 	// Outcomes has one entry for each change that needs code.
 	Outcomes []Outcome
 	// SideEffects are what the patch changes on this node besides.
-	SideEffects []string
-	Warnings    []string
+	SideEffects []reason.Reason
+	Warnings    []reason.Reason
+	// Differences are those from the baseline, without the volatile ones. Assumed is what their comparison could not see.
+	Differences []catalog.Difference
+	Assumed     []reason.Reason
 }
 
 // Outcome is how a patched catalog stands to one change.
 type Outcome struct {
 	Change string
-	// Agrees is whether Puppet leaves the fix alone, and Reaches whether it brings the fix to a twin that lacks it.
+	// Agrees is whether Puppet leaves the fix alone, and Reaches whether it brings the fix to a node that lacks it.
 	Agrees, Reaches bool
 	// Why says what fails.
-	Why        string
+	Why        reason.Reason
 	Equivalent *Equivalent
 }
 
@@ -52,58 +56,66 @@ func (t *Target) Check(patched *catalog.Catalog) Agreement {
 			agreement.Warnings = append(agreement.Warnings, t.warnings(a.Change)...)
 		}
 	}
-	agreement.SideEffects = t.sideEffects(patched, t.touched(in, func(c Change) bool { return captured[c.String()] }))
+	effects := t.newEffectCheck(patched, in, func(c Change) bool { return captured[c.String()] })
+	agreement.SideEffects = effects.find()
+	agreement.Differences = effects.steady
+	agreement.Assumed = t.assumptions(effects.steady)
 	return agreement
-}
-
-// touched names the things that a patch may change: those whose state after the fix is known and not fought.
-func (t *Target) touched(in *index, captured func(Change) bool) map[string]bool {
-	touched := map[string]bool{}
-	for _, a := range t.assessments {
-		c := a.Change
-		if a.NeedsCode() && captured(c) ||
-			!a.NeedsCode() && a.Label != LeftOut && !slices.ContainsFunc(t.gapsOf(c, in), func(g Gap) bool { return g.Reverts }) {
-			touched[subjectOf(c, in)], touched[subjectOf(c, t.base)], touched[c.From] = true, true, true
-		}
-	}
-	return touched
-}
-
-// Strays lists the side effects that remain however many of the changes the catalog goes on to capture.
-func (t *Target) Strays(patched *catalog.Catalog) []string {
-	return t.sideEffects(patched, t.touched(newIndex(patched), func(c Change) bool { return t.texts[c.Name].blocked == "" }))
 }
 
 func (t *Target) outcome(c Change, gaps []Gap, in *index) Outcome {
 	outcome := Outcome{Change: c.String(), Agrees: true, Reaches: true}
 	want := t.texts[c.Name]
-	rewritten, assumed := want.text, []string(nil)
+	rewritten := want.text
+	var assumed []string
 	for _, gap := range gaps {
-		if gap.Attribute == "content" && gap.Blocked == "" && (in.writesAllOf(c.Name) || !gap.Reverts) {
+		if gap.Attribute == "content" && !gap.Blocked.Given() && (in.writesAllOf(c.Name) || !gap.Reverts) {
 			if assumptions, ok := conffile.Assumptions(c.Name, want.before, want.text, gap.Have); ok {
 				rewritten, assumed = gap.Have, assumptions
 				continue
 			}
 		}
 		if !gap.Aside {
-			outcome.Agrees, outcome.Reaches, outcome.Why = outcome.Agrees && !gap.Reverts, false, cmp.Or(outcome.Why, gap.String())
+			outcome.Agrees = outcome.Agrees && !gap.Reverts
+			outcome.Reaches = false
+			outcome.Why = cmp.Or(outcome.Why, gap.Reason())
 		}
 	}
 	if want.text != want.fixed {
 		assumed = append(assumed, "where the code and "+c.Name+" differed before the fix, the code is right")
 	}
-	if outcome.Reaches && assumed != nil {
-		outcome.Equivalent = &Equivalent{Path: c.Name, Fixed: []byte(want.fixed), Rewritten: []byte(rewritten), Assumed: assumed}
+	if !outcome.Reaches || assumed == nil {
+		return outcome
 	}
+	if strings.Contains(rewritten, "\r\n") && !strings.Contains(want.fixed, "\r\n") {
+		return Outcome{Change: c.String(), Why: reason.RewrittenWithCRLF.With()}
+	}
+	outcome.Equivalent = &Equivalent{Path: c.Name, Fixed: []byte(want.fixed), Rewritten: []byte(rewritten), Assumed: assumed}
 	return outcome
 }
 
-func (t *Target) warnings(c Change) []string {
+func (t *Target) warnings(c Change) []reason.Reason {
+	removesDirectory := c.Kind != Rename && c.Before != nil && c.Before.Type == Directory && c.After.Type != Directory
 	switch {
 	case c.Kind == Rename && t.moved[c.From] && ancestorIn(t.moved, c.From) == "":
-		return []string{fmt.Sprintf("Other nodes keep %s with all that it holds, and get a new %s: move their data by hand.", c.From, c.Name)}
-	case c.Kind != Rename && c.Before != nil && c.Before.Type == Directory && c.After.Type != Directory && ancestorIn(t.removed, c.Name) == "":
-		return []string{fmt.Sprintf("force => true deletes %s on other nodes even where it is not empty.", c.Name)}
+		return []reason.Reason{reason.MovedDirectoryStays.With(c.From, c.Name)}
+	case removesDirectory && ancestorIn(t.removed, c.Name) == "":
+		return []reason.Reason{reason.ForceDeletesDirectory.With(c.Name)}
 	}
 	return nil
+}
+
+func (t *Target) assumptions(differences []catalog.Difference) []reason.Reason {
+	var assumed []reason.Reason
+	for _, d := range differences {
+		if d.New != nil && d.New.Param("validate_cmd") != nil && (d.Old == nil || slices.Contains(d.Params, "content")) {
+			assumed = append(assumed, reason.AssumesValidateCmd.With(d.Ref).At(d.New.Location))
+		}
+	}
+	for _, d := range t.baseline.Volatile {
+		if len(d.Params) > 0 {
+			assumed = append(assumed, reason.AssumesVolatileIsHarmless.With(strings.Join(d.Params, ", "), d.Ref))
+		}
+	}
+	return assumed
 }

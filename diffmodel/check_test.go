@@ -8,6 +8,7 @@ import (
 	. "repair/diffmodel" //nolint:revive,staticcheck // the table reads better without the prefix
 	"repair/internal/catalog"
 	"repair/internal/puppet"
+	"repair/internal/secret"
 	"repair/internal/source"
 	"repair/internal/testutil/puppettest"
 )
@@ -30,7 +31,7 @@ func text(content string) *State {
 	return &State{Type: File, Mode: 0o644, Owner: "root", Group: "root", Content: []byte(content)}
 }
 
-func folder() *State { return &State{Type: Directory, Mode: 0o755, Owner: "root", Group: "root"} }
+func directory() *State { return &State{Type: Directory, Mode: 0o755, Owner: "root", Group: "root"} }
 
 func edited(before, after string) Change {
 	return Change{Kind: File, Name: "/a/f", Before: text(before), After: text(after)}
@@ -45,47 +46,153 @@ func fields(kind Kind, name string, before, changed map[string]string) Change {
 // Each patch is the manifest with old replaced by the key. Its verdict is a word for the first thing that is wrong.
 func TestVerdictsOnPatches(t *testing.T) {
 	type attrs = map[string]string
+	type patches = map[string]string
 	private := text("x")
 	private.Mode = 0o600
+	oldPassword := "password = " + secret.Placeholder(1) + "\n"
+	setuid := text("x")
+	setuid.Mode = 0o4644
 	ana := attrs{"uid": "2001", "gid": "ana", "groups": "adm,ops", "home": "/home/ana", "shell": "/bin/sh"}
 	for name, c := range map[string]struct {
 		manifest, old string
 		change        Change
 		label         Label
-		patches       map[string]string
+		patches       patches
 	}{
-		"content": {`file { '/a/f': content => "n 1\n" } file { '/b': content => 'b' }`, `"n 1\n" }`, edited("n 1\n", "# why\nn 2\n"), Reverted, map[string]string{
-			`"# why\nn 2\n" }`: "exact", `"n 2\n" }`: "equivalent", `"n 3\n" }`: "reverts", `undef }`: "does not reach",
-			`"n 2\n", mode => '0600' }`: "reverts", `"n 2\n" } package { 'vim': }`: "side effect", `"n 2\n", replace => false }`: "does not reach",
-		}},
-		"mode that is not managed": {`file { '/a/f': content => 'x' }`, `'x'`, Change{Kind: File, Name: "/a/f", Before: text("x"), After: private}, Unmanaged,
-			map[string]string{`'x', mode => '600'`: "exact", `'x', mode => 'go-r'`: "exact", `'x', mode => 'o-r'`: "does not reach", `'y', mode => '0600'`: "reverts"}},
-		"removed file": {`file { '/a/f': content => 'x' }`, `file { '/a/f': content => 'x' }`, Change{Kind: File, Name: "/a/f", Before: text("x"), After: gone}, Reverted,
-			map[string]string{`file { '/a/f': ensure => absent }`: "exact", ``: "does not reach", `file { '/a/f': ensure => absent, noop => true }`: "does not reach"}},
-		"removed directory": {`file { '/a': ensure => directory }`, `directory`, Change{Kind: Directory, Name: "/a", Before: folder(), After: gone}, Reverted,
-			map[string]string{`absent, force => true`: "exact", `absent`: "does not reach"}},
-		"new file in a purged directory": {`file { '/a': ensure => directory, recurse => true, purge => true }`, `true }`,
+		"content": {
+			`file { '/a/f': content => "n 1\n" } file { '/b': content => 'b' }`, `"n 1\n" }`,
+			edited("n 1\n", "# why\nn 2\n"), Reverted,
+			patches{
+				`"# why\nn 2\n" }`:             "exact",
+				`"n 2\n" }`:                    "equivalent",
+				`"n 3\n" }`:                    "reverts",
+				`undef }`:                      "does not reach",
+				`"n 2\n", mode => '0600' }`:    "reverts",
+				`"n 2\n" } package { 'vim': }`: "side effect",
+				`"n 2\n", replace => false }`:  "does not reach",
+			},
+		},
+		"mode that is not managed": {
+			`file { '/a/f': content => 'x' }`, `'x'`,
+			Change{Kind: File, Name: "/a/f", Before: text("x"), After: private}, Unmanaged,
+			patches{
+				`'x', mode => '600'`:  "exact",
+				`'x', mode => 'go-r'`: "exact",
+				`'x', mode => 'o-r'`:  "does not reach",
+				`'y', mode => '0600'`: "reverts",
+			},
+		},
+		"removed file": {
+			`file { '/a/f': content => 'x' }`, `file { '/a/f': content => 'x' }`,
+			Change{Kind: File, Name: "/a/f", Before: text("x"), After: gone}, Reverted,
+			patches{
+				`file { '/a/f': ensure => absent }`: "exact",
+				``:                                  "does not reach",
+				`file { '/a/f': ensure => absent, noop => true }`: "does not reach",
+			},
+		},
+		"removed directory": {
+			`file { '/a': ensure => directory }`, `directory`,
+			Change{Kind: Directory, Name: "/a", Before: directory(), After: gone}, Reverted,
+			patches{
+				`absent, force => true`: "exact",
+				`absent`:                "does not reach",
+			},
+		},
+		"new file in a purged directory": {
+			`file { '/a': ensure => directory, recurse => true, purge => true }`, `true }`,
 			Change{Kind: File, Name: "/a/f", Before: gone, After: text("x")}, Reverted,
-			map[string]string{`true } file { '/a/f': content => 'x' }`: "exact", `false }`: "does not reach"}},
-		"line of a package's file": {`package { 'p': }`, `}`, edited("a 1\nb 1\n", "a 2\nb 1\n"), Unmanaged, map[string]string{
-			`} file_line { 'l': path => '/a/f', line => 'a 2', match => '^a ' }`: "exact",
-			`} file_line { 'l': path => '/a/f', line => 'a 2' }`:                 "does not reach",
-			`} file_line { 'l': path => '/a/f', line => 'a 2', match => ' 1$' }`: "does not reach",
-		}},
-		"leaving a group": {`user { 'ana': groups => ['adm', 'ops'] }`, `['adm', 'ops']`, fields(User, "ana", ana, attrs{"groups": "ops"}), Reverted,
-			map[string]string{`['ops'], membership => inclusive`: "exact", `['ops']`: "does not reach", `['ops'], membership => inclusive, shell => '/bin/zsh'`: "reverts"}},
-		"user who has a key": {`user { 'ana': ensure => present } ssh_authorized_key { 'k': user => 'ana', type => 'ssh-rsa', key => 'AAAA' }`,
-			`present } ssh_authorized_key { 'k':`, Change{Kind: User, Name: "ana", Before: &State{Attrs: ana}, After: gone}, Reverted,
-			map[string]string{`absent } ssh_authorized_key { 'k':`: "side effect"}},
-		"downgrade": {`package { 'p': ensure => latest }`, `latest`, fields(Package, "p", attrs{"version": "2.10"}, attrs{"version": "2.9"}), Reverted,
-			map[string]string{`'2.9'`: "exact", `installed`: "does not reach"}},
-		"stopped service": {`service { 's': ensure => true }`, `true`, fields(Service, "s", attrs{"running": "true"}, attrs{"running": "false"}), Reverted,
-			map[string]string{`stopped`: "exact", `false`: "exact", `undef`: "does not reach"}},
-		"changed secret": {`file { '/a/f': content => "password = old\n" }`, `old`, edited("password = <redacted:1>\n", "password = <redacted:2>\n"), Reverted,
-			map[string]string{`<redacted:2>`: "reverts"}},
-		"edit beside a secret": {`file { '/a/f': content => "password = old\nn 1\n" }`, `n 1`,
-			edited("password = <redacted:1>\nn 1\n", "password = <redacted:1>\nn 2\n"), Reverted, map[string]string{`n 2`: "exact"}},
-		"already agreed": {`file { '/a/f': content => 'new' }`, ``, edited("old", "new"), Agreed, nil},
+			patches{
+				`true } file { '/a/f': content => 'x' }`: "exact",
+				`false }`:                                "does not reach",
+			},
+		},
+		"line of a package's file": {
+			`package { 'p': }`, `}`,
+			edited("a 1\nb 1\n", "a 2\nb 1\n"), Unmanaged,
+			patches{
+				`} file_line { 'l': path => '/a/f', line => 'a 2', match => '^a ' }`: "exact",
+				`} file_line { 'l': path => '/a/f', line => 'a 2' }`:                 "does not reach",
+				`} file_line { 'l': path => '/a/f', line => 'a 2', match => ' 1$' }`: "does not reach",
+			},
+		},
+		"leaving a group": {
+			`user { 'ana': groups => ['adm', 'ops'] }`, `['adm', 'ops']`,
+			fields(User, "ana", ana, attrs{"groups": "ops"}), Reverted,
+			patches{
+				`['ops'], membership => inclusive`: "exact",
+				`['ops']`:                          "does not reach",
+				`['ops'], membership => inclusive, shell => '/bin/zsh'`: "reverts",
+			},
+		},
+		"user who has a key": {
+			`user { 'ana': ensure => present } ssh_authorized_key { 'k': user => 'ana', type => 'ssh-rsa', key => 'AAAA' }`,
+			`present } ssh_authorized_key { 'k':`,
+			Change{Kind: User, Name: "ana", Before: &State{Attrs: ana}, After: gone}, Reverted,
+			patches{
+				`absent } ssh_authorized_key { 'k':`: "side effect",
+			},
+		},
+		"downgrade": {
+			`package { 'p': ensure => latest }`, `latest`,
+			fields(Package, "p", attrs{"version": "2.10"}, attrs{"version": "2.9"}), Reverted,
+			patches{
+				`'2.9'`:     "exact",
+				`installed`: "does not reach",
+			},
+		},
+		"stopped service": {
+			`service { 's': ensure => true }`, `true`,
+			fields(Service, "s", attrs{"running": "true"}, attrs{"running": "false"}), Reverted,
+			patches{
+				`stopped`: "exact",
+				`false`:   "exact",
+				`undef`:   "does not reach",
+			},
+		},
+		"changed secret": {
+			`file { '/a/f': content => "password = old\n" }`, `old`,
+			edited(oldPassword, "password = "+secret.Placeholder(2)+"\n"), Reverted,
+			patches{
+				secret.Placeholder(2): "reverts",
+			},
+		},
+		"edit beside a secret": {
+			`file { '/a/f': content => "password = old\nn 1\n" }`, `n 1`,
+			edited(oldPassword+"n 1\n", oldPassword+"n 2\n"), Reverted,
+			patches{
+				`n 2`: "exact",
+			},
+		},
+		"symbolic mode on a setuid file": {
+			`file { '/a/f': content => 'x' }`, `'x'`,
+			Change{Kind: File, Name: "/a/f", Before: setuid, After: private}, Unmanaged,
+			patches{
+				`'x', mode => 'u=rw,go='`:   "does not reach",
+				`'x', mode => 'u=rw-s,go='`: "exact",
+				`'x', mode => 'u=rwX'`:      "reverts",
+			},
+		},
+		"new file that is only seeded": {
+			`file { '/a/f': content => 'x', replace => false }`, `'x'`,
+			Change{Kind: File, Name: "/a/f", Before: gone, After: text("y")}, Unmanaged,
+			patches{
+				`'y'`: "exact",
+				`'z'`: "does not reach",
+			},
+		},
+		"line in a file whose mode changed": {
+			`file { '/a/f': mode => '0644' }`, `'0644' }`,
+			Change{Kind: File, Name: "/a/f", Before: text("x"), After: private}, Reverted,
+			patches{
+				`'0600' }`: "exact",
+				`'0600' } file_line { 'l': path => '/a//f', line => 'y' }`: "side effect",
+			},
+		},
+		"already agreed": {
+			`file { '/a/f': content => 'new' }`, ``,
+			edited("old", "new"), Agreed, nil,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			compile := compiler(t)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"repair/internal/catalog"
+	"repair/internal/reason"
 )
 
 // Label is what a catalog makes of a change.
@@ -23,7 +24,7 @@ const (
 type Assessment struct {
 	Change Change
 	Label  Label
-	Reason string
+	Reason reason.Reason
 	// Resource is the reference of the resource that governs the changed thing, if one does.
 	Resource string
 }
@@ -39,35 +40,35 @@ func Compare(changes []Change, cat *catalog.Catalog) []Assessment {
 	}
 	target := NewTarget(assessments, Baseline{Catalog: cat})
 	for i := range assessments {
-		target.assess(&assessments[i])
+		a := &assessments[i]
+		own := target.base.resourceOf(a.Change)
+		a.Label, a.Reason = target.label(a.Change, own)
+		if own != nil {
+			a.Resource = own.Ref()
+		}
 	}
 	return assessments
 }
 
-func (t *Target) assess(a *Assessment) {
-	c := a.Change
+// label judges one change. own is the resource that governs the changed thing, or nil.
+func (t *Target) label(c Change, own *catalog.Resource) (Label, reason.Reason) {
 	gaps := t.gapsOf(c, t.base)
-	reverts := slices.IndexFunc(gaps, func(g Gap) bool { return g.Reverts })
-	own := t.base.resourceOf(c)
-	if own != nil {
-		a.Resource = own.Ref()
-	}
+	reverts := slices.IndexFunc(gaps, reverting)
 	switch {
 	case c.Background:
-		a.Label, a.Reason = LeftOut, "it happened while the prompt was idle"
+		return LeftOut, reason.ChangedWhileIdle.With()
 	case c.In != "" && t.base.writesAllOf(c.In):
-		a.Label, a.Reason = Noise, "part of the change to "+c.In+", which Puppet writes whole"
+		return Noise, reason.PartOfWholeFile.With(c.In).At(t.base.files[c.In].Location)
 	case c.Noise != "" && (reverts < 0 || own == nil):
-		a.Label, a.Reason = Noise, c.Noise
+		return Noise, reason.Quoted.With(c.Noise)
 	case reverts >= 0:
-		a.Label, a.Reason = Reverted, gaps[reverts].String()
-	case own == nil && t.carriedBy(c) != "":
-		a.Label, a.Reason = Noise, t.carriedBy(c)
+		return Reverted, gaps[reverts].Reason()
+	case own == nil && t.carriedBy(c).Given():
+		return Noise, t.carriedBy(c)
 	case len(gaps) > 0:
-		a.Label, a.Reason = Unmanaged, "Puppet leaves it alone, so a rebuild loses it"
+		return Unmanaged, reason.LostOnRebuild.With()
 	case c.Refreshed != "":
-		a.Label, a.Reason = Evidence, c.Refreshed
-	default:
-		a.Label, a.Reason = Agreed, "the code asks for this already"
+		return Evidence, reason.Quoted.With(c.Refreshed)
 	}
+	return Agreed, reason.AlreadyInCode.With()
 }

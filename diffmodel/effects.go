@@ -2,15 +2,15 @@ package diffmodel
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"repair/internal/catalog"
 	"repair/internal/conffile"
+	"repair/internal/reason"
 )
 
-// subjectOf and subject name a thing on the machine alike, from a change and from a resource.
+// subjectOf names the thing on the machine that a change is about. subject gives the same name for a resource.
 func subjectOf(c Change, in *index) string {
 	if r := in.resourceOf(c); r != nil && typeOfKind[c.Kind] != "" {
 		return subject(r)
@@ -38,53 +38,113 @@ var (
 	sweepingParams = []string{"recurse", "purge", "purge_ssh_keys"}
 )
 
-func (t *Target) sideEffects(patched *catalog.Catalog, touched map[string]bool) []string {
-	var effects []string
-	for _, d := range catalog.Diff(t.baseline.Catalog, patched) {
-		r := cmp.Or(d.New, d.Old)
-		if r.Type == "Anchor" || t.volatile(d.Ref, "") || r.Type == "Concat_fragment" && t.assembles(patched, r) {
-			continue
-		}
-		known := touched[subject(r)]
-		effects = append(effects, orphans(d, patched, touched)...)
-		params := slices.DeleteFunc(slices.Clone(d.Params), func(name string) bool {
-			return slices.Contains(orderParams, name) || t.volatile(d.Ref, name) || known && slices.Contains(comparedParams, name) ||
-				name == "ensure" && statesDefault(d) ||
-				name == "content" && onlyTouchedFiles(d, touched) || known && r.Text("ensure") == "absent" && r.Param(name) == nil
-		})
-		switch {
-		case d.Old == nil && (!known || t.sweeps(r)):
-			effects = append(effects, "adds "+d.Ref)
-		case d.New == nil && !known:
-			effects = append(effects, "drops "+d.Ref)
-		case len(params) == 0 && t.spillsBelow(d):
-			effects = append(effects, "changes all that lies in "+d.Ref+", which recurses")
-		case len(params) > 0:
-			effects = append(effects, fmt.Sprintf("changes %s of %s", strings.Join(params, ", "), d.Ref))
+// LastingSideEffects lists the side effects that remain however many of the changes the catalog goes on to capture.
+// The search asks this of a single edit. Check applies the same rules to a whole patch.
+func (t *Target) LastingSideEffects(patched *catalog.Catalog) []reason.Reason {
+	return t.newEffectCheck(patched, newIndex(patched), func(c Change) bool { return !t.texts[c.Name].blocked.Given() }).find()
+}
+
+// effectCheck finds a patch's side effects: the differences from the baseline that the hot-fix does not call for.
+type effectCheck struct {
+	*Target
+	patched *catalog.Catalog
+	in      *index
+	// steady is differences without the volatile ones.
+	differences, steady []catalog.Difference
+	// touched names the things that the patch may change: those whose state after the fix is known, and not reverted.
+	touched map[string]bool
+}
+
+func (t *Target) newEffectCheck(patched *catalog.Catalog, in *index, captured func(Change) bool) effectCheck {
+	e := effectCheck{Target: t, patched: patched, in: in, differences: catalog.Diff(t.baseline.Catalog, patched), touched: map[string]bool{}}
+	e.steady = WithoutVolatile(e.differences, t.baseline.Volatile)
+	for _, a := range t.assessments {
+		c := a.Change
+		if a.NeedsCode() && captured(c) || !a.NeedsCode() && a.Label != LeftOut && !slices.ContainsFunc(t.gapsOf(c, in), reverting) {
+			e.touched[subjectOf(c, in)] = true
+			e.touched[subjectOf(c, t.base)] = true
+			e.touched[c.From] = true
 		}
 	}
+	return e
+}
+
+// find is the one definition of a side effect.
+func (e effectCheck) find() []reason.Reason {
+	var effects []reason.Reason
+	add := func(found ...reason.Reason) {
+		for _, effect := range found {
+			if effect.Given() && !slices.Contains(effects, effect) {
+				effects = append(effects, effect)
+			}
+		}
+	}
+	for _, d := range e.differences {
+		r := cmp.Or(d.New, d.Old)
+		if r.Type == "Anchor" || e.volatile(d.Ref, "") || r.Type == "Concat_fragment" && e.assembles(e.patched, r) {
+			continue
+		}
+		add(e.orphans(d)...)
+		add(e.uncalledFor(d).At(r.Location))
+	}
+	// These rules cover what uncalledFor lets through: a touched thing, and a text that is partly volatile.
+	for _, d := range e.steady {
+		if d.New == nil {
+			continue
+		}
+		for _, rule := range []func(catalog.Difference) reason.Reason{e.besideVolatileLines, e.editsUnchangedFile, e.retargeted, e.unrecorded} {
+			add(rule(d).At(d.New.Location))
+		}
+	}
+	add(e.lostAgreements()...)
+	add(e.changedRefreshes()...)
 	return effects
 }
 
-// orphans are the keys and jobs that a patch leaves to a user whom it removes. Puppet fails on them.
-func orphans(d catalog.Difference, patched *catalog.Catalog, touched map[string]bool) (effects []string) {
+// uncalledFor finds a difference in a thing that the hot-fix did not touch, or in a parameter that no gap accounts for.
+func (e effectCheck) uncalledFor(d catalog.Difference) reason.Reason {
+	r := cmp.Or(d.New, d.Old)
+	touched := e.touched[subject(r)]
+	params := slices.DeleteFunc(slices.Clone(d.Params), func(name string) bool {
+		droppedOnRemoval := r.Text("ensure") == "absent" && r.Param(name) == nil
+		return slices.Contains(orderParams, name) || e.volatile(d.Ref, name) ||
+			touched && (slices.Contains(comparedParams, name) || droppedOnRemoval) ||
+			name == "ensure" && statesDefault(d) ||
+			name == "content" && onlyTouchedFiles(d, e.touched)
+	})
+	switch {
+	case d.Old == nil && (!touched || e.sweeps(r)):
+		return reason.AddsResource.With(d.Ref)
+	case d.New == nil && !touched:
+		return reason.DropsResource.With(d.Ref)
+	case len(params) > 0:
+		return reason.ChangesParameters.With(strings.Join(params, ", "), d.Ref)
+	case e.spillsBelow(d):
+		return reason.ChangesRecursively.With(d.Ref)
+	}
+	return reason.Reason{}
+}
+
+// orphans are the keys and jobs that a patch keeps for a user that it removes. Puppet fails on them.
+func (e effectCheck) orphans(d catalog.Difference) (effects []reason.Reason) {
 	if d.New == nil || d.New.Type != "User" || d.New.Text("ensure") != "absent" || d.Old != nil && d.Old.Text("ensure") == "absent" {
 		return nil
 	}
-	for _, r := range patched.Resources {
-		settled := touched[subject(r)] || r.Text("ensure") == "absent" && precedes(r, d.New)
-		if (r.Type == "Ssh_authorized_key" || r.Type == "Cron") && r.Text("user") == d.New.Name && !settled {
-			effects = append(effects, "leaves "+r.Ref()+" to a user who is gone")
+	for _, r := range e.patched.Resources {
+		handled := e.touched[subject(r)] || r.Text("ensure") == "absent" && precedes(r, d.New)
+		if (r.Type == "Ssh_authorized_key" || r.Type == "Cron") && r.Text("user") == d.New.Name && !handled {
+			effects = append(effects, reason.OrphansEntry.With(r.Ref()).At(r.Location))
 		}
 	}
 	return effects
 }
 
 // spillsBelow reports whether a recursive directory gets an owner, group or mode that the hot-fix did not give to its contents.
-// Of a directory that Puppet does not fill, only the changed paths are known, and one of those is taken to show a recursive fix.
+// Unless Puppet copies the directory, only its changed paths are known. One of those is taken as a sign of a recursive fix.
 func (t *Target) spillsBelow(d catalog.Difference) bool {
-	if d.New == nil || d.New.Type != "File" || d.New.Param("recurse") == nil || d.New.Text("recurse") == "false" || d.New.Ensured() == "absent" ||
-		!slices.ContainsFunc(d.Params, func(name string) bool { return name == "owner" || name == "group" || name == "mode" }) {
+	recurses := d.New != nil && d.New.Type == "File" && d.New.Param("recurse") != nil && d.New.Text("recurse") != "false"
+	inherited := func(name string) bool { return name == "owner" || name == "group" || name == "mode" }
+	if !recurses || d.New.Ensured() == "absent" || !slices.ContainsFunc(d.Params, inherited) {
 		return false
 	}
 	below := map[string]bool{}
@@ -105,7 +165,8 @@ func (t *Target) spillsBelow(d catalog.Difference) bool {
 
 // statesDefault reports whether a resource now says that it is present, which it was by default.
 func statesDefault(d catalog.Difference) bool {
-	return slices.Contains([]string{"Ssh_authorized_key", "Cron", "Host"}, d.New.Type) && d.Old.Param("ensure") == nil && d.New.Text("ensure") == "present"
+	presentByDefault := slices.Contains([]string{"Ssh_authorized_key", "Cron", "Host"}, d.New.Type)
+	return presentByDefault && d.Old.Param("ensure") == nil && d.New.Text("ensure") == "present"
 }
 
 // sweeps reports whether a new resource reaches files or keys that the hot-fix says nothing of.
@@ -138,9 +199,11 @@ func onlyTouchedFiles(d catalog.Difference, touched map[string]bool) bool {
 	return true
 }
 
-// volatile reports whether a parameter differs on every compile, or with no parameter, whether the resource comes and goes.
-func (t *Target) volatile(ref, param string) bool {
-	return slices.ContainsFunc(t.baseline.Volatile, func(d catalog.Difference) bool {
-		return d.Ref == ref && (len(d.Params) == 0 || slices.Contains(d.Params, param))
-	})
+// passiveParams change nothing on a machine by themselves, so a change to them refreshes nothing.
+var passiveParams = strings.Fields("alias audit backup before loglevel notify require schedule show_diff stage subscribe tag")
+
+// Acts reports whether a difference can make Puppet do something on a machine.
+func Acts(d catalog.Difference) bool {
+	active := func(name string) bool { return !slices.Contains(passiveParams, name) }
+	return d.New != nil && (d.Old == nil || slices.ContainsFunc(d.Params, active))
 }

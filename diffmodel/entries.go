@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"repair/internal/catalog"
+	"repair/internal/reason"
 	"repair/internal/value"
 )
 
@@ -22,7 +23,8 @@ type entryCheck struct {
 
 func (t *Target) entryGaps(c Change, in *index) []Gap {
 	e := entryCheck{Change: c, resource: in.resourceOf(c), base: t.base.resourceOf(c), after: c.After.Attrs}
-	if e.created = c.Before == nil || c.Before.Absent; !e.created {
+	e.created = c.Before == nil || c.Before.Absent
+	if !e.created {
 		e.before = c.Before.Attrs
 	}
 	switch c.Kind {
@@ -120,7 +122,7 @@ func splitOn(separator string) func(string) []string {
 	return func(field string) []string { return strings.Split(field, separator) }
 }
 
-// field compares an attribute with the recorded field of the same name. unset is what a new thing gets if the code is silent.
+// field compares an attribute with the recorded field of the same name. unset is what a new thing gets if the code does not set it.
 func (e *entryCheck) field(name, unset string, spell spelling) {
 	same := func(v any, field string) bool {
 		if text, ok := v.(string); ok {
@@ -128,13 +130,13 @@ func (e *entryCheck) field(name, unset string, spell spelling) {
 		}
 		return slices.Equal(value.Texts(v), value.Texts(spell(field)))
 	}
-	have, want, twin := e.param(name), e.after[name], unset
+	have, want, unfixed := e.param(name), e.after[name], unset
 	if !e.created {
-		twin = e.before[name]
+		unfixed = e.before[name]
 	}
 	switch {
-	case have == nil && same(twin, want), have != nil && same(have, want):
-	case !e.created && same(twin, want) && drifted(e.base, e.resource, name):
+	case have == nil && same(unfixed, want), have != nil && same(have, want):
+	case !e.created && same(unfixed, want) && drifted(e.base, e.resource, name):
 	default:
 		e.need(name, spell(want), have != nil)
 	}
@@ -173,13 +175,13 @@ func (e *entryCheck) identify() {
 	}
 }
 
-const firstOrdinaryID = 1000
+const minOrdinaryID = 1000
 
 // checkID leaves an allocated number to each machine, and keeps one that the operator chose.
 func (e *entryCheck) checkID(name string) {
 	if !e.created || e.after["id_chosen"] == "true" || e.param(name) != nil {
 		e.field(name, "", asNumber)
-	} else if id, err := strconv.Atoi(e.after[name]); err == nil && id < firstOrdinaryID && e.text("system") != "true" {
+	} else if id, err := strconv.Atoi(e.after[name]); err == nil && id < minOrdinaryID && e.text("system") != "true" {
 		e.need("system", true, false)
 	}
 }
@@ -194,14 +196,14 @@ func (e *entryCheck) checkUser() {
 	e.checkGroups()
 	if e.before["locked"] != e.after["locked"] {
 		reverts := e.param("password") != nil
-		e.add(Gap{Attribute: "locked", Reverts: reverts, Aside: !reverts, Blocked: "Puppet can lock or unlock a password only by holding its hash"})
+		e.add(Gap{Attribute: "locked", Reverts: reverts, Aside: !reverts, Blocked: reason.PasswordLockChanged.With()})
 	}
 	if managed := e.resource != nil && e.resource.Flag("managehome", false); e.created && e.after["has_home"] == "true" && !managed {
 		e.need("managehome", true, false)
 	}
 	if e.before["password"] != e.after["password"] || e.created && strings.Trim(e.text("password"), "!*") != "" {
 		reverts := e.param("password") != nil
-		e.add(Gap{Attribute: "password", Reverts: reverts, Aside: !reverts, Blocked: "the password changed, and secrets are never written to the code"})
+		e.add(Gap{Attribute: "password", Reverts: reverts, Aside: !reverts, Blocked: reason.PasswordChanged.With()})
 	}
 }
 
@@ -217,7 +219,8 @@ func (e *entryCheck) checkGroups() {
 	reverts := len(want) < len(have)
 	for _, group := range after {
 		if !slices.Contains(want, group) && (left || inclusive || !slices.Contains(before, group)) {
-			want, reverts = append(want, group), reverts || inclusive && have != nil
+			want = append(want, group)
+			reverts = reverts || inclusive && have != nil
 		}
 	}
 	if !slices.Equal(want, have) || left && e.param("groups") == nil {
@@ -233,7 +236,7 @@ var keyOption = regexp.MustCompile(`(?:[^,"]|"(?:\\.|[^"\\])*")+`)
 
 func (e *entryCheck) checkKey() {
 	if e.Name == "" {
-		e.add(Gap{Attribute: "name", Blocked: "the key has no comment, by which Puppet would tell it from the others"})
+		e.add(Gap{Attribute: "name", Blocked: reason.KeyWithoutComment.With()})
 		return
 	}
 	if e.resource == nil {
@@ -263,7 +266,7 @@ func asSchedule(field string) any {
 
 func (e *entryCheck) checkCron() {
 	if !e.created && e.before["named"] != "true" {
-		e.add(Gap{Attribute: "name", Blocked: "Puppet did not name this job, so on another machine it would add a line beside the old one"})
+		e.add(Gap{Attribute: "name", Blocked: reason.JobWithoutName.With()})
 		return
 	}
 	if e.resource == nil {
@@ -301,7 +304,7 @@ func (e *entryCheck) checkMount() {
 	accepted := []string{"absent"}
 	switch {
 	case mounted && !listed:
-		e.add(Gap{Attribute: "ensure", Blocked: "it is mounted but not in fstab, and Puppet cannot do the one without the other"})
+		e.add(Gap{Attribute: "ensure", Blocked: reason.MountedWithoutFstab.With()})
 		return
 	case mounted:
 		accepted = []string{"mounted"}
@@ -330,7 +333,10 @@ func (e *entryCheck) checkPackage() {
 		ensure = cmp.Or(ensure, "present")
 	}
 	if e.After.Absent {
-		want := map[bool]string{true: "purged", false: "absent"}[e.after["purged"] == "true"]
+		want := "absent"
+		if e.after["purged"] == "true" {
+			want = "purged"
+		}
 		if ensure != want {
 			e.need("ensure", want, ensure != "" && ensure != "absent")
 		}
@@ -346,10 +352,20 @@ func (e *entryCheck) checkPackage() {
 	default:
 		e.need("ensure", version, !anyVersion)
 	}
+	e.checkHold()
+}
+
+func (e *entryCheck) checkHold() {
 	held, marked := e.after["hold"] == "true", e.text("mark")
-	if touched := held != (e.before["hold"] == "true"); touched && marked == "" || marked != "" && held != (marked == "hold") {
-		e.need("mark", map[bool]string{true: "hold", false: "none"}[held], marked != "")
+	touched := held != (e.before["hold"] == "true")
+	if marked == "" && !touched || marked != "" && held == (marked == "hold") {
+		return
 	}
+	want := "none"
+	if held {
+		want = "hold"
+	}
+	e.need("mark", want, marked != "")
 }
 
 var digits = regexp.MustCompile(`\d+`)

@@ -115,8 +115,10 @@ func (in *index) recursion(name string) (*catalog.Resource, *catalog.Content) {
 		return nil, nil
 	}
 	for _, pattern := range r.Texts("ignore") {
-		if slices.ContainsFunc(strings.Split(rest, "/"), func(part string) bool { ok, _ := path.Match(pattern, part); return ok }) {
-			return nil, nil
+		for part := range strings.SplitSeq(rest, "/") {
+			if ignored, _ := path.Match(pattern, part); ignored {
+				return nil, nil
+			}
 		}
 	}
 	var copied *catalog.Content

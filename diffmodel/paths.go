@@ -1,13 +1,14 @@
 package diffmodel
 
 import (
+	"bytes"
 	"cmp"
-	"fmt"
 	"path"
 	"strings"
 
 	"repair/internal/catalog"
 	"repair/internal/conffile"
+	"repair/internal/reason"
 )
 
 // pathCheck collects the gaps of one path.
@@ -24,8 +25,8 @@ type pathCheck struct {
 
 func (t *Target) pathGaps(name string, before, after *State, in *index) []Gap {
 	p := pathCheck{Target: t, in: in, name: name, before: before, after: after, own: in.files[name]}
-	if p.governor = p.own; p.own != nil {
-		p.content = p.own.Content
+	if p.own != nil {
+		p.governor, p.content = p.own, p.own.Content
 	} else {
 		p.governor, p.content = in.recursion(name)
 	}
@@ -46,7 +47,7 @@ func (t *Target) pathGaps(name string, before, after *State, in *index) []Gap {
 		p.checkMode()
 	}
 	if before != nil && before.Attrs["xattrs"] != after.Attrs["xattrs"] {
-		p.add(Gap{Attribute: "xattrs", Aside: true, Blocked: "Puppet's file type does not manage ACLs or extended attributes"})
+		p.add(Gap{Attribute: "xattrs", Aside: true, Blocked: reason.XattrsNotManaged.With()})
 	}
 	return p.gaps
 }
@@ -67,7 +68,7 @@ func (p *pathCheck) add(gap Gap) {
 	p.gaps = append(p.gaps, gap)
 }
 
-// created reports whether a twin has to make the path anew. With no before-image, all of it has to be stated.
+// created reports whether a node without the hot-fix has to make the path anew. With no before-image, all of it has to be stated.
 func (p *pathCheck) created() bool {
 	return p.before == nil || p.before.Absent || p.before.Type != p.after.Type
 }
@@ -95,7 +96,7 @@ func (p *pathCheck) checkRemoved() {
 		p.add(Gap{Attribute: "force", Want: true})
 	}
 	for _, editor := range p.in.editors[p.name] {
-		p.add(Gap{Attribute: "ensure", Reverts: true, Blocked: editor.Ref() + " edits this file, and fails or recreates it once it is gone"})
+		p.add(Gap{Attribute: "ensure", Reverts: true, Blocked: reason.EditsRemovedFile.With(editor.Ref()).At(editor.Location)})
 	}
 }
 
@@ -117,7 +118,7 @@ func (p *pathCheck) checkType() {
 	}
 	replacesDirectory := p.before != nil && p.before.Type == Directory && p.after.Type != Directory
 	if p.moved[p.name] && p.after.Type != Directory {
-		p.add(Gap{Attribute: "ensure", Reverts: !lenient && !makes, Blocked: "it takes the place of a moved directory, which Puppet would have to delete on other nodes with its data"})
+		p.add(Gap{Attribute: "ensure", Reverts: !lenient && !makes, Blocked: reason.ReplacesMovedDirectory.With()})
 	} else if replacesDirectory && (p.own == nil || !p.own.Flag("force", false)) {
 		p.add(Gap{Attribute: "force", Want: true})
 	}
@@ -126,7 +127,8 @@ func (p *pathCheck) checkType() {
 func (p *pathCheck) checkTarget() {
 	have := ""
 	if p.own != nil && p.own.Ensured() == "link" {
-		if have = p.own.Text("ensure"); !strings.Contains(have, "/") {
+		have = p.own.Text("ensure")
+		if !strings.Contains(have, "/") {
 			have = p.own.Text("target")
 		}
 	}
@@ -141,7 +143,7 @@ func (p *pathCheck) checkTarget() {
 	p.add(Gap{Attribute: attribute, Want: p.after.Target, Reverts: have != ""})
 }
 
-// setting returns what the catalog sets an attribute to, and whether the unpatched code sets it just so.
+// setting returns what the catalog sets an attribute to, and whether the unpatched code sets the same.
 func (p *pathCheck) setting(attribute string) (have string, asBefore bool) {
 	if p.governor == nil {
 		return "", false
@@ -154,11 +156,11 @@ func (p *pathCheck) checkOwnership(attribute string, of func(*State) string) {
 	if have == "0" {
 		have = "root"
 	}
-	want, twin := of(p.after), "root"
+	want, unfixed := of(p.after), "root"
 	if !p.created() {
-		twin = of(p.before)
+		unfixed = of(p.before)
 	}
-	if cmp.Or(have, twin) != want && (p.created() || twin != want || !asBefore) {
+	if cmp.Or(have, unfixed) != want && (p.created() || unfixed != want || !asBefore) {
 		p.add(Gap{Attribute: attribute, Want: want, Reverts: have != ""})
 	}
 }
@@ -166,18 +168,18 @@ func (p *pathCheck) checkOwnership(attribute string, of func(*State) string) {
 func (p *pathCheck) checkMode() {
 	have, asBefore := p.setting("mode")
 	isDirectory := p.after.Type == Directory
-	twin := uint32(0o644)
+	unfixed := uint32(0o644)
 	if !p.created() {
-		twin = p.before.Mode
+		unfixed = p.before.Mode
 	} else if isDirectory {
-		twin = 0o755
+		unfixed = 0o755
 	}
 	want := p.after.Mode
 	reverts := !givesMode(have, want, want, isDirectory)
-	if !reverts && givesMode(have, twin, want, isDirectory) || !p.created() && twin == want && asBefore {
+	if !reverts && givesMode(have, unfixed, want, isDirectory) || !p.created() && unfixed == want && asBefore {
 		return
 	}
-	p.add(Gap{Attribute: "mode", Want: conffile.SpellMode(want, twin, isDirectory), Reverts: reverts})
+	p.add(Gap{Attribute: "mode", Want: conffile.SpellMode(want, unfixed, isDirectory), Reverts: reverts})
 }
 
 // givesMode reports whether `mode => spelled` takes a path from current to want. A mode that is not understood never does.
@@ -197,13 +199,14 @@ func (p *pathCheck) overwritten() bool {
 
 func (p *pathCheck) checkContent() {
 	want := p.texts[p.name]
-	untouched := !p.created() && p.before.Digest == p.after.Digest && string(p.before.Content) == string(p.after.Content)
+	untouched := !p.created() && sameContent(p.before, p.after)
 	switch {
 	case untouched:
-		if base := p.base.files[p.name]; p.content != nil && p.own != nil && !p.steady(base, p.own) && string(p.content.Bytes) != want.text {
+		patched := p.content != nil && p.own != nil && !p.keepsContent(p.base.files[p.name], p.own)
+		if patched && string(p.content.Bytes) != want.text {
 			p.add(Gap{Attribute: "content", Have: string(p.content.Bytes), Want: want.text, Reverts: true, Blocked: want.blocked})
 		}
-	case want.blocked != "":
+	case want.blocked.Given():
 		p.add(Gap{Attribute: "content", Reverts: p.overwritten() || p.purged(), Blocked: want.blocked})
 	case p.content != nil:
 		p.checkWholeContent(want)
@@ -212,19 +215,21 @@ func (p *pathCheck) checkContent() {
 	}
 }
 
-// steady reports whether the patch leaves a file's content as the unpatched code has it.
-func (t *Target) steady(base, r *catalog.Resource) bool {
+func sameContent(a, b *State) bool { return a.Digest == b.Digest && bytes.Equal(a.Content, b.Content) }
+
+// keepsContent reports whether the patch leaves a file's content as the unpatched code has it.
+func (t *Target) keepsContent(base, r *catalog.Resource) bool {
 	return base != nil && base.Content != nil && (base.Content.Digest == r.Content.Digest || t.volatile(r.Ref(), "content"))
 }
 
 func (p *pathCheck) checkWholeContent(want wantedText) {
-	have := want.steadied(string(p.content.Bytes))
+	have := want.withoutVolatility(string(p.content.Bytes))
 	gap := Gap{Resource: p.governor, Attribute: "content", Have: have, Want: want.text, Reverts: p.overwritten()}
 	switch {
 	case p.content.Unknown != "":
-		gap.Blocked = fmt.Sprintf("the content of %s is %s, so it cannot be compared", p.governor.Ref(), p.content.Unknown)
+		gap.Blocked = reason.ContentNotComparable.With(p.governor.Ref(), p.content.Unknown)
 	case !p.overwritten() && !p.created():
-		// The catalog only seeds the file, so what a twin holds is decided by the resources that edit it.
+		// The catalog only seeds the file, so on an existing one only the resources that edit it count.
 		p.checkEditedContent(want)
 		return
 	case have == want.text:
@@ -236,24 +241,25 @@ func (p *pathCheck) checkWholeContent(want wantedText) {
 func (p *pathCheck) checkEditedContent(want wantedText) {
 	if entries := p.entries[p.name]; len(entries) > 0 {
 		if line := beyondEntries(want.before, want.text, entries); line != "" {
-			p.add(Gap{Attribute: "content", Blocked: fmt.Sprintf("%s changed in more than its entries: %q", path.Base(p.name), line)})
+			p.add(Gap{Attribute: "content", Blocked: reason.ChangedBeyondEntries.With(path.Base(p.name), line)})
 		}
 		return
 	}
-	twin, fixed := want.before, want.text
+	unfixed, fixed := want.before, want.text
 	if p.created() {
-		twin = ""
+		unfixed = ""
 	}
 	for _, editor := range p.in.editors[p.name] {
 		var known bool
-		if twin, known = applyEditor(editor, twin); !known {
-			p.add(Gap{Attribute: "content", Blocked: editor.Ref() + " edits this file in a way that cannot be predicted"})
+		unfixed, known = applyEditor(editor, unfixed)
+		if !known {
+			p.add(Gap{Attribute: "content", Blocked: reason.EditNotPredictable.With(editor.Ref()).At(editor.Location)})
 			return
 		}
 		fixed, _ = applyEditor(editor, fixed)
 	}
-	if twin != want.text || fixed != want.text {
-		p.add(Gap{Attribute: "content", Have: twin, Want: want.text, Reverts: fixed != want.text})
+	if unfixed != want.text || fixed != want.text {
+		p.add(Gap{Attribute: "content", Have: unfixed, Want: want.text, Reverts: fixed != want.text})
 	}
 }
 

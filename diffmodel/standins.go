@@ -8,11 +8,10 @@ import (
 
 	"repair/internal/catalog"
 	"repair/internal/diff"
+	"repair/internal/reason"
 	"repair/internal/secret"
 	"repair/internal/value"
 )
-
-const secretChanged = "a secret in it changed, and secrets are never written to the code"
 
 var (
 	// placeholders matches what a recording holds in place of a secret, whatever its number.
@@ -20,6 +19,9 @@ var (
 	// hidden also matches a placeholder without a number, and a catalog's tokens.
 	hidden = regexp.MustCompile(`<(?:sensitive|deferred) [0-9a-f]+>|` + strings.Replace(secret.Placeholder(0), ":0", `(?::\d+)?`, 1))
 )
+
+// CountStandIns counts the tokens and placeholders in a text.
+func CountStandIns(text string) int { return len(hidden.FindAllStringIndex(text, -1)) }
 
 // HoldsPlaceholder reports whether a recorded text had a secret taken out of it.
 func HoldsPlaceholder(text string) bool { return placeholders.MatchString(text) }
@@ -30,7 +32,8 @@ func withTokens(c Change, r *catalog.Resource) Change {
 		return c
 	}
 	before, after := *c.Before, *c.After
-	before.Attrs, after.Attrs = maps.Clone(before.Attrs), maps.Clone(after.Attrs)
+	before.Attrs = maps.Clone(before.Attrs)
+	after.Attrs = maps.Clone(after.Attrs)
 	for name, recorded := range c.Before.Attrs {
 		tokens := sensitiveTokens.FindAllString(r.Text(name), -1)
 		if tokens == nil {
@@ -49,21 +52,21 @@ func withTokens(c Change, r *catalog.Resource) Change {
 	return c
 }
 
-// keepingTokens blocks the gaps that only a value without its secret would close.
+// keepingTokens blocks each gap whose wanted value lacks a secret that the resource has now.
 func keepingTokens(gaps []Gap) []Gap {
 	for i, gap := range gaps {
 		if gap.Resource == nil || gap.Want == nil || gap.Want == "absent" {
 			continue
 		}
 		lost := func(token string) bool { return !strings.Contains(value.Text(gap.Want), token) }
-		if gap.Blocked == "" && slices.ContainsFunc(sensitiveTokens.FindAllString(gap.Resource.Text(gap.Attribute), -1), lost) {
-			gaps[i].Blocked = secretChanged
+		if !gap.Blocked.Given() && slices.ContainsFunc(sensitiveTokens.FindAllString(gap.Resource.Text(gap.Attribute), -1), lost) {
+			gaps[i].Blocked = reason.SecretChanged.With()
 		}
 	}
 	return gaps
 }
 
-// LooseLines lists the lines of a resource's text that some differences take out. It is nil if none of them is in that text.
+// LooseLines lists the lines of a resource's text that the differences remove. It is nil if they do not change that text.
 func LooseLines(differences []catalog.Difference, ref string) []string {
 	var lines []string
 	for _, d := range differences {
@@ -76,7 +79,7 @@ func LooseLines(differences []catalog.Difference, ref string) []string {
 }
 
 // OnlyIn is whether a compiled text differs from the real one in nothing but secrets and loose lines.
-// What is loose may stand for any number of lines.
+// A loose line may stand for any number of lines.
 func OnlyIn(actual, compiled string, loose []string) bool {
 	realOnly, compiledOnly := diff.Changed(actual, compiled)
 	for _, line := range compiledOnly {

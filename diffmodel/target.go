@@ -1,11 +1,11 @@
 package diffmodel
 
 import (
-	"fmt"
 	"path"
 	"slices"
 
 	"repair/internal/catalog"
+	"repair/internal/reason"
 	"repair/internal/value"
 )
 
@@ -25,32 +25,36 @@ type Gap struct {
 	Type, Name string
 	Resource   *catalog.Resource
 	Attribute  string
-	// Want is the value that the attribute needs. For content, Have is the text that a twin would get.
+	// Want is the value that the attribute needs. For content, Have is the text that a node without the hot-fix would get.
 	Have string
 	Want any
 	// Reverts is set if Puppet would undo the fix. Otherwise it only fails to bring it to a machine that lacks it.
 	Reverts bool
 	// Blocked says why no edit can close the gap.
-	Blocked string
-	// Aside marks a blocked gap that Puppet has no say in, so that the rest of the change can still be captured.
+	Blocked reason.Reason
+	// Aside marks a blocked gap in something that Puppet does not manage, so that the rest of the change can still be captured.
 	Aside bool
 }
 
-func (g Gap) String() string {
+// Reason says how the catalog falls short, at the resource's declaration if there is one.
+func (g Gap) Reason() reason.Reason {
+	r := g.Resource
 	switch {
-	case g.Blocked != "":
+	case g.Blocked.Given():
 		return g.Blocked
-	case g.Resource == nil && g.Reverts:
-		return "no resource names " + g.Name + ", and one above it purges or resets what is not named"
-	case g.Resource == nil:
-		return "no resource sets the " + g.Attribute + " of " + g.Name
+	case r == nil && g.Reverts:
+		return reason.PurgedFromAbove.With(g.Name)
+	case r == nil:
+		return reason.NoResourceSets.With(g.Attribute, g.Name)
 	case g.Attribute == "content":
-		return g.Resource.Ref() + " has other content"
-	case g.Resource.Param(g.Attribute) == nil:
-		return fmt.Sprintf("%s lacks %s => %s", g.Resource.Ref(), g.Attribute, value.Text(g.Want))
+		return reason.HasOtherContent.With(r.Ref()).At(r.Location)
+	case r.Param(g.Attribute) == nil:
+		return reason.LacksAttribute.With(r.Ref(), g.Attribute, value.Text(g.Want)).At(r.Location)
 	}
-	return fmt.Sprintf("%s has %s => %s", g.Resource.Ref(), g.Attribute, g.Resource.Text(g.Attribute))
+	return reason.HasOtherAttribute.With(r.Ref(), g.Attribute, r.Text(g.Attribute)).At(r.Location)
 }
+
+func reverting(g Gap) bool { return g.Reverts }
 
 // Target is the state that a hot-fix asks of the catalog. It is safe for concurrent use.
 type Target struct {
@@ -72,12 +76,13 @@ func NewTarget(assessments []Assessment, baseline Baseline) *Target {
 	for _, a := range assessments {
 		c := a.Change
 		wasDirectory := c.Before != nil && c.Before.Type == Directory
+		isLinkTarget := func(other Assessment) bool { return other.Change.Name == c.After.Target }
 		switch {
 		case c.In != "":
 			t.entries[c.In] = append(t.entries[c.In], c)
 		case c.Kind == Rename && wasDirectory:
 			t.moved[c.From] = true
-		case wasDirectory && c.After.Type == Link && slices.ContainsFunc(assessments, func(other Assessment) bool { return other.Change.Name == c.After.Target }):
+		case wasDirectory && c.After.Type == Link && slices.ContainsFunc(assessments, isLinkTarget):
 			t.moved[c.Name] = true
 		case wasDirectory && c.After.Absent && c.Noise == "":
 			t.removed[c.Name] = true
@@ -111,26 +116,30 @@ func (t *Target) gapsOf(c Change, in *index) []Gap {
 		gaps = keepingTokens(t.entryGaps(withTokens(c, t.base.resourceOf(c)), in))
 	}
 	for i := range gaps {
-		gaps[i].Change = c
+		gap := &gaps[i]
+		gap.Change = c
+		if gap.Blocked.Given() && gap.Blocked.Place.File == "" && gap.Resource != nil {
+			gap.Blocked = gap.Blocked.At(gap.Resource.Location)
+		}
 	}
 	return gaps
 }
 
-// drifted reports whether the unpatched code sets the attribute just so. A mismatch in what the operator
+// drifted reports whether the unpatched code gives the attribute the same value. A mismatch in what the operator
 // did not touch is then no part of the hot-fix.
 func drifted(base, r *catalog.Resource, attribute string) bool {
 	return base != nil && r != nil && value.Equal(base.Param(attribute), r.Param(attribute))
 }
 
 // carriedBy says which change to a directory takes this one along, if any does.
-func (t *Target) carriedBy(c Change) string {
+func (t *Target) carriedBy(c Change) reason.Reason {
 	if dir := ancestorIn(t.moved, c.From); c.Kind == Rename && dir != "" && t.base.files[c.From] == nil {
-		return "moved along with " + dir
+		return reason.MovedAlong.With(dir)
 	}
 	if dir := ancestorIn(t.removed, c.Name); c.After.Absent && dir != "" && slices.Contains([]Kind{File, Directory, Link}, c.Kind) {
-		return "removed along with " + dir
+		return reason.RemovedAlong.With(dir)
 	}
-	return ""
+	return reason.Reason{}
 }
 
 func ancestorIn(directories map[string]bool, name string) string {

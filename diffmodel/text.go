@@ -9,6 +9,7 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/conffile"
 	"repair/internal/diff"
+	"repair/internal/reason"
 )
 
 // wantedText is the content that a patched catalog has to give a changed file.
@@ -16,16 +17,16 @@ type wantedText struct {
 	before, text string
 	// fixed is the content as recorded, with what is known of its secrets put back.
 	fixed string
-	// unsteady are the lines of the unpatched code's text that the machine or a second compile had otherwise.
-	unsteady []string
-	blocked  string
+	// volatile are the lines of the unpatched code's text that differ on the machine, or in a second compile.
+	volatile []string
+	blocked  reason.Reason
 }
 
 var sensitiveTokens = regexp.MustCompile(catalog.SensitivePrefix + `[0-9a-f]+>`)
 
 func (t *Target) wantText(c Change) wantedText {
 	if c.After.Withheld != "" {
-		return wantedText{blocked: "its content was not recorded: " + c.After.Withheld}
+		return wantedText{blocked: reason.ContentNotRecorded.With(c.After.Withheld)}
 	}
 	want := wantedText{text: string(c.After.Content)}
 	hasBefore := c.Before != nil && c.Before.Type == File && c.Before.Withheld == ""
@@ -36,7 +37,7 @@ func (t *Target) wantText(c Change) wantedText {
 	managed := conffile.ActionOf(r) == conffile.Writes && r.Content.Unknown == ""
 	if !managed || !hasBefore {
 		if _, added := diff.Changed(want.before, want.text); slices.ContainsFunc(added, placeholders.MatchString) {
-			want.blocked = "a new or changed line holds a secret, which is never written to the code"
+			want.blocked = reason.SecretInNewLine.With()
 		}
 		want.fixed = want.text
 		return want
@@ -44,8 +45,8 @@ func (t *Target) wantText(c Change) wantedText {
 	compiled := string(r.Content.Bytes)
 	want.restoreSecrets(compiled)
 	want.fixed = want.text
-	_, want.unsteady = diff.Changed(want.before, compiled)
-	// The repo may be ahead of the machine. What it changed elsewhere in the file is not the operator's to undo.
+	_, want.volatile = diff.Changed(want.before, compiled)
+	// The repo may be ahead of the machine. The patch must not undo what the repo changed elsewhere in the file.
 	if merged, ok := diff.Merge(diff.Lines(want.before), diff.Lines(want.text), diff.Lines(compiled)); ok && want.text != compiled {
 		want.text = strings.Join(merged, "")
 		if OnlyIn(want.before, compiled, LooseLines(t.baseline.StoodIn, r.Ref())) {
@@ -55,14 +56,14 @@ func (t *Target) wantText(c Change) wantedText {
 	for _, d := range t.baseline.Volatile {
 		if d.Ref == r.Ref() && d.Old != nil && d.New != nil && d.Old.Content != nil && d.New.Content != nil {
 			first, second := diff.Changed(string(d.Old.Content.Bytes), string(d.New.Content.Bytes))
-			want.unsteady = slices.Concat(want.unsteady, first, second)
+			want.volatile = slices.Concat(want.volatile, first, second)
 		}
 	}
 	kept := diff.Lines(want.text)
-	want.unsteady = slices.DeleteFunc(want.unsteady, func(line string) bool { return !slices.Contains(kept, line) })
-	lostToken := slices.ContainsFunc(sensitiveTokens.FindAllString(compiled, -1), func(token string) bool { return !strings.Contains(want.text, token) })
-	if placeholders.MatchString(want.text) || lostToken {
-		want.blocked = secretChanged
+	want.volatile = slices.DeleteFunc(want.volatile, func(line string) bool { return !slices.Contains(kept, line) })
+	lost := func(token string) bool { return !strings.Contains(want.text, token) }
+	if placeholders.MatchString(want.text) || slices.ContainsFunc(sensitiveTokens.FindAllString(compiled, -1), lost) {
+		want.blocked = reason.SecretChanged.With()
 	}
 	return want
 }
@@ -88,7 +89,8 @@ func (w *wantedText) restoreSecrets(compiled string) {
 		}
 	}
 	restore := strings.NewReplacer(pairs...)
-	w.before, w.text = restore.Replace(w.before), restore.Replace(w.text)
+	w.before = restore.Replace(w.before)
+	w.text = restore.Replace(w.text)
 }
 
 // holes matches the lines that equal line but for the parts that hole matches.
@@ -102,16 +104,16 @@ func holes(hole *regexp.Regexp, line string) *regexp.Regexp {
 
 var numbers = regexp.MustCompile(`[0-9a-f]*\d[0-9a-f]*`)
 
-// steadied undoes the differences that any new compile brings, such as a time stamp in a header.
-func (w wantedText) steadied(compiled string) string {
-	if len(w.unsteady) == 0 {
+// withoutVolatility undoes the differences that any new compile brings, such as a time stamp in a header.
+func (w wantedText) withoutVolatility(compiled string) string {
+	if len(w.volatile) == 0 {
 		return compiled
 	}
 	lines, wanted := diff.Lines(compiled), diff.Lines(w.text)
 	for i, line := range lines {
-		for _, unsteady := range w.unsteady {
-			if !slices.Contains(wanted, line) && numbers.ReplaceAllString(line, "0") == numbers.ReplaceAllString(unsteady, "0") {
-				lines[i] = unsteady
+		for _, volatile := range w.volatile {
+			if !slices.Contains(wanted, line) && numbers.ReplaceAllString(line, "0") == numbers.ReplaceAllString(volatile, "0") {
+				lines[i] = volatile
 			}
 		}
 	}

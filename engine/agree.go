@@ -1,20 +1,19 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"slices"
 
 	"repair/diffmodel"
 	"repair/engine/report"
 	"repair/internal/catalog"
+	"repair/internal/reason"
 )
 
 // agree compares the patched catalog with the hot-fix.
 func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *ledger) error {
-	n, look := t.site.recorded, secondLook{assessments: t.assessments, baseline: t.baseline, patched: patched}
-	all := catalog.Diff(t.baseline.Catalog, patched)
-	target := diffmodel.NewTarget(t.assessments, look.baseline)
+	n, baseline := t.site.recorded, t.baseline
+	target := diffmodel.NewTarget(t.assessments, baseline)
 	agreement := target.Check(patched)
 	if len(agreement.SideEffects) > 0 {
 		// The first two compiles ran at once, and so may have read the same time from the clock.
@@ -23,18 +22,19 @@ func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *led
 			return err
 		}
 		if volatile := catalog.Diff(t.baseline.Catalog, later); len(volatile) > 0 {
-			look.baseline.Volatile = slices.Concat(volatile, t.baseline.Volatile)
-			target = diffmodel.NewTarget(t.assessments, look.baseline)
+			baseline.Volatile = slices.Concat(volatile, t.baseline.Volatile)
+			target = diffmodel.NewTarget(t.assessments, baseline)
 			agreement = target.Check(patched)
 		}
 	}
-	differences, hide := steady(all, look.baseline.Volatile), t.hide.knowing(patched)
+	hide := t.hide.knowing(patched)
 	disagrees, unreached := t.tally(agreement.Outcomes, target.Gaps(patched), hide)
-	effect := effectOf(n.Certname, differences, patched, t.hide)
+	effect := effectOf(n.Certname, agreement.Differences, patched, t.hide)
 	effect.Recorded = true
-	t.result.Effects, t.result.Restarts = []report.Effect{effect}, effect.Restarts
-	t.warn(agreement.Warnings...)
-	faults.assumptions = withText(faults.assumptions, look.assumptions(differences)...)
+	t.result.Effects = []report.Effect{effect}
+	t.result.Restarts = effect.Restarts
+	t.warn(reason.Words(agreement.Warnings)...)
+	faults.assumptions = withText(faults.assumptions, reason.Words(agreement.Assumed)...)
 	kept := "Puppet's next run leaves the hot-fix as it is"
 	if len(t.result.Equivalents) > 0 {
 		kept = "Puppet's next run rewrites a file to an equivalent, and then leaves it"
@@ -42,23 +42,19 @@ func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *led
 	t.decide(
 		verdictOn(report.Agrees, kept, hide.texts(disagrees)),
 		verdictOn(report.Reaches, "one run brings the hot-fix to a server that lacks it", hide.texts(unreached)),
-		verdictOn(report.NoSideEffects, "nothing else changes on this node", hide.texts(withText(agreement.SideEffects, look.strays(differences)...))),
+		verdictOn(report.NoSideEffects, "nothing else changes on this node", hide.texts(reason.Words(agreement.SideEffects))),
 	)
 	return nil
 }
 
-var crlf = []byte("\r\n")
-
-// tally notes what the patch captures, and returns the objections to it among the changes that it has to.
+// tally notes what the patch captures, and returns how it fails the changes that it has to capture.
 func (t *trial) tally(outcomes []diffmodel.Outcome, gaps []diffmodel.Gap, hide *masker) (disagrees, unreached []string) {
 	t.result.Captures = nil
 	for _, outcome := range outcomes {
 		beyondCode := slices.IndexFunc(gaps, func(g diffmodel.Gap) bool { return g.Aside && g.Change.String() == outcome.Change })
 		if t.whole && outcome.Reaches && beyondCode >= 0 {
-			outcome.Reaches, outcome.Why = false, gaps[beyondCode].String()
-		}
-		if e := outcome.Equivalent; e != nil && bytes.Contains(e.Rewritten, crlf) && !bytes.Contains(e.Fixed, crlf) {
-			outcome.Agrees, outcome.Reaches, outcome.Why = false, false, "its lines would end in CR LF, which many programs do not take for spacing"
+			outcome.Reaches = false
+			outcome.Why = gaps[beyondCode].Reason()
 		}
 		switch {
 		case outcome.Agrees && outcome.Reaches:
@@ -68,12 +64,12 @@ func (t *trial) tally(outcomes []diffmodel.Outcome, gaps []diffmodel.Gap, hide *
 				t.result.Equivalents = append(t.result.Equivalents, rewrite)
 			}
 		case slices.Contains(t.card.Captures, outcome.Change):
-			t.miss(outcome.Change, hide.text(outcome.Why))
+			t.miss(outcome.Change, hide.text(outcome.Why.String()))
 			if !outcome.Agrees {
-				disagrees = append(disagrees, outcome.Change+": "+outcome.Why)
+				disagrees = append(disagrees, outcome.Change+": "+outcome.Why.String())
 			}
 			if !outcome.Reaches {
-				unreached = append(unreached, outcome.Change+": "+outcome.Why)
+				unreached = append(unreached, outcome.Change+": "+outcome.Why.String())
 			}
 		}
 	}
@@ -84,6 +80,8 @@ func (t *trial) tally(outcomes []diffmodel.Outcome, gaps []diffmodel.Gap, hide *
 }
 
 func (t *trial) miss(change, why string) {
-	reverted := slices.ContainsFunc(t.assessments, func(a diffmodel.Assessment) bool { return a.Change.String() == change && a.Label == diffmodel.Reverted })
+	reverted := slices.ContainsFunc(t.assessments, func(a diffmodel.Assessment) bool {
+		return a.Change.String() == change && a.Label == diffmodel.Reverted
+	})
 	t.missed = append(t.missed, report.Unexplained{Change: change, Reason: why, Reverted: reverted})
 }

@@ -81,7 +81,7 @@ func labelOf(a diffmodel.Assessment) report.Label { return report.Label(a.Label)
 func labelled(changes []report.Change, assessments []diffmodel.Assessment, hide *masker) []report.Change {
 	changes = slices.Clone(changes)
 	for i, a := range assessments {
-		changes[i].Label, changes[i].Reason, changes[i].Resource = labelOf(a), hide.text(a.Reason), hide.text(a.Resource)
+		changes[i].Label, changes[i].Reason, changes[i].Resource = labelOf(a), hide.text(a.Reason.String()), hide.text(a.Resource)
 	}
 	return changes
 }
@@ -95,7 +95,7 @@ func assess(changes []diffmodel.Change, toggled map[string]bool, baseline *catal
 	assessments := diffmodel.Compare(amended, baseline)
 	for i, change := range changes {
 		if toggled[change.String()] && !change.Background {
-			assessments[i].Label, assessments[i].Reason = diffmodel.LeftOut, "you left it out as temporary"
+			assessments[i].Label, assessments[i].Reason = diffmodel.LeftOut, reason.LeftOutByOperator.With()
 		}
 	}
 	return assessments

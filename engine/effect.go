@@ -7,84 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"repair/diffmodel"
 	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/diff"
 	"repair/internal/value"
 	"repair/verify"
 )
-
-// steady drops the differences that two compiles of the same code show too.
-// In a file's text only the lines that differ each time are dropped, so that a time stamp hides no real change.
-func steady(differences, volatile []catalog.Difference) []catalog.Difference {
-	var kept []catalog.Difference
-	for _, d := range differences {
-		i := slices.IndexFunc(volatile, func(v catalog.Difference) bool { return v.Ref == d.Ref })
-		switch {
-		case d.Old == nil:
-			// A title that differs each time shows as one resource dropped and another added, from the same line.
-			if slices.ContainsFunc(volatile, func(v catalog.Difference) bool {
-				return v.Old == nil && v.New.Type == d.New.Type && v.New.File == d.New.File && v.New.Container == d.New.Container && !hasMore(differences, volatile, d.New.Type)
-			}) {
-				continue
-			}
-		case i >= 0 && volatile[i].New == nil:
-			continue
-		case i >= 0 && d.New != nil:
-			d.Params = slices.DeleteFunc(slices.Clone(d.Params), func(name string) bool {
-				return slices.Contains(volatile[i].Params, name) && (name != "content" || onlyVolatileLines(d.Old, d.New, volatile[i].New))
-			})
-			if len(d.Params) == 0 {
-				continue
-			}
-		}
-		kept = append(kept, d)
-	}
-	return kept
-}
-
-// hasMore is whether a patch adds more resources of a type than any compile does.
-func hasMore(differences, volatile []catalog.Difference, kind string) bool {
-	added := func(all []catalog.Difference) (n int) {
-		for _, d := range all {
-			if d.Old == nil && d.New.Type == kind {
-				n++
-			}
-		}
-		return n
-	}
-	return added(differences) > added(volatile)
-}
-
-func onlyVolatileLines(base, patched, repeat *catalog.Resource) bool {
-	if base.Content == nil || patched.Content == nil || repeat.Content == nil {
-		return false
-	}
-	volatile := map[int]bool{}
-	for _, line := range diff.Align(string(base.Content.Bytes), string(repeat.Content.Bytes)) {
-		volatile[line.Old] = line.Op == diff.Removed
-	}
-	grown := 0
-	for _, line := range diff.Align(string(base.Content.Bytes), string(patched.Content.Bytes)) {
-		switch {
-		case line.Op == diff.Added:
-			grown++
-		case line.Op == diff.Removed && !volatile[line.Old]:
-			return false
-		case line.Op == diff.Removed:
-			grown--
-		}
-	}
-	return grown == 0
-}
-
-// passive parameters change nothing on a machine by themselves, so a change to them refreshes nothing.
-var passive = []string{"alias", "audit", "backup", "before", "loglevel", "notify", "require", "schedule", "show_diff", "stage", "subscribe", "tag"}
-
-// acts is whether a difference can make Puppet do something on a machine.
-func acts(d catalog.Difference) bool {
-	return d.New != nil && (d.Old == nil || slices.ContainsFunc(d.Params, func(name string) bool { return !slices.Contains(passive, name) }))
-}
 
 // effectOf describes the differences of one node's catalog.
 func effectOf(certname string, differences []catalog.Difference, patched *catalog.Catalog, hide *masker) report.Effect {
@@ -96,7 +25,7 @@ func effectOf(certname string, differences []catalog.Difference, patched *catalo
 	var acting []string
 	assembled := map[string]bool{}
 	for _, d := range differences {
-		if acts(d) {
+		if diffmodel.Acts(d) {
 			acting = append(acting, d.Ref)
 		}
 		for _, r := range []*catalog.Resource{d.Old, d.New} {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"repair/diffmodel"
 	"repair/engine/internal/setup"
 	"repair/engine/report"
 	"repair/internal/catalog"
@@ -175,7 +176,7 @@ func (s *site) differences(ctx context.Context, n *node, baseline, patched *cata
 	}
 	all := diffWithExports(baseline, patched)
 	known, _ := n.volatile.Load().([]catalog.Difference)
-	differences := steady(all, known)
+	differences := diffmodel.WithoutVolatile(all, known)
 	if _, confirmed := s.steady.Load(digestOf(differences)); confirmed || len(differences) == 0 {
 		return differences, nil
 	}
@@ -185,7 +186,7 @@ func (s *site) differences(ctx context.Context, n *node, baseline, patched *cata
 	}
 	volatile := append(diffWithExports(baseline, later), known...)
 	n.volatile.Store(volatile)
-	differences = steady(all, volatile)
+	differences = diffmodel.WithoutVolatile(all, volatile)
 	s.steady.Store(digestOf(differences), true)
 	return differences, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"repair/diffmodel"
 	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/source"
@@ -81,7 +82,7 @@ func (t *trial) restlessOn(ctx context.Context, n *node, first *catalog.Catalog)
 	}
 	restless := slices.DeleteFunc(catalog.Diff(first, second), func(d catalog.Difference) bool {
 		// A command runs by its guards and not by its text, and a file that is not replaced is written once.
-		return d.Old == nil || !acts(d) || d.New.Type == "Exec" || d.New.Type == "Notify" || d.New.Type == "Concat_fragment" || !d.New.Flag("replace", true)
+		return d.Old == nil || !diffmodel.Acts(d) || d.New.Type == "Exec" || d.New.Type == "Notify" || d.New.Type == "Concat_fragment" || !d.New.Flag("replace", true)
 	})
 	if len(restless) == 0 {
 		return nil, nil

@@ -151,7 +151,7 @@ func (t *trial) turnsOnStandIns(ctx context.Context, n *node, baseline, patched 
 		return "", err
 	}
 	volatile := diffWithExports(baseline, later)
-	if differing := t.sameEffects(n, steady(usual, volatile), steady(other, volatile)); differing != nil {
+	if differing := t.sameEffects(n, diffmodel.WithoutVolatile(usual, volatile), diffmodel.WithoutVolatile(other, volatile)); differing != nil {
 		return "what the patch does to " + reason.Few(differing) + " turns on a value that only the server has", nil
 	}
 	return "", nil

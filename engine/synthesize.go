@@ -2,12 +2,11 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"repair/diffmodel"
 	"repair/engine/report"
+	"repair/internal/reason"
 	"repair/internal/secret"
 	"repair/synth"
 )
@@ -42,7 +41,7 @@ func (s *Session) synthesize(ctx context.Context, current *round, early func(*pr
 
 func (r *round) proposalsOf(result *synth.Result, scope string) *proposals {
 	hide := newMasker(nil, r.baseline.Catalog)
-	found := &proposals{notTried: hide.texts(result.NotTried), choices: map[string][]report.Choice{}}
+	found := &proposals{notTried: hide.texts(reason.Words(result.NotTried)), choices: map[string][]report.Choice{}}
 	for _, c := range result.Candidates {
 		p := r.newProposal(cardOf(c), r.site.followLinks(c.Patch))
 		if c.Catalog != nil && c.Catalog.Edges != nil {
@@ -50,12 +49,14 @@ func (r *round) proposalsOf(result *synth.Result, scope string) *proposals {
 		}
 		found.list = append(found.list, p)
 	}
-	if len(found.list) > 0 && !atScope(found.list[0].card.Scope, scope) {
+	if len(found.list) > 0 && !result.Candidates[0].Scope.Meets(scope) {
 		best := &found.list[0].card
-		best.Warnings = append(best.Warnings, fmt.Sprintf("No patch was found that keeps to --scope %s. This one's scope is: %s.", scope, best.Scope))
+		best.Warnings = append(best.Warnings, reason.ScopeNotMet.With(scope, result.Candidates[0].Scope).String())
 	}
 	for _, u := range result.Unexplained {
-		found.unexplained = append(found.unexplained, report.Unexplained{Change: u.Change, Reason: hide.text(u.Reason), Remedy: hide.text(u.Remedy), Reverted: u.Reverted})
+		found.unexplained = append(found.unexplained, report.Unexplained{
+			Change: u.Change, Reason: hide.text(u.Explanation()), Remedy: hide.text(u.Advice()), Reverted: u.Reverted,
+		})
 	}
 	r.blameExporters(found.unexplained)
 	for change, edits := range result.Choices {
@@ -64,20 +65,6 @@ func (r *round) proposalsOf(result *synth.Result, scope string) *proposals {
 		}
 	}
 	return found
-}
-
-// atScope compares a candidate's scope with --scope. A level may also be the node's own, or the one that holds the source.
-func atScope(scope, asked string) bool {
-	level, isLevel := strings.CutPrefix(scope, "level ")
-	switch strings.ToLower(asked) {
-	case "":
-		return true
-	case "node":
-		return scope == "this node"
-	case "source":
-		return scope != "this node"
-	}
-	return !isLevel || strings.EqualFold(level, asked)
 }
 
 // searching shows the search's own account of its work, unless that comes late.
@@ -93,27 +80,25 @@ func (s *Session) searching(ctx context.Context, activity string) {
 func (r *round) leftBy(ranked []report.Candidate) []report.Unexplained {
 	left := slices.Clone(r.unexplained)
 	for _, a := range r.assessments {
-		id, reason := a.Change.String(), "no patch was found that captures it"
-		if !a.NeedsCode() || len(ranked) > 0 && ranked[0].Captured(id) || slices.ContainsFunc(left, func(u report.Unexplained) bool { return u.Change == id }) {
+		id := a.Change.String()
+		listed := slices.ContainsFunc(left, func(u report.Unexplained) bool { return u.Change == id })
+		if !a.NeedsCode() || listed || len(ranked) > 0 && ranked[0].Captured(id) {
 			continue
 		}
+		why := reason.NoPatchCaptures.With()
 		if slices.ContainsFunc(ranked, func(c report.Candidate) bool { return c.Captured(id) }) {
-			reason = "only a patch that is ranked lower captures it"
+			why = reason.OnlyLowerPatchCaptures.With()
 		}
-		left = append(left, report.Unexplained{Change: id, Reason: reason, Reverted: a.Label == diffmodel.Reverted})
+		left = append(left, report.Unexplained{Change: id, Reason: why.String(), Reverted: a.Label == diffmodel.Reverted})
 	}
 	return left
 }
 
 func cardOf(c synth.Candidate) report.Candidate {
-	card := report.Candidate{Title: c.Title, Why: c.Why, Scope: c.Scope, Captures: c.Captures, Comments: c.Comments}
-	card.Warnings = c.Warnings
+	card := report.Candidate{Title: c.Title, Why: c.Why, Scope: c.Scope.String(), Captures: c.Captures, Comments: c.Comments}
+	card.Warnings = reason.Words(c.Warnings)
 	for _, edit := range c.Edits {
-		shown := report.Edit{Title: edit.Title, Changes: edit.Changes}
-		for _, step := range edit.Path {
-			shown.Path = append(shown.Path, report.Step{Location: step.Location, What: step.What})
-		}
-		card.Edits = append(card.Edits, shown)
+		card.Edits = append(card.Edits, report.Edit{Title: edit.Title, Changes: edit.Changes, Path: slices.Clone(edit.Path)})
 	}
 	return card
 }

@@ -1,6 +1,7 @@
 package synth
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -21,7 +22,7 @@ const (
 // strategy is one trade-off between how narrow and how central a patch is.
 type strategy struct {
 	name string
-	// prefers marks the edits in the spirit of the strategy. With only set, no others are allowed.
+	// prefers marks the edits that fit the strategy. With only set, no others are allowed.
 	prefers func(*option) bool
 	only    bool
 	// optional is set where the patch is shown only if no existing code or data can take the change.
@@ -32,9 +33,10 @@ type strategy struct {
 // strategies lists the trade-offs in the order in which their patches are ranked.
 func (s *search) strategies(levels []catalog.Level) ([]strategy, error) {
 	own := func(o *option) bool { return s.isOwn(o.Level) && o.Cost < propose.Doubtful }
+	inPlace := func(o *option) bool { return !o.Override || o.Fresh && !own(o) }
 	list := []strategy{
-		{name: "node", prefers: own, only: true, why: "data at this node's own level is enough, so no other node changes"},
-		{name: "source", prefers: func(o *option) bool { return !o.Override || o.Fresh && !own(o) }, why: "it changes each value where that is written"},
+		{name: askNode, prefers: own, only: true, why: "data at this node's own level is enough, so no other node changes"},
+		{name: askSource, prefers: inPlace, why: "it changes each value where that is written"},
 	}
 	var names []string
 	for _, level := range levels {
@@ -52,21 +54,23 @@ func (s *search) strategies(levels []catalog.Level) ([]strategy, error) {
 	}
 	chosen := slices.IndexFunc(list, func(st strategy) bool { return strings.EqualFold(st.name, s.Scope) })
 	if chosen < 0 {
-		return nil, fmt.Errorf("there is no scope %q: choose among %s", s.Scope, strings.Join(append([]string{"node", "source"}, names...), ", "))
+		scopes := append([]string{askNode, askSource}, names...)
+		return nil, fmt.Errorf("there is no scope %q: choose among %s", s.Scope, strings.Join(scopes, ", "))
 	}
 	first := list[chosen]
-	first.only, first.why = false, "it keeps to the scope that was asked for, as far as any patch can"
+	first.only = false
+	first.why = "it keeps to the scope that was asked for, as far as any patch can"
 	return append([]strategy{first}, list...), nil
 }
 
-// otherHomes are the trade-offs of declaring all new resources in another manifest.
-func otherHomes(options []*option) []strategy {
+// otherManifests are the trade-offs of declaring all new resources in another manifest.
+func otherManifests(options []*option) []strategy {
 	var list []strategy
 	for _, o := range options {
-		if home := o.Elsewhere; home != "" && !slices.ContainsFunc(list, func(st strategy) bool { return st.name == home }) {
+		if manifest := o.Elsewhere; manifest != "" && !slices.ContainsFunc(list, func(st strategy) bool { return st.name == manifest }) {
 			list = append(list, strategy{
-				name: home, prefers: func(o *option) bool { return o.Elsewhere == home }, optional: true,
-				why: "it declares what is new for the nodes that get " + home,
+				name: manifest, prefers: func(o *option) bool { return o.Elsewhere == manifest }, optional: true,
+				why: "it declares what is new for the nodes that get " + manifest,
 			})
 		}
 	}
@@ -78,7 +82,7 @@ func (r *round) choose(ctx context.Context, st strategy, forbidden [][]*option) 
 	var script strings.Builder
 	emit := func(format string, args ...any) { fmt.Fprintf(&script, format+"\n", args...) }
 	changes, names := map[string]string{}, map[*option]string{}
-	for _, s := range r.subjects {
+	for _, s := range r.goalSets {
 		if changes[s.change()] == "" {
 			changes[s.change()] = fmt.Sprintf("c%d", len(changes))
 			emit("(declare-const %s Bool) (assert-soft %[1]s :weight %d)", changes[s.change()], weightChange*len(r.options)+1)
@@ -93,20 +97,21 @@ func (r *round) choose(ctx context.Context, st strategy, forbidden [][]*option) 
 		if o.rejected || len(o.covers) == 0 || r.needlessLiteral(o) || st.only && !st.prefers(o) {
 			continue
 		}
-		live, names[o] = append(live, o), fmt.Sprintf("e%d", i)
+		live = append(live, o)
+		names[o] = fmt.Sprintf("e%d", i)
 		cost := o.cost()
 		if st.prefers != nil && !st.prefers(o) {
 			cost += weightScope * len(substantial(o.covers))
 		}
 		// Of several files that hold parts of a merged value, the node's own is not the source.
-		if st.name == "source" && r.isOwn(o.Level) {
+		if st.name == askSource && r.isOwn(o.Level) {
 			cost++
 		}
 		// The place in the list breaks ties, so that the answer does not depend on the solver.
 		emit("(declare-const %s Bool) (assert-soft (not %[1]s) :weight %d)", names[o], cost*len(r.options)+i)
 		for _, g := range o.covers {
 			closers[g] = append(closers[g], names[o])
-			emit("(assert (=> %s %s))", names[o], changes[g.subject.change()])
+			emit("(assert (=> %s %s))", names[o], changes[g.goalSet.change()])
 		}
 		if slices.Contains(r.Pinned, o.id()) {
 			emit("(assert %s)", names[o])
@@ -115,7 +120,7 @@ func (r *round) choose(ctx context.Context, st strategy, forbidden [][]*option) 
 	if len(live) == 0 {
 		return nil, nil
 	}
-	for _, s := range r.subjects {
+	for _, s := range r.goalSets {
 		for _, g := range s.goals {
 			closing := strings.Join(closers[g], " ")
 			if g.cosmetic {
@@ -129,7 +134,7 @@ func (r *round) choose(ctx context.Context, st strategy, forbidden [][]*option) 
 	for _, set := range forbidden {
 		var terms []string
 		for _, o := range set {
-			terms = append(terms, map[bool]string{true: names[o], false: "false"}[names[o] != ""])
+			terms = append(terms, cmp.Or(names[o], "false"))
 		}
 		emit("(assert (not (and true %s)))", strings.Join(terms, " "))
 	}

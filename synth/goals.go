@@ -8,44 +8,45 @@ import (
 	"repair/diffmodel"
 	"repair/internal/conffile"
 	"repair/internal/diff"
+	"repair/internal/reason"
 	"repair/internal/source"
 	"repair/internal/value"
 	"repair/synth/internal/guess"
 )
 
-// mostAtoms is where a changed text is no longer taken line by line, but hunk by hunk, or else whole.
-const mostAtoms = 60
+// maxTextGoals bounds the goals of one text. Beyond it, each hunk is one goal, or else the whole text is.
+const maxTextGoals = 60
 
-// subject is what one resource lacks for one change: its attributes, its text, or that it exists at all.
-type subject struct {
+// goalSet is what one resource lacks for one change: its attributes, its text, or that it exists at all.
+type goalSet struct {
 	key   string
-	kind  subjectKind
+	kind  goalSetKind
 	gaps  []diffmodel.Gap
 	goals []*goal
 	// groups are the sets of a text's goals that one edit may well close together.
 	groups [][]*goal
 	// hasSubstance is set for a text that changed in more than comments and spacing.
 	hasSubstance bool
-	// tried holds the leads that have been probed, and the edits that they stood for.
+	// tried holds the keys of the probes that have run, and of the edits that they stood for.
 	tried map[string]bool
-	// nearMiss is an edit that would do, but for what else it changes.
-	nearMiss string
-	// misplaced is set once the value that prints the line is known, so that blind probes would find no better.
+	// nearMiss is the first edit that met a goal but was rejected, with the reason.
+	nearMiss reason.Reason
+	// misplaced is set once a value is known that prints the line at the wrong place. More probes would find no better.
 	misplaced bool
 }
 
-type subjectKind int
+type goalSetKind int
 
 const (
-	attributes subjectKind = iota
+	attributes goalSetKind = iota
 	wholeText
 	someLines
 	missing
 )
 
-// goal is the smallest thing that an edit closes or does not: one attribute, one changed word or line, one resource.
+// goal is the smallest part of a gap that an edit can close: one attribute, one changed word or line, one resource.
 type goal struct {
-	subject *subject
+	goalSet *goalSet
 	gap     diffmodel.Gap
 	edit    source.Edit
 	// cosmetic is set for a comment or spacing, which an equivalent patch may leave out.
@@ -55,15 +56,15 @@ type goal struct {
 // isHeading reports whether the goal adds a [section] to a file of line resources, which its first setting brings along.
 func (g *goal) isHeading() bool {
 	line := strings.TrimSpace(g.edit.Text)
-	return g.subject.kind == someLines && g.edit.Len() == 0 && strings.HasPrefix(line, "[") && strings.HasSuffix(line, "]")
+	return g.goalSet.kind == someLines && g.edit.Len() == 0 && strings.HasPrefix(line, "[") && strings.HasSuffix(line, "]")
 }
 
-func (s *subject) change() string { return s.gaps[0].Change.String() }
+func (s *goalSet) change() string { return s.gaps[0].Change.String() }
 
-func (s *subject) isText() bool { return s.kind == wholeText || s.kind == someLines }
+func (s *goalSet) isText() bool { return s.kind == wholeText || s.kind == someLines }
 
-// classify names the subject of a gap. The content of a file that has yet to be declared, or to become a file, is part of that.
-func classify(gap diffmodel.Gap, declaring map[string]bool) (key string, kind subjectKind) {
+// classify names the goal set of a gap. The content of a file that has yet to be declared, or to become a file, is part of that.
+func classify(gap diffmodel.Gap, declaring map[string]bool) (key string, kind goalSetKind) {
 	thing := gap.Change.String() + "\x00" + gap.Name
 	switch {
 	case declaring[thing] && gap.Resource == nil:
@@ -90,32 +91,33 @@ func declaring(gaps []diffmodel.Gap) map[string]bool {
 	return things
 }
 
-func subjectsOf(gaps []diffmodel.Gap) []*subject {
-	var subjects []*subject
-	byKey, undeclared := map[string]*subject{}, declaring(gaps)
+func goalSetsOf(gaps []diffmodel.Gap) []*goalSet {
+	var goalSets []*goalSet
+	byKey, undeclared := map[string]*goalSet{}, declaring(gaps)
 	for _, gap := range gaps {
 		key, kind := classify(gap, undeclared)
 		s := byKey[key]
 		if s == nil {
-			s = &subject{key: key, kind: kind, tried: map[string]bool{}}
-			byKey[key], subjects = s, append(subjects, s)
+			s = &goalSet{key: key, kind: kind, tried: map[string]bool{}}
+			byKey[key] = s
+			goalSets = append(goalSets, s)
 		}
 		s.gaps = append(s.gaps, gap)
 		if s.isText() {
 			s.splitText()
 		} else if kind == attributes || len(s.goals) == 0 {
-			s.goals = append(s.goals, &goal{subject: s, gap: gap})
+			s.goals = append(s.goals, &goal{goalSet: s, gap: gap})
 		}
 	}
-	return subjects
+	return goalSets
 }
 
-func (s *subject) have() string { return s.gaps[0].Have }
+func (s *goalSet) have() string { return s.gaps[0].Have }
 
-func (s *subject) want() string { return value.Text(s.gaps[0].Want) }
+func (s *goalSet) want() string { return value.Text(s.gaps[0].Want) }
 
 // splitText makes a goal of each line that came or went, and of each changed word.
-func (s *subject) splitText() {
+func (s *goalSet) splitText() {
 	lines, before := diff.Lines(s.have()), s.loosely(s.have())
 	s.hasSubstance = before != s.loosely(s.want())
 	hunks := diff.Edits(lines, diff.Between(lines, diff.Lines(s.want())))
@@ -123,15 +125,15 @@ func (s *subject) splitText() {
 	add := func(edits ...source.Edit) {
 		first := len(s.goals)
 		for _, edit := range edits {
-			s.goals = append(s.goals, &goal{subject: s, gap: s.gaps[0], edit: edit})
+			s.goals = append(s.goals, &goal{goalSet: s, gap: s.gaps[0], edit: edit})
 		}
 		s.groups = append(s.groups, s.goals[first:])
 	}
-	if len(hunks) > mostAtoms {
+	if len(hunks) > maxTextGoals {
 		hunks = []source.Edit{{Span: source.Span{End: len(s.have())}, Text: s.want()}}
 	}
 	for _, h := range hunks {
-		if len(removed)+len(added) > mostAtoms {
+		if len(removed)+len(added) > maxTextGoals {
 			add(h)
 			continue
 		}
@@ -182,10 +184,10 @@ func changedWords(old, changed string, offset int) []source.Edit {
 	return words
 }
 
-func (s *subject) loosely(text string) string { return conffile.Loosely(s.gaps[0].Name, text) }
+func (s *goalSet) loosely(text string) string { return conffile.Loosely(s.gaps[0].Name, text) }
 
 // with is the text that has only these of its goals met.
-func (s *subject) with(goals ...*goal) string {
+func (s *goalSet) with(goals ...*goal) string {
 	var text strings.Builder
 	done := 0
 	for _, g := range goals {

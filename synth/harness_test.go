@@ -46,7 +46,8 @@ func openSite(t testing.TB, name string) *site {
 
 func newSite(t testing.TB, files map[string]string) *site {
 	t.Helper()
-	s, node := &site{TB: t, dir: puppettest.Repo(t, files)}, puppettest.Node()
+	s := &site{TB: t, dir: puppettest.Repo(t, files)}
+	node := puppettest.Node()
 	node.Facts = node.Facts.With("zone", "north").With("features", []any{"relay"})
 	s.puppet = puppettest.Pool(t).Site(puppet.Code{Dir: s.dir}, node)
 	var err error
@@ -186,7 +187,7 @@ func describe(result *synth.Result) string {
 		}
 	}
 	for _, u := range result.Unexplained {
-		fmt.Fprintf(&out, "? %s: %s. %s\n", u.Change, u.Reason, u.Remedy)
+		fmt.Fprintf(&out, "? %s: %s. %s\n", u.Change, u.Explanation(), u.Advice())
 	}
 	return out.String()
 }

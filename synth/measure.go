@@ -6,11 +6,12 @@ import (
 	"repair/diffmodel"
 	"repair/internal/conffile"
 	"repair/internal/diff"
+	"repair/internal/reason"
 	"repair/synth/internal/guess"
 )
 
 // reached returns the goals that a text meets, if it differs from the old one in nothing else.
-func (s *subject) reached(got string, form func(string) string) ([]*goal, bool) {
+func (s *goalSet) reached(got string, form func(string) string) ([]*goal, bool) {
 	if form(got) == form(s.want()) {
 		return s.goals, true
 	}
@@ -21,7 +22,7 @@ func (s *subject) reached(got string, form func(string) string) ([]*goal, bool) 
 }
 
 // onlyValuesOff reports whether a text has gained the settings that some goals add, if not yet with their values.
-func (s *subject) onlyValuesOff(got string, goals []*goal) bool {
+func (s *goalSet) onlyValuesOff(got string, goals []*goal) bool {
 	off := guess.Between(s.loosely(got), s.loosely(s.with(goals...)))
 	return len(off.Pairs) > 0 && len(off.Added)+len(off.Removed) == 0 && len(diff.Lines(got)) > len(diff.Lines(s.have())) &&
 		!slices.ContainsFunc(off.Pairs, func(pair guess.Pair) bool { return guess.Key(pair.Old) != guess.Key(pair.New) })
@@ -30,21 +31,21 @@ func (s *subject) onlyValuesOff(got string, goals []*goal) bool {
 // progress is what a catalog does for the goals.
 type progress struct {
 	closed []*goal
-	// opened are closer to being met, in a way that a further search may finish.
-	opened []*goal
+	// partial are partly met, so that a follow-up search may finish them.
+	partial []*goal
 	// misplaced are met but for the place of their lines.
 	misplaced []*goal
 	// loose is set if some are closed only by an equivalent text.
 	loose bool
-	// unfinished counts what the opened resources still lack.
+	// unfinished counts what the partly met goals still lack.
 	unfinished int
 	// texts holds what the texts that changed have become.
-	texts map[*subject]string
+	texts map[*goalSet]string
 	// harm says what got worse.
-	harm string
+	harm reason.Reason
 }
 
-func (p *progress) measureText(s *subject, now []diffmodel.Gap) {
+func (p *progress) measureText(s *goalSet, now []diffmodel.Gap) {
 	if len(now) == 0 {
 		p.closed = append(p.closed, s.goals...)
 		return
@@ -54,35 +55,38 @@ func (p *progress) measureText(s *subject, now []diffmodel.Gap) {
 		return
 	}
 	p.texts[s] = got
-	open := now[0].Blocked == ""
+	open := !now[0].Blocked.Given()
 	if met, clean := s.reached(got, func(text string) string { return text }); clean && open {
 		p.closed = append(p.closed, met...)
 		return
 	}
 	switch met, clean := s.reached(got, s.loosely); {
 	case clean && open && conffile.Holds(now[0].Name, s.have(), s.with(met...), got):
-		p.closed, p.loose = append(p.closed, substantial(met)...), true
+		p.closed = append(p.closed, substantial(met)...)
+		p.loose = true
 	case clean && len(met) > 0:
-		p.misplaced, p.harm = append(p.misplaced, met...), "prints it at another place, and the order may matter there"
+		p.misplaced = append(p.misplaced, met...)
+		p.harm = reason.EditMisplacesLine.With()
 	case len(met) > 0 && s.onlyValuesOff(got, met):
-		p.opened, p.unfinished = append(p.opened, met...), p.unfinished+1
+		p.partial = append(p.partial, met...)
+		p.unfinished++
 	default:
-		p.harm = "changes other lines of " + s.gaps[0].Name
+		p.harm = reason.EditChangesOtherLines.With(s.gaps[0].Name)
 	}
 }
 
-// measure compares the gaps that a catalog leaves with those that the subjects started from.
-func measure(subjects []*subject, gaps []diffmodel.Gap) progress {
-	p := progress{texts: map[*subject]string{}}
+// measure compares the gaps that a catalog leaves with those that the goal sets started from.
+func measure(goalSets []*goalSet, gaps []diffmodel.Gap) progress {
+	p := progress{texts: map[*goalSet]string{}}
 	undeclared, now := map[string]bool{}, map[string][]diffmodel.Gap{}
-	for _, s := range subjects {
+	for _, s := range goalSets {
 		undeclared[s.key] = declaring(s.gaps)[s.key]
 	}
 	for _, gap := range gaps {
 		key, _ := classify(gap, undeclared)
 		now[key] = append(now[key], gap)
 	}
-	for _, s := range subjects {
+	for _, s := range goalSets {
 		left := now[s.key]
 		delete(now, s.key)
 		switch {
@@ -91,20 +95,21 @@ func measure(subjects []*subject, gaps []diffmodel.Gap) progress {
 		case len(left) == 0:
 			p.closed = append(p.closed, s.goals...)
 		case s.kind == missing && left[0].Resource != nil:
-			p.opened, p.unfinished = append(p.opened, s.goals...), p.unfinished+len(left)
+			p.partial = append(p.partial, s.goals...)
+			p.unfinished += len(left)
 		case s.kind == attributes:
 			p.measureAttributes(s, left)
 		}
 	}
 	for _, gap := range gaps {
 		if key, _ := classify(gap, undeclared); now[key] != nil {
-			p.harm = "leaves that " + gap.String()
+			p.harm = reason.EditOpensGap.With(gap.Reason())
 		}
 	}
 	return p
 }
 
-func (p *progress) measureAttributes(s *subject, left []diffmodel.Gap) {
+func (p *progress) measureAttributes(s *goalSet, left []diffmodel.Gap) {
 	for _, g := range s.goals {
 		if !slices.ContainsFunc(left, func(gap diffmodel.Gap) bool { return gap.Attribute == g.gap.Attribute }) {
 			p.closed = append(p.closed, g)
@@ -112,7 +117,7 @@ func (p *progress) measureAttributes(s *subject, left []diffmodel.Gap) {
 	}
 	for _, gap := range left {
 		if !slices.ContainsFunc(s.goals, func(g *goal) bool { return g.gap.Attribute == gap.Attribute }) {
-			p.harm = "leaves that " + gap.String()
+			p.harm = reason.EditOpensGap.With(gap.Reason())
 		}
 	}
 }

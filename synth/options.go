@@ -15,6 +15,8 @@ const (
 	// costEquivalent puts a patch that gives the same bytes before one that gives the same meaning.
 	costEquivalent = 15
 	costUnfinished = 3
+	// maxSingleGoals of a text get probes of their own, besides those for all its goals together.
+	maxSingleGoals = 3
 )
 
 // option is a proposed edit with what is known of it.
@@ -26,9 +28,9 @@ type option struct {
 	loose               bool
 	// flips is set where it makes the code declare a resource that it has already, but under a condition.
 	flips bool
-	// unfinished counts the attributes that an opening leaves to a further search.
+	// unfinished counts the attributes that a partial edit leaves to a follow-up search.
 	unfinished int
-	// detail is set for an edit that only fits a new resource, and so is left out of titles.
+	// detail is set for an edit that only adjusts a new resource, and so is left out of titles.
 	detail bool
 }
 
@@ -45,27 +47,29 @@ func (o *option) cost() int {
 func (o *option) changes() []string {
 	var names []string
 	for _, g := range o.covers {
-		if !slices.Contains(names, g.subject.change()) {
-			names = append(names, g.subject.change())
+		if !slices.Contains(names, g.goalSet.change()) {
+			names = append(names, g.goalSet.change())
 		}
 	}
 	return names
 }
 
-// add takes in proposals for some goals. An edit that is proposed for several is expected to close them all.
+// add records proposals for some goals. An edit that is proposed for several is expected to close them all.
 func (r *round) add(proposed []propose.Option, covers []*goal, loose bool) []*option {
 	var added []*option
 	for _, p := range proposed {
-		// A new resource that takes more than values to fit was made from the wrong model.
+		// A follow-up search only sets values. If a new resource needs more, it was copied from the wrong neighbour.
 		if r.depth > 0 && p.Cost >= propose.Restructuring {
 			continue
 		}
 		o := r.byKey[p.Key()]
 		if o == nil {
 			o = &option{Option: p, loose: loose}
-			r.byKey[p.Key()], r.options = o, append(r.options, o)
+			r.byKey[p.Key()] = o
+			r.options = append(r.options, o)
 		}
-		o.Cost, added = min(o.Cost, p.Cost), append(added, o)
+		o.Cost = min(o.Cost, p.Cost)
+		added = append(added, o)
 		for _, g := range covers {
 			if !o.confirmed && !slices.Contains(o.covers, g) {
 				o.covers = append(o.covers, g)
@@ -76,7 +80,7 @@ func (r *round) add(proposed []propose.Option, covers []*goal, loose bool) []*op
 }
 
 // proposeDirectly lists the edits that following the provenance finds.
-func (r *round) proposeDirectly(s *subject) {
+func (r *round) proposeDirectly(s *goalSet) {
 	gap := s.gaps[0]
 	switch s.kind {
 	case attributes:
@@ -110,7 +114,7 @@ func (r *round) proposeDirectly(s *subject) {
 }
 
 // proposeForResource adds the edits to a whole resource. One that moves it also declares the new path.
-func (r *round) proposeForResource(s *subject) {
+func (r *round) proposeForResource(s *goalSet) {
 	for _, o := range r.add(r.proposer.Resource(s.gaps), s.goals, false) {
 		if s.gaps[0].Change.Kind == diffmodel.Rename {
 			o.Opening = true
@@ -144,16 +148,16 @@ func (r *round) needlessLiteral(o *option) bool {
 	})
 }
 
-// leads guesses values for the goals of a subject, the likeliest first.
-func (r *round) leads(s *subject, goals []*goal) []propose.Lead {
-	var leads []propose.Lead
+// guessProbes guesses values for the goals of a goal set, the likeliest first.
+func (r *round) guessProbes(s *goalSet, goals []*goal) []propose.Lead {
+	var probes []propose.Lead
 	switch s.kind {
 	case missing:
-		leads = r.proposer.Flags(s.gaps[0])
+		probes = r.proposer.Flags(s.gaps[0])
 	case attributes:
 		for _, g := range goals {
 			if g.gap.Attribute != "path" {
-				leads = append(leads, r.proposer.Leads(g.gap, g.gap.Resource.Text(g.gap.Attribute), value.Text(g.gap.Want))...)
+				probes = append(probes, r.proposer.Leads(g.gap, g.gap.Resource.Text(g.gap.Attribute), value.Text(g.gap.Want))...)
 			}
 		}
 	default:
@@ -161,7 +165,7 @@ func (r *round) leads(s *subject, goals []*goal) []propose.Lead {
 		if slices.ContainsFunc(s.goals, (*goal).isHeading) {
 			targets = [][]*goal{s.goals, goals}
 		}
-		for i := 0; len(goals) > 1 && i < min(len(goals), 3); i++ {
+		for i := 0; len(goals) > 1 && i < min(len(goals), maxSingleGoals); i++ {
 			targets = append(targets, goals[i:i+1])
 		}
 		for _, target := range targets {
@@ -169,14 +173,14 @@ func (r *round) leads(s *subject, goals []*goal) []propose.Lead {
 			if plain := conffile.WithoutAddedComments(s.have(), text); s.hasSubstance {
 				text = plain
 			}
-			leads = append(leads, r.proposer.Leads(s.gaps[0], s.have(), text)...)
+			probes = append(probes, r.proposer.Leads(s.gaps[0], s.have(), text)...)
 		}
 	}
-	slices.SortStableFunc(leads, propose.ByDoubt)
+	slices.SortStableFunc(probes, propose.ByDoubt)
 	seen := map[string]bool{}
-	return slices.DeleteFunc(leads, func(l propose.Lead) bool {
-		known := s.tried[l.Key()] || seen[l.Key()]
-		seen[l.Key()] = true
+	return slices.DeleteFunc(probes, func(probe propose.Lead) bool {
+		known := s.tried[probe.Key()] || seen[probe.Key()]
+		seen[probe.Key()] = true
 		return known
 	})
 }

@@ -21,6 +21,8 @@ func NewOrderer(ctx context.Context, parser code.Parser, dir, main string, readO
 }
 
 // Edits lists ways to put first before waiting[0], and if possible before the rest. compiled is the catalog of the code with overlay.
-func (o *Orderer) Edits(overlay source.Overlay, compiled *catalog.Catalog, first *catalog.Resource, waiting []*catalog.Resource) []order.Edit {
+func (o *Orderer) Edits(
+	overlay source.Overlay, compiled *catalog.Catalog, first *catalog.Resource, waiting []*catalog.Resource,
+) []order.Edit {
 	return order.Edits(o.tree.With(overlay), compiled, o.main, first, waiting)
 }

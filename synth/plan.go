@@ -2,6 +2,7 @@ package synth
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/source"
 	"repair/synth/internal/code"
 	"repair/synth/internal/propose"
 )
@@ -19,7 +21,7 @@ type plan struct {
 	strategy strategy
 	why      string
 	changes  []string
-	// text is the patch as chosen. tree and catalog are what it came to, with any further edits.
+	// text is the patch as chosen. tree and catalog also have the edits of any follow-up search.
 	text    string
 	tree    *code.Tree
 	catalog *catalog.Catalog
@@ -43,7 +45,8 @@ func (p *plan) drastic() bool {
 func (p *plan) title() string {
 	options := make([]propose.Option, len(p.options))
 	for i, o := range p.options {
-		if options[i] = o.Option; o.detail {
+		options[i] = o.Option
+		if o.detail {
 			options[i].Does = nil
 		}
 	}
@@ -58,6 +61,22 @@ func opsOf(options ...*option) []code.Op {
 	return ops
 }
 
+var errAddsStandIn = errors.New("it would write the stand-in for a secret into the code")
+
+// write makes edits in a tree. Every patch passes through it, so none can hold a secret's token or placeholder.
+// Such a patch would compile and agree with the hot-fix, and then put the stand-in on the node.
+func write(tree *code.Tree, ops []code.Op) (*code.Tree, error) {
+	edited, err := tree.Apply(ops)
+	if err == nil && slices.ContainsFunc(edited.Patch(), addsStandIn) {
+		return nil, errAddsStandIn
+	}
+	return edited, err
+}
+
+func addsStandIn(file source.FileChange) bool {
+	return diffmodel.CountStandIns(string(file.New)) > diffmodel.CountStandIns(string(file.Old))
+}
+
 // best returns the cheapest set for a strategy whose edits can be written together, or nil.
 func (r *round) best(ctx context.Context, st strategy, besides [][]*option) (*plan, error) {
 	for {
@@ -65,7 +84,7 @@ func (r *round) best(ctx context.Context, st strategy, besides [][]*option) (*pl
 		if err != nil || len(options) == 0 {
 			return nil, err
 		}
-		tree, err := r.tree.Apply(opsOf(options...))
+		tree, err := write(r.tree, opsOf(options...))
 		if err != nil {
 			slog.Debug("Edits cannot be written", "error", err)
 			r.forbidden = append(r.forbidden, r.clash(options))
@@ -85,7 +104,7 @@ func (r *round) best(ctx context.Context, st strategy, besides [][]*option) (*pl
 func (r *round) clash(options []*option) []*option {
 	for i := len(options) - 1; i >= 0; i-- {
 		without := slices.Delete(slices.Clone(options), i, i+1)
-		if _, err := r.tree.Apply(opsOf(without...)); err != nil {
+		if _, err := write(r.tree, opsOf(without...)); err != nil {
 			options = without
 		}
 	}
@@ -97,55 +116,60 @@ func (r *round) clash(options []*option) []*option {
 
 // plan lists the best sets as far as is known now: one for each trade-off, and then the next cheapest.
 func (r *round) plan(ctx context.Context, limit int) ([]*plan, error) {
-	// muchDearer is where an alternative is no longer one that anybody would pick.
-	const muchDearer = 45
+	// maxExtraCost is how much more than the cheapest plan an alternative may cost.
+	const maxExtraCost = 45
 	widest, err := r.best(ctx, strategy{}, nil)
 	if widest == nil {
 		return nil, err
 	}
 	var plans []*plan
 	var chosen [][]*option
-	keep := func(p *plan) bool {
-		whole := p != nil && len(p.changes) >= len(widest.changes)
-		if whole {
-			chosen = append(chosen, p.options)
-			if !slices.ContainsFunc(plans, func(other *plan) bool { return other.text == p.text }) {
-				plans = append(plans, p)
-			}
+	capturesAll := func(p *plan) bool { return p != nil && len(p.changes) >= len(widest.changes) }
+	keep := func(p *plan) {
+		chosen = append(chosen, p.options)
+		if !slices.ContainsFunc(plans, func(other *plan) bool { return other.text == p.text }) {
+			plans = append(plans, p)
 		}
-		return whole
 	}
 	for _, st := range r.strategies {
 		if st.optional && !slices.ContainsFunc(widest.options, func(o *option) bool { return o.Declares }) {
 			continue
 		}
-		if len(plans) < limit && (st.name == "source" || slices.ContainsFunc(r.options, st.prefers)) {
+		if len(plans) < limit && (st.name == askSource || slices.ContainsFunc(r.options, st.prefers)) {
 			p, err := r.best(ctx, st, nil)
 			if err != nil {
 				return nil, err
 			}
-			keep(p)
+			if capturesAll(p) {
+				keep(p)
+			}
 		}
 	}
-	atHome := func(o *option) bool { return o.Elsewhere == "" }
+	nearNeighbours := func(o *option) bool { return o.Elsewhere == "" }
 	for tries := 0; len(plans) < limit && tries < 2*limit; tries++ {
-		p, err := r.best(ctx, strategy{why: "it is the next simplest way to write the change", prefers: atHome, only: true}, chosen)
-		if err != nil || p == nil || p.cost() > widest.cost()+muchDearer || p.drastic() && !widest.drastic() || !keep(p) {
+		p, err := r.best(ctx, strategy{why: "it is the next simplest way to write the change", prefers: nearNeighbours, only: true}, chosen)
+		if err != nil || p == nil {
 			return plans, err
 		}
+		tooCostly := p.cost() > widest.cost()+maxExtraCost || p.drastic() && !widest.drastic()
+		if tooCostly || !capturesAll(p) {
+			break
+		}
+		keep(p)
 	}
 	return plans, nil
 }
 
 // settle compiles plans. Each is then solved, or something has been learnt that rules it out.
 func (r *round) settle(ctx context.Context, plans []*plan, best *plan) error {
-	trials, right := make([]trial, len(plans)), make([]bool, len(plans))
+	results, right := make([]compileResult, len(plans)), make([]bool, len(plans))
 	group, compiling := errgroup.WithContext(ctx)
 	for i, p := range plans {
 		group.Go(func() (err error) {
-			trials[i], err = r.try(compiling, p.tree, catalog.Options{Graph: true})
-			p.catalog = trials[i].catalog
-			if right[i] = p.catalog != nil && r.captures(p.catalog, p.changes); right[i] && p == best {
+			results[i], err = r.try(compiling, p.tree, catalog.Options{Graph: true})
+			p.catalog = results[i].catalog
+			right[i] = p.catalog != nil && r.captures(p.catalog, p.changes)
+			if right[i] && p == best {
 				r.announce(compiling, *p)
 			}
 			return err
@@ -162,7 +186,7 @@ func (r *round) settle(ctx context.Context, plans []*plan, best *plan) error {
 	}
 	for i, p := range plans {
 		if r.solved[p.text] == nil {
-			if err := r.diagnose(ctx, p, trials[i]); err != nil {
+			if err := r.diagnose(ctx, p, results[i]); err != nil {
 				return err
 			}
 		}
@@ -176,12 +200,13 @@ func (r *round) captures(compiled *catalog.Catalog, changes []string) bool {
 	missed := slices.ContainsFunc(agreement.Outcomes, func(o diffmodel.Outcome) bool {
 		return slices.Contains(changes, o.Change) && (!o.Agrees || !o.Reaches)
 	})
-	// A further search answers for part of a patch only, and its caller checks the whole.
-	return !missed && !compiled.HasCycle() && (len(agreement.SideEffects) == 0 || r.depth > 0 && len(r.target.Strays(compiled)) == 0)
+	// A follow-up search makes only a part of a patch, and its caller checks the whole.
+	clean := len(agreement.SideEffects) == 0 || r.depth > 0 && len(r.target.LastingSideEffects(compiled)) == 0
+	return !missed && clean && !compiled.HasCycle()
 }
 
-// diagnose finds the edit that spoils a plan. If each is right alone, it searches on from the plan, or forbids the set.
-func (r *round) diagnose(ctx context.Context, p *plan, t trial) error {
+// diagnose finds the edit that spoils a plan. If each is right alone, it starts a follow-up search, or forbids the set.
+func (r *round) diagnose(ctx context.Context, p *plan, t compileResult) error {
 	expected := 0
 	for _, o := range p.options {
 		expected += len(o.covers)
@@ -193,12 +218,13 @@ func (r *round) diagnose(ctx context.Context, p *plan, t trial) error {
 		return err
 	}
 	for _, o := range p.options {
-		if expected -= len(o.covers); o.rejected {
+		if o.rejected {
 			return nil
 		}
+		expected -= len(o.covers)
 	}
-	opens := slices.ContainsFunc(p.options, func(o *option) bool { return o.Opening })
-	if expected == 0 && opens && p.catalog != nil && r.depth < deepest {
+	hasPartialEdit := slices.ContainsFunc(p.options, func(o *option) bool { return o.Opening })
+	if expected == 0 && hasPartialEdit && p.catalog != nil && r.depth < maxDepth {
 		if err := r.finish(ctx, p); err != nil || r.solved[p.text] != nil {
 			return err
 		}
@@ -210,7 +236,7 @@ func (r *round) diagnose(ctx context.Context, p *plan, t trial) error {
 	return nil
 }
 
-// finish searches on from a plan that has made the right resources appear, but not yet with the right values.
+// finish runs a follow-up search from a plan that has made the right resources appear, but not yet with the right values.
 func (r *round) finish(ctx context.Context, p *plan) error {
 	wanted := map[string]bool{}
 	for _, change := range p.changes {
@@ -218,7 +244,7 @@ func (r *round) finish(ctx context.Context, p *plan) error {
 	}
 	next := r.newRound(p.tree, r.depth+1, wanted)
 	gaps := next.relevant(r.target.Gaps(p.catalog))
-	if slices.ContainsFunc(gaps, func(gap diffmodel.Gap) bool { return gap.Blocked != "" }) {
+	if slices.ContainsFunc(gaps, func(gap diffmodel.Gap) bool { return gap.Blocked.Given() }) {
 		return nil
 	}
 	if err := next.prepare(ctx, p.catalog, gaps); err != nil {
@@ -229,25 +255,26 @@ func (r *round) finish(ctx context.Context, p *plan) error {
 	}
 	rest, err := next.solve(ctx, 1)
 	if len(rest) > 0 && r.captures(rest[0].catalog, p.changes) {
-		opensText := slices.ContainsFunc(p.options, func(o *option) bool { return o.Opening && o.covers[0].subject.isText() })
+		isPartialText := slices.ContainsFunc(p.options, func(o *option) bool { return o.Opening && o.covers[0].goalSet.isText() })
 		for _, o := range rest[0].options {
-			o.detail = !opensText
+			o.detail = !isPartialText
 		}
 		finished := *p
-		finished.options, finished.tree, finished.catalog = slices.Concat(p.options, rest[0].options), rest[0].tree, rest[0].catalog
+		finished.options = slices.Concat(p.options, rest[0].options)
+		finished.tree, finished.catalog = rest[0].tree, rest[0].catalog
 		r.solved[p.text] = &finished
 	}
 	return err
 }
 
-// mayBeEnough returns the plain edits of the best plan that have yet to show whether they make its others needless.
+// mayBeEnough returns the best plan's unconfirmed simple edits that may make its other edits unnecessary.
 func mayBeEnough(plans []*plan) []*option {
 	if len(plans) == 0 || len(plans[0].options) == 1 {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(plans[0].options), func(o *option) bool {
 		edited := o.covers[0].gap.Resource
-		recurses := edited != nil && edited.Param("recurse") != nil && !o.covers[0].subject.isText()
+		recurses := edited != nil && edited.Param("recurse") != nil && !o.covers[0].goalSet.isText()
 		return o.confirmed || o.Cost >= propose.Restructuring || !plans[0].drastic() && !recurses
 	})
 }

@@ -3,7 +3,6 @@ package synth
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 
@@ -11,38 +10,44 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/reason"
+	"repair/internal/secret"
+	"repair/internal/source"
 	"repair/synth/internal/code"
 	"repair/synth/internal/propose"
 )
 
 // Probes are counted and not timed, so that the result does not depend on the machine.
 const (
-	// fewProbes are spent where a doubtful edit is at hand already.
+	// fewProbes are spent where a costly edit is known already.
 	fewProbes = 8
 	// probeResources, divided by the size of the catalog, is the number spent where none is.
-	probeResources          = 10000
-	leastProbes, mostProbes = 32, 160
+	probeResources       = 10000
+	minProbes, maxProbes = 32, 160
+	// maxBatch probes are compiled side by side.
+	maxBatch = 4
 )
 
-// trial is one compile of a patched tree, or of the tree with a probe.
-type trial struct {
+// compileResult is one compile of a patched tree, or of the tree with a probe.
+type compileResult struct {
 	catalog *catalog.Catalog
 	progress
 	// fault says why it is no use: it does not compile, or changes what the hot-fix did not.
-	fault string
+	fault reason.Reason
 }
 
-func (r *round) try(ctx context.Context, tree *code.Tree, options catalog.Options) (trial, error) {
+func (r *round) try(ctx context.Context, tree *code.Tree, options catalog.Options) (compileResult, error) {
 	compiled, err := r.Puppet.Compile(ctx, tree.Overlay, options)
 	if rejected := new(catalog.CompileError); errors.As(err, &rejected) {
-		return trial{fault: "does not compile: " + rejected.Summary}, nil
+		return compileResult{fault: reason.EditDoesNotCompile.With(rejected.Summary)}, nil
 	} else if err != nil {
-		return trial{}, err
+		return compileResult{}, err
 	}
-	t := trial{catalog: compiled, progress: measure(r.subjects, r.relevant(r.target.Gaps(compiled)))}
-	if t.fault = t.harm; t.fault == "" {
-		if strays := r.target.Strays(compiled); len(strays) > 0 {
-			t.fault = "also " + strays[0]
+	t := compileResult{catalog: compiled, progress: measure(r.goalSets, r.relevant(r.target.Gaps(compiled)))}
+	t.fault = t.harm
+	if !t.fault.Given() {
+		if effects := r.target.LastingSideEffects(compiled); len(effects) > 0 {
+			t.fault = reason.EditHasSideEffect.With(effects[0]).At(effects[0].Place)
 		}
 	}
 	return t, nil
@@ -54,16 +59,16 @@ func (r *round) relevant(gaps []diffmodel.Gap) []diffmodel.Gap {
 }
 
 // tryAll compiles trees side by side.
-func (r *round) tryAll(ctx context.Context, trees []*code.Tree, options func(int) catalog.Options) ([]trial, error) {
-	trials := make([]trial, len(trees))
+func (r *round) tryAll(ctx context.Context, trees []*code.Tree, options func(int) catalog.Options) ([]compileResult, error) {
+	results := make([]compileResult, len(trees))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, tree := range trees {
 		group.Go(func() (err error) {
-			trials[i], err = r.try(ctx, tree, options(i))
+			results[i], err = r.try(ctx, tree, options(i))
 			return err
 		})
 	}
-	return trials, group.Wait()
+	return results, group.Wait()
 }
 
 // confirm compiles options one by one, and puts what each really does in place of what was expected.
@@ -74,40 +79,45 @@ func (r *round) confirm(ctx context.Context, options []*option) error {
 		if o.confirmed || o.rejected || slices.Contains(pending, o) {
 			continue
 		}
-		if tree, err := r.tree.Apply(o.Ops); err != nil {
+		if tree, err := write(r.tree, o.Ops); err != nil {
 			slog.Debug("An edit cannot be written", "edit", propose.Title(o.Option), "error", err)
 			o.rejected = true
 		} else {
-			pending, trees = append(pending, o), append(trees, tree)
+			pending = append(pending, o)
+			trees = append(trees, tree)
 		}
 	}
-	trials, err := r.tryAll(ctx, trees, func(int) catalog.Options { return catalog.Options{Graph: true} })
+	results, err := r.tryAll(ctx, trees, func(int) catalog.Options { return catalog.Options{Graph: true} })
 	if err != nil {
 		return err
 	}
 	for i, o := range pending {
-		r.learn(o, trials[i])
+		r.learn(o, results[i])
 	}
 	return nil
 }
 
-// learn takes in what a compile of the option alone showed.
-func (r *round) learn(o *option, t trial) {
-	if t.fault == "" && t.catalog.HasCycle() {
-		t.fault = "closes a dependency cycle"
+// learn records what a compile of the option alone showed.
+func (r *round) learn(o *option, t compileResult) {
+	if !t.fault.Given() && t.catalog.HasCycle() {
+		t.fault = reason.EditClosesCycle.With()
 	}
 	for _, g := range t.misplaced {
-		g.subject.misplaced = true
+		g.goalSet.misplaced = true
 	}
-	if t.fault != "" && (t.catalog == nil || len(t.closed)+len(t.misplaced) > 0) {
-		noteMiss(o.covers, fmt.Sprintf("%q %s", propose.Title(o.Option), t.fault))
+	if t.fault.Given() && (t.catalog == nil || len(t.closed)+len(t.misplaced) > 0) {
+		noteMiss(o.covers, propose.Title(o.Option), t.fault)
 	}
-	if o.covers, o.loose = t.closed, t.loose; o.Opening {
-		o.covers = slices.Concat(t.closed, t.opened)
+	o.covers = t.closed
+	o.loose = t.loose
+	if o.Opening {
+		o.covers = slices.Concat(t.closed, t.partial)
 	}
-	o.confirmed, o.rejected = true, t.fault != "" || len(o.covers) == 0 || len(t.opened) > 0 && !o.Opening
+	o.confirmed = true
+	o.rejected = t.fault.Given() || len(o.covers) == 0 || len(t.partial) > 0 && !o.Opening
 	o.unfinished = t.unfinished
-	slog.Debug("Tried", "edit", propose.Title(o.Option), "closed", len(t.closed), "opened", len(t.opened), "fault", t.fault)
+	fault := secret.Mask(t.fault.String())
+	slog.Debug("Tried", "edit", propose.Title(o.Option), "closed", len(t.closed), "partial", len(t.partial), "fault", fault)
 	if o.rejected && o.Means != "" && (o.Override || t.catalog == nil) {
 		for _, other := range r.options {
 			other.rejected = other.rejected || other.Means == o.Means && !other.confirmed
@@ -115,24 +125,25 @@ func (r *round) learn(o *option, t trial) {
 	}
 }
 
-func noteMiss(goals []*goal, miss string) {
+func noteMiss(goals []*goal, edit string, fault reason.Reason) {
 	for _, g := range goals {
-		if g.subject.nearMiss == "" {
-			g.subject.nearMiss = miss
+		if !g.goalSet.nearMiss.Given() {
+			g.goalSet.nearMiss = reason.NearestEdit.With(edit, fault).At(fault.Place)
 		}
 	}
 }
 
-// wanting returns the goals of a subject that no good edit is known for, and how many probes they are worth.
-func (r *round) wanting(s *subject) (goals []*goal, budget int) {
+// goalsToProbe returns the goals of a goal set that no good edit is known for, and how many probes they are worth.
+func (r *round) goalsToProbe(s *goalSet) (goals []*goal, budget int) {
 	budget = fewProbes
 	for _, g := range substantial(s.goals) {
 		best := r.cheapest(g)
-		if best == nil || best.Cost >= propose.Doubtful || best.Blunt || best.loose || s.isText() && best.Opening || s.kind == missing && !r.flagged(g) {
+		poor := best == nil || best.Cost >= propose.Doubtful || best.Blunt || best.loose || s.isText() && best.Opening
+		if poor || s.kind == missing && !r.flagged(g) {
 			goals = append(goals, g)
 		}
 		if (best == nil || best.Cost >= propose.Hopeless) && s.kind != missing && !s.misplaced {
-			budget = min(max(probeResources/len(r.Baseline.Catalog.Resources), leastProbes), mostProbes)
+			budget = min(max(probeResources/len(r.Baseline.Catalog.Resources), minProbes), maxProbes)
 		}
 	}
 	return goals, budget
@@ -145,82 +156,92 @@ func (r *round) flagged(g *goal) bool {
 	})
 }
 
-// probe tries leads for a subject until each of its goals has a good edit, or the leads or the budget run out.
-func (r *round) probe(ctx context.Context, s *subject) error {
-	var leads []propose.Lead
-	for batch, known := 1, -1; ; batch = min(2*batch, 4) {
-		goals, budget := r.wanting(s)
+// probeGoals tries values for a goal set until each of its goals has a good edit, or the values or the budget run out.
+func (r *round) probeGoals(ctx context.Context, s *goalSet) error {
+	var probes []propose.Lead
+	for batch, known := 1, -1; ; batch = min(2*batch, maxBatch) {
+		goals, budget := r.goalsToProbe(s)
 		if len(goals) == 0 {
 			return nil
 		}
 		if len(goals) != known {
-			leads, known = r.leads(s, goals), len(goals)
+			probes = r.guessProbes(s, goals)
+			known = len(goals)
 		}
 		if budget == fewProbes {
-			leads = slices.DeleteFunc(leads, propose.Lead.Blind)
+			probes = slices.DeleteFunc(probes, propose.Lead.Blind)
 		}
-		if spent := r.spent[s.key]; spent >= budget || budget == fewProbes && r.spent[""] >= mostProbes/2 {
-			if len(leads) > 0 && budget > fewProbes {
-				r.untried[s.change()] = fmt.Sprintf("%s: %d unlikely values, after %d likelier ones", s.change(), len(leads), spent)
+		if spent := r.spent[s.key]; spent >= budget || budget == fewProbes && r.totalSpent >= maxProbes/2 {
+			if len(probes) > 0 && budget > fewProbes {
+				r.untried[s.change()] = reason.ValuesNotProbed.With(s.change(), len(probes), spent)
 			}
 			return nil
 		}
 		var now []propose.Lead
-		for ; len(leads) > 0 && len(now) < batch; leads = leads[1:] {
-			if r.claim(s, leads[0]) {
-				now = append(now, leads[0])
+		for ; len(probes) > 0 && len(now) < batch; probes = probes[1:] {
+			worth := r.claim(s, probes[0])
+			if worth {
+				now = append(now, probes[0])
 			}
 		}
-		if r.spent[s.key], r.spent[""] = r.spent[s.key]+len(now), r.spent[""]+len(now); len(now) == 0 {
+		if len(now) == 0 {
 			return nil
 		}
+		r.spent[s.key] += len(now)
+		r.totalSpent += len(now)
 		r.report("Probing %s for %s", now[0], s.change())
-		if err := r.follow(ctx, s, goals, now); err != nil {
+		if err := r.runProbes(ctx, s, goals, now); err != nil {
 			return err
 		}
 	}
 }
 
-// claim marks a lead as tried. It reports whether that is worth a compile: some edit can set its values, and is new.
-func (r *round) claim(s *subject, lead propose.Lead) (worth bool) {
-	s.tried[lead.Key()] = true
-	for _, o := range r.proposer.Write(lead) {
+// claim marks a probe as tried. It reports whether that is worth a compile: some edit can set its values, and is new.
+func (r *round) claim(s *goalSet, probe propose.Lead) (worth bool) {
+	s.tried[probe.Key()] = true
+	for _, o := range r.proposer.Write(probe) {
 		known := r.byKey[o.Key()]
 		if !s.tried[o.Key()] && (known == nil || !known.confirmed && !known.rejected) && o.Cost < propose.Hopeless {
-			s.tried[o.Key()], worth = true, true
+			s.tried[o.Key()] = true
+			worth = true
 		}
 	}
 	return worth
 }
 
-func (r *round) follow(ctx context.Context, s *subject, goals []*goal, leads []propose.Lead) error {
+// runProbes compiles with each probe, and adds the edits of those that meet a goal.
+func (r *round) runProbes(ctx context.Context, s *goalSet, goals []*goal, probes []propose.Lead) error {
 	var probed []propose.Lead
 	var written []*option
-	for _, lead := range leads {
-		if lead.Probes() != nil {
-			probed = append(probed, lead)
+	for _, probe := range probes {
+		if probe.Probes() != nil {
+			probed = append(probed, probe)
 			continue
 		}
-		for _, o := range r.add(r.proposer.Write(lead), goals, false) {
-			o.Opening, o.flips, written = s.kind == missing, s.kind == missing, append(written, o)
+		for _, o := range r.add(r.proposer.Write(probe), goals, false) {
+			o.Opening = s.kind == missing
+			o.flips = s.kind == missing
+			written = append(written, o)
 		}
 	}
 	trees := slices.Repeat([]*code.Tree{r.tree}, len(probed))
-	trials, err := r.tryAll(ctx, trees, func(i int) catalog.Options { return catalog.Options{Probes: probed[i].Probes()} })
+	results, err := r.tryAll(ctx, trees, func(i int) catalog.Options { return catalog.Options{Probes: probed[i].Probes()} })
 	if err != nil {
 		return err
 	}
 	var refined []propose.Lead
-	for i, t := range trials {
-		reached := slices.Concat(t.closed, t.opened)
+	for i, t := range results {
+		reached := slices.Concat(t.closed, t.partial)
 		if got, changed := t.texts[s]; changed && len(t.closed)+len(t.misplaced) == 0 {
-			if lead, ok := probed[i].Refined(got, s.with(goals...)); ok && r.claim(s, lead) {
-				refined = append(refined, lead)
+			probe, ok := probed[i].Refined(got, s.with(goals...))
+			worth := ok && r.claim(s, probe)
+			if worth {
+				refined = append(refined, probe)
 				continue
 			}
 		}
-		if t.fault != "" || len(reached) == 0 {
-			noteMiss(slices.Concat(t.closed, t.misplaced), fmt.Sprintf("%s %s", probed[i], t.fault))
+		if t.fault.Given() || len(reached) == 0 {
+			noteMiss(slices.Concat(t.closed, t.misplaced), probed[i].String(), t.fault)
 			// A level that comes earlier or later in a merge may give the right place.
 			if len(t.misplaced) > 0 && !s.misplaced {
 				s.misplaced = true
@@ -230,15 +251,16 @@ func (r *round) follow(ctx context.Context, s *subject, goals []*goal, leads []p
 		}
 		proposed := r.proposer.Write(probed[i])
 		for j := range proposed {
-			proposed[j].Path = slices.Concat([]propose.Step{{What: "found by probing"}}, proposed[j].Path)
-			proposed[j].Opening = len(t.opened) > 0
+			proposed[j].Path = slices.Concat([]source.Step{{What: "found by probing"}}, proposed[j].Path)
+			proposed[j].Opening = len(t.partial) > 0
 		}
 		for _, o := range r.add(proposed, reached, t.loose) {
-			o.flips, o.unfinished = s.kind == missing, t.unfinished
+			o.flips = s.kind == missing
+			o.unfinished = t.unfinished
 		}
 	}
 	if len(refined) > 0 {
-		if err := r.follow(ctx, s, goals, refined); err != nil {
+		if err := r.runProbes(ctx, s, goals, refined); err != nil {
 			return err
 		}
 	}

@@ -2,16 +2,16 @@ package synth
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"repair/internal/catalog"
+	"repair/internal/reason"
 	"repair/synth/internal/code"
 	"repair/synth/internal/edit/manifest"
 	"repair/synth/internal/propose"
 )
 
-// withNotify returns the plans with the best one again as the second, if that then gains a notify in a further manifest.
+// withNotify adds a second plan where the best one needs a notify in a manifest that it does not edit: itself, with that notify.
 func (r *round) withNotify(ctx context.Context, plans []*plan, limit int) ([]*plan, error) {
 	if len(plans) == 0 || limit < 2 {
 		return plans, nil
@@ -27,9 +27,9 @@ func (r *round) withNotify(ctx context.Context, plans []*plan, limit int) ([]*pl
 
 // refreshServices adds the notify that a restart typed after an edit calls for. Unless widen is set, it does so only
 // where the plan edits that manifest anyway, and gives advice for the rest.
-func (r *round) refreshServices(ctx context.Context, p *plan, widen bool) (advice []string, err error) {
+func (r *round) refreshServices(ctx context.Context, p *plan, widen bool) (advice []reason.Reason, err error) {
 	var added []*option
-	var needed []string
+	var needed []reason.Reason
 	for _, a := range r.Assessments {
 		file := p.catalog.Resource("File[" + a.Change.Name + "]")
 		if file == nil || file.Content == nil || !slices.Contains(p.changes, a.Change.String()) {
@@ -39,15 +39,16 @@ func (r *round) refreshServices(ctx context.Context, p *plan, widen bool) (advic
 			if p.catalog.RefreshGraph().Leads(file.Ref(), service.Ref()) {
 				continue
 			}
-			lack := fmt.Sprintf("You restarted %s, but %s does not notify it: other nodes get the file and no restart.", service.Name, file.Ref())
+			warning := reason.RestartNotNotified.With(service.Name, file.Ref()).At(file.Location)
 			if o := notification(p.tree, file, service); o != nil && (p.tree.Overlay[file.File] == nil) == widen {
-				added, needed = append(added, o), append(needed, lack)
+				added = append(added, o)
+				needed = append(needed, warning)
 			} else {
-				advice = append(advice, lack)
+				advice = append(advice, warning)
 			}
 		}
 	}
-	tree, err := p.tree.Apply(opsOf(added...))
+	tree, err := write(p.tree, opsOf(added...))
 	if len(added) == 0 || err != nil {
 		return append(advice, needed...), nil //nolint:nilerr // an edit that cannot be written is left as advice
 	}
@@ -55,7 +56,8 @@ func (r *round) refreshServices(ctx context.Context, p *plan, widen bool) (advic
 	if err != nil || t.catalog == nil || !r.captures(t.catalog, p.changes) {
 		return append(advice, needed...), err
 	}
-	p.options, p.tree, p.catalog = slices.Concat(p.options, added), tree, t.catalog
+	p.options = slices.Concat(p.options, added)
+	p.tree, p.catalog = tree, t.catalog
 	return advice, nil
 }
 

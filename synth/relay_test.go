@@ -16,6 +16,13 @@ func relayHotfixes(s *site) map[string][]dm.Change {
 	forward := file("cy@example.org\n", 0o600)
 	forward.Owner = "cy"
 	script := "log() { logger -t site \"$@\"; }\n"
+	agentBecomes := func(text string) dm.Change {
+		return changed("/etc/metrics/agent.ini", file(agent, 0o644), file(text, 0o644))
+	}
+	moved := dm.Change{Kind: dm.Rename, From: routes, Name: "/etc/relay/transport", Before: s.state(routes), After: s.state(routes)}
+	backup := attrs{"ip": "192.0.2.40", "host_aliases": "backup"}
+	running := attrs{"running": "true", "enabled": "true"}
+	cronOptions := func(readEnv string) *dm.State { return file("# Options\nREAD_ENV=\""+readEnv+"\"\n", 0o644) }
 	return map[string][]dm.Change{
 		"value-in-json":             {s.sed(mainCf, "out.north", "spare.north")},
 		"value-through-a-function":  {s.sed(mainCf, "20971520", "52428800")},
@@ -42,13 +49,13 @@ func relayHotfixes(s *site) map[string][]dm.Change {
 		"to-yaml":                   {s.sed("/etc/metrics/metrics.yml", "interval: 30", "interval: 10")},
 		"to-yaml-list":              {s.sed("/etc/metrics/metrics.yml", "", "- localhost:9154\n")},
 		"to-json":                   {s.sed("/etc/metrics/push.json", "false", "true")},
-		"ini-from-data":             {changed("/etc/metrics/agent.ini", file(agent, 0o644), file("[agent]\nthreads = 8\nverbose = false\n", 0o644))},
-		"ini-added-to-data":         {changed("/etc/metrics/agent.ini", file(agent, 0o644), file(agent+"queue = 500\n", 0o644))},
-		"ini-section-added":         {changed("/etc/metrics/agent.ini", file(agent, 0o644), file(agent+"\n[cache]\nsize = 64\n", 0o644))},
-		"ini-removed":               {changed("/etc/metrics/agent.ini", file(agent, 0o644), file("[agent]\nthreads = 2\n", 0o644))},
+		"ini-from-data":             {agentBecomes("[agent]\nthreads = 8\nverbose = false\n")},
+		"ini-added-to-data":         {agentBecomes(agent + "queue = 500\n")},
+		"ini-section-added":         {agentBecomes(agent + "\n[cache]\nsize = 64\n")},
+		"ini-removed":               {agentBecomes("[agent]\nthreads = 2\n")},
 		"fragment-argument":         {s.sed("/etc/relay/aliases", "root: ana", "root: ben")},
 		"fragment-added":            {s.sed("/etc/relay/aliases", "", "security: ben\n")},
-		"foreign-define":            {s.sed("/etc/xinetd.d/relay-status", "127.0.0.1", "127.0.0.1 192.0.2.7")},
+		"read-only-define":          {s.sed("/etc/xinetd.d/relay-status", "127.0.0.1", "127.0.0.1 192.0.2.7")},
 		"default-body":              {s.alter("/etc/resolv.site", func(state *dm.State) { state.Mode = 0o640 })},
 		"one-title-in-a-chain":      {s.alter("/var/log/relay", func(state *dm.State) { state.Mode, state.Group = 0o750, "adm" })},
 		"link-target":               {s.alter("/etc/relay/active", func(state *dm.State) { state.Target = routes })},
@@ -58,7 +65,7 @@ func relayHotfixes(s *site) map[string][]dm.Change {
 		"guarded-file-removed":      {changed("/etc/site-production", s.state("/etc/site-production"), absent)},
 		"link-replaced-by-file":     {changed("/etc/relay/active", s.state("/etc/relay/active"), file("none\n", 0o644))},
 		"directory-added":           {changed("/var/spool/relay/hold", absent, directory(0o700))},
-		"file-moved":                {{Kind: dm.Rename, From: routes, Name: "/etc/relay/transport", Before: s.state(routes), After: s.state(routes)}},
+		"file-moved":                {moved},
 		"package-added":             {entry(dm.Package, "strace", nil, installed)},
 		"package-removed":           {entry(dm.Package, "tree", installed, nil)},
 		"package-held":              {entry(dm.Package, "less", installed, attrs{"hold": "true"})},
@@ -68,13 +75,13 @@ func relayHotfixes(s *site) map[string][]dm.Change {
 		"user-expires":              {entry(dm.User, "ana", ana, attrs{"expiry": "2027-01-31"})},
 		"user-removed":              {entry(dm.User, "ana", ana, nil), changed("/home/ana/.forward", s.state("/home/ana/.forward"), absent)},
 		"group-added":               {entry(dm.Group, "auditors", nil, attrs{"gid": "3100", "id_chosen": "true"})},
-		"host-address":              {entry(dm.Host, "backup.example.org", attrs{"ip": "192.0.2.40", "host_aliases": "backup"}, attrs{"ip": "192.0.2.41"})},
+		"host-address":              {entry(dm.Host, "backup.example.org", backup, attrs{"ip": "192.0.2.41"})},
 		"host-added":                {entry(dm.Host, "mx3.example.org", nil, attrs{"ip": "192.0.2.43"})},
 		"job-hour":                  {entry(dm.Cron, "trim spool", job, attrs{"hour": "*/6"})},
 		"job-removed":               {entry(dm.Cron, "trim spool", job, nil)},
-		"service-of-a-module":       {entry(dm.Service, "xinetd", attrs{"running": "true", "enabled": "true"}, attrs{"running": "false"})},
-		"unmanaged-service":         {entry(dm.Service, "cron", attrs{"running": "true", "enabled": "true"}, attrs{"running": "false", "enabled": "false"})},
-		"line-of-an-unmanaged-file": {changed("/etc/default/cron", file("# Options\nREAD_ENV=\"yes\"\n", 0o644), file("# Options\nREAD_ENV=\"no\"\n", 0o644))},
+		"service-of-a-module":       {entry(dm.Service, "xinetd", running, attrs{"running": "false"})},
+		"unmanaged-service":         {entry(dm.Service, "cron", running, attrs{"running": "false", "enabled": "false"})},
+		"line-of-an-unmanaged-file": {changed("/etc/default/cron", cronOptions("yes"), cronOptions("no"))},
 		"job-added": {entry(dm.Cron, "/usr/sbin/relay-flush --all", nil, attrs{"user": "root", "command": "/usr/sbin/relay-flush --all",
 			"minute": "*/5", "hour": "*", "monthday": "*", "month": "*", "weekday": "*"})},
 		"user-added": {entry(dm.User, "cy", nil, attrs{"uid": "2003", "id_chosen": "true", "gid": "cy", "groups": "mailops", "home": "/home/cy",

@@ -17,16 +17,18 @@ import (
 
 // roundTripSites each use one of Debian's puppet-module-* packages. The parameters of the resource are changed.
 var roundTripSites = map[string]struct{ resource, manifest, data string }{
-	"chrony":         {"Class[Chrony]", "include chrony", "chrony::servers: [0.pool.example.org, 1.pool.example.org]\n"},
-	"redis":          {"Class[Redis]", "include redis", "redis::maxmemory: 1gb\nredis::manage_repo: false\n"},
-	"rabbitmq":       {"Class[Rabbitmq]", "include rabbitmq", "rabbitmq::admin_enable: false\nrabbitmq::config_variables: {hipe_compile: false}\n"},
+	"chrony": {"Class[Chrony]", "include chrony", "chrony::servers: [0.pool.example.org, 1.pool.example.org]\n"},
+	"redis":  {"Class[Redis]", "include redis", "redis::maxmemory: 1gb\nredis::manage_repo: false\n"},
+	"rabbitmq": {"Class[Rabbitmq]", "include rabbitmq",
+		"rabbitmq::admin_enable: false\nrabbitmq::config_variables: {hipe_compile: false}\n"},
 	"zookeeper":      {"Class[Zookeeper]", "include zookeeper", "zookeeper::servers: [192.0.2.1, 192.0.2.2]\n"},
 	"dns":            {"Class[Dns]", "include dns", "dns::forwarders: [192.0.2.53]\n"},
 	"logrotate":      {"Logrotate::Rule[app]", "logrotate::rule { 'app':\n  path   => '/var/log/app.log',\n  rotate => '5',\n}", ""},
 	"xinetd-service": {"Xinetd::Service[x]", "xinetd::service { 'x':\n  port => 99,\n  server => '/bin/x',\n}", ""},
 	"xinetd":         {"Class[Xinetd]", "include xinetd", ""},
 	"haproxy": {"Haproxy::Listen[web]",
-		"include haproxy\nhaproxy::listen { 'web':\n  ipaddress => '192.0.2.10',\n  ports     => '80',\n  options   => { 'balance' => 'roundrobin' },\n}", ""},
+		"include haproxy\nhaproxy::listen { 'web':\n  ipaddress => '192.0.2.10',\n" +
+			"  ports     => '80',\n  options   => { 'balance' => 'roundrobin' },\n}", ""},
 }
 
 // mutations are other values for a parameter, by its type and its present shape. They know nothing of how the search guesses.
@@ -59,7 +61,8 @@ func mutations(o *catalog.Origin) []any {
 	case value.Hash:
 		return []any{old.With("extra_key", "extra")}
 	}
-	for _, choice := range []value.Entry{{Key: "boolean", Value: true}, {Key: "integer", Value: int64(4711)}, {Key: "array", Value: []any{"192.0.2.77"}}} {
+	byType := value.Hash{{Key: "boolean", Value: true}, {Key: "integer", Value: int64(4711)}, {Key: "array", Value: []any{"192.0.2.77"}}}
+	for _, choice := range byType {
 		if slices.Contains(o.Accepts, choice.Key) {
 			return []any{choice.Value}
 		}
@@ -84,11 +87,12 @@ func (s *site) fileChanges(other *catalog.Catalog) (changes []diffmodel.Change) 
 // BenchmarkRoundTrip changes each parameter of a module, takes the files that result as a hot-fix, and counts how often
 // the first patch gives the same catalog.
 func BenchmarkRoundTrip(b *testing.B) {
+	const hierarchy = "version: 5\nhierarchy:\n- {name: Node, path: 'nodes/%{trusted.certname}.yaml'}\n- {name: Common, path: common.yaml}\n"
 	for _, name := range slices.Sorted(maps.Keys(roundTripSites)) {
 		b.Run(name, func(b *testing.B) {
 			spec := roundTripSites[name]
 			s := newSite(b, map[string]string{
-				"hiera.yaml":        "version: 5\nhierarchy:\n- {name: Node, path: 'nodes/%{trusted.certname}.yaml'}\n- {name: Common, path: common.yaml}\n",
+				"hiera.yaml":        hierarchy,
 				"data/common.yaml":  "---\n" + spec.data,
 				"manifests/site.pp": spec.manifest + "\n",
 			})
@@ -100,7 +104,8 @@ func BenchmarkRoundTrip(b *testing.B) {
 			for _, o := range traced.Provenance.Declarations[spec.resource].Parameters {
 				for _, v := range mutations(o) {
 					if counts, miss := s.roundTrip(catalog.Probe{Resource: spec.resource, Name: o.Name, Value: v}); counts {
-						if tried++; miss == "" {
+						tried++
+						if miss == "" {
 							found++
 						} else {
 							fmt.Printf("missed: %s %s => %s\n%s", spec.resource, o.Name, value.Text(v), miss)
@@ -127,9 +132,8 @@ func (s *site) roundTrip(probe catalog.Probe) (counts bool, miss string) {
 	if err != nil {
 		s.Fatal(err)
 	}
-	if len(result.Candidates) > 0 && !slices.ContainsFunc(catalog.Diff(changed, result.Candidates[0].Catalog), func(d catalog.Difference) bool {
-		return !strings.HasPrefix(d.Ref, "Concat_fragment[")
-	}) {
+	counted := func(d catalog.Difference) bool { return !strings.HasPrefix(d.Ref, "Concat_fragment[") }
+	if len(result.Candidates) > 0 && !slices.ContainsFunc(catalog.Diff(changed, result.Candidates[0].Catalog), counted) {
 		return true, ""
 	}
 	for _, c := range changes {

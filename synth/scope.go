@@ -1,66 +1,67 @@
 package synth
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-
-	"repair/internal/catalog"
-	"repair/internal/value"
 )
 
-// variable matches what a level's path interpolates, with a wildcard on either side if there is one.
-var variable = regexp.MustCompile(`([*?\]]?)%\{\s*(?:::)?(?:facts\.)?([\w.]+)\s*\}([*?\[]?)`)
+// The values of Problem.Scope, besides the names of Hiera levels.
+const (
+	askNode   = "node"
+	askSource = "source"
+)
 
-// isOwn is whether no other node can read a level.
-func (s *search) isOwn(level *catalog.Level) bool { return level != nil && s.own[level.File] }
+// ScopeKind is the kind of place that a patch edits, which decides the nodes that it can change.
+type ScopeKind int
 
-// findOwnLevels counts a file as the node's own if every level that leads to it is named after the node.
-func (r *round) findOwnLevels() {
-	for _, level := range r.levels {
-		own, seen := r.own[level.File]
-		r.own[level.File] = (own || !seen) && r.namesNode(level) && !r.tree.HasAlias(level.File)
+// The kinds of scope.
+const (
+	// AtSource is for edits to code, or to several files. They can change all nodes that use those.
+	AtSource ScopeKind = iota
+	// AtLevel is for edits to one Hiera file that other nodes may read.
+	AtLevel
+	// AtNode is for edits to one Hiera file that only this node reads.
+	AtNode
+)
+
+// Scope is where a patch makes its edits.
+type Scope struct {
+	Kind ScopeKind
+	// Level is the name of the Hiera level, for AtLevel.
+	Level string
+}
+
+func (s Scope) String() string {
+	switch s.Kind {
+	case AtNode:
+		return "this node"
+	case AtLevel:
+		return "level " + s.Level
+	default:
+		return "source"
 	}
 }
 
-// namesNode also looks at the file, since the node's path may be a link to a shared one.
-func (r *round) namesNode(level catalog.Level) bool {
-	node := r.Puppet.Node()
-	var whole, short, domain bool
-	for _, found := range variable.FindAllStringSubmatch(level.Pattern, -1) {
-		if found[1]+found[3] != "" {
-			continue
-		}
-		switch name := found[2]; name {
-		case "trusted.certname", "clientcert":
-			whole = whole || strings.Contains(level.File, node.Certname)
-		case "networking.fqdn", "fqdn":
-			whole = whole || strings.Contains(level.File, factOf(node, name))
-		case "trusted.hostname":
-			short = short || strings.Contains(level.File, shortName(node.Certname))
-		case "networking.hostname", "hostname":
-			short = short || strings.Contains(level.File, factOf(node, name))
-		case "trusted.domain", "networking.domain", "domain":
-			domain = true
-		}
+// Meets compares a scope with Problem.Scope. A level that was asked for may be the node's own, or the one that holds the source.
+func (s Scope) Meets(asked string) bool {
+	switch strings.ToLower(asked) {
+	case "":
+		return true
+	case askNode:
+		return s.Kind == AtNode
+	case askSource:
+		return s.Kind != AtNode
 	}
-	namesake := slices.ContainsFunc(r.Others, func(other string) bool { return shortName(other) == shortName(node.Certname) })
-	return whole || short && (domain || !namesake)
+	return s.Kind != AtLevel || strings.EqualFold(s.Level, asked)
 }
 
-// factOf returns a text that no path holds if the node lacks the fact.
-func factOf(node catalog.Node, name string) string {
-	var path value.Path
-	for key := range strings.SplitSeq(name, ".") {
-		path = append(path, key)
+func (r *round) scopeOf(p *plan) Scope {
+	level := p.options[0].Level
+	switch {
+	case slices.ContainsFunc(p.options, func(o *option) bool { return o.Level == nil || o.Level.File != level.File }):
+		return Scope{Kind: AtSource}
+	case r.isOwn(level):
+		return Scope{Kind: AtNode}
 	}
-	if fact, _ := value.At(node.Facts, path); value.Text(fact) != "" {
-		return value.Text(fact)
-	}
-	return "\x00"
-}
-
-func shortName(certname string) string {
-	host, _, _ := strings.Cut(certname, ".")
-	return host
+	return Scope{Kind: AtLevel, Level: level.Name}
 }

@@ -12,6 +12,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/reason"
 	"repair/synth/internal/code"
 	"repair/synth/internal/propose"
 )
@@ -19,12 +20,12 @@ import (
 const (
 	defaultLimit  = 3
 	defaultBudget = 2 * time.Minute
-	// deepest bounds how often a patch that only opened the way is searched on from.
-	deepest = 2
-	// mostOpeners of the edits that add a resource are compiled alone. Any others are taken at their word until a set fails.
-	mostOpeners = 24
+	// maxDepth is the maximum depth of follow-up searches, each of which finishes a partial edit.
+	maxDepth = 2
+	// maxPartialEdits of the edits that add a resource are compiled alone. Any others are assumed to work until a set fails.
+	maxPartialEdits = 24
 	// A pass chooses sets and compiles them. Once the best is known, few more are spent on alternatives.
-	mostPasses, alternativePasses = 40, 2
+	maxPasses, maxAlternativePasses = 40, 2
 )
 
 // search is what all rounds of one Search share.
@@ -34,10 +35,12 @@ type search struct {
 	// gaps are those of the unpatched code.
 	gaps      []diffmodel.Gap
 	announced bool
-	// untried says, by change, what a budget left out.
-	untried map[string]string
-	// spent counts the probes for each subject, and under "" for all.
-	spent map[string]int
+	// untried says, by change, which probes were left out. timedOut is given once the time budget has run out.
+	untried  map[string]reason.Reason
+	timedOut reason.Reason
+	// spent counts the probes for each goal set, and totalSpent those for all.
+	spent      map[string]int
+	totalSpent int
 	// own says of each Hiera file whether this node alone reads it.
 	own map[string]bool
 }
@@ -49,7 +52,7 @@ type round struct {
 	depth    int
 	wanted   map[string]bool
 	proposer *propose.Proposer
-	subjects []*subject
+	goalSets []*goalSet
 
 	levels     []catalog.Level
 	strategies []strategy
@@ -63,7 +66,7 @@ type round struct {
 
 // Search returns the best patches that it finds within the budget.
 func Search(ctx context.Context, problem Problem) (*Result, error) {
-	s := &search{Problem: problem, untried: map[string]string{}, spent: map[string]int{}, own: map[string]bool{}}
+	s := &search{Problem: problem, untried: map[string]reason.Reason{}, spent: map[string]int{}, own: map[string]bool{}}
 	s.target = diffmodel.NewTarget(problem.Assessments, problem.Baseline)
 	budget, limit := cmp.Or(problem.Budget, defaultBudget), cmp.Or(problem.Limit, defaultLimit)
 	bounded, cancel := context.WithTimeout(ctx, budget)
@@ -77,7 +80,7 @@ func Search(ctx context.Context, problem Problem) (*Result, error) {
 		plans, err = r.solve(bounded, limit)
 	}
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		s.untried[""] = fmt.Sprintf("whatever was left after the budget of %s", budget)
+		s.timedOut = reason.SearchBudgetSpent.With(budget)
 	} else if err != nil {
 		return nil, err
 	}
@@ -97,12 +100,15 @@ func (r *round) result(ctx context.Context, plans []*plan) (*Result, error) {
 		result.Candidates = append(result.Candidates, candidate)
 	}
 	result.Unexplained = r.unexplained(r.gaps, result.Candidates)
+	if r.timedOut.Given() {
+		result.NotTried = append(result.NotTried, r.timedOut)
+	}
 	for _, change := range slices.Sorted(maps.Keys(r.untried)) {
 		if len(plans) == 0 || !slices.Contains(plans[0].changes, change) {
 			result.NotTried = append(result.NotTried, r.untried[change])
 		}
 	}
-	warnOfRemainder(result, r.Assessments)
+	warnOfUncaptured(result, r.Assessments)
 	return result, nil
 }
 
@@ -117,13 +123,13 @@ func (r *round) announce(ctx context.Context, best plan) {
 	}
 }
 
-// closable names the changes that have no gap beyond all edits.
+// closable names the changes that have no blocked gap.
 func closable(gaps []diffmodel.Gap) map[string]bool {
 	changes := map[string]bool{}
 	for _, gap := range gaps {
 		if !gap.Aside {
 			open, seen := changes[gap.Change.String()]
-			changes[gap.Change.String()] = gap.Blocked == "" && (open || !seen)
+			changes[gap.Change.String()] = !gap.Blocked.Given() && (open || !seen)
 		}
 	}
 	return changes
@@ -157,33 +163,33 @@ func (r *round) prepare(ctx context.Context, compiled *catalog.Catalog, gaps []d
 		return err
 	}
 	r.proposer = propose.New(r.tree, traced, r.Assessments, gaps)
-	r.subjects = subjectsOf(r.relevant(r.target.Gaps(traced)))
-	for _, s := range r.subjects {
+	r.goalSets = goalSetsOf(r.relevant(r.target.Gaps(traced)))
+	for _, s := range r.goalSets {
 		r.proposeDirectly(s)
 	}
-	r.strategies = append(r.strategies, otherHomes(r.options)...)
-	// What such an edit brings about, besides what it was proposed for, only a compile can tell.
-	openers := slices.DeleteFunc(slices.Clone(r.options), func(o *option) bool { return !o.Opening || o.Cost >= propose.Doubtful })
-	slices.SortStableFunc(openers, func(a, b *option) int { return cmp.Compare(a.Cost, b.Cost) })
-	return r.confirm(ctx, openers[:min(len(openers), mostOpeners)])
+	r.strategies = append(r.strategies, otherManifests(r.options)...)
+	// Only a compile can tell what else a partial edit declares.
+	partial := slices.DeleteFunc(slices.Clone(r.options), func(o *option) bool { return !o.Opening || o.Cost >= propose.Doubtful })
+	slices.SortStableFunc(partial, func(a, b *option) int { return cmp.Compare(a.Cost, b.Cost) })
+	return r.confirm(ctx, partial[:min(len(partial), maxPartialEdits)])
 }
 
-// solve chooses and compiles sets of edits until the best ones stand. With an error it returns those that did.
+// solve chooses and compiles sets of edits until the best ones are confirmed. With an error it returns those that were.
 func (r *round) solve(ctx context.Context, limit int) ([]*plan, error) {
-	var standing []*plan
-	for pass, spare := 0, alternativePasses; pass < mostPasses && len(r.subjects) > 0; pass++ {
-		for _, s := range r.subjects {
-			if err := r.probe(ctx, s); err != nil {
-				return standing, err
+	var confirmed []*plan
+	for pass, spare := 0, maxAlternativePasses; pass < maxPasses && len(r.goalSets) > 0; pass++ {
+		for _, s := range r.goalSets {
+			if err := r.probeGoals(ctx, s); err != nil {
+				return confirmed, err
 			}
 		}
 		plans, err := r.plan(ctx, limit)
 		if err != nil {
-			return standing, err
+			return confirmed, err
 		}
-		if doubted := mayBeEnough(plans); len(doubted) > 0 {
-			if err := r.confirm(ctx, doubted); err != nil {
-				return standing, err
+		if unconfirmed := mayBeEnough(plans); len(unconfirmed) > 0 {
+			if err := r.confirm(ctx, unconfirmed); err != nil {
+				return confirmed, err
 			}
 			continue
 		}
@@ -192,19 +198,20 @@ func (r *round) solve(ctx context.Context, limit int) ([]*plan, error) {
 			r.report("Compiling %s", open[0].title())
 			err = r.settle(ctx, open, plans[0])
 		}
-		standing = nil
+		confirmed = nil
 		for _, p := range plans {
-			if solved := r.solved[p.text]; solved != nil && !slices.ContainsFunc(standing, solved.sameAs) {
-				solved.why, standing = p.why, append(standing, solved)
+			if solved := r.solved[p.text]; solved != nil && !slices.ContainsFunc(confirmed, solved.sameAs) {
+				solved.why = p.why
+				confirmed = append(confirmed, solved)
 			}
 		}
 		if len(plans) > 0 && r.solved[plans[0].text] != nil {
-			r.announce(ctx, *standing[0])
+			r.announce(ctx, *confirmed[0])
 			spare--
 		}
 		if err != nil || spare < 0 || !slices.ContainsFunc(open, func(p *plan) bool { return r.solved[p.text] == nil }) {
-			return standing, err
+			return confirmed, err
 		}
 	}
-	return standing, nil
+	return confirmed, nil
 }

@@ -9,7 +9,10 @@ import (
 	"time"
 
 	"repair/diffmodel"
+	"repair/internal/catalog"
+	"repair/internal/reason"
 	"repair/internal/secret"
+	"repair/internal/source"
 	"repair/synth"
 )
 
@@ -43,8 +46,60 @@ func TestScopeAndPinnedEdits(t *testing.T) {
 func TestSpentBudgetIsReported(t *testing.T) {
 	s := openSite(t, "relay")
 	result, err := s.search(synth.Problem{Budget: time.Nanosecond}, s.sed("/etc/motd", "", "More.\n"))
-	if err != nil || len(result.NotTried) != 1 || len(result.Unexplained) != 1 || !strings.Contains(result.Unexplained[0].Reason, "out of time") {
+	if err != nil || len(result.NotTried) != 1 || len(result.Unexplained) != 1 || result.Unexplained[0].Reason.Code != reason.SearchTimedOut {
 		t.Errorf("got %+v, %v", result, err)
+	}
+}
+
+// The value that the line comes from also decides whether a service is refreshed, so setting it is no fix.
+func TestTheSearchOffersNoPatchWithASideEffect(t *testing.T) {
+	for name, c := range map[string]struct {
+		code string
+		want reason.Code
+	}{
+		"a refresh lost":   {"if $level == 'info' { File['/etc/app.conf'] ~> Service['app'] }", reason.LosesRefresh},
+		"a refresh gained": {"if $level != 'info' { File['/etc/app.conf'] ~> Service['app'] }", reason.GainsRefresh},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t, map[string]string{
+				"hiera.yaml":        "version: 5\nhierarchy:\n- {name: Common, path: common.yaml}\n",
+				"data/common.yaml":  "app::level: info\n",
+				"manifests/site.pp": "include app\n",
+				"modules/app/manifests/init.pp": "class app ($level) {\n  file { '/etc/app.conf':\n    content => \"level ${level}\\n\",\n  }\n" +
+					"  service { 'app': }\n  " + c.code + "\n}\n",
+			})
+			changes := []diffmodel.Change{s.sed("/etc/app.conf", "info", "debug")}
+			target := diffmodel.NewTarget(diffmodel.Compare(changes, s.baseline), diffmodel.Baseline{Catalog: s.baseline})
+			obvious, err := s.compile(source.Overlay{"data/common.yaml": []byte("app::level: debug\n")}, catalog.Options{Graph: true})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if effects := target.Check(obvious).SideEffects; len(effects) != 1 || effects[0].Code != c.want || effects[0].Place.Line != 2 {
+				t.Errorf("setting the key has the side effects %q", effects)
+			}
+			result, err := s.search(synth.Problem{}, changes...)
+			if err != nil || len(result.Candidates) == 0 {
+				t.Fatalf("got %+v, %v", result, err)
+			}
+			for _, candidate := range result.Candidates {
+				if effects := target.Check(candidate.Catalog).SideEffects; len(effects) > 0 || candidate.Patch[0].Path == "data/common.yaml" {
+					t.Errorf("%q is offered, with the side effects %q", candidate.Title, effects)
+				}
+			}
+		})
+	}
+}
+
+func TestScopesMeetWhatWasAskedFor(t *testing.T) {
+	for scope, want := range map[synth.Scope]string{
+		{Kind: synth.AtNode}:                 "this node: Node role site",
+		{Kind: synth.AtLevel, Level: "Role"}: "level Role: source role",
+		{Kind: synth.AtSource}:               "source: source role site",
+	} {
+		met := slices.DeleteFunc([]string{"Node", "source", "role", "site"}, func(asked string) bool { return !scope.Meets(asked) })
+		if got := fmt.Sprintf("%s: %s", scope, strings.Join(met, " ")); got != want || !scope.Meets("") {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }
 
@@ -64,11 +119,12 @@ func TestHotfixesAmongTraps(t *testing.T) {
 		state.Owner = "app"
 		return state
 	}
+	chownTop := changed("/srv/app", directory(0o755), owned(directory(0o755)))
 	key := file("", 0o600)
 	key.Withheld = "it holds a private key"
 	s.expect(t, "testdata/traps.golden", map[string][]diffmodel.Change{
-		"foreign-parameter":       {s.sed(cache, "size 64", "size 128")},
-		"foreign-text":            {s.sed(cache, "", "evict never\n")},
+		"read-only-parameter":     {s.sed(cache, "size 64", "size 128")},
+		"read-only-text":          {s.sed(cache, "", "evict never\n")},
 		"declaration-overrules":   {s.sed(cache, "threads 4", "threads 8")},
 		"unique-merge-removal":    {s.sed(app, "allow 192.0.2.2\n", "")},
 		"knockout":                {s.sed(app, "plugin trace\n", "")},
@@ -83,8 +139,8 @@ func TestHotfixesAmongTraps(t *testing.T) {
 		"link-by-ensure":          {changed("/etc/app.current", link("/srv/app/1"), link("/srv/app/2"))},
 		"one-use-of-a-source":     {s.sed("/etc/issue.net", "", "Sessions are logged.\n")},
 		"notify-in-another-file":  {s.sed("/etc/issue", "Staff", "Crew"), s.sed("/etc/issue.net", "Staff", "Crew"), restart},
-		"recursive-chown":         {changed("/srv/app", directory(0o755), owned(directory(0o755))), changed("/srv/app/x", file("", 0o644), owned(file("", 0o644)))},
-		"chown-of-the-top-alone":  {changed("/srv/app", directory(0o755), owned(directory(0o755)))},
+		"recursive-chown":         {chownTop, changed("/srv/app/x", file("", 0o644), owned(file("", 0o644)))},
+		"chown-of-the-top-alone":  {chownTop},
 		"one-use-of-epp-text":     {s.sed("/etc/pool-a.conf", "idle 30", "idle 5")},
 	})
 }

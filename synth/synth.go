@@ -4,10 +4,13 @@ package synth
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/reason"
+	"repair/internal/secret"
 	"repair/internal/smt"
 	"repair/internal/source"
 	"repair/synth/internal/code"
@@ -45,7 +48,7 @@ type Result struct {
 	Candidates  []Candidate
 	Unexplained []Unexplained
 	// NotTried says what was left when the budget ran out.
-	NotTried []string
+	NotTried []reason.Reason
 	// Choices are the edits that could capture each change, best first.
 	Choices map[string][]Edit
 }
@@ -54,13 +57,12 @@ type Result struct {
 type Candidate struct {
 	// Title says what and where, and Why explains the rank.
 	Title, Why string
-	// Scope is "this node", a Hiera level such as "level Role", or "source".
-	Scope string
-	Patch source.Patch
-	Edits []Edit
-	// Captures names the changes that the patch answers for.
+	Scope      Scope
+	Patch      source.Patch
+	Edits      []Edit
+	// Captures names the changes that the patch captures.
 	Captures []string
-	Warnings []string
+	Warnings []reason.Reason
 	// Comments are those that the operator wrote into files and that Puppet will not print.
 	Comments []string
 	// Catalog is the patched code's, with its graph.
@@ -73,23 +75,26 @@ type Edit struct {
 	ID, Title string
 	Changes   []string
 	// Path leads from the changed bytes to the place of the edit.
-	Path []Step
-}
-
-// Step is one stop on the way from a change to its source.
-type Step struct {
-	source.Location
-	What string
+	Path []source.Step
 }
 
 // Unexplained is a change, or a part of one, that no candidate captures.
 type Unexplained struct {
-	Change, Reason string
-	// Remedy is the nearest way out.
-	Remedy string
+	Change string
+	Reason reason.Reason
+	// Details add to the reason, and Remedies say what to do.
+	Details, Remedies []reason.Reason
 	// Reverted is whether the next Puppet run undoes it.
 	Reverted bool
 }
+
+// Explanation is the reason with its details, and with secrets masked.
+func (u Unexplained) Explanation() string {
+	return secret.Mask(strings.Join(append([]string{u.Reason.String()}, reason.Words(u.Details)...), "; "))
+}
+
+// Advice is the remedies as one text.
+func (u Unexplained) Advice() string { return strings.Join(reason.Words(u.Remedies), " ") }
 
 // Puppet compiles the code for the hot-fixed node. A fault in the code is a *catalog.CompileError.
 type Puppet interface {

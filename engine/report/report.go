@@ -187,15 +187,9 @@ type Candidate struct {
 
 // Edit is one step of a candidate, with the way from a changed line back to the place that it edits.
 type Edit struct {
-	Title   string   `json:"title"`
-	Changes []string `json:"changes,omitempty"`
-	Path    []Step   `json:"path,omitempty"`
-}
-
-// Step is a template, parameter or Hiera level that a value passes through.
-type Step struct {
-	source.Location
-	What string `json:"what"`
+	Title   string        `json:"title"`
+	Changes []string      `json:"changes,omitempty"`
+	Path    []source.Step `json:"path,omitempty"`
 }
 
 // Analysis is what the checks of one patch have shown so far.

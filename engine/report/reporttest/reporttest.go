@@ -74,7 +74,7 @@ func Suggestion() *report.Report {
 func candidate(id, title, scope string, file source.FileChange) report.Candidate {
 	c := report.Candidate{ID: id, Title: title, Scope: scope, Files: source.Patch{file}, Captures: []string{Config, Package}}
 	c.Patch, c.Diff = c.Files.Unified(), []report.FileDiff{report.CompareFile(file.Path, file.Old, file.New, nil)}
-	c.Edits = []report.Edit{{Title: title, Changes: []string{Config}, Path: []report.Step{
+	c.Edits = []report.Edit{{Title: title, Changes: []string{Config}, Path: []source.Step{
 		{Location: source.Location{File: "site/nginx/templates/nginx.conf.erb", Line: 5}, What: "the template prints @connections"},
 		{Location: source.Location{File: "site/nginx/manifests/init.pp", Line: 2}, What: "parameter $connections of class nginx"},
 		{Location: source.Location{File: "data/roles/web.yaml", Line: 5}, What: "Hiera level Role"},

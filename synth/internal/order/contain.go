@@ -23,7 +23,7 @@ type inclusion struct {
 
 var includeStatement = regexp.MustCompile(`(?m)(?:^|[{;])[ \t]*(include)[ \t(]+((?:['"]?[\w:]+['"]?[ \t]*,?[ \t]*)+)`)
 
-// containments turn `include` into `contain` where a wrapper class is ordered and lets one of the resources escape.
+// containments turn `include` into `contain` where a wrapper class is ordered but does not contain one of the resources.
 func (w writer) containments(first, then *catalog.Resource) []Edit {
 	statements := w.inclusions()
 	early, late := w.escapes(statements, first, nil), w.escapes(statements, then, nil)
@@ -35,7 +35,8 @@ func (w writer) containments(first, then *catalog.Resource) []Edit {
 	}
 	var edits []Edit
 	for _, chain := range chains[:min(len(chains), maxIncludes)] {
-		splices, titles := map[string][]source.Edit{}, []string{}
+		splices := map[string][]source.Edit{}
+		var titles []string
 		for _, in := range chain {
 			if change := (source.Edit{Span: in.word, Text: "contain"}); !slices.Contains(splices[in.file], change) {
 				splices[in.file] = append(splices[in.file], change)
@@ -99,7 +100,8 @@ func (w writer) inclusions() []inclusion {
 			for _, name := range strings.FieldsFunc(string(text[at[4]:at[5]]), func(r rune) bool { return strings.ContainsRune("'\", \t", r) }) {
 				in.included = append(in.included, strings.TrimPrefix(name, "::"))
 			}
-			if in.includer = classes[definition.Name]; definition.Kind == manifest.Class && in.includer != nil {
+			in.includer = classes[definition.Name]
+			if definition.Kind == manifest.Class && in.includer != nil {
 				found = append(found, in)
 			}
 		}

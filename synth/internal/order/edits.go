@@ -1,4 +1,4 @@
-// Package order writes down that one resource goes before another.
+// Package order proposes the edits that put one resource before another.
 package order
 
 import (
@@ -13,7 +13,7 @@ import (
 	"repair/synth/internal/edit/manifest"
 )
 
-// Edit is one way of writing an order down.
+// Edit is one way to declare an order.
 type Edit struct {
 	Title   string
 	Overlay source.Overlay
@@ -33,7 +33,11 @@ func Edits(tree *code.Tree, compiled *catalog.Catalog, main string, first *catal
 	w := writer{tree, compiled, main}
 	then := waiting[0]
 	edits := w.containments(first, then)
-	for _, targets := range [][]*catalog.Resource{waiting, {then}}[max(0, 2-len(waiting)):] {
+	groups := [][]*catalog.Resource{waiting}
+	if len(waiting) > 1 {
+		groups = append(groups, waiting[:1])
+	}
+	for _, targets := range groups {
 		ways := []Edit{w.requirement(first, targets), w.arrow(first, targets)}
 		if w.prefersArrows(then) {
 			slices.Reverse(ways)
@@ -56,11 +60,12 @@ func (w writer) declaration(r *catalog.Resource) (*catalog.Resource, *manifest.B
 	return nil, nil
 }
 
-// nameable is the resource as the repo's code should name it: itself, or the part of another's module that holds it.
+// nameable is the resource as the repo's code should name it: itself, or the class or define of a read-only module that holds it.
 func (w writer) nameable(r, other *catalog.Resource) *catalog.Resource {
 	holder, _ := w.declaration(r)
 	if holder == nil {
-		if holder = w.catalog.Resource(r.Container); holder == nil || holder.Type != "Class" || strings.EqualFold(holder.Title, "main") {
+		holder = w.catalog.Resource(r.Container)
+		if holder == nil || holder.Type != "Class" || strings.EqualFold(holder.Title, "main") {
 			return r
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/source"
 	"repair/internal/value"
 	"repair/synth/internal/code"
 	"repair/synth/internal/edit/manifest"
@@ -86,7 +87,7 @@ func (p *Proposer) Resource(gaps []diffmodel.Gap) []Option {
 	}
 	options = append(options, p.giveOneTitle(r, b, attributes)...)
 	if retyped {
-		rewritten := Option{Cost: costValue - 1, Does: []string{fmt.Sprintf("Make %s %s", r.Ref(), ensure)}, Path: []Step{{r.Location, r.Ref()}}}
+		rewritten := Option{Cost: costValue - 1, Does: []string{fmt.Sprintf("Make %s %s", r.Ref(), ensure)}, Path: []source.Step{{Location: r.Location, What: r.Ref()}}}
 		for _, entry := range attributes {
 			if entry.Value == nil {
 				rewritten.Ops = append(rewritten.Ops, b.op(func(e *manifest.Editor) { e.RemoveAttribute(b.Body, entry.Key) }, "remove", entry.Key))
@@ -192,7 +193,15 @@ func literal(v any) string {
 		}
 		return literal(string(v))
 	case string:
-		return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(v) + "'"
+		// A reference without a type is its title, as manifest quotes it, in brackets.
+		code := manifest.Ref{Title: v}.String()
+		return code[1 : len(code)-1]
+	case value.Hash:
+		entries := make([]string, len(v))
+		for i, entry := range v {
+			entries[i] = literal(entry.Key) + " => " + literal(entry.Value)
+		}
+		return "{ " + strings.Join(entries, ", ") + " }"
 	case []any:
 		items := make([]string, len(v))
 		for i, item := range v {

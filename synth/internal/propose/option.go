@@ -72,13 +72,7 @@ type Option struct {
 	// EditsData is set where it writes to a data file. HardCodes names the data file whose value it puts a literal in place of.
 	EditsData bool
 	HardCodes string
-	Path      []Step
-}
-
-// Step is one stop on the way from the changed bytes to the edit.
-type Step struct {
-	source.Location
-	What string
+	Path      []source.Step
 }
 
 // Key is equal for options that make the same edits.
@@ -91,7 +85,7 @@ func (o Option) Key() string {
 }
 
 func single(op code.Op, cost int, title string, at source.Location) []Option {
-	return []Option{{Ops: []code.Op{op}, Cost: cost, Does: []string{title}, Path: []Step{{at, title}}}}
+	return []Option{{Ops: []code.Op{op}, Cost: cost, Does: []string{title}, Path: []source.Step{{Location: at, What: title}}}}
 }
 
 func each(options []Option, change func(*Option)) []Option {
@@ -107,7 +101,7 @@ func dearer(options []Option, cost int) []Option {
 }
 
 func via(options []Option, at source.Location, what string) []Option {
-	return each(options, func(o *Option) { o.Path = append([]Step{{at, what}}, o.Path...) })
+	return each(options, func(o *Option) { o.Path = append([]source.Step{{Location: at, What: what}}, o.Path...) })
 }
 
 func cheapestFirst(options []Option) []Option {

@@ -10,6 +10,7 @@ import (
 	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/internal/diff"
+	"repair/internal/reason"
 	"repair/internal/secret"
 	"repair/internal/value"
 	"repair/synth/internal/code"
@@ -24,13 +25,13 @@ func (p *Proposer) Collected(r *catalog.Resource) bool {
 }
 
 // Foreign returns the module that declares a gap's resource and may not be edited, and what it offers for text of one's own.
-func (p *Proposer) Foreign(gap diffmodel.Gap) (module, wayOut string) {
+func (p *Proposer) Foreign(gap diffmodel.Gap) (module string, workaround reason.Reason) {
 	r := gap.Resource
 	for r != nil && r.Type != "File" && isInstance(p.container(r)) && !p.tree.Writable(r.File) && strings.HasPrefix(r.Type, "Concat") {
 		r = p.container(r)
 	}
 	if r == nil || p.tree.Writable(r.File) {
-		return "", ""
+		return "", reason.Reason{}
 	}
 	module = path.Base(code.Module(r.File))
 	var names []string
@@ -41,11 +42,11 @@ func (p *Proposer) Foreign(gap diffmodel.Gap) (module, wayOut string) {
 	}
 	switch {
 	case len(names) > 0:
-		return module, "The module takes text of your own through " + strings.Join(names[:min(len(names), 3)], " or ") + "."
+		return module, reason.UseTextParameter.With(strings.Join(names[:min(len(names), 3)], " or "))
 	case gap.Resource.Type == "Concat_file":
-		return module, "Add a concat::fragment with the target " + gap.Resource.Title + "."
+		return module, reason.AddConcatFragment.With(gap.Resource.Title)
 	}
-	return module, "Put the setting in a file that this one includes, or ask the module's maintainers for a parameter."
+	return module, reason.UseIncludedFile.With()
 }
 
 // Secrets says where the secrets that go into a gap's resource are kept.
