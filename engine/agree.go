@@ -1,21 +1,19 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"slices"
 
 	"repair/diffmodel"
 	"repair/engine/report"
 	"repair/internal/catalog"
+	"repair/internal/reason"
 )
 
 // agree compares the patched catalog with the hot-fix.
 func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *faultSet) error {
-	n := t.site.recorded
-	look := secondLook{assessments: t.assessments, baseline: t.baseline, patched: patched}
-	all := catalog.Diff(t.baseline.Catalog, patched)
-	target := diffmodel.NewTarget(t.assessments, look.baseline)
+	n, baseline := t.site.recorded, t.baseline
+	target := diffmodel.NewTarget(t.assessments, baseline)
 	agreement := target.Check(patched)
 	if len(agreement.SideEffects) > 0 {
 		// The first two compiles ran at once, and so may have read the same time from the clock.
@@ -24,20 +22,19 @@ func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *fau
 			return err
 		}
 		if volatile := catalog.Diff(t.baseline.Catalog, later); len(volatile) > 0 {
-			look.baseline.Volatile = slices.Concat(volatile, t.baseline.Volatile)
-			target = diffmodel.NewTarget(t.assessments, look.baseline)
+			baseline.Volatile = slices.Concat(volatile, t.baseline.Volatile)
+			target = diffmodel.NewTarget(t.assessments, baseline)
 			agreement = target.Check(patched)
 		}
 	}
-	differences := steady(all, look.baseline.Volatile)
 	hide := t.hide.Knowing(patched)
 	disagrees, unreached := t.tally(agreement.Outcomes, target.Gaps(patched), hide)
-	effect := effectOf(n.Certname, differences, patched, t.hide)
+	effect := effectOf(n.Certname, agreement.Differences, patched, t.hide)
 	effect.Recorded = true
 	t.result.Effects = []report.Effect{effect}
 	t.result.Restarts = effect.Restarts
-	t.warn(quoted(agreement.Warnings)...)
-	faults.assumptions = withText(faults.assumptions, look.assumptions(differences)...)
+	t.warn(agreement.Warnings...)
+	faults.assumptions = withText(faults.assumptions, reason.Words(agreement.Assumed)...)
 	kept := "Puppet's next run leaves the hot-fix as it is"
 	if len(t.result.Equivalents) > 0 {
 		kept = "Puppet's next run rewrites a file to an equivalent, and then leaves it"
@@ -45,27 +42,19 @@ func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *fau
 	t.decide(
 		verdictOn(report.Agrees, kept, hide.Texts(disagrees)),
 		verdictOn(report.Reaches, "one run brings the hot-fix to a server that lacks it", hide.Texts(unreached)),
-		verdictOn(report.NoSideEffects, "nothing else changes on this node",
-			hide.Texts(withText(agreement.SideEffects, look.strays(differences)...))),
+		verdictOn(report.NoSideEffects, "nothing else changes on this node", hide.Texts(reason.Words(agreement.SideEffects))),
 	)
 	return nil
 }
 
-var crlf = []byte("\r\n")
-
-// tally notes what the patch captures, and returns the objections to it among the changes that it has to.
+// tally notes what the patch captures, and returns how it fails the changes that it has to capture.
 func (t *trial) tally(outcomes []diffmodel.Outcome, gaps []diffmodel.Gap, hide *report.Masker) (disagrees, unreached []string) {
 	t.result.Captures = nil
 	for _, outcome := range outcomes {
 		beyondCode := slices.IndexFunc(gaps, func(g diffmodel.Gap) bool { return g.Aside && g.Change.String() == outcome.Change })
 		if t.whole && outcome.Reaches && beyondCode >= 0 {
 			outcome.Reaches = false
-			outcome.Why = gaps[beyondCode].String()
-		}
-		if e := outcome.Equivalent; e != nil && bytes.Contains(e.Rewritten, crlf) && !bytes.Contains(e.Fixed, crlf) {
-			outcome.Agrees = false
-			outcome.Reaches = false
-			outcome.Why = "its lines would end in CR LF, which many programs do not take for spacing"
+			outcome.Why = gaps[beyondCode].Reason()
 		}
 		switch {
 		case outcome.Agrees && outcome.Reaches:
@@ -75,12 +64,12 @@ func (t *trial) tally(outcomes []diffmodel.Outcome, gaps []diffmodel.Gap, hide *
 				t.result.Equivalents = append(t.result.Equivalents, rewrite)
 			}
 		case slices.Contains(t.summary.Captures, outcome.Change):
-			t.miss(outcome.Change, hide.Text(outcome.Why))
+			t.miss(outcome.Change, hide.Text(outcome.Why.String()))
 			if !outcome.Agrees {
-				disagrees = append(disagrees, outcome.Change+": "+outcome.Why)
+				disagrees = append(disagrees, outcome.Change+": "+outcome.Why.String())
 			}
 			if !outcome.Reaches {
-				unreached = append(unreached, outcome.Change+": "+outcome.Why)
+				unreached = append(unreached, outcome.Change+": "+outcome.Why.String())
 			}
 		}
 	}

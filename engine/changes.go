@@ -84,7 +84,7 @@ func labelled(changes []report.Change, assessments []diffmodel.Assessment, hide 
 	changes = slices.Clone(changes)
 	for i, a := range assessments {
 		changes[i].Label = labelOf(a)
-		changes[i].Reason = hide.Text(a.Reason)
+		changes[i].Reason = hide.Text(a.Reason.String())
 		changes[i].Resource = hide.Text(a.Resource)
 	}
 	return changes
@@ -100,7 +100,7 @@ func assess(changes []diffmodel.Change, toggled map[string]bool, baseline *catal
 	for i, change := range changes {
 		if toggled[change.String()] && !change.Background {
 			assessments[i].Label = diffmodel.LeftOut
-			assessments[i].Reason = "you left it out as temporary"
+			assessments[i].Reason = reason.LeftOutByOperator.With()
 		}
 	}
 	return assessments
@@ -126,5 +126,5 @@ func backgroundChanges(changes []diffmodel.Change, toggled map[string]bool, base
 	if lost == nil {
 		return nil
 	}
-	return []reason.Reason{reason.ChangedWhileIdle.With(lost)}
+	return []reason.Reason{reason.IdleChangesLeftOut.With(lost)}
 }

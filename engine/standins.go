@@ -157,7 +157,8 @@ func (t *trial) turnsOnStandIns(ctx context.Context, n *node, baseline, patched 
 		return reason.Reason{}, err
 	}
 	volatile := diffWithExports(baseline, later)
-	if differing := t.sameEffects(n, steady(usual, volatile), steady(other, volatile)); differing != nil {
+	if differing := t.sameEffects(n, diffmodel.WithoutVolatile(usual, volatile),
+		diffmodel.WithoutVolatile(other, volatile)); differing != nil {
 		return reason.DependsOnServerValue.With(differing), nil
 	}
 	return reason.Reason{}, nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"repair/diffmodel"
 	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/source"
@@ -81,7 +82,7 @@ func (t *trial) volatileOn(ctx context.Context, n *node, first *catalog.Catalog)
 	}
 	volatile := slices.DeleteFunc(catalog.Diff(first, second), func(d catalog.Difference) bool {
 		// A command runs by its guards and not by its text, and a file that is not replaced is written once.
-		return d.Old == nil || !acts(d) || slices.Contains([]string{"Exec", "Notify", "Concat_fragment"}, d.New.Type) ||
+		return d.Old == nil || !diffmodel.Acts(d) || slices.Contains([]string{"Exec", "Notify", "Concat_fragment"}, d.New.Type) ||
 			!d.New.Flag("replace", true)
 	})
 	if len(volatile) == 0 {

@@ -49,7 +49,7 @@ const (
 
 // Warnings about a recording, a patch or a search for fixes.
 const (
-	ChangedWhileIdle Code = "Changed while the prompt was idle, and so left out: %s.\nIf that is part of the fix, press space on " +
+	IdleChangesLeftOut Code = "Changed while the prompt was idle, and so left out: %s.\nIf that is part of the fix, press space on " +
 		"it in the picker, or give --take-in."
 	BinaryPatch      Code = "A changed line of %s holds a secret, so as a file or as JSON that part is a binary patch."
 	NothingRehearsed Code = "Nothing was rehearsed: %v"
