@@ -49,14 +49,15 @@ func version(t *testing.T, options ...string) string {
 }
 
 func TestEachPackageHoldsTheProgramItsManualAndCompletions(t *testing.T) {
+	machines := map[string]string{"amd64": "X86-64", "arm64": "AArch64"}
 	for arch, rpmArch := range map[string]string{"amd64": "x86_64", "arm64": "aarch64"} {
 		tarball := built(t, "*-"+arch+".tar.gz")
 		for _, list := range [][]string{{"tar", "-tf", tarball}, {"dpkg-deb", "-c", built(t, "*_"+arch+".deb")}, {"rpm", "-qlp", built(t, "*."+rpmArch+".rpm")}} {
 			holds(t, output(t, list...), "bin/repair", "man1/repair.1.gz", "man1/repair-review.1.gz", "completions/repair", "/_repair", "repair.fish", "docs/workflow.md")
 		}
-		machine := map[string]string{"amd64": "X86-64", "arm64": "AArch64"}[arch]
+
 		headers := output(t, "sh", "-ec", `tar -xOf "$1" --wildcards '*/bin/repair' >"$2/repair"; readelf -hd "$2/repair"`, "sh", tarball, t.TempDir())
-		holds(t, headers, machine, "no dynamic section")
+		holds(t, headers, machines[arch], "no dynamic section")
 	}
 }
 

@@ -1,4 +1,4 @@
-# Read by scripts/dist, in the folder that holds one architecture's files.
+# Read by scripts/dist, in the directory that holds one architecture's files.
 name: repair
 arch: ${GOARCH}
 version: ${VERSION}

@@ -27,13 +27,16 @@ define application () {
   group { $title: ensure => present }
   user { $title: ensure => present, gid => $title, home => "/home/${title}", managehome => true }
   file { "/home/${title}/.ssh": ensure => directory, owner => $title, group => $title, mode => '0700' }
-  ssh_authorized_key { ["${title}-a", "${title}-b"]: user => $title, type => 'ssh-rsa', key => 'AAAA', require => File["/home/${title}/.ssh"] }
+  ssh_authorized_key { ["${title}-a", "${title}-b"]: user => $title, type => 'ssh-rsa', key => 'AAAA',
+      require => File["/home/${title}/.ssh"] }
   file { "${etc}/conf.d": ensure => directory, recurse => true, purge => true, require => Package[$title], notify => Service[$title] }
   Integer[1, 25].each |$n| {
-    file { "${etc}/conf.d/${n}.conf": content => "name = ${title}\nnumber = ${n}\n", owner => 'root', mode => '0644', notify => Service[$title] }
+    file { "${etc}/conf.d/${n}.conf": content => "name = ${title}\nnumber = ${n}\n", owner => 'root',
+      mode => '0644', notify => Service[$title] }
   }
   Integer[1, 4].each |$n| {
-    ini_setting { "${title} ${n}": path => "${etc}/main.ini", section => 'main', setting => "key${n}", value => $n, require => Package[$title], notify => Service[$title] }
+    ini_setting { "${title} ${n}": path => "${etc}/main.ini", section => 'main', setting => "key${n}", value => $n,
+      require => Package[$title], notify => Service[$title] }
     file { "/srv/${title}/${n}": ensure => directory, owner => $title, mode => '0750' }
   }
   file { "/srv/${title}": ensure => directory, owner => $title }
@@ -43,7 +46,8 @@ define application () {
   host { "${title}.example.com": ip => '192.0.2.1' }
   cron { $title: user => $title, command => '/bin/true', hour => 1 }
   exec { "/bin/mkdir -p /var/cache/apps/${title}": creates => "/var/cache/apps/${title}" }
-  exec { "stamp ${title}": command => "/bin/touch /srv/${title}/1/stamp", refreshonly => true, subscribe => File["${etc}/conf.d"], require => File["/srv/${title}/1"] }
+  exec { "stamp ${title}": command => "/bin/touch /srv/${title}/1/stamp", refreshonly => true,
+      subscribe => File["${etc}/conf.d"], require => File["/srv/${title}/1"] }
   service { $title: ensure => running, enable => true, require => Package[$title] }
 }
 # Three faults.

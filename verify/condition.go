@@ -77,19 +77,18 @@ func ParseCondition(text string) (Condition, error) {
 func (c Condition) check() error {
 	valued := c.Kind == "path" && slices.Contains([]string{"mode", "owner", "group"}, c.Test)
 	_, notOctal := strconv.ParseUint(c.Value, 8, 12)
-	if !slices.Contains(conditionTests[c.Kind], c.Test) || valued != (c.Value != "") || strings.Contains(c.Value, " ") ||
-		c.Test == "mode" && notOctal != nil || c.Name == "" || c.Kind == "path" && !path.IsAbs(c.Name) {
-		return &source.Diagnostic{Summary: fmt.Sprintf("%+v is no condition", struct{ Kind, Name, Test, Value string }{c.Kind, c.Name, c.Test, c.Value}), Remedy: conditionForms}
+	goodValue := valued == (c.Value != "") && !strings.Contains(c.Value, " ") && (c.Test != "mode" || notOctal == nil)
+	goodName := c.Name != "" && (c.Kind != "path" || path.IsAbs(c.Name))
+	if !slices.Contains(conditionTests[c.Kind], c.Test) || !goodValue || !goodName {
+		summary := fmt.Sprintf("%q is not a condition", strings.TrimSpace(strings.Join([]string{c.Kind, c.Name, c.Test, c.Value}, " ")))
+		return &source.Diagnostic{Summary: summary, Remedy: conditionForms}
 	}
 	return nil
 }
 
 // String is a text that ParseCondition reads back.
 func (c Condition) String() string {
-	subject := c.Name
-	if strings.ContainsAny(subject, " \t'\"\\*?[{~#;&|<>()`") {
-		subject = "'" + strings.ReplaceAll(subject, "'", `'\''`) + "'"
-	}
+	subject := quoteWord(c.Name)
 	if c.Kind != "path" {
 		subject = c.Kind + " " + subject
 	}
@@ -100,12 +99,20 @@ func (c Condition) String() string {
 	case "directory", "file", "link":
 		forms = [2]string{" is a " + c.Test, " is not a " + c.Test}
 	case "mode", "owner", "group":
-		forms = [2]string{" has " + c.Test + " " + c.Value, " does not have " + c.Test + " " + c.Value}
+		forms = [2]string{" has " + c.Test + " " + quoteWord(c.Value), " does not have " + c.Test + " " + quoteWord(c.Value)}
 	}
 	if c.Not {
 		return subject + forms[1]
 	}
 	return subject + forms[0]
+}
+
+// quoteWord leaves a $ bare, since ParseCondition expands none.
+func quoteWord(word string) string {
+	if !strings.ContainsAny(word, " \t\r\n'\"\\*?[{~#;&|<>()`") {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 func modelConditions(conditions []Condition) []model.Condition {

@@ -46,12 +46,12 @@ func (a *analysis) refs(steps []int) []string {
 
 // enumerate joins names for a sentence.
 func enumerate(names []string) string {
-	const shown = 4
+	const maxShown = 4
 	switch last := len(names) - 1; {
 	case last < 1:
 		return strings.Join(names, "")
-	case last > shown:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	case last > maxShown:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxShown], ", "), len(names)-maxShown)
 	default:
 		return strings.Join(names[:last], ", ") + " and " + names[last]
 	}
@@ -86,16 +86,17 @@ func (a *analysis) reportFaults(outcome *decide.Outcome) {
 	for _, fault := range outcome.Order {
 		a.add(a.orderFinding(fault), fault, &a.report.Deterministic)
 	}
-	for _, fault := range outcome.Unrest {
-		a.add(a.unrestFinding(fault), fault, &a.report.Idempotent)
+	for _, fault := range outcome.NotIdempotent {
+		a.add(a.idempotenceFinding(fault), fault, &a.report.Idempotent)
 	}
 	for _, fault := range outcome.Goals {
 		f, goal := a.about(Assertion, fault.Steps...), a.options.Assert[fault.Goal].String()
 		f.Key, f.Summary = key(Assertion, goal), fmt.Sprintf("The assertion %q is false after a run that succeeds", goal)
 		f.Witness = a.witness(fault)
 		f.Witness.Runs[0].End = a.facts(fault.Cells, fault.Runs[0].End.Get)
-		if f.Remedy = "Have a resource see to it, or assume it of the starting state."; len(fault.Steps) > 0 {
-			f.Remedy = "See what " + enumerate(f.Resources) + " makes of it."
+		f.Remedy = "Add a resource that makes it true, or give it with --assume if every machine starts that way."
+		if len(fault.Steps) > 0 {
+			f.Remedy = "Check the effect of " + enumerate(f.Resources) + "."
 		}
 		a.add(f, fault, new(Verdict))
 	}
@@ -103,14 +104,14 @@ func (a *analysis) reportFaults(outcome *decide.Outcome) {
 
 // add files a fault as a finding, or as an unknown if its witness rests on something that is not known.
 func (a *analysis) add(f Finding, fault *decide.Fault, verdict *Verdict) {
-	doubt := ""
-	if opaque := a.meddler(fault); opaque >= 0 {
-		doubt = "unless " + a.ref(opaque) + ", whose effect is not modelled, sees to it"
+	condition := ""
+	if opaque := a.opaqueInvolved(fault); opaque >= 0 {
+		condition = "unless " + a.ref(opaque) + ", whose effect is not modelled, prevents it"
 	} else if fault.Guessed {
-		doubt = "depending on content that cannot be read here"
+		condition = "depending on content that cannot be read here"
 	}
-	if doubt != "" {
-		f.Kind, f.Key, f.Summary = Undecided, key(Undecided, f.Key), fmt.Sprintf("Possibly, %s: %s", doubt, f.Summary)
+	if condition != "" {
+		f.Kind, f.Key, f.Summary = Undecided, key(Undecided, f.Key), fmt.Sprintf("Possibly, %s: %s", condition, f.Summary)
 		a.unknown(f, verdict)
 		return
 	}
@@ -128,17 +129,18 @@ func (a *analysis) add(f Finding, fault *decide.Fault, verdict *Verdict) {
 	a.report.Findings = append(a.report.Findings, f)
 }
 
-// meddler is an opaque step that names the path of a fault and may act on it in time, or -1.
-func (a *analysis) meddler(fault *decide.Fault) int {
+// opaqueInvolved is an opaque step that names the path of a fault and may act on it in time, or -1.
+func (a *analysis) opaqueInvolved(fault *decide.Fault) int {
 	if len(fault.Cells) == 0 {
 		return -1
 	}
 	subject := a.World.Cells[fault.Cells[0]].Name
+	overlaps := func(name string) bool { return within(name, subject) || within(subject, name) }
 	for step, r := range a.Resources {
-		if !slices.ContainsFunc(r.Names, func(name string) bool { return within(name, subject) || within(subject, name) }) || slices.Contains(fault.Steps, step) {
+		if !slices.ContainsFunc(r.Names, overlaps) || slices.Contains(fault.Steps, step) {
 			continue
 		}
-		// What follows both can mend neither a failure nor the order in which they ran.
+		// A step that runs after all the blamed ones is too late to prevent a failure.
 		late := !slices.ContainsFunc(fault.Steps, func(blamed int) bool { return !a.order.Before(blamed, step) })
 		if !late || !slices.ContainsFunc(fault.Runs, func(run *decide.Trace) bool { return run.Failure != nil }) {
 			return step
@@ -170,13 +172,14 @@ func (a *analysis) orderFinding(fault *decide.Fault) Finding {
 		slices.Reverse(f.Orderings)
 	}
 	f.Latent = len(f.Orderings) > 0 && f.Orderings[0].First == a.ref(first) || fault.Runs[1].Failure != nil
-	f.Summary = fmt.Sprintf("%s are in no order, and %s depends on which comes last", enumerate(f.Resources), a.subject(a.differences(fault)))
+	f.Summary = fmt.Sprintf("%s are not ordered, and %s depends on which comes last", enumerate(f.Resources), a.subject(a.differences(fault)))
 	for i, run := range fault.Runs {
 		if run.Failure != nil {
-			f.Summary = fmt.Sprintf("%s fails if %s comes before %s: %s", a.ref(run.Failed), a.ref(orders[i][0]), a.ref(orders[i][1]), reason(run))
+			earlier := a.ref(orders[i][0])
 			if run.Failed == orders[i][0] {
-				f.Summary = fmt.Sprintf("%s fails if it comes before %s: %s", a.ref(run.Failed), a.ref(orders[i][1]), reason(run))
+				earlier = "it"
 			}
+			f.Summary = fmt.Sprintf("%s fails if %s comes before %s: %s", a.ref(run.Failed), earlier, a.ref(orders[i][1]), whyFailed(run))
 		}
 	}
 	f.Remedy = "No order helps: each undoes what the other wants. Let one resource manage " + subject + "."
@@ -193,9 +196,9 @@ func (a *analysis) differences(fault *decide.Fault) []lang.CellID {
 	return decide.Differences(a.World, fault.Runs[0], fault.Runs[1])
 }
 
-func reason(run *decide.Trace) string { return run.Failure.Name + " " + run.Failure.Text }
+func whyFailed(run *decide.Trace) string { return run.Failure.Name + " " + run.Failure.Text }
 
-func (a *analysis) unrestFinding(fault *decide.Fault) Finding {
+func (a *analysis) idempotenceFinding(fault *decide.Fault) Finding {
 	f, r := a.about(Idempotence, fault.Steps...), a.Resources[fault.Steps[0]]
 	f.Witness = a.witness(fault)
 	second, acts := fault.Runs[1], "acts again"
@@ -206,15 +209,16 @@ func (a *analysis) unrestFinding(fault *decide.Fault) Finding {
 	case len(fault.Steps) > 1:
 		f.Summary = fmt.Sprintf("%s %s in the second run, because %s changes %s after it", r.Ref(), acts, a.ref(fault.Steps[1]), a.subject(fault.Cells))
 		f.Remedy = "Let one resource manage " + a.subject(fault.Cells) + ", or make the two agree."
-		if ordering := (Ordering{First: a.ref(fault.Steps[1]), Then: r.Ref()}); slices.ContainsFunc(a.report.Findings, func(other Finding) bool { return slices.Contains(other.Orderings, ordering) }) {
-			f.Remedy += " They are in no order; putting " + a.ref(fault.Steps[1]) + " first may be enough."
+		ordering := Ordering{First: a.ref(fault.Steps[1]), Then: r.Ref()}
+		if slices.ContainsFunc(a.report.Findings, func(other Finding) bool { return slices.Contains(other.Orderings, ordering) }) {
+			f.Remedy += " They are not ordered; putting " + a.ref(fault.Steps[1]) + " first may be enough."
 		}
 	case r.Type == "Exec" && r.Param("creates") == nil && r.Param("onlyif") == nil && r.Param("unless") == nil:
 		f.Summary = r.Ref() + " has no guard, so it runs in every run"
 		f.Remedy = "Give it creates, onlyif or unless, or refreshonly => true if it should only follow a change."
 	case r.Type == "Exec":
-		f.Summary = fmt.Sprintf("%s %s in the second run: its command leaves its guard on %s open", r.Ref(), acts, a.subject(fault.Cells))
-		f.Remedy = "Have the guard test what the command brings about."
+		f.Summary = fmt.Sprintf("%s %s in the second run: its guard on %s still lets it run", r.Ref(), acts, a.subject(fault.Cells))
+		f.Remedy = "Make the guard test for what the command creates or changes."
 	case r.Type == "Notify":
 		f.Summary, f.Remedy = r.Ref()+" reports a change in every run", "Call notice() instead, or declare it only when there is something to say."
 	case r.Type == "File" && !r.Flag("force", false) && (r.Flag("purge", false) || r.Text("ensure") == "absent"):
@@ -223,7 +227,7 @@ func (a *analysis) unrestFinding(fault *decide.Fault) Finding {
 		f.Summary = fmt.Sprintf("%s %s in the second run: it leaves %s out of sync", r.Ref(), acts, a.subject(fault.Cells))
 	}
 	if second.Failed == fault.Steps[0] {
-		f.Summary += " (" + reason(second) + ")"
+		f.Summary += " (" + whyFailed(second) + ")"
 	}
 	a.explainByCause(&f, fault)
 	return f
@@ -235,7 +239,7 @@ func (a *analysis) explainByCause(f *Finding, fault *decide.Fault) {
 	a.Resources[fault.Steps[0]].Body.Walk(nil, func(s, _ *lang.Stmt) {
 		s.Expr.Reads(func(id lang.CellID) {
 			if cell := a.World.Cells[id]; cell.Cause != "" && len(fault.Steps) == 1 && cell.Begin.Eval(start) != lang.Nothing {
-				f.Key, f.Summary, f.Remedy = key(Idempotence, cell.Name), "The second run is not quiet: "+cell.Cause, cell.Remedy
+				f.Key, f.Summary, f.Remedy = key(Idempotence, cell.Name), "The second run makes changes:  "+cell.Cause, cell.Remedy
 			}
 		})
 	})

@@ -100,7 +100,7 @@ type Finding struct {
 	Witness *Witness `json:"witness,omitempty"`
 	// Remedy says what to do.
 	Remedy string `json:"remedy,omitempty"`
-	// Orderings are edges that may each mend the fault, best first.
+	// Orderings are edges that may each fix the fault, best first.
 	Orderings []Ordering `json:"orderings,omitempty"`
 	// Fix is a re-verified patch. Analyze sees no code and leaves it empty.
 	Fix string `json:"fix,omitempty"`
@@ -153,6 +153,11 @@ type Fact struct {
 	Value string `json:"value"`
 	// Text is the fact as a phrase.
 	Text string `json:"text"`
+	// Resource is the reference of the resource that gives this content or entry, if one does.
+	Resource string `json:"-"`
+	// LinkTarget is set for the content of a link, and ModeBit where the fact is about one bit of a mode.
+	LinkTarget string `json:"-"`
+	ModeBit    uint32 `json:"-"`
 }
 
 // Run is one Puppet run, cut down to the resources that matter.
@@ -167,7 +172,7 @@ type Run struct {
 	End []Fact `json:"end,omitempty"`
 }
 
-// Faults are the items that keep a patch from being verified if it brings them in: findings, unknowns and runs that always fail.
+// Faults are the items that keep a patch from being verified if it introduces them: findings, unknowns and runs that always fail.
 func (r *Report) Faults() []Finding {
 	faults := slices.Concat(r.Findings, r.Unknowns)
 	for _, warning := range r.Warnings {

@@ -21,6 +21,14 @@ func (a *analysis) unknown(f Finding, verdicts ...*Verdict) {
 	}
 }
 
+// questions are also part of a finding's Key.
+var questions = map[decide.Question]string{
+	decide.Determinism: "whether order matters among",
+	decide.Idempotence: "whether a second run is quiet for",
+	decide.Success:     "whether any run succeeds for",
+	decide.Goal:        "whether an assertion holds after",
+}
+
 func (a *analysis) reportUnknowns(outcome *decide.Outcome) {
 	var users map[string][]int
 	for step, r := range a.Resources {
@@ -42,11 +50,18 @@ func (a *analysis) reportUnknowns(outcome *decide.Outcome) {
 	}
 	for _, open := range outcome.Undecided {
 		f := a.about(Undecided, open.Steps[:min(len(open.Steps), maxShownSteps)]...)
-		question := [...]string{"whether order matters among", "whether a second run is quiet for", "whether any run succeeds for", "whether an assertion holds after"}[open.Question]
+		question := questions[open.Question]
 		f.Key = key(Undecided, question, f.Key)
 		f.Summary = fmt.Sprintf("It is not decided %s %s: %s", question, enumerate(f.Resources), open.Reason)
 		f.Remedy = "Order these resources, or raise --timeout."
-		a.unknown(f, map[decide.Question][]*Verdict{decide.Determinism: {&a.report.Deterministic}, decide.Idempotence: {&a.report.Idempotent}}[open.Question]...)
+		switch open.Question {
+		case decide.Determinism:
+			a.unknown(f, &a.report.Deterministic)
+		case decide.Idempotence:
+			a.unknown(f, &a.report.Idempotent)
+		default:
+			a.unknown(f)
+		}
 	}
 }
 
@@ -98,8 +113,8 @@ func (a *analysis) unordered(step, other int) bool {
 	return other != step && !a.order.Before(other, step) && !a.order.Before(step, other)
 }
 
-// floats is whether a step is in no order with some other that acts.
-func (a *analysis) floats(step int) bool {
+// hasUnorderedPeer is whether a step is not ordered against some other step that acts.
+func (a *analysis) hasUnorderedPeer(step int) bool {
 	for other, r := range a.Resources {
 		if (r.Body != nil || r.Opaque != "") && a.unordered(step, other) {
 			return true
@@ -108,8 +123,8 @@ func (a *analysis) floats(step int) bool {
 	return false
 }
 
-// setsOff lists the steps that act on a refresh from one which has no program, and so never sends one in the model.
-func (a *analysis) setsOff(step int) (steps []int) {
+// refreshedBy lists the steps that act on a refresh from one which has no program, and so never sends one in the model.
+func (a *analysis) refreshedBy(step int) (steps []int) {
 	if r := a.Resources[step]; r.Body != nil || !r.Doubtful {
 		return nil
 	}
@@ -121,15 +136,15 @@ func (a *analysis) setsOff(step int) (steps []int) {
 	return steps
 }
 
-// reportOpaque leaves open what an opaque resource may have a hand in: the order, unless the graph fixes its place among all
-// that act, and the second run, unless it sits that out and shares no path.
+// reportOpaque makes unknown the verdicts that an opaque resource could affect. Determinism stays only if the resource is ordered
+// against all that act. Idempotence stays only if it is known whether it acts in a second run, and it shares no path.
 func (a *analysis) reportOpaque(step int, users map[string][]int) {
 	r, sharers := a.Resources[step], a.sharers(step, users)
 	var verdicts []*Verdict
 	if r.Doubtful || len(sharers) > 0 {
 		verdicts = append(verdicts, &a.report.Idempotent)
 	}
-	if a.floats(step) || slices.ContainsFunc(a.setsOff(step), a.floats) {
+	if a.hasUnorderedPeer(step) || slices.ContainsFunc(a.refreshedBy(step), a.hasUnorderedPeer) {
 		verdicts = append(verdicts, &a.report.Deterministic)
 	}
 	rivals := slices.DeleteFunc(sharers, func(other int) bool { return !a.unordered(step, other) })
@@ -141,6 +156,6 @@ func (a *analysis) reportOpaque(step int, users map[string][]int) {
 	a.unknown(f, verdicts...)
 	if len(rivals) > 0 {
 		last := &a.report.Unknowns[len(a.report.Unknowns)-1]
-		last.Remedy = "It is in no order with " + enumerate(a.refs(rivals)) + ", which may touch the same. Order them."
+		last.Remedy = "It is not ordered against " + enumerate(a.refs(rivals)) + ", which may touch the same paths. Order them."
 	}
 }

@@ -2,7 +2,10 @@ package verify_test
 
 import (
 	"context"
+	"slices"
 	"testing"
+
+	"repair/internal/testutil/generate"
 
 	"pgregory.net/rapid"
 
@@ -51,6 +54,58 @@ func TestConditionsReadBack(t *testing.T) {
 		c.Name, c.Not = "/"+rapid.StringMatching(`[a-zé $'"\\*#;~{}(),.-]{0,8}`).Draw(t, "name"), rapid.Bool().Draw(t, "not")
 		if read, err := verify.ParseCondition(c.String()); err != nil || read != c {
 			t.Fatalf("%s reads as %+v, %v", c, read, err)
+		}
+	})
+}
+
+// A rehearsal builds its starting state from these fields.
+func TestFactsCarryWhatTheirPhrasesSay(t *testing.T) {
+	manifest := `
+		exec { '/bin/ln -sfn /srv/one /srv/link': refreshonly => true, subscribe => File['/srv/trigger'] }
+		exec { '/bin/ln -sfn /srv/two /srv/link': refreshonly => true, subscribe => File['/srv/trigger'] }
+		file { '/srv/trigger': ensure => file }
+		file { '/srv/script': ensure => file, mode => 'u+x' }
+		exec { '/bin/chmod u-x /srv/script': require => File['/srv/trigger'], onlyif => '/usr/bin/test -e /srv/script' }
+		file { '/etc/app.conf': content => "a\n" }
+		exec { 'b': command => 'echo b >>/etc/app.conf', provider => shell }
+		host { 'one': name => 'db', ip => '192.0.2.1' }
+		file { '/etc/hosts': content => "192.0.2.2 db\n" }`
+	cat := compile(t, puppettest.Repo(t, map[string]string{"site.pp": manifest}), "site.pp")
+	report, err := verify.New(verify.Options{Solver: solver(t)}).Analyze(t.Context(), cat)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []verify.Fact
+	for _, finding := range report.Findings {
+		for _, run := range finding.Witness.Runs {
+			for _, f := range run.End {
+				got = append(got, verify.Fact{Name: f.Name, Resource: f.Resource, LinkTarget: f.LinkTarget, ModeBit: f.ModeBit})
+			}
+		}
+	}
+	for _, want := range []verify.Fact{
+		{Name: "/srv/link", LinkTarget: "/srv/two"},
+		{Name: "/srv/script", ModeBit: 0o100},
+		{Name: "/etc/app.conf", Resource: "Exec[b]"},
+		{Name: "/etc/hosts", Resource: "Host[one]"},
+	} {
+		if !slices.Contains(got, want) {
+			t.Errorf("%+v is not among %+v", want, got)
+		}
+	}
+}
+
+func FuzzCondition(f *testing.F) {
+	generate.Seed(f, 200, 4, "/srv/a ", "'/a b' ", "user bob ", "not ", "is a file", "exists", "has owner ", "has mode 0750", `"o'x"`, "$x", `\`)
+	f.Add(`/a has owner "o'x"`)
+	f.Add("'/a\nb' exists")
+	f.Fuzz(func(t *testing.T, text string) {
+		c, err := verify.ParseCondition(text)
+		if err != nil {
+			return
+		}
+		if again, err := verify.ParseCondition(c.String()); err != nil || again != c {
+			t.Errorf("%q is written as %q, which reads as %+v, %v", text, c, again, err)
 		}
 	})
 }

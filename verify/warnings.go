@@ -16,17 +16,17 @@ func (a *analysis) warn(f Finding) { a.report.Warnings = append(a.report.Warning
 func (a *analysis) reportWarnings(outcome *decide.Outcome) {
 	for _, fault := range outcome.AlwaysFail {
 		f := a.about(AlwaysFails, fault.Steps...)
-		f.Witness, f.Summary = a.witness(fault), fmt.Sprintf("Every run fails, at %s if not before: %s", f.Resources[0], reason(fault.Runs[0]))
-		f.Remedy = "That is deterministic, and useless. Look for an earlier resource that takes away what this one needs."
-		if a.meddler(fault) < 0 && !fault.Guessed {
+		f.Witness, f.Summary = a.witness(fault), fmt.Sprintf("Every run fails, at %s if not before: %s", f.Resources[0], whyFailed(fault.Runs[0]))
+		f.Remedy = "Look for an earlier resource that removes what this one needs."
+		if a.opaqueInvolved(fault) < 0 && !fault.Guessed {
 			a.warn(f)
 		}
 	}
 	for _, fault := range outcome.FailWhenNew {
 		f := a.about(FailsWhenNew, fault.Steps...)
-		f.Witness, f.Summary = a.witness(fault), fmt.Sprintf("On a new machine %s fails in every order: %s", f.Resources[0], reason(fault.Runs[0]))
-		f.Remedy = "Have a resource supply that, and put it first."
-		if a.meddler(fault) < 0 && !a.followsUnknown(fault.Steps[0]) {
+		f.Witness, f.Summary = a.witness(fault), fmt.Sprintf("On a new machine %s fails in every order: %s", f.Resources[0], whyFailed(fault.Runs[0]))
+		f.Remedy = "Add a resource that provides what is missing, and order it first."
+		if a.opaqueInvolved(fault) < 0 && !a.followsUnknown(fault.Steps[0]) {
 			a.warn(f)
 		}
 	}
@@ -37,7 +37,7 @@ func (a *analysis) reportWarnings(outcome *decide.Outcome) {
 
 // warnOfInstallScripts goes by names alone, since the scripts are not modelled: postgresql for postgres, redis-server for redis.
 func (a *analysis) warnOfInstallScripts() {
-	const shortestStem = 3
+	const minStemLength = 3
 	var installs []int
 	for step, r := range a.Resources {
 		if r.Type == "Package" && r.Text("ensure") != "absent" && r.Text("ensure") != "purged" {
@@ -47,7 +47,7 @@ func (a *analysis) warnOfInstallScripts() {
 	for step, r := range a.Resources {
 		for _, expected := range r.Expects {
 			likely := slices.DeleteFunc(slices.Clone(installs), func(p int) bool {
-				return len(expected.Stem) < shortestStem || !strings.HasPrefix(model.PackageName(a.Resources[p].Resource), expected.Stem)
+				return len(expected.Stem) < minStemLength || !strings.HasPrefix(model.PackageName(a.Resources[p].Resource), expected.Stem)
 			})
 			if len(likely) == 0 || slices.ContainsFunc(likely, func(p int) bool { return p == step || a.order.Before(p, step) }) {
 				continue

@@ -49,9 +49,10 @@ func (a *analysis) witness(fault *decide.Fault) *Witness {
 				}
 			})
 		}
-		run := Run{Order: a.refs(order), Changed: a.refs(slices.DeleteFunc(slices.Clone(order), func(step int) bool { return !slices.Contains(trace.Changed, step) }))}
+		unchanged := func(step int) bool { return !slices.Contains(trace.Changed, step) }
+		run := Run{Order: a.refs(order), Changed: a.refs(slices.DeleteFunc(slices.Clone(order), unchanged))}
 		if trace.Failure != nil {
-			run.Failed, run.Why = a.ref(trace.Failed), reason(trace)
+			run.Failed, run.Why = a.ref(trace.Failed), whyFailed(trace)
 		} else if isOrder {
 			run.End = a.facts(a.visible(a.differences(fault)), trace.End.Get)
 		}
@@ -73,7 +74,8 @@ func (a *analysis) cellsOf(step int, visit func(lang.CellID)) {
 func matteringSteps(trace *decide.Trace, blamed []int, writers []bool) []int {
 	var kept []int
 	for _, step := range trace.Order {
-		if step == trace.Failed || slices.Contains(blamed, step) || writers[step] && len(kept) < maxShownSteps && slices.Contains(trace.Changed, step) {
+		contributes := writers[step] && len(kept) < maxShownSteps && slices.Contains(trace.Changed, step)
+		if step == trace.Failed || slices.Contains(blamed, step) || contributes {
 			kept = append(kept, step)
 		}
 	}
@@ -108,8 +110,9 @@ func (a *analysis) facts(cells []lang.CellID, state func(lang.CellID) lang.Value
 	a.sortCells(cells)
 	facts := []Fact{}
 	for _, id := range slices.Compact(cells) {
-		f := fact(a.World.Cells[id], state(id), a.World.Label(state(id)))
-		if f.Property == "content" && f.Value == "empty" && a.hasEntries(f.Name, state) {
+		meaning := a.World.Meaning(state(id))
+		f := fact(a.World.Cells[id], state(id), meaning)
+		if f.Property == "content" && meaning.Empty && a.hasEntries(f.Name, state) {
 			f.Text = f.Name + " holds only the lines that resources add"
 		}
 		facts = append(facts, f)
@@ -135,7 +138,7 @@ func thing(cell *lang.Cell) string {
 
 // subject names what the first of the cells is about.
 func (a *analysis) subject(cells []lang.CellID) string {
-	if cells = slices.Clone(cells); len(cells) == 0 {
+	if len(cells) == 0 {
 		return "the machine"
 	}
 	first := a.World.Cells[cells[0]]
@@ -147,37 +150,68 @@ func (a *analysis) subject(cells []lang.CellID) string {
 	return thing(first)
 }
 
-func fact(cell *lang.Cell, v lang.Value, label string) Fact {
-	f := Fact{Kind: cell.Kind, Name: cell.Name, Property: cell.Property, Value: label}
-	isFlag := cell.Domain != nil && cell.Property != "primary group"
-	if label == "" || v == lang.Nothing && !isFlag && cell.Kind != "entry" {
+func fact(cell *lang.Cell, v lang.Value, meaning lang.Meaning) Fact {
+	f := Fact{
+		Kind: cell.Kind, Name: cell.Name, Property: cell.Property, Value: meaning.Label, Text: thing(cell) + predicate(cell, v, meaning),
+		Resource: cmp.Or(meaning.Resource, cell.Resource), LinkTarget: meaning.LinkTarget, ModeBit: cell.ModeBit,
+	}
+	switch {
+	case cell.Kind == "package" && v != lang.Nothing:
+		f.Value = "installed"
+	case isUnnamed(cell, v):
 		f.Value = "other"
 	}
-	not := map[bool]string{true: "not "}[v == lang.Nothing]
+	return f
+}
+
+// isFlag is whether a cell says yes or no.
+func isFlag(cell *lang.Cell) bool { return cell.Domain != nil && cell.Property != "primary group" }
+
+// isUnnamed is whether a cell holds a value that no resource mentions. For an attribute such as the owner, Nothing is one too.
+func isUnnamed(cell *lang.Cell, v lang.Value) bool {
+	return v < 0 || v == lang.Nothing && !isFlag(cell) && cell.Kind != "entry"
+}
+
+// predicate is what follows the name of a thing in a fact's phrase.
+func predicate(cell *lang.Cell, v lang.Value, meaning lang.Meaning) string {
+	is, answer := " is ", "yes"
+	if v == lang.Nothing {
+		is = " is not "
+		answer = "no"
+	}
 	switch {
 	case cell.Kind == "package":
-		f.Value = map[bool]string{true: "absent", false: "installed"}[v == lang.Nothing]
-		f.Text = thing(cell) + " is " + not + "installed"
+		return is + "installed"
 	case cell.Property == "state" && v == lang.Nothing:
-		f.Text = thing(cell) + " does not exist"
+		return " does not exist"
 	case cell.Property == "state" && cell.Kind == "path":
-		f.Text = thing(cell) + " is a " + label
+		return " is a " + meaning.Label
 	case cell.Property == "state":
-		f.Text = thing(cell) + " exists"
-	case cell.Kind == "entry" && v == lang.Nothing:
-		f.Text = thing(cell) + " lacks " + cell.Property
+		return " exists"
 	case cell.Kind == "entry":
-		f.Text = thing(cell) + " has " + cell.Property + cmp.Or(map[string]string{"present": " once", "present several times": " several times", "other": " with some other value"}[f.Value], " "+label)
-	case isFlag && cell.Kind == "service":
-		f.Text = thing(cell) + " is " + not + cell.Property
-	case isFlag:
-		f.Text = thing(cell) + ": " + cell.Property + map[bool]string{true: ", no", false: ", yes"}[v == lang.Nothing]
-	case f.Value == "other":
-		f.Text = thing(cell) + " has some other " + cell.Property
-	case cell.Property == "content" && !strings.HasPrefix(label, "as ") && !strings.HasPrefix(label, "from "):
-		f.Text = thing(cell) + " is " + label
-	default:
-		f.Text = thing(cell) + " has " + cell.Property + " " + label
+		return entryPredicate(cell, v, meaning)
+	case isFlag(cell) && cell.Kind == "service":
+		return is + cell.Property
+	case isFlag(cell):
+		return ": " + cell.Property + ", " + answer
+	case isUnnamed(cell, v):
+		return " has some other " + cell.Property
+	case meaning.Empty || meaning.LinkTarget != "":
+		return is + meaning.Label
 	}
-	return f
+	return " has " + cell.Property + " " + meaning.Label
+}
+
+func entryPredicate(cell *lang.Cell, v lang.Value, meaning lang.Meaning) string {
+	switch {
+	case v == lang.Nothing:
+		return " lacks " + cell.Property
+	case v == lang.Present:
+		return " has " + cell.Property + " once"
+	case v == lang.Several:
+		return " has " + cell.Property + " several times"
+	case isUnnamed(cell, v):
+		return " has " + cell.Property + " with some other value"
+	}
+	return " has " + cell.Property + " " + meaning.Label
 }

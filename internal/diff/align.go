@@ -76,13 +76,17 @@ func slide(lines []Line) {
 			end++
 		}
 		alone := op != Same && (start == 0 || lines[start-1].Op == Same)
-		for ; alone && end < len(lines) && lines[end].Op == Same && lines[end].Text == lines[start].Text && !lines[end].NoNewline; start, end = start+1, end+1 {
+		for alone && end < len(lines) && lines[end].Op == Same && lines[end].Text == lines[start].Text && !lines[end].NoNewline {
 			first, next := &lines[start], &lines[end]
-			if first.Op, next.Op = Same, op; op == Added {
-				first.Old, next.Old = next.Old, 0
+			first.Op = Same
+			next.Op = op
+			if op == Added {
+				first.Old, next.Old = next.Old, first.Old
 			} else {
-				first.New, next.New = next.New, 0
+				first.New, next.New = next.New, first.New
 			}
+			start++
+			end++
 		}
 		start = end
 	}
@@ -100,8 +104,8 @@ func Around(lines []Line, context int) []Hunk {
 	return hunks
 }
 
-// parts returns the ranges of lines that are changed or near a change. Context stops short of a line that shun reports.
-func parts(lines []Line, context int, shun func(Line) bool) []source.Span {
+// parts returns the ranges of lines that are changed or near a change. Context stops short of a line that isSecret reports.
+func parts(lines []Line, context int, isSecret func(Line) bool) []source.Span {
 	keep := make([]bool, len(lines))
 	for i, line := range lines {
 		if line.Op == Same {
@@ -109,7 +113,11 @@ func parts(lines []Line, context int, shun func(Line) bool) []source.Span {
 		}
 		keep[i] = true
 		for _, step := range []int{-1, 1} {
-			for n, at := 1, i+step; n <= context && at >= 0 && at < len(lines) && lines[at].Op == Same && !shun(lines[at]); n, at = n+1, at+step {
+			for n := 1; n <= context; n++ {
+				at := i + n*step
+				if at < 0 || at >= len(lines) || lines[at].Op != Same || isSecret(lines[at]) {
+					break
+				}
 				keep[at] = true
 			}
 		}

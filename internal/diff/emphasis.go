@@ -10,12 +10,12 @@ import (
 
 // Past these sizes, pairing lines costs more than the emphasis is worth.
 const (
-	mostTokens = 400
-	lookAhead  = 8
+	maxTokens    = 400
+	maxLookAhead = 8
 )
 
-// leastShared is the part of the shorter line that two lines must share to be one line, edited.
-const leastShared = 0.5
+// minShared is the part of the shorter line that two lines must share to be one line, edited.
+const minShared = 0.5
 
 // tokenPattern keeps a word and its digits together, as a reader does.
 var tokenPattern = regexp.MustCompile(`[\pL\pM\pN_]+|[ \t]+|(?s:.)`)
@@ -25,7 +25,7 @@ func Emphasise(hunk Hunk) {
 	for start := 0; start < len(hunk); start++ {
 		middle := skip(hunk, start, Removed)
 		end := skip(hunk, middle, Added)
-		pair(hunk[start:middle], hunk[middle:end])
+		markPairs(hunk[start:middle], hunk[middle:end])
 		start = max(start, end-1)
 	}
 }
@@ -37,23 +37,21 @@ func skip(hunk Hunk, at int, op Op) int {
 	return at
 }
 
-func pair(removed, added []Line) {
-	for i := range removed {
-		best, bestShared := -1, 0.0
-		var oldMarks, newMarks []source.Span
-		for j := range added[:min(len(added), lookAhead)] {
-			a, b := removed[i].Text, added[j].Text
-			inA, inB := differing(a, b)
-			shared := float64(len(a) - total(inA))
-			if ratio := shared / float64(max(len(a), len(b), 1)); shared >= leastShared*float64(min(len(a), len(b))) && ratio > bestShared {
-				best, bestShared, oldMarks, newMarks = j, ratio, inA, inB
-			}
-		}
-		if best >= 0 {
-			removed[i].Marks, added[best].Marks = oldMarks, newMarks
-			added = added[best+1:]
-		}
+func markPairs(removed, added []Line) {
+	score := func(i, j int) float64 { return sharedPart(removed[i].Text, added[j].Text) }
+	for _, p := range pairInOrder(len(removed), len(added), maxLookAhead, score) {
+		removed[p.Old].Marks, added[p.New].Marks = differing(removed[p.Old].Text, added[p.New].Text)
 	}
+}
+
+// sharedPart is the part of the longer line that both have, or 0 if that is too little for one to be an edit of the other.
+func sharedPart(a, b string) float64 {
+	inA, _ := differing(a, b)
+	shared := float64(len(a) - total(inA))
+	if shared < minShared*float64(min(len(a), len(b))) {
+		return 0
+	}
+	return shared / float64(max(len(a), len(b), 1))
 }
 
 func total(spans []source.Span) (bytes int) {
@@ -65,8 +63,8 @@ func total(spans []source.Span) (bytes int) {
 
 // differing returns the parts of each text that lie outside their longest common sequence of tokens.
 func differing(a, b string) (inA, inB []source.Span) {
-	x, y := tokenPattern.FindAllString(a, mostTokens+1), tokenPattern.FindAllString(b, mostTokens+1)
-	if max(len(x), len(y)) > mostTokens {
+	x, y := tokenPattern.FindAllString(a, maxTokens+1), tokenPattern.FindAllString(b, maxTokens+1)
+	if max(len(x), len(y)) > maxTokens {
 		return []source.Span{{End: len(a)}}, []source.Span{{End: len(b)}}
 	}
 	startsA, startsB := offsets(x), offsets(y)

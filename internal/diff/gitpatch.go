@@ -18,16 +18,16 @@ import (
 // Context stops short of such a line. If one has to change, the result is a binary patch, which copies it unseen.
 func Discreet(change source.FileChange, secret func(line int) bool) (text string, isBinary bool) {
 	whole, lines := source.Patch{change}.Unified(), Align(string(change.Old), string(change.New))
-	shun := func(line Line) bool { return line.Old > 0 && secret(line.Old) }
+	isSecret := func(line Line) bool { return line.Old > 0 && secret(line.Old) }
 	header, _, found := strings.Cut(whole, "\n@@ ")
-	if !found || !slices.ContainsFunc(lines, shun) {
+	if !found || !slices.ContainsFunc(lines, isSecret) {
 		return whole, false
 	}
-	if slices.ContainsFunc(lines, func(line Line) bool { return line.Op == Removed && shun(line) }) {
+	if slices.ContainsFunc(lines, func(line Line) bool { return line.Op == Removed && isSecret(line) }) {
 		return binaryPatch(header, change), true
 	}
 	text = header + "\n"
-	for _, part := range parts(lines, contextLines, shun) {
+	for _, part := range parts(lines, contextLines, isSecret) {
 		text += discreetHunk(lines, part)
 	}
 	return text, false
@@ -76,13 +76,22 @@ func binaryPatch(header string, change source.FileChange) string {
 	return fmt.Sprintf("%s\nindex %x..%x\n--- %s\nGIT binary patch\n%s %d\n%s\n", start, blob(change.Old), blob(change.New), names, method, len(data), base85(packed.Bytes()))
 }
 
+const (
+	// copyInstruction is followed by an offset of four bytes and a size of two.
+	copyInstruction = 0xbf
+	maxCopyBytes    = 0xffff
+	// maxMatchBytes bounds the search for new text among the replaced lines.
+	maxMatchBytes  = 256
+	maxBase85Bytes = 52
+)
+
 // delta is in git's pack format. It spells out only the bytes that the replaced lines lack.
 func delta(before, after []byte) []byte {
 	out := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(len(before))), uint64(len(after)))
 	take := func(from, to int) {
-		for ; from < to; from += 0xffff {
-			out = binary.LittleEndian.AppendUint32(append(out, 0xbf), uint32(from))
-			out = binary.LittleEndian.AppendUint16(out, uint16(min(to-from, 0xffff)))
+		for ; from < to; from += maxCopyBytes {
+			out = binary.LittleEndian.AppendUint32(append(out, copyInstruction), uint32(from))
+			out = binary.LittleEndian.AppendUint16(out, uint16(min(to-from, maxCopyBytes)))
 		}
 	}
 	done := 0
@@ -91,7 +100,7 @@ func delta(before, after []byte) []byte {
 		replaced := string(before[edit.Start:edit.End])
 		for rest := edit.New; rest != ""; {
 			n := 0
-			for n < min(len(rest), 256) && strings.Contains(replaced, rest[:n+1]) {
+			for n < min(len(rest), maxMatchBytes) && strings.Contains(replaced, rest[:n+1]) {
 				n++
 			}
 			if n == 0 {
@@ -112,7 +121,7 @@ func delta(before, after []byte) []byte {
 func base85(data []byte) string {
 	const digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~"
 	var out []byte
-	for line := range slices.Chunk(data, 52) {
+	for line := range slices.Chunk(data, maxBase85Bytes) {
 		out = append(out, digits[9+len(line)])
 		for word := range slices.Chunk(line, 4) {
 			n := binary.BigEndian.Uint32(append(word, 0, 0, 0))

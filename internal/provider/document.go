@@ -14,7 +14,7 @@ import (
 )
 
 // Document is a catalog in the form that a box can apply: native resources, with the effective graph as their
-// relationships and their sources at hand. Sensitive values stay tokens, so no secret gets into a box.
+// relationships and with the content of their sources. Sensitive values stay tokens, so no secret gets into a box.
 type Document struct {
 	resources []resource
 	files     map[string][]byte
@@ -30,7 +30,7 @@ type resource struct {
 
 func (r resource) ref() string { return r.Type + "[" + r.Title + "]" }
 
-// The graph replaces the first five, and a rehearsal cannot wait for a schedule or reach a file bucket.
+// dropped are metaparameters. The graph replaces the first five, and a rehearsal has no use for a schedule or an audit.
 var dropped = []string{"before", "require", "notify", "subscribe", "stage", "schedule", "audit"}
 
 // NewDocument takes the resources for which keep holds, or all if it is nil. Those in order are applied in that order.
@@ -72,7 +72,12 @@ func NewDocument(cat *catalog.Catalog, keep func(*catalog.Resource) bool, order 
 	return d
 }
 
-func rank(r resource) int { return slices.Index([]bool{r.Type == "Whit", true}, true) }
+func rank(r resource) int {
+	if r.Type == "Whit" {
+		return 0
+	}
+	return 1
+}
 
 // Add adds a resource of a catalog, without its relationships.
 func (d *Document) Add(r *catalog.Resource) {
@@ -80,10 +85,19 @@ func (d *Document) Add(r *catalog.Resource) {
 	if r.Type == "File" || r.Type == "Concat_file" {
 		params = params.With("backup", false)
 	}
-	if c := r.Content; c != nil && r.Type != "Concat_file" && (c.Tree != nil || c.Unknown == "" && (c.Source != "" || r.Text("content") != string(c.Bytes))) {
-		params = params.Without("content").With("source", d.serve(c))
+	if needsServing(r) {
+		params = params.Without("content").With("source", d.serve(r.Content))
 	}
 	d.resources = append(d.resources, resource{r.Type, r.Title, params})
+}
+
+// needsServing is whether a resource's content is known, but is not in its parameter "content".
+func needsServing(r *catalog.Resource) bool {
+	c := r.Content
+	if c == nil || r.Type == "Concat_file" {
+		return false
+	}
+	return c.Tree != nil || c.Unknown == "" && (c.Source != "" || r.Text("content") != string(c.Bytes))
 }
 
 // serve returns a path in the box that has the content.

@@ -24,7 +24,8 @@ var packageName = regexp.MustCompile(`^\w[\w.+:=~-]*$`)
 // AptName is what apt has to install for a resource, with its version if that is fixed. It is "" for anything else.
 func AptName(r *catalog.Resource) string {
 	name, ensure := cmp.Or(r.Name, r.Title), r.Text("ensure")
-	if r.Type != "Package" || r.Param("source") != nil || !slices.Contains([]string{"", "apt", "aptitude"}, r.Text("provider")) || ensure == "absent" || ensure == "purged" {
+	usesApt := r.Param("source") == nil && slices.Contains([]string{"", "apt", "aptitude"}, r.Text("provider"))
+	if r.Type != "Package" || !usesApt || ensure == "absent" || ensure == "purged" {
 		return ""
 	}
 	if ensure != "" && ensure[0] >= '0' && ensure[0] <= '9' {
@@ -94,14 +95,17 @@ func (s *Runner) Supply(ctx context.Context, box *sandbox.Box, names []string) e
 	return ctx.Err()
 }
 
-var noAnswer = regexp.MustCompile(`(?:Could not (?:connect|resolve)|Temporary failure resolving|Unable to connect|Cannot initiate|Connection (?:failed|timed out)).*`)
+var noAnswer = regexp.MustCompile(`(?:Could not (?:connect|resolve)|Temporary failure resolving|` +
+	`Unable to connect|Cannot initiate|Connection (?:failed|timed out)).*`)
 
 // download fetches packages into a folder. If the archive is out of reach, it says why.
 func (s *Runner) download(ctx context.Context, dir string, wanted []string) (why string) {
 	limit := runTimeouts * s.Time
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	fetch := child.Command(limited, "apt-get", append([]string{"download", "-qq", "-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache="}, wanted...)...)
+	args := []string{"download", "-qq", "-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache="}
+	fetch := child.Command(limited, "apt-get", append(args, wanted...)...)
+	fetch.Purpose = "download"
 	fetch.Dir, fetch.Env, fetch.WaitDelay = dir, append(os.Environ(), "LC_ALL=C"), time.Second
 	said, err := fetch.CombinedOutput()
 	switch {

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -85,28 +86,18 @@ const aptSettings = "Acquire::Retries \"0\";\n"
 
 // Apply carries a plan out in a box. A resource that fails is no error.
 func (s *Runner) Apply(ctx context.Context, box *sandbox.Box, plan Plan) (*Outcome, error) {
-	runs := [][]resource{}
-	faults := []error{box.WriteFile(Workspace+"/apt.conf", []byte(aptSettings))}
-	for _, document := range plan.Runs {
-		runs = append(runs, append([]resource{}, document.resources...))
-		for path, data := range document.files {
-			faults = append(faults, box.WriteFile(path, data))
-		}
-	}
-	text, err := json.Marshal(map[string]any{"modules": append([]string{}, s.modules...), "runs": runs, "probes": append([]string{}, plan.Probes...)})
-	err = errors.Join(append(faults, err, box.WriteFile(Workspace+"/apply.rb", driver), box.WriteFile(Workspace+"/plan.json", text), box.WriteFile(Workspace+"/answers", nil))...)
-	if err != nil {
+	if err := s.writePlan(box, plan); err != nil {
 		return nil, err
 	}
-	host, _, _ := strings.Cut(plan.Certname, ".")
 	result, err := box.Run(ctx, sandbox.Command{
-		Argv: []string{"/bin/sh", "-c", startDriver, "sh", Workspace}, Env: []string{"HOME=/root", "USER=root", "APT_CONFIG=" + Workspace + "/apt.conf"},
-		Hostname: host[:min(len(host), 63)], Time: runTimeouts * s.Time,
+		Argv:     []string{"/bin/sh", "-c", startDriver, "sh", Workspace},
+		Env:      []string{"HOME=/root", "USER=root", "APT_CONFIG=" + Workspace + "/apt.conf"},
+		Hostname: Hostname(plan.Certname), Time: runTimeouts * s.Time,
 	})
 	if err != nil {
 		return nil, err
 	} else if result.Exceeded != "" {
-		return nil, errors.New("the run of Puppet reached the cap of " + result.Exceeded)
+		return nil, errors.New("the run of Puppet reached the limit of " + result.Exceeded)
 	}
 	answers, err := box.Look(Workspace + "/answers")
 	if err != nil {
@@ -117,9 +108,39 @@ func (s *Runner) Apply(ctx context.Context, box *sandbox.Box, plan Plan) (*Outco
 		err = errors.New(result.LastLine())
 	}
 	if err != nil {
-		return nil, fmt.Errorf("in the sandbox Puppet did not finish: %s", secret.Mask(err.Error()))
+		return nil, fmt.Errorf("the run of Puppet in the sandbox did not finish: %s", secret.Mask(err.Error()))
 	}
 	return outcome, nil
+}
+
+// writePlan puts in a box all that the driver reads.
+func (s *Runner) writePlan(box *sandbox.Box, plan Plan) error {
+	files := map[string][]byte{Workspace + "/apply.rb": driver, Workspace + "/apt.conf": []byte(aptSettings), Workspace + "/answers": nil}
+	runs := [][]resource{}
+	for _, document := range plan.Runs {
+		runs = append(runs, append([]resource{}, document.resources...))
+		maps.Copy(files, document.files)
+	}
+	// The driver wants an empty list, not null.
+	modules, probes := append([]string{}, s.modules...), append([]string{}, plan.Probes...)
+	text, err := json.Marshal(map[string]any{"modules": modules, "runs": runs, "probes": probes})
+	if err != nil {
+		return err
+	}
+	files[Workspace+"/plan.json"] = text
+	for path, data := range files {
+		if err := box.WriteFile(path, data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Hostname is the one that a box has when it stands for a node.
+func Hostname(certname string) string {
+	const maxHostname = 63
+	host, _, _ := strings.Cut(certname, ".")
+	return host[:min(len(host), maxHostname)]
 }
 
 func readAnswers(text string, documents []Document) (*Outcome, error) {
@@ -140,9 +161,12 @@ func readAnswers(text string, documents []Document) (*Outcome, error) {
 		if outcome.Probes = answer.Probes; answer.Probes != nil {
 			break
 		}
+		if len(outcome.Runs) == len(documents) {
+			return nil, errors.New("it reported more runs than were asked for")
+		}
 		run := Run{Failures: map[string]string{}}
 		for _, status := range answer.Statuses {
-			ref := documents[min(len(outcome.Runs), len(documents)-1)].owner(status.Ref)
+			ref := documents[len(outcome.Runs)].owner(status.Ref)
 			switch {
 			case status.Failure != "" && run.Failures[ref] == "":
 				first, _, _ := strings.Cut(status.Failure, "\n")
@@ -167,7 +191,7 @@ func (s *Runner) shell(ctx context.Context, box *sandbox.Box, script string, arg
 	case err != nil:
 		return "", err
 	case result.Exceeded != "":
-		return "", errors.New("it reached the cap of " + result.Exceeded)
+		return "", errors.New("it reached the limit of " + result.Exceeded)
 	case result.Status != 0:
 		return "", errors.New(secret.Mask(result.LastLine()))
 	}

@@ -51,6 +51,11 @@ func Original(name string) string {
 	return ""
 }
 
+const (
+	maxBareSecretBytes   = 1024
+	maxShadowSearchBytes = 4096
+)
+
 // Withhold says why none of a file's content may be kept, or returns "". A file's mode is never a reason.
 func Withhold(name string, content []byte) string {
 	original, suspect := "", hasAny(lowerASCII(name), pathHints)
@@ -63,16 +68,16 @@ func Withhold(name string, content []byte) string {
 		}
 	}
 	hinted := bytes.Contains(content, []byte("KEY")) || bytes.Contains(content, []byte("-Key-")) || bytes.Contains(content, []byte("Static key"))
-	word := string(bytes.TrimSpace(content[:min(len(content), 1025)]))
+	word := string(bytes.TrimSpace(content[:min(len(content), maxBareSecretBytes+1)]))
+	isOneWord := len(content) <= maxBareSecretBytes && !strings.ContainsAny(strings.TrimRight(word, "="), " \t\n=:")
 	switch {
 	case hinted && keyHeader().Match(content), isDERKey(content):
 		return "it holds a private key"
 	case isArchive(content):
 		return "it is an archive, which could hold any secret"
-	case bytes.Contains(content, []byte("::")) && shadowLine().Match(content[:min(len(content), 4096)]):
+	case bytes.Contains(content, []byte("::")) && shadowLine().Match(content[:min(len(content), maxShadowSearchBytes)]):
 		return "it holds password hashes"
-	case suspect && len(content) <= 1024 && !strings.ContainsAny(strings.TrimRight(word, "="), " \t\n=:") && !harmless("", word) &&
-		(bareName().MatchString(name) || bareName().MatchString(original)):
+	case suspect && isOneWord && !harmless("", word) && (bareName().MatchString(name) || bareName().MatchString(original)):
 		return "it holds nothing but a secret"
 	}
 	return ""

@@ -38,7 +38,9 @@ var (
 	// In each of these, the last group that matched is the secret.
 	shapes = []shape{
 		newShape("-----begin", `(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----|\z)`),
-		newShape("ls0tls1crudjti", `LS0tLS1CRUdJTi[\w+/]{0,16}(?:UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW)[\w+/]*(?:\r?\n[ \t]*[\w+/]{16,})*(?:\r?\n[ \t]*[\w+/]*=)?=*`), // the same in base64
+		// The same in base64.
+		newShape("ls0tls1crudjti", `LS0tLS1CRUdJTi[\w+/]{0,16}(?:UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW)[\w+/]*`+
+			`(?:\r?\n[ \t]*[\w+/]{16,})*(?:\r?\n[ \t]*[\w+/]*=)?=*`),
 		newShape("@", `://[^\s/:@'"]*:([^\s/'"$%{<][^\s/'"]*)@`),
 		newShape("bearer authorization", `(?i)\b(?:bearer|authorization["']?[: ]+["']?(?:basic|token))[ \t]+([\w.~+/-]{12,}=*)`),
 		newShape("$1$ $2 $5$ $6$ $7$ $y$ $gy$ $apr1$ $argon2", `\$(?:1|2[abxy]|5|6|7|y|gy|apr1|argon2i?d?)\$[\w./$=,+-]{16,}`),
@@ -149,15 +151,15 @@ func match(shapes []shape, text, lower string) []span {
 	return spans
 }
 
-// nearby bounds how far from a name its line is read, so that one very long line costs no more than many short ones.
-const nearby = 4096
+// maxNearbyBytes bounds how far from a name its line is read, so that one very long line costs no more than many short ones.
+const maxNearbyBytes = 4096
 
 // settingValue finds the value that follows a secret's name, as in `password = x`, `"token": "x"` or `--pass x`.
 func settingValue(text string, at span, command bool) (span, bool) {
 	name := text[at.start:at.end]
-	before := text[max(0, at.start-nearby):at.start]
+	before := text[max(0, at.start-maxNearbyBytes):at.start]
 	before = before[strings.LastIndexByte(before, '\n')+1:]
-	rest, _, _ := strings.Cut(text[at.end:min(len(text), at.end+nearby)], "\n")
+	rest, _, _ := strings.Cut(text[at.end:min(len(text), at.end+maxNearbyBytes)], "\n")
 	parts := separator().FindStringSubmatch(rest)
 	if parts == nil {
 		return span{}, false
@@ -179,7 +181,8 @@ func settingValue(text string, at span, command bool) (span, bool) {
 	case sign == ",":
 		plausible = quoted && strings.HasSuffix(strings.TrimRight(before, `"'`), "(")
 	case strings.HasSuffix(before, "/") && sign != "=":
-		plausible = command && before != "/" && name != "passwd" && looksRandom(value) && !strings.Contains(value, ":") // a path, as in /etc/passwd
+		// The name ends a path, as in /etc/passwd.
+		plausible = command && before != "/" && name != "passwd" && looksRandom(value) && !strings.Contains(value, ":")
 	case quoted, sign == "=", sign == "=>", sign == ":=":
 		plausible = true
 	case sign == ":":
@@ -187,7 +190,7 @@ func settingValue(text string, at span, command bool) (span, bool) {
 	case strings.HasPrefix(name, "-"):
 		plausible = !strings.HasPrefix(value, "-")
 	case command && strings.HasSuffix(name, "passwd"):
-	default: // Only a blank parts the two, as it does in prose.
+	default: // Only a blank separates the two, as it does in prose.
 		plausible = (opensLine && value == rest && !strings.Contains(before, "#")) || looksRandom(value) || strings.Contains(before, "login ")
 	}
 	return span{start + offset, start + offset + len(value)}, plausible && !harmless(name, value)

@@ -2,7 +2,6 @@ package secret
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -17,13 +16,10 @@ type Redactor struct {
 	known   map[string]bool
 }
 
-// Placeholder stands for the nth secret of a recording. One secret has one number throughout.
-func Placeholder(n int) string { return fmt.Sprintf("<redacted:%d>", n) }
-
 // Mask hides the secrets in a text that is about to be shown. It keeps the number of lines.
 func Mask(text string) string {
 	return replace(text, find(text, true), func(secret string) string {
-		return "<redacted>" + strings.Repeat("\n", strings.Count(secret, "\n"))
+		return Hidden + strings.Repeat("\n", strings.Count(secret, "\n"))
 	})
 }
 
@@ -54,8 +50,11 @@ func (r *Redactor) Learn(secret string) string {
 // maxKnown bounds the secrets that every text is searched for.
 const maxKnown = 5000
 
+// minDistinctiveLength is the length from which any word is unlikely to turn up by chance.
+const minDistinctiveLength = 12
+
 // Distinctive reports whether a word is unlikely to turn up by chance.
-func Distinctive(word string) bool { return looksRandom(word) || len(word) >= 12 }
+func Distinctive(word string) bool { return looksRandom(word) || len(word) >= minDistinctiveLength }
 
 // Text redacts a file's content.
 func (r *Redactor) Text(text string) string { return r.redact(text, false) }
@@ -81,7 +80,8 @@ func (r *Redactor) Value(name string, v any) any {
 		hash := make(value.Hash, len(v))
 		for i, entry := range v {
 			inner := entry.Key
-			if text, isText := entry.Value.(string); isText && looksRandom(text) && !strings.Contains(text, ".") && IsName(strings.TrimSuffix(name, "s")) {
+			text, _ := entry.Value.(string)
+			if looksRandom(text) && !strings.Contains(text, ".") && IsName(strings.TrimSuffix(name, "s")) {
 				inner = "secret" // as in passwords => { bob => ... }
 			}
 			hash[i] = value.Entry{Key: entry.Key, Value: r.Value(inner, entry.Value)}
@@ -111,7 +111,8 @@ func (r *Redactor) redact(text string, command bool) string {
 			}
 			start := at + next
 			at = start + len(secret)
-			if len(secret) >= 12 || (start == 0 || !isWordByte(text[start-1])) && (at == len(text) || !isWordByte(text[at])) {
+			wholeWord := (start == 0 || !isWordByte(text[start-1])) && (at == len(text) || !isWordByte(text[at]))
+			if wholeWord || len(secret) >= minDistinctiveLength {
 				spans = append(spans, span{start, at})
 			}
 		}
@@ -130,7 +131,7 @@ func replace(text string, spans []span, with func(secret string) string) string 
 			merged.end = max(merged.end, spans[i].end)
 		}
 		out.WriteString(text[done:merged.start])
-		if secret := text[merged.start:merged.end]; strings.HasPrefix(secret, "<redacted") && strings.IndexByte(secret, '>') == len(secret)-1 {
+		if secret := text[merged.start:merged.end]; isPlaceholder(secret) {
 			out.WriteString(secret)
 		} else {
 			out.WriteString(with(secret))

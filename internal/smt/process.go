@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	endOfAnswer = "end-of-answer"
-	maxAnswer   = 64 << 20
+	endOfAnswer    = "end-of-answer"
+	maxAnswerBytes = 64 << 20
 )
 
 var errOverdue = errors.New("the solver is past its deadline")
@@ -50,7 +50,7 @@ func start(program string) (*process, error) {
 		return nil, err
 	}
 	lines := bufio.NewScanner(out)
-	lines.Buffer(nil, maxAnswer)
+	lines.Buffer(nil, maxAnswerBytes)
 	return &process{cmd: cmd, in: in, out: out, lines: lines}, nil
 }
 
@@ -66,20 +66,21 @@ func (p *process) stop() {
 func (p *process) exchange(ctx context.Context, commands string, limit time.Duration) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, errOverdue)
 	defer cancel()
-	spare := context.AfterFunc(ctx, p.stop)
+	cancelStop := context.AfterFunc(ctx, p.stop)
 	// Written beside the read, since a solver that prints errors stops reading once its output is full.
 	go func() { _, _ = io.WriteString(p.in, commands+"(echo \""+endOfAnswer+"\")\n") }()
 
 	var answer strings.Builder
 	complete := false
-	for !complete && answer.Len() < maxAnswer && p.lines.Scan() {
-		if complete = strings.Trim(p.lines.Text(), "\"\r") == endOfAnswer; !complete {
+	for !complete && answer.Len() < maxAnswerBytes && p.lines.Scan() {
+		complete = strings.Trim(p.lines.Text(), "\"\r") == endOfAnswer
+		if !complete {
 			answer.WriteString(p.lines.Text() + "\n")
 		}
 	}
 	text := strings.TrimSpace(answer.String())
 	switch {
-	case !spare():
+	case !cancelStop():
 		return "", context.Cause(ctx)
 	case complete:
 		return text, nil

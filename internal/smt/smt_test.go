@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"repair/internal/testutil/logtest"
 )
 
 func newZ3(t *testing.T, options Options) *Z3 {
@@ -121,4 +123,14 @@ func awaitEnd(t *testing.T, pid string) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	t.Errorf("the solver's child %s lives on", pid)
+}
+
+func TestTheLogHasEachAnswerAndNoneOfTheQuery(t *testing.T) {
+	log, z := logtest.Capture(t), newZ3(t, Options{Jobs: 1})
+	_, _ = z.Check(t.Context(), Query{Script: "(declare-const hunter42 Bool)", Values: []string{"hunter42"}})
+	_, _ = z.Check(t.Context(), Query{Script: "(assert hunter42)"})
+	got := log.String()
+	if !strings.Contains(got, "answer=sat took=") || !strings.Contains(got, "answer=error") || strings.Contains(got, "hunter42") {
+		t.Error(got)
+	}
 }

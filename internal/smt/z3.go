@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os/exec"
 	"runtime"
 	"strings"
@@ -19,10 +20,10 @@ const defaultTimeout = 30 * time.Second
 
 const (
 	// grace is how long Z3 may overrun its own timeout before it is killed.
-	grace      = time.Second
-	installZ3  = "Install it (Debian, Ubuntu: apt-get install z3; Fedora: dnf install z3)."
-	checkZ3    = "Check that `echo '(check-sat)' | z3 -in` prints sat, and that the machine has memory to spare."
-	startLimit = 10 * time.Second
+	grace        = time.Second
+	installZ3    = "Install it (Debian, Ubuntu: apt-get install z3; Fedora: dnf install z3)."
+	checkZ3      = "Check that `echo '(check-sat)' | z3 -in` prints sat, and that the machine has memory to spare."
+	maxStartTime = 10 * time.Second
 )
 
 // Options configures NewZ3. The zero value works.
@@ -103,7 +104,9 @@ func (z *Z3) Check(ctx context.Context, query Query) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	started := time.Now()
 	result, err := z.ask(ctx, p, query)
+	logQuery(query, result, err, time.Since(started))
 	if err != nil {
 		p.stop()
 		if errors.Is(err, errOverdue) {
@@ -115,6 +118,17 @@ func (z *Z3) Check(ctx context.Context, query Query) (Result, error) {
 	defer z.mu.Unlock()
 	z.idle = append(z.idle, p)
 	return result, nil
+}
+
+// logQuery leaves out the text of the query and of an error, which may hold values from the user's code.
+func logQuery(query Query, result Result, err error, took time.Duration) {
+	answer := string(result.Status)
+	if errors.Is(err, errOverdue) {
+		answer = "timeout"
+	} else if err != nil {
+		answer = "error"
+	}
+	slog.Debug("solver query", "bytes", len(query.Script), "answer", answer, "took", took)
 }
 
 func (z *Z3) timedOut() Result {
@@ -136,7 +150,7 @@ func (z *Z3) take(ctx context.Context) (*process, error) {
 		return nil, &source.Diagnostic{Summary: fmt.Sprintf("cannot start %s: %v", z.program, err), Remedy: installZ3}
 	}
 	// A greeting tells a program that hangs from a query that is hard.
-	limit := min(z.timeout+grace, startLimit)
+	limit := min(z.timeout+grace, maxStartTime)
 	if _, err = p.exchange(ctx, "", limit); err == nil {
 		return p, nil
 	}
@@ -165,11 +179,11 @@ func (z *Z3) ask(ctx context.Context, p *process, query Query) (Result, error) {
 		if answer, err = p.exchange(ctx, "(get-info :reason-unknown)\n", z.timeout+grace); err != nil {
 			return Result{}, err
 		}
-		if !ranOut(answer) {
+		if !isTimeout(answer) {
 			return Result{Status: Unknown, Reason: "Z3 gave up: " + answer}, nil
 		}
 		return z.timedOut(), nil
-	case strings.HasPrefix(answer, "(error") && ranOut(answer):
+	case strings.HasPrefix(answer, "(error") && isTimeout(answer):
 		return Result{}, errOverdue
 	}
 	return Result{}, fmt.Errorf("the solver refused a query: %.300s", answer)
@@ -191,7 +205,7 @@ func (z *Z3) prelude(p *process, query Query) string {
 	return prelude
 }
 
-func ranOut(answer string) bool {
+func isTimeout(answer string) bool {
 	return strings.Contains(answer, "timeout") || strings.Contains(answer, "canceled")
 }
 
@@ -208,7 +222,7 @@ func readValues(answer string, terms []string) (map[string]string, error) {
 	return values, nil
 }
 
-// elements splits a parenthesised list into the text of its elements.
+// elements splits a parenthesised list into the text of its elements. It returns nil for anything but one whole list.
 func elements(list string) []string {
 	if len(list) < 2 || list[0] != '(' {
 		return nil
@@ -232,8 +246,13 @@ func elements(list string) []string {
 			if i > from {
 				found = append(found, list[from:i])
 			}
+			if c == ')' && i == len(list)-1 {
+				return found
+			} else if c == ')' {
+				return nil
+			}
 			from = i + 1
 		}
 	}
-	return found
+	return nil
 }

@@ -44,7 +44,7 @@ func At(v any, path Path) (any, bool) {
 				v, found = container.Get(key)
 			}
 		case []any:
-			if i, ok := step.(int); ok && i < len(container) {
+			if i, ok := step.(int); ok && i >= 0 && i < len(container) {
 				v, found = container[i], true
 			}
 		}

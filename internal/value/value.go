@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,14 +51,17 @@ func (h Hash) Without(key string) Hash {
 func (h Hash) MarshalJSON() ([]byte, error) {
 	out := []byte{'{'}
 	for i, entry := range h {
-		pair, err := json.Marshal(map[string]any{entry.Key: entry.Value})
+		key, _ := json.Marshal(entry.Key) // A string cannot fail.
+		item, err := JSON{entry.Value}.MarshalJSON()
 		if err != nil {
 			return nil, err
 		}
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = append(out, pair[1:len(pair)-1]...)
+		out = append(out, key...)
+		out = append(out, ':')
+		out = append(out, item...)
 	}
 	return append(out, '}'), nil
 }
@@ -76,8 +80,26 @@ func (h *Hash) UnmarshalJSON(data []byte) error {
 // JSON carries any value through encoding/json without losing key order or integers.
 type JSON struct{ Value any }
 
-// MarshalJSON writes the value.
-func (j JSON) MarshalJSON() ([]byte, error) { return json.Marshal(j.Value) }
+// MarshalJSON writes the value. A whole Float keeps its ".0", without which it would be read as an Integer.
+func (j JSON) MarshalJSON() ([]byte, error) {
+	switch v := j.Value.(type) {
+	case Hash:
+		return v.MarshalJSON()
+	case float64:
+		if v == math.Trunc(v) && math.Abs(v) <= math.MaxInt64 {
+			return []byte(Text(v)), nil
+		}
+	case []any:
+		if len(v) > 0 {
+			items := make([]JSON, len(v))
+			for i, item := range v {
+				items[i].Value = item
+			}
+			return json.Marshal(items)
+		}
+	}
+	return json.Marshal(j.Value)
+}
 
 // UnmarshalJSON reads the value.
 func (j *JSON) UnmarshalJSON(data []byte) (err error) {
@@ -85,8 +107,12 @@ func (j *JSON) UnmarshalJSON(data []byte) (err error) {
 	return err
 }
 
-// FromJSON reads one JSON value.
+// FromJSON reads a text that is one JSON value.
 func FromJSON(data []byte) (any, error) {
+	// Reading by tokens would neither bound the depth nor see what follows the value.
+	if !json.Valid(data) {
+		return nil, json.Unmarshal(data, new(json.RawMessage))
+	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	return decode(decoder)

@@ -36,6 +36,8 @@ func main() {
 	}
 }
 
+const timeToDraw = 500 * time.Millisecond
+
 func shoot(out, size, keys string, colours palette) error {
 	var width, height int
 	if _, err := fmt.Sscanf(size, "%dx%d", &width, &height); err != nil {
@@ -53,15 +55,16 @@ func shoot(out, size, keys string, colours palette) error {
 			return err
 		}
 		// No event tells from outside that a key has been drawn.
-		time.Sleep(500 * time.Millisecond)
+		time.Sleep(timeToDraw)
 		err := terminal.Until("the picker at rest", func(screen string) bool {
-			return (strings.Contains(screen, "? help") || strings.Contains(screen, "esc c")) && !strings.ContainsAny(screen, "◐◓◑◒○") && !strings.Contains(screen, "searching")
+			hasFooter := strings.Contains(screen, "? help") || strings.Contains(screen, "esc c")
+			return hasFooter && !strings.ContainsAny(screen, "◐◓◑◒○") && !strings.Contains(screen, "searching")
 		})
 		if err != nil {
 			return err
 		}
 	}
-	time.Sleep(500 * time.Millisecond)
+	time.Sleep(timeToDraw)
 	var picture string
 	terminal.Look(func(screen *vt.Emulator) { picture = colours.draw(screen) })
 	return os.WriteFile(out, []byte(picture), 0o644)

@@ -86,8 +86,10 @@ func certificates(t *testing.T) {
 	review := func(flags string) string {
 		return patched("echo Hello >README.md", "repair review - --node db1.example.com"+flags)
 	}
-	run(t, "", 0, `ssl=/var/lib/puppet/ssl; printf '{"puppetdb": {"server_urls": ["https://puppet.example.com:8089", "https://puppet.example.com:8081"],
-		"cacert": "%s", "cert": "%s", "key": "%s"}}' $ssl/certs/ca.pem $ssl/{certs,private_keys}/puppet.example.com.pem >/root/puppetdb.conf; echo none >/root/token`)
+	run(t, "", 0, `ssl=/var/lib/puppet/ssl
+		printf '{"puppetdb": {"server_urls": ["https://puppet.example.com:8089", "https://puppet.example.com:8081"],
+		"cacert": "%s", "cert": "%s", "key": "%s"}}' $ssl/certs/ca.pem $ssl/{certs,private_keys}/puppet.example.com.pem >/root/puppetdb.conf
+		echo none >/root/token`)
 	run(t, "", 0, review(" --puppetdb /root/puppetdb.conf"))
 	run(t, "", 0, review(" --puppetdb http://localhost:8080"))
 	holds(t, run(t, "", 2, review(" --puppetdb https://localhost:8081")), "a host name that the server's certificate lists")
@@ -147,7 +149,11 @@ func manyNodes(t *testing.T) {
 		if name := fmt.Sprintf("n%04d.example.com", i); i%500 == 40 {
 			store(t, name, "production", "db", few, "Role::Db", "Profile::Base", "Profile::Db")
 		} else {
-			store(t, name, map[bool]string{true: "next", false: "production"}[i == 7], "web", few, "Role::Web", "Profile::Base", "Profile::App")
+			environment := "production"
+			if i == 7 {
+				environment = "next"
+			}
+			store(t, name, environment, "web", few, "Role::Web", "Profile::Base", "Profile::App")
 		}
 	}
 	await(t, count+2, "nodes[certname] { catalog_timestamp is not null and facts_timestamp is not null }")

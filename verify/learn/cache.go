@@ -17,7 +17,7 @@ import (
 	"repair/internal/config"
 )
 
-// version is part of every key, so that no release takes another's way of learning for its own.
+// version is part of every key, so that a release which learns in another way does not reuse these models.
 const version = 1
 
 // DefaultCache is the user's folder for learned models, or "" if there is none.
@@ -26,9 +26,9 @@ func DefaultCache() string { return config.CacheDir("learned") }
 // recall returns a model of the command that was learned when all that it touched was as it is now, or nil.
 func (l *Learner) recall(site *site, key string) *model {
 	if _, loaded := l.known[key]; !loaded && l.options.Cache != "" {
-		var stored model
-		if data, err := os.ReadFile(filepath.Join(l.options.Cache, key+".json")); err == nil && json.Unmarshal(data, &stored) == nil && stored.Script != "" {
-			l.known[key] = []*model{&stored}
+		data, _ := os.ReadFile(filepath.Join(l.options.Cache, key+".json")) // A file that cannot be read is a miss.
+		if stored := decodeModel(data); stored != nil {
+			l.known[key] = []*model{stored}
 		}
 	}
 	for _, m := range l.known[key] {
@@ -43,13 +43,13 @@ func (l *Learner) recall(site *site, key string) *model {
 	return nil
 }
 
-// remember keeps a failure for this run only, since its cause may pass. A cache that cannot be written is done without.
+// remember keeps a failure for this run only, since its cause may pass. A cache that cannot be written is skipped.
 func (l *Learner) remember(key string, m *model) {
 	l.known[key] = append(l.known[key], m)
 	if m.Reason != "" || m.secret || l.options.Cache == "" || os.MkdirAll(l.options.Cache, 0o700) != nil {
 		return
 	}
-	if data, err := json.Marshal(m); err == nil {
+	if data, err := encodeModel(m); err == nil {
 		_ = renameio.WriteFile(filepath.Join(l.options.Cache, key+".json"), data, 0o600)
 	}
 }
@@ -59,8 +59,8 @@ func digest(parts ...any) string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(data))
 }
 
-// essence is what a resource does, without its place in the graph.
-func essence(r *catalog.Resource) []any {
+// withoutRelationships is what a resource does, without its place in the graph.
+func withoutRelationships(r *catalog.Resource) []any {
 	params := r.Params
 	for _, key := range []string{"before", "require", "notify", "subscribe", "tag"} {
 		params = params.Without(key)
@@ -70,33 +70,40 @@ func essence(r *catalog.Resource) []any {
 
 // key names a command with its environment, and with the commands and accounts that come before it.
 func (s *site) key(subject *catalog.Resource) string {
-	parts, before := []any{version, s.root, essence(subject), s.versions[subject.Name]}, reach(s.earlier, subject.Ref())
+	parts, before := []any{version, s.root, withoutRelationships(subject), s.versions[subject.Name]}, reach(s.earlier, subject.Ref())
 	for _, r := range s.cat.Resources {
 		if r.Type == "Exec" && before[r.Ref()] || subject.Type == "Exec" && (r.Type == "User" || r.Type == "Group") {
-			parts = append(parts, essence(r))
+			parts = append(parts, withoutRelationships(r))
 		}
 	}
 	return digest(parts...)
 }
 
+// maxHashedBytes is the size above which a file is known by its size and time.
+const maxHashedBytes = 1 << 20
+
 // fingerprint changes with what the machine has at a path, and with what the catalog makes of it. It needs no sandbox.
 func (s *site) fingerprint(name string) string {
 	parts := []any{s.matters(name), s.shipped[name]}
 	for _, r := range s.named[name] {
-		parts = append(parts, essence(r))
+		parts = append(parts, withoutRelationships(r))
 	}
 	for other := range s.named {
 		if path.Dir(other) == name {
 			parts = append(parts, digest(other))
 		}
 	}
-	slices.SortStableFunc(parts, func(a, b any) int { x, _ := a.(string); y, _ := b.(string); return strings.Compare(x, y) })
+	slices.SortStableFunc(parts, func(a, b any) int {
+		x, _ := a.(string)
+		y, _ := b.(string)
+		return strings.Compare(x, y)
+	})
 	file := filepath.Join(cmp.Or(s.root, "/"), name)
 	switch info, err := os.Stat(file); {
 	case err != nil:
 	case !info.Mode().IsRegular():
 		parts = append(parts, info.Mode())
-	case within(name, "/usr") && !within(name, "/usr/local") || info.Size() > 1<<20:
+	case within(name, "/usr") && !within(name, "/usr/local") || info.Size() > maxHashedBytes:
 		parts = append(parts, info.Mode(), info.Size(), info.ModTime().UnixNano())
 	default:
 		data, _ := os.ReadFile(file)

@@ -29,8 +29,12 @@ type subject struct {
 
 func subjectOf(r *catalog.Resource) (subject, error) {
 	if r.Type == "Package" {
-		argv := []string{"apt-get", "install", "-qq", "-y", "-o", "DPkg::Options::=--force-confold", "-o", "Dpkg::Use-Pty=0", "-o", "Acquire::Retries=0", provider.AptName(r)}
-		return subject{command: sandbox.Command{Argv: argv, Env: []string{"DEBIAN_FRONTEND=noninteractive"}, Trace: true}, returns: []string{"0"}, asRoot: true}, nil
+		argv := []string{
+			"apt-get", "install", "-qq", "-y", "-o", "DPkg::Options::=--force-confold", "-o", "Dpkg::Use-Pty=0", "-o", "Acquire::Retries=0",
+			provider.AptName(r),
+		}
+		install := sandbox.Command{Argv: argv, Env: []string{"DEBIAN_FRONTEND=noninteractive"}, Trace: true}
+		return subject{command: install, returns: []string{"0"}, asRoot: true}, nil
 	}
 	s := subject{returns: r.Texts("returns"), creates: r.Texts("creates"), asRoot: cmp.Or(r.Text("user"), "root") == "root", text: fmt.Sprint(r.Title, r.Params)}
 	switch {
@@ -107,10 +111,12 @@ func beyondFiles(t sandbox.Trace) error {
 var (
 	liveState = regexp.MustCompile(`^/proc/(?:sys/(?:net|vm|fs)/(?:[^o]|o[^v])|modules$|swaps$|net/|1/(?:stat|status|cmdline)$)`)
 	// scratch is what no verdict is about, unless a resource names it.
-	scratch = regexp.MustCompile(`^/(?:proc|sys|dev|tmp|var/tmp|var/cache|var/backups|run/\.repair|run/lock|root/\.cache)(?:/|$)|/__pycache__(?:/|$)|` +
-		`^/etc/(?:ld\.so\.cache|\.pwd\.lock|(?:passwd|group|g?shadow|sub[ug]id)(?:[-+]|\.lock|\.\d+)?)$|^/var/log/(?:lastlog|faillog|dpkg\.log|apt|alternatives\.log)`)
+	scratch = regexp.MustCompile(`^/(?:proc|sys|dev|tmp|var/tmp|var/cache|var/backups|run/\.repair|run/lock|root/\.cache)(?:/|$)|` +
+		`/__pycache__(?:/|$)|^/etc/(?:ld\.so\.cache|\.pwd\.lock|(?:passwd|group|g?shadow|sub[ug]id)(?:[-+]|\.lock|\.\d+)?)$|` +
+		`^/var/log/(?:lastlog|faillog|dpkg\.log|apt|alternatives\.log)`)
 	// system is what programs read as a matter of course. A model takes it to be as on this machine.
-	system = regexp.MustCompile(`^/(?:usr|var/lib/(?:dpkg|apt|gems)|(?:var/)?run/(?:nscd|systemd)|root/\.\w+)(?:/|$)|^/etc/(?:ld\.so|nsswitch|localtime|locale|selinux|ssl|host|resolv|gai|` +
-		`alternatives|python|perl|pam|security|login|os-release|mtab|terminfo|dpkg|apt|default/(?:useradd|locale)|skel|gnutls|gcrypt|timezone|profile|bash|magic|shadow-|libnss)`)
+	system = regexp.MustCompile(`^/(?:usr|var/lib/(?:dpkg|apt|gems)|(?:var/)?run/(?:nscd|systemd)|root/\.\w+)(?:/|$)|` +
+		`^/etc/(?:ld\.so|nsswitch|localtime|locale|selinux|ssl|host|resolv|gai|alternatives|python|perl|pam|security|login|` +
+		`os-release|mtab|terminfo|dpkg|apt|default/(?:useradd|locale)|skel|gnutls|gcrypt|timezone|profile|bash|magic|shadow-|libnss)`)
 	scriptName = regexp.MustCompile(`\.(?:sh|bash|py|rb|pl)$`)
 )

@@ -50,8 +50,8 @@ var number = regexp.MustCompile(`\d+`)
 
 func withoutNumbers(_, text string) string { return number.ReplaceAllString(text, "0") }
 
-// withoutNews blots out the lines that a file did not have before.
-func withoutNews(before, text string) string {
+// withoutNewLines masks the lines that a file did not have before.
+func withoutNewLines(before, text string) string {
 	var lines []string
 	for _, line := range linesOf(text) {
 		if !slices.Contains(linesOf(before), line) {
@@ -96,7 +96,7 @@ func (s *study) fitEffect(name string, samples []*sample) *effect {
 			}
 		}
 		candidates = append(candidates, effect{op: write, text: after.Text}, effect{op: extend, text: strings.TrimPrefix(after.Text, before.Text)})
-		if len(edited.added)+len(edited.dropped) <= 2*maxLines && !slices.ContainsFunc(edited.dropped, func(line string) bool { return strings.HasPrefix(line, otherStart) }) {
+		if len(edited.added)+len(edited.dropped) <= 2*maxLines && !slices.ContainsFunc(edited.dropped, isOtherText) {
 			candidates = append(candidates, edited)
 		}
 		for _, source := range s.inputs {
@@ -136,8 +136,8 @@ func (s *study) deriveFromSeveral(name, text string, samples []*sample) effect {
 	return e
 }
 
-// accounts is whether an effect is what happened in all samples.
-func (s *study) accounts(e *effect, samples []*sample) bool {
+// happenedIn is whether an effect is what happened in all samples.
+func (s *study) happenedIn(e *effect, samples []*sample) bool {
 	refitted := *e
 	return s.contentFits(e, samples) && fitAttributes(&refitted, samples) && refitted.attributes == e.attributes
 }
@@ -146,14 +146,14 @@ func (s *study) contentFits(e *effect, samples []*sample) bool {
 	derived := map[string]string{}
 	for _, x := range samples {
 		before, after := x.before(e.name), x.after(e.name)
-		steady := func(text string) string {
-			if even := s.unsteady[e.name]; even != nil {
-				return even(before.Text, text)
+		masked := func(text string) string {
+			if mask := s.volatile[e.name]; mask != nil {
+				return mask(before.Text, text)
 			}
 			return text
 		}
 		is := func(text string) bool {
-			return after.Kind == sandbox.File && before.Kind != sandbox.Directory && steady(after.Text) == steady(text)
+			return after.Kind == sandbox.File && before.Kind != sandbox.Directory && masked(after.Text) == masked(text)
 		}
 		var fits bool
 		switch unchanged := before.Kind == after.Kind && before.Text == after.Text; e.op {
@@ -162,15 +162,17 @@ func (s *study) contentFits(e *effect, samples []*sample) bool {
 		case remove:
 			fits = after.Kind == sandbox.Absent
 		case makeOther:
-			fits = after.Kind == e.kind && e.kind != sandbox.Special && (after.Text == e.text || isAccount(e.name)) && (e.kind != sandbox.Directory || unchanged || before.Kind == sandbox.Absent)
+			made := after.Kind == e.kind && e.kind != sandbox.Special && (after.Text == e.text || isAccount(e.name))
+			fits = made && (e.kind != sandbox.Directory || unchanged || before.Kind == sandbox.Absent)
 		case seed:
 			fits = before.Kind != sandbox.Absent && unchanged || before.Kind == sandbox.Absent && is(e.text)
 		case write:
-			fits = is(e.text) || s.unsteady[e.name] != nil && steady(after.Text) == s.unsteady[e.name]("", e.text) && after.Kind == sandbox.File
+			fits = is(e.text) || s.volatile[e.name] != nil && masked(after.Text) == s.volatile[e.name]("", e.text) && after.Kind == sandbox.File
 		case duplicate:
 			fits = x.before(e.source).Kind == sandbox.File && is(x.before(e.source).Text)
 		case extend:
-			fits = is(before.Text+e.text) || s.unsteady[e.name] != nil && strings.HasPrefix(after.Text, before.Text) && len(linesOf(after.Text)) == len(linesOf(before.Text+e.text))
+			grewAlike := strings.HasPrefix(after.Text, before.Text) && len(linesOf(after.Text)) == len(linesOf(before.Text+e.text))
+			fits = is(before.Text+e.text) || s.volatile[e.name] != nil && grewAlike
 		case edit:
 			want := slices.DeleteFunc(append(linesOf(before.Text), e.added...), func(line string) bool { return slices.Contains(e.dropped, line) })
 			text := strings.Join(want, "\n")

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"repair/internal/sandbox"
@@ -54,7 +55,7 @@ func (s *study) tests() (all []test) {
 	}
 	for _, name := range s.inputs {
 		for _, base := range s.bases {
-			if known := base.before(name); s.hasContent(name, known) && isPlain(known.Text) && s.unsteady[name] == nil {
+			if known := base.before(name); s.hasContent(name, known) && isPlain(known.Text) && s.volatile[name] == nil {
 				add(name, textTest(name, known.Text), func(e sandbox.Entry) bool { return e.Kind == sandbox.File && e.Text == known.Text })
 			}
 		}
@@ -113,8 +114,8 @@ func (g *grower) ways(samples []*sample) int {
 	return max(len(groups), 2)
 }
 
-// cost is low for a split that leaves few ways open and, among those, settles many samples. What a command fails
-// without comes before all else, so that it holds on every branch.
+// cost is low for a split that needs few leaves and, among those, settles many samples. A split with one side that always fails
+// is cheapest, so that a command's preconditions are tested on every branch.
 func (g *grower) cost(sides [2][]*sample) (cost int) {
 	total := len(sides[0]) + len(sides[1])
 	for _, side := range sides {
@@ -148,8 +149,11 @@ func (g *grower) grow(samples []*sample) *decision {
 			if t.holds(x) != t.holds(samples[0]) {
 				split[j] = 1
 			}
-			side := map[bool]int{false: 1}[t.holds(x)]
-			sides[side] = append(sides[side], x)
+			if t.holds(x) {
+				sides[0] = append(sides[0], x)
+			} else {
+				sides[1] = append(sides[1], x)
+			}
 		}
 		if len(sides[0]) == 0 || len(sides[1]) == 0 || tried[string(split)] {
 			continue
@@ -181,14 +185,14 @@ func (s *study) decide(concerns func(*sample) bool, fit func([]*sample) leaf) *d
 	return d
 }
 
-// answer is a guard's.
+// answer is whether the guards let the command run.
 type answer bool
 
 func (a answer) explains(samples []*sample) bool {
 	return !slices.ContainsFunc(samples, func(x *sample) bool { return x.passed != bool(a) })
 }
 
-func (a answer) script() string { return map[answer]string{true: "true", false: "false"}[a] }
+func (a answer) script() string { return strconv.FormatBool(bool(a)) }
 
 // failure is a run that fails. What it leaves does not count, since all failures are one outcome.
 type failure struct{}
@@ -203,7 +207,8 @@ func (failure) script() string { return "false" }
 func (s *study) fit() (guard, command *decision, err error) {
 	for _, name := range slices.Sorted(maps.Keys(s.outputs)) {
 		for _, x := range s.samples {
-			if before := x.before(name); x.ok && s.hasContent(name, before) && s.unsteady[name] == nil && isEdit(before.Text, x.after(name).Text) {
+			before := x.before(name)
+			if x.ok && s.hasContent(name, before) && s.volatile[name] == nil && isEdit(before.Text, x.after(name).Text) {
 				s.noteLines(name, missing(before.Text, x.after(name).Text))
 				s.noteLines(name, missing(x.after(name).Text, before.Text))
 			}
@@ -222,7 +227,9 @@ func (s *study) fit() (guard, command *decision, err error) {
 	}
 	if command = s.decide((*sample).ran, s.fitOutcome); command == nil {
 		outputs := slices.Sorted(maps.Keys(s.outputs))
-		return nil, nil, errors.New("no small set of file operations explains " + cmp.Or(strings.Join(outputs[:min(len(outputs), 3)], ", "), "when it fails"))
+		const maxShown = 3
+		shown := strings.Join(outputs[:min(len(outputs), maxShown)], ", ")
+		return nil, nil, errors.New("no small set of file operations explains " + cmp.Or(shown, "when it fails"))
 	}
 	return guard, command, nil
 }
@@ -258,5 +265,5 @@ func (o success) explains(samples []*sample) bool {
 			}
 		}
 	}
-	return !slices.ContainsFunc(samples, func(x *sample) bool { return !x.ok }) && !slices.ContainsFunc(o.effects, func(e *effect) bool { return !o.accounts(e, samples) })
+	return !slices.ContainsFunc(samples, func(x *sample) bool { return !x.ok }) && !slices.ContainsFunc(o.effects, func(e *effect) bool { return !o.happenedIn(e, samples) })
 }

@@ -4,10 +4,14 @@ package learn
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
+
+	"repair/internal/reason"
+	"repair/internal/source"
 
 	"repair/internal/catalog"
 	"repair/internal/provider"
@@ -17,7 +21,7 @@ import (
 
 // Options say where to learn, and where to keep the result.
 type Options struct {
-	// Root is that of the stage, which Stage opens once a model is needed that the cache lacks.
+	// Root is the system that the sandbox copies. Stage opens that sandbox, once a model is needed that the cache lacks.
 	Root  string
 	Stage func(context.Context) (*provider.Runner, error)
 	// Cache is a folder, or "" for none.
@@ -34,7 +38,7 @@ type model struct {
 	Reason string
 	// Runs counts the states that it was learned from, and Checked the others that it was then found to hold on.
 	Runs, Checked int
-	// Touched has a fingerprint of each path that the model rests on.
+	// Touched has a fingerprint of each path that the model dependencies on.
 	Touched map[string]string
 	// secret is set if the texts may hold one.
 	secret bool
@@ -47,10 +51,10 @@ type Learner struct {
 	byResource sync.Map
 
 	// mutex lets one command be learned at a time.
-	mutex sync.Mutex
-	known map[string][]*model
-	stage *provider.Runner
-	// unavailable is why there is no stage.
+	mutex  sync.Mutex
+	known  map[string][]*model
+	runner *provider.Runner
+	// unavailable is why there is no runner.
 	unavailable error
 }
 
@@ -61,10 +65,10 @@ func New(options Options) *Learner { return &Learner{options: options, known: ma
 func (l *Learner) Close() {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if l.stage != nil {
-		l.stage.Close()
+	if l.runner != nil {
+		l.runner.Close()
 	}
-	l.stage, l.unavailable = nil, context.Canceled
+	l.runner, l.unavailable = nil, context.Canceled
 }
 
 // Verifier is a verify.Verifier that learns what it cannot model.
@@ -98,7 +102,7 @@ func (lv *Verifier) Analyze(ctx context.Context, cat *catalog.Catalog) (*verify.
 	var subjects []*catalog.Resource
 	for _, r := range cat.Resources {
 		_, learned := l.byResource.Load(r)
-		opaque := r.Type == "Exec" && slices.ContainsFunc(report.Unknowns, func(f verify.Finding) bool { return f.Kind == verify.Opaque && f.Resources[0] == r.Ref() })
+		opaque := r.Type == "Exec" && opaqueIndex(report, r) >= 0
 		if !learned && (opaque || provider.AptName(r) != "") {
 			subjects = append(subjects, r)
 		}
@@ -113,6 +117,11 @@ func (lv *Verifier) Analyze(ctx context.Context, cat *catalog.Catalog) (*verify.
 	}
 	l.annotate(cat, report)
 	return report, nil
+}
+
+// opaqueIndex is the place among a report's unknowns of the one that calls a resource opaque, or -1.
+func opaqueIndex(report *verify.Report, r *catalog.Resource) int {
+	return slices.IndexFunc(report.Unknowns, func(f verify.Finding) bool { return f.Kind == verify.Opaque && f.Resources[0] == r.Ref() })
 }
 
 func (l *Learner) learnAll(ctx context.Context, lists verify.Packages, cat *catalog.Catalog, subjects []*catalog.Resource) error {
@@ -138,38 +147,38 @@ func (l *Learner) learnAll(ctx context.Context, lists verify.Packages, cat *cata
 }
 
 func (l *Learner) study(ctx context.Context, site *site, r *catalog.Resource) *model {
-	if l.stage == nil && l.unavailable == nil {
-		if l.stage, l.unavailable = l.options.Stage(ctx); ctx.Err() != nil {
+	if l.runner == nil && l.unavailable == nil {
+		if l.runner, l.unavailable = l.options.Stage(ctx); ctx.Err() != nil {
 			l.unavailable = nil
 		}
 	}
-	if l.stage == nil {
-		return &model{Reason: strings.Replace(fmt.Sprint(l.unavailable), "\n", ". ", 1)}
+	if l.runner == nil {
+		return &model{Reason: oneLine(l.unavailable)}
 	}
 	if l.options.Progress != nil {
 		l.options.Progress("learning " + r.Ref())
 	}
-	s := &study{stage: l.stage, site: site, resource: r}
+	s := &study{runner: l.runner, site: site, resource: r}
 	defer s.close()
 	m, err := s.run(ctx)
 	if err != nil {
 		m = &model{Reason: secret.Mask(err.Error())}
 	}
 	m.Touched = map[string]string{}
-	for _, path := range s.rests() {
+	for _, path := range s.dependencies() {
 		m.Touched[path] = site.fingerprint(path)
 		m.secret = m.secret || site.isSecret(path)
 	}
-	m.secret = m.secret || s.sawSecret || secret.Mask(m.Script+m.Guard) != m.Script+m.Guard
+	m.secret = m.secret || s.sawSecret || holdsSecret(m.Script) || holdsSecret(m.Guard)
 	return m
 }
 
-// annotate says in a report what rests on a learned model, and why the rest has none.
+// annotate says in a report what dependencies on a learned model, and why the rest has none.
 func (l *Learner) annotate(cat *catalog.Catalog, report *verify.Report) {
 	unlearned := map[string][]string{}
 	for _, r := range cat.Resources {
 		m := l.modelOf(r)
-		at := slices.IndexFunc(report.Unknowns, func(f verify.Finding) bool { return f.Kind == verify.Opaque && f.Resources[0] == r.Ref() })
+		at := opaqueIndex(report, r)
 		switch {
 		case m.Reason != "" && at >= 0:
 			report.Unknowns[at].Summary += ". No model was learned: " + m.Reason
@@ -189,7 +198,7 @@ func (l *Learner) annotate(cat *catalog.Catalog, report *verify.Report) {
 			continue
 		}
 		report.Assumptions = append(report.Assumptions, fmt.Sprintf("%s does what it was seen to do in a sandbox: its model was learned from %s and checked on %s.",
-			learned.Resource, states(learned.Runs), states(learned.Checked)))
+			learned.Resource, reason.Count(learned.Runs, "state"), reason.Count(learned.Checked, "state")))
 		for i, f := range report.Findings {
 			if slices.Contains(f.Resources, learned.Resource) {
 				report.Findings[i].Summary += " (by the learned model of " + learned.Resource + ")"
@@ -197,16 +206,17 @@ func (l *Learner) annotate(cat *catalog.Catalog, report *verify.Report) {
 		}
 	}
 	var notes []string
-	for reason, refs := range unlearned {
-		notes = append(notes, "The install scripts of "+strings.Join(refs, ", ")+" were not learned: "+reason)
+	for why, refs := range unlearned {
+		notes = append(notes, "The install scripts of "+strings.Join(refs, ", ")+" were not learned: "+why)
 	}
 	slices.Sort(notes)
 	report.Assumptions = append(report.Assumptions, notes...)
 }
 
-func states(n int) string {
-	if n == 1 {
-		return "1 state"
+// oneLine puts an error and its remedy on one line.
+func oneLine(err error) string {
+	if d, ok := errors.AsType[*source.Diagnostic](err); ok && d.Remedy != "" {
+		return d.Summary + ". " + d.Remedy
 	}
-	return fmt.Sprintf("%d states", n)
+	return fmt.Sprint(err)
 }

@@ -26,7 +26,7 @@ type bench struct {
 	*testing.T
 	dir, cache string
 	solver     *smt.Z3
-	stages     int
+	sandboxes  int
 }
 
 func newBench(t *testing.T) *bench {
@@ -47,7 +47,7 @@ func (b *bench) analyze(script string, params ...string) *verify.Report {
 		exec.Params = exec.Params.With(params[i], params[i+1])
 	}
 	learner := New(Options{Root: b.root(), Cache: b.cache, Stage: func(ctx context.Context) (*provider.Runner, error) {
-		b.stages++
+		b.sandboxes++
 		return provider.Open(ctx, provider.Options{Root: b.root(), Modules: []string{"/usr"}})
 	}})
 	defer learner.Close()
@@ -86,17 +86,17 @@ func TestModels(t *testing.T) {
 		want       string
 		idempotent verify.Verdict
 	}{
-		{"a stamp with the time", "date +%s%N >done", []string{"creates", "/srv/app/done"}, ">'/srv/app/done'", verify.Yes},
-		{"a copy with a mode", "install -m 600 conf copy", []string{"unless", "cmp -s conf copy"}, "chmod 0600 '/srv/app/copy'", verify.Yes},
-		{"a translation", "tr a-z A-Z <conf >upper", []string{"creates", "/srv/app/other"}, "cat '/srv/app/conf' >'/srv/app/upper'", verify.No},
+		{"a stamp with the time", "date +%s%N >done", []string{"creates", "/srv/app/done"}, ">/srv/app/done", verify.Yes},
+		{"a copy with a mode", "install -m 600 conf copy", []string{"unless", "cmp -s conf copy"}, "chmod 0600 /srv/app/copy", verify.Yes},
+		{"a translation", "tr a-z A-Z <conf >upper", []string{"creates", "/srv/app/other"}, "cat /srv/app/conf >/srv/app/upper", verify.No},
 		{"an edit", "sed -i s/on/off/ conf", []string{"onlyif", "eval 'grep -q debug.=.on conf'"}, "grep -qxF -e 'debug = on'", verify.Yes},
 		{"an edit that misses", "sed -i s/80/81/ conf", []string{"onlyif", "eval 'grep -q debug.=.on conf'"}, "port = 81", verify.No},
-		{"an exact guard", "echo 2 >version", []string{"unless", `[ "$(cat version)" = 2 ]`}, "| cmp -s - '/srv/app/version'", verify.Yes},
-		{"a tree", "mkdir tree && cd tree && touch $(seq 100)", []string{"creates", "/srv/app/tree"}, "mkdir '/srv/app/tree'", verify.Yes},
+		{"an exact guard", "echo 2 >version", []string{"unless", `[ "$(cat version)" = 2 ]`}, "| cmp -s - /srv/app/version", verify.Yes},
+		{"a tree", "mkdir tree && cd tree && touch $(seq 100)", []string{"creates", "/srv/app/tree"}, "mkdir /srv/app/tree", verify.Yes},
 		{"two sources", "cat conf extra | sort >both", []string{"creates", "/srv/app/both"}, "from another /srv/app/extra", verify.Yes},
 		{"a shuffle", "od -An -N9 -tx1 /dev/urandom | cat conf - >mixed", []string{"creates", "/srv/app/mixed"}, "differs each time", verify.Unknown},
-		{"an output that is there already", "echo UTC >/etc/timezone", []string{"refreshonly", "true"}, ">'/etc/timezone'", verify.Yes},
-		{"a need on every branch", "test -e extra && tr a-z A-Z <conf >upper", []string{"creates", "/srv/app/upper"}, "then if test -e '/srv/app/extra'; then cat", verify.Yes},
+		{"an output that is there already", "echo UTC >/etc/timezone", []string{"refreshonly", "true"}, ">/etc/timezone", verify.Yes},
+		{"a need on every branch", "test -e extra && tr a-z A-Z <conf >upper", []string{"creates", "/srv/app/upper"}, "then if test -e /srv/app/extra; then cat", verify.Yes},
 		{"a failure", "echo no licence; exit 1", []string{"creates", "/srv/app/x"}, "fails in every state that was tried: no licence", verify.Unknown},
 		{"a name to look up", "bash -c ': </dev/tcp/127.0.0.1/53'", []string{"creates", "/srv/app/x"}, "it needs the network", verify.Unknown},
 		{"a guard that writes", "true", []string{"unless", "eval touch x"}, "a guard changes /srv/app/x", verify.Unknown},
@@ -118,10 +118,10 @@ func TestModels(t *testing.T) {
 
 func TestTheCacheGoesByWhatWasRead(t *testing.T) {
 	b := newBench(t)
-	learn := func(wantStages int, params ...string) {
+	learn := func(wantSandboxes int, params ...string) {
 		t.Helper()
-		if report := b.analyze("test -s conf", params...); len(report.Learned) != 1 || b.stages != wantStages {
-			t.Fatalf("%d sandboxes so far, and %+v", b.stages, report)
+		if report := b.analyze("test -s conf", params...); len(report.Learned) != 1 || b.sandboxes != wantSandboxes {
+			t.Fatalf("%d sandboxes so far, and %+v", b.sandboxes, report)
 		}
 	}
 	learn(1)

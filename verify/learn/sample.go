@@ -17,12 +17,31 @@ import (
 )
 
 // A thing is a path, or an account written as "user:NAME" or "group:NAME". An account that exists is an Entry of
-// the kind File, whose text is its primary group's number.
-var accountFiles = map[string]string{"user": "/etc/passwd", "group": "/etc/group"}
+// the kind File. A user's text is the number of its primary group.
+const (
+	userPrefix  = "user:"
+	groupPrefix = "group:"
+)
+
+func isAccountFile(name string) bool {
+	return name == provider.PasswdFile || name == provider.GroupFile
+}
+
+// accountsIn returns the accounts of a box as things.
+func accountsIn(accounts provider.Accounts) map[string]sandbox.Entry {
+	things := map[string]sandbox.Entry{}
+	for _, user := range slices.Backward(accounts.Users) {
+		things[userPrefix+user.Name] = sandbox.Entry{Kind: sandbox.File, Text: fmt.Sprint(user.PrimaryGroup)}
+	}
+	for _, group := range accounts.Groups {
+		things[groupPrefix+group.Name] = sandbox.Entry{Kind: sandbox.File}
+	}
+	return things
+}
 
 func isAccount(thing string) bool { return thing[0] != '/' }
 
-// state is a box with some things put otherwise.
+// state is a box with some things changed.
 type state struct {
 	base    *sandbox.Box
 	changes map[string]sandbox.Entry
@@ -46,18 +65,12 @@ type sample struct {
 func (s *sample) ran() bool { return !s.created && s.passed }
 
 func lookUp(box *sandbox.Box, thing string) (sandbox.Entry, error) {
-	kind, name, _ := strings.Cut(thing, ":")
-	if !isAccount(thing) {
-		found, err := box.Look(thing)
-		return found[thing], err
+	if isAccount(thing) {
+		accounts, err := provider.ReadAccounts(box)
+		return accountsIn(accounts)[thing], err
 	}
-	found, err := box.Look(accountFiles[kind])
-	for line := range strings.Lines(found[accountFiles[kind]].Text) {
-		if fields := strings.Split(line, ":"); len(fields) > 3 && fields[0] == name {
-			return sandbox.Entry{Kind: sandbox.File, Text: strings.TrimSpace(fields[3])}, nil
-		}
-	}
-	return sandbox.Entry{}, err
+	found, err := box.Look(thing)
+	return found[thing], err
 }
 
 func (s *sample) before(thing string) sandbox.Entry {
@@ -85,12 +98,16 @@ func put(box *sandbox.Box, thing string, e sandbox.Entry) error {
 	if !isAccount(thing) {
 		return box.Put(thing, e)
 	}
-	kind, name, _ := strings.Cut(thing, ":")
-	files := []string{accountFiles[kind], map[string]string{"user": "/etc/shadow", "group": "/etc/gshadow"}[kind]}
+	_, name, _ := strings.Cut(thing, ":")
+	files := []string{provider.PasswdFile, "/etc/shadow"}
+	if strings.HasPrefix(thing, groupPrefix) {
+		files = []string{provider.GroupFile, "/etc/gshadow"}
+	}
+	isItsLine := func(line string) bool { return strings.HasPrefix(line, name+":") }
 	found, err := box.Look(files...)
 	for _, file := range files {
 		table := found[file]
-		table.Text = strings.Join(slices.DeleteFunc(strings.SplitAfter(table.Text, "\n"), func(line string) bool { return strings.HasPrefix(line, name+":") }), "")
+		table.Text = strings.Join(slices.DeleteFunc(strings.SplitAfter(table.Text, "\n"), isItsLine), "")
 		err = errors.Join(err, box.Put(file, table))
 	}
 	return err
@@ -108,7 +125,8 @@ func (s *study) try(ctx context.Context, from state, keep bool) (result *sample,
 	s.boxes = append(s.boxes, result.start)
 	// From the deepest up, so that a folder which is gone takes its files along.
 	for _, thing := range slices.Backward(slices.Sorted(maps.Keys(from.changes))) {
-		if err := put(result.start, thing, from.changes[thing]); err != nil && len(from.changes) == 1 && from.changes[thing].Kind == sandbox.Absent {
+		err := put(result.start, thing, from.changes[thing])
+		if err != nil && len(from.changes) == 1 && from.changes[thing].Kind == sandbox.Absent {
 			return nil, nil, err
 		}
 	}
@@ -161,13 +179,13 @@ func (s *study) play(ctx context.Context, result *sample, box *sandbox.Box, touc
 }
 
 func (s *study) execute(ctx context.Context, box *sandbox.Box, c sandbox.Command, touched map[string]bool) (sandbox.Result, error) {
-	c.Hostname, c.Time = s.hostname, s.patience
+	c.Hostname, c.Time = s.hostname, s.timeout
 	answer, err := box.Run(ctx, c)
 	switch {
 	case err != nil:
 		return answer, err
 	case answer.Exceeded != "":
-		return answer, errors.New("it reaches the cap of " + answer.Exceeded)
+		return answer, errors.New("it reaches the limit of " + answer.Exceeded)
 	case s.resource.Type == "Exec":
 		if err := beyondFiles(answer.Trace); err != nil {
 			return answer, err
@@ -188,20 +206,23 @@ func (s *study) execute(ctx context.Context, box *sandbox.Box, c sandbox.Command
 // counts is whether a change at a path is part of the effect.
 func (s *study) counts(name string) bool {
 	switch {
-	case name == "/etc/passwd" || name == "/etc/group":
+	case isAccountFile(name):
 		return true
 	case s.resource.Type == "Package":
 		return !scratch.MatchString(name) && !s.unpacked[name]
 	case s.site.matters(name):
 		return !within(name, provider.Workspace)
 	}
-	return !scratch.MatchString(name) && !slices.ContainsFunc(s.trees, func(dir string) bool { return within(path.Dir(name), dir) && name != s.standIns[dir] })
+	representedByAnother := func(dir string) bool { return within(path.Dir(name), dir) && name != s.standIns[dir] }
+	return !scratch.MatchString(name) && !slices.ContainsFunc(s.trees, representedByAnother)
 }
 
 const (
 	maxOutputs = 40
 	// maxNamed is how many new files a new folder may hold before one of them stands for the rest.
 	maxNamed = 8
+	// maxGroupedPaths bounds the search for such directories, which is quadratic.
+	maxGroupedPaths = 50_000
 )
 
 func (s *study) noteChanges(result *sample, box *sandbox.Box) error {
@@ -216,7 +237,7 @@ func (s *study) noteChanges(result *sample, box *sandbox.Box) error {
 		for _, name := range changed {
 			s.wrote[name] = true
 		}
-		changed = slices.DeleteFunc(changed, func(name string) bool { return !s.site.matters(name) && name != "/etc/passwd" && name != "/etc/group" })
+		changed = slices.DeleteFunc(changed, func(name string) bool { return !s.site.matters(name) && !isAccountFile(name) })
 	} else if slices.Contains(changed, "/var/lib/dpkg/status") {
 		return errors.New("it installs or removes packages")
 	}
@@ -225,7 +246,7 @@ func (s *study) noteChanges(result *sample, box *sandbox.Box) error {
 		if len(inside) > maxNamed && s.counts(dir) && s.standIns[dir] == "" && result.before(dir).Kind == sandbox.Absent {
 			s.trees, s.standIns[dir] = append(s.trees, dir), inside[0]
 		}
-		if len(s.trees) > maxOutputs || len(changed) > 50_000 {
+		if len(s.trees) > maxOutputs || len(changed) > maxGroupedPaths {
 			break
 		}
 	}
@@ -234,17 +255,16 @@ func (s *study) noteChanges(result *sample, box *sandbox.Box) error {
 	}
 	found, err := box.Look(changed...)
 	for _, name := range changed {
-		if name == "/etc/passwd" || name == "/etc/group" {
-			err = errors.Join(err, s.noteAccounts(result, name, found[name]))
+		if isAccountFile(name) {
+			if s.resource.Type == "Exec" && !strings.HasPrefix(found[name].Text, result.before(name).Text) {
+				return errors.New("it changes or removes accounts")
+			}
 			continue
 		}
 		result.changed[name], s.outputs[name] = found[name], true
 		s.sawSecret = s.sawSecret || secret.Withhold(name, []byte(found[name].Text)) != ""
 	}
-	if names, lookErr := box.Look("/etc/passwd", "/etc/group"); lookErr == nil {
-		s.names.learn(names["/etc/passwd"].Text, names["/etc/group"].Text)
-	}
-	return err
+	return errors.Join(err, s.noteAccounts(result, box))
 }
 
 // noteUnpacked finds the files that came out of a package, which its list accounts for.
@@ -265,31 +285,25 @@ func (s *study) noteUnpacked(start, end *sandbox.Box) error {
 	return err
 }
 
-func (s *study) noteAccounts(result *sample, file string, now sandbox.Entry) error {
-	kind, old := map[string]string{"/etc/passwd": "user:", "/etc/group": "group:"}[file], result.before(file).Text
-	for line := range strings.Lines(now.Text) {
-		if fields := strings.Split(line, ":"); len(fields) > 3 && result.before(kind+fields[0]).Kind == sandbox.Absent {
-			result.changed[kind+fields[0]], s.outputs[kind+fields[0]] = sandbox.Entry{Kind: sandbox.File, Text: strings.TrimSpace(fields[3])}, true
+// noteAccounts records the accounts that a run has made, and the names for the numbers that own its files.
+func (s *study) noteAccounts(result *sample, end *sandbox.Box) error {
+	before, beforeErr := provider.ReadAccounts(result.start)
+	after, afterErr := provider.ReadAccounts(end)
+	if err := errors.Join(beforeErr, afterErr); err != nil {
+		return err
+	}
+	existed := accountsIn(before)
+	for thing, e := range accountsIn(after) {
+		if existed[thing].Kind == sandbox.Absent {
+			result.changed[thing] = e
+			s.outputs[thing] = true
 		}
 	}
-	if s.resource.Type == "Exec" && !strings.HasPrefix(now.Text, old) {
-		return errors.New("it changes or removes accounts")
-	}
+	s.seenAccounts.Users = withNew(s.seenAccounts.Users, after.Users)
+	s.seenAccounts.Groups = withNew(s.seenAccounts.Groups, after.Groups)
 	return nil
 }
 
-// names has the names of users and of groups by their numbers.
-type names [2]map[string]string
-
-func (n *names) learn(passwd, group string) {
-	for i, table := range []string{passwd, group} {
-		if n[i] == nil {
-			n[i] = map[string]string{}
-		}
-		for line := range strings.Lines(table) {
-			if fields := strings.Split(line, ":"); len(fields) > 2 && n[i][fields[2]] == "" {
-				n[i][fields[2]] = fields[0]
-			}
-		}
-	}
+func withNew(known, found provider.AccountTable) provider.AccountTable {
+	return append(known, slices.DeleteFunc(found, func(a provider.Account) bool { return slices.Contains(known, a) })...)
 }

@@ -9,6 +9,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"repair/internal/secret"
+
 	"repair/internal/sandbox"
 )
 
@@ -16,10 +21,34 @@ const (
 	// nothing is the script of a command that has no effect which matters.
 	nothing = "true"
 	// maxText is the size of the longest text that a model spells out, and maxScript that of the longest that the verifier reads.
-	maxText, maxScript = 4 << 10, 16 << 10
+	maxText   = 4 << 10
+	maxScript = 16 << 10
 )
 
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+// quote writes a text as one word. A text with a NUL, which no word can hold, is known by its digest alone.
+func quote(text string) string {
+	word, err := syntax.Quote(text, syntax.LangBash)
+	if err != nil {
+		return digest([]byte(text))
+	}
+	return word
+}
+
+// holdsSecret looks at a script, and at each of its words without the quoting, whose escapes would hide where lines start.
+func holdsSecret(script string) bool {
+	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil || secret.Mask(script) != script {
+		return true
+	}
+	for node := range syntax.Preorder(file) {
+		if word, ok := node.(*syntax.Word); ok {
+			if text, err := expand.Literal(&expand.Config{}, word); err != nil || secret.Mask(text) != text {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 func isPlain(text string) bool {
 	return len(text) <= maxText && utf8.ValidString(text) && !strings.ContainsAny(text, "\x00\r")
@@ -32,11 +61,13 @@ func textTest(name, text string) string {
 }
 
 func accountTest(account string) string {
-	kind, name, _ := strings.Cut(account, ":")
-	return map[string]string{"user": "id -u ", "group": "getent group "}[kind] + quote(name)
+	if user, isUser := strings.CutPrefix(account, userPrefix); isUser {
+		return "id -u " + quote(user)
+	}
+	return "getent group " + quote(strings.TrimPrefix(account, groupPrefix))
 }
 
-// write puts the trees into words.
+// write turns the trees into scripts.
 func (s *study) write(m *model, guard, command *decision) error {
 	for _, e := range command.effects() {
 		if s.guarded[e.name] && e.op != makeOther && (!isPlain(e.text) || s.ownOutput(e.name).Large) {
@@ -71,23 +102,32 @@ func (d *decision) condition() string {
 	if d.test == nil {
 		return d.leaf.script()
 	}
-	switch yes, no := d.yes.condition(), d.no.condition(); {
-	case yes == "true" && no == "false":
+	switch {
+	case d.yes.leaf == answer(true) && d.no.leaf == answer(false):
 		return d.test.script
-	case yes == "false" && no == "true":
+	case d.yes.leaf == answer(false) && d.no.leaf == answer(true):
 		return "! " + d.test.script
-	default:
-		return fmt.Sprintf("( %s && ( %s ) ) || ( ! %[1]s && ( %[3]s ) )", d.test.script, yes, no)
 	}
+	return fmt.Sprintf("( %s && ( %s ) ) || ( ! %[1]s && ( %[3]s ) )", d.test.script, d.yes.condition(), d.no.condition())
 }
 
 // script makes groups, then users, then what it reads from other files, and removes last, since a source may be among that.
 func (o success) script() string {
-	stage := func(e *effect) int {
-		return slices.Index([]bool{isAccount(e.name), e.kind == sandbox.Directory && e.op != remove, e.source != "" || e.others != nil, e.op != remove, true}, true)
+	phase := func(e *effect) int {
+		switch {
+		case isAccount(e.name):
+			return 0
+		case e.kind == sandbox.Directory && e.op != remove:
+			return 1
+		case e.source != "" || e.others != nil:
+			return 2
+		case e.op != remove:
+			return 3
+		}
+		return 4
 	}
 	var steps []string
-	for _, e := range slices.SortedStableFunc(slices.Values(o.effects), func(a, b *effect) int { return cmp.Compare(stage(a), stage(b)) }) {
+	for _, e := range slices.SortedStableFunc(slices.Values(o.effects), func(a, b *effect) int { return cmp.Compare(phase(a), phase(b)) }) {
 		steps = append(steps, o.steps(e)...)
 	}
 	return cmp.Or(strings.Join(steps, " && "), nothing)
@@ -130,7 +170,10 @@ func (s *study) steps(e *effect) (steps []string) {
 	case duplicate:
 		steps = append(steps, "cat "+quote(e.source)+" >"+name)
 	case derive: // It differs wherever its sources do, and has the lines that it was seen to have.
-		first := map[bool]string{true: "true", false: "cat " + quote(e.source)}[e.source == ""]
+		first := "true"
+		if e.source != "" {
+			first = "cat " + quote(e.source)
+		}
 		steps = append(steps, first+" >"+name, literal(cmp.Or(e.text, "derived\n"))+" >>"+name)
 		for _, other := range e.others {
 			steps = append(steps, "{ "+textTest(other, s.pivot.before(other).Text)+" || "+literal("from another "+other+"\n")+" >>"+name+"; }")
@@ -156,12 +199,13 @@ func (s *study) settings(e *effect) (fresh, always []string) {
 		usual[0] = 0o755
 	}
 	plainly := s.asRoot && s.resource.Param("umask") == nil && s.resource.Param("group") == nil
+	commands := [3]string{
+		fmt.Sprintf("chmod %04o", e.attributes[0].value),
+		"chown " + quote(s.seenAccounts.Users.Name(e.attributes[1].value)),
+		"chgrp " + quote(s.seenAccounts.Groups.Name(e.attributes[2].value)),
+	}
 	for i, a := range e.attributes {
-		word := fmt.Sprintf("%04o", a.value)
-		if id := fmt.Sprint(a.value); i > 0 {
-			word = quote(cmp.Or(s.names[i-1][id], id))
-		}
-		switch command := []string{"chmod", "chown", "chgrp"}[i] + " " + word + " " + quote(e.name); {
+		switch command := commands[i] + " " + quote(e.name); {
 		case a.always:
 			always = append(always, command)
 		case a.known && (a.value != usual[i] || !plainly):
@@ -172,9 +216,9 @@ func (s *study) settings(e *effect) (fresh, always []string) {
 }
 
 func (s *study) addAccount(e *effect) string {
-	kind, name, _ := strings.Cut(e.name, ":")
-	if kind == "group" {
-		return "groupadd " + quote(name)
+	if group, isGroup := strings.CutPrefix(e.name, groupPrefix); isGroup {
+		return "groupadd " + quote(group)
 	}
-	return "useradd -g " + quote(cmp.Or(s.names[1][e.text], e.text)) + " " + quote(name)
+	groups := s.seenAccounts.Groups
+	return "useradd -g " + quote(groups.Name(groups.ID(e.text))) + " " + quote(strings.TrimPrefix(e.name, userPrefix))
 }

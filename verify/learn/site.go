@@ -127,7 +127,7 @@ func reach(edges map[string][]string, from string) map[string]bool {
 
 // contextOf returns a box with all that can come before a resource. A package gets only what has to.
 // Commands that are in no order with it stay out, since nothing says that they end well.
-func (s *site) contextOf(ctx context.Context, stage *provider.Runner, subject *catalog.Resource) (*sandbox.Box, error) {
+func (s *site) contextOf(ctx context.Context, runner *provider.Runner, subject *catalog.Resource) (*sandbox.Box, error) {
 	before, after := reach(s.earlier, subject.Ref()), reach(s.later, subject.Ref())
 	var refs, packages []string
 	for _, r := range s.cat.Resources {
@@ -141,12 +141,12 @@ func (s *site) contextOf(ctx context.Context, stage *provider.Runner, subject *c
 	key := strings.Join(refs, "\x00")
 	if s.contexts[key] == nil {
 		s.close() // Only neighbours tend to share one, and each takes space.
-		box, err := stage.Fork(nil)
+		box, err := runner.Fork(nil)
 		if err != nil {
 			return nil, err
 		}
 		made := &setting{box: box}
-		if made.run, err = s.apply(ctx, stage, box, refs, packages); err != nil {
+		if made.run, err = s.apply(ctx, runner, box, refs, packages); err != nil {
 			box.Close()
 			return nil, fmt.Errorf("applying what comes before it: %w", err)
 		}
@@ -159,12 +159,12 @@ func (s *site) contextOf(ctx context.Context, stage *provider.Runner, subject *c
 	return made.box, nil
 }
 
-func (s *site) apply(ctx context.Context, stage *provider.Runner, box *sandbox.Box, refs, packages []string) (provider.Run, error) {
-	if err := stage.Supply(ctx, box, packages); err != nil || refs == nil {
+func (s *site) apply(ctx context.Context, runner *provider.Runner, box *sandbox.Box, refs, packages []string) (provider.Run, error) {
+	if err := runner.Supply(ctx, box, packages); err != nil || refs == nil {
 		return provider.Run{}, err
 	}
 	document := provider.NewDocument(s.cat, func(r *catalog.Resource) bool { return slices.Contains(refs, r.Ref()) }, nil)
-	outcome, err := stage.Apply(ctx, box, provider.Plan{Certname: s.cat.Certname, Runs: []provider.Document{document}})
+	outcome, err := runner.Apply(ctx, box, provider.Plan{Certname: s.cat.Certname, Runs: []provider.Document{document}})
 	if err != nil {
 		return provider.Run{}, err
 	}

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"time"
 
 	"repair/internal/catalog"
@@ -19,18 +18,20 @@ import (
 const (
 	// budgetTimeouts is how many of the timeouts for one command all runs of one study may take.
 	budgetTimeouts = 10
-	// heldOut is how many new states a model has to predict, and rounds how often it may learn from a miss.
-	heldOut, rounds = 8, 3
+	// heldOut is how many new states a model has to predict.
+	heldOut = 8
+	// maxFits is how often a model is fitted before its misses are given up on.
+	maxFits = 3
 )
 
 // study is the learning of one resource.
 type study struct {
-	stage    *provider.Runner
+	runner   *provider.Runner
 	site     *site
 	resource *catalog.Resource
 	subject
 	hostname string
-	patience time.Duration
+	timeout  time.Duration
 	deadline time.Time
 
 	context *sandbox.Box
@@ -56,10 +57,11 @@ type study struct {
 	standIns map[string]string
 	// unpacked are a package's own files, and wrote all else that installing it changed.
 	unpacked, wrote map[string]bool
-	// unsteady has the outputs that differ between two runs from one state, each with the function that evens that out.
-	unsteady  map[string]func(before, text string) string
-	names     names
-	sawSecret bool
+	// volatile has the outputs that differ between two runs from one state, each with the function that masks the difference.
+	volatile map[string]func(before, text string) string
+	// seenAccounts are those of all runs, the earliest first.
+	seenAccounts provider.Accounts
+	sawSecret    bool
 }
 
 func (s *study) close() {
@@ -68,8 +70,8 @@ func (s *study) close() {
 	}
 }
 
-// rests lists the paths whose change would outdate the model.
-func (s *study) rests() (paths []string) {
+// dependencies lists the paths whose change would outdate the model.
+func (s *study) dependencies() (paths []string) {
 	for name, count := range s.touched {
 		if !scratch.MatchString(name) && (s.resource.Type == "Exec" && count > 1 || s.site.matters(name)) {
 			paths = append(paths, name)
@@ -79,7 +81,7 @@ func (s *study) rests() (paths []string) {
 }
 
 func (s *study) run(ctx context.Context) (m *model, err error) {
-	s.touched, s.lines, s.standIns, s.unsteady = map[string]int{}, map[string][]string{}, map[string]string{}, map[string]func(string, string) string{}
+	s.touched, s.lines, s.standIns, s.volatile = map[string]int{}, map[string][]string{}, map[string]string{}, map[string]func(string, string) string{}
 	for _, set := range []*map[string]bool{&s.programs, &s.guarded, &s.opened, &s.outputs, &s.unpacked, &s.wrote} {
 		*set = map[string]bool{}
 	}
@@ -106,21 +108,21 @@ func (s *study) run(ctx context.Context) (m *model, err error) {
 }
 
 func (s *study) prepare(ctx context.Context) (err error) {
-	s.hostname, _, _ = strings.Cut(s.site.cat.Certname, ".")
-	s.hostname, s.patience = s.hostname[:min(len(s.hostname), 63)], s.stage.Time
-	if s.context, err = s.site.contextOf(ctx, s.stage, s.resource); err != nil {
+	s.hostname = provider.Hostname(s.site.cat.Certname)
+	s.timeout = s.runner.Time
+	if s.context, err = s.site.contextOf(ctx, s.runner, s.resource); err != nil {
 		return err
 	}
 	if s.resource.Type == "Package" {
 		if s.context, err = s.context.Fork(); err != nil {
 			return err
 		}
-		s.boxes, s.patience = append(s.boxes, s.context), budgetTimeouts*s.patience
-		if err = s.stage.Purge(ctx, s.context, []string{s.resource.Name}); err == nil {
-			err = s.stage.Supply(ctx, s.context, []string{provider.AptName(s.resource)})
+		s.boxes, s.timeout = append(s.boxes, s.context), budgetTimeouts*s.timeout
+		if err = s.runner.Purge(ctx, s.context, []string{s.resource.Name}); err == nil {
+			err = s.runner.Supply(ctx, s.context, []string{provider.AptName(s.resource)})
 		}
 	}
-	s.deadline = time.Now().Add(budgetTimeouts * s.stage.Time)
+	s.deadline = time.Now().Add(budgetTimeouts * s.runner.Time)
 	return err
 }
 
@@ -195,13 +197,13 @@ func (s *study) repeat(ctx context.Context) error {
 		switch one, other := s.pivot.after(name).Text, again.after(name).Text; {
 		case one == other:
 		case withoutNumbers("", one) == withoutNumbers("", other):
-			s.unsteady[name] = withoutNumbers
+			s.volatile[name] = withoutNumbers
 		case slices.ContainsFunc(s.inputs, func(input string) bool {
 			return input != name && !s.outputs[input] && s.hasContent(input, s.pivot.before(input))
 		}):
 			return errors.New("what it writes to " + name + " differs each time, which hides what that depends on")
 		default:
-			s.unsteady[name] = withoutNews
+			s.volatile[name] = withoutNewLines
 		}
 	}
 	return nil
@@ -210,7 +212,7 @@ func (s *study) repeat(ctx context.Context) error {
 // conclude fits a model, and tries it on states that it has not seen. A miss is learned from, a few times.
 func (s *study) conclude(ctx context.Context) (*model, error) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for round := range rounds {
+	for round := range maxFits {
 		guard, effect, err := s.fit()
 		if err != nil {
 			return nil, err

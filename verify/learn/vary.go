@@ -21,7 +21,10 @@ const (
 	maxInputs = 20
 	// maxLines bounds the lines of one file that a model may test.
 	maxLines = 4
-	nobody   = 65534
+	// maxFollowedPaths ends a search through links that lead in a circle.
+	maxFollowedPaths = 100_000
+	// maxDraws bounds the search for states that were not tried yet.
+	maxDraws = 200
 )
 
 // otherText is a content that no command knows, that most take for a comment, and that few patterns match.
@@ -29,42 +32,60 @@ func otherText(n int) string { return otherStart + strings.Repeat("~", n) + "\n"
 
 const otherStart = "#~~~"
 
-// priority says how much reason there is to vary a path. At 0 there is none, and below 2 it may be done without.
+func isOtherText(line string) bool { return strings.HasPrefix(line, otherStart) }
+
+// How much reason there is to vary a path.
+const (
+	irrelevant = iota
+	optional
+	required
+)
+
 func (s *study) priority(name string) int {
-	depth, e := strings.Count(name, "/"), s.bases[0].before(name)
-	_, isOwn := slices.BinarySearch([]string{"/etc", "/home", "/opt", "/srv"}, path.Dir(name))
+	e := s.bases[0].before(name)
+	isExec := s.resource.Type == "Exec"
+	usedByChance := s.touched[name] < 2
+	ofSystem := system.MatchString(name) && (s.site.named[name] == nil || s.programs[name] || e.Kind != sandbox.Absent)
 	switch {
-	case (e.Kind == sandbox.Directory || e.Kind == sandbox.Link) && !s.outputs[name] && !s.programs[name] && (depth <= 2 && !isOwn || within(name, "/usr") && !s.site.governed(name)):
-	case e.Kind == sandbox.Special, name == "/etc/passwd", name == "/etc/group", within(name, provider.Workspace):
+	case s.isBaseLayout(name, e), e.Kind == sandbox.Special, isAccountFile(name), within(name, provider.Workspace):
 	case s.outputs[name], slices.Contains(s.creates, name):
-		return 2
-	case s.resource.Type == "Package" && (s.unpacked[name] || system.MatchString(name)):
-	case s.site.governed(name), s.site.shipped[name] && s.programs[name] && s.resource.Type == "Exec":
-		return 2
-	case s.opened[name] && e.Kind != sandbox.Absent && s.counts(name) && s.resource.Type == "Exec":
-		return 1
-	case s.resource.Type == "Package", s.touched[name] < 2, !s.counts(name), system.MatchString(name) && (s.site.named[name] == nil || s.programs[name] || e.Kind != sandbox.Absent):
+		return required
+	case !isExec && (s.unpacked[name] || system.MatchString(name)):
+	case s.site.governed(name), s.site.shipped[name] && s.programs[name] && isExec:
+		return required
+	case s.opened[name] && e.Kind != sandbox.Absent && s.counts(name) && isExec:
+		return optional
+	case !isExec, usedByChance, !s.counts(name), ofSystem:
 	case e.Kind != sandbox.Directory || s.site.shipped[name] || s.site.named[name] != nil:
-		return 1
+		return optional
 	}
-	return 0
+	return irrelevant
 }
 
-// updateInputs takes in the things that the samples so far have used.
+// isBaseLayout is whether a path is a directory or a link that every machine has, and that the command only passes through.
+func (s *study) isBaseLayout(name string, e sandbox.Entry) bool {
+	if e.Kind != sandbox.Directory && e.Kind != sandbox.Link || s.outputs[name] || s.programs[name] {
+		return false
+	}
+	nearRoot := strings.Count(name, "/") <= 2 && !slices.Contains([]string{"/etc", "/home", "/opt", "/srv"}, path.Dir(name))
+	return nearRoot || within(name, "/usr") && !s.site.governed(name)
+}
+
+// updateInputs adds the things that the samples so far have used.
 func (s *study) updateInputs() error {
 	found := slices.Concat(slices.Sorted(maps.Keys(s.outputs)), s.creates, slices.Sorted(maps.Keys(s.touched)))
 	rank, text := map[string]int{}, s.text
 	for i := 0; i < len(found); i++ {
 		name := found[i]
 		if isAccount(name) {
-			rank[name] = 2
+			rank[name] = required
 			continue
 		}
 		if s.resource.Type == "Package" && !s.site.matters(name) {
 			continue
 		}
 		e := s.bases[0].before(name)
-		if rank[name] = s.priority(name); rank[name] > 0 && e.Kind == sandbox.Link && len(found) < 100_000 {
+		if rank[name] = s.priority(name); rank[name] != irrelevant && e.Kind == sandbox.Link && len(found) < maxFollowedPaths {
 			target := path.Join(path.Dir(name), e.Text)
 			if path.IsAbs(e.Text) {
 				target = path.Clean(e.Text)
@@ -72,24 +93,25 @@ func (s *study) updateInputs() error {
 			if _, seen := rank[target]; !seen {
 				found, s.touched[target] = append(found, target), s.touched[name]
 			}
-		} else if rank[name] > 0 && e.Kind == sandbox.File {
+		} else if rank[name] != irrelevant && e.Kind == sandbox.File {
 			text += "\n" + e.Text
 			s.sawSecret = s.sawSecret || secret.Withhold(name, []byte(e.Text)) != ""
 		}
 	}
 	for _, r := range s.site.cat.Resources {
 		account := strings.ToLower(r.Type) + ":" + r.Name
-		if (r.Type == "User" || r.Type == "Group") && r.Name != "root" && s.resource.Type == "Exec" && regexp.MustCompile(`\b`+regexp.QuoteMeta(r.Name)+`\b`).MatchString(text) {
-			found, rank[account] = append(found, account), 2
+		isVariable := (r.Type == "User" || r.Type == "Group") && r.Name != "root"
+		if isVariable && s.resource.Type == "Exec" && regexp.MustCompile(`\b`+regexp.QuoteMeta(r.Name)+`\b`).MatchString(text) {
+			found, rank[account] = append(found, account), required
 		}
 	}
 	slices.SortStableFunc(found, func(a, b string) int { return cmp.Compare(rank[b], rank[a]) })
 	for _, name := range found {
 		switch {
-		case rank[name] == 0 || slices.Contains(s.inputs, name):
+		case rank[name] == irrelevant || slices.Contains(s.inputs, name):
 		case len(s.inputs) < maxInputs:
 			s.inputs = append(s.inputs, name)
-		case rank[name] > 1 && !s.outputs[name]:
+		case rank[name] == required && !s.outputs[name]:
 			return fmt.Errorf("it uses more than %d paths that matter", maxInputs)
 		}
 	}
@@ -105,7 +127,10 @@ func (s *study) hasContent(name string, e sandbox.Entry) bool {
 // mayBeDirectory is whether the catalog gives any reason to think so. The verifier considers no other kinds of a path.
 func (s *study) mayBeDirectory(name string) bool {
 	return s.site.holders[name] || slices.ContainsFunc(s.site.named[name], func(r *catalog.Resource) bool {
-		return r.Type == "File" && slices.Contains([]string{"directory", "absent", "present"}, r.Text("ensure")) || r.Type == "Exec" && strings.Contains(fmt.Sprint(r.Params), " -d ")
+		if r.Type == "Exec" {
+			return strings.Contains(fmt.Sprint(r.Params), " -d ")
+		}
+		return r.Type == "File" && slices.Contains([]string{"directory", "absent", "present"}, r.Text("ensure"))
 	})
 }
 
@@ -125,17 +150,17 @@ func (s *study) variants(name string, now sandbox.Entry, n int) []sandbox.Entry 
 	all := []sandbox.Entry{{}}
 	own := s.ownOutput(name)
 	model := cmp.Or(now, own, sandbox.Entry{Kind: sandbox.File, Mode: 0o644})
-	foreign := model
+	altered := model
 	if s.outputs[name] { // This shows whether it sets the mode and the owner, or only leaves them.
-		if foreign.Mode ^= 0o004; s.asRoot {
-			foreign.UID, foreign.GID = nobody, nobody
+		if altered.Mode ^= 0o004; s.asRoot {
+			altered.UID, altered.GID = provider.Nobody, provider.Nobody
 		}
 	}
 	switch directory := (sandbox.Entry{Kind: sandbox.Directory, Mode: 0o755}); {
 	case isAccount(name):
 	case s.hasContent(name, model):
-		foreign.Text = otherText(n)
-		if all = append(all, foreign, own); s.mayBeDirectory(name) {
+		altered.Text = otherText(n)
+		if all = append(all, altered, own); s.mayBeDirectory(name) {
 			all = append(all, directory)
 		}
 		for _, r := range s.site.named[name] {
@@ -145,7 +170,7 @@ func (s *study) variants(name string, now sandbox.Entry, n int) []sandbox.Entry 
 			}
 		}
 	case s.outputs[name] && !model.Large:
-		all = append(all, foreign)
+		all = append(all, altered)
 	}
 	var distinct []sandbox.Entry
 	for _, e := range all {
@@ -163,9 +188,13 @@ func (from state) with(name string, e sandbox.Entry) state {
 	return state{from.base, changes}
 }
 
+func (from state) equals(other state) bool {
+	return from.base == other.base && maps.Equal(from.changes, other.changes)
+}
+
 // sampled returns the sample of a state, or nil.
 func (s *study) sampled(from state) *sample {
-	if at := slices.IndexFunc(s.samples, func(other *sample) bool { return other.base == from.base && maps.Equal(other.changes, from.changes) }); at >= 0 {
+	if at := slices.IndexFunc(s.samples, func(other *sample) bool { return from.equals(other.state) }); at >= 0 {
 		return s.samples[at]
 	}
 	return nil
@@ -246,7 +275,7 @@ func (s *study) findLines(ctx context.Context) error {
 
 func (s *study) noteLines(name string, lines []string) {
 	for _, line := range lines {
-		if !slices.Contains(s.lines[name], line) && len(s.lines[name]) < maxLines && isPlain(line) && !strings.HasPrefix(line, otherStart) {
+		if !slices.Contains(s.lines[name], line) && len(s.lines[name]) < maxLines && isPlain(line) && !isOtherText(line) {
 			s.lines[name] = append(s.lines[name], line)
 		}
 	}
@@ -258,7 +287,7 @@ func (s *study) unseenStates(random *rand.Rand, round int) (unseen []state) {
 	if s.resource.Type == "Package" {
 		wanted = 2 // Each is an installation.
 	}
-	for attempt := 0; len(unseen) < wanted && attempt < 200 && len(s.inputs) > 0; attempt++ {
+	for attempt := 0; len(unseen) < wanted && attempt < maxDraws && len(s.inputs) > 0; attempt++ {
 		base := s.bases[random.IntN(len(s.bases))]
 		from := base.state
 		for _, at := range random.Perm(len(s.inputs))[:min(len(s.inputs), 1+random.IntN(3))] {
@@ -279,7 +308,7 @@ func (s *study) unseenStates(random *rand.Rand, round int) (unseen []state) {
 			e, changed := from.changes[name]
 			return changed && e.Kind != sandbox.Absent || !changed && base.created
 		})
-		if !held && s.sampled(from) == nil && !slices.ContainsFunc(unseen, func(other state) bool { return other.base == from.base && maps.Equal(other.changes, from.changes) }) {
+		if !held && s.sampled(from) == nil && !slices.ContainsFunc(unseen, from.equals) {
 			unseen = append(unseen, from)
 		}
 	}

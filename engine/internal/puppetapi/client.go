@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
@@ -24,11 +25,11 @@ import (
 )
 
 const (
-	attempts       = 5
-	longestPause   = 30 * time.Second
+	maxAttempts    = 5
+	maxPause       = 30 * time.Second
 	maxAnswerBytes = 256 << 20
-	// A busy Puppet Server turns away only those clients whose version says that they will come back later.
-	speaksAs = "7.0.0"
+	// claimedVersion makes a busy Puppet Server answer 503, which it does only for agents that are new enough to retry.
+	claimedVersion = "7.0.0"
 )
 
 // Options configure a Client.
@@ -63,8 +64,8 @@ func newReplica(address *url.URL, credentials loaded) replica {
 		TLSClientConfig: credentials.trust.config(address.Hostname(), credentials.certificate),
 	}
 	// A redirect could carry the token to another host.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return replica{address, &http.Client{Transport: transport, CheckRedirect: stay}}
+	refuseRedirect := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return replica{address, &http.Client{Transport: transport, CheckRedirect: refuseRedirect}}
 }
 
 // New checks the URLs and loads the credentials. It makes no connection.
@@ -138,18 +139,42 @@ type request struct {
 	limit                int64
 }
 
+// endpoint is the start of the path, such as /puppet/v3/file_content. The rest names the user's files, and stays out of the log.
+func (r request) endpoint() string {
+	const maxSegments = 3
+	segments := strings.Split(strings.TrimPrefix(r.path, "/"), "/")
+	return "/" + strings.Join(segments[:min(len(segments), maxSegments)], "/")
+}
+
+// outcome names how a request ended, without the text of the error, which may quote the user's data.
+func outcome(err error) string {
+	refusal, refused := errors.AsType[*Refusal](err)
+	switch {
+	case err == nil:
+		return strconv.Itoa(http.StatusOK)
+	case refused:
+		return strconv.Itoa(refusal.Status)
+	case errors.Is(err, context.DeadlineExceeded):
+		return "timeout"
+	}
+	return "error"
+}
+
 // ErrTooLarge reports an answer past the limit of size.
 var ErrTooLarge = errors.New("the answer is too large")
 
 // PuppetDB streams its rows, so a query that fails midway has already been answered with 200.
-var errCutShort = errors.New("the answer is not whole JSON")
+var errCutShort = errors.New("the answer is cut short, or is not JSON")
 
 func (c *Client) retry(ctx context.Context, r request) ([]byte, error) {
 	timeouts := 0
 	for attempt := 1; ; attempt++ {
 		at := c.current.Load()
 		server := c.replicas[at%int64(len(c.replicas))]
+		started := time.Now()
 		answer, err := c.try(ctx, server, r)
+		slog.Debug("request", "service", c.options.Service, "host", server.Host, "endpoint", r.endpoint(), "attempt", attempt,
+			"answer", outcome(err), "took", time.Since(started))
 		if err == nil {
 			return answer, nil
 		}
@@ -160,7 +185,7 @@ func (c *Client) retry(ctx context.Context, r request) ([]byte, error) {
 			timeouts++
 		}
 		// A server that is too slow is asked once only: it is still at work on the first request.
-		if !transient(err) || attempt == attempts || timeouts == len(c.replicas) {
+		if !transient(err) || attempt == maxAttempts || timeouts == len(c.replicas) {
 			return nil, c.explain(server.URL, err, attempt)
 		}
 		c.current.CompareAndSwap(at, at+1)
@@ -169,7 +194,7 @@ func (c *Client) retry(ctx context.Context, r request) ([]byte, error) {
 			pause = max(pause, refusal.retryAfter)
 		}
 		select {
-		case <-time.After(min(pause, longestPause)):
+		case <-time.After(min(pause, maxPause)):
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
@@ -186,7 +211,7 @@ func (c *Client) try(ctx context.Context, server replica, r request) ([]byte, er
 		return nil, err
 	}
 	sent.Header.Set("Accept", r.accept)
-	sent.Header.Set("X-Puppet-Version", speaksAs)
+	sent.Header.Set("X-Puppet-Version", claimedVersion)
 	if r.body != nil {
 		sent.Header.Set("Content-Type", jsonType)
 	}
@@ -216,7 +241,11 @@ func (c *Client) try(ctx context.Context, server replica, r request) ([]byte, er
 
 func transient(err error) bool {
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		return slices.Contains([]int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}, refusal.Status)
+		switch refusal.Status {
+		case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+			return true
+		}
+		return false
 	}
 	return !errors.Is(err, ErrTooLarge) && tlsRemedy(err) == ""
 }
@@ -246,7 +275,7 @@ func tlsRemedy(err error) string {
 func (c *Client) explain(server *url.URL, err error, tries int) error {
 	who := fmt.Sprintf("%s at %s://%s", c.options.Service, server.Scheme, server.Host)
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		refusal.diagnostic = source.Diagnostic{Summary: fmt.Sprintf("%s answered %d: %.500s", who, refusal.Status, refusal.Body), Remedy: "Check the URL, and see its log."}
+		refusal.diagnostic = source.Diagnostic{Summary: fmt.Sprintf("%s answered %d: %.500s", who, refusal.Status, refusal.Body), Remedy: "Check the URL, and see the server's log."}
 		if refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden {
 			refusal.diagnostic.Remedy = credentialsRemedy
 		}

@@ -8,6 +8,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"repair/internal/testutil/logtest"
 )
 
 func write(t *testing.T, path, text string) string {
@@ -81,8 +84,8 @@ func TestWhatIsTriedAgain(t *testing.T) {
 		want     string
 	}{
 		{[]string{"busy", "hang up", `[{"cut`, `["rows"]`}, 4, `["rows"]`},
-		{[]string{"busy"}, attempts, "answered 503: starting up"},
-		{[]string{"<html>"}, attempts, "in 5 tries: the answer is not whole JSON"},
+		{[]string{"busy"}, maxAttempts, "answered 503: starting up"},
+		{[]string{"<html>"}, maxAttempts, "in 5 tries: the answer is not whole JSON"},
 		{[]string{"forbidden"}, 1, "--cert and --key"},
 		{[]string{"moved"}, 1, "answered 307"},
 	} {
@@ -178,5 +181,19 @@ func TestAgentsOwnCertificate(t *testing.T) {
 	want := Credentials{CACert: write(t, dir+"/certs/ca.pem", ""), Cert: write(t, dir+"/certs/n.pem", ""), Key: write(t, dir+"/private_keys/n.pem", "")}
 	if got := agentIn(dir); got != want {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTheLogHasEachRequestAndNoneOfItsData(t *testing.T) {
+	log := logtest.Capture(t)
+	address, _ := scripted(t, "busy")
+	client, err := New(Options{Service: "PuppetDB", URLs: []string{strings.Replace(address, "://", "://ann:hunter42@", 1)}, Pause: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, _ = client.Get(t.Context(), "/puppet/v3/file_content/modules/hunter42", url.Values{"environment": {"hunter42"}})
+	wantText(t, log.String(), "endpoint=/puppet/v3/file_content attempt=2 answer=503 took=")
+	if strings.Contains(log.String(), "hunter42") {
+		t.Error(log)
 	}
 }

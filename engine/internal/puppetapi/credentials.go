@@ -99,8 +99,8 @@ func ReadConfig(path string) (Config, error) {
 func Usual() (Credentials, error) {
 	home, _ := os.UserHomeDir()
 	var found Credentials
-	for _, dir := range []string{filepath.Join(home, ".puppetlabs"), "/etc/puppetlabs"} {
-		config, err := ReadConfig(dir + "/client-tools/puppetdb.conf")
+	for _, path := range configFiles(home) {
+		config, err := ReadConfig(path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 			return found, err
 		}
@@ -114,6 +114,23 @@ func Usual() (Credentials, error) {
 		found = found.Or(agentIn(dir))
 	}
 	return found, nil
+}
+
+// UsualURLs are those of the PuppetDB that the user's own `puppet query` asks.
+func UsualURLs() []string {
+	home, _ := os.UserHomeDir()
+	for _, path := range configFiles(home) {
+		if config, _ := ReadConfig(path); len(config.URLs) > 0 {
+			return config.URLs
+		}
+	}
+	return nil
+}
+
+// configFiles are those of `puppet query`, the user's before the machine's.
+func configFiles(home string) []string {
+	const name = "client-tools/puppetdb.conf"
+	return []string{filepath.Join(home, ".puppetlabs", name), filepath.Join("/etc/puppetlabs", name)}
 }
 
 // ssldirs are the defaults of the vendor's packages and of the distributions', the user's before the machine's.

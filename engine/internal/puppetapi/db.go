@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	pageSize = 1000
-	// listings is how often a list is read before its changing is given up on.
-	listings = 4
+	pageSize         = 1000
+	maxNamesPerQuery = 100
+	// maxListings is how often a list that keeps changing is read again.
+	maxListings = 4
 )
 
 // DB reads from PuppetDB's query API, version 4. It is safe for concurrent use.
@@ -66,7 +67,7 @@ func (db *DB) rows(ctx context.Context, query []any) (rows []value.Hash, err err
 
 // perNode pages through a query that gives one row for each certname.
 func (db *DB) perNode(ctx context.Context, entity string, extract ...any) ([]value.Hash, error) {
-	for range listings {
+	for range maxListings {
 		if all, whole, err := db.list(ctx, entity, append([]any{"extract"}, extract...)); whole || err != nil {
 			return all, err
 		}
@@ -74,11 +75,12 @@ func (db *DB) perNode(ctx context.Context, entity string, extract ...any) ([]val
 	return nil, &source.Diagnostic{Summary: "PuppetDB's nodes changed each time that they were listed", Remedy: "Try again once fewer nodes come and go."}
 }
 
-// list has each page begin with the last row of the one before. A node that comes or goes meanwhile shifts the offsets, and would hide another.
+// list overlaps its pages by one row. That shows when a node has come or gone meanwhile, which shifts the offsets and would hide another.
 func (db *DB) list(ctx context.Context, entity string, extract []any) (all []value.Hash, whole bool, err error) {
 	for {
 		offset := max(len(all)-1, 0)
-		page, err := db.rows(ctx, []any{"from", entity, extract, []any{"order_by", []string{"certname"}}, []any{"limit", pageSize}, []any{"offset", offset}})
+		byName := []any{"order_by", []string{"certname"}}
+		page, err := db.rows(ctx, []any{"from", entity, extract, byName, []any{"limit", pageSize}, []any{"offset", offset}})
 		if err != nil || all != nil && (len(page) == 0 || textOf(page[0], "certname") != textOf(all[offset], "certname")) {
 			return nil, false, err
 		}
@@ -128,7 +130,7 @@ func (db *DB) Fields(ctx context.Context, paths ...string) (map[string]value.Has
 }
 
 // Facts returns a node's facts, with its trusted facts under "trusted". They are nil if the node is gone.
-// They stay JSON, which takes a fraction of the memory.
+// They refuseRedirect JSON, which takes a fraction of the memory.
 func (db *DB) Facts(ctx context.Context, certname string) (json.RawMessage, error) {
 	answer, err := db.Query(ctx, []any{"from", "inventory", []any{"extract", []string{"facts"}, []string{"=", "certname", certname}}})
 	var rows []struct{ Facts json.RawMessage }
@@ -156,7 +158,7 @@ func (db *DB) Classes(ctx context.Context, certname string) ([]string, error) {
 // Declaring returns the nodes whose last catalog has one of these classes, or an instance of one of these defines.
 func (db *DB) Declaring(ctx context.Context, names []string) (map[string]bool, error) {
 	found := map[string]bool{}
-	for some := range slices.Chunk(names, 100) {
+	for some := range slices.Chunk(names, maxNamesPerQuery) {
 		titles := make([]string, len(some))
 		for i, name := range some {
 			titles[i] = capitalized(name)

@@ -61,8 +61,9 @@ var (
 	javaPreamble = regexp.MustCompile(`^Internal Server Error: [\w.]+: \(\w+\) `)
 	deployedPath = regexp.MustCompile(`/[^\s:]*/environments/\w+/`)
 	// faultOfNode matches a failed compile, and a classifier that fails, prints no YAML or prints nothing for the node.
-	faultOfNode = regexp.MustCompile(` on node |Failed to find \S+ via exec|Could not load external node results|undefined method .environment=. for nil`)
-	richValue   = regexp.MustCompile(`\. It will be converted to the String '`)
+	faultOfNode = regexp.MustCompile(` on node |Failed to find \S+ via exec|` +
+		`Could not load external node results|undefined method .environment=. for nil`)
+	richValue = regexp.MustCompile(`\. It will be converted to the String '`)
 )
 
 func (e *Environment) explain(err error) error {

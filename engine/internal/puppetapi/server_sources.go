@@ -109,8 +109,10 @@ func (e *Environment) fetch(ctx context.Context, path string) (*catalog.Content,
 			continue
 		}
 		file := &catalog.Content{Digest: strings.TrimPrefix(entry.Checksum.Value, "{sha256}"), Unknown: "too large"}
-		if files[entry.Path] = file; len(entries) <= maxShownFiles {
-			text, err := e.api.Download(ctx, "/puppet/v3/file_content"+strings.TrimSuffix(path+"/"+entry.Path, "/."), url.Values{"environment": {e.name}}, maxShownBytes)
+		files[entry.Path] = file
+		if len(entries) <= maxShownFiles {
+			filePath := strings.TrimSuffix(path+"/"+entry.Path, "/.")
+			text, err := e.api.Download(ctx, "/puppet/v3/file_content"+filePath, url.Values{"environment": {e.name}}, maxShownBytes)
 			if err != nil && !errors.Is(err, ErrTooLarge) {
 				return nil, err
 			} else if err == nil {

@@ -14,7 +14,8 @@ import (
 
 // The answers have the shape of Puppet Server 7.9's. make test-fleet asks the real one.
 const answer = `{"catalog": {"name": "n", "environment": "ENV", "resources": [
-  {"type": "File", "title": "/self", "file": "/code/environments/ENV/a.pp", "parameters": {"content": "/code/environments/ENV/a.erb", "mode": "Deferred({'name' => 'f'})"}},
+  {"type": "File", "title": "/self", "file": "/code/environments/ENV/a.pp",
+   "parameters": {"content": "/code/environments/ENV/a.erb", "mode": "Deferred({'name' => 'f'})"}},
   {"type": "File", "title": "/motd", "file": "a.pp", "parameters": {"source": ["puppet:///modules/m/none", "puppet:///modules/m/a b"]}},
   {"type": "File", "title": "/tree", "file": "a.pp", "parameters": {"source": "puppet:///modules/m/tree/"}},
   {"type": "Concat_file", "title": "/joined", "file": "a.pp"},

@@ -115,7 +115,7 @@ func (t trust) verify(host string, presented []*x509.Certificate) error {
 	}
 	leaf := presented[0]
 	// Puppet's CA long put an agent's name in the CN alone, and PuppetDB serves with an agent's certificate.
-	// Only the site's own CA is taken at that word, and not one whose names are limited: the chain's check passes the CN over.
+	// The CN counts only under the site's own CA, and not if that has name constraints, which Verify does not apply to a CN.
 	if t.roots != nil && len(leaf.DNSNames) == 0 && len(leaf.IPAddresses) == 0 && !slices.ContainsFunc(involved, limitsNames) {
 		return verifyCommonName(leaf.Subject.CommonName, host)
 	}
@@ -137,7 +137,8 @@ func limitsNames(ca *x509.Certificate) bool {
 func (t trust) isRevoked(certificate *x509.Certificate) bool {
 	for _, list := range t.revocations {
 		// A CA that was made anew has the old one's name.
-		otherKey := len(list.AuthorityKeyId) > 0 && len(certificate.AuthorityKeyId) > 0 && !bytes.Equal(list.AuthorityKeyId, certificate.AuthorityKeyId)
+		bothNameKeys := len(list.AuthorityKeyId) > 0 && len(certificate.AuthorityKeyId) > 0
+		otherKey := bothNameKeys && !bytes.Equal(list.AuthorityKeyId, certificate.AuthorityKeyId)
 		if otherKey || !bytes.Equal(list.RawIssuer, certificate.RawIssuer) {
 			continue
 		}

@@ -45,9 +45,12 @@ func notRehearsed(err error) *verify.Rehearsal {
 	return &verify.Rehearsal{Outcome: verify.NotRehearsed, Detail: err.Error()}
 }
 
-func seen(reproduced bool, format string, args ...any) *verify.Rehearsal {
-	outcome := map[bool]string{true: verify.Reproduced, false: verify.NotReproduced}[reproduced]
-	return &verify.Rehearsal{Outcome: outcome, Detail: fmt.Sprintf(format, args...)}
+func reproduced(format string, args ...any) *verify.Rehearsal {
+	return &verify.Rehearsal{Outcome: verify.Reproduced, Detail: fmt.Sprintf(format, args...)}
+}
+
+func notReproduced(format string, args ...any) *verify.Rehearsal {
+	return &verify.Rehearsal{Outcome: verify.NotReproduced, Detail: fmt.Sprintf(format, args...)}
 }
 
 // play applies the catalog some times in one order, after the witness's services are started.
@@ -64,17 +67,17 @@ func (s *start) play(ctx context.Context, box *sandbox.Box, order []string, time
 	return outcome, err
 }
 
-// stumble returns the first of refs that failed or was skipped, or "".
-func stumble(r provider.Run, refs []string) string {
+// firstUnapplied returns the first of refs that failed or was skipped, or "".
+func firstUnapplied(r provider.Run, refs []string) string {
 	if at := slices.IndexFunc(refs, func(ref string) bool { return r.Failures[ref] != "" || slices.Contains(r.Skipped, ref) }); at >= 0 {
 		return refs[at]
 	}
 	return ""
 }
 
-// obstacle is the error of a run that did not get through one of refs, or nil.
-func obstacle(r provider.Run, refs []string) error {
-	ref := stumble(r, refs)
+// whyUnapplied is the error of a run that did not get through one of refs, or nil.
+func whyUnapplied(r provider.Run, refs []string) error {
+	ref := firstUnapplied(r, refs)
 	if ref == "" {
 		return nil
 	} else if r.Failures[ref] == "" && len(r.Failed) > 0 {
@@ -88,16 +91,16 @@ func (s *start) twice(ctx context.Context, f verify.Finding) (*verify.Rehearsal,
 	outcome, err := s.play(ctx, s.box, order, 2, nil)
 	if err != nil {
 		return nil, err
-	} else if err := obstacle(outcome.Runs[0], order); err != nil {
+	} else if err := whyUnapplied(outcome.Runs[0], order); err != nil {
 		return nil, err
 	}
 	switch second := outcome.Runs[1]; {
 	case second.Failures[blamed] != "":
-		return seen(true, "the first run succeeds, and in the second %s fails: %s", blamed, second.Failures[blamed]), nil
+		return reproduced("the first run succeeds, and in the second %s fails: %s", blamed, second.Failures[blamed]), nil
 	case slices.Contains(second.Changed, blamed):
-		return seen(true, "the second run changes %s again", blamed), nil
+		return reproduced("the second run changes %s again", blamed), nil
 	}
-	return seen(false, "the second run leaves %s alone", blamed), nil
+	return notReproduced("the second run leaves %s alone", blamed), nil
 }
 
 func (s *start) bothOrders(ctx context.Context, f verify.Finding) (*verify.Rehearsal, error) {
@@ -127,7 +130,7 @@ func (s *start) bothOrders(ctx context.Context, f verify.Finding) (*verify.Rehea
 	}
 	for i, predicted := range f.Witness.Runs {
 		if predicted.Failed == "" {
-			if err := obstacle(runs[i], predicted.Order); err != nil {
+			if err := whyUnapplied(runs[i], predicted.Order); err != nil {
 				return nil, fmt.Errorf("in order %d, %w", i+1, err)
 			}
 		}
@@ -136,17 +139,18 @@ func (s *start) bothOrders(ctx context.Context, f verify.Finding) (*verify.Rehea
 		switch why := runs[i].Failures[predicted.Failed]; {
 		case predicted.Failed == "":
 		case why != "":
-			return seen(true, "order %d succeeds, and in order %d %s fails: %s", 2-i, i+1, predicted.Failed, why), nil
-		case stumble(runs[i], predicted.Order) != "":
-			return nil, obstacle(runs[i], predicted.Order)
+			return reproduced("order %d succeeds, and in order %d %s fails: %s", 2-i, i+1, predicted.Failed, why), nil
+		case firstUnapplied(runs[i], predicted.Order) != "":
+			return nil, whyUnapplied(runs[i], predicted.Order)
 		default:
-			return seen(false, "%s succeeds in both orders", predicted.Failed), nil
+			return notReproduced("%s succeeds in both orders", predicted.Failed), nil
 		}
 	}
+	const maxShown = 3
 	if different := differing(ends[0], ends[1]); different != nil {
-		return seen(true, "the two orders leave %s different", strings.Join(different[:min(len(different), 3)], ", ")), nil
+		return reproduced("the two orders leave %s different", strings.Join(different[:min(len(different), maxShown)], ", ")), nil
 	}
-	return seen(false, "both orders succeed, and leave what the witness names the same"), nil
+	return notReproduced("both orders succeed, and leave what the witness names the same"), nil
 }
 
 // probed are the properties that are compared. An allocated number differs from machine to machine, and a password is secret.
@@ -155,13 +159,18 @@ var probed = strings.Fields("ensure enable mark shell home comment groups")
 // observe describes paths and things in a way that is equal for equal states. Of the tables, which are files of entries,
 // only the set of entries counts.
 func observe(box *sandbox.Box, paths, tables []string, probes map[string]map[string]string) (map[string]string, error) {
-	found, err := box.Look(slices.Concat(paths, tables, []string{"/etc/passwd", "/etc/group"})...)
+	accounts, err := provider.ReadAccounts(box)
+	if err != nil {
+		return nil, err
+	}
+	found, err := box.Look(slices.Concat(paths, tables)...)
 	state := map[string]string{}
 	for _, path := range paths {
 		e := found[path]
 		// Puppet heads the files that it parses with the time.
 		text := slices.DeleteFunc(strings.Split(e.Text, "\n"), func(line string) bool { return strings.HasPrefix(line, "# HEADER") })
-		state[path] = fmt.Sprintf("%s %o %s %s %q", e.Kind, e.Mode, nameOf(found["/etc/passwd"].Text, e.UID), nameOf(found["/etc/group"].Text, e.GID), text)
+		owner, group := accounts.Users.Name(e.UID), accounts.Groups.Name(e.GID)
+		state[path] = fmt.Sprintf("%s %o %s %s %q", e.Kind, e.Mode, owner, group, text)
 	}
 	for _, path := range tables {
 		var entries []string
@@ -178,15 +187,6 @@ func observe(box *sandbox.Box, paths, tables []string, probes map[string]map[str
 		}
 	}
 	return state, err
-}
-
-func nameOf(table string, id uint32) string {
-	for line := range strings.Lines(table) {
-		if fields := strings.Split(line, ":"); len(fields) > 2 && fields[2] == fmt.Sprint(id) {
-			return fields[0]
-		}
-	}
-	return fmt.Sprint(id)
 }
 
 func differing(a, b map[string]string) (names []string) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"repair/internal/reason"
+
 	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/internal/provider"
@@ -32,17 +34,17 @@ type Verdict struct {
 	LeftOut []string
 }
 
-// trial is one rehearsal of a patch.
-type trial struct {
+// patchRehearsal is one rehearsal of a patch.
+type patchRehearsal struct {
 	*provider.Runner
 	Patch
-	Verdict
 	*replay
-	// restless are the resources that fail or change in every run here, with or without the patch.
-	restless []string
+	objections, leftOut []reason.Reason
+	// volatile are the resources that fail or change in every run here, with or without the patch.
+	volatile []string
 }
 
-// Patch converges a box with the unpatched code, and makes two copies: one with the hot-fix, and a twin without.
+// ReplayPatch converges a box with the unpatched code, and makes two copies: one with the hot-fix, and one without.
 // The patched catalog has to leave the first alone, and bring the second to the same state. An error says why that could not be tried.
 func ReplayPatch(ctx context.Context, s *provider.Runner, p Patch) (*Verdict, error) {
 	base, err := s.Fork(nil)
@@ -50,43 +52,43 @@ func ReplayPatch(ctx context.Context, s *provider.Runner, p Patch) (*Verdict, er
 		return nil, err
 	}
 	defer base.Close()
-	t := &trial{Runner: s, Patch: p}
+	t := &patchRehearsal{Runner: s, Patch: p}
 	if err := t.converge(ctx, base); err != nil {
 		return nil, err
 	}
 	if t.replay, err = newReplay(base, p.Changes, p.Captures); err != nil {
 		return nil, err
 	}
-	t.LeftOut = append(t.LeftOut, t.impossible...)
+	t.leftOut = append(t.leftOut, t.impossible...)
 	if len(t.paths)+len(t.things) == 0 {
-		return nil, errors.New("none of the hot-fix can be built in a sandbox: " + strings.Join(t.impossible, "; "))
+		return nil, errors.New("none of the hot-fix can be built in a sandbox: " + strings.Join(reason.Words(t.impossible), "; "))
 	}
 	fixedRun, fixed, err := t.side(ctx, base, true)
 	if err != nil {
 		return nil, err
 	}
-	twinRun, twin, err := t.side(ctx, base, false)
+	unfixedRun, unfixed, err := t.side(ctx, base, false)
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(t.judgeFailures(fixedRun, "with the hot-fix"), t.judgeFailures(twinRun, "without the hot-fix")); err != nil {
+	if err := errors.Join(t.judgeFailures(fixedRun, "with"), t.judgeFailures(unfixedRun, "without")); err != nil {
 		return nil, err
 	}
 	for _, ref := range fixedRun.Changed {
-		if !slices.Contains(t.restless, ref) {
-			t.Objections = append(t.Objections, "on the hot-fixed machine, the run changes "+ref)
+		if !slices.Contains(t.volatile, ref) {
+			t.objections = append(t.objections, reason.RunChangesFixedNode.With(ref))
 		}
 	}
-	for _, name := range differing(fixed, twin) {
-		t.Objections = append(t.Objections, "on a machine without the hot-fix, the run leaves "+name+" otherwise than the fix did")
+	for _, name := range differing(fixed, unfixed) {
+		t.objections = append(t.objections, reason.RunMissesHotFix.With(name))
 	}
-	if t.Objections != nil && t.impossible != nil {
-		return nil, fmt.Errorf("%s, but %s", t.Objections[0], t.impossible[0])
+	if t.objections != nil && t.impossible != nil {
+		return nil, fmt.Errorf("%s, but %s", t.objections[0], t.impossible[0])
 	}
-	return &t.Verdict, nil
+	return &Verdict{Objections: reason.Words(t.objections), LeftOut: reason.Words(t.leftOut)}, nil
 }
 
-func (t *trial) converge(ctx context.Context, base *sandbox.Box) error {
+func (t *patchRehearsal) converge(ctx context.Context, base *sandbox.Box) error {
 	if err := t.Supply(ctx, base, provider.AptNames(t.Before)); err != nil {
 		return err
 	}
@@ -96,26 +98,29 @@ func (t *trial) converge(ctx context.Context, base *sandbox.Box) error {
 		return err
 	}
 	second := outcome.Runs[1]
-	t.restless = slices.Concat(second.Failed, second.Changed)
-	for _, ref := range t.restless {
+	t.volatile = slices.Concat(second.Failed, second.Changed)
+	for _, ref := range t.volatile {
 		if why := second.Failures[ref]; why != "" {
-			t.LeftOut = append(t.LeftOut, ref+" fails in the sandbox without the patch too: "+why)
+			t.leftOut = append(t.leftOut, reason.FailsUnpatchedToo.With(ref, why))
 		} else {
-			t.LeftOut = append(t.LeftOut, ref+" changes in every run without the patch too")
+			t.leftOut = append(t.leftOut, reason.ChangesUnpatchedToo.With(ref))
 		}
 	}
 	return nil
 }
 
 // side builds the state after or before the hot-fix, applies the patched catalog, and describes what the fix is about.
-func (t *trial) side(ctx context.Context, base *sandbox.Box, fixed bool) (run provider.Run, state map[string]string, err error) {
+func (t *patchRehearsal) side(ctx context.Context, base *sandbox.Box, fixed bool) (run provider.Run, state map[string]string, err error) {
 	box, err := base.Fork()
 	if err != nil {
 		return run, nil, err
 	}
 	defer box.Close()
 	if err := t.build(ctx, t.Runner, box, fixed); err != nil {
-		return run, nil, fmt.Errorf("the state %s the hot-fix cannot be built: %w", map[bool]string{true: "after", false: "before"}[fixed], err)
+		if fixed {
+			return run, nil, fmt.Errorf("the state after the hot-fix cannot be built: %w", err)
+		}
+		return run, nil, fmt.Errorf("the state before the hot-fix cannot be built: %w", err)
 	}
 	if err := t.Supply(ctx, box, provider.AptNames(t.After)); err != nil {
 		return run, nil, err
@@ -140,17 +145,17 @@ func (t *trial) side(ctx context.Context, base *sandbox.Box, fixed bool) (run pr
 var needsMachine = []string{"Package", "Service", "Mount", "Exec"}
 
 // judgeFailures blames the patch for a failure of its own, and returns an error where the sandbox may be the cause.
-func (t *trial) judgeFailures(run provider.Run, where string) error {
+func (t *patchRehearsal) judgeFailures(run provider.Run, withOrWithout string) error {
 	for _, ref := range run.Failed {
 		switch kind, _, _ := strings.Cut(ref, "["); {
-		case slices.Contains(t.restless, ref):
+		case slices.Contains(t.volatile, ref):
 		case slices.Contains(needsMachine, kind):
-			return fmt.Errorf("%s, %w", where, obstacle(run, []string{ref}))
+			return fmt.Errorf("%s the hot-fix, %w", withOrWithout, whyUnapplied(run, []string{ref}))
 		default:
-			t.Objections = append(t.Objections, fmt.Sprintf("%s, %s fails: %s", where, ref, run.Failures[ref]))
+			t.objections = append(t.objections, reason.RunFailsAt.With(withOrWithout, ref, run.Failures[ref]))
 		}
 	}
-	if t.Objections != nil {
+	if t.objections != nil {
 		return nil
 	}
 	var touched []string
@@ -160,5 +165,5 @@ func (t *trial) judgeFailures(run provider.Run, where string) error {
 			touched = append(touched, "Concat_file["+d.New.Text("target")+"]")
 		}
 	}
-	return obstacle(run, touched)
+	return whyUnapplied(run, touched)
 }

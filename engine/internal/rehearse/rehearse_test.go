@@ -13,16 +13,16 @@ import (
 	"repair/verify"
 )
 
-func newStage(t *testing.T) *provider.Runner {
+func newRunner(t *testing.T) *provider.Runner {
 	if os.Geteuid() != 0 {
 		t.Skip("needs root, to mount overlays")
 	}
-	stage, err := provider.Open(t.Context(), provider.Options{Offline: true})
+	runner, err := provider.Open(t.Context(), provider.Options{Offline: true})
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(stage.Close)
-	return stage
+	t.Cleanup(runner.Close)
+	return runner
 }
 
 func declare(kind, title string, params ...any) *catalog.Resource {
@@ -48,7 +48,7 @@ func TestAWrongPatchIsCaught(t *testing.T) {
 		{Kind: diffmodel.File, Name: "/srv/wrong", Before: file("1"), After: file("2")},
 		{Kind: diffmodel.File, Name: "/srv/dropped", Before: file("1"), After: &diffmodel.State{Absent: true}},
 	}
-	verdict, err := ReplayPatch(t.Context(), newStage(t), Patch{
+	verdict, err := ReplayPatch(t.Context(), newRunner(t), Patch{
 		Before: catalogWith("a = 1\n", "1", declare("File", "/srv/dropped", "content", "1")), After: catalogWith("a = 2\n", "3"),
 		Changes: changes, Captures: []string{"file /srv/right", "file /srv/wrong", "file /srv/dropped"},
 	})
@@ -57,7 +57,7 @@ func TestAWrongPatchIsCaught(t *testing.T) {
 	}
 	want := []string{
 		"on the hot-fixed machine, the run changes File[/srv/wrong]",
-		"on a machine without the hot-fix, the run leaves /srv/dropped otherwise than the fix did",
+		"on a machine without the hot-fix, the run leaves /srv/dropped different from the hot-fix",
 	}
 	if !slices.Equal(verdict.Objections, want) || len(verdict.LeftOut) != 1 || !strings.Contains(verdict.LeftOut[0], "Exec[/bin/false] fails in the sandbox without the patch too") {
 		t.Errorf("got %q", verdict)
@@ -65,7 +65,7 @@ func TestAWrongPatchIsCaught(t *testing.T) {
 }
 
 func TestWitnessesAreReplayedFromTheirOwnStart(t *testing.T) {
-	dir, stage := t.TempDir(), newStage(t)
+	dir, runner := t.TempDir(), newRunner(t)
 	// The machine has converged: only a start without this file shows that it is made too late.
 	if err := os.WriteFile(dir+"/late", nil, 0o600); err != nil {
 		t.Fatal(err)
@@ -75,7 +75,7 @@ func TestWitnessesAreReplayedFromTheirOwnStart(t *testing.T) {
 	for want, lacks := range map[string][]verify.Fact{
 		verify.Reproduced: {{Kind: "path", Name: dir + "/late", Property: "state", Value: "absent"}}, verify.NotReproduced: nil,
 	} {
-		got := ReplayFinding(t.Context(), stage, &catalog.Catalog{Resources: []*catalog.Resource{late, recursive}},
+		got := ReplayFinding(t.Context(), runner, &catalog.Catalog{Resources: []*catalog.Resource{late, recursive}},
 			verify.Finding{Kind: verify.Idempotence, Resources: []string{recursive.Ref()}, Witness: &verify.Witness{Lacks: lacks, Runs: runs}})
 		if got.Outcome != want {
 			t.Errorf("got %+v, want %s", got, want)

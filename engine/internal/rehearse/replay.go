@@ -9,6 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"repair/internal/reason"
+
+	"repair/internal/secret"
+
 	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/internal/provider"
@@ -18,35 +22,39 @@ import (
 // replay is the part of a recording that can be done, and undone, in a box.
 type replay struct {
 	paths, things []diffmodel.Change
-	// tables are the files that hold changed entries. They stand for those entries.
+	// tables are the files that hold changed entries. One is true if only its entries are compared, not its text.
 	tables map[string]bool
 	// secrets has the value that each placeholder has in the box.
-	secrets    map[string]string
-	impossible []string
+	secrets map[string]string
+	// impossible says which changes cannot be made in a box.
+	impossible []reason.Reason
 }
-
-var placeholder = regexp.MustCompile(`<redacted:\d+>`)
 
 func isPath(c diffmodel.Change) bool {
 	return slices.Contains([]diffmodel.Kind{diffmodel.File, diffmodel.Directory, diffmodel.Link, diffmodel.Rename}, c.Kind)
 }
 
+// isEntry is whether a change is replayed through the file that holds it.
+func isEntry(c diffmodel.Change) bool { return c.In != "" && c.Kind != diffmodel.Mount }
+
 func newReplay(box *sandbox.Box, changes []diffmodel.Change, captures []string) (*replay, error) {
 	r := &replay{tables: map[string]bool{}, secrets: map[string]string{}}
 	for _, c := range changes {
-		if c.In != "" && c.Kind != diffmodel.Mount && slices.Contains(captures, c.String()) {
+		if isEntry(c) && slices.Contains(captures, c.String()) {
 			r.tables[c.In] = false
 		}
 	}
 	for _, c := range changes {
 		_, isTable := r.tables[c.Name]
 		_, holdsKeys := r.tables[c.Name+"/authorized_keys"]
-		switch wanted := slices.Contains(captures, c.String()); {
-		case !wanted && (!isPath(c) || !isTable && !holdsKeys), c.In != "" && c.Kind != diffmodel.Mount:
+		wanted := slices.Contains(captures, c.String())
+		holdsWanted := isPath(c) && (isTable || holdsKeys)
+		switch {
+		case !wanted && !holdsWanted, isEntry(c):
 		case c.Before == nil:
-			r.leave(c, "it has no before-image")
+			r.leaveOut(reason.ReplayLacksOldState.With(c))
 		case c.Kind == diffmodel.Mount:
-			r.leave(c, "nothing can be mounted in a sandbox")
+			r.leaveOut(reason.ReplayCannotMount.With(c))
 		case !isPath(c):
 			r.things = append(r.things, c)
 		default:
@@ -59,16 +67,14 @@ func newReplay(box *sandbox.Box, changes []diffmodel.Change, captures []string) 
 	}
 	for table := range r.tables {
 		if !slices.ContainsFunc(r.paths, func(c diffmodel.Change) bool { return c.Name == table }) {
-			r.impossible = append(r.impossible, "the entries in "+table+" are left out: the recording lacks that file")
+			r.leaveOut(reason.EntriesFileNotRecorded.With(table))
 		}
 	}
 	slices.SortFunc(r.paths, func(a, b diffmodel.Change) int { return strings.Compare(a.Name, b.Name) })
 	return r, nil
 }
 
-func (r *replay) leave(c diffmodel.Change, why string) {
-	r.impossible = append(r.impossible, c.String()+" is left out: "+why)
-}
+func (r *replay) leaveOut(why reason.Reason) { r.impossible = append(r.impossible, why) }
 
 func (r *replay) takePath(box *sandbox.Box, c diffmodel.Change) error {
 	old := cmp.Or(c.From, c.Name)
@@ -79,9 +85,9 @@ func (r *replay) takePath(box *sandbox.Box, c diffmodel.Change) error {
 	r.learnSecrets(string(c.Before.Content), found[old].Text)
 	switch {
 	case (c.Before.Withheld != "" || c.After.Withheld != "") && c.Before.Digest != c.After.Digest && !c.After.Absent:
-		r.leave(c, "its content is withheld")
-	case placeholder.MatchString(r.reveal(c.After.Content)):
-		r.leave(c, "it holds a secret that the code does not give")
+		r.leaveOut(reason.ReplayContentWithheld.With(c))
+	case secret.Numbered.MatchString(r.reveal(c.After.Content)):
+		r.leaveOut(reason.ReplayLacksSecret.With(c))
 	default:
 		r.paths = append(r.paths, c)
 	}
@@ -92,13 +98,15 @@ func (r *replay) takePath(box *sandbox.Box, c diffmodel.Change) error {
 func (r *replay) learnSecrets(recorded, actual string) {
 	lines := strings.Split(recorded, "\n")
 	for i, line := range lines {
-		names := placeholder.FindAllString(line, -1)
+		names := secret.Numbered.FindAllString(line, -1)
 		if names == nil {
 			continue
 		}
-		shape := placeholder.ReplaceAllString(regexp.QuoteMeta(line), `(.+)`)
-		alike := func(other string) bool { return placeholder.ReplaceAllString(regexp.QuoteMeta(other), `(.+)`) != shape }
-		nth := len(slices.DeleteFunc(slices.Clone(lines[:i]), alike))
+		shape := secret.Numbered.ReplaceAllString(regexp.QuoteMeta(line), `(.+)`)
+		differs := func(other string) bool {
+			return secret.Numbered.ReplaceAllString(regexp.QuoteMeta(other), `(.+)`) != shape
+		}
+		nth := len(slices.DeleteFunc(slices.Clone(lines[:i]), differs))
 		if pattern, err := regexp.Compile("(?m)^" + shape + "$"); err == nil {
 			if found := pattern.FindAllStringSubmatch(actual, nth+1); len(found) > nth {
 				for j, name := range names {
@@ -110,7 +118,7 @@ func (r *replay) learnSecrets(recorded, actual string) {
 }
 
 func (r *replay) reveal(content []byte) string {
-	return placeholder.ReplaceAllStringFunc(string(content), func(name string) string { return cmp.Or(r.secrets[name], name) })
+	return secret.Numbered.ReplaceAllStringFunc(string(content), func(name string) string { return cmp.Or(r.secrets[name], name) })
 }
 
 func stateOf(c diffmodel.Change, fixed bool) *diffmodel.State {
@@ -121,7 +129,7 @@ func stateOf(c diffmodel.Change, fixed bool) *diffmodel.State {
 }
 
 // build gives a box the state after or before the hot-fix, but for its services.
-func (r *replay) build(ctx context.Context, stage *provider.Runner, box *sandbox.Box, fixed bool) error {
+func (r *replay) build(ctx context.Context, runner *provider.Runner, box *sandbox.Box, fixed bool) error {
 	var things provider.Document
 	var wanted, unwanted []string
 	for _, c := range r.things {
@@ -131,21 +139,26 @@ func (r *replay) build(ctx context.Context, stage *provider.Runner, box *sandbox
 			unwanted = append(unwanted, c.Name)
 		default:
 			parameters := parametersOf(c, state)
-			if things.Declare(typeOf(string(c.Kind)), c.Name, parameters); c.Kind == diffmodel.Package && !state.Absent {
-				wanted = append(wanted, strings.TrimSuffix(c.Name+"="+fmt.Sprint(parameters["ensure"]), "=present"))
+			things.Declare(typeOf(string(c.Kind)), c.Name, parameters)
+			switch ensure := parameters["ensure"]; {
+			case c.Kind != diffmodel.Package || state.Absent:
+			case ensure == "present":
+				wanted = append(wanted, c.Name)
+			default:
+				wanted = append(wanted, fmt.Sprintf("%s=%s", c.Name, ensure))
 			}
 		}
 	}
-	if err := stage.Purge(ctx, box, unwanted); err != nil {
+	if err := runner.Purge(ctx, box, unwanted); err != nil {
 		return err
-	} else if err := stage.Supply(ctx, box, wanted); err != nil {
+	} else if err := runner.Supply(ctx, box, wanted); err != nil {
 		return err
 	}
 	if !things.Empty() {
-		outcome, err := stage.Apply(ctx, box, provider.Plan{Runs: []provider.Document{things}})
+		outcome, err := runner.Apply(ctx, box, provider.Plan{Runs: []provider.Document{things}})
 		if err != nil {
 			return err
-		} else if err := obstacle(outcome.Runs[0], outcome.Runs[0].Failed); err != nil {
+		} else if err := whyUnapplied(outcome.Runs[0], outcome.Runs[0].Failed); err != nil {
 			return err
 		}
 	}
@@ -165,8 +178,10 @@ func parametersOf(c diffmodel.Change, state *diffmodel.State) map[string]any {
 		if existed && c.Before.Attrs["version"] != c.After.Attrs["version"] {
 			parameters["ensure"] = attrs["version"]
 		}
-		if c.Before.Attrs["hold"] == "true" || c.After.Attrs["hold"] == "true" {
-			parameters["mark"] = map[bool]string{true: "hold", false: "none"}[attrs["hold"] == "true"]
+		if attrs["hold"] == "true" {
+			parameters["mark"] = "hold"
+		} else if c.Before.Attrs["hold"] == "true" || c.After.Attrs["hold"] == "true" {
+			parameters["mark"] = "none"
 		}
 		return parameters
 	case c.Kind == diffmodel.User:
@@ -180,16 +195,26 @@ func parametersOf(c diffmodel.Change, state *diffmodel.State) map[string]any {
 			parameters["expiry"] = cmp.Or(attrs["expiry"], "absent")
 		}
 	}
-	if id := map[diffmodel.Kind]string{diffmodel.User: "uid", diffmodel.Group: "gid"}[c.Kind]; attrs["id_chosen"] == "true" || existed && c.Before.Attrs[id] != c.After.Attrs[id] {
+	id := "gid"
+	if c.Kind == diffmodel.User {
+		id = "uid"
+	}
+	if attrs["id_chosen"] == "true" || existed && c.Before.Attrs[id] != c.After.Attrs[id] {
 		parameters[id] = attrs[id]
 	}
 	return parameters
 }
 
-var kinds = map[diffmodel.Kind]sandbox.Kind{diffmodel.File: sandbox.File, diffmodel.Directory: sandbox.Directory, diffmodel.Link: sandbox.Link}
+var kinds = map[diffmodel.Kind]sandbox.Kind{
+	diffmodel.File: sandbox.File, diffmodel.Directory: sandbox.Directory, diffmodel.Link: sandbox.Link,
+}
 
 func (r *replay) putPaths(box *sandbox.Box, fixed bool) error {
-	names := []string{"/etc/passwd", "/etc/group"}
+	accounts, err := provider.ReadAccounts(box)
+	if err != nil {
+		return err
+	}
+	var names []string
 	for _, c := range r.paths {
 		names = append(names, c.Name, cmp.Or(c.From, c.Name))
 	}
@@ -201,7 +226,8 @@ func (r *replay) putPaths(box *sandbox.Box, fixed bool) error {
 			here, there = there, here
 		}
 		e := sandbox.Entry{Kind: kinds[state.Type], Mode: state.Mode, Text: state.Target + r.reveal(state.Content)}
-		e.UID, e.GID = idOr(found["/etc/passwd"].Text, state.Owner), idOr(found["/etc/group"].Text, state.Group)
+		e.UID = accounts.Users.ID(state.Owner)
+		e.GID = accounts.Groups.ID(state.Group)
 		if state.Withheld != "" {
 			e.Text = found[cmp.Or(c.From, c.Name)].Text
 		}

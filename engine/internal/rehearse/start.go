@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,15 +17,10 @@ import (
 // otherText is a content that no catalog has, and that most programs take for a comment.
 const otherText = "# some other content\n"
 
-// nobody owns what a witness gives some other owner.
-const nobody = 65534
-
 // entryTypes manage one entry of a file, and remove it with ensure => absent.
 var entryTypes = strings.Fields("File_line Ini_setting Host Cron Ssh_authorized_key Sshkey Mailalias")
 
-var resourceInLabel = regexp.MustCompile(`\b[A-Z]\w*\[.*\]`)
-
-// start is a witness's starting state in the making. The machine may be one that the catalog has converged already.
+// start builds a witness's starting state. The machine may be one that the catalog has converged already.
 type start struct {
 	*provider.Runner
 	box   *sandbox.Box
@@ -53,7 +47,11 @@ func (s *start) build(ctx context.Context, w *verify.Witness) error {
 	if err := s.Supply(ctx, s.box, append(provider.AptNames(s.cat), s.named("package", "present")...)); err != nil {
 		return err
 	}
-	if err := s.applyDocument(ctx, s.things(w), false); err != nil {
+	things, err := s.things(w)
+	if err != nil {
+		return err
+	}
+	if err := s.applyDocument(ctx, things, false); err != nil {
 		return err
 	}
 	for _, name := range slices.Concat(s.named("path", "absent"), slices.Sorted(slices.Values(s.named("path", "present")))) {
@@ -63,34 +61,27 @@ func (s *start) build(ctx context.Context, w *verify.Witness) error {
 	}
 	entries := provider.Document{}
 	for _, f := range s.facts {
-		switch r := s.cat.Resource(resourceInLabel.FindString(f.Property + " " + f.Value)); {
+		switch r := s.cat.Resource(f.Resource); {
 		case f.Kind == "service":
 			s.declareService(f)
 		case f.Kind == "entry" && f.Value != "absent" && r != nil && slices.Contains(entryTypes, r.Type):
 			entries.Add(r)
 		case f.Kind == "entry" && f.Value != "absent":
-			return fmt.Errorf("no resource says how it is that %s", f.Text)
+			return fmt.Errorf("the witness needs that %s, and no resource can bring that about", f.Text)
 		}
 	}
 	return s.applyDocument(ctx, entries, true)
 }
 
 // things installs the packages, makes and removes the accounts, and takes the witness's entries out of files that stay.
-func (s *start) things(w *verify.Witness) provider.Document {
+func (s *start) things(w *verify.Witness) (provider.Document, error) {
 	d := provider.Document{}
-	accounts, _ := s.box.Look("/etc/passwd", "/etc/group")
-	for kind, file := range map[string]string{"User": "/etc/passwd", "Group": "/etc/group"} {
-		for _, name := range s.named(strings.ToLower(kind), "absent") {
-			if _, exists := idOf(accounts[file].Text, name); exists {
-				d.Declare(kind, name, map[string]any{"ensure": "absent"})
-			}
-		}
-		for _, name := range s.named(strings.ToLower(kind), "present") {
-			if _, exists := idOf(accounts[file].Text, name); !exists {
-				d.Declare(kind, name, map[string]any{"ensure": "present"})
-			}
-		}
+	accounts, err := provider.ReadAccounts(s.box)
+	if err != nil {
+		return d, err
 	}
+	s.declareAccounts(&d, "user", accounts.Users)
+	s.declareAccounts(&d, "group", accounts.Groups)
 	for _, name := range s.named("package", "present") {
 		d.Declare("Package", name, map[string]any{"ensure": "installed"})
 	}
@@ -99,12 +90,26 @@ func (s *start) things(w *verify.Witness) provider.Document {
 			d.AddAbsent(r)
 		}
 	}
-	return d
+	return d, nil
+}
+
+// declareAccounts makes and removes the users or the groups in which the box differs from the witness.
+func (s *start) declareAccounts(d *provider.Document, kind string, existing provider.AccountTable) {
+	for _, ensure := range []string{"absent", "present"} {
+		for _, name := range s.named(kind, ensure) {
+			if _, exists := existing.Find(name); exists != (ensure == "present") {
+				d.Declare(typeOf(kind), name, map[string]any{"ensure": ensure})
+			}
+		}
+	}
 }
 
 // mayHold is false where it is plain that the box lacks a resource's entry, which spares a run.
 func (s *start) mayHold(r *catalog.Resource) bool {
-	path := cmp.Or(r.Text("path"), r.Text("target"), map[string]string{"Host": "/etc/hosts"}[r.Type])
+	path := cmp.Or(r.Text("path"), r.Text("target"))
+	if path == "" && r.Type == "Host" {
+		path = "/etc/hosts"
+	}
 	if !strings.HasPrefix(path, "/") {
 		return true
 	}
@@ -122,7 +127,7 @@ func (s *start) applyDocument(ctx context.Context, d provider.Document, strict b
 		return err
 	}
 	for _, ref := range outcome.Runs[0].Failed {
-		// An entry cannot be removed from a file or an account that is not there, and need not be.
+		// Removing an entry fails if its file or account is missing, but then the entry is gone anyway.
 		if kind, _, _ := strings.Cut(ref, "["); strict || !slices.Contains(entryTypes, kind) && kind != "Group" {
 			return fmt.Errorf("%s: %s", ref, outcome.Runs[0].Failures[ref])
 		}
@@ -132,14 +137,23 @@ func (s *start) applyDocument(ctx context.Context, d provider.Document, strict b
 
 func (s *start) declareService(f verify.Fact) {
 	on, parameters := f.Value != "absent" && f.Value != "other", s.services.Parameters(f.Name)
-	if parameters[map[bool]string{true: "ensure", false: "enable"}[f.Property == "running"]] = on; on {
+	if f.Property == "running" {
+		parameters["ensure"] = on
+	} else {
+		parameters["enable"] = on
+	}
+	if on {
 		s.services.Declare("Service", f.Name, parameters)
 	}
 }
 
 // putPath keeps what the machine has at a path, as far as the witness allows.
 func (s *start) putPath(path string) error {
-	found, err := s.box.Look(path, "/etc/passwd", "/etc/group")
+	accounts, err := provider.ReadAccounts(s.box)
+	if err != nil {
+		return err
+	}
+	found, err := s.box.Look(path)
 	if err != nil {
 		return err
 	}
@@ -148,27 +162,26 @@ func (s *start) putPath(path string) error {
 		if f.Kind != "path" || f.Name != path {
 			continue
 		}
-		var bit uint32
-		switch _, bitErr := fmt.Sscanf(f.Property, "mode bit %o", &bit); {
+		switch {
 		case f.Property == "state" && f.Value == "absent":
 			return s.box.Put(path, sandbox.Entry{})
 		case f.Property == "state" && sandbox.Kind(f.Value) != e.Kind:
 			e = blank(sandbox.Kind(f.Value))
 		case f.Property == "content":
-			e.Text, e.Large = s.content(f.Value, e), false
+			e.Text, e.Large = s.content(f, e), false
 		case f.Property == "owner":
-			e.UID = idOr(found["/etc/passwd"].Text, f.Value)
+			e.UID = accounts.Users.ID(f.Value)
 		case f.Property == "group":
-			e.GID = idOr(found["/etc/group"].Text, f.Value)
+			e.GID = accounts.Groups.ID(f.Value)
 		case f.Property == "mode" && f.Value == "other":
 			e.Mode ^= 0o022
 		case f.Property == "mode":
 			mode, _ := strconv.ParseUint(f.Value, 8, 12)
 			e.Mode = uint32(mode)
-		case bitErr == nil && f.Value == "present":
-			e.Mode |= bit
-		case bitErr == nil:
-			e.Mode &^= bit
+		case f.ModeBit != 0 && f.Value == "present":
+			e.Mode |= f.ModeBit
+		case f.ModeBit != 0:
+			e.Mode &^= f.ModeBit
 		}
 	}
 	if e == found[path] || e.Large {
@@ -187,39 +200,19 @@ func blank(kind sandbox.Kind) sandbox.Entry {
 	return sandbox.Entry{Kind: sandbox.File, Mode: 0o644, Text: otherText}
 }
 
-// content reads a witness's word for what a file or a link holds.
-func (s *start) content(label string, now sandbox.Entry) string {
-	target, isLink := strings.CutPrefix(label, "a link to ")
-	switch r := s.cat.Resource(resourceInLabel.FindString(label)); {
-	case isLink:
-		return target
-	case label == "empty":
+// content is the text of a file, or the target of a link, that a fact asks for.
+func (s *start) content(f verify.Fact, now sandbox.Entry) string {
+	switch r := s.cat.Resource(f.Resource); {
+	case f.LinkTarget != "":
+		return f.LinkTarget
+	case f.Value == "empty":
 		return ""
 	case r != nil && r.Content != nil:
 		return string(r.Content.Bytes)
-	case label == "other" && now.Kind == sandbox.File && !strings.HasSuffix(now.Text, otherText):
+	case f.Value == "other" && now.Kind == sandbox.File && !strings.HasSuffix(now.Text, otherText):
 		return now.Text + otherText // A program or a setting that is there has to go on working.
 	}
 	return now.Text
-}
-
-// idOf finds an account's number in the text of /etc/passwd or /etc/group.
-func idOf(table, name string) (uint32, bool) {
-	for line := range strings.Lines(table) {
-		if fields := strings.Split(line, ":"); len(fields) > 2 && fields[0] == name {
-			name = fields[2]
-			break
-		}
-	}
-	id, err := strconv.ParseUint(name, 10, 32)
-	return uint32(id), err == nil
-}
-
-func idOr(table, name string) uint32 {
-	if id, known := idOf(table, name); known {
-		return id
-	}
-	return nobody
 }
 
 // involved lists the resources in a witness's runs.

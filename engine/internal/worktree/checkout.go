@@ -29,10 +29,10 @@ type Checkout struct {
 	tracked    map[string]bool
 	submodules []string
 	leftOut    []string
-	// disowned is set where the checkout around Dir ignores all of it, as one of /etc or of a home folder may.
-	disowned bool
-	owner    runner
-	scratch  string
+	// whollyIgnored is set where the checkout around Dir ignores all of it, as one of /etc or of a home folder may.
+	whollyIgnored bool
+	owner         runner
+	scratch       string
 
 	mutex   sync.Mutex
 	ignored map[string]bool
@@ -57,9 +57,9 @@ func Open(ctx context.Context, dir string) (*Checkout, error) {
 	c.owner = asOwner(ctx, dir)
 	if len(c.tracked) == 0 && c.prefix != "" {
 		_, err := c.owner.git(ctx, c.top, "", "check-ignore", "--quiet", "--", "./"+strings.TrimSuffix(c.prefix, "/"))
-		c.disowned = err == nil
+		c.whollyIgnored = err == nil
 	}
-	if c.disowned {
+	if c.whollyIgnored {
 		return c, c.readGitmodules(ctx)
 	}
 	if err := c.complete(ctx); err != nil {
@@ -77,9 +77,9 @@ func (c *Checkout) locate(ctx context.Context) error {
 	inEnglish := runner{env: []string{"LC_ALL=C"}}
 	out, err := inEnglish.git(ctx, c.Dir, "", "rev-parse", "--absolute-git-dir", "--show-toplevel", "--show-prefix")
 	switch {
-	case errors.Is(err, errNoGit) && !belowGitFolder(c.Dir):
+	case errors.Is(err, errNoGit) && !insideGitCheckout(c.Dir):
 		return nil
-	case err != nil && strings.Contains(err.Error(), "not a git repository (or any") && !has(c.Dir, ".git"):
+	case foundNoRepository(err) && !has(c.Dir, ".git"):
 		return nil
 	case err != nil:
 		return refusal(c.Dir, err)
@@ -89,8 +89,8 @@ func (c *Checkout) locate(ctx context.Context) error {
 	return nil
 }
 
-func belowGitFolder(dir string) bool {
-	return has(dir, ".git") || dir != "/" && belowGitFolder(filepath.Dir(dir))
+func insideGitCheckout(dir string) bool {
+	return has(dir, ".git") || dir != "/" && insideGitCheckout(filepath.Dir(dir))
 }
 
 func refusal(dir string, err error) error {
@@ -98,7 +98,7 @@ func refusal(dir string, err error) error {
 	if !ok {
 		return err
 	}
-	remedy := "Mend the checkout until `git status` works in it."
+	remedy := "Fix the checkout until `git status` works in it."
 	if strings.Contains(failure.message, "safe.directory") {
 		remedy = "Run repair as the checkout's owner, or tell git to trust it with the command above."
 	}

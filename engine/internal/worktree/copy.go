@@ -52,13 +52,13 @@ func leadsOutside(dir, path string) bool {
 	return err == nil && !filepath.IsAbs(target) && !filepath.IsLocal(filepath.Join(filepath.Dir(path), target))
 }
 
-// ownFolder makes a folder of a scratch copy safe to write in, and returns where it is.
-// A link on the way that leads out of the copy, as to the user's own files, gives way to a folder of links to what it held.
-func ownFolder(root, folder string) (string, error) {
+// makeWritable makes a folder of a scratch copy safe to write in, and returns where it is.
+// A link on the way that leads out of the copy is replaced by a directory of links, so that the user's own files are never written.
+func makeWritable(root, folder string) (string, error) {
 	if folder == "." {
 		return root, nil
 	}
-	parent, err := ownFolder(root, filepath.Dir(folder))
+	parent, err := makeWritable(root, filepath.Dir(folder))
 	if err != nil {
 		return "", err
 	}
@@ -87,7 +87,7 @@ func ownFolder(root, folder string) (string, error) {
 
 // replaceEntries makes paths of a scratch copy what they are in from, where they may be missing.
 func replaceEntries(from, to string, paths []string) error {
-	// What goes is taken first, since a folder may take the place of a file, or a file that of a folder.
+	// Removals come first, since a folder may take the place of a file, or a file that of a folder.
 	var staying []string
 	for _, path := range paths {
 		if info, err := os.Lstat(filepath.Join(from, path)); err == nil && !info.IsDir() {
@@ -108,7 +108,7 @@ func removeEntry(root, path string) error {
 	if !exists(filepath.Join(root, path)) {
 		return nil
 	}
-	folder, err := ownFolder(root, filepath.Dir(path))
+	folder, err := makeWritable(root, filepath.Dir(path))
 	if err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func removeEntry(root, path string) error {
 }
 
 func replaceEntry(from, to, path string) error {
-	folder, err := ownFolder(to, filepath.Dir(path))
+	folder, err := makeWritable(to, filepath.Dir(path))
 	if err != nil {
 		return err
 	}

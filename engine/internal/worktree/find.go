@@ -10,8 +10,8 @@ import (
 	"repair/internal/source"
 )
 
-// environmentFolders are where Debian's Puppet and Puppet's own packages keep the code.
-var environmentFolders = []string{"/etc/puppet/code/environments", "/etc/puppetlabs/code/environments"}
+// environmentDirs are where Debian's Puppet and Puppet's own packages keep the code.
+var environmentDirs = []string{"/etc/puppet/code/environments", "/etc/puppetlabs/code/environments"}
 
 // Find returns the Puppet code to work on: what given or $REPAIR_REPO names, else the control repo around the
 // current folder, else this machine's copy of the environment. manifest is set if the code is one file in dir.
@@ -22,7 +22,7 @@ func Find(given, environment string) (dir, manifest string, err error) {
 	here, _ := os.Getwd()
 	for dir, up := here, "."; here != ""; dir, up = filepath.Dir(dir), filepath.Join(up, "..") {
 		if has(dir, "environment.conf") || has(dir, "manifests/site.pp") || has(dir, "Puppetfile") || has(dir, ".repair.conf") {
-			if !sameFolder(dir, up) {
+			if !sameDirectory(dir, up) {
 				up = dir // The shell came here through a link, which ".." does not lead back out of.
 			}
 			return up, "", nil
@@ -31,12 +31,12 @@ func Find(given, environment string) (dir, manifest string, err error) {
 			break
 		}
 	}
-	for _, folder := range environmentFolders {
+	for _, folder := range environmentDirs {
 		if dir := filepath.Join(folder, cmp.Or(environment, "production")); hasManifests(dir) {
 			return dir, "", nil
 		}
 	}
-	return "", "", &source.Diagnostic{Summary: "found no control repo here", Remedy: "Name it with --repo FOLDER, or run repair inside it."}
+	return "", "", &source.Diagnostic{Summary: "found no control repo here", Remedy: "Name it with --repo DIR, or run repair inside it."}
 }
 
 func named(path string) (dir, manifest string, err error) {
@@ -66,7 +66,7 @@ func has(dir, name string) bool {
 	return err == nil
 }
 
-func sameFolder(a, b string) bool {
+func sameDirectory(a, b string) bool {
 	first, _ := os.Stat(a)
 	second, _ := os.Stat(b)
 	return os.SameFile(first, second)

@@ -21,11 +21,11 @@ var notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
 
 // Slug makes a name for a branch or a file. A branch becomes a Puppet environment, whose name has only word characters.
 func Slug(text string) string {
-	const longest = 48
+	const maxLength = 48
 	slug := strings.Trim(notInSlug.ReplaceAllString(strings.ToLower(text), "_"), "_")
-	if len(slug) > longest {
-		slug = slug[:longest+1]
-		slug = slug[:max(strings.LastIndexByte(slug, '_'), longest/2)]
+	if len(slug) > maxLength {
+		slug = slug[:maxLength+1]
+		slug = slug[:max(strings.LastIndexByte(slug, '_'), maxLength/2)]
 	}
 	return slug
 }
@@ -51,7 +51,7 @@ func Commit(ctx context.Context, dir, branch, message string, patch source.Patch
 		if err != nil {
 			return errors.Join(err, owner.leaveBranch(ctx, dir, branch, previous, paths))
 		}
-		journal.Branch, journal.Previous = branch, previous
+		journal.Branch, journal.previous = branch, previous
 		journal.Commit, err = owner.git(ctx, dir, "", "rev-parse", "HEAD")
 		return err
 	})
@@ -70,7 +70,7 @@ func (r runner) commit(ctx context.Context, dir, message string, paths []string)
 	_, err := r.git(ctx, dir, message, literal([]string{"commit", "--quiet", "--cleanup=whitespace", "--file=-", "--only"}, paths)...)
 	if err != nil {
 		return &source.Diagnostic{Summary: err.Error(),
-			Remedy: "No commit was made. See to the hook, signing key or setting that git names, or apply the patch without committing."}
+			Remedy: "No commit was made. Fix the hook, signing key or setting that git names, or apply the patch without committing."}
 	}
 	return nil
 }
@@ -114,7 +114,7 @@ func (r runner) readyToCommit(ctx context.Context, dir, branch string, patch sou
 	head, err := r.git(ctx, dir, "", "rev-parse", "--verify", "HEAD")
 	if err != nil {
 		return nil, "", &source.Diagnostic{Summary: fmt.Sprintf("cannot make a branch in %s: %v", dir, err),
-			Remedy: "It takes a git repo with a commit. Apply the patch, or write it to a file."}
+			Remedy: "This needs a git repo with at least one commit. Apply the patch, or write it to a file."}
 	}
 	if _, err := r.git(ctx, dir, "", "check-ref-format", "refs/heads/"+branch); err != nil || strings.HasPrefix(branch, "-") {
 		return nil, "", &source.Diagnostic{Summary: fmt.Sprintf("git does not take %q as a branch's name", branch), Remedy: "Use letters, digits and underscores."}
@@ -132,7 +132,7 @@ func (r runner) readyToCommit(ctx context.Context, dir, branch string, patch sou
 			return nil, "", err
 		}
 		if status != "" {
-			return nil, "", &source.Diagnostic{Location: source.Location{File: path}, Summary: "has uncommitted changes, which the commit would take along",
+			return nil, "", &source.Diagnostic{Location: source.Location{File: path}, Summary: "has uncommitted changes, which the commit would include",
 				Remedy: "Commit them first, or apply the patch without committing."}
 		}
 		paths = append(paths, path)
@@ -159,13 +159,15 @@ func (r runner) leaveBranch(ctx context.Context, dir, branch, previous string, p
 
 func (j *Journal) uncommit(ctx context.Context, dir string) error {
 	owner := asOwner(ctx, dir)
-	state, err := owner.git(ctx, dir, "", "rev-parse", "HEAD", "HEAD^", j.Previous, "--symbolic-full-name", "HEAD")
-	if fields := strings.Fields(state); err != nil || len(fields) != 4 || fields[0] != j.Commit || fields[1] != fields[2] || fields[3] != "refs/heads/"+j.Branch {
+	state, err := owner.git(ctx, dir, "", "rev-parse", "HEAD", "HEAD^", j.previous, "--symbolic-full-name", "HEAD")
+	fields := strings.Fields(state)
+	unmoved := len(fields) == 4 && fields[0] == j.Commit && fields[1] == fields[2] && fields[3] == "refs/heads/"+j.Branch
+	if err != nil || !unmoved {
 		return &source.Diagnostic{Summary: fmt.Sprintf("the repo has moved on since the commit on %s; nothing was undone", j.Branch),
 			Remedy: fmt.Sprintf("Take it back with git: git revert %.12s", j.Commit)}
 	}
 	var paths []string
-	for _, file := range j.Files {
+	for _, file := range j.files {
 		path, err := Resolve(dir, file.Path)
 		if err != nil {
 			return err
@@ -175,5 +177,5 @@ func (j *Journal) uncommit(ctx context.Context, dir string) error {
 	if err := j.revert(dir); err != nil {
 		return err
 	}
-	return owner.leaveBranch(context.WithoutCancel(ctx), dir, j.Branch, j.Previous, paths)
+	return owner.leaveBranch(context.WithoutCancel(ctx), dir, j.Branch, j.previous, paths)
 }

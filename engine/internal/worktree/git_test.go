@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"repair/internal/testutil/logtest"
+
 	"repair/internal/testutil/gittest"
 	"repair/internal/testutil/puppettest"
 )
@@ -232,5 +234,13 @@ func TestFind(t *testing.T) {
 	t.Chdir(filepath.Join(dir, "site/linked"))
 	if found, _, err := Find("", ""); found != dir || err != nil {
 		t.Errorf("from a linked module: %q, %v", found, err)
+	}
+}
+
+func TestTheLogHasGitsSubcommandAndNoArgument(t *testing.T) {
+	log := logtest.Capture(t)
+	CommitNamed(t.Context(), t.TempDir(), "hunter42")
+	if got := log.String(); !strings.Contains(got, "program=git purpose=rev-parse") || strings.Contains(got, "hunter42") {
+		t.Error(got)
 	}
 }

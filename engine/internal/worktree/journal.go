@@ -3,7 +3,6 @@ package worktree
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,33 +14,29 @@ import (
 	"repair/internal/source"
 )
 
-const journalFormat = 1
-
 // Journal is the last patch applied to a repo. It is saved before the first file changes,
-// so that Undo also mends an apply that a crash cut short.
+// so that Undo also reverts an apply that a crash cut short.
 type Journal struct {
-	Format int           `json:"format"`
-	Title  string        `json:"title"`
-	Files  []journalFile `json:"files"`
-	// Folders were made for the patch.
-	Folders []string `json:"folders,omitempty"`
-	// Branch holds Commit, and was made from Previous: a branch, or a commit if none was checked out.
-	Branch   string `json:"branch,omitempty"`
-	Commit   string `json:"commit,omitempty"`
-	Previous string `json:"previous,omitempty"`
+	Title string
+	// Branch holds Commit. Both are empty if the patch was not committed.
+	Branch, Commit string
+
+	// previous is what Branch was made from: a branch, or a commit if none was checked out.
+	previous string
+	files    []journalFile
+	// madeDirs were created for the patch.
+	madeDirs []string
 }
 
 type journalFile struct {
-	Path string      `json:"path"`
-	Old  []byte      `json:"old"`
-	New  []byte      `json:"new"`
-	Mode fs.FileMode `json:"mode,omitempty"`
+	source.FileChange
+	mode fs.FileMode
 }
 
 // Paths lists the files that the patch changed.
 func (j *Journal) Paths() []string {
 	var paths []string
-	for _, file := range j.Files {
+	for _, file := range j.files {
 		paths = append(paths, file.Path)
 	}
 	return paths
@@ -68,7 +63,7 @@ func journalPath(dir string) (string, error) {
 }
 
 func (j *Journal) save(path string) error {
-	data, err := json.Marshal(j)
+	data, err := j.encode()
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(path), 0o700)
 	}
@@ -95,19 +90,19 @@ func journaled(dir, title string, patch source.Patch, then func(*Journal) error)
 	if err := checkBases(dir, patch); err != nil {
 		return nil, err
 	}
-	journal := &Journal{Format: journalFormat, Title: title}
+	journal := &Journal{Title: title}
 	for _, change := range patch {
-		file := journalFile{Path: change.Path, Old: change.Old, New: change.New}
+		file := journalFile{FileChange: change}
 		if info, err := os.Stat(filepath.Join(dir, change.Path)); err == nil {
-			file.Mode = info.Mode()
+			file.mode = info.Mode()
 		}
-		journal.Files = append(journal.Files, file)
+		journal.files = append(journal.files, file)
 	}
 	earlier, _ := os.ReadFile(path)
 	if err := journal.save(path); err != nil {
 		return nil, err
 	}
-	if journal.Folders, err = write(dir, patch, nil); err == nil {
+	if journal.madeDirs, err = write(dir, patch, nil); err == nil {
 		if err = then(journal); err == nil {
 			return journal, journal.save(path)
 		}
@@ -134,9 +129,9 @@ func Undo(ctx context.Context, dir string) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	var journal Journal
-	if err := json.Unmarshal(data, &journal); err != nil || journal.Format != journalFormat {
-		return nil, &source.Diagnostic{Location: source.Location{File: path}, Summary: "is damaged, or from a newer repair", Remedy: "Take the patch back with git."}
+	journal, ok := decodeJournal(data)
+	if !ok {
+		return nil, &source.Diagnostic{Location: source.Location{File: path}, Summary: "is damaged, or was written by a newer version of repair", Remedy: "Take the patch back with git."}
 	}
 	if journal.Commit != "" {
 		err = journal.uncommit(ctx, dir)
@@ -146,20 +141,20 @@ func Undo(ctx context.Context, dir string) (*Journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &journal, os.Remove(path)
+	return journal, os.Remove(path)
 }
 
 func (j *Journal) revert(dir string) error {
 	var reverse source.Patch
 	modes := map[string]fs.FileMode{}
-	for _, file := range j.Files {
+	for _, file := range j.files {
 		now, err := Read(dir, file.Path)
 		switch {
 		case err != nil:
 			return err
 		case same(now, file.New):
 			reverse = append(reverse, source.FileChange{Path: file.Path, Old: file.New, New: file.Old})
-			modes[file.Path] = file.Mode
+			modes[file.Path] = file.mode
 		case !same(now, file.Old):
 			return &source.Diagnostic{Location: source.Location{File: file.Path}, Summary: "has changed since the patch was applied; nothing was undone",
 				Remedy: "Undoing would lose that change. Take the patch back by hand."}
@@ -168,6 +163,6 @@ func (j *Journal) revert(dir string) error {
 	if _, err := write(dir, reverse, modes); err != nil {
 		return err
 	}
-	removeEmpty(dir, j.Folders)
+	removeEmpty(dir, j.madeDirs)
 	return nil
 }

@@ -45,7 +45,7 @@ func (p *Proposal) useModules(dir string, modules StandIn) error {
 		given, err = os.ReadDir(folder)
 	}
 	if err != nil {
-		return &source.Diagnostic{Summary: modules.Folder + " is not a folder of modules", Remedy: "Make one with: r10k puppetfile install --moduledir FOLDER"}
+		return &source.Diagnostic{Summary: modules.Folder + " is not a folder of modules", Remedy: "Make one with: r10k puppetfile install --moduledir DIR"}
 	}
 	if !filepath.IsLocal(modules.Moduledir) {
 		return &source.Diagnostic{
@@ -53,7 +53,7 @@ func (p *Proposal) useModules(dir string, modules StandIn) error {
 			Remedy:  "Review without it, or give the Puppetfile a moduledir inside the repo.",
 		}
 	}
-	moduledir, err := ownFolder(dir, modules.Moduledir)
+	moduledir, err := makeWritable(dir, modules.Moduledir)
 	if err != nil {
 		return err
 	}

@@ -1,12 +1,15 @@
 package worktree
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/moby/sys/user"
 
 	"repair/internal/child"
 )
@@ -46,8 +49,9 @@ func accountOf(ctx context.Context, uid, gid uint32) runner {
 	account := runner{user: &syscall.Credential{Uid: uid, Gid: gid}}
 	name, home := "", "/nonexistent"
 	entry, _ := child.Command(ctx, "getent", "passwd", strconv.Itoa(int(uid))).Output()
-	if fields := strings.Split(string(entry), ":"); len(fields) == 7 {
-		name, home = fields[0], fields[5]
+	if users, _ := user.ParsePasswd(bytes.NewReader(entry)); len(users) > 0 {
+		name = users[0].Name
+		home = users[0].Home
 		groups, _ := child.Command(ctx, "id", "-G", "--", name).Output()
 		for group := range strings.FieldsSeq(string(groups)) {
 			if id, err := strconv.ParseUint(group, 10, 32); err == nil {

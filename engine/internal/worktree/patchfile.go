@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,20 +15,20 @@ import (
 	"repair/internal/source"
 )
 
-const largestPatch = 64 << 20
+const maxPatchBytes = 64 << 20
 
 // ReadPatch takes whatever `git apply` takes. A patch that the repo has already is compared with the code without it.
 // installed lists the folders that the work tree's Puppetfile fills.
 func (c *Checkout) ReadPatch(ctx context.Context, name string, input io.Reader, installed []string) (*Proposal, error) {
-	text, err := io.ReadAll(io.LimitReader(input, largestPatch+1))
+	text, err := io.ReadAll(io.LimitReader(input, maxPatchBytes+1))
 	refuse := func(why, remedy string) (*Proposal, error) {
 		return nil, &source.Diagnostic{Location: source.Location{File: name}, Summary: why, Remedy: remedy}
 	}
 	switch {
 	case err != nil:
 		return refuse("cannot be read: "+err.Error(), "")
-	case len(text) > largestPatch:
-		return refuse("is larger than 64 MiB", "Review it in parts, or as REV..REV.")
+	case len(text) > maxPatchBytes:
+		return refuse(fmt.Sprintf("is larger than %d MiB", maxPatchBytes>>20), "Review it in parts, or as REV..REV.")
 	case len(bytes.TrimSpace(text)) == 0:
 		return refuse("is empty", "Make a patch with `git diff`, or give REV..REV.")
 	case bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")):
@@ -48,17 +47,29 @@ func (c *Checkout) ReadPatch(ctx context.Context, name string, input io.Reader, 
 			p.lay = p.copyOfWorkTree
 			return nil
 		}
-		var first error
+		var closest *misfit
 		for _, attempt := range c.attempts(files) {
 			err := p.try(ctx, attempt)
 			if err == nil || ctx.Err() != nil {
 				return err
 			}
-			first = cmp.Or(first, err)
+			failure, ok := errors.AsType[*misfit](err)
+			if !ok {
+				failure = &misfit{error: err}
+			}
+			if closest == nil || failure.filesFound > closest.filesFound {
+				closest = failure
+			}
 		}
-		return &source.Diagnostic{Location: source.Location{File: name}, Summary: fmt.Sprintf("does not apply to %s\n%v", c.Dir, first),
+		return &source.Diagnostic{Location: source.Location{File: name}, Summary: fmt.Sprintf("does not apply to %s\n%v", c.Dir, closest),
 			Remedy: "Check out the revision that the patch was made for, or give REV..REV."}
 	})
+}
+
+// misfit is why one reading of a patch does not apply. Of several, the one that finds the most files tells best what is wrong.
+type misfit struct {
+	error
+	filesFound int
 }
 
 // attempt is one way to read a patch.
@@ -167,7 +178,8 @@ func (p *Proposal) try(ctx context.Context, a attempt) error {
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(paths, func(path string) bool { return exists(filepath.Join(c.Whole, path)) }) {
+	found := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !exists(filepath.Join(c.Whole, path)) })
+	if len(found) == 0 {
 		if a.guessed {
 			return errors.New("it names no file of the repo")
 		}
@@ -177,7 +189,7 @@ func (p *Proposal) try(ctx context.Context, a attempt) error {
 		return err
 	}
 	if _, err := c.apply(ctx, a, top, "--include="+escapeGlob(c.prefix)+"*"); err != nil {
-		return err
+		return &misfit{err, len(found)}
 	}
 	if len(outside) > 0 {
 		p.Notes = append(p.Notes, "The patch also changes files outside the repo, which were not reviewed: "+strings.Join(outside, ", "))

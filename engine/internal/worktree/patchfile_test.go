@@ -146,3 +146,11 @@ func TestACopyIsNeverWrittenThroughALink(t *testing.T) {
 	holds(t, after, "vendor/forge/ntp/init.pp", "b\n")
 	sameTree(t, outside, files)
 }
+
+func TestTheErrorIsThatOfTheReadingWhichFindsTheFile(t *testing.T) {
+	dir := puppettest.Repo(t, map[string]string{"data/x.yaml": "mine\n"})
+	// The same first directory on both sides suggests -p0, which finds no file.
+	patch := "--- repo/data/x.yaml\n+++ repo/data/x.yaml\n@@ -1 +1 @@\n-old\n+new\n"
+	_, err := open(t, dir).ReadPatch(t.Context(), "fix.patch", strings.NewReader(patch), nil)
+	refused(t, err, " data/x.yaml:1")
+}

@@ -60,7 +60,7 @@ func (c *Checkout) inOtherRepository(path string) bool {
 
 // ignores is also true of a path that git gives no answer about.
 func (c *Checkout) ignores(ctx context.Context, path string) bool {
-	if c.gitDir == "" || c.disowned {
+	if c.gitDir == "" || c.whollyIgnored {
 		return false
 	}
 	c.mutex.Lock()

@@ -39,7 +39,7 @@ func (c *Checkout) ReadRange(ctx context.Context, revisions string, installed []
 	}
 	return c.propose(revisions, installed, func(p *Proposal) error {
 		if err == nil && fork != commits[0] && fork != commits[1] {
-			p.Notes = []string{fmt.Sprintf("%s has commits that %s lacks, and they show as taken back. %[1]s...%[2]s leaves them out.", cmp.Or(from, "HEAD"), cmp.Or(to, "HEAD"))}
+			p.Notes = []string{fmt.Sprintf("%s has commits that %s lacks, and they show as reverted. %[1]s...%[2]s leaves them out.", cmp.Or(from, "HEAD"), cmp.Or(to, "HEAD"))}
 		}
 		return p.layRange(ctx, commits)
 	})

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"os/exec"
 	"slices"
@@ -42,12 +41,13 @@ func git(ctx context.Context, dir, stdin string, args ...string) (string, error)
 }
 
 func (r runner) git(ctx context.Context, dir, stdin string, args ...string) (string, error) {
-	slog.Debug("running git", "dir", dir, "args", args)
+
 	var options []string
 	for _, setting := range r.settings {
 		options = append(options, "-c", setting)
 	}
 	cmd := child.Command(ctx, "git", append(options, args...)...)
+	cmd.Purpose = args[0]
 	cmd.Dir = dir
 	cmd.WaitDelay = time.Second
 	cmd.Env = slices.Concat(os.Environ(), []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"}, r.env)
@@ -71,6 +71,12 @@ func (r runner) git(ctx context.Context, dir, stdin string, args ...string) (str
 func (r runner) with(setting string) runner {
 	r.settings = append(slices.Clone(r.settings), setting)
 	return r
+}
+
+// foundNoRepository is whether git, run in English, says that a directory lies in no checkout. Its status does not tell.
+func foundNoRepository(err error) bool {
+	failure, ok := errors.AsType[*gitError](err)
+	return ok && strings.Contains(failure.message, "not a git repository (or any")
 }
 
 // answeredNo tells a question that git answered with no from one that it could not answer.

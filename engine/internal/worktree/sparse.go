@@ -77,11 +77,11 @@ func (c *Checkout) commandToCheckOut(ctx context.Context, paths []string) string
 		value, _ := git(ctx, c.Dir, "", "config", "--bool", name)
 		return value == "true"
 	}
-	sparse, byFolder := isSet("core.sparseCheckout"), isSet("core.sparseCheckoutCone")
+	sparse, byDirectory := isSet("core.sparseCheckout"), isSet("core.sparseCheckoutCone")
 	var words []string
 	for _, path := range paths {
 		switch path = c.prefix + path; {
-		case sparse && byFolder:
+		case sparse && byDirectory:
 			path = filepath.Dir(path)
 		case sparse:
 			path = "/" + escapeGlob(path)

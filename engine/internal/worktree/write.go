@@ -79,7 +79,8 @@ func write(dir string, patch source.Patch, modes map[string]fs.FileMode) (made [
 	var files []*pending
 	defer func() {
 		for _, file := range files {
-			_, _ = os.Remove(file.fresh), os.Remove(file.aside)
+			_ = os.Remove(file.fresh)
+			_ = os.Remove(file.aside)
 		}
 		if err != nil {
 			removeEmpty(dir, made)
@@ -239,7 +240,8 @@ func chownLike(path string, model fs.FileInfo) error {
 
 // copyAttributes carries over ACLs and security labels, as far as this user may.
 func copyAttributes(from, to string) {
-	names, value := make([]byte, 1<<16), make([]byte, 1<<16)
+	const maxAttributeBytes = 1 << 16
+	names, value := make([]byte, maxAttributeBytes), make([]byte, maxAttributeBytes)
 	length, err := unix.Listxattr(from, names)
 	if err != nil {
 		return

@@ -162,7 +162,7 @@ func TestUndoKeepsLaterWork(t *testing.T) {
 }
 
 // The journal is in format 1, as a crash after the first of its files would leave it.
-func TestUndoMendsAnApplyThatWasCutShort(t *testing.T) {
+func TestUndoRevertsAnApplyThatWasCutShort(t *testing.T) {
 	dir, _ := newRepo(t)
 	before := tree(t, dir)
 	path, err := journalPath(dir)

@@ -1,4 +1,4 @@
-// Package puppetdbtest serves made-up nodes as PuppetDB would, for the queries that package puppetdb makes.
+// Package puppetdbtest serves made-up nodes as PuppetDB would, for the queries that package puppetapi makes.
 // make test-fleet runs the same queries on a real one.
 package puppetdbtest
 
@@ -99,7 +99,11 @@ func (n Node) rows(entity any) (rows []value.Hash) {
 			With("facts_environment", n.Environment).With("facts_timestamp", "2026-01-01T12:00:00.000Z")
 	}
 	if n.Classes != nil {
-		row = row.With("catalog_environment", n.Environment).With("catalog_timestamp", map[bool]string{false: "2026-01-01T12:00:05.000Z", true: "2026-01-01T11:30:05.000Z"}[n.Stale])
+		compiled := "2026-01-01T12:00:05.000Z"
+		if n.Stale {
+			compiled = "2026-01-01T11:30:05.000Z"
+		}
+		row = row.With("catalog_environment", n.Environment).With("catalog_timestamp", compiled)
 	}
 	return []value.Hash{row}
 }

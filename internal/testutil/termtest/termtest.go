@@ -15,8 +15,8 @@ import (
 	"github.com/creack/pty"
 )
 
-// patience is for a loaded machine. A run that goes well never waits that long.
-const patience = 90 * time.Second
+// maxWait is for a loaded machine. A run that goes well never waits that long.
+const maxWait = 90 * time.Second
 
 // Terminal is a program with its screen.
 type Terminal struct {
@@ -95,7 +95,7 @@ func (t *Terminal) Await(text string) error {
 
 // Until waits until the screen is as wanted.
 func (t *Terminal) Until(what string, wanted func(screen string) bool) error {
-	for deadline := time.After(patience); !wanted(t.Text()); {
+	for deadline := time.After(maxWait); !wanted(t.Text()); {
 		select {
 		case <-t.drawn:
 			continue
@@ -111,7 +111,7 @@ func (t *Terminal) Until(what string, wanted func(screen string) bool) error {
 
 // Wait waits for the program to end, and returns its exit status.
 func (t *Terminal) Wait() int {
-	defer time.AfterFunc(patience, func() { _ = t.cmd.Process.Kill() }).Stop()
+	defer time.AfterFunc(maxWait, func() { _ = t.cmd.Process.Kill() }).Stop()
 	_ = t.cmd.Wait()
 	<-t.ended
 	return t.cmd.ProcessState.ExitCode()

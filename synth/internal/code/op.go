@@ -3,10 +3,9 @@ package code
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
-	"repair/internal/diff"
+	"repair/synth/internal/edit/splice"
+
 	"repair/internal/source"
 	"repair/internal/value"
 	"repair/synth/internal/edit/manifest"
@@ -31,7 +30,10 @@ type draft struct {
 
 // Apply returns the tree with the operations made. It fails if they contradict each other or cannot be written.
 func (t *Tree) Apply(ops []Op) (*Tree, error) {
-	d := draft{t, map[string]*manifest.Editor{}, map[string]*template.Editor{}, map[string]value.Hash{}, map[string]any{}, source.Overlay{}}
+	d := draft{
+		tree: t, manifests: map[string]*manifest.Editor{}, templates: map[string]*template.Editor{},
+		data: map[string]value.Hash{}, documents: map[string]any{}, whole: source.Overlay{},
+	}
 	done := map[string]bool{}
 	var problems []error
 	for _, op := range ops {
@@ -40,21 +42,23 @@ func (t *Tree) Apply(ops []Op) (*Tree, error) {
 			problems = append(problems, op.apply(&d))
 		}
 	}
-	keep := func(path string) func([]byte, error) {
-		return func(text []byte, err error) { d.whole[path], problems = text, append(problems, err) }
+	render := func(path string, editor interface{ Bytes() ([]byte, error) }) {
+		text, err := editor.Bytes()
+		d.whole[path] = text
+		problems = append(problems, err)
 	}
 	for path, editor := range d.manifests {
-		keep(path)(editor.Bytes())
+		render(path, editor)
 	}
 	for path, editor := range d.templates {
-		keep(path)(editor.Bytes())
+		render(path, editor)
 	}
 	for path, keys := range d.data {
 		editor := t.Data(path).Edit()
 		for _, entry := range keys {
 			editor.Set(entry.Key, entry.Value)
 		}
-		keep(path)(editor.Bytes())
+		render(path, editor)
 	}
 	for path, document := range d.documents {
 		if _, taken := d.whole[path]; taken {
@@ -62,7 +66,7 @@ func (t *Tree) Apply(ops []Op) (*Tree, error) {
 		}
 		editor := t.Data(path).Edit()
 		editor.Replace(document)
-		keep(path)(editor.Bytes())
+		render(path, editor)
 	}
 	return t.With(d.whole), errors.Join(problems...)
 }
@@ -94,122 +98,48 @@ func OnTemplate(file string, flavor template.Flavor, edit func(*template.Editor)
 // SetKey changes a key of a Hiera file from old, which is what the change started from, to changed.
 func SetKey(file, name string, old, changed any) Op {
 	return Op{file, key(file, []any{name, changed}), func(d *draft) error {
-		result := changed
-		if other, ok := d.data[file].Get(name); ok {
-			if result, ok = merge(old, changed, other); !ok {
-				return source.ErrOverlap
-			}
+		earlier, edited := d.data[file].Get(name)
+		if !edited {
+			earlier = old
 		}
-		d.data[file] = d.data[file].With(name, result)
-		return nil
+		merged, err := splice.Merge(old, earlier, changed)
+		if err == nil {
+			d.data[file] = d.data[file].With(name, merged)
+		}
+		return err
 	}}
 }
 
 // SetDocument changes all that a YAML or JSON file holds from old to changed.
 func SetDocument(file string, old, changed any) Op {
 	return Op{file, key(file, []any{changed}), func(d *draft) error {
-		result := changed
-		if other, ok := d.documents[file]; ok {
-			if result, ok = merge(old, changed, other); !ok {
-				return source.ErrOverlap
-			}
+		earlier, edited := d.documents[file]
+		if !edited {
+			earlier = old
 		}
-		d.documents[file] = result
-		return nil
+		merged, err := splice.Merge(old, earlier, changed)
+		if err == nil {
+			d.documents[file] = merged
+		}
+		return err
 	}}
 }
 
 // WriteFile gives a file this text, or deletes it if text is nil.
 func WriteFile(file string, text []byte) Op {
 	return Op{file, key(file, []any{string(text), text == nil}), func(d *draft) error {
-		result := text
-		if other, ok := d.whole[file]; ok {
-			merged, ok := merge(string(d.tree.Read(file)), string(text), string(other))
-			if !ok {
-				return source.ErrOverlap
-			}
-			result = []byte(value.Text(merged))
+		earlier, edited := d.whole[file]
+		switch {
+		case !edited:
+			d.whole[file] = text
+			return nil
+		case text == nil || earlier == nil:
+			return source.ErrOverlap
 		}
-		d.whole[file] = result
-		return nil
+		merged, err := splice.Merge(string(d.tree.Read(file)), string(earlier), string(text))
+		if err == nil {
+			d.whole[file] = []byte(value.Text(merged))
+		}
+		return err
 	}}
-}
-
-// merge makes in other the change that turns old into changed.
-func merge(old, changed, other any) (any, bool) {
-	if value.Equal(old, changed) || value.Equal(changed, other) {
-		return other, true
-	}
-	if value.Equal(old, other) {
-		return changed, true
-	}
-	switch changed := changed.(type) {
-	case value.Hash:
-		was, _ := old.(value.Hash)
-		if merged, ok := other.(value.Hash); ok {
-			return mergeHashes(was, changed, merged)
-		}
-	case []any:
-		was, _ := old.([]any)
-		if others, ok := other.([]any); ok {
-			return mergeLists(was, changed, others)
-		}
-	case string:
-		was, wasText := old.(string)
-		if others, ok := other.(string); ok && wasText {
-			merged, ok := diff.Merge(diff.Tokens(was), diff.Tokens(changed), diff.Tokens(others))
-			return strings.Join(merged, ""), ok
-		}
-	}
-	return nil, false
-}
-
-func mergeHashes(old, changed, other value.Hash) (any, bool) {
-	for _, entry := range old {
-		if _, kept := changed.Get(entry.Key); !kept {
-			other = other.Without(entry.Key)
-		}
-	}
-	for _, entry := range changed {
-		was, existed := old.Get(entry.Key)
-		theirs, exists := other.Get(entry.Key)
-		if existed && !exists {
-			continue
-		}
-		merged, ok := merge(was, entry.Value, theirs)
-		if !ok {
-			return nil, false
-		}
-		if !exists {
-			other = value.InsertKey(other, changed, entry.Key)
-		}
-		other = other.With(entry.Key, merged)
-	}
-	return other, true
-}
-
-func mergeLists(old, changed, other []any) (any, bool) {
-	items := map[string]any{}
-	names := func(list []any) (texts []string) {
-		for _, item := range list {
-			texts = append(texts, fmt.Sprintf("%#v", item))
-			items[texts[len(texts)-1]] = item
-		}
-		return texts
-	}
-	merged, ok := diff.Merge(names(old), names(changed), names(other))
-	list := make([]any, len(merged))
-	for i, name := range merged {
-		list[i] = items[name]
-	}
-	if ok || len(old) != len(changed) || len(old) != len(other) {
-		return list, ok
-	}
-	list = slices.Clone(other)
-	for i := range list {
-		if list[i], ok = merge(old[i], changed[i], other[i]); !ok {
-			return nil, false
-		}
-	}
-	return list, true
 }

@@ -13,8 +13,8 @@ type owners struct {
 	readOnly func(path string) bool
 }
 
-// foreign reports a file that is not the site's to edit: it lies outside the repo or behind a symbolic link, or is read-only.
-func (o *owners) foreign(name string) bool {
+// isReadOnly reports a file that no patch may edit: it lies outside the repo or behind a symbolic link, or the caller says so.
+func (o *owners) isReadOnly(name string) bool {
 	return !filepath.IsLocal(name) || o.behindLink(name) || o.readOnly != nil && o.readOnly(name)
 }
 

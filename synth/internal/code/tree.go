@@ -109,7 +109,7 @@ func Module(path string) string {
 }
 
 // Writable reports whether a patch may change a file.
-func (t *Tree) Writable(path string) bool { return path != "" && !t.owners.foreign(path) }
+func (t *Tree) Writable(path string) bool { return path != "" && !t.owners.isReadOnly(path) }
 
 func open[T any](t *Tree, path string, parse func([]byte) (*T, error)) *T {
 	text := t.Read(path)

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"sync"
 
+	"repair/internal/reason"
+
 	"repair/internal/smt"
 	"repair/verify/internal/encode"
 	"repair/verify/internal/lang"
@@ -35,7 +37,7 @@ type Step struct {
 	lang.Program
 	// Supplier marks a package. Those that supply one thing too late for another step make one fault.
 	Supplier bool
-	// Doubtful exempts it from the question whether a second run is quiet, but for the first runs in which Acted, if set, stays false.
+	// Doubtful means that its idempotence is not decided. If Acted is set, it is still decided for first runs in which that stays false.
 	Doubtful bool
 	Acted    *lang.Expr
 }
@@ -46,7 +48,7 @@ type Reductions struct {
 	NoFootprints bool
 	// NoSharing ignores shared fragments, such as making a directory that is missing.
 	NoSharing bool
-	// NoSettling forgets what earlier steps have made true for good.
+	// NoSettling ignores the cells that earlier steps have given their final value.
 	NoSettling bool
 	// NoSlices asks every question of a whole group.
 	NoSlices bool
@@ -73,10 +75,10 @@ const maxRemembered = 100_000
 
 // Outcome is all that was found.
 type Outcome struct {
-	// Order are the pairs and knots of steps whose order matters.
+	// Order are the pairs and clusters of steps whose order matters.
 	Order []*Fault
-	// Unrest are the steps that act or fail in a second run, and Goals the goals that a run misses.
-	Unrest, Goals []*Fault
+	// NotIdempotent are the steps that act or fail in a second run, and Goals the goals that a run misses.
+	NotIdempotent, Goals []*Fault
 	// AlwaysFail are the steps with which every run of their group has failed, and FailWhenNew those that fail on a new machine.
 	AlwaysFail, FailWhenNew []*Fault
 	Undecided               []Undecided
@@ -86,7 +88,7 @@ type Outcome struct {
 
 // Fault is a witness.
 type Fault struct {
-	// Steps are to blame. For an order they begin with the two that Runs swap; for unrest, with the one that acts.
+	// Steps are to blame. For an order they begin with the two that Runs swap; for idempotence, with the one that acts.
 	Steps []int
 	// Goal is the index of the goal that is missed.
 	Goal int
@@ -113,11 +115,11 @@ const (
 type Undecided struct {
 	Question Question
 	Steps    []int
-	Reason   string
+	Reason   reason.Reason
 }
 
-// ErrContradiction reports requirements that no sane machine meets.
-var ErrContradiction = errors.New("no sane machine meets all that is assumed")
+// ErrContradiction reports requirements that no possible machine meets.
+var ErrContradiction = errors.New("no machine can meet all of the assumptions")
 
 // analysis is one call of Decide.
 type analysis struct {
@@ -128,7 +130,7 @@ type analysis struct {
 	// err is the first failure of the solver, after which every query is unknown.
 	err error
 
-	prints     []footprint
+	footprints []footprint
 	users      [][]user
 	settlement settlement
 	groups     []*group
@@ -151,7 +153,7 @@ func (d *Decider) Decide(ctx context.Context, problem Problem) (*Outcome, error)
 		var rest *Outcome
 		skipped = len(found.AlwaysFail)
 		if rest, err = d.decide(ctx, problem); err == nil {
-			found.Order, found.Unrest = union(found.Order, rest.Order), union(found.Unrest, rest.Unrest)
+			found.Order, found.NotIdempotent = union(found.Order, rest.Order), union(found.NotIdempotent, rest.NotIdempotent)
 			found.AlwaysFail, found.FailWhenNew = union(found.AlwaysFail, rest.AlwaysFail), union(found.FailWhenNew, rest.FailWhenNew)
 			found.Undecided, found.Queries = append(found.Undecided, rest.Undecided...), found.Queries+rest.Queries
 		}
@@ -188,7 +190,7 @@ func (d *Decider) decide(ctx context.Context, problem Problem) (*Outcome, error)
 		}
 		a.decideOrder(g)
 		a.decideSuccess(g)
-		a.decideRest(g)
+		a.decideIdempotence(g)
 	}
 	return &a.found, a.err
 }
@@ -207,7 +209,7 @@ func (a *analysis) solve(g *group, q *encode.Query, withValues bool) smt.Result 
 		return answer
 	}
 	if g != nil && g.timeouts >= maxTimeouts || a.err != nil {
-		return smt.Result{Status: smt.Unknown, Reason: "other queries about these resources ran out of time"}
+		return smt.Result{Status: smt.Unknown, Reason: reason.EarlierQueriesTimedOut.With().String()}
 	}
 	if a.QueryDir != "" {
 		a.err = os.WriteFile(filepath.Join(a.QueryDir, fmt.Sprintf("%x.smt2", key[:8])), []byte(query.String()), 0o600)
@@ -230,7 +232,16 @@ func (a *analysis) solve(g *group, q *encode.Query, withValues bool) smt.Result 
 	return answer
 }
 
+// maxTimeouts is how many queries about one group may run out of time before the rest are not asked.
 const maxTimeouts = 2
+
+// whyUnknown is the zero value if the solver has decided.
+func whyUnknown(answer smt.Result) reason.Reason {
+	if answer.Status != smt.Unknown {
+		return reason.Reason{}
+	}
+	return reason.Quoted.With(answer.Reason)
+}
 
 // refute returns the solver's answer with values if the formula is satisfiable. Most are not, and a bare verdict is far cheaper.
 func (a *analysis) refute(g *group, f *encode.Formula) (*encode.Query, smt.Result) {
@@ -246,6 +257,6 @@ func (a *analysis) impossible(g *group, f *encode.Formula) bool {
 	return a.solve(g, f.Query(), false).Status == smt.Unsat
 }
 
-func (a *analysis) giveUp(question Question, reason string, steps ...int) {
-	a.found.Undecided = append(a.found.Undecided, Undecided{question, steps, reason})
+func (a *analysis) giveUp(question Question, why reason.Reason, steps ...int) {
+	a.found.Undecided = append(a.found.Undecided, Undecided{question, steps, why})
 }

@@ -92,7 +92,7 @@ func (a *analysis) settledBefore(step int, id lang.CellID) *lang.Expr {
 
 // index finds each step's footprint, and each cell's users.
 func (a *analysis) index() {
-	a.prints, a.users = make([]footprint, len(a.Steps)), make([][]user, len(a.World.Cells))
+	a.footprints, a.users = make([]footprint, len(a.Steps)), make([][]user, len(a.World.Cells))
 	fragments := map[[2]string]int32{}
 	var uses footprint
 	for i, step := range a.Steps {
@@ -111,8 +111,8 @@ func (a *analysis) index() {
 				uses = append(uses, access{s.Cell, true, fragment})
 			}
 		})
-		a.prints[i] = merged(uses)
-		for _, use := range a.prints[i] {
+		a.footprints[i] = merged(uses)
+		for _, use := range a.footprints[i] {
 			a.users[use.cell] = append(a.users[use.cell], user{use, i})
 		}
 	}
@@ -175,8 +175,8 @@ func (a *analysis) divide() {
 			rule.Holds.Reads(join)
 		}
 	}
-	for i, print := range a.prints {
-		for _, use := range print {
+	for i, uses := range a.footprints {
+		for _, use := range uses {
 			joiner(cells + i)(use.cell)
 		}
 	}
@@ -255,8 +255,8 @@ func (x access) clashes(y access) bool {
 // contested lists the cells over which a pair clashes, the most general first.
 func (a *analysis) contested(p pair) []lang.CellID {
 	var cells []lang.CellID
-	for _, use := range a.prints[p.first] {
-		if other, ok := a.prints[p.second].find(use.cell); ok && use.clashes(other) {
+	for _, use := range a.footprints[p.first] {
+		if other, ok := a.footprints[p.second].find(use.cell); ok && use.clashes(other) {
 			cells = append(cells, use.cell)
 		}
 	}
@@ -272,18 +272,19 @@ func (f footprint) find(id lang.CellID) (access, bool) {
 }
 
 func (a *analysis) bySignificance(cells []lang.CellID) []lang.CellID {
-	weight := func(c *lang.Cell) int {
-		switch {
-		case c.Kind == "other":
-			return 2
-		case c.Property == "state":
-			return 0
+	lastIf := func(condition bool) int {
+		if condition {
+			return 1
 		}
-		return 1
+		return 0
 	}
 	slices.SortFunc(cells, func(i, j lang.CellID) int {
 		x, y := a.World.Cells[i], a.World.Cells[j]
-		return cmp.Or(weight(x)/2-weight(y)/2, cmp.Compare(x.Name, y.Name), weight(x)-weight(y), cmp.Compare(x.Property, y.Property), cmp.Compare(i, j))
+		return cmp.Or(
+			lastIf(x.Kind == "other")-lastIf(y.Kind == "other"), cmp.Compare(x.Name, y.Name),
+			lastIf(x.Kind == "other" || x.Property != "state")-lastIf(y.Kind == "other" || y.Property != "state"),
+			cmp.Compare(x.Property, y.Property), cmp.Compare(i, j),
+		)
 	})
 	return slices.Compact(cells)
 }
@@ -323,7 +324,7 @@ func (a *analysis) sliceAround(depth int, cells []lang.CellID, steps ...int) sli
 	}
 	for range depth {
 		for _, step := range frontier {
-			for _, use := range a.prints[step] {
+			for _, use := range a.footprints[step] {
 				track(use.cell)
 			}
 		}

@@ -1,8 +1,9 @@
 package decide
 
 import (
-	"fmt"
 	"slices"
+
+	"repair/internal/reason"
 
 	"repair/internal/smt"
 	"repair/verify/internal/encode"
@@ -20,7 +21,7 @@ const (
 // decideOrder rests on this: if each two steps commute wherever both are ready, after the steps before them have run in Puppet's
 // order, then all orders agree (by induction on the number of steps). So no query permutes anything until a pair fails that test.
 func (a *analysis) decideOrder(g *group) {
-	faults := newKnots(a, g)
+	faults := newClusters(a, g)
 	var masked []int
 	for _, p := range g.pairs {
 		if a.err != nil {
@@ -55,7 +56,7 @@ func (a *analysis) decideOrder(g *group) {
 func (a *analysis) commute(g *group, p pair) bool {
 	fixed := map[lang.CellID]lang.Value{}
 	for _, sides := range [][2]int{{p.first, p.second}, {p.second, p.first}} {
-		for _, use := range a.prints[sides[0]] {
+		for _, use := range a.footprints[sides[0]] {
 			if value := a.settledBefore(sides[1], use.cell); value != nil {
 				fixed[use.cell] = value.Value
 			}
@@ -225,7 +226,8 @@ func (a *analysis) anyOrder(f *encode.Formula, g *group) (*encode.Run, func(*enc
 	for round := 1; round <= rounds; round++ {
 		done := map[int]encode.Term{}
 		for _, step := range g.steps {
-			if done[step] = encode.True; round < rounds {
+			done[step] = encode.True
+			if round < rounds {
 				done[step] = f.Choice()
 			}
 			f.Assert(f.Implies(before[step], done[step]))
@@ -245,9 +247,7 @@ func (a *analysis) anyOrder(f *encode.Formula, g *group) (*encode.Run, func(*enc
 	}
 }
 
-func tooLarge(g *group) string {
-	return fmt.Sprintf("%d resources share state here, which is too many to try their orders", len(g.steps))
-}
+func tooLarge(g *group) reason.Reason { return reason.TooManyOrders.With(len(g.steps)) }
 
 // tryAllOrders settles a group in which some pairs do not commute, yet no one swap was seen to change the outcome.
 func (a *analysis) tryAllOrders(g *group, suspects []int) {
@@ -262,7 +262,7 @@ func (a *analysis) tryAllOrders(g *group, suspects []int) {
 	q, answer := a.refute(g, f)
 	if answer.Status != smt.Sat {
 		if g.varies = answer.Status == smt.Unknown; g.varies {
-			a.giveUp(Determinism, answer.Reason, suspects...)
+			a.giveUp(Determinism, whyUnknown(answer), suspects...)
 		}
 		return
 	}
@@ -279,10 +279,8 @@ func (a *analysis) tryAllOrders(g *group, suspects []int) {
 			}
 		}
 	}
-	a.giveUp(Determinism, unconfirmed, suspects...)
+	a.giveUp(Determinism, reason.WitnessDidNotReplay.With(), suspects...)
 }
-
-const unconfirmed = "the solver's witness did not replay, which is a defect of this program"
 
 func (a *analysis) inPuppetsOrder(f *encode.Formula, steps []int) *encode.Run {
 	run := f.Start()

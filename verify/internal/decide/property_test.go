@@ -264,7 +264,7 @@ func TestZ3AgreesWithEveryOrderOnEveryState(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			got := verdicts{len(outcome.Order) > 0, len(outcome.Unrest) > 0, len(outcome.Goals) > 0}
+			got := verdicts{len(outcome.Order) > 0, len(outcome.NotIdempotent) > 0, len(outcome.Goals) > 0}
 			wrongOnSuccess := succeeds && len(outcome.AlwaysFail) > 0 || !succeeds && !got.varies && len(outcome.AlwaysFail) == 0
 			if !succeeds {
 				// One part that always fails hides the faults of the others from the interpreter. They are reported all the same.

@@ -19,8 +19,8 @@ func (a *analysis) broken(g *group, s State) []lang.CellID {
 	return cells
 }
 
-// usualStarts are a new machine, one that has all which the catalog needs from elsewhere, and one on which today's order gets
-// past the faults of order, as far as they are sane.
+// usualStarts are up to three states, leaving out any that breaks a rule: a new machine, one that has all that the catalog
+// needs from elsewhere, and one that also has what today's order needs in order to succeed.
 func (a *analysis) usualStarts(g *group) []State {
 	if g.fresh == nil {
 		g.fresh = []State{}
@@ -31,8 +31,8 @@ func (a *analysis) usualStarts(g *group) []State {
 			g.fresh = append(g.fresh, used)
 		}
 		if n := len(g.fresh); n > 0 && len(g.pairs) > 0 {
-			if healed := a.heal(g, g.fresh[n-1], nil); len(healed) > len(g.fresh[n-1]) {
-				g.fresh = append(g.fresh, healed)
+			if supplied := a.withNeedsMet(g, g.fresh[n-1], nil); len(supplied) > len(g.fresh[n-1]) {
+				g.fresh = append(g.fresh, supplied)
 			}
 		}
 	}
@@ -73,9 +73,9 @@ func (a *analysis) converged(g *group) *lang.Machine {
 	return g.converged
 }
 
-// heal adds to a start what the steps which fail there find on a converged machine, so that one fault does not hide another.
+// withNeedsMet gives a start what its failing steps need, with the values of a converged machine, so that one fault does not hide another.
 // It leaves the picked cells alone, and returns nil if a run still fails.
-func (a *analysis) heal(g *group, start State, picked map[lang.CellID]lang.Value) State {
+func (a *analysis) withNeedsMet(g *group, start State, picked map[lang.CellID]lang.Value) State {
 	if start == nil {
 		return nil
 	}

@@ -3,6 +3,8 @@ package decide
 import (
 	"slices"
 
+	"repair/internal/reason"
+
 	"repair/internal/smt"
 	"repair/verify/internal/encode"
 	"repair/verify/internal/lang"
@@ -34,7 +36,7 @@ func (a *analysis) decideSuccess(g *group) {
 	a.found.FailWhenNew = append(a.found.FailWhenNew, whenNew...)
 }
 
-// stuck lists the steps that fail from a start however long they are put off, but not those that only wait for one.
+// stuck lists the steps that fail from a start in every order, without their dependents.
 func (a *analysis) stuck(g *group, start State) (faults []*Fault) {
 	order, left := a.schedule(lang.NewMachine(a.World, a.reader(start)), g.steps)
 	for _, step := range left {
@@ -73,7 +75,7 @@ func (a *analysis) alwaysFails(g *group) *Fault {
 	}
 	if answer := a.solve(g, succeeding(len(g.steps)).Query(), false); answer.Status != smt.Unsat {
 		if answer.Status == smt.Unknown {
-			a.giveUp(Success, answer.Reason, g.steps...)
+			a.giveUp(Success, whyUnknown(answer), g.steps...)
 		}
 		return nil
 	}
@@ -95,6 +97,6 @@ func (a *analysis) alwaysFails(g *group) *Fault {
 			return a.failureFault(start, a.replay(start, g.steps))
 		}
 	}
-	a.giveUp(Success, "every run fails, but the solver did not say where", g.steps...)
+	a.giveUp(Success, reason.FailureNotLocated.With(), g.steps...)
 	return nil
 }

@@ -89,7 +89,8 @@ func (a *analysis) simplify(g *group, start State, shows func(State) bool) State
 		for _, id := range cells {
 			delete(simpler, id)
 		}
-		if effort += len(g.steps) + len(g.cells); len(simpler) == len(start) || effort > maxEffort || len(a.broken(g, simpler)) > 0 || !shows(simpler) {
+		effort += len(g.steps) + len(g.cells)
+		if len(simpler) == len(start) || effort > maxEffort || len(a.broken(g, simpler)) > 0 || !shows(simpler) {
 			return false
 		}
 		start = simpler
@@ -210,10 +211,10 @@ func (a *analysis) swapFault(g *group, start State, prefix []int, p pair, suffix
 	fault := &Fault{Steps: []int{p.first, p.second}, Start: start, Guessed: a.hingesOnGuess(g, start, shows)}
 	for _, run := range runs {
 		order, second := run.Order, len(prefix)+1
-		unrest, machine := a.unrest(order[second-1]), a.replay(start, order[:second]).End
-		if run.Undoes = !unrest.Holds(machine.Get); run.Undoes {
+		outOfSync, machine := a.outOfSync(order[second-1]), a.replay(start, order[:second]).End
+		if !outOfSync.Holds(machine.Get) {
 			machine.Run(a.Steps[order[second]].Body)
-			run.Undoes = unrest.Holds(machine.Get)
+			run.Undoes = outOfSync.Holds(machine.Get)
 		}
 		fault.Runs = append(fault.Runs, run)
 	}

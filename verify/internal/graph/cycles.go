@@ -2,11 +2,11 @@ package graph
 
 import "slices"
 
-// Cycle is one knot of vertices that all wait for each other.
+// Cycle is a set of vertices that all wait for each other.
 type Cycle struct {
-	// Path is a shortest way round from the knot's first resource; its last vertex leads back to its first.
+	// Path is a shortest loop from its first resource; its last vertex leads back to its first.
 	Path []int
-	// Members are all vertices of the knot.
+	// Members are all vertices of the set.
 	Members []int
 }
 
@@ -39,7 +39,7 @@ func (g *Graph) Cycles() []Cycle {
 			placed[member] = true
 		}
 		if len(members) > 1 || slices.Contains(g.Vertices[v].Next, v) {
-			cycles = append(cycles, Cycle{Path: g.round(members), Members: members})
+			cycles = append(cycles, Cycle{Path: g.shortestLoop(members), Members: members})
 		}
 	}
 	for v := range g.Vertices {
@@ -51,7 +51,7 @@ func (g *Graph) Cycles() []Cycle {
 	return cycles
 }
 
-func (g *Graph) round(members []int) []int {
+func (g *Graph) shortestLoop(members []int) []int {
 	start := members[max(0, slices.IndexFunc(members, func(v int) bool { return g.Vertices[v].Native() }))]
 	cameFrom := map[int]int{}
 	for todo := []int{start}; ; todo = todo[1:] {

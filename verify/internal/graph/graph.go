@@ -61,7 +61,7 @@ type queue []int
 func (q *queue) Len() int           { return len(*q) }
 func (q *queue) Less(i, j int) bool { return (*q)[i] < (*q)[j] }
 func (q *queue) Swap(i, j int)      { (*q)[i], (*q)[j] = (*q)[j], (*q)[i] }
-func (q *queue) Push(v any)         { i, _ := v.(int); *q = append(*q, i) }
+func (q *queue) Push(v any)         { *q = append(*q, v.(int)) }
 func (q *queue) Pop() any {
 	last := (*q)[len(*q)-1]
 	*q = (*q)[:len(*q)-1]

@@ -306,9 +306,9 @@ func (s *Stmt) OnChange(extra *Stmt) *Stmt {
 	return &clone
 }
 
-// Unrest is the condition under which the statement, unrefreshed, reports a change or fails.
+// OutOfSync is the condition under which the statement, unrefreshed, reports a change or fails.
 // Nothing is written before that happens, so it depends on the state at the start alone.
-func (s *Stmt) Unrest() *Expr {
+func (s *Stmt) OutOfSync() *Expr {
 	if s == nil {
 		return False
 	}
@@ -316,19 +316,19 @@ func (s *Stmt) Unrest() *Expr {
 	case OpFail, OpChanged:
 		return True
 	case OpIf:
-		then, otherwise := s.Then.Unrest(), s.Else.Unrest()
+		then, otherwise := s.Then.OutOfSync(), s.Else.OutOfSync()
 		if then == True {
 			return Or(s.Expr, otherwise)
 		}
 		return Or(And(s.Expr, then), And(Not(s.Expr), otherwise))
 	case OpDo:
-		unrest := False
-		for i := 0; i < len(s.Steps) && unrest != True; i++ {
-			unrest = Or(unrest, s.Steps[i].Unrest())
+		outOfSync := False
+		for i := 0; i < len(s.Steps) && outOfSync != True; i++ {
+			outOfSync = Or(outOfSync, s.Steps[i].OutOfSync())
 		}
-		return unrest
+		return outOfSync
 	default:
-		return s.Then.Unrest()
+		return s.Then.OutOfSync()
 	}
 }
 

@@ -24,6 +24,9 @@ type CellID int32
 type Cell struct {
 	// Kind and Name say what the cell belongs to ("path", "/etc/motd"), and Property which part of it the cell is.
 	Kind, Name, Property string
+	// Resource is the one that manages a line of a file, and ModeBit the bit of a mode that the cell is. Most cells have neither.
+	Resource string
+	ModeBit  uint32
 	// Domain has every value that the cell can hold. If it is nil, it can hold any.
 	Domain []Value
 	// Rules restrict the starting states. Those of a cell that holds Nothing are true, unless the user or the base system says otherwise.
@@ -50,14 +53,29 @@ type Rule struct {
 
 // World holds the cells and values of one catalog.
 type World struct {
-	Cells  []*Cell
-	labels []string
-	values map[string]*Expr
+	Cells    []*Cell
+	meanings []Meaning
+	values   map[string]*Expr
+}
+
+// Meaning says what a value stands for.
+type Meaning struct {
+	// Label is all that is ever shown of the value.
+	Label string
+	// Resource is the one that declares a text or a setting.
+	Resource string
+	// LinkTarget is set for the content of a link, and Empty for that of an empty file.
+	LinkTarget string
+	Empty      bool
 }
 
 // NewWorld returns a world without cells.
 func NewWorld() *World {
-	return &World{labels: []string{"absent", "present", "present several times", "file", "directory", "link"}, values: map[string]*Expr{}}
+	w := &World{values: map[string]*Expr{}}
+	for _, label := range [firstNamed]string{"absent", "present", "present several times", "file", "directory", "link"} {
+		w.meanings = append(w.meanings, Meaning{Label: label})
+	}
+	return w
 }
 
 // Add returns the expression that reads the new cell.
@@ -73,21 +91,21 @@ func (w *World) Read(id CellID) *Expr { return w.Cells[id].read }
 // Of returns the cell that an expression reads.
 func (w *World) Of(read *Expr) *Cell { return w.Cells[read.Cell] }
 
-// Constant returns the value that stands for key. Only label is ever shown.
-func (w *World) Constant(key, label string) *Expr {
+// Constant returns the value that stands for key.
+func (w *World) Constant(key string, meaning Meaning) *Expr {
 	constant := w.values[key]
 	if constant == nil {
-		constant = &Expr{Op: OpConst, Value: Value(len(w.labels))}
+		constant = &Expr{Op: OpConst, Value: Value(len(w.meanings))}
 		w.values[key] = constant
-		w.labels = append(w.labels, label)
+		w.meanings = append(w.meanings, meaning)
 	}
 	return constant
 }
 
-// Label names a value. It is empty for one that no program mentions.
-func (w *World) Label(v Value) string {
+// Meaning describes a value. It is the zero value for one that no program mentions.
+func (w *World) Meaning(v Value) Meaning {
 	if v < 0 {
-		return ""
+		return Meaning{}
 	}
-	return w.labels[v]
+	return w.meanings[v]
 }

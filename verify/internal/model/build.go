@@ -19,7 +19,7 @@ type Input struct {
 	Resources []*catalog.Resource
 	// Refreshers lists the resources whose changes refresh the one at an index.
 	Refreshers func(index int) []int
-	// Packages are the file lists at hand, by name.
+	// Packages are the available file lists, by name.
 	Packages map[string]*catalog.Package
 	// RedHat selects that family's base system; otherwise it is Debian's.
 	RedHat bool
@@ -309,7 +309,7 @@ func (b *builder) runCell(property, name string, begin *lang.Expr) *lang.Expr {
 // word is a value that may be shown, such as a user's name.
 func (b *builder) word(text string) *lang.Expr {
 	if b.words[text] == nil {
-		b.words[text] = b.World.Constant("w"+text, text)
+		b.words[text] = b.World.Constant("w"+text, lang.Meaning{Label: text})
 	}
 	return b.words[text]
 }
@@ -319,7 +319,8 @@ func (b *builder) setting(text string) *lang.Expr {
 	if text == "" {
 		return nothing
 	}
-	return b.World.Constant("s"+text, "as "+b.current.Ref()+" has it")
+	ref := b.current.Ref()
+	return b.World.Constant("s"+text, lang.Meaning{Label: "as " + ref + " has it", Resource: ref})
 }
 
 // keep sets a cell, and reports a change if it held something else.
@@ -333,6 +334,16 @@ func (b *builder) ensures(cell *lang.Expr, v lang.Value) {
 		b.current.Ensures = append(b.current.Ensures, lang.Fact{Cell: cell.Cell, Value: v})
 	}
 }
+
+// The assumptions that several models make.
+const (
+	assumeFetchable   = "A remote repository or archive can be fetched, and does not change between two runs."
+	assumeAvailable   = "A package is available whether or not the catalog's repositories and keys are in place."
+	assumeAnyIDs      = "Numeric ids that the system allocates to users and groups are not compared."
+	assumeServed      = "A source on a file server exists and stays the same."
+	assumeNoDirectory = "A path that is declared absent without force, or purged without force, " +
+		"is not a directory unless the catalog or the recording shows one."
+)
 
 func (b *builder) assume(sentence string) { b.assumed[sentence] = true }
 

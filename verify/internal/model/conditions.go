@@ -22,7 +22,7 @@ func (b *builder) condition(c Condition) *lang.Expr {
 		holds = b.pathCondition(c)
 	case "package":
 		p := b.software.pack(c.Name)
-		b.learn(&p.told)
+		b.learn(&p.inCondition)
 		holds = lang.Has(b.software.installed(p))
 	case "service":
 		holds = lang.Has(b.serviceCell(c.Name, "running"))
@@ -38,7 +38,7 @@ func (b *builder) condition(c Condition) *lang.Expr {
 
 func (b *builder) pathCondition(c Condition) *lang.Expr {
 	p := b.at(c.Name)
-	b.learn(&p.told)
+	b.learn(&p.inCondition)
 	switch c.Test {
 	case "exists":
 		return b.exists(p)

@@ -62,7 +62,7 @@ func (b *builder) needFile(p place) *lang.Stmt {
 	return lang.Do(lang.Need(b.exists(p), p.name, "does not exist"), lang.Need(lang.Not(b.isDirectory(p)), p.name, "is a directory"))
 }
 
-// needAny fails if all the paths are missing, as far as the catalog has a hand in them. Those that it leaves alone are taken to be in order.
+// needAny fails if all the paths are missing, but only if the catalog makes or removes them. Others are assumed to exist.
 func (b *builder) needAny(names []string, what, complaint string) *lang.Stmt {
 	made, elsewhere, found := false, false, lang.False
 	for _, name := range names {
@@ -70,8 +70,8 @@ func (b *builder) needAny(names []string, what, complaint string) *lang.Stmt {
 		if p.base != lang.Nothing && !p.removed {
 			return nil
 		}
-		if p.made || p.removed || p.told {
-			made, found = made || p.made || p.told, lang.Or(found, b.exists(p))
+		if p.made || p.removed || p.inCondition {
+			made, found = made || p.made || p.inCondition, lang.Or(found, b.exists(p))
 		} else {
 			elsewhere = true
 		}
@@ -212,5 +212,6 @@ func (b *builder) supply(dir place, by creator) *lang.Stmt {
 
 // needed is whether a path that a new machine lacks is wanted, or is the one that stands for the rest.
 func (n *node) needed() bool {
-	return n.base == lang.Nothing && (n.wanted || strings.HasSuffix(n.name, "/"+OtherFile) || slices.ContainsFunc(n.children, func(child *node) bool { return child.wanted || len(child.children) > 0 && child.needed() }))
+	holdsWanted := func(child *node) bool { return child.wanted || len(child.children) > 0 && child.needed() }
+	return n.base == lang.Nothing && (n.wanted || strings.HasSuffix(n.name, "/"+OtherFile) || slices.ContainsFunc(n.children, holdsWanted))
 }

@@ -90,7 +90,7 @@ func example(re *syntax.Regexp) string {
 
 func (b *builder) trackLine(n *node, line, label string) *entry {
 	b.may(n, lang.File)
-	return b.track(n, &entry{entryKey: entryKey{lineFormat, line}, label: label, likely: present})
+	return b.track(n, &entry{entryKey: entryKey{lineFormat, line}, label: label, resource: b.current.Ref(), likely: present})
 }
 
 func (b *builder) trackPattern(n *node, p *pattern) {

@@ -86,7 +86,7 @@ func (o *observation) path(b *builder, n *node, set func(cell, v *lang.Expr)) {
 		set(b.modeBit(place{node: n}, bit), lang.Flag(lang.Truth(stat.Mode&bit != 0)))
 	}
 	for _, e := range n.family.entries {
-		if !e.format.secretive && e.format != appendedFormat {
+		if !e.format.unreadable && e.format != appendedFormat {
 			set(b.entryCell(n, e), content.entries(n.family)(e))
 		}
 	}
@@ -101,9 +101,9 @@ func (o *observation) differences(b *builder, machine *lang.Machine) (found []st
 		case actual == modelled || n != nil && n.supplied:
 		case cell.Property == "mode" && n.family.bitwise:
 		case cell.Property == "content" && (len(n.family.entries) > 0 || strings.HasSuffix(n.name, ".dpkg-dist") ||
-			slices.Contains([]string{"as the package ships it", "from /etc/skel", "as it was fetched"}, b.World.Label(modelled))):
+			slices.Contains([]string{"as the package ships it", "from /etc/skel", "as it was fetched"}, b.World.Meaning(modelled).Label)):
 		default:
-			found = append(found, fmt.Sprintf("%s of %s: really %q, in the model %q", cell.Property, cell.Name, b.World.Label(actual), b.World.Label(modelled)))
+			found = append(found, fmt.Sprintf("%s of %s: really %q, in the model %q", cell.Property, cell.Name, b.World.Meaning(actual).Label, b.World.Meaning(modelled).Label))
 		}
 	}
 	slices.Sort(found)

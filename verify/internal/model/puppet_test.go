@@ -160,9 +160,10 @@ func (x *trial) input(g *graph.Graph, order *graph.Order, actual *observation) I
 		}
 		return senders
 	}
+	kinds := map[fs.FileMode]string{0: "file", fs.ModeDir: "directory", fs.ModeSymlink: "link"}
 	_ = filepath.WalkDir(actual.Path("/srv/"+x.name), func(name string, entry fs.DirEntry, err error) error {
 		if err == nil {
-			kind := map[fs.FileMode]string{0: "file", fs.ModeDir: "directory", fs.ModeSymlink: "link"}[entry.Type()]
+			kind := kinds[entry.Type()]
 			input.Known = append(input.Known, Condition{Kind: "path", Name: strings.TrimPrefix(name, actual.Path("")), Test: kind})
 		}
 		return nil

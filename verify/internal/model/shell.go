@@ -186,7 +186,9 @@ func (sh *shell) conditional(clause *syntax.IfClause, fatal bool) *lang.Stmt {
 	case len(clause.Cond) == 0:
 		return sh.list(clause.Then, fatal)
 	}
-	return sh.branch(clause.Cond, func() *lang.Stmt { return sh.list(clause.Then, fatal) }, func() *lang.Stmt { return sh.conditional(clause.Else, fatal) })
+	then := func() *lang.Stmt { return sh.list(clause.Then, fatal) }
+	otherwise := func() *lang.Stmt { return sh.conditional(clause.Else, fatal) }
+	return sh.branch(clause.Cond, then, otherwise)
 }
 
 func (sh *shell) perform(a action, fatal bool) *lang.Stmt {
@@ -198,7 +200,7 @@ func (sh *shell) perform(a action, fatal bool) *lang.Stmt {
 		if fatal {
 			steps = append(steps, s.needs, s.effect)
 		} else {
-			steps = append(steps, lang.IfElse(s.needs.Unrest(), sh.exit(lang.False, false), s.effect))
+			steps = append(steps, lang.IfElse(s.needs.OutOfSync(), sh.exit(lang.False, false), s.effect))
 		}
 	}
 	return lang.Do(steps...)
@@ -227,8 +229,10 @@ func (sh *shell) testOf(stmts []*syntax.Stmt) *lang.Expr {
 			test = sh.simple(cmd.Y, cmd.X).test
 		} else if x, y := sh.testOf([]*syntax.Stmt{cmd.X}), sh.testOf([]*syntax.Stmt{cmd.Y}); x == nil || y == nil {
 			return nil
-		} else if test = lang.Or(x, y); cmd.Op == syntax.AndStmt {
+		} else if cmd.Op == syntax.AndStmt {
 			test = lang.And(x, y)
+		} else {
+			test = lang.Or(x, y)
 		}
 	}
 	if test != nil && stmt.Negated {

@@ -61,7 +61,8 @@ func (c *call) testPath(letter byte, p place) *lang.Expr {
 		return c.following(p, func(q place) *lang.Expr { return lang.And(c.exists(q), lang.Not(c.holds(q, c.literal("")))) })
 	case 'x':
 		return c.following(p, func(q place) *lang.Expr {
-			return lang.And(c.exists(q), lang.Or(c.isDirectory(q), lang.Has(c.modeBit(q, 0o100)), lang.Has(c.modeBit(q, 0o010)), lang.Has(c.modeBit(q, 0o001))))
+			has := func(bit uint32) *lang.Expr { return lang.Has(c.modeBit(q, bit)) }
+			return lang.And(c.exists(q), lang.Or(c.isDirectory(q), has(0o100), has(0o010), has(0o001)))
 		})
 	}
 	return c.following(p, c.exists)
@@ -124,10 +125,13 @@ func listed(c *call) *lang.Expr {
 	return found
 }
 
+var getentKinds = map[string]string{"passwd": "user", "group": "group"}
+
 func lookUpAccount(c *call) *lang.Expr {
 	kind := "user"
 	if c.options("u", ""); c.name == "getent" && len(c.operands) > 0 {
-		kind, c.operands = map[string]string{"passwd": "user", "group": "group"}[c.operands[0]], c.operands[1:]
+		kind = getentKinds[c.operands[0]]
+		c.operands = c.operands[1:]
 	}
 	if kind == "" || len(c.operands) != 1 {
 		c.refuse("this form of " + c.name + " is not modelled")

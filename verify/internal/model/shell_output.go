@@ -24,7 +24,8 @@ func (c *call) printed() string {
 		c.refuse("shells differ on echo with options or backslashes")
 	case "printf":
 		if len(c.args) > 0 {
-			if text, used, err := expand.Format(&expand.Config{}, c.args[0], c.args[1:]); err == nil && used >= len(c.args)-1 && len(text) < maxScript {
+			text, used, err := expand.Format(&expand.Config{}, c.args[0], c.args[1:])
+			if err == nil && used >= len(c.args)-1 && len(text) < maxScript {
 				return text
 			}
 		}
@@ -42,7 +43,8 @@ func (c *call) writeTo(name string, appending bool) []step {
 	if c.name == "cat" {
 		return c.concatenate(p, appending)
 	}
-	if slices.Contains(reporters, c.name) && !slices.ContainsFunc(c.args, func(arg string) bool { return !strings.HasPrefix(arg, "+") && arg != "-u" && arg != "-a" }) {
+	isUnknownArgument := func(arg string) bool { return !strings.HasPrefix(arg, "+") && arg != "-u" && arg != "-a" }
+	if slices.Contains(reporters, c.name) && !slices.ContainsFunc(c.args, isUnknownArgument) {
 		return []step{{c.canWrite(p), lang.Do(c.touch(p), c.writeReport(p, appending))}}
 	}
 	printed := c.printed()

@@ -10,10 +10,10 @@ import (
 	"repair/verify/internal/lang"
 )
 
-// How many of a package's files in one directory stand for the rest, without and with patterns on their names.
+// Limits on the files of a package that represent one directory: usually, and where a resource selects files by name.
 const (
-	sampledFiles = 2
-	sampledNames = 200
+	maxSampledFiles = 2
+	maxSampledNames = 200
 )
 
 // pack is a package that the catalog names or needs.
@@ -22,7 +22,7 @@ type pack struct {
 	// list is nil if its files are not known.
 	list     *catalog.Package
 	declared *Resource
-	// needs are the packages that installing it brings in, and choices those that it brings in unless another is there.
+	// needs are the packages that it depends on, and choices those that it depends on unless another is there.
 	needs   []*pack
 	choices []choice
 	rivals  []*pack
@@ -31,8 +31,8 @@ type pack struct {
 	paths []*node
 	// sampled counts the files that were added to stand for the content of a directory.
 	sampled map[[2]string]int
-	// told is whether a condition speaks of it.
-	told bool
+	// inCondition is whether a condition speaks of it.
+	inCondition bool
 
 	closure  []*pack
 	unpacked map[bool]*lang.Stmt
@@ -123,7 +123,8 @@ func (s *software) resolve(p *pack, alternatives []string) {
 		return
 	}
 	first := s.pack(candidates[0])
-	if at := slices.IndexFunc(candidates, func(name string) bool { return s.declared[name] != nil && !removesPackage(s.declared[name]) }); at > 0 {
+	isInstalledByCatalog := func(name string) bool { return s.declared[name] != nil && !removesPackage(s.declared[name]) }
+	if at := slices.IndexFunc(candidates, isInstalledByCatalog); at > 0 {
 		p.choices = append(p.choices, choice{s.pack(candidates[at]), first})
 	} else if first != p {
 		p.needs = append(p.needs, first)
@@ -162,9 +163,9 @@ func (p *pack) withNeeds() []*pack {
 	return p.closure
 }
 
-// matters is false for the many dependencies that nothing in the catalog can tell from their absence.
+// matters is false for the many dependencies whose presence affects no resource.
 func (p *pack) matters() bool {
-	return p.declared != nil || p.told || len(p.paths) > 0 || len(p.rivals) > 0 || len(p.choices) > 0
+	return p.declared != nil || p.inCondition || len(p.paths) > 0 || len(p.rivals) > 0 || len(p.choices) > 0
 }
 
 func (s *software) forget() {
@@ -197,8 +198,8 @@ func (s *software) match(p *pack, name string, kind lang.Value) {
 		if dir == nil || !dir.listed {
 			return
 		}
-		key := [2]string{dir.name, s.World.Label(kind)}
-		if p.sampled[key] >= sampledNames || p.sampled[key] >= sampledFiles && !dir.byName {
+		key := [2]string{dir.name, s.World.Meaning(kind).Label}
+		if p.sampled[key] >= maxSampledNames || p.sampled[key] >= maxSampledFiles && !dir.byName {
 			return
 		}
 		p.sampled[key]++
@@ -244,7 +245,7 @@ func (s *software) adoptOrphans() {
 func (s *software) finish() {
 	var unlisted []string
 	for _, p := range s.all {
-		if p.list == nil && p.declared == nil && !p.told {
+		if p.list == nil && p.declared == nil && !p.inCondition {
 			unlisted = append(unlisted, p.name)
 		}
 		state := s.cells[cellKey{"package", p.name, "state"}]
@@ -278,9 +279,9 @@ func (n *node) stays() bool {
 }
 
 func abridged(names []string) string {
-	const shown = 8
-	if len(names) > shown {
-		return strings.Join(names[:shown], ", ") + " and more"
+	const maxShown = 8
+	if len(names) > maxShown {
+		return strings.Join(names[:maxShown], ", ") + " and more"
 	}
 	return strings.Join(names, ", ")
 }
@@ -306,7 +307,7 @@ func (s *software) findConfigurations() {
 		file := s.nodes[r.Writes]
 		for n := file; n != nil && r.Type != "Sshkey"; n = n.parent {
 			for _, reader := range readers[n] {
-				// Another package's file in the same directory is that one's business.
+				// A file that another package ships does not configure this service.
 				if !file.shipped || reader.ships[file] != lang.Nothing {
 					r.Configures = append(r.Configures, reader.service)
 				}

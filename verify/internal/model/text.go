@@ -28,8 +28,8 @@ type format struct {
 	name string
 	// parse returns the text of each entry by its key.
 	parse func(text string) map[string]string
-	// secretive is whether parse cannot read a real file, so that what one holds is a guess.
-	secretive bool
+	// unreadable is whether parse cannot read a real file, so that what one holds is a guess.
+	unreadable bool
 	// private is whether a file that is made for an entry gets mode 0600.
 	private bool
 }
@@ -39,6 +39,8 @@ type entry struct {
 	entryKey
 	// label names it in a witness. It holds no value, since that may be a secret.
 	label string
+	// resource is the first to name the entry, if it is a line.
+	resource string
 	// value reduces the entry's text to what the resource compares. If it is nil, that is all of it.
 	value func(text string) string
 	// header is what has to precede a line for parse to see this entry in it.
@@ -81,7 +83,9 @@ func (b *builder) track(n *node, e *entry) *entry {
 }
 
 func (b *builder) entryCell(n *node, e *entry) *lang.Expr {
-	return b.attributeAs(n, e.format.name+" "+e.key, "entry", e.label, e.domain())
+	cell := b.attributeAs(n, e.format.name+" "+e.key, "entry", e.label, e.domain())
+	b.World.Of(cell).Resource = e.resource
+	return cell
 }
 
 func (e *entry) domain() []lang.Value {
@@ -117,7 +121,7 @@ var noText = text{nothing, noEntries}
 
 func (b *builder) literal(content string) text {
 	if content == "" {
-		return text{b.word("empty"), noEntries}
+		return text{b.World.Constant("empty", lang.Meaning{Label: "empty", Empty: true}), noEntries}
 	}
 	return text{b.setting("text " + content), func(f *family) func(*entry) *lang.Expr {
 		lines, parsed := f.countLines(content), map[*format]map[string]string{}
@@ -125,7 +129,7 @@ func (b *builder) literal(content string) text {
 			if e.format == lineFormat {
 				return lang.Const(lines[e.key])
 			}
-			if e.format.secretive {
+			if e.format.unreadable {
 				return b.withheld(content, "as "+b.current.Ref()+" has it", true).entries(f)(e)
 			}
 			if parsed[e.format] == nil {
@@ -138,7 +142,7 @@ func (b *builder) literal(content string) text {
 
 // withheld is a fixed text that cannot be read here. With guess, a fault that hinges on what it holds is not claimed.
 func (b *builder) withheld(identity, label string, guess bool) text {
-	return text{b.World.Constant("t"+identity, label), func(*family) func(*entry) *lang.Expr {
+	return text{b.World.Constant("t"+identity, lang.Meaning{Label: label}), func(*family) func(*entry) *lang.Expr {
 		return func(e *entry) *lang.Expr {
 			held := b.cell("other", identity, e.format.name+" "+e.key, e.domain())
 			cell := b.World.Of(held)

@@ -1,9 +1,11 @@
 package model
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 
 	"repair/verify/internal/lang"
 )
@@ -30,8 +32,8 @@ type node struct {
 	made, removed, wanted bool
 	// listed is whether some resource depends on all that is within it, and byName whether also on the names.
 	listed, byName bool
-	// told is whether a condition speaks of it.
-	told bool
+	// inCondition is whether a condition speaks of it.
+	inCondition bool
 	// shipped is whether a package has it.
 	shipped bool
 	// supplied is whether it is taken to come from an archive or a repository.
@@ -99,7 +101,9 @@ func (b *builder) linkInPlace(n *node) *lang.Expr {
 	return lang.And(b.kindIs(n, lang.Link), lang.Eq(b.attribute(n, "content"), b.linkTarget(b.layout.links[n.name])))
 }
 
-func (b *builder) linkTarget(target string) *lang.Expr { return b.word("a link to " + target) }
+func (b *builder) linkTarget(target string) *lang.Expr {
+	return b.World.Constant("l"+target, lang.Meaning{Label: "a link to " + target, LinkTarget: target})
+}
 
 // target is where a managed link leads, and the condition that it does. That is False for any other path.
 func (b *builder) target(p place) (place, *lang.Expr) {
@@ -244,6 +248,19 @@ func (b *builder) finishTree() {
 		if kind.Op == lang.OpCell {
 			b.finishKind(n, fresh[n], used[n])
 		}
+		b.markModeBits(n)
+	}
+}
+
+// markModeBits tells the cells that modeBit has made for a path which bit each is.
+func (b *builder) markModeBits(n *node) {
+	if !n.family.bitwise {
+		return
+	}
+	for bit := uint32(1); bit <= syscall.S_ISUID; bit <<= 1 {
+		if cell := n.attributes[fmt.Sprintf("mode bit %04o", bit)]; cell != nil {
+			b.World.Of(cell).ModeBit = bit
+		}
 	}
 }
 
@@ -256,11 +273,14 @@ func (b *builder) finishKind(n *node, fresh, used bool) {
 		}
 	}
 	usual := n.base
-	if usual != lang.Nothing {
+	switch {
+	case usual != lang.Nothing:
 		b.rule(n.kind, lang.Has(n.kind), false)
-	} else if usual = lang.File; n.kinds[lang.Directory] {
+	case n.kinds[lang.Directory]:
 		usual = lang.Directory
-	} else if !n.kinds[lang.File] {
+	case n.kinds[lang.File]:
+		usual = lang.File
+	default:
 		usual = lang.Link
 	}
 	if fresh && cell.Fresh == lang.Nothing {

@@ -11,8 +11,8 @@ import (
 
 func init() { register("Augeas", rankEntry, augeasModel) }
 
-// augeasFormat has one entry per path of the tree. What a text holds there is the lens's secret.
-var augeasFormat = &format{name: "node", secretive: true, parse: func(text string) map[string]string {
+// augeasFormat has one entry per path of the tree. Only the lens could tell what a text holds there.
+var augeasFormat = &format{name: "node", unreadable: true, parse: func(text string) map[string]string {
 	if key, set, ok := strings.Cut(text, "\x00"); ok {
 		return map[string]string{key: set}
 	}

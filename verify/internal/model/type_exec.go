@@ -47,13 +47,13 @@ func execModel(b *builder, r *Resource) *lang.Stmt {
 	if cwd := r.Text("cwd"); cwd != "" {
 		setUp = lang.Do(setUp, b.needDirectory(b.at(cwd)))
 	}
-	stand := ""
+	learned := ""
 	if b.Script != nil {
-		stand = b.Script(r.Resource)
+		learned = b.Script(r.Resource)
 	}
 	tolerant := slices.ContainsFunc(r.Texts("returns"), func(code string) bool { return code != "0" })
 	run := func(line string) *lang.Stmt {
-		effect, err := sh.run(cmp.Or(stand, line), tolerant && stand == "")
+		effect, err := sh.run(cmp.Or(learned, line), tolerant && learned == "")
 		if unclear = cmp.Or(unclear, err); err != nil {
 			effect = nil
 		}

@@ -69,7 +69,7 @@ func (s *software) installed(p *pack) *lang.Expr {
 }
 
 func (s *software) fallBack(c choice) *lang.Stmt {
-	s.learn(&c.fallback.told)
+	s.learn(&c.fallback.inCondition)
 	var steps []*lang.Stmt
 	for _, needed := range c.fallback.withNeeds() {
 		if needed.matters() {
@@ -134,9 +134,11 @@ func (s *software) unpackFile(p *pack, file place, replaceConffiles bool) *lang.
 		return put(file)
 	}
 	// A conffile that is there already stays, and the package's version is left beside it.
-	suffix := map[bool]string{false: ".dpkg-dist", true: ".rpmnew"}[s.RedHat]
+	suffix := ".dpkg-dist"
 	if replaceConffiles {
 		suffix = ".dpkg-old"
+	} else if s.RedHat {
+		suffix = ".rpmnew"
 	}
 	beside := place{s.node(file.name + suffix), lang.True}
 	kept := s.become(beside, lang.File, s.root())

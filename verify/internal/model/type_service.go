@@ -71,7 +71,10 @@ func serviceModel(b *builder, r *Resource) *lang.Stmt {
 
 // ownCommands models a service by its status command and its start or stop command, if both are simple file operations.
 func (b *builder) ownCommands(r *Resource) *lang.Stmt {
-	command := r.Text(map[bool]string{true: "start", false: "stop"}[runs(r)])
+	command := r.Text("stop")
+	if runs(r) {
+		command = r.Text("start")
+	}
 	if r.Param("ensure") == nil || r.Param("status") == nil || command == "" {
 		return nil
 	}

@@ -23,7 +23,7 @@ func sshkeyModel(b *builder, r *Resource) *lang.Stmt {
 	return b.keepEntryIn(cmp.Or(r.Text("target"), knownHosts), recordEntry(knownHostsFormat, host+"@"+kind), recordLine(r, hosts, kind, r.Text("key")))
 }
 
-// keyType spells out Puppet's short names.
-func keyType(given string) string {
-	return cmp.Or(map[string]string{"": "ssh-rsa", "rsa": "ssh-rsa", "dsa": "ssh-dss", "ed25519": "ssh-ed25519"}[given], given)
-}
+// keyTypes spells out Puppet's short names.
+var keyTypes = map[string]string{"": "ssh-rsa", "rsa": "ssh-rsa", "dsa": "ssh-dss", "ed25519": "ssh-ed25519"}
+
+func keyType(given string) string { return cmp.Or(keyTypes[given], given) }

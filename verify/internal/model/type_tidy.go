@@ -1,6 +1,7 @@
 package model
 
 import (
+	"math"
 	"strconv"
 	"strings"
 
@@ -12,7 +13,7 @@ func init() { register("Tidy", rankCommand, tidyModel) }
 func tidyModel(b *builder, r *Resource) *lang.Stmt {
 	depth, err := strconv.Atoi(r.Text("recurse"))
 	if err != nil && (r.Flag("recurse", false) || r.Text("recurse") == "inf") {
-		depth = maxPasses
+		depth = math.MaxInt
 	}
 	p := b.at(filePath(r.Resource))
 	if depth > 0 {

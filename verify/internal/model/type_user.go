@@ -96,17 +96,20 @@ func (b *builder) addUser(user, gid, home string) *lang.Stmt {
 		return created
 	}
 	p, by := b.at(home), creator{b.word(user), group, 0o022}
-	if declared := b.byName[[2]string{"Group", user}]; gid == "" && declared != nil && declared.Param("gid") != nil && !absent(declared) {
+	declared := b.byName[[2]string{"Group", user}]
+	if gid == "" && declared != nil && declared.Param("gid") != nil && !absent(declared) {
 		// groupmod leaves files with the number that useradd gave the group.
 		by.group = lang.Choose(lang.Has(b.accountProperty("group", user, "settings")), group, b.word("an earlier number of "+user))
 	}
 	steps := []*lang.Stmt{b.makeDirectories(p.up(), b.root()), b.become(p, lang.Directory, by)}
+	notInSkeleton := ".bash_profile"
 	if b.RedHat {
 		steps = append(steps, b.setMode(p, 0o700))
+		notInSkeleton = ".profile"
 	}
 	for i, name := range []string{".bashrc", ".profile", ".bash_logout", ".bash_profile"} {
 		// One file of the skeleton stands for all that nothing names.
-		if i == 0 || b.nodes[path.Join(p.name, name)] != nil && name != map[bool]string{false: ".bash_profile", true: ".profile"}[b.RedHat] {
+		if i == 0 || b.nodes[path.Join(p.name, name)] != nil && name != notInSkeleton {
 			copied := b.child(p, name)
 			steps = append(steps, b.become(copied, lang.File, by), b.write(copied, b.withheld("skeleton "+name, "from /etc/skel", false)))
 		}

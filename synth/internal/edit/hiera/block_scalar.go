@@ -55,6 +55,12 @@ func (d *Document) measureBlockScalar(n *node, column int) {
 	n.block, n.End = b, end
 }
 
+const (
+	// maxIndentIndicator is the largest that the one digit of a header can say.
+	maxIndentIndicator = 9
+	minFoldWidth       = 80
+)
+
 // fitsBlock reports whether a block scalar can hold text.
 func fitsBlock(text string) bool {
 	return strings.TrimSpace(text) != "" && !strings.ContainsFunc(text, splice.Unprintable)
@@ -71,7 +77,7 @@ func (b blockScalar) write(text, eol string) string {
 	lines = append(lines, make([]string, max(0, breaks-1))...)
 	indicator, chomping := "", ""
 	if first := strings.TrimLeft(body, "\n"); splice.Indentation(first) != "" || strings.ContainsAny(b.header, "123456789") {
-		b.indent = min(b.indent, b.column+9)
+		b.indent = min(b.indent, b.column+maxIndentIndicator)
 		indicator = strconv.Itoa(b.indent - b.column)
 	}
 	if breaks == 0 {
@@ -88,9 +94,9 @@ func (b blockScalar) write(text, eol string) string {
 	}
 	var out strings.Builder
 	out.WriteString(b.header + b.comment)
-	for j, i := range splice.Common(stripped, lines) {
+	for j, i := range diff.Origins(stripped, lines) {
 		switch out.WriteString(eol); {
-		case i != splice.Fresh:
+		case i != diff.Unmatched:
 			out.WriteString(b.lines[i])
 		case lines[j] != "":
 			out.WriteString(spaces(b.indent) + lines[j])
@@ -102,7 +108,7 @@ func (b blockScalar) write(text, eol string) string {
 
 // fold turns the lines of a string into those of a folded scalar.
 func (b blockScalar) fold(lines []string) (folded []string) {
-	old, width := map[string]bool{}, 80-b.indent
+	old, width := map[string]bool{}, minFoldWidth-b.indent
 	for _, line := range b.lines {
 		old[strings.TrimLeft(line, " ")], width = true, max(width, len(line)-b.indent)
 	}

@@ -39,7 +39,8 @@ func jsonNodes(text []byte) (nodes []source.DataNode, err error) {
 			return nil, err
 		}
 		end := int(decoder.InputOffset())
-		n := source.DataNode{Kind: kindScalar, Parent: parent, Start: end - len(strings.TrimLeft(string(text[before:end]), " \t\r\n,:")), End: end}
+		start := end - len(strings.TrimLeft(string(text[before:end]), " \t\r\n,:"))
+		n := source.DataNode{Kind: kindScalar, Parent: parent, Start: start, End: end}
 		switch token {
 		case json.Delim('}'), json.Delim(']'):
 			nodes[parent].End, parent, depth = end, nodes[parent].Parent, depth-1

@@ -294,8 +294,8 @@ func (p *pass) dropOvertakingAliases(n *node, places []int) {
 			if alias.Kind != kindAlias {
 				return
 			}
-			home := slices.IndexFunc(n.items, func(other *item) bool { return other.start <= alias.target.Start && alias.target.Start < other.end })
-			if home >= 0 && places[home] > places[i] {
+			holdsAnchor := func(other *item) bool { return other.start <= alias.target.Start && alias.target.Start < other.end }
+			if anchor := slices.IndexFunc(n.items, holdsAnchor); anchor >= 0 && places[anchor] > places[i] {
 				p.gone[alias] = true
 			}
 		})

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"repair/internal/diff"
+
 	"repair/internal/source"
 	"repair/internal/value"
 	"repair/synth/internal/edit/splice"
@@ -88,7 +90,7 @@ func (p *pass) planRoot(wanted value.Hash) []step {
 func kinship(a, b string) int {
 	x, y := strings.Split(a, "::"), strings.Split(b, "::")
 	x, y = x[:len(x)-1], y[:len(y)-1]
-	shared, _ := splice.CommonEnds(x, y)
+	shared, _ := diff.CommonEnds(x, y)
 	switch {
 	case shared > 0 && slices.Equal(x, y):
 		return 2*shared + 1

@@ -18,15 +18,15 @@ var (
 	endsPlain = regexp.MustCompile(`: | #|[: ]$|[\t\n]|%\{`)
 )
 
-// shortWord is the length up to which Psych compares a word with true, false and null, folding case widely.
-const shortWord = 5
+// maxShortWord is the length up to which Psych compares a word with true, false and null, folding case widely.
+const maxShortWord = 5
 
 // canBePlain reports whether text reads back as the same string without quotes.
 func canBePlain(text string, inFlow bool) bool {
 	letters := utf8.RuneCountInString(text)
 	return plainStart.MatchString(text) && !retyped.MatchString(text) && !endsPlain.MatchString(text) &&
 		!strings.ContainsFunc(text, splice.Unprintable) && (!inFlow || !strings.ContainsAny(text, ",[]{}:?")) &&
-		(letters > shortWord || letters == len(text))
+		(letters > maxShortWord || letters == len(text))
 }
 
 // scalarText writes a scalar on one line: a string in this quote, or with 0, plain where it can be.

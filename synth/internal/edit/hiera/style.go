@@ -48,7 +48,7 @@ func (d *Document) observeStyle() style {
 			}
 			if step := d.column(child.content) - d.column(it.start); child.Kind == kindSequence {
 				listIndent.see(step)
-			} else if step > 0 && step < 10 {
+			} else if step > 0 && step <= maxIndentIndicator {
 				indent.see(step)
 			}
 		}

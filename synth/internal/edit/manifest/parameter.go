@@ -122,7 +122,8 @@ func (p *pass) document(d *Definition, added newParameter) {
 			description = p.style.eol + below[:hash] + splice.Indentation(below[hash:]) + description[1:]
 		}
 		text := tag + added.name + description + p.style.eol
-		if above := p.text[p.lineStart(max(0, start-1)):start]; strings.TrimSpace(above) == "#" && strings.TrimSpace(p.text[next:p.lineEnd(next)]) == "#" {
+		above := p.text[p.lineStart(max(0, start-1)):start]
+		if strings.TrimSpace(above) == "#" && strings.TrimSpace(p.text[next:p.lineEnd(next)]) == "#" {
 			text = above + text
 		}
 		p.insert(next, func() string { return text })

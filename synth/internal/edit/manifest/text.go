@@ -97,10 +97,9 @@ func (p *pass) setText(n *node, old, text string) {
 	if edit == nil {
 		return
 	}
-	before, after := diff.Lines(old), diff.Lines(text)
-	offset := func(line int) int { return len(strings.Join(before[:line], "")) }
-	for _, h := range splice.Hunks(before, after) {
-		r := splice.Replacement{From: offset(h.From), To: offset(h.To), Text: strings.Join(after[h.NewFrom:h.NewTo], "")}
+	lines := diff.Lines(old)
+	for _, changed := range diff.Edits(lines, diff.Between(lines, diff.Lines(text))) {
+		r := splice.Replacement{From: changed.Start, To: changed.End, Text: changed.Text}
 		edit.replacements[0] = append(edit.replacements[0], r)
 	}
 }

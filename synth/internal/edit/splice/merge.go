@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"repair/internal/diff"
+
 	"repair/internal/source"
 	"repair/internal/value"
 )
@@ -12,7 +14,7 @@ import (
 type Absent struct{}
 
 // Merge makes both changes, base to a and base to b, in one value: hashes by key, lists by element,
-// text by line. Changes that contradict each other give source.ErrOverlap.
+// text by word. Where both insert at one place, a goes first. Changes that contradict each other give source.ErrOverlap.
 func Merge(base, a, b any) (any, error) {
 	switch {
 	case value.Equal(a, b), value.Equal(base, b):
@@ -24,14 +26,13 @@ func Merge(base, a, b any) (any, error) {
 		hash, _ := base.(value.Hash)
 		return mergeHashes(hash, x, y)
 	}
-	if list, ok := base.([]any); ok {
-		if x, y, ok := both[[]any](a, b); ok {
-			return mergeLists(list, x, y)
-		}
+	if x, y, ok := both[[]any](a, b); ok {
+		list, _ := base.([]any)
+		return mergeLists(list, x, y)
 	}
-	if text, _ := base.(string); strings.Contains(text, "\n") {
-		if x, y, ok := both[string](a, b); ok {
-			return mergeLines(text, x, y)
+	if x, y, ok := both[string](a, b); ok {
+		if text, wasText := base.(string); wasText {
+			return mergeTexts(text, x, y)
 		}
 	}
 	return nil, source.ErrOverlap
@@ -114,7 +115,7 @@ func mergeLists(base, a, b []any) ([]any, error) {
 	merged := []any{}
 	for i := range len(base) + 1 {
 		merged = append(merged, x.inserted[i]...)
-		shared := Common(fingerprints(x.inserted[i]), fingerprints(y.inserted[i]))
+		shared := diff.Origins(fingerprints(x.inserted[i]), fingerprints(y.inserted[i]))
 		for k, v := range y.inserted[i] {
 			if shared[k] == Fresh {
 				merged = append(merged, v)
@@ -124,7 +125,8 @@ func mergeLists(base, a, b []any) ([]any, error) {
 			break
 		}
 		v, err := Merge(base[i], x.became[i], y.became[i])
-		if err != nil || x.moved[i] && y.became[i] == (Absent{}) || y.moved[i] && x.became[i] == (Absent{}) {
+		movedAndRemoved := x.moved[i] && y.became[i] == (Absent{}) || y.moved[i] && x.became[i] == (Absent{})
+		if err != nil || movedAndRemoved {
 			return nil, source.ErrOverlap
 		}
 		if v != (Absent{}) {
@@ -134,24 +136,19 @@ func mergeLists(base, a, b []any) ([]any, error) {
 	return merged, nil
 }
 
-// line is a line of text, which unlike a string is not merged any further.
-type line string
+func mergeTexts(base, a, b string) (any, error) {
+	merged, ok := diff.Merge(diff.Tokens(base), diff.Tokens(b), diff.Tokens(a))
+	if !ok || joinsLines(base, a, b) || joinsLines(base, b, a) {
+		return nil, source.ErrOverlap
+	}
+	return strings.Join(merged, ""), nil
+}
 
-func mergeLines(base, a, b string) (any, error) {
-	split := func(text string) (lines []any) {
-		for l := range strings.Lines(text) {
-			lines = append(lines, line(l))
-		}
-		return lines
+// joinsLines is whether one change drops the final newline, and the other adds a line that would then continue the last.
+func joinsLines(base, dropping, adding string) bool {
+	if !strings.HasSuffix(base, "\n") || strings.HasSuffix(dropping, "\n") {
+		return false
 	}
-	lines, err := mergeLists(split(base), split(a), split(b))
-	var merged strings.Builder
-	for i, l := range lines {
-		text := value.Text(l)
-		if i < len(lines)-1 && !strings.HasSuffix(text, "\n") {
-			return nil, source.ErrOverlap
-		}
-		merged.WriteString(text)
-	}
-	return merged.String(), err
+	tokens := diff.Tokens(base)
+	return slices.ContainsFunc(diff.Between(tokens, diff.Tokens(adding)), func(r diff.Replacement) bool { return r.From >= len(tokens)-1 })
 }

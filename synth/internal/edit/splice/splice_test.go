@@ -36,6 +36,11 @@ func TestMerge(t *testing.T) {
 		{`"a\nb\nc\n"`, `"A\nb\nc\n"`, `"a\nb\nc\nd\n"`, `"A\nb\nc\nd\n"`},
 		{`"a\nb\n"`, `"a\nb"`, `"a\nb\nc\n"`, conflict},
 		{`"ab"`, `"xab"`, `"abx"`, conflict},
+		{`"-Xms 1 -Xmx 1"`, `"-Xms 2 -Xmx 1"`, `"-Xms 1 -Xmx 4"`, `"-Xms 2 -Xmx 4"`},
+		{`"a"`, `"a\nb"`, `"a\nc"`, `"a\nb\nc"`},
+		{`null`, `["a"]`, `["b"]`, `["a", "b"]`},
+		{`{}`, `{"k": ["a"]}`, `{"k": ["b"]}`, `{"k": ["a", "b"]}`},
+		{`{}`, `{"k": "a"}`, `{"k": "b"}`, conflict},
 	} {
 		got, err := splice.Merge(parse(t, c[0]), parse(t, c[1]), parse(t, c[2]))
 		if c[3] == conflict && !errors.Is(err, source.ErrOverlap) || c[3] != conflict && !value.Equal(got, parse(t, c[3])) {
@@ -53,13 +58,17 @@ func TestMatchPairsWhatIsMostAlike(t *testing.T) {
 }
 
 func TestLongListsAreStillMatched(t *testing.T) {
-	var lines []string
+	var items []any
+	var want []int
 	for i := range 5000 {
-		lines = append(lines, strconv.Itoa(i))
+		items = append(items, strconv.Itoa(i))
+		want = append(want, i)
 	}
-	changed := slices.Concat([]string{"first"}, lines[1:4999], []string{"last"})
-	want := []splice.Hunk{{From: 0, To: 1, NewFrom: 0, NewTo: 1}, {From: 4999, To: 5000, NewFrom: 4999, NewTo: 5000}}
-	if got := splice.Hunks(lines, changed); !slices.Equal(got, want) {
+	changed := slices.Clone(items)
+	for i := 0; i < len(changed); i += 10 {
+		changed[i] = "changed"
+	}
+	if got := splice.Match(items, changed); !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
 }

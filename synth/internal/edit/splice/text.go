@@ -9,6 +9,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"repair/internal/diff"
+
 	"repair/internal/source"
 	"repair/internal/value"
 )
@@ -137,7 +139,7 @@ func Settle(text string, replacements []Replacement) ([]Replacement, error) {
 }
 
 func (r *Replacement) fit(text string) {
-	prefix, suffix := CommonEnds([]byte(text[r.From:r.To]), []byte(r.Text))
+	prefix, suffix := diff.CommonEnds([]byte(text[r.From:r.To]), []byte(r.Text))
 	r.From, r.To, r.Text = r.From+prefix, r.To-suffix, r.Text[prefix:len(r.Text)-suffix]
 	for r.From > 0 && insideRune(text, r.From) {
 		r.From--

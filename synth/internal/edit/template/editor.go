@@ -70,7 +70,8 @@ func (e *Editor) Freeze(tag Tag, text string) {
 
 // ReplaceCode puts code in place of a span of the file that lies inside one tag.
 func (e *Editor) ReplaceCode(span source.Span, code string) {
-	at := slices.IndexFunc(e.file.pieces, func(p piece) bool { return p.tag != nil && p.tag.Span.Start < span.Start && span.End < p.tag.Span.End })
+	holdsSpan := func(p piece) bool { return p.tag != nil && p.tag.Span.Start < span.Start && span.End < p.tag.Span.End }
+	at := slices.IndexFunc(e.file.pieces, holdsSpan)
 	if at < 0 {
 		e.fail(errors.New("the code to edit is in no tag of this template"))
 		return
@@ -152,10 +153,11 @@ func replace(old []piece, replacements []splice.Replacement) (pieces []piece) {
 			pieces, at, rest = append(pieces, rest[0]), at+len(rest[0].text), rest[1:]
 		}
 		pieces = append(pieces, added(r)...)
-		for ; at < r.To; at, rest = at+len(rest[0].text), rest[1:] {
+		for ; at < r.To; rest = rest[1:] {
 			if rest[0].text == "" {
 				pieces = append(pieces, rest[0])
 			}
+			at += len(rest[0].text)
 		}
 	}
 	return append(pieces, rest...)

@@ -1,9 +1,13 @@
 package template_test
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+
+	"repair/internal/catalog"
 
 	"pgregory.net/rapid"
 
@@ -16,22 +20,25 @@ import (
 // trial is a template with what it has to render as.
 type trial struct{ before, text, want string }
 
-func drawTemplate(t *rapid.T, flavor template.Flavor) (*template.File, string) {
-	text := gen.Chain(t, 9, "a", "é", " ", "\t", "\n", "\n", "\r\n", "<%%", "%%>", "%>", "%", "-",
-		"<%= 'X' %>", "<%= 'X' -%>", "<% %>", "<%- -%>", "  <%- -%>\n", "<%# c %>", "<%# c -%>", "<%#- c -%>")
-	f, err := template.Open([]byte(text), flavor)
-	if err != nil {
-		t.Skip(err)
-	}
-	return f, text
+var fragments = []string{
+	"a", "é", " ", "\t", "\n", "\n", "\r\n", "<%%", "%%>", "%>", "%", "-",
+	"<%= 'X' %>", "<%= 'X' -%>", "<% %>", "<%- -%>", "  <%- -%>\n", "<%# c %>", "<%# c -%>", "<%#- c -%>",
 }
+
+func drawTemplate(t *rapid.T) string { return gen.Chain(t, 9, fragments...) }
 
 func TestAnyTextRendersAsItself(t *testing.T) {
 	for flavor, function := range map[template.Flavor]string{template.ERB: "template", template.EPP: "epp"} {
-		pairs := gen.Examples(400, func(rt *rapid.T) [2]trial {
-			f, text := drawTemplate(rt, flavor)
+		var refused []string
+		pairs := gen.Examples(400, func(rt *rapid.T) []trial {
+			text := drawTemplate(rt)
+			f, err := template.Open([]byte(text), flavor)
+			if err != nil {
+				refused = append(refused, text)
+				return nil
+			}
 			if flavor == template.EPP && (strings.HasSuffix(text, "<%%") || strings.HasSuffix(text, " c %>") || strings.HasSuffix(text, " c -%>")) {
-				return [2]trial{{text, text, rendered(f)}, {text, text, rendered(f)}} // Puppet drops its last run
+				return []trial{{text, text, rendered(f)}} // Puppet drops its last run
 			}
 			e, want := f.Edit(), ""
 			for _, run := range f.Runs() {
@@ -57,13 +64,29 @@ func TestAnyTextRendersAsItself(t *testing.T) {
 			if same, _ := f.Edit().Bytes(); string(same) != text {
 				t.Errorf("no edit turned %q into %q", text, same)
 			}
-			return [2]trial{{text, text, rendered(f)}, {text, string(edited), want}}
+			return []trial{{text, text, rendered(f)}, {text, string(edited), want}}
 		})
-		var trials []trial
-		for _, pair := range pairs {
-			trials = append(trials, pair[:]...)
+		judge(t, function, flavor, slices.Concat(pairs...))
+		for _, text := range refused {
+			puppetRefuses(t, function, flavor, text)
 		}
-		judge(t, function, flavor, trials)
+	}
+}
+
+func TestWhatIsRefusedPuppetRefusesToo(t *testing.T) {
+	for _, text := range []string{"a <% 1", "<%# c", "<%%<%# c -%>\n", "\ufeffa"} {
+		if _, err := template.Open([]byte(text), template.EPP); err == nil {
+			t.Errorf("%q is opened", text)
+		}
+		puppetRefuses(t, "epp", template.EPP, text)
+	}
+}
+
+func puppetRefuses(t *testing.T, function string, flavor template.Flavor, text string) {
+	t.Helper()
+	_, err := render(t, function, flavor, []trial{{text: text}})
+	if _, refuses := errors.AsType[*catalog.CompileError](err); !refuses {
+		t.Errorf("%s: %q is refused, but Puppet gives %v", flavor, text, err)
 	}
 }
 
@@ -74,14 +97,19 @@ func rendered(f *template.File) (text string) {
 	return text
 }
 
-func judge(t *testing.T, function string, flavor template.Flavor, trials []trial) {
-	t.Helper()
+func render(t *testing.T, function string, flavor template.Flavor, trials []trial) (*catalog.Catalog, error) {
 	files := map[string]string{"manifests/site.pp": fmt.Sprintf(
 		`notify { 'all': message => Array(Integer[0, %d]).map |$i| { %s("m/${i}.%s") } }`, len(trials)-1, function, flavor)}
 	for i, c := range trials {
 		files[fmt.Sprintf("modules/m/templates/%d.%s", i, flavor)] = c.text
 	}
-	compiled, err := puppettest.Pool(t).Compile(t.Context(), puppet.Request{Code: puppet.Code{Dir: puppettest.Repo(t, files)}, Node: puppettest.Node()})
+	code := puppet.Code{Dir: puppettest.Repo(t, files)}
+	return puppettest.Pool(t).Compile(t.Context(), puppet.Request{Code: code, Node: puppettest.Node()})
+}
+
+func judge(t *testing.T, function string, flavor template.Flavor, trials []trial) {
+	t.Helper()
+	compiled, err := render(t, function, flavor, trials)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -96,9 +124,7 @@ func judge(t *testing.T, function string, flavor template.Flavor, trials []trial
 func TestBytesOutsideAnEditStay(t *testing.T) {
 	for _, flavor := range []template.Flavor{template.ERB, template.EPP} {
 		gen.Examples(300, func(rt *rapid.T) bool {
-			_, before := drawTemplate(rt, flavor)
-			_, after := drawTemplate(rt, flavor)
-			after += ".\n"
+			before, after := drawTemplate(rt), drawTemplate(rt)+".\n"
 			f := open(t, before+"(old)"+after, flavor)
 			e := f.Edit()
 			for _, run := range f.Runs() {
@@ -112,4 +138,27 @@ func TestBytesOutsideAnEditStay(t *testing.T) {
 			return true
 		})
 	}
+}
+
+func FuzzScanner(f *testing.F) {
+	gen.Seed(f, 150, 9, append([]string{"<%", "<%-", "-%>", `"${`, "}", `"`, "'", "@(E)", "E\n", "/", "/*", `\`, "\ufeff"}, fragments...)...)
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, flavor := range []template.Flavor{template.ERB, template.EPP} {
+			file, err := template.Open([]byte(text), flavor)
+			if err != nil {
+				continue
+			}
+			// Bytes refuses only what Puppet does: text before the parameters of an EPP template.
+			if same, err := file.Edit().Bytes(); string(same) != text && (err == nil || !strings.Contains(text, "|")) {
+				t.Errorf("%s: no edit turns %q into %q, %v", flavor, text, same, err)
+			}
+			done := 0
+			for _, run := range file.Runs() {
+				if run.Span.Start < done || run.Span.End > len(text) || len(run.Text) > run.Span.Len() {
+					t.Errorf("%s: %q has the run %q at %v", flavor, text, run.Text, run.Span)
+				}
+				done = run.Span.End
+			}
+		}
+	})
 }

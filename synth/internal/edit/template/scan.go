@@ -131,7 +131,8 @@ var (
 	eppCommentEnd = regexp.MustCompile(`[^%]%>`)
 	eppTrimmed    = regexp.MustCompile(`^[ \t]*\r?\n?`)
 	// eppLexeme is what can hide a "%>" in Puppet code, or else one byte. A slash after an operand divides.
-	eppLexeme  = regexp.MustCompile(`^(?s:'(?:[^'\\]|\\.)*'|#[^\n]*|/\*.*?\*/|(?:and|or|in|if|elsif|unless|case)\b|[\w$)\]]+(?:\s*/[^*])?|/(?:[^/\\]|\\.)*/|.)`)
+	eppLexeme = regexp.MustCompile(`^(?s:'(?:[^'\\]|\\.)*'|#[^\n]*|/\*.*?\*/|(?:and|or|in|if|elsif|unless|case)\b|` +
+		`[\w$)\]]+(?:\s*/[^*])?|/(?:[^/\\]|\\.)*/|.)`)
 	eppHeredoc = regexp.MustCompile(`^@\(\s*"?\s*([^:/\r\n)"]+?)\s*"?\s*[:/)]`)
 )
 
@@ -184,12 +185,14 @@ func (s *scanner) loseTextAtEnd() {
 	}
 }
 
+const maxHeredocTagBytes = 200
+
 // endOfCode finds the end of the closer that ends the Puppet code which starts at an offset, or returns 0.
 func endOfCode(text string, at int, closer string) int {
 	heredoc := ""
 	for at < len(text) {
 		rest := text[at:]
-		switch m := eppHeredoc.FindStringSubmatch(rest[:min(len(rest), 200)]); {
+		switch m := eppHeredoc.FindStringSubmatch(rest[:min(len(rest), maxHeredocTagBytes)]); {
 		case strings.HasPrefix(rest, closer):
 			return at + len(closer)
 		case m != nil:

@@ -3,30 +3,32 @@ package decide
 import (
 	"slices"
 
+	"repair/internal/reason"
+
 	"repair/internal/smt"
 	"repair/verify/internal/encode"
 	"repair/verify/internal/lang"
 )
 
-// decideRest rests on this: a second run is quiet, in any order, exactly if each step by itself is quiet in the state that the first left.
-func (a *analysis) decideRest(g *group) {
+// decideIdempotence rests on this: a second run is quiet, in any order, exactly if each step by itself is quiet in the state that the first left.
+func (a *analysis) decideIdempotence(g *group) {
 	for _, step := range g.steps {
 		doubtful, acted := a.Steps[step].Doubtful, a.Steps[step].Acted
 		if doubtful && acted == nil || a.err != nil {
 			continue
 		}
-		unrest := a.unrest(step)
+		outOfSync := a.outOfSync(step)
 		if doubtful {
-			unrest = lang.And(unrest, lang.Not(acted))
+			outOfSync = lang.And(outOfSync, lang.Not(acted))
 		}
-		cells := a.cellsOf(unrest)
-		if unrest == lang.False || !a.Reductions.NoSlices && !a.writtenAfter(step, cells) && a.quietAlone(g, step, unrest) {
+		cells := a.cellsOf(outOfSync)
+		if outOfSync == lang.False || !a.Reductions.NoSlices && !a.writtenAfter(step, cells) && a.quietAlone(g, step, outOfSync) {
 			continue
 		}
-		if start, reason := a.reach(g, unrest, cells, step); start != nil {
-			a.found.Unrest = append(a.found.Unrest, a.unrestFault(g, step, unrest, start))
-		} else if reason != "" {
-			a.giveUp(Idempotence, reason, step)
+		if start, why := a.reach(g, outOfSync, cells, step); start != nil {
+			a.found.NotIdempotent = append(a.found.NotIdempotent, a.idempotenceFault(g, step, outOfSync, start))
+		} else if why.Given() {
+			a.giveUp(Idempotence, why, step)
 		}
 	}
 	for _, goal := range g.goals {
@@ -34,9 +36,9 @@ func (a *analysis) decideRest(g *group) {
 	}
 }
 
-// unrest is the condition under which a step would act or fail in the next run.
-func (a *analysis) unrest(step int) *lang.Expr {
-	return a.Steps[step].Body.Unrest().Substitute(func(id lang.CellID) *lang.Expr { return a.World.Cells[id].Begin })
+// outOfSync is the condition under which a step would act or fail in the next run.
+func (a *analysis) outOfSync(step int) *lang.Expr {
+	return a.Steps[step].Body.OutOfSync().Substitute(func(id lang.CellID) *lang.Expr { return a.World.Cells[id].Begin })
 }
 
 func (a *analysis) cellsOf(e *lang.Expr) []lang.CellID {
@@ -63,9 +65,9 @@ func (a *analysis) writtenAfter(step int, cells []lang.CellID) bool {
 }
 
 // quietAlone is whether a step is quiet right after it has succeeded, from any state at all. It is asked once per shape.
-func (a *analysis) quietAlone(g *group, step int, unrest *lang.Expr) bool {
+func (a *analysis) quietAlone(g *group, step int, outOfSync *lang.Expr) bool {
 	body := a.Steps[step].Body
-	shape := a.shaper.Shape(body, unrest)
+	shape := a.shaper.Shape(body, outOfSync)
 	a.mu.Lock()
 	quiet, known := a.shapes[string(shape)]
 	a.mu.Unlock()
@@ -75,7 +77,7 @@ func (a *analysis) quietAlone(g *group, step int, unrest *lang.Expr) bool {
 	f := encode.New(a.World, encode.Scope{Midway: true, Unruled: true})
 	run := f.Start()
 	run.Apply(body, encode.True)
-	f.Assert(f.And(f.Not(run.Failed), run.Holds(unrest)))
+	f.Assert(f.And(f.Not(run.Failed), run.Holds(outOfSync)))
 	quiet = a.impossible(g, f)
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -88,7 +90,7 @@ func (a *analysis) quietAlone(g *group, step int, unrest *lang.Expr) bool {
 
 // reach finds a start from which a run in Puppet's order succeeds and ends with the condition true.
 // If it returns neither a start nor a reason, there is none.
-func (a *analysis) reach(g *group, condition *lang.Expr, cells []lang.CellID, steps ...int) (start State, reason string) {
+func (a *analysis) reach(g *group, condition *lang.Expr, cells []lang.CellID, steps ...int) (start State, why reason.Reason) {
 	reaches := func(start State) bool { return start != nil && a.endsIn(g.steps, start, condition) }
 	query := func(s slice) *encode.Formula {
 		f := encode.New(a.World, encode.Scope{Tracked: s.tracked})
@@ -99,18 +101,18 @@ func (a *analysis) reach(g *group, condition *lang.Expr, cells []lang.CellID, st
 	for depth := 1; depth <= 2 && !a.Reductions.NoSlices; depth++ {
 		q := query(a.sliceAround(depth, cells, steps...)).Query()
 		if a.solve(g, q, false).Status == smt.Unsat {
-			return nil, ""
+			return nil, reason.Reason{}
 		}
 		if at := slices.IndexFunc(a.usualStarts(g), reaches); at >= 0 {
-			return g.fresh[at], ""
+			return g.fresh[at], reason.Reason{}
 		}
 		if answer := a.solve(g, q, true); answer.Status == smt.Sat {
 			picked := q.Start(answer)
 			if start = a.complete(g, picked); reaches(start) {
-				return start, ""
+				return start, reason.Reason{}
 			}
-			if start = a.heal(g, start, picked); reaches(start) {
-				return start, ""
+			if start = a.withNeedsMet(g, start, picked); reaches(start) {
+				return start, reason.Reason{}
 			}
 		}
 	}
@@ -121,12 +123,12 @@ func (a *analysis) reach(g *group, condition *lang.Expr, cells []lang.CellID, st
 	includeAll(f, g)
 	q, answer := a.refute(g, f)
 	if answer.Status != smt.Sat {
-		return nil, answer.Reason
+		return nil, whyUnknown(answer)
 	}
 	if start = a.complete(g, q.Start(answer)); !reaches(start) {
-		return nil, unconfirmed
+		return nil, reason.WitnessDidNotReplay.With()
 	}
-	return start, ""
+	return start, reason.Reason{}
 }
 
 func (a *analysis) endsIn(order []int, start State, condition *lang.Expr) bool {
@@ -134,16 +136,16 @@ func (a *analysis) endsIn(order []int, start State, condition *lang.Expr) bool {
 	return run.Failure == nil && condition.Holds(run.End.Get)
 }
 
-func (a *analysis) unrestFault(g *group, step int, unrest *lang.Expr, start State) *Fault {
-	shows := func(start State) bool { return a.endsIn(g.steps, start, unrest) }
+func (a *analysis) idempotenceFault(g *group, step int, outOfSync *lang.Expr, start State) *Fault {
+	shows := func(start State) bool { return a.endsIn(g.steps, start, outOfSync) }
 	fault := &Fault{Steps: []int{step}, Start: a.simplify(g, start, shows)}
 	fault.Guessed = a.hingesOnGuess(g, fault.Start, shows)
 	// The step that last disturbed it shares the blame.
 	machine, culprit := lang.NewMachine(a.World, a.reader(fault.Start)), -1
 	var before map[lang.CellID]lang.Value
-	cells := a.cellsOf(unrest)
+	cells := a.cellsOf(outOfSync)
 	for _, other := range g.steps {
-		if other <= step || unrest.Holds(machine.Get) {
+		if other <= step || outOfSync.Holds(machine.Get) {
 			machine.Run(a.Steps[other].Body)
 			continue
 		}
@@ -165,13 +167,13 @@ func (a *analysis) unrestFault(g *group, step int, unrest *lang.Expr, start Stat
 func (a *analysis) decideGoal(g *group, goal int) {
 	missed, order := lang.Not(a.Goals[goal]), g.steps
 	cells := a.cellsOf(missed)
-	start, reason := a.reach(g, missed, cells)
-	if start == nil && reason == "" && g.varies {
-		start, order, reason = a.reachInAnyOrder(g, missed)
+	start, why := a.reach(g, missed, cells)
+	if start == nil && !why.Given() && g.varies {
+		start, order, why = a.reachInAnyOrder(g, missed)
 	}
 	writers := a.sliceAround(0, cells).steps
-	if reason != "" {
-		a.giveUp(Goal, reason, writers...)
+	if why.Given() {
+		a.giveUp(Goal, why, writers...)
 	} else if start != nil {
 		shows := func(start State) bool { return a.endsIn(order, start, missed) }
 		start = a.simplify(g, start, shows)
@@ -182,7 +184,7 @@ func (a *analysis) decideGoal(g *group, goal int) {
 	}
 }
 
-func (a *analysis) reachInAnyOrder(g *group, condition *lang.Expr) (start State, order []int, reason string) {
+func (a *analysis) reachInAnyOrder(g *group, condition *lang.Expr) (start State, order []int, why reason.Reason) {
 	f := encode.New(a.World, encode.Scope{})
 	run, readOrder := a.anyOrder(f, g)
 	if run == nil {
@@ -192,7 +194,7 @@ func (a *analysis) reachInAnyOrder(g *group, condition *lang.Expr) (start State,
 	includeAll(f, g)
 	q, answer := a.refute(g, f)
 	if answer.Status != smt.Sat {
-		return nil, nil, answer.Reason
+		return nil, nil, whyUnknown(answer)
 	}
-	return a.complete(g, q.Start(answer)), readOrder(q, answer), ""
+	return a.complete(g, q.Start(answer)), readOrder(q, answer), reason.Reason{}
 }

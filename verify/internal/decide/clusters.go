@@ -6,9 +6,9 @@ import (
 	"repair/verify/internal/lang"
 )
 
-// knots gathers a group's faults, so that one cause is reported once: several steps that all contend for one thing,
+// clusters gathers a group's faults, so that one cause is reported once: several steps that all contend for one thing,
 // or one step and the several packages that could each supply what it needs.
-type knots struct {
+type clusters struct {
 	*analysis
 	paired  map[pair]bool
 	all     []*Fault
@@ -21,18 +21,18 @@ type topic struct {
 	client int
 }
 
-func newKnots(a *analysis, g *group) *knots {
+func newClusters(a *analysis, g *group) *clusters {
 	if len(g.pairs) == 0 {
-		return &knots{}
+		return &clusters{}
 	}
-	k := &knots{analysis: a, paired: make(map[pair]bool, len(g.pairs)), byTopic: map[topic][]*Fault{}}
+	k := &clusters{analysis: a, paired: make(map[pair]bool, len(g.pairs)), byTopic: map[topic][]*Fault{}}
 	for _, p := range g.pairs {
 		k.paired[p] = true
 	}
 	return k
 }
 
-func (k *knots) topic(p pair, cells []lang.CellID) topic {
+func (k *clusters) topic(p pair, cells []lang.CellID) topic {
 	t := topic{client: -1}
 	if len(cells) > 0 {
 		t.name = k.World.Cells[cells[0]].Name
@@ -46,14 +46,14 @@ func (k *knots) topic(p pair, cells []lang.CellID) topic {
 }
 
 // covers is whether a fault that is known already accounts for the pair.
-func (k *knots) covers(p pair, cells []lang.CellID) bool {
+func (k *clusters) covers(p pair, cells []lang.CellID) bool {
 	t := k.topic(p, cells)
 	return slices.ContainsFunc(k.byTopic[t], func(f *Fault) bool {
 		return t.client >= 0 && len(f.Steps) > maxSuppliers || slices.Contains(f.Steps, p.first) && slices.Contains(f.Steps, p.second)
 	})
 }
 
-func (k *knots) add(p pair, fault *Fault) {
+func (k *clusters) add(p pair, fault *Fault) {
 	t := k.topic(p, fault.Cells)
 	for _, known := range k.byTopic[t] {
 		for _, sides := range [][2]int{{p.first, p.second}, {p.second, p.first}} {
@@ -61,7 +61,8 @@ func (k *knots) add(p pair, fault *Fault) {
 			contends := func(other int) bool {
 				return other != member && k.paired[pair{min(other, newcomer), max(other, newcomer)}]
 			}
-			if known.Guessed == fault.Guessed && slices.Contains(known.Steps, member) && (member == t.client || slices.ContainsFunc(known.Steps, contends)) {
+			sharesStep := known.Guessed == fault.Guessed && slices.Contains(known.Steps, member)
+			if sharesStep && (member == t.client || slices.ContainsFunc(known.Steps, contends)) {
 				known.Steps = append(known.Steps, newcomer)
 				return
 			}

@@ -1,17 +1,18 @@
-// Package generate draws hostile text, values and changes for the editors' property tests.
+// Package generate draws hostile text, values and changes for property tests and for the seeds of fuzz targets.
 package generate
 
 import (
 	"flag"
 	"slices"
 	"strings"
+	"testing"
 
 	"pgregory.net/rapid"
 
 	"repair/internal/value"
 )
 
-var scale = flag.Int("splice.scale", 1, "multiplies the number of cases of the editors' property tests")
+var scale = flag.Int("splice.scale", 1, "multiplies the number of cases of the property tests")
 
 // Examples draws cases from fixed seeds. They are drawn ahead so that Puppet can evaluate them all at once.
 func Examples[T any](count int, draw func(*rapid.T) T) []T {
@@ -23,6 +24,13 @@ func Examples[T any](count int, draw func(*rapid.T) T) []T {
 	return examples
 }
 
+// Seed gives a fuzz target texts that are chained from fragments. A plain `go test` runs each.
+func Seed(f *testing.F, count, maxFragments int, fragments ...string) {
+	for _, text := range Examples(count, func(t *rapid.T) string { return Chain(t, maxFragments, fragments...) }) {
+		f.Add(text)
+	}
+}
+
 // Below draws a number under n, each as likely as another.
 func Below(t *rapid.T, n int) int {
 	return int(rapid.Uint64().Draw(t, "bits")*0x9e3779b97f4a7c15>>33+uint64(rapid.Byte().Draw(t, "salt"))) % n
@@ -32,9 +40,9 @@ func Below(t *rapid.T, n int) int {
 func Pick[T any](t *rapid.T, choices ...T) T { return choices[Below(t, len(choices))] }
 
 // Chain joins at most so many of the fragments.
-func Chain(t *rapid.T, most int, fragments ...string) string {
+func Chain(t *rapid.T, maxFragments int, fragments ...string) string {
 	var text strings.Builder
-	for range Below(t, most+1) {
+	for range Below(t, maxFragments+1) {
 		text.WriteString(Pick(t, fragments...))
 	}
 	return text.String()
