@@ -52,11 +52,15 @@ func TestEachPackageHoldsTheProgramItsManualAndCompletions(t *testing.T) {
 	machines := map[string]string{"amd64": "X86-64", "arm64": "AArch64"}
 	for arch, rpmArch := range map[string]string{"amd64": "x86_64", "arm64": "aarch64"} {
 		tarball := built(t, "*-"+arch+".tar.gz")
-		for _, list := range [][]string{{"tar", "-tf", tarball}, {"dpkg-deb", "-c", built(t, "*_"+arch+".deb")}, {"rpm", "-qlp", built(t, "*."+rpmArch+".rpm")}} {
-			holds(t, output(t, list...), "bin/repair", "man1/repair.1.gz", "man1/repair-review.1.gz", "completions/repair", "/_repair", "repair.fish", "docs/workflow.md")
+		for _, list := range [][]string{
+			{"tar", "-tf", tarball}, {"dpkg-deb", "-c", built(t, "*_"+arch+".deb")}, {"rpm", "-qlp", built(t, "*."+rpmArch+".rpm")},
+		} {
+			holds(t, output(t, list...), "bin/repair", "man1/repair.1.gz", "man1/repair-review.1.gz", "completions/repair", "/_repair",
+				"repair.fish", "docs/workflow.md")
 		}
 
-		headers := output(t, "sh", "-ec", `tar -xOf "$1" --wildcards '*/bin/repair' >"$2/repair"; readelf -hd "$2/repair"`, "sh", tarball, t.TempDir())
+		headers := output(t, "sh", "-ec", `tar -xOf "$1" --wildcards '*/bin/repair' >"$2/repair"; readelf -hd "$2/repair"`, "sh", tarball,
+			t.TempDir())
 		holds(t, headers, machines[arch], "no dynamic section")
 	}
 }
@@ -68,7 +72,8 @@ func TestTheDebRunsTheDemo(t *testing.T) {
 	}
 	m := overlaytest.Start(t)
 	m.Write("/root/repair.deb", deb, 0o644)
-	holds(t, m.Must("dpkg -i /root/repair.deb\n"+asNobody+"sh -c 'repair --version && repair doctor && repair demo'"), version(t, "--dirty"), "the fix stays")
+	holds(t, m.Must("dpkg -i /root/repair.deb\n"+asNobody+"sh -c 'repair --version && repair doctor && repair demo'"), version(t, "--dirty"),
+		"the fix stays")
 	m.Must("dpkg -r repair; test ! -e /usr/bin/repair")
 }
 
@@ -83,7 +88,8 @@ func TestAFreshCloneRunsTheDemo(t *testing.T) {
 	m.Write("/tmp/repair.bundle", data, 0o644)
 	// The overlay has no network, so Go gets this machine's modules, in a place that any user can reach.
 	m.Must("mkdir /tmp/modules /tmp/cache; mount --bind '" + output(t, "go", "env", "GOMODCACHE") + "' /tmp/modules")
-	script := "export PATH=$PATH:" + output(t, "go", "env", "GOROOT") + "/bin GOMODCACHE=/tmp/modules GOPROXY=off GOCACHE=/tmp/cache; chmod 777 /tmp/cache\n" +
+	script := "export PATH=$PATH:" + output(t, "go", "env", "GOROOT") +
+		"/bin GOMODCACHE=/tmp/modules GOPROXY=off GOCACHE=/tmp/cache; chmod 777 /tmp/cache\n" +
 		asNobody + "sh -ec 'git clone -q /tmp/repair.bundle clone; cd clone; make demo; bin/repair --version'"
 	holds(t, m.Must(script), version(t), "the fix stays")
 }

@@ -55,7 +55,7 @@ file { ['/etc/app1x/extra.conf', '/etc/app2x/main.ini.dist']: content => 'x' }
 exec { '/bin/touch /etc/app3x/conf.d/marker': creates => '/etc/app3x/conf.d/marker', require => File['/etc/app3x/conf.d'] }
 `
 
-// site returns the folder of a manifest with about that many resources, and its packages: 110 files each, and five of thirty libraries.
+// site returns the directory of a manifest with about that many resources, and its packages: 110 files each, and five of thirty libraries.
 func site(t testing.TB, resources int) (string, archive) {
 	lists, code := archive{}, application
 	for i := range 30 {
@@ -63,7 +63,8 @@ func site(t testing.TB, resources int) (string, archive) {
 	}
 	for i := range resources / 50 {
 		name, depends := fmt.Sprintf("app%dx", i), ""
-		paths := strings.ReplaceAll("/usr/sbin/N /etc/N/main.ini /etc/N/conf.d/a /etc/N/conf.d/b /etc/init.d/N /lib/systemd/system/N.service /var/cache/apps/ "+
+		paths := strings.ReplaceAll("/usr/sbin/N /etc/N/main.ini /etc/N/conf.d/a /etc/N/conf.d/b /etc/init.d/N "+
+			"/lib/systemd/system/N.service /var/cache/apps/ "+
 			"/usr/share/man/man8/N.8 /usr/share/doc/N/copyright /usr/lib/x86_64/N.so", "N", name)
 		for n := range 100 {
 			paths += fmt.Sprintf(" /usr/share/%s/%d/%d", name, n%7, n)
@@ -77,7 +78,8 @@ func site(t testing.TB, resources int) (string, archive) {
 	return puppettest.Repo(t, map[string]string{"site.pp": code}), lists
 }
 
-// cpuSeconds is the time that this process and its children, live or ended, have had. Unlike the clock it does not depend on the machine's load.
+// cpuSeconds is the time that this process and its children, live or ended, have had.
+// Unlike the clock it does not depend on the machine's load.
 func cpuSeconds() (seconds float64) {
 	const ticksPerSecond = 100
 	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
@@ -106,7 +108,8 @@ func measure(b *testing.B, cat *catalog.Catalog, lists archive, off decide.Reduc
 			b.Fatal(err)
 		}
 		report, queries, err = verify.New(verify.Options{Solver: z3, Packages: lists}).Count(b.Context(), cat, off)
-		if z3.Close(); err != nil {
+		z3.Close()
+		if err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -168,7 +171,8 @@ func BenchmarkCandidate(b *testing.B) {
 // contenders are twenty unordered resources that write one file: each its own text, or each a line that one more then overwrites.
 var contenders = map[string]string{
 	"conflicting": `Integer[1, 20].each |$n| { exec { "/bin/echo ${n} > /srv/x": unless => "/bin/grep -qx ${n} /srv/x" } }`,
-	"overwritten": `Integer[1, 20].each |$n| { exec { "/bin/echo ${n} > /srv/x": creates => '/srv/x', before => File['/srv/x'] } } file { '/srv/x': content => 'x' }`,
+	"overwritten": `Integer[1, 20].each |$n| { exec { "/bin/echo ${n} > /srv/x": creates => '/srv/x', before => File['/srv/x'] } }
+		file { '/srv/x': content => 'x' }`,
 }
 
 func BenchmarkTwentyOnOnePath(b *testing.B) {
@@ -183,7 +187,8 @@ func BenchmarkTwentyOnOnePath(b *testing.B) {
 const maskedConflict = `
 file { '/srv/d': ensure => directory }
 Integer[1, 40].each |$n| { file { "/srv/d/${n}": content => 'x' } }
-Integer[1, 3].each |$n| { exec { "/bin/echo ${n} > /srv/d/x": creates => '/srv/d/x', require => File['/srv/d'], before => File['/srv/d/x'] } }
+Integer[1, 3].each |$n| { exec { "/bin/echo ${n} > /srv/d/x": creates => '/srv/d/x',
+  require => File['/srv/d'], before => File['/srv/d/x'] } }
 file { '/srv/d/x': content => 'x' }
 `
 

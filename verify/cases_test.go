@@ -38,7 +38,8 @@ func (a archive) add(name, depends, paths string) *catalog.Package {
 		if strings.HasSuffix(listed, "/") {
 			continue
 		}
-		if p.Files = append(p.Files, listed); strings.HasPrefix(listed, "/etc/") {
+		p.Files = append(p.Files, listed)
+		if strings.HasPrefix(listed, "/etc/") {
 			p.Conffiles = append(p.Conffiles, listed)
 		}
 	}
@@ -49,7 +50,8 @@ func (a archive) add(name, depends, paths string) *catalog.Package {
 func distribution() archive {
 	a := archive{}
 	a.add("webd", "webd-common libweb", "/usr/sbin/webd /usr/share/doc/webd/copyright")
-	a.add("webd-common", "", "/etc/webd/webd.conf /etc/webd/sites/default /etc/webd/conf.d/ /etc/init.d/webd /lib/systemd/system/webd.service /var/www/html/ /usr/share/man/man8/webd.8")
+	a.add("webd-common", "", "/etc/webd/webd.conf /etc/webd/sites/default /etc/webd/conf.d/ /etc/init.d/webd "+
+		"/lib/systemd/system/webd.service /var/www/html/ /usr/share/man/man8/webd.8")
 	a.add("webd-extras", "webd-common", "/etc/webd/conf.d/extras.conf /usr/share/themes/webd.css")
 	a.add("libweb", "libc6", "/usr/lib/libweb.so.1")
 	a.add("editor", "", "/bin/edit /etc/editrc /usr/share/themes/editor.css /usr/share/editor/help.txt")
@@ -58,7 +60,8 @@ func distribution() archive {
 	a.add("mailer", "relay-one|mta", "/usr/bin/mailer")
 	for _, name := range []string{"relay-one", "relay-two"} {
 		p := a.add(name, "", "/usr/sbin/sendmail /etc/"+name+"/main.cf")
-		p.Provides, p.Conflicts = []string{"mta"}, []string{"mta"}
+		p.Provides = []string{"mta"}
+		p.Conflicts = []string{"mta"}
 	}
 	return a
 }
@@ -126,7 +129,8 @@ func TestCases(t *testing.T) {
 				want, options := expectations(t, string(file.Data))
 				verifier := shared
 				if options.Assume != nil || options.Assert != nil || options.Known != nil {
-					options.Solver, options.Packages = z3, lists
+					options.Solver = z3
+					options.Packages = lists
 					verifier = verify.New(options)
 				}
 				report, err := verifier.Analyze(t.Context(), compile(t, dir, file.Name))

@@ -40,8 +40,9 @@ var conditionTests = map[string][]string{
 	"package": {"installed"}, "user": {"exists"}, "group": {"exists"}, "service": {"running"},
 }
 
-const conditionForms = "Write PATH exists|absent|is a directory|is a file|is a link, PATH has mode|owner|group VALUE, package NAME installed, " +
-	"user NAME exists, group NAME exists or service NAME running. `not` negates, and quotes keep blanks in a name."
+const conditionForms = "Write PATH exists|absent|is a directory|is a file|is a link, PATH has mode|owner|group VALUE, " +
+	"package NAME installed, user NAME exists, group NAME exists or service NAME running. " +
+	"`not` negates, and quotes keep blanks in a name."
 
 // ParseCondition reads a condition such as "/etc/app is a directory", "/etc/app has mode 0750" or "package vim is not installed".
 func ParseCondition(text string) (Condition, error) {
@@ -51,21 +52,26 @@ func ParseCondition(text string) (Condition, error) {
 	}
 	var c Condition
 	if len(words) > 0 && words[0] == "not" {
-		c.Not, words = true, words[1:]
+		c.Not = true
+		words = words[1:]
 	}
 	if len(words) > 0 && path.IsAbs(words[0]) {
 		words = append([]string{"path"}, words...)
 	}
 	if err == nil && len(words) > 2 {
-		c.Kind, c.Name, words = words[0], words[1], words[2:]
+		c.Kind = words[0]
+		c.Name = words[1]
+		words = words[2:]
 		for ; len(words) > 1 && slices.Contains([]string{"is", "a", "has", "does", "have", "not"}, words[0]); words = words[1:] {
 			c.Not = c.Not != (words[0] == "not")
 		}
-		c.Test, c.Value = words[0], strings.Join(words[1:], " ")
+		c.Test = words[0]
+		c.Value = strings.Join(words[1:], " ")
 		if c.Test == "exist" {
 			c.Test = "exists"
 		} else if c.Test == "absent" && conditionTests[c.Kind] != nil {
-			c.Test, c.Not = conditionTests[c.Kind][0], !c.Not
+			c.Test = conditionTests[c.Kind][0]
+			c.Not = !c.Not
 		}
 	}
 	if c.check() != nil {

@@ -15,7 +15,8 @@ func about(kind Kind, resources ...*catalog.Resource) Finding {
 	f := Finding{Kind: kind, Resources: []string{}, Locations: []source.Location{}}
 	for _, r := range resources {
 		if !slices.Contains(f.Resources, r.Ref()) {
-			f.Resources, f.Locations = append(f.Resources, r.Ref()), append(f.Locations, r.Location)
+			f.Resources = append(f.Resources, r.Ref())
+			f.Locations = append(f.Locations, r.Location)
 		}
 	}
 	f.Key = key(kind, f.Resources...)
@@ -58,7 +59,8 @@ func enumerate(names []string) string {
 }
 
 func (a *analysis) reportCycles() {
-	a.report.Deterministic, a.report.Idempotent = Unknown, Unknown
+	a.report.Deterministic = Unknown
+	a.report.Idempotent = Unknown
 	for _, cycle := range a.graph.Cycles() {
 		var onPath, members []*catalog.Resource
 		for _, vertex := range cycle.Path {
@@ -76,8 +78,10 @@ func (a *analysis) reportCycles() {
 		for _, r := range onPath {
 			f.Path = append(f.Path, r.Ref())
 		}
-		f.Summary = "Puppet applies nothing, because of a dependency cycle: " + strings.Join(slices.Concat(f.Path, f.Path[:min(1, len(f.Path))]), " -> ")
-		f.Remedy = "Drop or reverse one of these relationships. An arrow between classes orders all that they contain, and a file follows its parent, owner and group by itself."
+		f.Summary = "Puppet applies nothing, because of a dependency cycle: " +
+			strings.Join(slices.Concat(f.Path, f.Path[:min(1, len(f.Path))]), " -> ")
+		f.Remedy = "Drop or reverse one of these relationships. " +
+			"An arrow between classes orders all that they contain, and a file follows its parent, owner and group by itself."
 		a.report.Findings = append(a.report.Findings, f)
 	}
 }
@@ -91,7 +95,8 @@ func (a *analysis) reportFaults(outcome *decide.Outcome) {
 	}
 	for _, fault := range outcome.Goals {
 		f, goal := a.about(Assertion, fault.Steps...), a.options.Assert[fault.Goal].String()
-		f.Key, f.Summary = key(Assertion, goal), fmt.Sprintf("The assertion %q is false after a run that succeeds", goal)
+		f.Key = key(Assertion, goal)
+		f.Summary = fmt.Sprintf("The assertion %q is false after a run that succeeds", goal)
 		f.Witness = a.witness(fault)
 		f.Witness.Runs[0].End = a.facts(fault.Cells, fault.Runs[0].End.Get)
 		f.Remedy = "Add a resource that makes it true, or give it with --assume if every machine starts that way."
@@ -111,7 +116,9 @@ func (a *analysis) add(f Finding, fault *decide.Fault, verdict *Verdict) {
 		condition = "depending on content that cannot be read here"
 	}
 	if condition != "" {
-		f.Kind, f.Key, f.Summary = Undecided, key(Undecided, f.Key), fmt.Sprintf("Possibly, %s: %s", condition, f.Summary)
+		f.Kind = Undecided
+		f.Key = key(Undecided, f.Key)
+		f.Summary = fmt.Sprintf("Possibly, %s: %s", condition, f.Summary)
 		a.unknown(f, verdict)
 		return
 	}
@@ -121,7 +128,8 @@ func (a *analysis) add(f Finding, fault *decide.Fault, verdict *Verdict) {
 		known := &a.report.Findings[at]
 		for i, ref := range f.Resources {
 			if !slices.Contains(known.Resources, ref) {
-				known.Resources, known.Locations = append(known.Resources, ref), append(known.Locations, f.Locations[i])
+				known.Resources = append(known.Resources, ref)
+				known.Locations = append(known.Locations, f.Locations[i])
 			}
 		}
 		return
@@ -184,7 +192,8 @@ func (a *analysis) orderFinding(fault *decide.Fault) Finding {
 	}
 	f.Remedy = "No order helps: each undoes what the other wants. Let one resource manage " + subject + "."
 	if len(f.Orderings) > 0 {
-		f.Remedy = fmt.Sprintf("Put %s before %s. Deterministic does not mean right: check that this is the outcome you want.", f.Orderings[0].First, f.Orderings[0].Then)
+		f.Remedy = fmt.Sprintf("Put %s before %s. Deterministic does not mean right: check that this is the outcome you want.",
+			f.Orderings[0].First, f.Orderings[0].Then)
 	}
 	return f
 }
@@ -207,7 +216,8 @@ func (a *analysis) idempotenceFinding(fault *decide.Fault) Finding {
 	}
 	switch {
 	case len(fault.Steps) > 1:
-		f.Summary = fmt.Sprintf("%s %s in the second run, because %s changes %s after it", r.Ref(), acts, a.ref(fault.Steps[1]), a.subject(fault.Cells))
+		f.Summary = fmt.Sprintf("%s %s in the second run, because %s changes %s after it", r.Ref(), acts, a.ref(fault.Steps[1]),
+			a.subject(fault.Cells))
 		f.Remedy = "Let one resource manage " + a.subject(fault.Cells) + ", or make the two agree."
 		ordering := Ordering{First: a.ref(fault.Steps[1]), Then: r.Ref()}
 		if slices.ContainsFunc(a.report.Findings, func(other Finding) bool { return slices.Contains(other.Orderings, ordering) }) {
@@ -220,9 +230,11 @@ func (a *analysis) idempotenceFinding(fault *decide.Fault) Finding {
 		f.Summary = fmt.Sprintf("%s %s in the second run: its guard on %s still lets it run", r.Ref(), acts, a.subject(fault.Cells))
 		f.Remedy = "Make the guard test for what the command creates or changes."
 	case r.Type == "Notify":
-		f.Summary, f.Remedy = r.Ref()+" reports a change in every run", "Call notice() instead, or declare it only when there is something to say."
+		f.Summary = r.Ref() + " reports a change in every run"
+		f.Remedy = "Call notice() instead, or declare it only when there is something to say."
 	case r.Type == "File" && !r.Flag("force", false) && (r.Flag("purge", false) || r.Text("ensure") == "absent"):
-		f.Summary, f.Remedy = r.Ref()+" reports a change in every run, yet leaves a directory in place", "Set force => true if the directory is to go."
+		f.Summary = r.Ref() + " reports a change in every run, yet leaves a directory in place"
+		f.Remedy = "Set force => true if the directory is to go."
 	default:
 		f.Summary = fmt.Sprintf("%s %s in the second run: it leaves %s out of sync", r.Ref(), acts, a.subject(fault.Cells))
 	}
@@ -239,7 +251,9 @@ func (a *analysis) explainByCause(f *Finding, fault *decide.Fault) {
 	a.Resources[fault.Steps[0]].Body.Walk(nil, func(s, _ *lang.Stmt) {
 		s.Expr.Reads(func(id lang.CellID) {
 			if cell := a.World.Cells[id]; cell.Cause != "" && len(fault.Steps) == 1 && cell.Begin.Eval(start) != lang.Nothing {
-				f.Key, f.Summary, f.Remedy = key(Idempotence, cell.Name), "The second run makes changes:  "+cell.Cause, cell.Remedy
+				f.Key = key(Idempotence, cell.Name)
+				f.Summary = "The second run makes changes:  " + cell.Cause
+				f.Remedy = cell.Remedy
 			}
 		})
 	})

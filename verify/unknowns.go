@@ -149,7 +149,8 @@ func (a *analysis) reportOpaque(step int, users map[string][]int) {
 	}
 	rivals := slices.DeleteFunc(sharers, func(other int) bool { return !a.unordered(step, other) })
 	f := a.about(Opaque, append([]int{step}, rivals[:min(len(rivals), maxShownSteps)]...)...)
-	f.Key, f.Summary = key(Opaque, r.Ref()), fmt.Sprintf("%s is opaque: %s", r.Ref(), r.Opaque)
+	f.Key = key(Opaque, r.Ref())
+	f.Summary = fmt.Sprintf("%s is opaque: %s", r.Ref(), r.Opaque)
 	if len(r.Names) > 0 {
 		f.Summary += ". It may touch " + enumerate(r.Names)
 	}

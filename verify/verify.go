@@ -54,7 +54,8 @@ func (v *Verifier) analyze(ctx context.Context, cat *catalog.Catalog) (*analysis
 	a := &analysis{options: v.options, graph: graph.New(cat), report: &Report{
 		Deterministic: Yes, Idempotent: Yes, Findings: []Finding{}, Unknowns: []Finding{}, Warnings: []Finding{}, Assumptions: []string{},
 	}}
-	if a.order = a.graph.Order(); a.order == nil {
+	a.order = a.graph.Order()
+	if a.order == nil {
 		a.reportCycles()
 		return a, nil
 	}
@@ -63,7 +64,9 @@ func (v *Verifier) analyze(ctx context.Context, cat *catalog.Catalog) (*analysis
 	}
 	outcome, err := v.decider.Decide(ctx, a.problem())
 	if errors.Is(err, decide.ErrContradiction) {
-		return nil, &source.Diagnostic{Summary: err.Error(), Remedy: "The assumptions contradict each other or the base system. Drop one of them."}
+		return nil, &source.Diagnostic{
+			Summary: err.Error(), Remedy: "The assumptions contradict each other or the base system. Drop one of them.",
+		}
 	} else if err != nil {
 		return nil, err
 	}
@@ -102,7 +105,8 @@ func (a *analysis) build(ctx context.Context) (err error) {
 	var names []string
 	for step, vertex := range a.order.Steps {
 		r := a.graph.Vertices[vertex].Resource
-		input.Resources, position[vertex] = append(input.Resources, r), step
+		input.Resources = append(input.Resources, r)
+		position[vertex] = step
 		if r.Type == "Package" && model.PackageName(r) != "" {
 			names = append(names, model.PackageName(r))
 		}
@@ -132,7 +136,9 @@ func (a *analysis) build(ctx context.Context) (err error) {
 func (a *analysis) problem() decide.Problem {
 	problem := decide.Problem{World: a.World, Before: a.order.Before, Goals: a.Goals, Requirements: a.Requirements}
 	for _, r := range a.Resources {
-		problem.Steps = append(problem.Steps, decide.Step{Program: r.Program, Supplier: r.Type == "Package", Doubtful: r.Doubtful, Acted: r.Acted})
+		problem.Steps = append(problem.Steps, decide.Step{
+			Program: r.Program, Supplier: r.Type == "Package", Doubtful: r.Doubtful, Acted: r.Acted,
+		})
 	}
 	return problem
 }

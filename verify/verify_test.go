@@ -25,7 +25,8 @@ func TestATimeoutIsNoProof(t *testing.T) {
 	manifest := "package { 'editor': } file { '/usr/share/editor': ensure => directory, mode => '0700' }"
 	cat := compile(t, puppettest.Repo(t, map[string]string{"site.pp": manifest}), "site.pp")
 	report, err := verify.New(verify.Options{Solver: overdue{}, Packages: distribution()}).Analyze(t.Context(), cat)
-	if err != nil || report.Deterministic != verify.Unknown || report.Idempotent != verify.Unknown || len(report.Findings) > 0 || report.Unknowns[0].Kind != verify.Undecided {
+	if err != nil || report.Deterministic != verify.Unknown || report.Idempotent != verify.Unknown || len(report.Findings) > 0 ||
+		report.Unknowns[0].Kind != verify.Undecided {
 		t.Errorf("got %v, %v", outline(report), err)
 	}
 }
@@ -48,10 +49,13 @@ func TestLatentFaultsAreToldFromLiveOnes(t *testing.T) {
 func TestConditionsReadBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		c := rapid.SampledFrom([]verify.Condition{
-			{Kind: "path", Test: "exists"}, {Kind: "path", Test: "directory"}, {Kind: "path", Test: "link"}, {Kind: "path", Test: "mode", Value: "0750"},
-			{Kind: "path", Test: "owner", Value: "www-data"}, {Kind: "package", Test: "installed"}, {Kind: "user", Test: "exists"}, {Kind: "service", Test: "running"},
+			{Kind: "path", Test: "exists"}, {Kind: "path", Test: "directory"}, {Kind: "path", Test: "link"},
+			{Kind: "path", Test: "mode", Value: "0750"},
+			{Kind: "path", Test: "owner", Value: "www-data"}, {Kind: "package", Test: "installed"}, {Kind: "user", Test: "exists"},
+			{Kind: "service", Test: "running"},
 		}).Draw(t, "form")
-		c.Name, c.Not = "/"+rapid.StringMatching(`[a-zé $'"\\*#;~{}(),.-]{0,8}`).Draw(t, "name"), rapid.Bool().Draw(t, "not")
+		c.Name = "/" + rapid.StringMatching(`[a-zé $'"\\*#;~{}(),.-]{0,8}`).Draw(t, "name")
+		c.Not = rapid.Bool().Draw(t, "not")
 		if read, err := verify.ParseCondition(c.String()); err != nil || read != c {
 			t.Fatalf("%s reads as %+v, %v", c, read, err)
 		}
@@ -96,7 +100,8 @@ func TestFactsCarryWhatTheirPhrasesSay(t *testing.T) {
 }
 
 func FuzzCondition(f *testing.F) {
-	generate.Seed(f, 200, 4, "/srv/a ", "'/a b' ", "user bob ", "not ", "is a file", "exists", "has owner ", "has mode 0750", `"o'x"`, "$x", `\`)
+	generate.Seed(f, 200, 4, "/srv/a ", "'/a b' ", "user bob ", "not ", "is a file", "exists", "has owner ", "has mode 0750", `"o'x"`, "$x",
+		`\`)
 	f.Add(`/a has owner "o'x"`)
 	f.Add("'/a\nb' exists")
 	f.Fuzz(func(t *testing.T, text string) {

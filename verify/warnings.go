@@ -16,7 +16,8 @@ func (a *analysis) warn(f Finding) { a.report.Warnings = append(a.report.Warning
 func (a *analysis) reportWarnings(outcome *decide.Outcome) {
 	for _, fault := range outcome.AlwaysFail {
 		f := a.about(AlwaysFails, fault.Steps...)
-		f.Witness, f.Summary = a.witness(fault), fmt.Sprintf("Every run fails, at %s if not before: %s", f.Resources[0], whyFailed(fault.Runs[0]))
+		f.Witness = a.witness(fault)
+		f.Summary = fmt.Sprintf("Every run fails, at %s if not before: %s", f.Resources[0], whyFailed(fault.Runs[0]))
 		f.Remedy = "Look for an earlier resource that removes what this one needs."
 		if a.opaqueInvolved(fault) < 0 && !fault.Guessed {
 			a.warn(f)
@@ -24,7 +25,8 @@ func (a *analysis) reportWarnings(outcome *decide.Outcome) {
 	}
 	for _, fault := range outcome.FailWhenNew {
 		f := a.about(FailsWhenNew, fault.Steps...)
-		f.Witness, f.Summary = a.witness(fault), fmt.Sprintf("On a new machine %s fails in every order: %s", f.Resources[0], whyFailed(fault.Runs[0]))
+		f.Witness = a.witness(fault)
+		f.Summary = fmt.Sprintf("On a new machine %s fails in every order: %s", f.Resources[0], whyFailed(fault.Runs[0]))
 		f.Remedy = "Add a resource that provides what is missing, and order it first."
 		if a.opaqueInvolved(fault) < 0 && !a.followsUnknown(fault.Steps[0]) {
 			a.warn(f)
@@ -53,7 +55,8 @@ func (a *analysis) warnOfInstallScripts() {
 				continue
 			}
 			f := a.about(InstallScript, step, likely[0])
-			f.Summary = fmt.Sprintf("%s needs %s, which nothing in the catalog is known to make, and does not wait for %s", r.Ref(), expected.What, a.ref(likely[0]))
+			f.Summary = fmt.Sprintf("%s needs %s, which nothing in the catalog is known to make, and does not wait for %s", r.Ref(), expected.What,
+				a.ref(likely[0]))
 			f.Remedy = "If that package's install script makes it, require the package."
 			a.warn(f)
 			break
@@ -94,7 +97,8 @@ func (a *analysis) warnOfMissingRefreshes() {
 			continue
 		}
 		f := about(NoRefresh, r.Resource, services[0])
-		f.Summary = fmt.Sprintf("%s writes configuration of %s, but no refresh connects them: the service goes on with the old settings", r.Ref(), services[0].Ref())
+		f.Summary = fmt.Sprintf("%s writes configuration of %s, but no refresh connects them: the service goes on with the old settings",
+			r.Ref(), services[0].Ref())
 		f.Remedy = "Have it notify the service, unless the service reads that file by itself."
 		a.warn(f)
 	}

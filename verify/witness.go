@@ -22,7 +22,8 @@ func (a *analysis) witness(fault *decide.Fault) *Witness {
 	for _, step := range fault.Steps[:min(2, len(fault.Steps))] {
 		a.cellsOf(step, func(id lang.CellID) {
 			// What a new machine is taken to have is part of the witness too.
-			if relevant[id] = true; start(id) != lang.Nothing {
+			relevant[id] = true
+			if start(id) != lang.Nothing {
 				cells = append(cells, id)
 			}
 		})
@@ -52,7 +53,8 @@ func (a *analysis) witness(fault *decide.Fault) *Witness {
 		unchanged := func(step int) bool { return !slices.Contains(trace.Changed, step) }
 		run := Run{Order: a.refs(order), Changed: a.refs(slices.DeleteFunc(slices.Clone(order), unchanged))}
 		if trace.Failure != nil {
-			run.Failed, run.Why = a.ref(trace.Failed), whyFailed(trace)
+			run.Failed = a.ref(trace.Failed)
+			run.Why = whyFailed(trace)
 		} else if isOrder {
 			run.End = a.facts(a.visible(a.differences(fault)), trace.End.Get)
 		}
@@ -64,7 +66,8 @@ func (a *analysis) witness(fault *decide.Fault) *Witness {
 
 func (a *analysis) cellsOf(step int, visit func(lang.CellID)) {
 	a.Resources[step].Body.Walk(nil, func(s, _ *lang.Stmt) {
-		if s.Expr.Reads(visit); s.Op == lang.OpSet {
+		s.Expr.Reads(visit)
+		if s.Op == lang.OpSet {
 			visit(s.Cell)
 		}
 	})

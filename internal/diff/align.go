@@ -140,7 +140,8 @@ func (h Hunk) Header() string {
 		first, count := 0, 0
 		for _, line := range h {
 			if number(line) > 0 {
-				if count++; count == 1 {
+				count++
+				if count == 1 {
 					first = number(line)
 				}
 			}

@@ -30,7 +30,8 @@ func Between(a, b []string) []Replacement {
 	var replacements []Replacement
 	for _, d := range lcs.DiffLines(a, b) {
 		if last := len(replacements) - 1; last >= 0 && replacements[last].To == d.Start {
-			replacements[last].To, replacements[last].New = d.End, slices.Concat(replacements[last].New, b[d.ReplStart:d.ReplEnd])
+			replacements[last].To = d.End
+			replacements[last].New = slices.Concat(replacements[last].New, b[d.ReplStart:d.ReplEnd])
 		} else {
 			replacements = append(replacements, Replacement{From: d.Start, To: d.End, New: b[d.ReplStart:d.ReplEnd]})
 		}
@@ -51,7 +52,8 @@ func Merge(base, changed, other []string) ([]string, bool) {
 		if h.From < done {
 			return nil, false
 		}
-		merged, done = append(append(merged, base[done:h.From]...), h.New...), h.To
+		merged = append(append(merged, base[done:h.From]...), h.New...)
+		done = h.To
 	}
 	return append(merged, base[done:]...), true
 }
@@ -95,7 +97,8 @@ func Narrowest(a, b string) []source.Edit {
 		}
 		tokens := Tokens(a[edit.Start:edit.End])
 		for _, inner := range Edits(tokens, Between(tokens, Tokens(edit.Text))) {
-			inner.Start, inner.End = inner.Start+edit.Start, inner.End+edit.Start
+			inner.Start = inner.Start + edit.Start
+			inner.End = inner.End + edit.Start
 			edits = append(edits, inner)
 		}
 	}
@@ -106,7 +109,8 @@ func Narrowest(a, b string) []source.Edit {
 func Changed(a, b string) (removed, added []string) {
 	lines := Lines(a)
 	for _, h := range Between(lines, Lines(b)) {
-		removed, added = append(removed, lines[h.From:h.To]...), append(added, h.New...)
+		removed = append(removed, lines[h.From:h.To]...)
+		added = append(added, h.New...)
 	}
 	return removed, added
 }
@@ -130,7 +134,8 @@ func tokenDistance(a, b string) int {
 
 // Similarity is the share of their tokens that two lines have in common, from 0 to 1.
 func Similarity(a, b string) float64 {
-	a, b = strings.TrimSpace(a), strings.TrimSpace(b)
+	a = strings.TrimSpace(a)
+	b = strings.TrimSpace(b)
 	total := len(Tokens(a)) + len(Tokens(b))
 	if total == 0 {
 		return 1

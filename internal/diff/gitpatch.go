@@ -48,7 +48,9 @@ func discreetHunk(lines []Line, part source.Span) string {
 	oldCount, newCount := count(hunk, Added), count(hunk, Removed)
 	if part.End < len(lines) && hunk[len(hunk)-1].Op != Same {
 		// Git takes a hunk that ends in a change for the file's end. An empty line with no newline is context that matches anywhere.
-		body, oldCount, newCount = body+"\n\\ No newline at end of file\n", oldCount+1, newCount+1
+		body = body + "\n\\ No newline at end of file\n"
+		oldCount = oldCount + 1
+		newCount = newCount + 1
 	}
 	if oldCount == 0 {
 		// A range of no lines is named by the line before it, and git takes line 1 for the file's start.
@@ -66,14 +68,16 @@ func binaryPatch(header string, change source.FileChange) string {
 	}
 	method, data := "literal", []byte(nil)
 	if len(change.New) > 0 {
-		method, data = "delta", delta(change.Old, change.New)
+		method = "delta"
+		data = delta(change.Old, change.New)
 	}
 	var packed bytes.Buffer
 	writer := zlib.NewWriter(&packed)
 	_, _ = writer.Write(data)
 	_ = writer.Close()
 	start, names, _ := strings.Cut(header, "\n--- ")
-	return fmt.Sprintf("%s\nindex %x..%x\n--- %s\nGIT binary patch\n%s %d\n%s\n", start, blob(change.Old), blob(change.New), names, method, len(data), base85(packed.Bytes()))
+	return fmt.Sprintf("%s\nindex %x..%x\n--- %s\nGIT binary patch\n%s %d\n%s\n", start, blob(change.Old), blob(change.New), names, method,
+		len(data), base85(packed.Bytes()))
 }
 
 const (
@@ -104,7 +108,8 @@ func delta(before, after []byte) []byte {
 				n++
 			}
 			if n == 0 {
-				out, rest = append(out, 1, rest[0]), rest[1:]
+				out = append(out, 1, rest[0])
+				rest = rest[1:]
 				continue
 			}
 			at := edit.Start + strings.Index(replaced, rest[:n])

@@ -21,11 +21,14 @@ func TestADiscreetPatchAppliesAndQuotesNoSecret(t *testing.T) {
 		for i := range rapid.IntRange(1, 9).Draw(t, "lines") {
 			line := fmt.Sprintf("key%d: %s\n", i, rapid.SampledFrom([]string{"1", secret}).Draw(t, "value"))
 			before = append(before, line)
-			after = append(after, rapid.SampledFrom([]string{line, line, line, line, line, "", "new\n" + line, line + "new\n", "  " + line}).Draw(t, "edit"))
+			after = append(after, rapid.SampledFrom([]string{
+				line, line, line, line, line, "", "new\n" + line, line + "new\n", "  " + line,
+			}).Draw(t, "edit"))
 		}
 		change := source.FileChange{Path: "my data.yaml", Old: []byte(strings.Join(before, "")), New: []byte(strings.Join(after, ""))}
 		if rapid.Bool().Draw(t, "no final newline") {
-			change.Old, change.New = change.Old[:len(change.Old)-1], change.New[:max(len(change.New)-1, 0)]
+			change.Old = change.Old[:len(change.Old)-1]
+			change.New = change.New[:max(len(change.New)-1, 0)]
 		}
 		if string(change.Old) == string(change.New) {
 			return

@@ -58,7 +58,7 @@ list "$@" || for name; do list "$name" || :; done`
 var listedFile = regexp.MustCompile(`(?m)^'(\w+)[^']*' (\w[\w.+-]*)_([\w.+~%-]+)_(\w+)\.deb `)
 
 // Supply puts the packages that a box lacks into its apt cache, since it has no network. This machine's apt downloads
-// them to a temporary folder. What cannot be had is left for the run to report, and an archive that does not answer is asked once.
+// them to a temporary directory. What cannot be had is left for the run to report, and an archive that does not answer is asked once.
 func (s *Runner) Supply(ctx context.Context, box *sandbox.Box, names []string) error {
 	if len(names) == 0 || s.offline {
 		return nil
@@ -98,7 +98,7 @@ func (s *Runner) Supply(ctx context.Context, box *sandbox.Box, names []string) e
 var noAnswer = regexp.MustCompile(`(?:Could not (?:connect|resolve)|Temporary failure resolving|` +
 	`Unable to connect|Cannot initiate|Connection (?:failed|timed out)).*`)
 
-// download fetches packages into a folder. If the archive is out of reach, it says why.
+// download fetches packages into a directory. If the archive is out of reach, it says why.
 func (s *Runner) download(ctx context.Context, dir string, wanted []string) (why string) {
 	limit := runTimeouts * s.Time
 	limited, cancel := context.WithTimeout(ctx, limit)
@@ -106,7 +106,9 @@ func (s *Runner) download(ctx context.Context, dir string, wanted []string) (why
 	args := []string{"download", "-qq", "-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache="}
 	fetch := child.Command(limited, "apt-get", append(args, wanted...)...)
 	fetch.Purpose = "download"
-	fetch.Dir, fetch.Env, fetch.WaitDelay = dir, append(os.Environ(), "LC_ALL=C"), time.Second
+	fetch.Dir = dir
+	fetch.Env = append(os.Environ(), "LC_ALL=C")
+	fetch.WaitDelay = time.Second
 	said, err := fetch.CombinedOutput()
 	switch {
 	case err == nil || ctx.Err() != nil:
@@ -128,7 +130,8 @@ apt-get purge -qq -y --allow-change-held-packages $installed`
 
 // Purge removes packages from a box, with their configuration, as if they had never been there.
 func (s *Runner) Purge(ctx context.Context, box *sandbox.Box, names []string) error {
-	if names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !packageName.MatchString(name) }); len(names) == 0 {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !packageName.MatchString(name) })
+	if len(names) == 0 {
 		return nil
 	}
 	_, err := s.shell(ctx, box, purge, names...)

@@ -21,7 +21,8 @@ func TestAnArchiveThatIsDownIsWaitedForOnce(t *testing.T) {
 	}
 	defer runner.Close()
 	bin := t.TempDir()
-	down := "#!/bin/sh\necho >>" + bin + "/calls; echo \"E: Failed to fetch app.deb  Temporary failure resolving 'archive.invalid'\" >&2; exit 100\n"
+	down := "#!/bin/sh\necho >>" + bin +
+		"/calls; echo \"E: Failed to fetch app.deb  Temporary failure resolving 'archive.invalid'\" >&2; exit 100\n"
 	if err := os.WriteFile(bin+"/apt-get", []byte(down), 0o755); err != nil {
 		t.Fatal(err)
 	}
@@ -36,13 +37,16 @@ func TestAnArchiveThatIsDownIsWaitedForOnce(t *testing.T) {
 	if err := errors.Join(box.Put("/usr/local/sbin/apt-get", lists), supply(), supply()); err != nil {
 		t.Fatal(err)
 	}
-	if calls, _ := os.ReadFile(bin + "/calls"); len(calls) != 1 || !strings.Contains(strings.Join(runner.Notes, " "), "Temporary failure resolving") {
+	if calls, _ := os.ReadFile(bin + "/calls"); len(calls) != 1 ||
+		!strings.Contains(strings.Join(runner.Notes, " "), "Temporary failure resolving") {
 		t.Errorf("%d downloads, and the notes %q", len(calls), runner.Notes)
 	}
 
 	command := `/usr/bin/apt-config dump | grep -qx 'Acquire::Retries "0";'`
 	asks := &catalog.Resource{Type: "Exec", Title: command, Name: command, Native: true}
-	outcome, err := runner.Apply(t.Context(), box, Plan{Runs: []Document{NewDocument(&catalog.Catalog{Resources: []*catalog.Resource{asks}}, nil, nil)}})
+	outcome, err := runner.Apply(t.Context(), box, Plan{
+		Runs: []Document{NewDocument(&catalog.Catalog{Resources: []*catalog.Resource{asks}}, nil, nil)},
+	})
 	if err != nil || len(outcome.Runs[0].Changed) != 1 {
 		t.Errorf("apt would wait for the network in a box: %+v, %v", outcome, err)
 	}

@@ -20,7 +20,7 @@ import (
 //go:embed apply.rb
 var driver []byte
 
-// Workspace is the folder in a box that holds what a rehearsal brings along.
+// Workspace is the directory in a box that holds what a rehearsal brings along.
 const Workspace = "/run/.repair"
 
 // runTimeouts is how many of the timeouts for one command the Puppet runs of one plan may take.
@@ -28,9 +28,9 @@ const runTimeouts = 10
 
 // Options say where and how to rehearse.
 type Options struct {
-	// Root is a folder that holds a system with Puppet on it. The default is this machine.
+	// Root is a directory that holds a system with Puppet on it. The default is this machine.
 	Root string
-	// Modules are the folders of the module path, for types and providers.
+	// Modules are the directories of the module path, for types and providers.
 	Modules []string
 	// Timeout bounds one command.
 	Timeout time.Duration
@@ -158,7 +158,8 @@ func readAnswers(text string, documents []Document) (*Outcome, error) {
 		if err := json.Unmarshal([]byte(line), &answer); err != nil || answer.Error != "" {
 			return nil, cmp.Or(err, errors.New(answer.Error))
 		}
-		if outcome.Probes = answer.Probes; answer.Probes != nil {
+		outcome.Probes = answer.Probes
+		if answer.Probes != nil {
 			break
 		}
 		if len(outcome.Runs) == len(documents) {
@@ -170,7 +171,8 @@ func readAnswers(text string, documents []Document) (*Outcome, error) {
 			switch {
 			case status.Failure != "" && run.Failures[ref] == "":
 				first, _, _ := strings.Cut(status.Failure, "\n")
-				run.Failures[ref], run.Failed = secret.Mask(fmt.Sprintf("%.300s", first)), append(run.Failed, ref)
+				run.Failures[ref] = secret.Mask(fmt.Sprintf("%.300s", first))
+				run.Failed = append(run.Failed, ref)
 			case status.Skipped:
 				run.Skipped = append(run.Skipped, ref)
 			case status.Changed && !slices.Contains(run.Changed, ref):
@@ -185,7 +187,8 @@ func readAnswers(text string, documents []Document) (*Outcome, error) {
 // shell runs a script in a box, and fails unless that succeeds.
 func (s *Runner) shell(ctx context.Context, box *sandbox.Box, script string, args ...string) (string, error) {
 	result, err := box.Run(ctx, sandbox.Command{
-		Argv: append([]string{"/bin/sh", "-ec", script, "sh"}, args...), Env: []string{"DEBIAN_FRONTEND=noninteractive"}, Time: runTimeouts * s.Time,
+		Argv: append([]string{"/bin/sh", "-ec", script, "sh"}, args...), Env: []string{"DEBIAN_FRONTEND=noninteractive"},
+		Time: runTimeouts * s.Time,
 	})
 	switch {
 	case err != nil:

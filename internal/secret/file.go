@@ -67,7 +67,8 @@ func Withhold(name string, content []byte) string {
 			}
 		}
 	}
-	hinted := bytes.Contains(content, []byte("KEY")) || bytes.Contains(content, []byte("-Key-")) || bytes.Contains(content, []byte("Static key"))
+	hinted := bytes.Contains(content, []byte("KEY")) || bytes.Contains(content, []byte("-Key-")) ||
+		bytes.Contains(content, []byte("Static key"))
 	word := string(bytes.TrimSpace(content[:min(len(content), maxBareSecretBytes+1)]))
 	isOneWord := len(content) <= maxBareSecretBytes && !strings.ContainsAny(strings.TrimRight(word, "="), " \t\n=:")
 	switch {

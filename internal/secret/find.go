@@ -46,7 +46,8 @@ var (
 		newShape("$1$ $2 $5$ $6$ $7$ $y$ $gy$ $apr1$ $argon2", `\$(?:1|2[abxy]|5|6|7|y|gy|apr1|argon2i?d?)\$[\w./$=,+-]{16,}`),
 		newShape("{sha {ssha", `\{S?SHA\d*\}[\w+/]{20,}=*`),
 		newShape("akia asia", `\b(?:AKIA|ASIA)[A-Z0-9]{16}\b`),
-		newShape("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox k_live_ k_test_ hvs. hvb. aiza age-secret", `\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_(?:live|test)_|hv[sb]\.|AIza|AGE-SECRET-KEY-)[\w-]{16,}`),
+		newShape("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox k_live_ k_test_ hvs. hvb. aiza age-secret",
+			`\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_(?:live|test)_|hv[sb]\.|AIza|AGE-SECRET-KEY-)[\w-]{16,}`),
 		newShape(".eyj", `\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}`),
 		newShape("hooks.slack", `hooks\.slack\.com/services/([\w/]{20,})`),
 		newShape("identified", `(?i)\bidentified (?:with \w+ )?by \\?['"]([^'"\\]+)`),
@@ -54,7 +55,8 @@ var (
 	}
 	commandShapes = []shape{
 		newShape("mysql mariadb", `\b(?:mysql\w*|mariadb[\w-]*)\b[^|;&\n]*? -p`+shellWord),
-		newShape("sshpass useradd usermod groupadd mongo docker", `\b(?:sshpass|useradd|usermod|groupadd|mongo(?:sh)?|docker login)\b[^|;&\n]*? -p ?`+shellWord),
+		newShape("sshpass useradd usermod groupadd mongo docker",
+			`\b(?:sshpass|useradd|usermod|groupadd|mongo(?:sh)?|docker login)\b[^|;&\n]*? -p ?`+shellWord),
 		newShape("redis-cli", `\bredis-cli\b[^|;&\n]*? -a `+shellWord),
 		newShape("ldap", `\bldap\w+\b[^|;&\n]*? -w ?`+shellWord),
 		newShape("curl wget", `\b(?:curl|wget)\b[^|;&\n]*? (?:-u ?|--user[ =])['"]?[^\s:]+:([^\s'"]+)`),
@@ -89,7 +91,8 @@ func IsName(name string) bool {
 }
 
 func isWeakSecret(name, value string) bool {
-	if !longRandom().MatchString(value) || !weakName().MatchString(name) || publicName().MatchString(name) || strings.HasPrefix(value, "AAAA") {
+	if !longRandom().MatchString(value) || !weakName().MatchString(name) || publicName().MatchString(name) ||
+		strings.HasPrefix(value, "AAAA") {
 		return false
 	}
 	return looksRandom(value) && lowerASCII(value) != value || len(value) >= 32 && strings.Trim(value, "0123456789abcdef") == ""
@@ -204,7 +207,8 @@ func indentedBelow(text string, from, indent int) (body span, found bool) {
 			if len(line)-len(content) <= indent {
 				break
 			} else if !found {
-				body.start, found = at+len(line)-len(content), true
+				body.start = at + len(line) - len(content)
+				found = true
 			}
 			body.end = at + len(strings.TrimRight(line, "\r\n"))
 		}

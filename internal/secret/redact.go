@@ -29,7 +29,8 @@ func Holds(text string) bool { return len(find(text, false)) > 0 }
 // Placeholder returns what stands for a secret.
 func (r *Redactor) Placeholder(secret string) string {
 	if r.numbers == nil {
-		r.numbers, r.known = map[string]int{}, map[string]bool{}
+		r.numbers = map[string]int{}
+		r.known = map[string]bool{}
 	}
 	if r.numbers[secret] == 0 {
 		r.numbers[secret] = len(r.numbers) + 1

@@ -57,16 +57,19 @@ func TestKeywordsPathsAndPublicKeysStay(t *testing.T) {
 		"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIDRandomLookingPublicKey0123456789abcdefgh bob@example.com", "use_token: true",
 		"http://example.com:8080/a@b", "password: ENC[PKCS7,MIIBiQYJKoZI]", "bypass = cache1", "root:x:0:0:root:/root:/bin/bash",
 		"AuthUserFile /etc/apache2/.htpasswd", "Defaults passwd_tries=3", "auth required pam_unix.so try_first_pass retry=3",
-		"routing_key = orders_eu_west_1", "proxy_cache_key $scheme$host", "gpg_key: 6F6B15509CF8E59E6E469F327F438280EF8D349F", "password: >\n  ENC[PKCS7,MIIB]\n",
+		"routing_key = orders_eu_west_1", "proxy_cache_key $scheme$host", "gpg_key: 6F6B15509CF8E59E6E469F327F438280EF8D349F",
+		"password: >\n  ENC[PKCS7,MIIB]\n",
 		"deploy_key: AAAAC3NzaC1lZDI1NTE5AAAAIDRandom", "ca: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCk1JSUM",
 	)
 }
 
 func TestSecretsInCommands(t *testing.T) {
 	check(t, (*Redactor).Command,
-		"mysql -u root -p«hunter» app", "mysql -u root -p app", "mkdir -p /srv/app", "curl -u bob:«pw» https://example.com", "tool --password «pw» run",
+		"mysql -u root -p«hunter» app", "mysql -u root -p app", "mkdir -p /srv/app", "curl -u bob:«pw» https://example.com",
+		"tool --password «pw» run",
 		"tool --password=«pw»", "tool --password --verbose", "PGPASSWORD=«pw» psql", "echo 'bob:«new pw»' | chpasswd", "chpasswd <<< bob:«pw»",
-		"echo «pw» | passwd --stdin bob", "usermod -p '«hash»' bob", "sshpass -p «pw» ssh h", "redis-cli -a «pw» ping", "htpasswd -b /etc/users bob «pw»",
+		"echo «pw» | passwd --stdin bob", "usermod -p '«hash»' bob", "sshpass -p «pw» ssh h", "redis-cli -a «pw» ping",
+		"htpasswd -b /etc/users bob «pw»",
 		`mysql -e "ALTER USER a IDENTIFIED BY '«pw»'"`, `psql -c "ALTER ROLE a PASSWORD '«pw»'"`, "passwd deploy01", "getent passwd user123",
 		"grep bob /etc/passwd /etc/group", "cp /etc/passwd passwd.2024", "echo 'password = «pw»' >> /etc/app.conf", "grep -ri password /etc/app",
 		"cat >k <<EOF\n«-----BEGIN RSA PRIVATE KEY-----\nMIIE\n-----END RSA PRIVATE KEY-----»\nEOF",
@@ -132,8 +135,9 @@ func TestWithhold(t *testing.T) {
 
 func TestOriginal(t *testing.T) {
 	for name, want := range map[string]string{
-		"/e/a.conf.bak": "/e/a.conf", "/e/a~": "/e/a", "/e/.a.swp": "/e/a", "/e/#a#": "/e/a", "/e/a.2026-01-31": "/e/a", "/e/a.bak-20260131": "/e/a",
-		"/e/a.orig.1": "/e/a", "/e/a.dpkg-old": "/e/a", "/e/a.conf": "", "/e/.old": "", "/e/threshold": "", "/e/a.disabled": "",
+		"/e/a.conf.bak": "/e/a.conf", "/e/a~": "/e/a", "/e/.a.swp": "/e/a", "/e/#a#": "/e/a", "/e/a.2026-01-31": "/e/a",
+		"/e/a.bak-20260131": "/e/a",
+		"/e/a.orig.1":       "/e/a", "/e/a.dpkg-old": "/e/a", "/e/a.conf": "", "/e/.old": "", "/e/threshold": "", "/e/a.disabled": "",
 	} {
 		if got := Original(name); got != want {
 			t.Errorf("Original(%q) = %q, want %q", name, got, want)

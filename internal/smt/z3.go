@@ -198,7 +198,8 @@ func (z *Z3) prelude(p *process, query Query) string {
 	}
 	// Z3's own timeout also ends a query whose parent was killed.
 	prelude := fmt.Sprintf("(reset)\n(set-option :timeout %d)\n%s", max(z.timeout.Milliseconds(), 1), query.setLogic())
-	if p.scopedLogic = ""; scoped {
+	p.scopedLogic = ""
+	if scoped {
 		p.scopedLogic = query.Logic
 		prelude += "(push)\n"
 	}

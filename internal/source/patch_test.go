@@ -23,10 +23,13 @@ func TestGitAppliesEveryPatch(t *testing.T) {
 		}
 		return append([]byte{}, generate.Text(t)+generate.Chain(t, 9, "same\n", "same\r\n", "--- a/x\n")+generate.Text(t)...)
 	}
+	names := []string{"%d.pp", "with space %d", "é\t\"%d"}
 	dir, before, after := t.TempDir(), source.Overlay{}, source.Overlay{}
 	for i, pair := range generate.Examples(200, func(t *rapid.T) [2][]byte { return [2][]byte{draw(t), draw(t)} }) {
-		name := fmt.Sprintf([]string{"%d.pp", "with space %d", "é\t\"%d"}[i%3], i)
-		if before[name], after[name] = pair[0], pair[1]; pair[0] != nil {
+		name := fmt.Sprintf(names[i%len(names)], i)
+		before[name] = pair[0]
+		after[name] = pair[1]
+		if pair[0] != nil {
 			if err := os.WriteFile(filepath.Join(dir, name), pair[0], 0o644); err != nil {
 				t.Fatal(err)
 			}

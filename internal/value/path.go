@@ -45,7 +45,8 @@ func At(v any, path Path) (any, bool) {
 			}
 		case []any:
 			if i, ok := step.(int); ok && i >= 0 && i < len(container) {
-				v, found = container[i], true
+				v = container[i]
+				found = true
 			}
 		}
 		if !found {

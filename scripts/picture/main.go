@@ -78,6 +78,10 @@ type palette struct {
 }
 
 var (
-	dark   = palette{[8]string{"#14171c", "#f27983", "#8fd18a", "#e9c46a", "#74aef6", "#cf94e8", "#66cad6", "#d8dde5"}, "#d8dde5", "#1b1f27", color.Black}
-	bright = palette{[8]string{"#22262b", "#c2262f", "#1d7a35", "#b8a000", "#1560c8", "#8b3fbf", "#2aa9b5", "#d0d0d0"}, "#22262b", "#ffffff", color.White}
+	dark = palette{[8]string{
+		"#14171c", "#f27983", "#8fd18a", "#e9c46a", "#74aef6", "#cf94e8", "#66cad6", "#d8dde5",
+	}, "#d8dde5", "#1b1f27", color.Black}
+	bright = palette{[8]string{
+		"#22262b", "#c2262f", "#1d7a35", "#b8a000", "#1560c8", "#8b3fbf", "#2aa9b5", "#d0d0d0",
+	}, "#22262b", "#ffffff", color.White}
 )

@@ -68,7 +68,8 @@ func (p palette) drawRun(svg *strings.Builder, x, y int, cells []string, style u
 		if stroke == "" && cell != " " {
 			word.WriteString(cell)
 		} else if length := ansi.StringWidth(word.String()) * cellWidth; length > 0 {
-			fmt.Fprintf(svg, `<text x="%d" y="%d" textLength="%d" fill="%s"%s>%s</text>`, x+i*cellWidth-length, y+15, length, colour, extra, html.EscapeString(word.String()))
+			fmt.Fprintf(svg, `<text x="%d" y="%d" textLength="%d" fill="%s"%s>%s</text>`, x+i*cellWidth-length, y+15, length, colour, extra,
+				html.EscapeString(word.String()))
 			word.Reset()
 		}
 	}

@@ -63,7 +63,8 @@ func collectedFile(t *testing.T) {
 	for _, flags := range []string{"", withDatabase} {
 		text := run(t, "", 1, "repair suggest /root/fix.rec --json --repo "+checkout+flags)
 		r := decoded[suggestions](t, text)
-		if len(r.Changes) != 2 || r.Changes[0].Label != "will be reverted" || r.Changes[1].Label != "will be reverted" || len(r.Unexplained) != 1 || len(r.Candidates) == 0 {
+		if len(r.Changes) != 2 || r.Changes[0].Label != "will be reverted" || r.Changes[1].Label != "will be reverted" ||
+			len(r.Unexplained) != 1 || len(r.Candidates) == 0 {
 			t.Fatal(text)
 		}
 		holds(t, r.Unexplained[0].Reason, "another node exports File[/etc/shop/peers/db1]")
@@ -76,7 +77,9 @@ func queries(t *testing.T) {
 		return `echo "file { '/etc/shop/all': content => String(puppetdb_query(` + query + `)) }" >manifests/all.pp`
 	}
 	review := "repair review - --json --node web1.example.com" + withDatabase
-	for _, query := range []string{`'nodes[certname] { certname ~ \"^db1[.]\" }'`, `['from', 'nodes', ['extract', 'certname', ['=', 'certname', 'db1.example.com']]]`} {
+	for _, query := range []string{
+		`'nodes[certname] { certname ~ \"^db1[.]\" }'`, `['from', 'nodes', ['extract', 'certname', ['=', 'certname', 'db1.example.com']]]`,
+	} {
 		holds(t, run(t, "", 0, patched(listing(query), review)), "'db1.example.com'}]")
 	}
 	holds(t, run(t, "", 1, patched(listing(`'nodez {}'`), review)), "PQL parse error")
@@ -106,7 +109,8 @@ func onTheServer(t *testing.T) {
 		deploy(t, name)
 	}
 	branch("same", "echo Hello >README.md")
-	branch("next", "cd site/profile/files; echo 'allow lab' >>access; echo 'allow backup' >rules/backup; sed -i s/horse/mare/ ../../../data/common.yaml")
+	branch("next", "cd site/profile/files; echo 'allow lab' >>access; echo 'allow backup' >rules/backup; sed -i "+
+		"s/horse/mare/ ../../../data/common.yaml")
 	branch("faulty", `sed -i '$i fail("no database today")' site/profile/manifests/db.pp`)
 	branch("exports", "sed -i s/5432/5433/ site/profile/manifests/db.pp")
 	const stamps = `nodes[certname, facts_timestamp, catalog_timestamp, catalog_environment] { certname ~ "^(db|web)1[.]" order by certname }`
@@ -163,5 +167,6 @@ func manyNodes(t *testing.T) {
 	affects(t, text, 4, databases...)
 	holds(t, text, "the 4 of 1051 nodes that it can reach", "PuppetDB also has 1 in next")
 	affects(t, run(t, "", 0, patched("echo 'profile::app::workers: 3' >data/roles/db.yaml", review)), 4)
-	affects(t, run(t, "", 0, patched("mkdir -p data/nodes; echo 'profile::app::workers: 3' >data/nodes/n1049.example.com.yaml", review)), 1, "n1049.example.com")
+	affects(t, run(t, "", 0, patched("mkdir -p data/nodes; echo 'profile::app::workers: 3' >data/nodes/n1049.example.com.yaml", review)), 1,
+		"n1049.example.com")
 }

@@ -115,23 +115,34 @@ func await(t *testing.T, rows int, pql string) {
 // store gives PuppetDB a node of a role, as a server would after a run.
 func store(t *testing.T, certname, environment, role string, facts map[string]any, classes ...string) {
 	host, domain, _ := strings.Cut(certname, ".")
-	facts["trusted"] = map[string]any{"certname": certname, "hostname": host, "domain": domain, "extensions": map[string]string{"pp_role": role}}
+	facts["trusted"] = map[string]any{
+		"certname": certname, "hostname": host, "domain": domain, "extensions": map[string]string{"pp_role": role},
+	}
 	var resources []any
 	for _, class := range classes {
-		resources = append(resources, map[string]any{"type": "Class", "title": class, "exported": false, "tags": []string{"class"}, "parameters": map[string]any{}})
+		resources = append(resources, map[string]any{
+			"type": "Class", "title": class, "exported": false, "tags": []string{"class"}, "parameters": map[string]any{},
+		})
 	}
 	submit := func(command string, version int, payload map[string]any) {
-		payload["certname"], payload["environment"], payload["producer"], payload["producer_timestamp"] = certname, environment, "test", time.Now().UTC()
+		payload["certname"] = certname
+		payload["environment"] = environment
+		payload["producer"] = "test"
+		payload["producer_timestamp"] = time.Now().UTC()
 		body, err := json.Marshal(payload)
 		must(t, err)
-		response, err := http.Post(fmt.Sprintf("%s/cmd/v1?command=%s&version=%d&certname=%s", plainAPI, command, version, certname), "application/json", bytes.NewReader(body))
+		response, err := http.Post(fmt.Sprintf("%s/cmd/v1?command=%s&version=%d&certname=%s", plainAPI, command, version, certname),
+			"application/json", bytes.NewReader(body))
 		must(t, err)
-		if must(t, response.Body.Close()); response.StatusCode != http.StatusOK {
+		must(t, response.Body.Close())
+		if response.StatusCode != http.StatusOK {
 			t.Fatalf("%s: %s", command, response.Status)
 		}
 	}
 	submit("replace_facts", 5, map[string]any{"values": facts})
-	submit("replace_catalog", 9, map[string]any{"version": "1", "transaction_uuid": nil, "catalog_uuid": nil, "code_id": nil, "edges": []any{}, "resources": resources})
+	submit("replace_catalog", 9, map[string]any{
+		"version": "1", "transaction_uuid": nil, "catalog_uuid": nil, "code_id": nil, "edges": []any{}, "resources": resources,
+	})
 }
 
 // start brings up the servers, deploys testdata/repo as production, and enrols two agents.
@@ -160,5 +171,6 @@ func deploy(t *testing.T, branch string) {
 
 // patched runs a command that reads, on standard input, the patch that a script makes of the checkout.
 func patched(script, command string) string {
-	return "cd " + checkout + "; " + script + "; git add -A; git diff --cached >/root/test.patch; git reset -q --hard; " + command + " </root/test.patch"
+	return "cd " + checkout + "; " + script + "; git add -A; git diff --cached >/root/test.patch; git reset -q --hard; " + command +
+		" </root/test.patch"
 }

@@ -20,7 +20,7 @@ import (
 // version is part of every key, so that a release which learns in another way does not reuse these models.
 const version = 1
 
-// DefaultCache is the user's folder for learned models, or "" if there is none.
+// DefaultCache is the user's directory for learned models, or "" if there is none.
 func DefaultCache() string { return config.CacheDir("learned") }
 
 // recall returns a model of the command that was learned when all that it touched was as it is now, or nil.

@@ -36,7 +36,10 @@ func subjectOf(r *catalog.Resource) (subject, error) {
 		install := sandbox.Command{Argv: argv, Env: []string{"DEBIAN_FRONTEND=noninteractive"}, Trace: true}
 		return subject{command: install, returns: []string{"0"}, asRoot: true}, nil
 	}
-	s := subject{returns: r.Texts("returns"), creates: r.Texts("creates"), asRoot: cmp.Or(r.Text("user"), "root") == "root", text: fmt.Sprint(r.Title, r.Params)}
+	s := subject{
+		returns: r.Texts("returns"), creates: r.Texts("creates"), asRoot: cmp.Or(r.Text("user"), "root") == "root",
+		text: fmt.Sprint(r.Title, r.Params),
+	}
 	switch {
 	case strings.Contains(s.text, catalog.SensitivePrefix) || strings.Contains(s.text, catalog.DeferredPrefix):
 		return s, errors.New("its arguments are sensitive or deferred")
@@ -47,7 +50,8 @@ func subjectOf(r *catalog.Resource) (subject, error) {
 	case s.returns == nil:
 		s.returns = []string{"0"}
 	}
-	if s.command = commandOf(r, r.Title); r.Param("command") != nil {
+	s.command = commandOf(r, r.Title)
+	if r.Param("command") != nil {
 		s.command = commandOf(r, r.Param("command"))
 	}
 	for key, guards := range map[string]*[]sandbox.Command{"onlyif": &s.onlyif, "unless": &s.unless} {
@@ -62,7 +66,7 @@ func subjectOf(r *catalog.Resource) (subject, error) {
 	return s, nil
 }
 
-// commandOf runs a line or an array of words as Puppet would: with the resource's account, folder, umask and environment.
+// commandOf runs a line or an array of words as Puppet would: with the resource's account, directory, umask and environment.
 func commandOf(r *catalog.Resource, given any) sandbox.Command {
 	argv := []string{"/bin/sh", "-c", value.Text(given)}
 	if words, isArray := given.([]any); isArray {
@@ -79,7 +83,9 @@ exec "$@"`
 		}
 		return strings.HasPrefix(setting, "PATH=") || !strings.Contains(setting, "=")
 	})
-	head := []string{"/bin/sh", "-c", prepare, "exec", cmp.Or(r.Text("cwd"), "/"), cmp.Or(r.Text("umask"), "022"), r.Text("user"), r.Text("group"), searched}
+	head := []string{
+		"/bin/sh", "-c", prepare, "exec", cmp.Or(r.Text("cwd"), "/"), cmp.Or(r.Text("umask"), "022"), r.Text("user"), r.Text("group"), searched,
+	}
 	return sandbox.Command{Argv: append(head, argv...), Env: env, Trace: true}
 }
 

@@ -95,7 +95,8 @@ func (s *study) fitEffect(name string, samples []*sample) *effect {
 				candidates = append(candidates, effect{op: duplicate, source: source})
 			}
 		}
-		candidates = append(candidates, effect{op: write, text: after.Text}, effect{op: extend, text: strings.TrimPrefix(after.Text, before.Text)})
+		appended := strings.TrimPrefix(after.Text, before.Text)
+		candidates = append(candidates, effect{op: write, text: after.Text}, effect{op: extend, text: appended})
 		if len(edited.added)+len(edited.dropped) <= 2*maxLines && !slices.ContainsFunc(edited.dropped, isOtherText) {
 			candidates = append(candidates, edited)
 		}
@@ -109,7 +110,9 @@ func (s *study) fitEffect(name string, samples []*sample) *effect {
 		}
 	}
 	for _, e := range candidates {
-		if e.name, e.kind = name, after.Kind; s.contentFits(&e, samples) && fitAttributes(&e, samples) {
+		e.name = name
+		e.kind = after.Kind
+		if s.contentFits(&e, samples) && fitAttributes(&e, samples) {
 			return &e
 		}
 	}
@@ -120,17 +123,21 @@ func (s *study) fitEffect(name string, samples []*sample) *effect {
 // A model can follow one content; of the others it only tells whether they are as in the pivot.
 func (s *study) deriveFromSeveral(name, text string, samples []*sample) effect {
 	e := effect{name: name, op: derive, text: text}
-	sources := slices.DeleteFunc(slices.Clone(s.inputs), func(input string) bool { return input == name || !s.hasContent(input, s.pivot.before(input)) })
+	cannotBeSource := func(input string) bool { return input == name || !s.hasContent(input, s.pivot.before(input)) }
+	sources := slices.DeleteFunc(slices.Clone(s.inputs), cannotBeSource)
 	for _, source := range slices.Clone(sources) {
-		if e.others = slices.DeleteFunc(slices.Clone(sources), func(other string) bool { return other == source }); s.contentFits(&e, samples) {
+		e.others = slices.DeleteFunc(slices.Clone(sources), func(other string) bool { return other == source })
+		if s.contentFits(&e, samples) {
 			sources = e.others
 		}
 	}
 	isLong := func(source string) bool { return !isPlain(s.pivot.before(source).Text) }
 	if at := slices.IndexFunc(sources, isLong); at >= 0 {
-		e.source, sources = sources[at], slices.Delete(sources, at, at+1)
+		e.source = sources[at]
+		sources = slices.Delete(sources, at, at+1)
 	}
-	if e.others = sources; slices.ContainsFunc(sources, isLong) {
+	e.others = sources
+	if slices.ContainsFunc(sources, isLong) {
 		return effect{}
 	}
 	return e
@@ -176,7 +183,8 @@ func (s *study) contentFits(e *effect, samples []*sample) bool {
 		case edit:
 			want := slices.DeleteFunc(append(linesOf(before.Text), e.added...), func(line string) bool { return slices.Contains(e.dropped, line) })
 			text := strings.Join(want, "\n")
-			fits = is(after.Text) && len(missing(text, after.Text))+len(missing(after.Text, text)) == 0 && (before.Kind == sandbox.File || e.dropped == nil)
+			sameLines := len(missing(text, after.Text))+len(missing(after.Text, text)) == 0
+			fits = is(after.Text) && sameLines && (before.Kind == sandbox.File || e.dropped == nil)
 		case derive:
 			key := ""
 			for _, source := range append([]string{e.source}, e.others...) {
@@ -204,7 +212,8 @@ func fitAttributes(e *effect, samples []*sample) bool {
 		kept, uniform := true, true
 		set := func(value uint32) bool {
 			if !a.known {
-				a.value, a.known = value, true
+				a.value = value
+				a.known = true
 			}
 			return a.value == value
 		}
@@ -217,13 +226,15 @@ func fitAttributes(e *effect, samples []*sample) bool {
 			case before.Kind != after.Kind && !set(is):
 				return false
 			case before.Kind == after.Kind:
-				kept, old = kept && was == is, append(old, is)
+				kept = kept && was == is
+				old = append(old, is)
 			}
 		}
 		for _, is := range old {
 			uniform = uniform && (kept || set(is))
 		}
-		if a.always = !kept; !uniform {
+		a.always = !kept
+		if !uniform {
 			return false
 		}
 		e.attributes[i] = a

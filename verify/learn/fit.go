@@ -159,8 +159,11 @@ func (g *grower) grow(samples []*sample) *decision {
 			continue
 		}
 		cost := g.cost(sides)
-		if tried[string(split)] = true; best == nil || cost < bestCost {
-			best, bestSides, bestCost = &g.tests[i], sides, cost
+		tried[string(split)] = true
+		if best == nil || cost < bestCost {
+			best = &g.tests[i]
+			bestSides = sides
+			bestCost = cost
 		}
 	}
 	if best == nil || g.leaves >= maxLeaves {
@@ -225,7 +228,8 @@ func (s *study) fit() (guard, command *decision, err error) {
 			return nil, nil, errors.New("no small set of tests tells when its guards pass")
 		}
 	}
-	if command = s.decide((*sample).ran, s.fitOutcome); command == nil {
+	command = s.decide((*sample).ran, s.fitOutcome)
+	if command == nil {
 		outputs := slices.Sorted(maps.Keys(s.outputs))
 		const maxShown = 3
 		shown := strings.Join(outputs[:min(len(outputs), maxShown)], ", ")
@@ -265,5 +269,6 @@ func (o success) explains(samples []*sample) bool {
 			}
 		}
 	}
-	return !slices.ContainsFunc(samples, func(x *sample) bool { return !x.ok }) && !slices.ContainsFunc(o.effects, func(e *effect) bool { return !o.happenedIn(e, samples) })
+	allSucceed := !slices.ContainsFunc(samples, func(x *sample) bool { return !x.ok })
+	return allSucceed && !slices.ContainsFunc(o.effects, func(e *effect) bool { return !o.happenedIn(e, samples) })
 }

@@ -24,7 +24,7 @@ type Options struct {
 	// Root is the system that the sandbox copies. Stage opens that sandbox, once a model is needed that the cache lacks.
 	Root  string
 	Stage func(context.Context) (*provider.Runner, error)
-	// Cache is a folder, or "" for none.
+	// Cache is a directory, or "" for none.
 	Cache string
 	// Progress, if set, is told of each resource that has to be run.
 	Progress func(activity string)
@@ -68,7 +68,8 @@ func (l *Learner) Close() {
 	if l.runner != nil {
 		l.runner.Close()
 	}
-	l.runner, l.unavailable = nil, context.Canceled
+	l.runner = nil
+	l.unavailable = context.Canceled
 }
 
 // Verifier is a verify.Verifier that learns what it cannot model.
@@ -136,7 +137,8 @@ func (l *Learner) learnAll(ctx context.Context, lists verify.Packages, cat *cata
 		key := site.key(r)
 		m := l.recall(site, key)
 		if m == nil {
-			if m = l.study(ctx, site, r); ctx.Err() != nil {
+			m = l.study(ctx, site, r)
+			if ctx.Err() != nil {
 				return ctx.Err()
 			}
 			l.remember(key, m)
@@ -148,7 +150,8 @@ func (l *Learner) learnAll(ctx context.Context, lists verify.Packages, cat *cata
 
 func (l *Learner) study(ctx context.Context, site *site, r *catalog.Resource) *model {
 	if l.runner == nil && l.unavailable == nil {
-		if l.runner, l.unavailable = l.options.Stage(ctx); ctx.Err() != nil {
+		l.runner, l.unavailable = l.options.Stage(ctx)
+		if ctx.Err() != nil {
 			l.unavailable = nil
 		}
 	}
@@ -187,18 +190,21 @@ func (l *Learner) annotate(cat *catalog.Catalog, report *verify.Report) {
 		case m.Script+m.Guard != "" && at < 0:
 			learned := verify.Learned{Resource: r.Ref(), Runs: m.Runs, Checked: m.Checked}
 			if !m.secret {
-				learned.Script, learned.Guard = m.Script, m.Guard
+				learned.Script = m.Script
+				learned.Guard = m.Guard
 			}
 			report.Learned = append(report.Learned, learned)
 		}
 	}
 	for _, learned := range report.Learned {
 		if learned.Script == nothing && learned.Checked == 0 {
-			report.Assumptions = append(report.Assumptions, "What "+learned.Resource+" runs was seen, in a sandbox, to change no file or account that matters here.")
+			report.Assumptions = append(report.Assumptions,
+				"What "+learned.Resource+" runs was seen, in a sandbox, to change no file or account that matters here.")
 			continue
 		}
-		report.Assumptions = append(report.Assumptions, fmt.Sprintf("%s does what it was seen to do in a sandbox: its model was learned from %s and checked on %s.",
-			learned.Resource, reason.Count(learned.Runs, "state"), reason.Count(learned.Checked, "state")))
+		report.Assumptions = append(report.Assumptions,
+			fmt.Sprintf("%s does what it was seen to do in a sandbox: its model was learned from %s and checked on %s.",
+				learned.Resource, reason.Count(learned.Runs, "state"), reason.Count(learned.Checked, "state")))
 		for i, f := range report.Findings {
 			if slices.Contains(f.Resources, learned.Resource) {
 				report.Findings[i].Summary += " (by the learned model of " + learned.Resource + ")"

@@ -21,7 +21,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// bench learns commands that keep to one folder. The catalogs hold nothing else, so Puppet does not have to run.
+// bench learns commands that keep to one directory. The catalogs hold nothing else, so Puppet does not have to run.
 type bench struct {
 	*testing.T
 	dir, cache string
@@ -42,7 +42,9 @@ func newBench(t *testing.T) *bench {
 // analyze learns a script that runs in /srv/app. Through eval, the verifier cannot read it.
 func (b *bench) analyze(script string, params ...string) *verify.Report {
 	b.Helper()
-	exec := &catalog.Resource{Type: "Exec", Title: "it", Name: "it", Native: true, Params: value.Hash{{Key: "cwd", Value: "/srv/app"}, {Key: "command", Value: "eval " + quote(script)}}}
+	exec := &catalog.Resource{Type: "Exec", Title: "it", Name: "it", Native: true, Params: value.Hash{
+		{Key: "cwd", Value: "/srv/app"}, {Key: "command", Value: "eval " + quote(script)},
+	}}
 	for i := 0; i < len(params); i += 2 {
 		exec.Params = exec.Params.With(params[i], params[i+1])
 	}
@@ -51,7 +53,9 @@ func (b *bench) analyze(script string, params ...string) *verify.Report {
 		return provider.Open(ctx, provider.Options{Root: b.root(), Modules: []string{"/usr"}})
 	}})
 	defer learner.Close()
-	report, err := learner.Verifier(verify.Options{Solver: b.solver}).Analyze(b.Context(), &catalog.Catalog{Certname: "web1", Resources: []*catalog.Resource{exec}})
+	report, err := learner.Verifier(verify.Options{Solver: b.solver}).Analyze(b.Context(), &catalog.Catalog{
+		Certname: "web1", Resources: []*catalog.Resource{exec},
+	})
 	must(b.T, err)
 	return report
 }
@@ -94,10 +98,13 @@ func TestModels(t *testing.T) {
 		{"an exact guard", "echo 2 >version", []string{"unless", `[ "$(cat version)" = 2 ]`}, "| cmp -s - /srv/app/version", verify.Yes},
 		{"a tree", "mkdir tree && cd tree && touch $(seq 100)", []string{"creates", "/srv/app/tree"}, "mkdir /srv/app/tree", verify.Yes},
 		{"two sources", "cat conf extra | sort >both", []string{"creates", "/srv/app/both"}, "from another /srv/app/extra", verify.Yes},
-		{"a shuffle", "od -An -N9 -tx1 /dev/urandom | cat conf - >mixed", []string{"creates", "/srv/app/mixed"}, "differs each time", verify.Unknown},
+		{"a shuffle", "od -An -N9 -tx1 /dev/urandom | cat conf - >mixed", []string{"creates", "/srv/app/mixed"}, "differs each time",
+			verify.Unknown},
 		{"an output that is there already", "echo UTC >/etc/timezone", []string{"refreshonly", "true"}, ">/etc/timezone", verify.Yes},
-		{"a need on every branch", "test -e extra && tr a-z A-Z <conf >upper", []string{"creates", "/srv/app/upper"}, "then if test -e /srv/app/extra; then cat", verify.Yes},
-		{"a failure", "echo no licence; exit 1", []string{"creates", "/srv/app/x"}, "fails in every state that was tried: no licence", verify.Unknown},
+		{"a need on every branch", "test -e extra && tr a-z A-Z <conf >upper", []string{"creates", "/srv/app/upper"},
+			"then if test -e /srv/app/extra; then cat", verify.Yes},
+		{"a failure", "echo no licence; exit 1", []string{"creates", "/srv/app/x"}, "fails in every state that was tried: no licence",
+			verify.Unknown},
 		{"a name to look up", "bash -c ': </dev/tcp/127.0.0.1/53'", []string{"creates", "/srv/app/x"}, "it needs the network", verify.Unknown},
 		{"a guard that writes", "true", []string{"unless", "eval touch x"}, "a guard changes /srv/app/x", verify.Unknown},
 	} {
@@ -135,7 +142,8 @@ func TestTheCacheGoesByWhatWasRead(t *testing.T) {
 func TestSecretsAreNeitherShownNorKept(t *testing.T) {
 	b := newBench(t)
 	report := b.analyze(`printf 'pass''word = %s\n' $((6*7))hunter42 >login`, "creates", "/srv/app/login")
-	if kept, _ := os.ReadDir(b.cache); len(report.Learned) != 1 || report.Learned[0].Script != "" || len(kept) > 0 || report.Idempotent != verify.Yes {
+	if kept, _ := os.ReadDir(b.cache); len(report.Learned) != 1 || report.Learned[0].Script != "" || len(kept) > 0 ||
+		report.Idempotent != verify.Yes {
 		t.Errorf("got %+v, and the cache has %v", report, kept)
 	}
 }

@@ -123,7 +123,7 @@ func (s *study) try(ctx context.Context, from state, keep bool) (result *sample,
 		return nil, nil, err
 	}
 	s.boxes = append(s.boxes, result.start)
-	// From the deepest up, so that a folder which is gone takes its files along.
+	// From the deepest up, so that a directory which is gone takes its files along.
 	for _, thing := range slices.Backward(slices.Sorted(maps.Keys(from.changes))) {
 		err := put(result.start, thing, from.changes[thing])
 		if err != nil && len(from.changes) == 1 && from.changes[thing].Kind == sandbox.Absent {
@@ -156,7 +156,8 @@ func (s *study) play(ctx context.Context, result *sample, box *sandbox.Box, touc
 		if err != nil {
 			return fmt.Errorf("in a guard, %w", err)
 		}
-		if result.passed = (answer.Status == 0) == (i < len(s.onlyif)); !result.passed {
+		result.passed = (answer.Status == 0) == (i < len(s.onlyif))
+		if !result.passed {
 			break
 		}
 	}
@@ -172,14 +173,17 @@ func (s *study) play(ctx context.Context, result *sample, box *sandbox.Box, touc
 		return nil
 	}
 	answer, err := s.execute(ctx, box, s.command, touched)
-	if result.ok, result.said = slices.Contains(s.returns, strconv.Itoa(answer.Status)), answer.LastLine(); err != nil || !result.ok {
+	result.ok = slices.Contains(s.returns, strconv.Itoa(answer.Status))
+	result.said = answer.LastLine()
+	if err != nil || !result.ok {
 		return err
 	}
 	return s.noteChanges(result, box)
 }
 
 func (s *study) execute(ctx context.Context, box *sandbox.Box, c sandbox.Command, touched map[string]bool) (sandbox.Result, error) {
-	c.Hostname, c.Time = s.hostname, s.timeout
+	c.Hostname = s.hostname
+	c.Time = s.timeout
 	answer, err := box.Run(ctx, c)
 	switch {
 	case err != nil:
@@ -194,7 +198,8 @@ func (s *study) execute(ctx context.Context, box *sandbox.Box, c sandbox.Command
 	// The links are those of the start, since the command may have removed anything.
 	paths, err := s.context.Resolve(slices.Concat(answer.Trace.Programs, answer.Trace.Paths))
 	for i, name := range paths {
-		touched[name], s.programs[name] = true, s.programs[name] || i < len(answer.Trace.Programs)
+		touched[name] = true
+		s.programs[name] = s.programs[name] || i < len(answer.Trace.Programs)
 	}
 	written, writtenErr := s.context.Resolve(answer.Trace.Written)
 	for _, name := range written {
@@ -219,7 +224,7 @@ func (s *study) counts(name string) bool {
 
 const (
 	maxOutputs = 40
-	// maxNamed is how many new files a new folder may hold before one of them stands for the rest.
+	// maxNamed is how many new files a new directory may hold before one of them stands for the rest.
 	maxNamed = 8
 	// maxGroupedPaths bounds the search for such directories, which is quadratic.
 	maxGroupedPaths = 50_000
@@ -244,13 +249,15 @@ func (s *study) noteChanges(result *sample, box *sandbox.Box) error {
 	for _, dir := range changed {
 		inside := slices.DeleteFunc(slices.Clone(changed), func(name string) bool { return !within(path.Dir(name), dir) })
 		if len(inside) > maxNamed && s.counts(dir) && s.standIns[dir] == "" && result.before(dir).Kind == sandbox.Absent {
-			s.trees, s.standIns[dir] = append(s.trees, dir), inside[0]
+			s.trees = append(s.trees, dir)
+			s.standIns[dir] = inside[0]
 		}
 		if len(s.trees) > maxOutputs || len(changed) > maxGroupedPaths {
 			break
 		}
 	}
-	if changed = slices.DeleteFunc(changed, func(name string) bool { return !s.counts(name) }); len(changed) > maxOutputs {
+	changed = slices.DeleteFunc(changed, func(name string) bool { return !s.counts(name) })
+	if len(changed) > maxOutputs {
 		return fmt.Errorf("it changes more than %d paths", maxOutputs)
 	}
 	found, err := box.Look(changed...)
@@ -261,7 +268,8 @@ func (s *study) noteChanges(result *sample, box *sandbox.Box) error {
 			}
 			continue
 		}
-		result.changed[name], s.outputs[name] = found[name], true
+		result.changed[name] = found[name]
+		s.outputs[name] = true
 		s.sawSecret = s.sawSecret || secret.Withhold(name, []byte(found[name].Text)) != ""
 	}
 	return errors.Join(err, s.noteAccounts(result, box))
@@ -272,14 +280,16 @@ func (s *study) noteUnpacked(start, end *sandbox.Box) error {
 	if s.resource.Type != "Package" || len(s.unpacked) > 0 {
 		return nil
 	}
-	lists, err := sandbox.Differences(start, end, func(name string) bool { return within(name, "/var/lib/dpkg/info") && path.Ext(name) == ".list" })
+	isFileList := func(name string) bool { return within(name, "/var/lib/dpkg/info") && path.Ext(name) == ".list" }
+	lists, err := sandbox.Differences(start, end, isFileList)
 	if err != nil {
 		return err
 	}
 	found, err := end.Look(lists...)
 	for _, list := range found {
 		for name := range strings.SplitSeq(list.Text, "\n") {
-			s.unpacked[inUsr(name)], s.unpacked[inUsr(name)+".dpkg-dist"] = true, true
+			s.unpacked[inUsr(name)] = true
+			s.unpacked[inUsr(name)+".dpkg-dist"] = true
 		}
 	}
 	return err

@@ -74,7 +74,8 @@ func (s *study) write(m *model, guard, command *decision) error {
 			return errors.New("a guard reads " + e.name + ", whose content is too long for a model")
 		}
 	}
-	if m.Script = command.statement(); guard != nil {
+	m.Script = command.statement()
+	if guard != nil {
 		m.Guard = guard.condition()
 	}
 	if max(len(m.Script), len(m.Guard)) > maxScript {

@@ -19,7 +19,7 @@ import (
 type site struct {
 	cat  *catalog.Catalog
 	root string
-	// named has the resources that name each path, and holders the folders above those paths.
+	// named has the resources that name each path, and holders the directories above those paths.
 	named   map[string][]*catalog.Resource
 	holders map[string]bool
 	// shipped has the paths of the catalog's packages, and versions their versions.
@@ -41,8 +41,9 @@ var pathInText = regexp.MustCompile(`(?:^|[\s'"=<>(])(/[^\s'"<>;|&()$*?\\]+)`)
 
 func newSite(ctx context.Context, cat *catalog.Catalog, lists verify.Packages, root string) (*site, error) {
 	s := &site{
-		cat: cat, root: root, named: map[string][]*catalog.Resource{}, holders: map[string]bool{}, shipped: map[string]bool{}, versions: map[string]string{},
-		earlier: map[string][]string{}, later: map[string][]string{}, contexts: map[string]*setting{},
+		cat: cat, root: root, named: map[string][]*catalog.Resource{}, holders: map[string]bool{}, shipped: map[string]bool{},
+		versions: map[string]string{},
+		earlier:  map[string][]string{}, later: map[string][]string{}, contexts: map[string]*setting{},
 	}
 	var packages []string
 	for _, r := range cat.Resources {
@@ -57,7 +58,8 @@ func newSite(ctx context.Context, cat *catalog.Catalog, lists verify.Packages, r
 		}
 	}
 	for _, edge := range cat.Edges {
-		s.earlier[edge.To], s.later[edge.From] = append(s.earlier[edge.To], edge.From), append(s.later[edge.From], edge.To)
+		s.earlier[edge.To] = append(s.earlier[edge.To], edge.From)
+		s.later[edge.From] = append(s.later[edge.From], edge.To)
 	}
 	if lists == nil || packages == nil {
 		return s, nil
@@ -108,7 +110,8 @@ func (s *site) governed(name string) bool {
 
 // matters is whether any resource could tell what lies at a path.
 func (s *site) matters(name string) bool {
-	return s.named[name] != nil || s.holders[name] || slices.ContainsFunc(s.named[path.Dir(name)], func(r *catalog.Resource) bool { return r.Flag("recurse", false) })
+	return s.named[name] != nil || s.holders[name] ||
+		slices.ContainsFunc(s.named[path.Dir(name)], func(r *catalog.Resource) bool { return r.Flag("recurse", false) })
 }
 
 func (s *site) isSecret(name string) bool {
@@ -119,21 +122,23 @@ func reach(edges map[string][]string, from string) map[string]bool {
 	seen := map[string]bool{}
 	for queue := slices.Clone(edges[from]); len(queue) > 0; queue = queue[1:] {
 		if !seen[queue[0]] {
-			seen[queue[0]], queue = true, append(queue, edges[queue[0]]...)
+			seen[queue[0]] = true
+			queue = append(queue, edges[queue[0]]...)
 		}
 	}
 	return seen
 }
 
 // contextOf returns a box with all that can come before a resource. A package gets only what has to.
-// Commands that are in no order with it stay out, since nothing says that they end well.
+// Commands that are not ordered against it stay out, since nothing says that they end well.
 func (s *site) contextOf(ctx context.Context, runner *provider.Runner, subject *catalog.Resource) (*sandbox.Box, error) {
 	before, after := reach(s.earlier, subject.Ref()), reach(s.later, subject.Ref())
 	var refs, packages []string
 	for _, r := range s.cat.Resources {
 		unordered := subject.Type == "Exec" && r.Type != "Exec" && !after[r.Ref()]
 		if r.Native && !slices.Contains([]string{"Service", "Mount", "Notify", "Anchor"}, r.Type) && (before[r.Ref()] || unordered) {
-			if refs = append(refs, r.Ref()); provider.AptName(r) != "" {
+			refs = append(refs, r.Ref())
+			if provider.AptName(r) != "" {
 				packages = append(packages, provider.AptName(r))
 			}
 		}

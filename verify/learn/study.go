@@ -52,7 +52,7 @@ type study struct {
 	inputs  []string
 	// lines has, for each input, the lines that the outcome may hinge on.
 	lines map[string][]string
-	// trees are new folders with many files, and standIns has the one that is kept of each.
+	// trees are new directories with many files, and standIns has the one that is kept of each.
 	trees    []string
 	standIns map[string]string
 	// unpacked are a package's own files, and wrote all else that installing it changed.
@@ -81,7 +81,10 @@ func (s *study) dependencies() (paths []string) {
 }
 
 func (s *study) run(ctx context.Context) (m *model, err error) {
-	s.touched, s.lines, s.standIns, s.volatile = map[string]int{}, map[string][]string{}, map[string]string{}, map[string]func(string, string) string{}
+	s.touched = map[string]int{}
+	s.lines = map[string][]string{}
+	s.standIns = map[string]string{}
+	s.volatile = map[string]func(string, string) string{}
 	for _, set := range []*map[string]bool{&s.programs, &s.guarded, &s.opened, &s.outputs, &s.unpacked, &s.wrote} {
 		*set = map[string]bool{}
 	}
@@ -117,7 +120,8 @@ func (s *study) prepare(ctx context.Context) (err error) {
 		if s.context, err = s.context.Fork(); err != nil {
 			return err
 		}
-		s.boxes, s.timeout = append(s.boxes, s.context), budgetTimeouts*s.timeout
+		s.boxes = append(s.boxes, s.context)
+		s.timeout = budgetTimeouts * s.timeout
 		if err = s.runner.Purge(ctx, s.context, []string{s.resource.Name}); err == nil {
 			err = s.runner.Supply(ctx, s.context, []string{provider.AptName(s.resource)})
 		}
@@ -145,9 +149,11 @@ func (s *study) findPivot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.samples, s.bases = append(s.samples, start), []*sample{start}
+	s.samples = append(s.samples, start)
+	s.bases = []*sample{start}
 	if s.resource.Type == "Package" {
-		if s.pivot = start; !start.ok {
+		s.pivot = start
+		if !start.ok {
 			return errors.New("installing it fails in the sandbox: " + start.said)
 		}
 		return nil
@@ -169,7 +175,8 @@ func (s *study) findPivot(ctx context.Context) error {
 		}
 	}
 	again, err := s.observe(ctx, state{base: end})
-	s.pivot, s.bases = start, []*sample{start, again}
+	s.pivot = start
+	s.bases = []*sample{start, again}
 	return err
 }
 

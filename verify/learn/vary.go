@@ -85,13 +85,15 @@ func (s *study) updateInputs() error {
 			continue
 		}
 		e := s.bases[0].before(name)
-		if rank[name] = s.priority(name); rank[name] != irrelevant && e.Kind == sandbox.Link && len(found) < maxFollowedPaths {
+		rank[name] = s.priority(name)
+		if rank[name] != irrelevant && e.Kind == sandbox.Link && len(found) < maxFollowedPaths {
 			target := path.Join(path.Dir(name), e.Text)
 			if path.IsAbs(e.Text) {
 				target = path.Clean(e.Text)
 			}
 			if _, seen := rank[target]; !seen {
-				found, s.touched[target] = append(found, target), s.touched[name]
+				found = append(found, target)
+				s.touched[target] = s.touched[name]
 			}
 		} else if rank[name] != irrelevant && e.Kind == sandbox.File {
 			text += "\n" + e.Text
@@ -102,7 +104,8 @@ func (s *study) updateInputs() error {
 		account := strings.ToLower(r.Type) + ":" + r.Name
 		isVariable := (r.Type == "User" || r.Type == "Group") && r.Name != "root"
 		if isVariable && s.resource.Type == "Exec" && regexp.MustCompile(`\b`+regexp.QuoteMeta(r.Name)+`\b`).MatchString(text) {
-			found, rank[account] = append(found, account), required
+			found = append(found, account)
+			rank[account] = required
 		}
 	}
 	slices.SortStableFunc(found, func(a, b string) int { return cmp.Compare(rank[b], rank[a]) })
@@ -152,15 +155,18 @@ func (s *study) variants(name string, now sandbox.Entry, n int) []sandbox.Entry 
 	model := cmp.Or(now, own, sandbox.Entry{Kind: sandbox.File, Mode: 0o644})
 	altered := model
 	if s.outputs[name] { // This shows whether it sets the mode and the owner, or only leaves them.
-		if altered.Mode ^= 0o004; s.asRoot {
-			altered.UID, altered.GID = provider.Nobody, provider.Nobody
+		altered.Mode ^= 0o004
+		if s.asRoot {
+			altered.UID = provider.Nobody
+			altered.GID = provider.Nobody
 		}
 	}
 	switch directory := (sandbox.Entry{Kind: sandbox.Directory, Mode: 0o755}); {
 	case isAccount(name):
 	case s.hasContent(name, model):
 		altered.Text = otherText(n)
-		if all = append(all, altered, own); s.mayBeDirectory(name) {
+		all = append(all, altered, own)
+		if s.mayBeDirectory(name) {
 			all = append(all, directory)
 		}
 		for _, r := range s.site.named[name] {

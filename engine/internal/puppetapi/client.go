@@ -70,7 +70,8 @@ func newReplica(address *url.URL, credentials loaded) replica {
 
 // New checks the URLs and loads the credentials. It makes no connection.
 func New(options Options) (*Client, error) {
-	options.Timeout, options.Pause = cmp.Or(options.Timeout, time.Minute), cmp.Or(options.Pause, time.Second/2)
+	options.Timeout = cmp.Or(options.Timeout, time.Minute)
+	options.Pause = cmp.Or(options.Pause, time.Second/2)
 	var urls []*url.URL
 	for _, text := range options.URLs {
 		parsed, err := url.Parse(text)
@@ -205,7 +206,9 @@ func (c *Client) try(ctx context.Context, server replica, r request) ([]byte, er
 	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
 	defer cancel()
 	target := *server.URL
-	target.Path, target.RawPath, target.RawQuery = strings.TrimSuffix(server.Path, "/")+r.path, "", r.query.Encode()
+	target.Path = strings.TrimSuffix(server.Path, "/") + r.path
+	target.RawPath = ""
+	target.RawQuery = r.query.Encode()
 	sent, err := http.NewRequestWithContext(ctx, r.method, target.String(), bytes.NewReader(r.body))
 	if err != nil {
 		return nil, err
@@ -232,7 +235,9 @@ func (c *Client) try(ctx context.Context, server replica, r request) ([]byte, er
 		return nil, ErrTooLarge
 	case response.StatusCode != http.StatusOK:
 		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
-		return nil, &Refusal{Status: response.StatusCode, Body: strings.TrimSpace(string(answer)), retryAfter: time.Duration(seconds) * time.Second}
+		return nil, &Refusal{
+			Status: response.StatusCode, Body: strings.TrimSpace(string(answer)), retryAfter: time.Duration(seconds) * time.Second,
+		}
 	case r.accept == jsonType && !json.Valid(answer):
 		return nil, errCutShort
 	}
@@ -275,7 +280,9 @@ func tlsRemedy(err error) string {
 func (c *Client) explain(server *url.URL, err error, tries int) error {
 	who := fmt.Sprintf("%s at %s://%s", c.options.Service, server.Scheme, server.Host)
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		refusal.diagnostic = source.Diagnostic{Summary: fmt.Sprintf("%s answered %d: %.500s", who, refusal.Status, refusal.Body), Remedy: "Check the URL, and see the server's log."}
+		refusal.diagnostic = source.Diagnostic{
+			Summary: fmt.Sprintf("%s answered %d: %.500s", who, refusal.Status, refusal.Body), Remedy: "Check the URL, and see the server's log.",
+		}
 		if refusal.Status == http.StatusUnauthorized || refusal.Status == http.StatusForbidden {
 			refusal.diagnostic.Remedy = credentialsRemedy
 		}
@@ -285,10 +292,15 @@ func (c *Client) explain(server *url.URL, err error, tries int) error {
 		return fmt.Errorf("%s: %w", who, err)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		return &source.Diagnostic{Summary: fmt.Sprintf("%s gave no answer within %s", who, c.options.Timeout), Remedy: "Check its load, or raise --timeout."}
+		return &source.Diagnostic{
+			Summary: fmt.Sprintf("%s gave no answer within %s", who, c.options.Timeout), Remedy: "Check its load, or raise --timeout.",
+		}
 	}
 	if tries > 1 {
 		who += fmt.Sprintf(" in %d tries", tries)
 	}
-	return &source.Diagnostic{Summary: fmt.Sprintf("no answer from %s: %v", who, err), Remedy: cmp.Or(tlsRemedy(err), "Check the URL, and that the service is running.")}
+	return &source.Diagnostic{
+		Summary: fmt.Sprintf("no answer from %s: %v", who, err),
+		Remedy:  cmp.Or(tlsRemedy(err), "Check the URL, and that the service is running."),
+	}
 }

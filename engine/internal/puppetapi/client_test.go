@@ -32,7 +32,8 @@ func write(t *testing.T, path, text string) string {
 }
 
 func ask(t *testing.T, options Options) string {
-	options.Service, options.Pause = "PuppetDB", time.Millisecond
+	options.Service = "PuppetDB"
+	options.Pause = time.Millisecond
 	client, err := New(options)
 	var answer []byte
 	if err == nil {
@@ -85,12 +86,13 @@ func TestWhatIsTriedAgain(t *testing.T) {
 	}{
 		{[]string{"busy", "hang up", `[{"cut`, `["rows"]`}, 4, `["rows"]`},
 		{[]string{"busy"}, maxAttempts, "answered 503: starting up"},
-		{[]string{"<html>"}, maxAttempts, "in 5 tries: the answer is not whole JSON"},
+		{[]string{"<html>"}, maxAttempts, "in 5 tries: the answer is cut short"},
 		{[]string{"forbidden"}, 1, "--cert and --key"},
 		{[]string{"moved"}, 1, "answered 307"},
 	} {
 		url, requests := scripted(t, c.steps...)
-		if wantText(t, ask(t, Options{URLs: []string{url}}), c.want); requests.Load() != c.requests {
+		wantText(t, ask(t, Options{URLs: []string{url}}), c.want)
+		if requests.Load() != c.requests {
 			t.Errorf("%q took %d requests", c.steps, requests.Load())
 		}
 	}
@@ -98,7 +100,8 @@ func TestWhatIsTriedAgain(t *testing.T) {
 
 func TestSlowServerIsAskedOnce(t *testing.T) {
 	url, requests := scripted(t, "hang")
-	if wantText(t, ask(t, Options{URLs: []string{url}, Timeout: 50 * time.Millisecond}), "no answer within 50ms", "--timeout"); requests.Load() > 1 {
+	wantText(t, ask(t, Options{URLs: []string{url}, Timeout: 50 * time.Millisecond}), "no answer within 50ms", "--timeout")
+	if requests.Load() > 1 {
 		t.Errorf("it took %d requests", requests.Load())
 	}
 }
@@ -122,7 +125,8 @@ func TestCredentials(t *testing.T) {
 		_, _ = io.WriteString(w, `"token:`+r.Header.Get("X-Authentication")+`"`)
 	})
 	server := httptest.NewUnstartedServer(echo)
-	server.TLS, server.Config.ErrorLog = &tls.Config{ClientAuth: tls.RequireAnyClientCert}, log.New(io.Discard, "", 0)
+	server.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
 	plain := httptest.NewServer(echo)
@@ -166,7 +170,8 @@ func TestConfigFile(t *testing.T) {
 	}
 	token := write(t, home+"/.puppetlabs/token", "abc")
 	usual, err := Usual()
-	if given := (Credentials{Cert: "c", Key: "k"}).Or(usual); err != nil || usual.CACert != home+"/ca.pem" || usual.Cert == "" && usual.TokenFile != token ||
+	if given := (Credentials{Cert: "c", Key: "k"}).Or(usual); err != nil || usual.CACert != home+"/ca.pem" ||
+		usual.Cert == "" && usual.TokenFile != token ||
 		given != (Credentials{CACert: home + "/ca.pem", Cert: "c", Key: "k"}) {
 		t.Errorf("got %+v, %v", usual, err)
 	}
@@ -178,7 +183,9 @@ func TestConfigFile(t *testing.T) {
 
 func TestAgentsOwnCertificate(t *testing.T) {
 	dir := t.TempDir()
-	want := Credentials{CACert: write(t, dir+"/certs/ca.pem", ""), Cert: write(t, dir+"/certs/n.pem", ""), Key: write(t, dir+"/private_keys/n.pem", "")}
+	want := Credentials{
+		CACert: write(t, dir+"/certs/ca.pem", ""), Cert: write(t, dir+"/certs/n.pem", ""), Key: write(t, dir+"/private_keys/n.pem", ""),
+	}
 	if got := agentIn(dir); got != want {
 		t.Errorf("got %+v", got)
 	}

@@ -26,7 +26,9 @@ type Credentials struct {
 // Or fills in what c lacks. A certificate with its key, or a token, is one identity, which is never mixed with another.
 func (c Credentials) Or(other Credentials) Credentials {
 	if c.Cert+c.Key+c.TokenFile == "" {
-		c.Cert, c.Key, c.TokenFile = other.Cert, other.Key, other.TokenFile
+		c.Cert = other.Cert
+		c.Key = other.Key
+		c.TokenFile = other.TokenFile
 	}
 	c.CACert = cmp.Or(c.CACert, other.CACert)
 	return c
@@ -46,7 +48,9 @@ func (c Credentials) load() (found loaded, err error) {
 	if c.Cert != "" || c.Key != "" {
 		pair, err := tls.LoadX509KeyPair(c.Cert, c.Key)
 		if err != nil {
-			return found, &source.Diagnostic{Summary: "cannot read the client certificate and its key: " + err.Error(), Remedy: "--cert and --key go together, and take PEM files."}
+			return found, &source.Diagnostic{
+				Summary: "cannot read the client certificate and its key: " + err.Error(), Remedy: "--cert and --key go together, and take PEM files.",
+			}
 		}
 		found.certificate = []tls.Certificate{pair}
 	}
@@ -87,7 +91,9 @@ func ReadConfig(path string) (Config, error) {
 		config.URLs = append(config.URLs, strings.Fields(strings.ReplaceAll(listed, ",", " "))...)
 	}
 	home, _ := os.UserHomeDir()
-	for _, path := range []*string{&config.Credentials.CACert, &config.Credentials.Cert, &config.Credentials.Key, &config.Credentials.TokenFile} {
+	for _, path := range []*string{
+		&config.Credentials.CACert, &config.Credentials.Cert, &config.Credentials.Key, &config.Credentials.TokenFile,
+	} {
 		if rest, ok := strings.CutPrefix(*path, "~/"); ok {
 			*path = filepath.Join(home, rest)
 		}
@@ -152,7 +158,8 @@ func agentIn(ssldir string) (found Credentials) {
 	for _, entry := range keys {
 		cert, key := ssldir+"/certs/"+entry.Name(), ssldir+"/private_keys/"+entry.Name()
 		if (len(keys) == 1 || strings.HasPrefix(entry.Name(), host+".")) && readable(cert) && readable(key) {
-			found.Cert, found.Key = cert, key
+			found.Cert = cert
+			found.Key = key
 		}
 	}
 	return found

@@ -60,7 +60,9 @@ func (db *DB) Query(ctx context.Context, query any) (json.RawMessage, error) {
 func (db *DB) rows(ctx context.Context, query []any) (rows []value.Hash, err error) {
 	answer, err := db.Query(ctx, query)
 	if err == nil && json.Unmarshal(answer, &rows) != nil {
-		err = &source.Diagnostic{Summary: fmt.Sprintf("PuppetDB's answer is not a list of rows: %.100s", answer), Remedy: "Check that the URL is PuppetDB's."}
+		err = &source.Diagnostic{
+			Summary: fmt.Sprintf("PuppetDB's answer is not a list of rows: %.100s", answer), Remedy: "Check that the URL is PuppetDB's.",
+		}
 	}
 	return rows, err
 }
@@ -72,7 +74,9 @@ func (db *DB) perNode(ctx context.Context, entity string, extract ...any) ([]val
 			return all, err
 		}
 	}
-	return nil, &source.Diagnostic{Summary: "PuppetDB's nodes changed each time that they were listed", Remedy: "Try again once fewer nodes come and go."}
+	return nil, &source.Diagnostic{
+		Summary: "PuppetDB's nodes changed each time that they were listed", Remedy: "Try again once fewer nodes come and go.",
+	}
 }
 
 // list overlaps its pages by one row. That shows when a node has come or gone meanwhile, which shifts the offsets and would hide another.
@@ -84,7 +88,8 @@ func (db *DB) list(ctx context.Context, entity string, extract []any) (all []val
 		if err != nil || all != nil && (len(page) == 0 || textOf(page[0], "certname") != textOf(all[offset], "certname")) {
 			return nil, false, err
 		}
-		if all = append(all[:offset], page...); len(page) < pageSize {
+		all = append(all[:offset], page...)
+		if len(page) < pageSize {
 			return all, true, nil
 		}
 	}
@@ -105,7 +110,9 @@ type Node struct {
 
 // Nodes lists the nodes that are neither deactivated nor expired.
 func (db *DB) Nodes(ctx context.Context) ([]Node, error) {
-	rows, err := db.perNode(ctx, "nodes", []string{"certname", "facts_environment", "facts_timestamp", "catalog_environment", "catalog_timestamp"})
+	rows, err := db.perNode(ctx, "nodes", []string{
+		"certname", "facts_environment", "facts_timestamp", "catalog_environment", "catalog_timestamp",
+	})
 	nodes := make([]Node, len(rows))
 	for i, row := range rows {
 		facts, _ := time.Parse(time.RFC3339, textOf(row, "facts_timestamp"))
@@ -113,7 +120,8 @@ func (db *DB) Nodes(ctx context.Context) ([]Node, error) {
 		nodes[i] = Node{Certname: textOf(row, "certname"), Environment: textOf(row, "facts_environment"), HasFacts: !facts.IsZero()}
 		// Facts go to the environment that the agent asks for, and the catalog comes from the one that the server chooses.
 		if !compiled.IsZero() {
-			nodes[i].Environment, nodes[i].Current = textOf(row, "catalog_environment"), !compiled.Before(facts)
+			nodes[i].Environment = textOf(row, "catalog_environment")
+			nodes[i].Current = !compiled.Before(facts)
 		}
 	}
 	return nodes, err

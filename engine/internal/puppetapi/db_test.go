@@ -45,7 +45,8 @@ func TestNodeThatLeavesBetweenPagesHidesNoOther(t *testing.T) {
 		server, client := start(t, many(pageSize+200))
 		server.Before = func(s *puppetdbtest.Server, query string) {
 			if departures > 0 && !strings.Contains(query, "[offset, 0.0]") {
-				s.Nodes, departures = s.Nodes[1:], departures-1
+				s.Nodes = s.Nodes[1:]
+				departures = departures - 1
 			}
 		}
 		got, err := client.Nodes(t.Context())
@@ -64,7 +65,8 @@ func TestWhatIsKnownOfEachNode(t *testing.T) {
 		{Certname: "d"},
 	})
 	nodes, err := client.Nodes(t.Context())
-	if want := []Node{{"a", "production", true, true}, {"b", "test", true, false}, {"c", "test", true, false}, {"d", "", false, false}}; err != nil || !slices.Equal(nodes, want) {
+	if want := []Node{{"a", "production", true, true}, {"b", "test", true, false}, {"c", "test", true, false}, {"d", "", false,
+		false}}; err != nil || !slices.Equal(nodes, want) {
 		t.Errorf("got %v, %v", nodes, err)
 	}
 	if found, err := client.Declaring(t.Context(), []string{"role::web_shop"}); err != nil || len(found) != 1 || !found["a"] {

@@ -48,7 +48,9 @@ func (e *Environment) Compile(ctx context.Context, node catalog.Node) (*catalog.
 	var document struct{ Catalog value.Hash }
 	answer = bytes.ReplaceAll(answer, []byte("/environments/"+e.name+"/"), []byte("/environments/"+e.shownAs+"/"))
 	if err := json.Unmarshal(answer, &document); err != nil || document.Catalog == nil {
-		return nil, &source.Diagnostic{Summary: "Puppet Server's answer holds no catalog", Remedy: "Check that the URL is that of Puppet Server 6.3 or later."}
+		return nil, &source.Diagnostic{
+			Summary: "Puppet Server's answer holds no catalog", Remedy: "Check that the URL is that of Puppet Server 6.3 or later.",
+		}
 	}
 	if got := value.Text(field(document.Catalog, "environment")); got != e.name {
 		return nil, &source.Diagnostic{Summary: fmt.Sprintf("Puppet Server compiled %s in %s, not in %s", node.Certname, got, e.name),
@@ -74,12 +76,16 @@ func (e *Environment) explain(err error) error {
 		return &source.Diagnostic{Summary: "Puppet Server does not let this client compile catalogs",
 			Remedy: "In its auth.conf, allow this client's certname in the rule for /puppet/v4/catalog. Give the certificate with --cert and --key."}
 	case strings.Contains(refusal.Body, "EnvironmentNotFound"):
-		return &source.Diagnostic{Summary: "Puppet Server has no environment " + e.name, Remedy: "Deploy it first. r10k turns each - or / in a branch's name into _."}
+		return &source.Diagnostic{
+			Summary: "Puppet Server has no environment " + e.name, Remedy: "Deploy it first. r10k turns each - or / in a branch's name into _.",
+		}
 	case refusal.Status != http.StatusInternalServerError:
 	case richValue.MatchString(refusal.Body):
 		// The server's own message spells the value out.
-		return &source.Diagnostic{Summary: "this Puppet Server cannot send a catalog that holds a Deferred, Sensitive, Binary or other rich value",
-			Remedy: "Releases 8.0 to 8.6.3 have that fault. Upgrade to Puppet Server 8.6.4, or review a checkout with --repo."}
+		return &source.Diagnostic{
+			Summary: "this Puppet Server cannot send a catalog that holds a Deferred, Sensitive, Binary or other rich value",
+			Remedy:  "Releases 8.0 to 8.6.3 have that fault. Upgrade to Puppet Server 8.6.4, or review a checkout with --repo.",
+		}
 	case faultOfNode.MatchString(refusal.Body):
 		text := deployedPath.ReplaceAllString(javaPreamble.ReplaceAllString(refusal.Body, ""), "")
 		return &catalog.CompileError{Diagnostic: source.Diagnostic{Summary: text}}
@@ -157,7 +163,8 @@ func withDeferred(resource value.Hash) value.Hash {
 // split sets the exported resources apart. This API does not tell which of them the node collects itself,
 // so one counts as applied if something refers to it, or if the node collects that type from others.
 func split(resources []value.Hash) (applied, exported []value.Hash) {
-	applied, exported = []value.Hash{}, []value.Hash{}
+	applied = []value.Hash{}
+	exported = []value.Hash{}
 	wanted := map[string]bool{}
 	for _, resource := range resources {
 		if field(resource, "file") == nil {

@@ -7,9 +7,9 @@ import (
 	"slices"
 )
 
-// pluginMounts are what an agent downloads before each run, with the folder of a module that each serves.
+// pluginMounts are what an agent downloads before each run, with the directory of a module that each serves.
 var pluginMounts = []struct {
-	path, folder string
+	path, subdir string
 	// keepsModes is set where the agent copies a file's mode too, which decides whether an external fact runs.
 	keepsModes bool
 }{{"/plugins", "lib", false}, {"/pluginfacts", "facts.d", true}}
@@ -44,7 +44,7 @@ func (e *Environment) plugins(ctx context.Context) (map[string]plugin, error) {
 		}
 		for _, entry := range entries {
 			if entry.Type == "file" {
-				found[mount.folder+"/"+entry.Path] = plugin{entry.Checksum.Value, mount.keepsModes && entry.Mode&0o111 != 0}
+				found[mount.subdir+"/"+entry.Path] = plugin{entry.Checksum.Value, mount.keepsModes && entry.Mode&0o111 != 0}
 			}
 		}
 	}

@@ -116,7 +116,8 @@ func (e *Environment) fetch(ctx context.Context, path string) (*catalog.Content,
 			if err != nil && !errors.Is(err, ErrTooLarge) {
 				return nil, err
 			} else if err == nil {
-				file.Bytes, file.Unknown = text, ""
+				file.Bytes = text
+				file.Unknown = ""
 			}
 		}
 	}

@@ -34,19 +34,23 @@ func serve(w http.ResponseWriter, r *http.Request) {
 	case path == "file_metadatas/modules/m/a b":
 		_, _ = fmt.Fprintf(w, `[{"relative_path": ".", "type": "file", "checksum": {"value": "{sha256}%s"}}]`, environment)
 	case path == "file_metadatas/modules/m/tree":
-		_, _ = fmt.Fprint(w, `[{"relative_path": ".", "type": "directory"}, {"relative_path": "x/y", "type": "file", "checksum": {"value": "{sha256}1"}}]`)
+		_, _ = fmt.Fprint(w,
+			`[{"relative_path": ".", "type": "directory"}, {"relative_path": "x/y", "type": "file", "checksum": {"value": "{sha256}1"}}]`)
 	case path == "file_content/modules/m/a b" || path == "file_content/modules/m/tree/x/y":
 		_, _ = fmt.Fprint(w, "text of ", environment)
 	case r.Method == http.MethodGet:
 		http.NotFound(w, r)
-	case len(request.Persistence) != 2 || request.Persistence["facts"] || request.Persistence["catalog"] || request.Trusted.Values["hostname"] != "n":
+	case len(request.Persistence) != 2 || request.Persistence["facts"] || request.Persistence["catalog"] ||
+		request.Trusted.Values["hostname"] != "n":
 		http.Error(w, "a bad request", http.StatusBadRequest)
 	case request.Environment == "denied":
 		http.Error(w, "Forbidden request", http.StatusForbidden)
 	case request.Environment == "missing":
-		http.Error(w, "Internal Server Error: org.jruby.exceptions.RuntimeError: (EnvironmentNotFound) Could not find", http.StatusInternalServerError)
+		http.Error(w, "Internal Server Error: org.jruby.exceptions.RuntimeError: (EnvironmentNotFound) Could not find",
+			http.StatusInternalServerError)
 	case request.Environment == "faulty":
-		http.Error(w, "Internal Server Error: org.jruby.exceptions.RuntimeError: (PreformattedError) Oops (file: /code/environments/faulty/a.pp) on node n", http.StatusInternalServerError)
+		http.Error(w, "Internal Server Error: org.jruby.exceptions.RuntimeError: (PreformattedError) Oops (file: "+
+			"/code/environments/faulty/a.pp) on node n", http.StatusInternalServerError)
 	case request.Environment == "rich":
 		http.Error(w, "Internal Server Error: org.jruby.exceptions.RuntimeError: (PreformattedError) Evaluation Error: File[/a]['content'] "+
 			"contains a Deferred value. It will be converted to the String 'Deferred({'arguments' => ['Zq81']})'", http.StatusInternalServerError)
@@ -78,7 +82,8 @@ func TestEnvironmentsDifferInTheirSourcesButNotInTheirPaths(t *testing.T) {
 	for _, d := range catalog.Diff(before, after) {
 		changed = append(changed, d.Ref+" "+string(d.New.Content.Bytes))
 	}
-	if got := strings.Join(changed, ", "); got != "File[/motd] text of next, Concat_file[/joined] text of next, Concat_fragment[part] text of next" {
+	if got := strings.Join(changed,
+		", "); got != "File[/motd] text of next, Concat_file[/joined] text of next, Concat_fragment[part] text of next" {
 		t.Errorf("the differences are %s", got)
 	}
 	if self := after.Resource("File[/self]"); self.File != "a.pp" || !strings.HasPrefix(self.Text("mode"), catalog.DeferredPrefix) {
@@ -91,7 +96,8 @@ func TestEnvironmentsDifferInTheirSourcesButNotInTheirPaths(t *testing.T) {
 
 func TestOnlyFaultsOfTheCodeAreCompileErrors(t *testing.T) {
 	for environment, want := range map[string]string{
-		"faulty": "Oops (file: a.pp) on node n", "denied": "auth.conf", "missing": "has no environment missing", "crashed": "OutOfMemoryError", "overruled": "not in overruled",
+		"faulty": "Oops (file: a.pp) on node n", "denied": "auth.conf", "missing": "has no environment missing", "crashed": "OutOfMemoryError",
+		"overruled": "not in overruled",
 	} {
 		_, err := compile(t, environment)
 		if err == nil || !strings.Contains(err.Error(), want) || errors.As(err, new(*catalog.CompileError)) != (environment == "faulty") {

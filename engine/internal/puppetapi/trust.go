@@ -34,13 +34,15 @@ func readTrust(caCert string) (trust, error) {
 		err = fmt.Errorf("%s holds no PEM certificate", caCert)
 	}
 	if err != nil {
-		return trust{}, &source.Diagnostic{Summary: "cannot read the CA's certificate: " + err.Error(), Remedy: "On an agent, `puppet config print localcacert` names it."}
+		return trust{}, &source.Diagnostic{
+			Summary: "cannot read the CA's certificate: " + err.Error(), Remedy: "On an agent, `puppet config print localcacert` names it.",
+		}
 	}
 	revocations, err := readRevocations(crlBeside(caCert))
 	return trust{roots, revocations}, err
 }
 
-// crlBeside is where Puppet keeps the CRL that goes with a CA's certificate: in an agent's ssldir, or in the CA's own folder.
+// crlBeside is where Puppet keeps the CRL that goes with a CA's certificate: in an agent's ssldir, or in the CA's own directory.
 func crlBeside(caCert string) string {
 	path, _ := filepath.Abs(caCert)
 	switch dir := filepath.Dir(path); {

@@ -32,7 +32,8 @@ func issue(t *testing.T, issuer *party, serial int64, name string, template x509
 	if err != nil {
 		t.Fatal(err)
 	}
-	template.SerialNumber, template.Subject = big.NewInt(serial), pkix.Name{CommonName: name}
+	template.SerialNumber = big.NewInt(serial)
+	template.Subject = pkix.Name{CommonName: name}
 	if template.NotAfter.IsZero() {
 		template.NotAfter = time.Now().Add(time.Hour)
 	}
@@ -58,7 +59,9 @@ func inPEM(kind string, der []byte) string {
 
 func (p *party) revoking(t *testing.T, serial int64) string {
 	t.Helper()
-	list := &x509.RevocationList{Number: big.NewInt(1), RevokedCertificateEntries: []x509.RevocationListEntry{{SerialNumber: big.NewInt(serial), RevocationTime: time.Now()}}}
+	list := &x509.RevocationList{Number: big.NewInt(1), RevokedCertificateEntries: []x509.RevocationListEntry{
+		{SerialNumber: big.NewInt(serial), RevocationTime: time.Now()},
+	}}
 	der, err := x509.CreateRevocationList(rand.Reader, list, p.Certificate, p.key)
 	if err != nil {
 		t.Fatal(err)
@@ -102,7 +105,8 @@ func TestWhichServersAreBelieved(t *testing.T) {
 		{"a CN beside other names", "localhost", issue(t, signing, 9, "localhost", x509.Certificate{DNSNames: []string{"db"}}), misnamed},
 		{"a CN outside the CA's names", "localhost", issue(t, issue(t, root, 4, "Limited", limited), 9, "localhost", bare), misnamed},
 		{"a CN from another CA", "localhost", issue(t, stranger, 9, "localhost", bare), unknown},
-		{"an expired certificate", "localhost", issue(t, signing, 9, "localhost", x509.Certificate{NotAfter: time.Now().Add(-time.Hour)}), "has expired"},
+		{"an expired certificate", "localhost", issue(t, signing, 9, "localhost", x509.Certificate{NotAfter: time.Now().Add(-time.Hour)}),
+			"has expired"},
 		{"a revoked certificate", "localhost", issue(t, signing, 66, "localhost", bare), revoked},
 		{"a revoked CA", "localhost", issue(t, withdrawn, 9, "localhost", bare), revoked},
 		{"a serial that another CA revoked", "localhost", issue(t, root, 66, "localhost", bare), believed},
@@ -122,7 +126,8 @@ func TestDamagedCRLIsNotPassedOver(t *testing.T) {
 	ca := write(t, dir+"/ca_crt.pem", inPEM("CERTIFICATE", root.Raw))
 	write(t, dir+"/ca_crl.pem", "<html>")
 	url := issue(t, root, 2, "localhost", x509.Certificate{}).serve(t, "localhost")
-	wantText(t, ask(t, Options{URLs: []string{url}, Credentials: Credentials{CACert: ca}}), "ca_crl.pem", "cannot read the list of revoked certificates")
+	wantText(t, ask(t, Options{URLs: []string{url}, Credentials: Credentials{CACert: ca}}), "ca_crl.pem",
+		"cannot read the list of revoked certificates")
 }
 
 func TestUsersCertificateIsFoundWhereEitherPackageKeepsIt(t *testing.T) {
@@ -130,7 +135,9 @@ func TestUsersCertificateIsFoundWhereEitherPackageKeepsIt(t *testing.T) {
 		home := t.TempDir()
 		t.Setenv("HOME", home)
 		dir := home + ssldir
-		want := Credentials{CACert: write(t, dir+"/certs/ca.pem", ""), Cert: write(t, dir+"/certs/ann.pem", ""), Key: write(t, dir+"/private_keys/ann.pem", "")}
+		want := Credentials{
+			CACert: write(t, dir+"/certs/ca.pem", ""), Cert: write(t, dir+"/certs/ann.pem", ""), Key: write(t, dir+"/private_keys/ann.pem", ""),
+		}
 		if got, err := Usual(); err != nil || got != want {
 			t.Errorf("%s gave %+v, %v", ssldir, got, err)
 		}

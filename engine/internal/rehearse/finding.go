@@ -124,7 +124,8 @@ func (s *start) bothOrders(ctx context.Context, f verify.Finding) (*verify.Rehea
 			runs[i] = outcome.Runs[0]
 			ends[i], err = observe(box, paths, nil, outcome.Probes)
 		}
-		if box.Close(); err != nil {
+		box.Close()
+		if err != nil {
 			return nil, err
 		}
 	}

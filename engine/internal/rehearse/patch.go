@@ -129,7 +129,8 @@ func (t *patchRehearsal) side(ctx context.Context, base *sandbox.Box, fixed bool
 	if services := t.services(t.Before, fixed); !services.Empty() {
 		plan.Runs = append(plan.Runs, services)
 	}
-	if plan.Runs = append(plan.Runs, patched); fixed && t.Rewrites {
+	plan.Runs = append(plan.Runs, patched)
+	if fixed && t.Rewrites {
 		plan.Runs = append(plan.Runs, patched)
 	}
 	outcome, err := t.Apply(ctx, box, plan)

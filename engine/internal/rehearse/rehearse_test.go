@@ -44,7 +44,8 @@ func TestAWrongPatchIsCaught(t *testing.T) {
 			declare("Exec", "/bin/false"))}
 	}
 	changes := []diffmodel.Change{
-		{Kind: diffmodel.File, Name: "/srv/right", Before: file("a = 1\npassword = <redacted:1>\n"), After: file("a = 2\npassword = <redacted:1>\n")},
+		{Kind: diffmodel.File, Name: "/srv/right", Before: file("a = 1\npassword = <redacted:1>\n"),
+			After: file("a = 2\npassword = <redacted:1>\n")},
 		{Kind: diffmodel.File, Name: "/srv/wrong", Before: file("1"), After: file("2")},
 		{Kind: diffmodel.File, Name: "/srv/dropped", Before: file("1"), After: &diffmodel.State{Absent: true}},
 	}
@@ -59,7 +60,8 @@ func TestAWrongPatchIsCaught(t *testing.T) {
 		"on the hot-fixed machine, the run changes File[/srv/wrong]",
 		"on a machine without the hot-fix, the run leaves /srv/dropped different from the hot-fix",
 	}
-	if !slices.Equal(verdict.Objections, want) || len(verdict.LeftOut) != 1 || !strings.Contains(verdict.LeftOut[0], "Exec[/bin/false] fails in the sandbox without the patch too") {
+	if !slices.Equal(verdict.Objections, want) || len(verdict.LeftOut) != 1 ||
+		!strings.Contains(verdict.LeftOut[0], "Exec[/bin/false] fails in the sandbox without the patch too") {
 		t.Errorf("got %q", verdict)
 	}
 }
@@ -70,7 +72,8 @@ func TestWitnessesAreReplayedFromTheirOwnStart(t *testing.T) {
 	if err := os.WriteFile(dir+"/late", nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	recursive, late := declare("File", dir, "recurse", true, "mode", "0600"), declare("Exec", "/bin/touch "+dir+"/late", "creates", dir+"/late")
+	recursive, late := declare("File", dir, "recurse", true, "mode", "0600"), declare("Exec", "/bin/touch "+dir+"/late", "creates",
+		dir+"/late")
 	runs := slices.Repeat([]verify.Run{{Order: []string{recursive.Ref(), late.Ref()}}}, 2)
 	for want, lacks := range map[string][]verify.Fact{
 		verify.Reproduced: {{Kind: "path", Name: dir + "/late", Property: "state", Value: "absent"}}, verify.NotReproduced: nil,

@@ -186,8 +186,12 @@ func parametersOf(c diffmodel.Change, state *diffmodel.State) map[string]any {
 		return parameters
 	case c.Kind == diffmodel.User:
 		groups := strings.FieldsFunc(attrs["groups"], func(c rune) bool { return c == ',' })
-		parameters["groups"], parameters["membership"], parameters["managehome"] = append([]string{}, groups...), "inclusive", attrs["has_home"] == "true"
-		parameters["shell"], parameters["home"], parameters["comment"] = attrs["shell"], attrs["home"], attrs["comment"]
+		parameters["groups"] = append([]string{}, groups...)
+		parameters["membership"] = "inclusive"
+		parameters["managehome"] = attrs["has_home"] == "true"
+		parameters["shell"] = attrs["shell"]
+		parameters["home"] = attrs["home"]
+		parameters["comment"] = attrs["comment"]
 		if existed || attrs["gid"] != c.Name {
 			parameters["gid"] = attrs["gid"]
 		}
@@ -231,7 +235,8 @@ func (r *replay) putPaths(box *sandbox.Box, fixed bool) error {
 		if state.Withheld != "" {
 			e.Text = found[cmp.Or(c.From, c.Name)].Text
 		}
-		if gone = append(gone, there); err == nil {
+		gone = append(gone, there)
+		if err == nil {
 			err = box.Put(here, e)
 		}
 	}
@@ -283,7 +288,8 @@ func (r *replay) observed() (paths, tables []string) {
 			tables = append(tables, c.Name)
 			continue
 		}
-		paths, moved[c.From] = append(paths, c.Name), c.After.Type == diffmodel.Directory
+		paths = append(paths, c.Name)
+		moved[c.From] = c.After.Type == diffmodel.Directory
 		if c.From != "" && !moved[c.From] && !moved[path.Dir(c.From)] {
 			paths = append(paths, c.From)
 		}

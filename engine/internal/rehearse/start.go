@@ -168,7 +168,8 @@ func (s *start) putPath(path string) error {
 		case f.Property == "state" && sandbox.Kind(f.Value) != e.Kind:
 			e = blank(sandbox.Kind(f.Value))
 		case f.Property == "content":
-			e.Text, e.Large = s.content(f, e), false
+			e.Text = s.content(f, e)
+			e.Large = false
 		case f.Property == "owner":
 			e.UID = accounts.Users.ID(f.Value)
 		case f.Property == "group":

@@ -15,12 +15,12 @@ import (
 // submoduleMode stands in git's index where a file has its permissions.
 const submoduleMode = "160000"
 
-// Checkout is a folder of Puppet code, with what git knows of it. The folder need not be under git.
+// Checkout is a directory of Puppet code, with what git knows of it. The directory need not be under git.
 // Close removes all that it made.
 type Checkout struct {
-	// Dir is the folder, as an absolute path without links.
+	// Dir is the directory, as an absolute path without links.
 	Dir string
-	// Whole is a folder with all of the code: Dir, or a completed copy if a sparse checkout leaves files out.
+	// Whole is a directory with all of the code: Dir, or a completed copy if a sparse checkout leaves files out.
 	Whole string
 
 	// gitDir and top are "" outside git. prefix leads from top to Dir, and ends in a slash unless it is empty.
@@ -29,7 +29,7 @@ type Checkout struct {
 	tracked    map[string]bool
 	submodules []string
 	leftOut    []string
-	// whollyIgnored is set where the checkout around Dir ignores all of it, as one of /etc or of a home folder may.
+	// whollyIgnored is set where the checkout around Dir ignores all of it, as one of /etc or of a home directory may.
 	whollyIgnored bool
 	owner         runner
 	scratch       string
@@ -167,14 +167,16 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// within is whether path is folder or lies below it.
-func within(path, folder string) bool {
-	return path == folder || folder == "." || strings.HasPrefix(path, folder+"/")
+// within is whether path is directory or lies below it.
+func within(path, subdir string) bool {
+	return path == subdir || subdir == "." || strings.HasPrefix(path, subdir+"/")
 }
 
 // inScratch returns the way to run git with the checkout's objects and settings on a work tree and an index of its own,
 // so that the checkout is only read.
 func (c *Checkout) inScratch(workTree string) runner {
 	env := []string{"GIT_DIR=" + c.gitDir, "GIT_WORK_TREE=" + workTree, "GIT_INDEX_FILE=" + workTree + ".index"}
-	return runner{env: env, settings: []string{"core.sparseCheckout=false", "core.splitIndex=false", "core.fsmonitor=false", "core.hooksPath=" + os.DevNull}}
+	return runner{env: env, settings: []string{
+		"core.sparseCheckout=false", "core.splitIndex=false", "core.fsmonitor=false", "core.hooksPath=" + os.DevNull,
+	}}
 }

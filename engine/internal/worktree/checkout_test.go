@@ -35,7 +35,8 @@ func addSubmodule(t *testing.T, dir, path string) {
 func gitApply(t *testing.T, dir, patch string, options ...string) {
 	t.Helper()
 	apply := exec.Command("git", append([]string{"apply"}, options...)...)
-	apply.Dir, apply.Stdin = dir, strings.NewReader(patch)
+	apply.Dir = dir
+	apply.Stdin = strings.NewReader(patch)
 	if out, err := apply.CombinedOutput(); err != nil {
 		t.Fatalf("git apply: %v\n%s", err, out)
 	}
@@ -101,7 +102,7 @@ func TestACheckoutThatGitRefusesIsNotTakenForNone(t *testing.T) {
 
 func TestASparseCheckoutIsReadWhole(t *testing.T) {
 	for name, set := range map[string][]string{
-		"by folder":    {"--cone", "control/manifests"},
+		"by directory": {"--cone", "control/manifests"},
 		"sparse index": {"--cone", "--sparse-index", "control/manifests"},
 		"by pattern":   {"--no-cone", "/control/manifests/"},
 	} {

@@ -26,7 +26,7 @@ func copyEntry(from, to, path string) error {
 	return os.WriteFile(filepath.Join(to, path), text, info.Mode().Perm()|0o600)
 }
 
-// copyTree copies the code in from, an absolute path, without its history. The folders in linked are not copied but linked.
+// copyTree copies the code in from, an absolute path, without its history. The directories in linked are not copied but linked.
 func copyTree(from, to string, linked []string) error {
 	return fs.WalkDir(os.DirFS(from), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
@@ -52,17 +52,17 @@ func leadsOutside(dir, path string) bool {
 	return err == nil && !filepath.IsAbs(target) && !filepath.IsLocal(filepath.Join(filepath.Dir(path), target))
 }
 
-// makeWritable makes a folder of a scratch copy safe to write in, and returns where it is.
+// makeWritable makes a directory of a scratch copy safe to write in, and returns where it is.
 // A link on the way that leads out of the copy is replaced by a directory of links, so that the user's own files are never written.
-func makeWritable(root, folder string) (string, error) {
-	if folder == "." {
+func makeWritable(root, subdir string) (string, error) {
+	if subdir == "." {
 		return root, nil
 	}
-	parent, err := makeWritable(root, filepath.Dir(folder))
+	parent, err := makeWritable(root, filepath.Dir(subdir))
 	if err != nil {
 		return "", err
 	}
-	path := filepath.Join(parent, filepath.Base(folder))
+	path := filepath.Join(parent, filepath.Base(subdir))
 	if _, err := os.Readlink(path); err != nil {
 		return path, os.MkdirAll(path, 0o700)
 	}
@@ -87,7 +87,7 @@ func makeWritable(root, folder string) (string, error) {
 
 // replaceEntries makes paths of a scratch copy what they are in from, where they may be missing.
 func replaceEntries(from, to string, paths []string) error {
-	// Removals come first, since a folder may take the place of a file, or a file that of a folder.
+	// Removals come first, since a directory may take the place of a file, or a file that of a directory.
 	var staying []string
 	for _, path := range paths {
 		if info, err := os.Lstat(filepath.Join(from, path)); err == nil && !info.IsDir() {
@@ -108,32 +108,32 @@ func removeEntry(root, path string) error {
 	if !exists(filepath.Join(root, path)) {
 		return nil
 	}
-	folder, err := makeWritable(root, filepath.Dir(path))
+	subdir, err := makeWritable(root, filepath.Dir(path))
 	if err != nil {
 		return err
 	}
-	if err := os.RemoveAll(filepath.Join(folder, filepath.Base(path))); err != nil {
+	if err := os.RemoveAll(filepath.Join(subdir, filepath.Base(path))); err != nil {
 		return err
 	}
-	// git keeps no empty folder, and Puppet would take one for a module.
-	for folder != root && os.Remove(folder) == nil {
-		folder = filepath.Dir(folder)
+	// git keeps no empty directory, and Puppet would take one for a module.
+	for subdir != root && os.Remove(subdir) == nil {
+		subdir = filepath.Dir(subdir)
 	}
 	return nil
 }
 
 func replaceEntry(from, to, path string) error {
-	folder, err := makeWritable(to, filepath.Dir(path))
+	subdir, err := makeWritable(to, filepath.Dir(path))
 	if err != nil {
 		return err
 	}
-	if err := os.RemoveAll(filepath.Join(folder, filepath.Base(path))); err != nil {
+	if err := os.RemoveAll(filepath.Join(subdir, filepath.Base(path))); err != nil {
 		return err
 	}
-	return copyEntry(filepath.Join(from, filepath.Dir(path)), folder, filepath.Base(path))
+	return copyEntry(filepath.Join(from, filepath.Dir(path)), subdir, filepath.Base(path))
 }
 
-// newScratch makes a temporary folder, and names it without links.
+// newScratch makes a temporary directory, and names it without links.
 func newScratch(purpose string) (string, error) {
 	dir, err := os.MkdirTemp("", "repair-"+purpose+"-")
 	if err != nil {

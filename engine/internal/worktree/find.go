@@ -14,9 +14,10 @@ import (
 var environmentDirs = []string{"/etc/puppet/code/environments", "/etc/puppetlabs/code/environments"}
 
 // Find returns the Puppet code to work on: what given or $REPAIR_REPO names, else the control repo around the
-// current folder, else this machine's copy of the environment. manifest is set if the code is one file in dir.
+// current directory, else this machine's copy of the environment. manifest is set if the code is one file in dir.
 func Find(given, environment string) (dir, manifest string, err error) {
-	if given = cmp.Or(given, os.Getenv("REPAIR_REPO")); given != "" {
+	given = cmp.Or(given, os.Getenv("REPAIR_REPO"))
+	if given != "" {
 		return named(given)
 	}
 	here, _ := os.Getwd()
@@ -31,8 +32,8 @@ func Find(given, environment string) (dir, manifest string, err error) {
 			break
 		}
 	}
-	for _, folder := range environmentDirs {
-		if dir := filepath.Join(folder, cmp.Or(environment, "production")); hasManifests(dir) {
+	for _, subdir := range environmentDirs {
+		if dir := filepath.Join(subdir, cmp.Or(environment, "production")); hasManifests(dir) {
 			return dir, "", nil
 		}
 	}
@@ -43,12 +44,14 @@ func named(path string) (dir, manifest string, err error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return "", "", &source.Diagnostic{Summary: fmt.Sprintf("cannot read the repo %s: %v", path, errors.Unwrap(err)), Remedy: "Check the path."}
+		return "", "", &source.Diagnostic{
+			Summary: fmt.Sprintf("cannot read the repo %s: %v", path, errors.Unwrap(err)), Remedy: "Check the path.",
+		}
 	case !info.IsDir() && filepath.Ext(path) == ".pp":
 		return filepath.Dir(path), filepath.Base(path), nil
 	case !has(path, "environment.conf") && !has(path, "manifests"):
 		return "", "", &source.Diagnostic{Summary: path + " is not a control repo: it has neither environment.conf nor manifests/",
-			Remedy: "Give --repo the repo's top folder, or one manifest."}
+			Remedy: "Give --repo the repo's top directory, or one manifest."}
 	}
 	return filepath.Clean(path), "", nil
 }

@@ -8,7 +8,7 @@ import (
 	"repair/internal/source"
 )
 
-// ForApply returns a change as git's own diff would have it, which is what `git apply` takes in any folder of the checkout:
+// ForApply returns a change as git's own diff would have it, which is what `git apply` takes in any directory of the checkout:
 // named from the checkout's top, and with the line ends that git stores. A nil Checkout returns it as it is.
 func (c *Checkout) ForApply(change source.FileChange) source.FileChange {
 	if c == nil || c.gitDir == "" {

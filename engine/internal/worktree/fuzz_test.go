@@ -99,7 +99,8 @@ func FuzzPatchHeaders(f *testing.F) {
 		if rest, submodules := withoutSubmodules(text); submodules == nil && rest != text {
 			t.Errorf("it names no submodule, and yet only %q is left", rest)
 		}
-		if depth, _ := prefixDepth(text, func(string) bool { return false }); depth < 0 || depth > strings.Count(text, "/")+strings.Count(text, `\`) {
+		if depth, _ := prefixDepth(text, func(string) bool { return false }); depth < 0 ||
+			depth > strings.Count(text, "/")+strings.Count(text, `\`) {
 			t.Errorf("got -p%d", depth)
 		}
 	})

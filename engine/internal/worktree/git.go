@@ -51,7 +51,8 @@ func Commit(ctx context.Context, dir, branch, message string, patch source.Patch
 		if err != nil {
 			return errors.Join(err, owner.leaveBranch(ctx, dir, branch, previous, paths))
 		}
-		journal.Branch, journal.previous = branch, previous
+		journal.Branch = branch
+		journal.previous = previous
 		journal.Commit, err = owner.git(ctx, dir, "", "rev-parse", "HEAD")
 		return err
 	})
@@ -62,7 +63,7 @@ func Commit(ctx context.Context, dir, branch, message string, patch source.Patch
 }
 
 func (r runner) commit(ctx context.Context, dir, message string, paths []string) error {
-	// A new file may lie outside the folders of a sparse checkout, where git adds nothing.
+	// A new file may lie outside the directories of a sparse checkout, where git adds nothing.
 	whole := r.with("core.sparseCheckout=false")
 	if _, err := whole.git(ctx, dir, "", literal([]string{"add"}, paths)...); err != nil {
 		return err
@@ -117,7 +118,9 @@ func (r runner) readyToCommit(ctx context.Context, dir, branch string, patch sou
 			Remedy: "This needs a git repo with at least one commit. Apply the patch, or write it to a file."}
 	}
 	if _, err := r.git(ctx, dir, "", "check-ref-format", "refs/heads/"+branch); err != nil || strings.HasPrefix(branch, "-") {
-		return nil, "", &source.Diagnostic{Summary: fmt.Sprintf("git does not take %q as a branch's name", branch), Remedy: "Use letters, digits and underscores."}
+		return nil, "", &source.Diagnostic{
+			Summary: fmt.Sprintf("git does not take %q as a branch's name", branch), Remedy: "Use letters, digits and underscores.",
+		}
 	}
 	if _, err := r.git(ctx, dir, "", "rev-parse", "--verify", "refs/heads/"+branch); err == nil {
 		return nil, "", &source.Diagnostic{Summary: fmt.Sprintf("the branch %s exists already", branch), Remedy: "Give another name."}
@@ -132,8 +135,9 @@ func (r runner) readyToCommit(ctx context.Context, dir, branch string, patch sou
 			return nil, "", err
 		}
 		if status != "" {
-			return nil, "", &source.Diagnostic{Location: source.Location{File: path}, Summary: "has uncommitted changes, which the commit would include",
-				Remedy: "Commit them first, or apply the patch without committing."}
+			return nil, "", &source.Diagnostic{Location: source.Location{File: path},
+				Summary: "has uncommitted changes, which the commit would include",
+				Remedy:  "Commit them first, or apply the patch without committing."}
 		}
 		paths = append(paths, path)
 	}

@@ -179,7 +179,9 @@ func TestAPatchThatIsAppliedAlreadyIsComparedWithTheCodeWithoutIt(t *testing.T) 
 }
 
 func TestReadRangeLeavesTheWorkTreeAloneAndLendsItsModules(t *testing.T) {
-	top := puppettest.Repo(t, map[string]string{"control/x.pp": "a\n", "control/.gitignore": "/modules/\n", "control/modules/m/init.pp": "m\n"})
+	top := puppettest.Repo(t, map[string]string{
+		"control/x.pp": "a\n", "control/.gitignore": "/modules/\n", "control/modules/m/init.pp": "m\n",
+	})
 	dir := filepath.Join(top, "control")
 	gittest.Init(t, top)
 	gittest.Run(t, dir, "checkout", "--quiet", "-b", "topic")

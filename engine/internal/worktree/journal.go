@@ -71,7 +71,9 @@ func (j *Journal) save(path string) error {
 		err = renameio.WriteFile(path, data, 0o600)
 	}
 	if err != nil {
-		return &source.Diagnostic{Summary: fmt.Sprintf("cannot save what undo needs: %v", err), Remedy: "Set XDG_STATE_HOME to a folder that you may write to."}
+		return &source.Diagnostic{
+			Summary: fmt.Sprintf("cannot save what undo needs: %v", err), Remedy: "Set XDG_STATE_HOME to a directory that you may write to.",
+		}
 	}
 	return nil
 }
@@ -131,7 +133,10 @@ func Undo(ctx context.Context, dir string) (*Journal, error) {
 	}
 	journal, ok := decodeJournal(data)
 	if !ok {
-		return nil, &source.Diagnostic{Location: source.Location{File: path}, Summary: "is damaged, or was written by a newer version of repair", Remedy: "Take the patch back with git."}
+		return nil, &source.Diagnostic{
+			Location: source.Location{File: path}, Summary: "is damaged, or was written by a newer version of repair",
+			Remedy: "Take the patch back with git.",
+		}
 	}
 	if journal.Commit != "" {
 		err = journal.uncommit(ctx, dir)
@@ -156,8 +161,9 @@ func (j *Journal) revert(dir string) error {
 			reverse = append(reverse, source.FileChange{Path: file.Path, Old: file.New, New: file.Old})
 			modes[file.Path] = file.mode
 		case !same(now, file.Old):
-			return &source.Diagnostic{Location: source.Location{File: file.Path}, Summary: "has changed since the patch was applied; nothing was undone",
-				Remedy: "Undoing would lose that change. Take the patch back by hand."}
+			return &source.Diagnostic{Location: source.Location{File: file.Path},
+				Summary: "has changed since the patch was applied; nothing was undone",
+				Remedy:  "Undoing would lose that change. Take the patch back by hand."}
 		}
 	}
 	if _, err := write(dir, reverse, modes); err != nil {

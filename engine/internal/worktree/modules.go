@@ -9,12 +9,12 @@ import (
 	"repair/internal/source"
 )
 
-// StandIn is a folder of modules that takes the place of what the Puppetfile installs on one side of a proposal.
+// StandIn is a directory of modules that takes the place of what the Puppetfile installs on one side of a proposal.
 type StandIn struct {
 	Folder string
 	// Moduledir is where that side's Puppetfile installs, relative to the repo.
 	Moduledir string
-	// Installed and Local list the folders of the modules that it installs, and of those that it leaves to the repo.
+	// Installed and Local list the directories of the modules that it installs, and of those that it leaves to the repo.
 	Installed, Local []string
 }
 
@@ -39,18 +39,21 @@ func (p *Proposal) UseNewModules(modules StandIn) error {
 }
 
 func (p *Proposal) useModules(dir string, modules StandIn) error {
-	folder, err := RealPath(modules.Folder)
+	subdir, err := RealPath(modules.Folder)
 	var given []os.DirEntry
 	if err == nil {
-		given, err = os.ReadDir(folder)
+		given, err = os.ReadDir(subdir)
 	}
 	if err != nil {
-		return &source.Diagnostic{Summary: modules.Folder + " is not a folder of modules", Remedy: "Make one with: r10k puppetfile install --moduledir DIR"}
+		return &source.Diagnostic{
+			Summary: modules.Folder + " is not a directory of modules", Remedy: "Make one with: r10k puppetfile install --moduledir DIR",
+		}
 	}
 	if !filepath.IsLocal(modules.Moduledir) {
 		return &source.Diagnostic{
-			Summary: fmt.Sprintf("%s cannot stand in for %s, where the Puppetfile installs: that lies outside the repo", modules.Folder, modules.Moduledir),
-			Remedy:  "Review without it, or give the Puppetfile a moduledir inside the repo.",
+			Summary: fmt.Sprintf("%s cannot stand in for %s, where the Puppetfile installs: that lies outside the repo", modules.Folder,
+				modules.Moduledir),
+			Remedy: "Review without it, or give the Puppetfile a moduledir inside the repo.",
 		}
 	}
 	moduledir, err := makeWritable(dir, modules.Moduledir)
@@ -74,14 +77,14 @@ func (p *Proposal) useModules(dir string, modules StandIn) error {
 		if exists(link) {
 			continue
 		}
-		if err := os.Symlink(filepath.Join(folder, entry.Name()), link); err != nil {
+		if err := os.Symlink(filepath.Join(subdir, entry.Name()), link); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// isReposOwn tells a module that the repo keeps among the installed ones, and that no other folder stands in for.
+// isReposOwn tells a module that the repo keeps among the installed ones, and that no other directory stands in for.
 func (p *Proposal) isReposOwn(module string, modules StandIn) bool {
 	if slices.Contains(modules.Installed, module) {
 		return false

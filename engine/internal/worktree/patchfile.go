@@ -18,7 +18,7 @@ import (
 const maxPatchBytes = 64 << 20
 
 // ReadPatch takes whatever `git apply` takes. A patch that the repo has already is compared with the code without it.
-// installed lists the folders that the work tree's Puppetfile fills.
+// installed lists the directories that the work tree's Puppetfile fills.
 func (c *Checkout) ReadPatch(ctx context.Context, name string, input io.Reader, installed []string) (*Proposal, error) {
 	text, err := io.ReadAll(io.LimitReader(input, maxPatchBytes+1))
 	refuse := func(why, remedy string) (*Proposal, error) {
@@ -75,9 +75,9 @@ type misfit struct {
 // attempt is one way to read a patch.
 type attempt struct {
 	text string
-	// strip is the number of folders to drop from each path.
+	// strip is the number of directories to drop from each path.
 	strip int
-	// fromTop is whether the paths then start at the top of the git checkout, where the repo is a folder in it.
+	// fromTop is whether the paths then start at the top of the git checkout, where the repo is a directory in it.
 	fromTop bool
 	// guessed is whether the patch's headers suggest another reading. A new file applies wherever it is put,
 	// so a guess counts only if it meets a file that is there.
@@ -89,7 +89,7 @@ type attempt struct {
 
 // attempts lists the ways to read a patch, the likeliest first.
 func (c *Checkout) attempts(text string) []attempt {
-	strip, path := prefixDepth(text, func(folder string) bool { return has(c.Whole, folder) || c.top != "" && has(c.top, folder) })
+	strip, path := prefixDepth(text, func(subdir string) bool { return has(c.Whole, subdir) || c.top != "" && has(c.top, subdir) })
 	fromTop := c.prefix != "" && (strings.HasPrefix(path, c.prefix) || strings.Contains(text, "/"+c.prefix) && !has(c.Whole, path))
 	places := []attempt{{strip: strip, fromTop: fromTop}}
 	if c.prefix != "" {
@@ -122,7 +122,7 @@ func (c *Checkout) attempts(text string) []attempt {
 	return all
 }
 
-// apply runs `git apply` in a folder that stands for the top of the checkout.
+// apply runs `git apply` in a directory that stands for the top of the checkout.
 func (c *Checkout) apply(ctx context.Context, a attempt, top string, options ...string) (string, error) {
 	args := append([]string{"apply", "--whitespace=nowarn", "-p" + strconv.Itoa(a.strip)}, options...)
 	if a.reverse {

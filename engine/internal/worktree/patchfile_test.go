@@ -28,9 +28,9 @@ func TestGitsOwnDiffIsReadWhateverItsPrefixes(t *testing.T) {
 		"an edit":    {func(dir string) { put(t, dir, "a/x.pp", "two\n") }, []string{"a/x.pp: one\n > two\n"}},
 		"a rename":   {func(dir string) { gittest.Run(t, dir, "mv", "a/x.pp", "a/y.pp") }, []string{"a/x.pp: one\n > ", "a/y.pp:  > one\n"}},
 	}
-	for _, folder := range []string{".", "control"} {
-		top := committed(t, map[string]string{filepath.Join(folder, "a/x.pp"): "one\n"})
-		dir := filepath.Join(top, folder)
+	for _, subdir := range []string{".", "control"} {
+		top := committed(t, map[string]string{filepath.Join(subdir, "a/x.pp"): "one\n"})
+		dir := filepath.Join(top, subdir)
 		for name, change := range changes {
 			change.make(dir)
 			gittest.Run(t, top, "add", "--all")
@@ -43,7 +43,7 @@ func TestGitsOwnDiffIsReadWhateverItsPrefixes(t *testing.T) {
 			gittest.Run(t, top, "reset", "--quiet", "--hard")
 			for command, diff := range diffs {
 				if got := describe(proposed(t, dir, diff)); !slices.Equal(got, change.want) {
-					t.Errorf("%s in %s, by git %s: got %q", name, folder, command, got)
+					t.Errorf("%s in %s, by git %s: got %q", name, subdir, command, got)
 				}
 			}
 		}
@@ -64,7 +64,8 @@ func TestFilesBesideTheRepoAreNamedAndLeftOut(t *testing.T) {
 	diff := gittest.Run(t, top, "diff")
 	gittest.Run(t, top, "checkout", "--quiet", ".")
 	p := proposed(t, filepath.Join(top, "control"), diff)
-	if got := describe(p); !slices.Equal(got, []string{"x.pp: a\n > b\n"}) || len(p.Notes) != 1 || !strings.Contains(p.Notes[0], "other/x.pp") {
+	if got := describe(p); !slices.Equal(got, []string{"x.pp: a\n > b\n"}) || len(p.Notes) != 1 ||
+		!strings.Contains(p.Notes[0], "other/x.pp") {
 		t.Errorf("got %q, with the notes %q", got, p.Notes)
 	}
 }
@@ -117,7 +118,9 @@ func TestAMovedSubmoduleIsSeen(t *testing.T) {
 }
 
 func TestOtherModulesSpareTheWorkTreeAndTheReposOwn(t *testing.T) {
-	dir := committed(t, map[string]string{".gitignore": "/vendor/forge/ntp\n", "vendor/forge/own/init.pp": "own\n", "vendor/forge/ntp/init.pp": "installed\n"})
+	dir := committed(t, map[string]string{
+		".gitignore": "/vendor/forge/ntp\n", "vendor/forge/own/init.pp": "own\n", "vendor/forge/ntp/init.pp": "installed\n",
+	})
 	put(t, dir, "Puppetfile", "")
 	gittest.CommitAll(t, dir)
 	given := puppettest.Repo(t, map[string]string{"ntp/init.pp": "given\n", "own/init.pp": "stale\n"})

@@ -9,7 +9,7 @@ import (
 
 const gitHeader = "diff --git "
 
-// prefixDepth tells how many folders a patch puts before each path, such as a/ and b/, and gives the first path without them.
+// prefixDepth tells how many directories a patch puts before each path, such as a/ and b/, and gives the first path without them.
 // isThere says whether a path exists.
 func prefixDepth(text string, isThere func(path string) bool) (depth int, path string) {
 	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
@@ -23,7 +23,8 @@ func prefixDepth(text string, isThere func(path string) bool) (depth int, path s
 			}
 			before, after = splitNames(names)
 		} else if strings.HasPrefix(line, "+++ ") && i > 0 && strings.HasPrefix(lines[i-1], "--- ") {
-			before, after = nameOn(lines[i-1]), nameOn(line)
+			before = nameOn(lines[i-1])
+			after = nameOn(line)
 		}
 		if depth, path, ok := commonPath(before, after); ok {
 			return depth, path
@@ -34,7 +35,7 @@ func prefixDepth(text string, isThere func(path string) bool) (depth int, path s
 			}
 		}
 	}
-	// Each file has one name, or two that are unrelated. A first folder that the repo lacks is taken for a prefix.
+	// Each file has one name, or two that are unrelated. A first directory that the repo lacks is taken for a prefix.
 	if first, rest, nested := strings.Cut(lone, "/"); nested && !isThere(first) {
 		return 1, rest
 	}
@@ -62,7 +63,8 @@ func splitNames(names string) (before, after string) {
 		if r != ' ' {
 			continue
 		}
-		before, after = unquote(names[:i]), unquote(names[i+1:])
+		before = unquote(names[:i])
+		after = unquote(names[i+1:])
 		if _, _, ok := commonPath(before, after); ok {
 			return before, after
 		}
@@ -70,7 +72,7 @@ func splitNames(names string) (before, after string) {
 	return "", ""
 }
 
-// commonPath drops folders from the start of both names until they are the same.
+// commonPath drops directories from the start of both names until they are the same.
 func commonPath(before, after string) (depth int, path string, found bool) {
 	for ; before != "" && after != ""; depth++ {
 		if before == after {

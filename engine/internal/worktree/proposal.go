@@ -12,7 +12,7 @@ import (
 // Proposal is a change that someone wrote, laid out beside the repo. Close removes all that it made.
 type Proposal struct {
 	Title string
-	// Base is a folder with the code before the change. It may be the repo itself.
+	// Base is a directory with the code before the change. It may be the repo itself.
 	Base string
 	// Patch holds a link as its target.
 	Patch source.Patch
@@ -23,18 +23,18 @@ type Proposal struct {
 	Notes      []string
 
 	checkout *Checkout
-	// installed lists the folders that the work tree's Puppetfile fills.
+	// installed lists the directories that the work tree's Puppetfile fills.
 	installed []string
 	scratch   string
-	// lay fills a new folder with the code after the change, and after is that folder once it is filled.
+	// lay fills a new directory with the code after the change, and after is that directory once it is filled.
 	lay   func(dir string) error
 	after string
 }
 
-// Close removes the scratch folders.
+// Close removes the scratch directories.
 func (p *Proposal) Close() { _ = os.RemoveAll(p.scratch) }
 
-// propose runs fill on a proposal that has a scratch folder, and cleans up if that fails.
+// propose runs fill on a proposal that has a scratch directory, and cleans up if that fails.
 func (c *Checkout) propose(title string, installed []string, fill func(*Proposal) error) (*Proposal, error) {
 	scratch, err := newScratch("review")
 	if err != nil {
@@ -48,7 +48,7 @@ func (c *Checkout) propose(title string, installed []string, fill func(*Proposal
 	return p, nil
 }
 
-// Patched returns a folder with the code after the change.
+// Patched returns a directory with the code after the change.
 func (p *Proposal) Patched() (string, error) {
 	if p.after == "" {
 		dir := filepath.Join(p.scratch, "after")
@@ -68,7 +68,8 @@ func (p *Proposal) compare(before, after string, paths []string) error {
 			return err
 		}
 		if !same(old, text) || wasLink != isLink {
-			p.Patch, p.Links = append(p.Patch, source.FileChange{Path: path, Old: old, New: text}), p.Links || wasLink || isLink
+			p.Patch = append(p.Patch, source.FileChange{Path: path, Old: old, New: text})
+			p.Links = p.Links || wasLink || isLink
 		}
 	}
 	return nil

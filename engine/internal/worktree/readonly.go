@@ -7,12 +7,12 @@ import (
 )
 
 // ReadOnly returns the test for a file that something else puts in place and would overwrite, or that git would not keep:
-// one in an installed folder, in a submodule or another repository, or one that git ignores. The file need not exist.
-// installed lists the folders that the Puppetfile fills.
+// one in an installed directory, in a submodule or another repository, or one that git ignores. The file need not exist.
+// installed lists the directories that the Puppetfile fills.
 func (c *Checkout) ReadOnly(ctx context.Context, installed []string) func(path string) bool {
-	var folders []string
-	for _, folder := range slices.Concat(installed, c.submodules) {
-		folders = append(folders, c.namesOf(folder)...)
+	var subdirs []string
+	for _, subdir := range slices.Concat(installed, c.submodules) {
+		subdirs = append(subdirs, c.namesOf(subdir)...)
 	}
 	return func(path string) bool {
 		if !filepath.IsLocal(path) {
@@ -22,27 +22,28 @@ func (c *Checkout) ReadOnly(ctx context.Context, installed []string) func(path s
 		if err != nil {
 			return true
 		}
-		if slices.ContainsFunc(folders, func(folder string) bool { return within(path, folder) || within(resolved, folder) }) {
+		if slices.ContainsFunc(subdirs, func(subdir string) bool { return within(path, subdir) || within(resolved, subdir) }) {
 			return true
 		}
 		return !c.tracked[resolved] && (c.inOtherRepository(resolved) || c.ignores(ctx, resolved))
 	}
 }
 
-// namesOf gives a folder's path in the repo, as it is written and with its links followed.
-func (c *Checkout) namesOf(folder string) []string {
-	if filepath.IsAbs(folder) {
-		if followed, err := filepath.EvalSymlinks(folder); err == nil {
-			folder = followed
+// namesOf gives a directory's path in the repo, as it is written and with its links followed.
+func (c *Checkout) namesOf(subdir string) []string {
+	if filepath.IsAbs(subdir) {
+		if followed, err := filepath.EvalSymlinks(subdir); err == nil {
+			subdir = followed
 		}
-		if folder, _ = filepath.Rel(c.Dir, folder); !filepath.IsLocal(folder) {
+		subdir, _ = filepath.Rel(c.Dir, subdir)
+		if !filepath.IsLocal(subdir) {
 			return nil
 		}
 	}
-	if resolved, err := Resolve(c.Whole, folder); err == nil {
-		return []string{folder, resolved}
+	if resolved, err := Resolve(c.Whole, subdir); err == nil {
+		return []string{subdir, resolved}
 	}
-	return []string{folder}
+	return []string{subdir}
 }
 
 // inOtherRepository is whether a file belongs to a clone within the checkout.
@@ -50,8 +51,8 @@ func (c *Checkout) inOtherRepository(path string) bool {
 	if c.gitDir == "" {
 		return false
 	}
-	for folder := filepath.Dir(path); folder != "."; folder = filepath.Dir(folder) {
-		if exists(filepath.Join(c.Dir, folder, ".git")) {
+	for subdir := filepath.Dir(path); subdir != "."; subdir = filepath.Dir(subdir) {
+		if exists(filepath.Join(c.Dir, subdir, ".git")) {
 			return true
 		}
 	}
@@ -74,10 +75,10 @@ func (c *Checkout) ignores(ctx context.Context, path string) bool {
 	return ignored
 }
 
-// tracks is whether git holds a file in a folder.
-func (c *Checkout) tracks(folder string) bool {
+// tracks is whether git holds a file in a directory.
+func (c *Checkout) tracks(subdir string) bool {
 	for path := range c.tracked {
-		if within(path, folder) {
+		if within(path, subdir) {
 			return true
 		}
 	}

@@ -14,13 +14,16 @@ import (
 )
 
 // ReadRange compares two revisions as `git diff` does: A..B their trees, and A...B from where B left A.
-// installed lists the folders that the work tree's Puppetfile fills.
+// installed lists the directories that the work tree's Puppetfile fills.
 func (c *Checkout) ReadRange(ctx context.Context, revisions string, installed []string) (*Proposal, error) {
 	repo := c.Dir
 	from, to, _ := strings.Cut(revisions, "..")
 	to, fromFork := strings.CutPrefix(to, ".")
 	if c.gitDir == "" {
-		return nil, &source.Diagnostic{Summary: fmt.Sprintf("cannot read revisions in %s: it is not a git checkout", repo), Remedy: "Give a git checkout with --repo, or review a patch file."}
+		return nil, &source.Diagnostic{
+			Summary: fmt.Sprintf("cannot read revisions in %s: it is not a git checkout", repo),
+			Remedy:  "Give a git checkout with --repo, or review a patch file.",
+		}
 	}
 	var commits [2]string
 	for i, name := range []string{cmp.Or(from, "HEAD"), cmp.Or(to, "HEAD")} {
@@ -39,7 +42,8 @@ func (c *Checkout) ReadRange(ctx context.Context, revisions string, installed []
 	}
 	return c.propose(revisions, installed, func(p *Proposal) error {
 		if err == nil && fork != commits[0] && fork != commits[1] {
-			p.Notes = []string{fmt.Sprintf("%s has commits that %s lacks, and they show as reverted. %[1]s...%[2]s leaves them out.", cmp.Or(from, "HEAD"), cmp.Or(to, "HEAD"))}
+			p.Notes = []string{fmt.Sprintf("%s has commits that %s lacks, and they show as reverted. %[1]s...%[2]s leaves them out.",
+				cmp.Or(from, "HEAD"), cmp.Or(to, "HEAD"))}
 		}
 		return p.layRange(ctx, commits)
 	})
@@ -47,7 +51,8 @@ func (c *Checkout) ReadRange(ctx context.Context, revisions string, installed []
 
 func (p *Proposal) layRange(ctx context.Context, commits [2]string) error {
 	c := p.checkout
-	changed, err := git(ctx, c.Dir, "", "diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none", "--relative", commits[0], commits[1])
+	changed, err := git(ctx, c.Dir, "", "diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none", "--relative",
+		commits[0], commits[1])
 	if err != nil {
 		return err
 	}
@@ -108,21 +113,21 @@ func (p *Proposal) notInGit(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	// Puppet's own place for modules is lent too, since `puppet module install` fills it without a Puppetfile.
-	folders := []string{"modules"}
-	for _, folder := range p.installed {
-		if filepath.IsLocal(folder) {
-			folders = append(folders, folder)
+	subdirs := []string{"modules"}
+	for _, subdir := range p.installed {
+		if filepath.IsLocal(subdir) {
+			subdirs = append(subdirs, subdir)
 		}
 	}
-	installed, err := git(ctx, c.Dir, "", literal(others, folders)...)
+	installed, err := git(ctx, c.Dir, "", literal(others, subdirs)...)
 	if err != nil {
 		return nil, err
 	}
 	// git lists nothing that lies behind a link, so each module is also lent by its name.
 	paths := slices.Concat(records(ignored), records(installed), c.submodules)
-	for _, folder := range folders[1:] {
-		if !c.tracks(folder) && exists(filepath.Join(c.Dir, folder)) {
-			paths = append(paths, folder)
+	for _, subdir := range subdirs[1:] {
+		if !c.tracks(subdir) && exists(filepath.Join(c.Dir, subdir)) {
+			paths = append(paths, subdir)
 		}
 	}
 	for i, path := range paths {
@@ -139,7 +144,7 @@ func lend(workTree, revision, path string) {
 		return
 	}
 	link := filepath.Join(revision, path)
-	_ = syscall.Rmdir(link) // A submodule is checked out as an empty folder.
+	_ = syscall.Rmdir(link) // A submodule is checked out as an empty directory.
 	_ = os.MkdirAll(filepath.Dir(link), 0o700)
 	_ = os.Symlink(filepath.Join(workTree, path), link)
 }

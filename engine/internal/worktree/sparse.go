@@ -38,7 +38,7 @@ func (c *Checkout) complete(ctx context.Context) (err error) {
 }
 
 func (c *Checkout) checkOutLeftOut(ctx context.Context, top string) error {
-	// The attributes of the folders above say how the files are checked out.
+	// The attributes of the directories above say how the files are checked out.
 	patterns := literal(nil, append(attributeFiles(filepath.Clean(c.prefix)), "./"+c.prefix))[1:]
 	entries, err := listIndex(ctx, c.top, patterns...)
 	if err != nil {
@@ -80,7 +80,8 @@ func (c *Checkout) commandToCheckOut(ctx context.Context, paths []string) string
 	sparse, byDirectory := isSet("core.sparseCheckout"), isSet("core.sparseCheckoutCone")
 	var words []string
 	for _, path := range paths {
-		switch path = c.prefix + path; {
+		path = c.prefix + path
+		switch {
 		case sparse && byDirectory:
 			path = filepath.Dir(path)
 		case sparse:

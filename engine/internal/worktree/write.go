@@ -29,7 +29,7 @@ func Read(dir, path string) ([]byte, error) {
 
 // Resolve returns the file that a path stands for once links are followed, relative to the repo. It need not exist.
 func Resolve(dir, path string) (string, error) {
-	outside := &source.Diagnostic{Location: source.Location{File: path}, Summary: "lies outside the repo, or in its .git folder",
+	outside := &source.Diagnostic{Location: source.Location{File: path}, Summary: "lies outside the repo, or in its .git directory",
 		Remedy: "repair writes only inside the repo. Make this change by hand."}
 	root, err := RealPath(dir)
 	if err != nil {
@@ -40,7 +40,8 @@ func Resolve(dir, path string) (string, error) {
 	}
 	existing, rest := filepath.Join(root, path), ""
 	for _, err := os.Lstat(existing); errors.Is(err, fs.ErrNotExist); _, err = os.Lstat(existing) {
-		existing, rest = filepath.Dir(existing), filepath.Join(filepath.Base(existing), rest)
+		rest = filepath.Join(filepath.Base(existing), rest)
+		existing = filepath.Dir(existing)
 	}
 	if existing, err = filepath.EvalSymlinks(existing); err != nil {
 		return "", fmt.Errorf("cannot follow %s: %w", path, err)
@@ -73,7 +74,7 @@ type pending struct {
 // rename is a seam for tests of a failure half-way.
 var rename = os.Rename
 
-// write changes all of a patch's files or none, and returns the folders that it had to make.
+// write changes all of a patch's files or none, and returns the directories that it had to make.
 // modes gives the permissions of new files that are not to have the default.
 func write(dir string, patch source.Patch, modes map[string]fs.FileMode) (made []string, err error) {
 	var files []*pending
@@ -139,7 +140,8 @@ func unwritable(path string, err error) error {
 
 func (p *pending) prepare(mode fs.FileMode) error {
 	stem := filepath.Join(filepath.Dir(p.target), ".repair-"+rand.Text())
-	p.fresh, p.aside = stem+".new", stem+".old"
+	p.fresh = stem + ".new"
+	p.aside = stem + ".old"
 	if p.New == nil {
 		return nil
 	}
@@ -160,7 +162,8 @@ func (p *pending) prepare(mode fs.FileMode) error {
 	if err := writeSynced(p.fresh, p.New, os.O_CREATE|os.O_EXCL, 0o600); err != nil {
 		return err
 	}
-	if p.inPlace = chownLike(p.fresh, old) != nil; p.inPlace {
+	p.inPlace = chownLike(p.fresh, old) != nil
+	if p.inPlace {
 		return unix.Access(p.target, unix.W_OK)
 	}
 	copyAttributes(p.target, p.fresh)
@@ -202,24 +205,24 @@ func writeSynced(path string, data []byte, flags int, mode fs.FileMode) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-func makeParents(dir, folder string, made *[]string) error {
-	if _, err := os.Stat(filepath.Join(dir, folder)); !errors.Is(err, fs.ErrNotExist) {
+func makeParents(dir, subdir string, made *[]string) error {
+	if _, err := os.Stat(filepath.Join(dir, subdir)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := makeParents(dir, filepath.Dir(folder), made); err != nil {
+	if err := makeParents(dir, filepath.Dir(subdir), made); err != nil {
 		return err
 	}
-	if err := os.Mkdir(filepath.Join(dir, folder), 0o755); err != nil {
+	if err := os.Mkdir(filepath.Join(dir, subdir), 0o755); err != nil {
 		return err
 	}
-	*made = append(*made, folder)
-	inheritOwner(filepath.Join(dir, folder))
+	*made = append(*made, subdir)
+	inheritOwner(filepath.Join(dir, subdir))
 	return nil
 }
 
-func removeEmpty(dir string, folders []string) {
-	for _, folder := range slices.Backward(folders) {
-		_ = syscall.Rmdir(filepath.Join(dir, folder))
+func removeEmpty(dir string, subdirs []string) {
+	for _, subdir := range slices.Backward(subdirs) {
+		_ = syscall.Rmdir(filepath.Join(dir, subdir))
 	}
 }
 

@@ -69,7 +69,8 @@ func TestApplyAndUndo(t *testing.T) {
 	_, err := Apply(dir, "title", patch)
 	must(t, err)
 	after := tree(t, dir)
-	if after["data/common.yaml"] != "-rw-r----- a: 2\n" || after["data/nodes/web[1].yaml"] == "" || after["old file.pp"] != "" || len(after) != len(before)+1 {
+	if after["data/common.yaml"] != "-rw-r----- a: 2\n" || after["data/nodes/web[1].yaml"] == "" || after["old file.pp"] != "" ||
+		len(after) != len(before)+1 {
 		t.Fatalf("after the patch: %q", after)
 	}
 	_, err = Undo(t.Context(), dir)
@@ -112,7 +113,8 @@ func TestApplyIsAllOrNothing(t *testing.T) {
 		dir, patch := newRepo(t)
 		before, calls := tree(t, dir), 0
 		rename = func(from, to string) error {
-			if calls++; calls > failing {
+			calls++
+			if calls > failing {
 				return syscall.ENOSPC
 			}
 			return os.Rename(from, to)
@@ -167,7 +169,8 @@ func TestUndoRevertsAnApplyThatWasCutShort(t *testing.T) {
 	before := tree(t, dir)
 	path, err := journalPath(dir)
 	must(t, errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)))
-	must(t, os.WriteFile(path, []byte(`{"format":1,"title":"t","files":[{"path":"data/common.yaml","old":"YTogMQo=","new":"YTogMgo=","mode":416},
+	must(t, os.WriteFile(path,
+		[]byte(`{"format":1,"title":"t","files":[{"path":"data/common.yaml","old":"YTogMQo=","new":"YTogMgo=","mode":416},
 		{"path":"new.pp","old":null,"new":""}]}`), 0o600))
 	must(t, os.WriteFile(filepath.Join(dir, "data/common.yaml"), []byte("a: 2\n"), 0))
 	_, err = Undo(t.Context(), dir)

@@ -23,7 +23,9 @@ func Run(t testing.TB, dir string, args ...string) string {
 func Init(t testing.TB, dir string) {
 	t.Helper()
 	Run(t, dir, "init", "--quiet", "--initial-branch=production")
-	for name, setting := range map[string]string{"user.name": "Test", "user.email": "test@example.com", "commit.gpgsign": "false", "core.hooksPath": ".git/hooks"} {
+	for name, setting := range map[string]string{
+		"user.name": "Test", "user.email": "test@example.com", "commit.gpgsign": "false", "core.hooksPath": ".git/hooks",
+	} {
 		Run(t, dir, "config", name, setting)
 	}
 	CommitAll(t, dir)

@@ -48,7 +48,8 @@ func Start(t testing.TB) *Machine {
 		}
 	}
 	//nolint:noctx // Closing its standard input ends it.
-	holder := exec.Command("unshare", "--mount", "--net", "--pid", "--uts", "--ipc", "--fork", "--kill-child", "sh", "-c", boot, "boot", t.TempDir())
+	holder := exec.Command("unshare", "--mount", "--net", "--pid", "--uts", "--ipc", "--fork", "--kill-child", "sh", "-c", boot, "boot",
+		t.TempDir())
 	holder.Env = environment
 	var complaints bytes.Buffer
 	holder.Stderr = &complaints
@@ -84,7 +85,8 @@ func (m *Machine) Run(script string) Result {
 	// Files, since a daemon that the script starts would keep a pipe open.
 	stdout, stderr := m.scratchFile(), m.scratchFile()
 	cmd := m.Command("bash", "-c", script)
-	cmd.Stdout, cmd.Stderr = stdout, stderr
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		m.t.Fatal(err)
 	}
@@ -104,7 +106,8 @@ func (m *Machine) Must(script string) string {
 // Write creates a file inside, with its directories.
 func (m *Machine) Write(name string, data []byte, mode fs.FileMode) {
 	m.t.Helper()
-	cmd := m.Command("sh", "-c", `mkdir -p "$1" && cat >"$2" && chmod "$3" "$2"`, "write", path.Dir(name), name, fmt.Sprintf("%o", mode.Perm()))
+	cmd := m.Command("sh", "-c", `mkdir -p "$1" && cat >"$2" && chmod "$3" "$2"`, "write", path.Dir(name), name,
+		fmt.Sprintf("%o", mode.Perm()))
 	cmd.Stdin = bytes.NewReader(data)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		m.t.Fatalf("writing %s: %v: %s", name, err, out)

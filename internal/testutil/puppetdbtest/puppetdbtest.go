@@ -70,7 +70,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			for _, path := range value.Texts(extract[1]) {
 				picked = picked.With(path, dig(row, path))
 			}
-			if rows = append(rows, picked); len(extract) > 3 {
+			rows = append(rows, picked)
+			if len(extract) > 3 {
 				break
 			}
 		}

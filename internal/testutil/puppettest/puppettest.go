@@ -47,7 +47,7 @@ func Node() catalog.Node {
 	return catalog.Node{Certname: "node1.example.com", Environment: "production", Facts: parsed.(value.Hash)}
 }
 
-// Repo writes files into a temporary folder and returns it.
+// Repo writes files into a temporary directory and returns it.
 func Repo(t testing.TB, files map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()

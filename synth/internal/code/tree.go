@@ -84,20 +84,20 @@ func (r *repo) onDisk(path string) []byte {
 	return append([]byte{}, text...)
 }
 
-// Files lists the files on disk below a folder.
-func (t *Tree) Files(folder string) []string {
+// Files lists the files on disk below a directory.
+func (t *Tree) Files(subdir string) []string {
 	var files []string
-	root := t.absolute(folder)
+	root := t.absolute(subdir)
 	_ = filepath.WalkDir(root+"/", func(path string, entry os.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			files = append(files, filepath.Join(folder, strings.TrimPrefix(path, root)))
+			files = append(files, filepath.Join(subdir, strings.TrimPrefix(path, root)))
 		}
 		return nil
 	})
 	return files
 }
 
-// Module returns the folder of the module that holds a file, or "".
+// Module returns the directory of the module that holds a file, or "".
 func Module(path string) string {
 	parts := strings.Split(path, "/")
 	for i := 2; i < len(parts)-1; i++ {
@@ -154,7 +154,7 @@ func (t *Tree) Parse(text string) *hiera.Document {
 	return document
 }
 
-// HasAlias is whether a link in a file's own folder leads to it.
+// HasAlias is whether a link in a file's own directory leads to it.
 func (t *Tree) HasAlias(path string) bool {
 	target, err := os.Stat(t.absolute(path))
 	entries, _ := os.ReadDir(filepath.Dir(t.absolute(path)))

@@ -68,5 +68,6 @@ func (k *clusters) add(p pair, fault *Fault) {
 			}
 		}
 	}
-	k.all, k.byTopic[t] = append(k.all, fault), append(k.byTopic[t], fault)
+	k.all = append(k.all, fault)
+	k.byTopic[t] = append(k.byTopic[t], fault)
 }

@@ -142,7 +142,8 @@ type analysis struct {
 func (d *Decider) Decide(ctx context.Context, problem Problem) (*Outcome, error) {
 	found, err := d.decide(ctx, problem)
 	for skipped := 0; err == nil && skipped < len(found.AlwaysFail); {
-		problem.Steps, problem.Goals = slices.Clone(problem.Steps), nil
+		problem.Steps = slices.Clone(problem.Steps)
+		problem.Goals = nil
 		for _, fault := range found.AlwaysFail[skipped:] {
 			for step := range problem.Steps {
 				if step == fault.Steps[0] || problem.Before(fault.Steps[0], step) {
@@ -153,9 +154,12 @@ func (d *Decider) Decide(ctx context.Context, problem Problem) (*Outcome, error)
 		var rest *Outcome
 		skipped = len(found.AlwaysFail)
 		if rest, err = d.decide(ctx, problem); err == nil {
-			found.Order, found.NotIdempotent = union(found.Order, rest.Order), union(found.NotIdempotent, rest.NotIdempotent)
-			found.AlwaysFail, found.FailWhenNew = union(found.AlwaysFail, rest.AlwaysFail), union(found.FailWhenNew, rest.FailWhenNew)
-			found.Undecided, found.Queries = append(found.Undecided, rest.Undecided...), found.Queries+rest.Queries
+			found.Order = union(found.Order, rest.Order)
+			found.NotIdempotent = union(found.NotIdempotent, rest.NotIdempotent)
+			found.AlwaysFail = union(found.AlwaysFail, rest.AlwaysFail)
+			found.FailWhenNew = union(found.FailWhenNew, rest.FailWhenNew)
+			found.Undecided = append(found.Undecided, rest.Undecided...)
+			found.Queries = found.Queries + rest.Queries
 		}
 	}
 	return found, err
@@ -214,7 +218,8 @@ func (a *analysis) solve(g *group, q *encode.Query, withValues bool) smt.Result 
 	if a.QueryDir != "" {
 		a.err = os.WriteFile(filepath.Join(a.QueryDir, fmt.Sprintf("%x.smt2", key[:8])), []byte(query.String()), 0o600)
 	}
-	if a.found.Queries++; a.err == nil {
+	a.found.Queries++
+	if a.err == nil {
 		answer, a.err = a.ask(query)
 	}
 	if a.err != nil || answer.Status == smt.Unknown {

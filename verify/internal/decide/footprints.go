@@ -33,7 +33,8 @@ type settled struct {
 
 // settle replaces, in each step, the cells that an earlier step has settled by their values.
 func (a *analysis) settle() {
-	a.settlement, a.Steps = settlement{}, slices.Clone(a.Steps)
+	a.settlement = settlement{}
+	a.Steps = slices.Clone(a.Steps)
 	for i, step := range a.Steps {
 		if a.Reductions.NoSettling {
 			a.Steps[i].Ensures = nil
@@ -92,7 +93,8 @@ func (a *analysis) settledBefore(step int, id lang.CellID) *lang.Expr {
 
 // index finds each step's footprint, and each cell's users.
 func (a *analysis) index() {
-	a.footprints, a.users = make([]footprint, len(a.Steps)), make([][]user, len(a.World.Cells))
+	a.footprints = make([]footprint, len(a.Steps))
+	a.users = make([][]user, len(a.World.Cells))
 	fragments := map[[2]string]int32{}
 	var uses footprint
 	for i, step := range a.Steps {
@@ -101,7 +103,8 @@ func (a *analysis) index() {
 			var fragment int32
 			if shared != nil && s.Expr != nil && !a.Reductions.NoSharing {
 				key := [2]string{shared.Text, shared.Name}
-				if fragment = fragments[key]; fragment == 0 {
+				fragment = fragments[key]
+				if fragment == 0 {
 					fragment = int32(len(fragments) + 1)
 					fragments[key] = fragment
 				}
@@ -127,7 +130,8 @@ func merged(uses footprint) footprint {
 			continue
 		}
 		last := &kept[len(kept)-1]
-		if last.writes = last.writes || use.writes; last.fragment != use.fragment {
+		last.writes = last.writes || use.writes
+		if last.fragment != use.fragment {
 			last.fragment = 0
 		}
 	}
@@ -157,7 +161,8 @@ func (a *analysis) divide() {
 	cells := len(a.World.Cells)
 	leader := make([]int, cells+len(a.Steps)+len(a.Goals))
 	for i := range leader {
-		if leader[i] = i; a.Reductions.NoFootprints {
+		leader[i] = i
+		if a.Reductions.NoFootprints {
 			leader[i] = 0
 		}
 	}
@@ -188,7 +193,8 @@ func (a *analysis) divide() {
 		g := byLeader[find(i)]
 		if g == nil {
 			g = &group{}
-			byLeader[find(i)], a.groups = g, append(a.groups, g)
+			byLeader[find(i)] = g
+			a.groups = append(a.groups, g)
 		}
 		if step := i - cells; step < len(a.Steps) {
 			g.steps = append(g.steps, step)
@@ -209,7 +215,8 @@ func (a *analysis) pair() {
 		found := map[pair]bool{}
 		add := func(i, j int) {
 			if p := (pair{min(i, j), max(i, j)}); i != j && !a.Before(p.first, p.second) && !found[p] {
-				found[p], g.pairs = true, append(g.pairs, p)
+				found[p] = true
+				g.pairs = append(g.pairs, p)
 			}
 		}
 		if a.Reductions.NoFootprints {
@@ -301,7 +308,8 @@ func (a *analysis) sliceAround(depth int, cells []lang.CellID, steps ...int) sli
 	s, included := slice{tracked: map[lang.CellID]bool{}}, map[int]bool{}
 	include := func(step int) {
 		if !included[step] {
-			included[step], s.steps = true, append(s.steps, step)
+			included[step] = true
+			s.steps = append(s.steps, step)
 		}
 	}
 	track := func(id lang.CellID) {

@@ -10,7 +10,8 @@ import (
 	"repair/verify/internal/lang"
 )
 
-// decideIdempotence rests on this: a second run is quiet, in any order, exactly if each step by itself is quiet in the state that the first left.
+// decideIdempotence rests on this: a second run changes nothing, in any order, exactly if no step by itself would act
+// in the state that the first run left.
 func (a *analysis) decideIdempotence(g *group) {
 	for _, step := range g.steps {
 		doubtful, acted := a.Steps[step].Doubtful, a.Steps[step].Acted
@@ -108,10 +109,12 @@ func (a *analysis) reach(g *group, condition *lang.Expr, cells []lang.CellID, st
 		}
 		if answer := a.solve(g, q, true); answer.Status == smt.Sat {
 			picked := q.Start(answer)
-			if start = a.complete(g, picked); reaches(start) {
+			start = a.complete(g, picked)
+			if reaches(start) {
 				return start, reason.Reason{}
 			}
-			if start = a.withNeedsMet(g, start, picked); reaches(start) {
+			start = a.withNeedsMet(g, start, picked)
+			if reaches(start) {
 				return start, reason.Reason{}
 			}
 		}
@@ -125,7 +128,8 @@ func (a *analysis) reach(g *group, condition *lang.Expr, cells []lang.CellID, st
 	if answer.Status != smt.Sat {
 		return nil, whyUnknown(answer)
 	}
-	if start = a.complete(g, q.Start(answer)); !reaches(start) {
+	start = a.complete(g, q.Start(answer))
+	if !reaches(start) {
 		return nil, reason.WitnessDidNotReplay.With()
 	}
 	return start, reason.Reason{}
@@ -149,7 +153,8 @@ func (a *analysis) idempotenceFault(g *group, step int, outOfSync *lang.Expr, st
 			machine.Run(a.Steps[other].Body)
 			continue
 		}
-		culprit, before = other, map[lang.CellID]lang.Value{}
+		culprit = other
+		before = map[lang.CellID]lang.Value{}
 		for _, id := range cells {
 			before[id] = machine.Get(id)
 		}
@@ -160,7 +165,8 @@ func (a *analysis) idempotenceFault(g *group, step int, outOfSync *lang.Expr, st
 		cells = slices.DeleteFunc(cells, func(id lang.CellID) bool { return before[id] == machine.Get(id) })
 	}
 	first := a.replay(fault.Start, g.steps)
-	fault.Cells, fault.Runs = a.bySignificance(cells), []*Trace{first, a.runOn(first.End.NextRun(), g.steps)}
+	fault.Cells = a.bySignificance(cells)
+	fault.Runs = []*Trace{first, a.runOn(first.End.NextRun(), g.steps)}
 	return fault
 }
 

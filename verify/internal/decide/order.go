@@ -44,7 +44,8 @@ func (a *analysis) decideOrder(g *group) {
 			masked = append(masked, p.first, p.second)
 		}
 	}
-	if g.varies = len(faults.all) > 0; g.varies {
+	g.varies = len(faults.all) > 0
+	if g.varies {
 		a.found.Order = append(a.found.Order, faults.all...)
 	} else if len(masked) > 0 {
 		slices.Sort(masked)
@@ -69,7 +70,8 @@ func (a *analysis) commute(g *group, p pair) bool {
 }
 
 func (a *analysis) swap(run *encode.Run, p pair) (forward, backward *encode.Run) {
-	forward, backward = run, run.Fork()
+	forward = run
+	backward = run.Fork()
 	for _, step := range []int{p.first, p.second} {
 		forward.Apply(a.Steps[step].Body, encode.True)
 		backward.Apply(a.Steps[p.first+p.second-step].Body, encode.True)
@@ -101,13 +103,15 @@ func (a *analysis) examine(g *group, p pair) (fault *Fault, proved bool) {
 		// A new machine makes the witness that is easiest to understand.
 		if depth == 0 {
 			for _, start := range a.usualStarts(g) {
-				if fault = a.confirmSwap(g, p, start, nil); fault != nil {
+				fault = a.confirmSwap(g, p, start, nil)
+				if fault != nil {
 					return fault, false
 				}
 			}
 		}
 		if answer := a.solve(g, q, true); answer.Status == smt.Sat {
-			if fault = a.confirmSwap(g, p, a.complete(g, q.Start(answer)), chosen(q, answer, early)); fault != nil {
+			fault = a.confirmSwap(g, p, a.complete(g, q.Start(answer)), chosen(q, answer, early))
+			if fault != nil {
 				return fault, false
 			}
 		}
@@ -206,7 +210,8 @@ func (a *analysis) rounds(g *group) int {
 	}
 	firsts, seconds := map[int]bool{}, map[int]bool{}
 	for _, p := range g.conflicts {
-		firsts[p.first], seconds[p.second] = true, true
+		firsts[p.first] = true
+		seconds[p.second] = true
 	}
 	return min(len(firsts), len(seconds)) + 1
 }
@@ -236,7 +241,8 @@ func (a *analysis) anyOrder(f *encode.Formula, g *group) (*encode.Run, func(*enc
 			}
 			run.Apply(a.Steps[step].Body, f.And(done[step], f.Not(before[step])))
 		}
-		history, before = append(history, done), done
+		history = append(history, done)
+		before = done
 	}
 	return run, func(q *encode.Query, answer smt.Result) []int {
 		var order []int
@@ -253,7 +259,8 @@ func tooLarge(g *group) reason.Reason { return reason.TooManyOrders.With(len(g.s
 func (a *analysis) tryAllOrders(g *group, suspects []int) {
 	f := encode.New(a.World, encode.Scope{})
 	other, readOrder := a.anyOrder(f, g)
-	if g.varies = true; other == nil {
+	g.varies = true
+	if other == nil {
 		a.giveUp(Determinism, tooLarge(g), suspects...)
 		return
 	}
@@ -261,7 +268,8 @@ func (a *analysis) tryAllOrders(g *group, suspects []int) {
 	includeAll(f, g)
 	q, answer := a.refute(g, f)
 	if answer.Status != smt.Sat {
-		if g.varies = answer.Status == smt.Unknown; g.varies {
+		g.varies = answer.Status == smt.Unknown
+		if g.varies {
 			a.giveUp(Determinism, whyUnknown(answer), suspects...)
 		}
 		return
@@ -273,7 +281,8 @@ func (a *analysis) tryAllOrders(g *group, suspects []int) {
 			order[at-1], order[at] = order[at], order[at-1]
 			if p := (pair{order[at-1], order[at]}); slices.Contains(g.conflicts, p) {
 				if fault := a.swapFault(g, start, order[:at-1], p, order[at+1:]); fault != nil {
-					fault.Cells, a.found.Order = a.contested(p), append(a.found.Order, fault)
+					fault.Cells = a.contested(p)
+					a.found.Order = append(a.found.Order, fault)
 					return
 				}
 			}

@@ -65,16 +65,20 @@ func randomProblem(t *testing.T, seed uint64) (Problem, string) {
 	var text strings.Builder
 	for j := range n {
 		r := randomResource(random)
-		for slices.ContainsFunc(input.Resources, func(o *catalog.Resource) bool { return o.Type == r.Type && o.Name == r.Name && r.Type != "Exec" }) {
+		for slices.ContainsFunc(input.Resources, func(o *catalog.Resource) bool {
+			return o.Type == r.Type && o.Name == r.Name && r.Type != "Exec"
+		}) {
 			r = randomResource(random)
 		}
-		r.Title, before[j] = fmt.Sprint(j), make([]bool, n)
+		r.Title = fmt.Sprint(j)
+		before[j] = make([]bool, n)
 		var after []int
 		for i := range j {
 			if random.IntN(4) > 0 {
 				continue
 			}
-			if after = append(after, i); random.IntN(2) == 0 {
+			after = append(after, i)
+			if random.IntN(2) == 0 {
 				refreshers[j] = append(refreshers[j], i)
 			}
 			for k := range i + 1 {
@@ -108,8 +112,10 @@ func telling(p Problem) [][]lang.Value {
 		}
 		if e.Op == lang.OpEq && e.A.Op == lang.OpCell {
 			property := p.World.Cells[e.A.Cell].Property
-			if copied[property] = copied[property] || e.B.Op != lang.OpConst; e.B.Op == lang.OpConst {
-				compared[e.A.Cell], shared[property] = append(compared[e.A.Cell], e.B.Value), append(shared[property], e.B.Value)
+			copied[property] = copied[property] || e.B.Op != lang.OpConst
+			if e.B.Op == lang.OpConst {
+				compared[e.A.Cell] = append(compared[e.A.Cell], e.B.Value)
+				shared[property] = append(shared[property], e.B.Value)
 			}
 		}
 		scan(e.A)
@@ -118,7 +124,8 @@ func telling(p Problem) [][]lang.Value {
 	}
 	for _, step := range p.Steps {
 		step.Body.Walk(nil, func(s, _ *lang.Stmt) {
-			if scan(s.Expr); s.Op == lang.OpSet && s.Expr.Op == lang.OpCell {
+			scan(s.Expr)
+			if s.Op == lang.OpSet && s.Expr.Op == lang.OpCell {
 				copied[p.World.Cells[s.Cell].Property] = true
 			}
 		})
@@ -142,8 +149,8 @@ func telling(p Problem) [][]lang.Value {
 	return values
 }
 
-// saneStates lists every starting state that the rules allow, or none if there are too many.
-func saneStates(p Problem) (states [][]lang.Value) {
+// possibleStates lists every starting state that the rules allow, or none if there are too many.
+func possibleStates(p Problem) (states [][]lang.Value) {
 	values, state := telling(p), make([]lang.Value, len(p.World.Cells))
 	// A rule is checked as soon as the last of its cells has a value.
 	due := make([][]*lang.Expr, len(state))
@@ -157,7 +164,8 @@ func saneStates(p Problem) (states [][]lang.Value) {
 	read, visits := func(id lang.CellID) lang.Value { return state[id] }, 0
 	var fill func(id int) bool
 	fill = func(id int) bool {
-		if visits++; id == len(state) {
+		visits++
+		if id == len(state) {
 			states = append(states, slices.Clone(state))
 			return len(states) <= maxStates
 		}
@@ -190,7 +198,7 @@ func allOrders(p Problem, done []int) (orders [][]int) {
 	return orders
 }
 
-type verdicts struct{ varies, restless, missesGoal bool }
+type verdicts struct{ varies, actsAgain, missesGoal bool }
 
 // interpret runs every order from every state. It uses nothing of the decider.
 func interpret(p Problem, states [][]lang.Value) (v verdicts, succeeds bool) {
@@ -198,7 +206,8 @@ func interpret(p Problem, states [][]lang.Value) (v verdicts, succeeds bool) {
 	run := func(machine *lang.Machine, order []int) (failed, changed bool) {
 		for _, step := range order {
 			result := machine.Run(p.Steps[step].Body)
-			if changed = changed || result.Changed; result.Failure != nil {
+			changed = changed || result.Changed
+			if result.Failure != nil {
 				return true, changed
 			}
 		}
@@ -220,9 +229,13 @@ func interpret(p Problem, states [][]lang.Value) (v verdicts, succeeds bool) {
 			}
 			if i > 0 {
 				v.varies = v.varies || !slices.Equal(first, outcome)
-			} else if first = outcome; outcome != nil {
+				continue
+			}
+			first = outcome
+			if outcome != nil {
 				failed, changed := run(machine.NextRun(), order)
-				v.restless, succeeds = v.restless || failed || changed, true
+				v.actsAgain = v.actsAgain || failed || changed
+				succeeds = true
 			}
 		}
 	}
@@ -252,7 +265,7 @@ func TestZ3AgreesWithEveryOrderOnEveryState(t *testing.T) {
 	seen := map[verdicts]int{}
 	for s, compared := *seed, 0; compared < *catalogs; s++ {
 		problem, text := randomProblem(t, s)
-		states := saneStates(problem)
+		states := possibleStates(problem)
 		if states == nil {
 			continue
 		}
@@ -268,15 +281,17 @@ func TestZ3AgreesWithEveryOrderOnEveryState(t *testing.T) {
 			wrongOnSuccess := succeeds && len(outcome.AlwaysFail) > 0 || !succeeds && !got.varies && len(outcome.AlwaysFail) == 0
 			if !succeeds {
 				// One part that always fails hides the faults of the others from the interpreter. They are reported all the same.
-				got = verdicts{got.varies && want.varies, got.restless && want.restless, got.missesGoal && want.missesGoal}
+				got = verdicts{got.varies && want.varies, got.actsAgain && want.actsAgain, got.missesGoal && want.missesGoal}
 			}
 			if got != want || wrongOnSuccess || len(outcome.Undecided) > 0 {
-				t.Errorf("seed %d, reductions %q: got %+v, want %+v; a run succeeds: %v; %+v\n%s", s, name, got, want, succeeds, outcome.Undecided, text)
+				t.Errorf("seed %d, reductions %q: got %+v, want %+v; a run succeeds: %v; %+v\n%s", s, name, got, want, succeeds, outcome.Undecided,
+					text)
 				break
 			}
 		}
 	}
-	if t.Log(seen); len(seen) < 6 {
+	t.Log(seen)
+	if len(seen) < 6 {
 		t.Errorf("the catalogs show too few mixes of verdicts: %v", seen)
 	}
 }

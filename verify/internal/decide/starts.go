@@ -39,7 +39,7 @@ func (a *analysis) usualStarts(g *group) []State {
 	return g.fresh
 }
 
-// complete extends what the solver has picked to a sane state of the whole group, or returns nil.
+// complete extends what the solver has picked to a possible state of the whole group, or returns nil.
 func (a *analysis) complete(g *group, picked map[lang.CellID]lang.Value) State {
 	s := State{}
 	for _, id := range g.cells {

@@ -21,7 +21,8 @@ func (a *analysis) decideSuccess(g *group) {
 		for _, fault := range a.stuck(g, starts[0]) {
 			step := fault.Steps[0]
 			if a.neverSucceeds(g, step) {
-				a.found.AlwaysFail, always = append(a.found.AlwaysFail, fault), true
+				a.found.AlwaysFail = append(a.found.AlwaysFail, fault)
+				always = true
 			} else {
 				whenNew = append(whenNew, fault)
 			}

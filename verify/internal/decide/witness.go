@@ -23,7 +23,8 @@ func (a *analysis) reader(s State) func(lang.CellID) lang.Value {
 }
 
 func (a *analysis) set(s State, id lang.CellID, v lang.Value) {
-	if s[id] = v; v == a.World.Cells[id].Fresh {
+	s[id] = v
+	if v == a.World.Cells[id].Fresh {
 		delete(s, id)
 	}
 }
@@ -49,7 +50,8 @@ func (a *analysis) runOn(machine *lang.Machine, order []int) *Trace {
 	for _, step := range order {
 		result := machine.Run(a.Steps[step].Body)
 		if result.Failure != nil {
-			t.Failed, t.Failure = step, result.Failure
+			t.Failed = step
+			t.Failure = result.Failure
 			break
 		}
 		if result.Changed {
@@ -182,7 +184,8 @@ func (a *analysis) schedule(machine *lang.Machine, todo []int) (order, stuck []i
 			case slices.ContainsFunc(failed, func(earlier int) bool { return a.Before(earlier, step) }):
 				stuck = append(stuck, step)
 			case machine.Run(a.Steps[step].Body).Failure != nil:
-				stuck, failed = append(stuck, step), append(failed, step)
+				stuck = append(stuck, step)
+				failed = append(failed, step)
 			default:
 				order = append(order, step)
 			}
@@ -206,7 +209,8 @@ func (a *analysis) swapFault(g *group, start State, prefix []int, p pair, suffix
 		return nil
 	}
 	if simpler := a.simplify(g, start, shows); len(simpler) < len(start) {
-		start, runs = simpler, []*Trace{a.replay(simpler, forward), a.replay(simpler, backward)}
+		start = simpler
+		runs = []*Trace{a.replay(simpler, forward), a.replay(simpler, backward)}
 	}
 	fault := &Fault{Steps: []int{p.first, p.second}, Start: start, Guessed: a.hingesOnGuess(g, start, shows)}
 	for _, run := range runs {

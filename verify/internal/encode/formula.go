@@ -7,7 +7,7 @@ import (
 	"repair/verify/internal/lang"
 )
 
-// Scope says how much of the machine a Formula follows. The zero value follows all of it, from a sane start.
+// Scope says how much of the machine a Formula follows. The zero value follows all of it, from any possible start.
 type Scope struct {
 	// Midway starts from any state that a run may pass through, so that only the invariant rules hold.
 	Midway bool
@@ -74,7 +74,8 @@ func (f *Formula) initial(id lang.CellID) Term {
 	} else {
 		t = f.variable(id)
 	}
-	f.start[id], f.unruled = t, append(f.unruled, id)
+	f.start[id] = t
+	f.unruled = append(f.unruled, id)
 	return t
 }
 

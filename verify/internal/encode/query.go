@@ -36,7 +36,8 @@ func (f *Formula) Query() *Query {
 	width := max(1, bits.Len(uint(distinct)))
 	var declarations, body strings.Builder
 	depth := 0
-	q.names[False], q.names[True] = "false", "true"
+	q.names[False] = "false"
+	q.names[True] = "true"
 	for t, n := range f.nodes {
 		switch {
 		case !used[t] || n.op == opTruth:
@@ -86,7 +87,9 @@ func (f *Formula) used() (used []bool, distinct int) {
 	}
 	for t, n := range slices.Backward(f.nodes) {
 		if used[t] && n.op >= opNot {
-			used[n.a], used[n.b], used[n.c] = true, true, true
+			used[n.a] = true
+			used[n.b] = true
+			used[n.c] = true
 		} else if used[t] && (n.op == opConstant || n.op == opVariable) {
 			distinct++
 		}

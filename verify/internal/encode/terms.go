@@ -34,7 +34,8 @@ func (f *Formula) intern(n node) Term {
 	t, ok := f.interned[n]
 	if !ok {
 		t = Term(len(f.nodes))
-		f.nodes, f.interned[n] = append(f.nodes, n), t
+		f.nodes = append(f.nodes, n)
+		f.interned[n] = t
 	}
 	return t
 }
@@ -102,7 +103,8 @@ func (f *Formula) eq(a, b Term) Term {
 	t, ok := f.interned[key]
 	if !ok {
 		yes, no := f.eq(n.b, b), f.eq(n.c, b)
-		if t = yes; yes != no {
+		t = yes
+		if yes != no {
 			t = f.Or(f.And(n.a, yes), f.And(f.Not(n.a), no))
 		}
 		f.interned[key] = t

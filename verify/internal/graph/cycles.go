@@ -19,7 +19,8 @@ func (g *Graph) Cycles() []Cycle {
 	var visit func(v int)
 	visit = func(v int) {
 		count++
-		number[v], low[v] = count, count
+		number[v] = count
+		low[v] = count
 		bottom := len(stack)
 		stack = append(stack, v)
 		for _, next := range g.Vertices[v].Next {
@@ -65,7 +66,8 @@ func (g *Graph) shortestLoop(members []int) []int {
 				return path
 			}
 			if _, seen := cameFrom[next]; !seen {
-				cameFrom[next], todo = todo[0], append(todo, next)
+				cameFrom[next] = todo[0]
+				todo = append(todo, next)
 			}
 		}
 	}

@@ -32,7 +32,8 @@ func New(cat *catalog.Catalog) *Graph {
 	vertex := func(name string, r *catalog.Resource) int {
 		i, ok := index[name]
 		if !ok {
-			i, index[name] = len(g.Vertices), len(g.Vertices)
+			i = len(g.Vertices)
+			index[name] = len(g.Vertices)
 			g.Vertices = append(g.Vertices, Vertex{Resource: r, Name: name})
 		}
 		return i
@@ -99,11 +100,13 @@ func (g *Graph) Order() *Order {
 	for ; ready.Len() > 0; done++ {
 		i, _ := heap.Pop(ready).(int)
 		set := reached[i]
-		if reached[i] = nil; g.Vertices[i].Native() {
+		reached[i] = nil
+		if g.Vertices[i].Native() {
 			at := len(order.Steps)
 			set = grown(set, at/64+1)
 			set[at/64] |= 1 << (at % 64)
-			order.Steps, order.ancestors = append(order.Steps, i), append(order.ancestors, set)
+			order.Steps = append(order.Steps, i)
+			order.ancestors = append(order.ancestors, set)
 		}
 		for _, next := range g.Vertices[i].Next {
 			union := grown(reached[next], len(set))
@@ -111,7 +114,8 @@ func (g *Graph) Order() *Order {
 				union[word] |= bits
 			}
 			reached[next] = union
-			if waiting[next]--; waiting[next] == 0 {
+			waiting[next]--
+			if waiting[next] == 0 {
 				heap.Push(ready, next)
 			}
 		}
@@ -139,7 +143,8 @@ func (g *Graph) Refreshed(from ...int) []int {
 			if seen[next] || v.Native() && !refreshable(v.Resource) {
 				continue
 			}
-			seen[next], todo = true, append(todo, next)
+			seen[next] = true
+			todo = append(todo, next)
 			if v.Native() {
 				found = append(found, next)
 			}
@@ -165,7 +170,8 @@ func (g *Graph) Refreshers() func(vertex int) []int {
 			if seen[todo[0]] {
 				continue
 			}
-			if seen[todo[0]] = true; v.Native() {
+			seen[todo[0]] = true
+			if v.Native() {
 				found = append(found, todo[0])
 			}
 			if !v.Native() || refreshable(v.Resource) {

@@ -50,7 +50,8 @@ func (m *Machine) set(id CellID, v Value) {
 		m.table[id] = slot{v, true}
 		return
 	}
-	if m.written[id] = v; len(m.written) > sparseness && len(m.written)*sparseness > len(m.world.Cells) {
+	m.written[id] = v
+	if len(m.written) > sparseness && len(m.written)*sparseness > len(m.world.Cells) {
 		m.table = make([]slot, len(m.world.Cells))
 		for id, v := range m.written {
 			m.table[id] = slot{v, true}

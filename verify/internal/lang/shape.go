@@ -47,7 +47,8 @@ func (s *Shaper) expr(e *Expr) {
 	if e == nil {
 		return
 	}
-	switch s.out = append(s.out, byte(e.Op)); e.Op {
+	s.out = append(s.out, byte(e.Op))
+	switch e.Op {
 	case OpConst:
 		s.value(e.Value)
 	case OpCell:
@@ -65,7 +66,8 @@ func (s *Shaper) cell(id CellID) {
 		number = uint64(len(s.cells))
 		s.cells[id] = number
 	}
-	if s.out = binary.AppendUvarint(s.out, number); !seen {
+	s.out = binary.AppendUvarint(s.out, number)
+	if !seen {
 		domain := s.world.Cells[id].Domain
 		s.out = binary.AppendUvarint(s.out, uint64(len(domain)))
 		for _, v := range domain {

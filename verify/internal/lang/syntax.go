@@ -299,7 +299,9 @@ func (s *Stmt) OnChange(extra *Stmt) *Stmt {
 		return Do(Changed, extra)
 	}
 	clone := *s
-	clone.Then, clone.Else, clone.Steps = s.Then.OnChange(extra), s.Else.OnChange(extra), slices.Clone(s.Steps)
+	clone.Then = s.Then.OnChange(extra)
+	clone.Else = s.Else.OnChange(extra)
+	clone.Steps = slices.Clone(s.Steps)
 	for i, step := range clone.Steps {
 		clone.Steps[i] = step.OnChange(extra)
 	}

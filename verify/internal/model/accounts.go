@@ -103,7 +103,8 @@ func (b *builder) finishAccounts() {
 			continue
 		}
 		if cell := b.World.Of(state); a.base || !a.made && !a.removed {
-			cell.Fresh, cell.Used = lang.Present, lang.Present
+			cell.Fresh = lang.Present
+			cell.Used = lang.Present
 		}
 		if a.base {
 			b.rule(state, lang.Has(state), false)

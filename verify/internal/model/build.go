@@ -172,7 +172,8 @@ func converge(input Input, known *layout) *builder {
 	for b.pass = 1; b.pass < maxPasses && len(b.allNodes) < maxNodes; b.pass++ {
 		b.completeTree()
 		b.dirty = false
-		if b.runModels(); !b.dirty {
+		b.runModels()
+		if !b.dirty {
 			b.finish()
 			return b
 		}

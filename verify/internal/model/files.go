@@ -51,7 +51,8 @@ func (b *builder) needDirectoryItself(p place) *lang.Stmt {
 }
 
 func (b *builder) want(p place) {
-	if b.learn(&p.wanted); !p.made && p.base == lang.Nothing {
+	b.learn(&p.wanted)
+	if !p.made && p.base == lang.Nothing {
 		stem, _, _ := strings.Cut(path.Base(p.name), ".")
 		b.current.Expects = append(b.current.Expects, Expectation{p.name, stem})
 	}
@@ -71,7 +72,8 @@ func (b *builder) needAny(names []string, what, complaint string) *lang.Stmt {
 			return nil
 		}
 		if p.made || p.removed || p.inCondition {
-			made, found = made || p.made || p.inCondition, lang.Or(found, b.exists(p))
+			made = made || p.made || p.inCondition
+			found = lang.Or(found, b.exists(p))
 		} else {
 			elsewhere = true
 		}
@@ -89,7 +91,8 @@ func (b *builder) become(p place, kind lang.Value, by creator) *lang.Stmt {
 	mode, content := uint32(0o666)&^by.umask, b.literal("")
 	switch kind {
 	case lang.Directory:
-		mode, content = 0o777&^by.umask, noText
+		mode = 0o777 &^ by.umask
+		content = noText
 	case lang.Link:
 		mode = 0o777
 	}
@@ -116,7 +119,8 @@ func (b *builder) open(p place, by creator) *lang.Stmt {
 // makeDirectory is one step of `mkdir -p`, for a path whose parent is a directory.
 func (b *builder) makeDirectory(n *node, by creator) *lang.Stmt {
 	p := place{n, lang.True}
-	made := lang.Do(lang.Need(lang.Not(b.is(p, lang.File)), p.name, "is no directory"), lang.If(lang.Not(b.exists(p)), b.become(p, lang.Directory, by)))
+	made := lang.Do(lang.Need(lang.Not(b.is(p, lang.File)), p.name, "is no directory"),
+		lang.If(lang.Not(b.exists(p)), b.become(p, lang.Directory, by)))
 	if by != b.root() {
 		return made
 	}
@@ -163,7 +167,8 @@ func (b *builder) duplicate(from, to place, by creator, keepOwners bool) *lang.S
 		}
 	}
 	if keepOwners {
-		by.owner, by.group = b.attribute(from.node, "owner"), b.attribute(from.node, "group")
+		by.owner = b.attribute(from.node, "owner")
+		by.group = b.attribute(from.node, "group")
 	}
 	steps := []*lang.Stmt{
 		lang.Set(b.kind(to.node), b.kind(from.node)),
@@ -198,7 +203,8 @@ func (b *builder) supply(dir place, by creator) *lang.Stmt {
 	var steps []*lang.Stmt
 	for _, child := range b.within(dir) {
 		// Before the first pass is over it is not known what the others make.
-		if child.supplied = child.supplied || b.pass > 0 && !child.made && child.needed(); !child.supplied {
+		child.supplied = child.supplied || b.pass > 0 && !child.made && child.needed()
+		if !child.supplied {
 			continue
 		}
 		if child.kinds[lang.Directory] {

@@ -42,7 +42,8 @@ var bases = sync.OnceValue(func() map[string]base {
 })
 
 var baseLinks = [][2]string{
-	{"/bin", "/usr/bin"}, {"/sbin", "/usr/sbin"}, {"/lib", "/usr/lib"}, {"/lib64", "/usr/lib64"}, {"/var/run", "/run"}, {"/var/lock", "/run/lock"},
+	{"/bin", "/usr/bin"}, {"/sbin", "/usr/sbin"}, {"/lib", "/usr/lib"}, {"/lib64", "/usr/lib64"}, {"/var/run", "/run"},
+	{"/var/lock", "/run/lock"},
 }
 
 // canonical cleans an absolute path and follows the base system's links.
@@ -75,7 +76,8 @@ type layout struct {
 
 func newLayout(input Input) *layout {
 	l := &layout{base: bases()["debian"], links: map[string]string{}, directories: map[string]bool{}, managed: map[string]bool{}}
-	l.ids, l.sharedIDs = map[[2]string]string{}, map[[2]string]bool{}
+	l.ids = map[[2]string]string{}
+	l.sharedIDs = map[[2]string]bool{}
 	if input.RedHat {
 		l.base = bases()["redhat"]
 	}

@@ -95,7 +95,8 @@ func (b *builder) trackLine(n *node, line, label string) *entry {
 
 func (b *builder) trackPattern(n *node, p *pattern) {
 	if !slices.Contains(n.family.patterns, p) {
-		n.family.patterns, b.dirty = append(n.family.patterns, p), true
+		n.family.patterns = append(n.family.patterns, p)
+		b.dirty = true
 		b.trackLine(n, p.sample, p.label)
 	}
 }
@@ -137,7 +138,8 @@ func (f *family) standIn(line string) string {
 		if !p.matches(line) {
 			continue
 		}
-		if best = p.sample; !slices.ContainsFunc(f.patterns, func(q *pattern) bool { return q.matches(line) != q.matches(p.sample) }) {
+		best = p.sample
+		if !slices.ContainsFunc(f.patterns, func(q *pattern) bool { return q.matches(line) != q.matches(p.sample) }) {
 			break
 		}
 	}
@@ -146,7 +148,8 @@ func (f *family) standIn(line string) string {
 
 // count is whether a file has any of the lines, and whether it has more than one.
 func (b *builder) count(n *node, lines []*entry) (some, several *lang.Expr) {
-	some, several = lang.False, lang.False
+	some = lang.False
+	several = lang.False
 	for _, e := range lines {
 		cell := b.entryCell(n, e)
 		several = lang.Or(several, lang.Is(cell, lang.Several), lang.And(some, lang.Has(cell)))

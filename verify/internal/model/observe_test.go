@@ -23,11 +23,14 @@ type observation struct {
 }
 
 func observe(m *overlaytest.Machine) *observation {
-	o := &observation{Machine: m, accounts: map[[2]string][]string{}, names: map[[2]string]string{}, packages: string(m.Read("/var/lib/dpkg/status"))}
+	o := &observation{
+		Machine: m, accounts: map[[2]string][]string{}, names: map[[2]string]string{}, packages: string(m.Read("/var/lib/dpkg/status")),
+	}
 	for kind, file := range map[string]string{"user": "/etc/passwd", "group": "/etc/group"} {
 		for line := range strings.Lines(string(m.Read(file))) {
 			fields := strings.Split(line, ":")
-			o.accounts[[2]string{kind, fields[0]}], o.names[[2]string{kind, fields[2]}] = fields, fields[0]
+			o.accounts[[2]string{kind, fields[0]}] = fields
+			o.names[[2]string{kind, fields[2]}] = fields[0]
 		}
 	}
 	return o
@@ -72,10 +75,12 @@ func (o *observation) path(b *builder, n *node, set func(cell, v *lang.Expr)) {
 	kind, content := lang.Directory, noText
 	if info.Mode().IsRegular() {
 		data, _ := os.ReadFile(o.Path(n.name))
-		kind, content = lang.File, b.literal(string(data))
+		kind = lang.File
+		content = b.literal(string(data))
 	} else if info.Mode()&fs.ModeSymlink != 0 {
 		target, _ := os.Readlink(o.Path(n.name))
-		kind, content = lang.Link, text{b.linkTarget(target), noEntries}
+		kind = lang.Link
+		content = text{b.linkTarget(target), noEntries}
 	}
 	set(n.kind, lang.Const(kind))
 	set(n.attributes["content"], content.rest)
@@ -103,7 +108,8 @@ func (o *observation) differences(b *builder, machine *lang.Machine) (found []st
 		case cell.Property == "content" && (len(n.family.entries) > 0 || strings.HasSuffix(n.name, ".dpkg-dist") ||
 			slices.Contains([]string{"as the package ships it", "from /etc/skel", "as it was fetched"}, b.World.Meaning(modelled).Label)):
 		default:
-			found = append(found, fmt.Sprintf("%s of %s: really %q, in the model %q", cell.Property, cell.Name, b.World.Meaning(actual).Label, b.World.Meaning(modelled).Label))
+			found = append(found, fmt.Sprintf("%s of %s: really %q, in the model %q", cell.Property, cell.Name, b.World.Meaning(actual).Label,
+				b.World.Meaning(modelled).Label))
 		}
 	}
 	slices.Sort(found)

@@ -15,7 +15,9 @@ var pathInText = regexp.MustCompile(`(?:^|[\s'"=<>(])(/[^\s'"<>;|&()$*?\\` + "`"
 // opaque gives up on the effect of the current resource. It is assumed to keep to the absolute paths within the texts.
 func (b *builder) opaque(why string, texts ...string) *lang.Stmt {
 	r := b.current
-	r.Opaque, r.Doubtful, r.Writes = why, true, ""
+	r.Opaque = why
+	r.Doubtful = true
+	r.Writes = ""
 	for _, found := range pathInText.FindAllStringSubmatch(strings.Join(texts, " "), -1) {
 		if name := canonical(found[1]); !slices.Contains(r.Names, name) && !isWithin(name, "/dev") {
 			r.Names = append(r.Names, name)

@@ -96,7 +96,8 @@ func listsFor(name string) map[string]*catalog.Package {
 	}}
 }
 
-// TestModelsAgreeWithPuppet applies every scenario twice. Each time the model has to tell whether it fails, whether it changes anything, and what it leaves.
+// TestModelsAgreeWithPuppet applies every scenario twice.
+// Each time the model has to tell whether it fails, whether it changes anything, and what it leaves.
 func TestModelsAgreeWithPuppet(t *testing.T) {
 	m, trials := overlaytest.Start(t), readTrials(t)
 	// The model leaves out HOME_MODE, which Debian 13 sets.
@@ -125,7 +126,8 @@ func TestModelsAgreeWithPuppet(t *testing.T) {
 		start := actual.cells(trial.builder)
 		trial.machine = lang.NewMachine(trial.World, func(id lang.CellID) lang.Value { return start[id] })
 		for _, r := range trial.Catalog.Resources {
-			if covered[r.Type] = true; r.Opaque != "" {
+			covered[r.Type] = true
+			if r.Opaque != "" {
 				t.Errorf("%s is opaque: %s", trial.manifest, r.Opaque)
 			}
 		}
@@ -151,7 +153,9 @@ func (x *trial) input(g *graph.Graph, order *graph.Order, actual *observation) I
 	var vertices []int
 	for _, vertex := range order.Steps {
 		if r := g.Vertices[vertex].Resource; strings.Contains(r.Title, x.name) {
-			position[vertex], vertices, input.Resources = len(vertices), append(vertices, vertex), append(input.Resources, r)
+			position[vertex] = len(vertices)
+			vertices = append(vertices, vertex)
+			input.Resources = append(input.Resources, r)
 		}
 	}
 	input.Refreshers = func(i int) (senders []int) {
@@ -177,14 +181,17 @@ func (x *trial) compare(t *testing.T, run int, log string, actual *observation) 
 	var failed, changed, modelChanged bool
 	for line := range strings.Lines(log) {
 		if strings.Contains(line, x.name) {
-			said, failed = append(said, line), failed || strings.HasPrefix(line, "Error: ")
+			said = append(said, line)
+			failed = failed || strings.HasPrefix(line, "Error: ")
 			changed = changed || strings.HasPrefix(line, "Notice: ") && strings.Contains(line, "]/") && !strings.Contains(line, "Tidying")
 		}
 	}
 	var failure *lang.Stmt
 	for _, r := range x.Catalog.Resources {
 		result := x.machine.Run(r.Body)
-		if modelChanged, failure = modelChanged || result.Changed, result.Failure; failure != nil {
+		modelChanged = modelChanged || result.Changed
+		failure = result.Failure
+		if failure != nil {
 			break
 		}
 	}

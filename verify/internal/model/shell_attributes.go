@@ -32,14 +32,16 @@ func (c *call) onAttributes(needs *lang.Stmt, change func(place) *lang.Stmt) []s
 }
 
 func chmod(c *call) []step {
-	if c.options("Rv", ""); !c.atLeast(2) {
+	c.options("Rv", "")
+	if !c.atLeast(2) {
 		return nil
 	}
 	return c.onAttributes(nil, func(p place) *lang.Stmt { return c.changeMode(p, c.operands[0]) })
 }
 
 func chown(c *call) []step {
-	if c.options("Rv", ""); !c.atLeast(2) {
+	c.options("Rv", "")
+	if !c.atLeast(2) {
 		return nil
 	}
 	if c.user != "root" {
@@ -47,7 +49,8 @@ func chown(c *call) []step {
 	}
 	user, group, both := strings.Cut(c.operands[0], ":")
 	if c.name == "chgrp" {
-		user, group = "", user
+		group = user
+		user = ""
 	} else if !both && strings.Contains(user, ".") && c.byName[[2]string{"User", user}] == nil {
 		c.refuse("chown may take a dot for a colon, which is not modelled")
 	}
@@ -82,7 +85,8 @@ func useradd(c *call) []step {
 }
 
 func groupadd(c *call) []step {
-	if c.options("rf", ""); !c.atLeast(1) {
+	c.options("rf", "")
+	if !c.atLeast(1) {
 		return nil
 	}
 	if c.has("f") {

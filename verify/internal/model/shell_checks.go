@@ -69,7 +69,8 @@ func (c *call) testPath(letter byte, p place) *lang.Expr {
 }
 
 func compare(c *call) *lang.Expr {
-	if c.options("squ", ""); len(c.operands) != 2 {
+	c.options("squ", "")
+	if len(c.operands) != 2 {
 		c.refuse("this form of " + c.name + " is not modelled")
 		return lang.True
 	}
@@ -129,7 +130,8 @@ var getentKinds = map[string]string{"passwd": "user", "group": "group"}
 
 func lookUpAccount(c *call) *lang.Expr {
 	kind := "user"
-	if c.options("u", ""); c.name == "getent" && len(c.operands) > 0 {
+	c.options("u", "")
+	if c.name == "getent" && len(c.operands) > 0 {
 		kind = getentKinds[c.operands[0]]
 		c.operands = c.operands[1:]
 	}

@@ -30,7 +30,8 @@ func (c *call) needExisting(p place) *lang.Stmt {
 }
 
 func cd(c *call) []step {
-	if c.options("", ""); !c.atLeast(1) {
+	c.options("", "")
+	if !c.atLeast(1) {
 		return nil
 	}
 	need := c.needDirectory(c.place(c.operands[0]))
@@ -88,7 +89,8 @@ func rmdir(c *call) []step {
 	c.options("v", "")
 	return c.each(c.operands, func(name string) step {
 		p := c.place(name)
-		return step{lang.Do(c.needDirectoryItself(p), lang.Need(lang.Not(c.is(p, lang.Link)), p.name, "is no directory"), lang.Need(c.isEmpty(p), p.name, "is not empty")), c.unlink(p)}
+		return step{lang.Do(c.needDirectoryItself(p), lang.Need(lang.Not(c.is(p, lang.Link)), p.name, "is no directory"),
+			lang.Need(c.isEmpty(p), p.name, "is not empty")), c.unlink(p)}
 	})
 }
 
@@ -177,13 +179,18 @@ func cp(c *call) []step {
 		fresh := lang.Do(c.become(to, lang.File, c.by), c.copyMode(from, to), c.write(to, c.textOf(from)))
 		over := c.write(to, c.textOf(from))
 		if c.has("pa") {
-			owners := lang.Do(lang.Set(c.attribute(to.node, "owner"), c.attribute(from.node, "owner")), lang.Set(c.attribute(to.node, "group"), c.attribute(from.node, "group")))
-			fresh, over = lang.Do(fresh, owners), lang.Do(over, owners, c.copyMode(from, to))
+			owners := lang.Do(lang.Set(c.attribute(to.node, "owner"), c.attribute(from.node, "owner")),
+				lang.Set(c.attribute(to.node, "group"), c.attribute(from.node, "group")))
+			fresh = lang.Do(fresh, owners)
+			over = lang.Do(over, owners, c.copyMode(from, to))
 		}
 		if c.has("n") {
 			over = nil
 		}
-		return step{lang.Do(c.needFile(from), c.canWrite(to), lang.Need(lang.Truth(from.node != to.node), to.name, "is the source itself")), lang.IfElse(c.exists(to), over, fresh)}
+		return step{
+			lang.Do(c.needFile(from), c.canWrite(to), lang.Need(lang.Truth(from.node != to.node), to.name, "is the source itself")),
+			lang.IfElse(c.exists(to), over, fresh),
+		}
 	})
 }
 
@@ -218,7 +225,8 @@ func mv(c *call) []step {
 }
 
 func ln(c *call) []step {
-	if c.options("sfnvT", ""); !c.has("s") {
+	c.options("sfnvT", "")
+	if !c.has("s") {
 		c.refuse("hard links are not modelled")
 	}
 	if c.has("n") && len(c.operands) == 2 && c.place(c.operands[1]).base == lang.Nothing {

@@ -52,7 +52,8 @@ func TestTheTranslationExitsAsTheShellDoes(t *testing.T) {
 
 // No command is run here: each is only translated.
 func FuzzShell(f *testing.F) {
-	words := strings.Fields(`/srv/a /srv/a/b /srv/* / . .. '' -p -r -f -s -m 0755 u+x -e -- - -i /x/d ] -o ! > >> | tee && ; $x %s %9d root: -c`)
+	words := strings.Fields(`/srv/a /srv/a/b /srv/* / . .. '' -p -r -f -s -m 0755 u+x -e -- - -i /x/d ] -o !
+		> >> | tee && ; $x %s %9d root: -c`)
 	programs := slices.Concat(slices.Sorted(maps.Keys(commands)), slices.Sorted(maps.Keys(tests)), []string{"cat", "date", "sh -c"})
 	for _, command := range generate.Examples(400, func(t *rapid.T) string {
 		command := generate.Pick(t, programs...)

@@ -16,7 +16,8 @@ func (c *call) printed() string {
 	case "echo":
 		args, end := c.args, "\n"
 		if len(args) > 0 && args[0] == "-n" {
-			args, end = args[1:], ""
+			args = args[1:]
+			end = ""
 		}
 		if text := strings.Join(args, " "); !strings.Contains(text, `\`) && !strings.HasPrefix(text, "-") {
 			return text + end
@@ -93,7 +94,8 @@ func (c *call) concatenate(to place, appending bool) []step {
 	steps := []step{{c.canWrite(to), opened}}
 	for i, name := range c.operands {
 		from := c.resolved(name)
-		if c.relate(from.node, to.node); from.node == to.node {
+		c.relate(from.node, to.node)
+		if from.node == to.node {
 			c.refuse("cat of a file into itself is not modelled")
 		}
 		effect := c.write(to, c.textOf(from))

@@ -6,7 +6,8 @@ var deletesLines = regexp.MustCompile(`^/((?:[^/\\]|\\.)+)/d$`)
 
 // sed is modelled only where it deletes the lines that match a pattern, in place.
 func sed(c *call) []step {
-	if c.options("Ei", ""); !c.has("i") || len(c.operands) != 2 || !deletesLines.MatchString(c.operands[0]) || c.args[0] == "-iE" {
+	c.options("Ei", "")
+	if !c.has("i") || len(c.operands) != 2 || !deletesLines.MatchString(c.operands[0]) || c.args[0] == "-iE" {
 		c.refuse(c.unknown())
 		return nil
 	}

@@ -20,7 +20,8 @@ type call struct {
 
 var longOptions = map[string]string{
 	"--parents": "p", "--force": "f", "--recursive": "R", "--symbolic": "s", "--quiet": "q", "--silent": "q", "--verbose": "v",
-	"--fixed-strings": "F", "--line-regexp": "x", "--extended-regexp": "E", "--append": "a", "--archive": "a", "--system": "r", "--create-home": "m",
+	"--fixed-strings": "F", "--line-regexp": "x", "--extended-regexp": "E", "--append": "a", "--archive": "a", "--system": "r",
+	"--create-home": "m",
 }
 
 // options splits the arguments. A letter of valued takes a value, which is returned; any letter not in plain or valued is refused.
@@ -45,13 +46,15 @@ func (c *call) options(plain, valued string) map[rune]string {
 				if _, again := values[letter]; again {
 					c.refuse("a repeated option of " + c.name + " is not modelled")
 				}
-				if values[letter] = arg[at+2:]; values[letter] == "" {
+				values[letter] = arg[at+2:]
+				if values[letter] == "" {
 					i++
 					values[letter] = c.args[i]
 				}
 				break
 			}
-			if c.flags += string(letter); !strings.ContainsRune(plain, letter) {
+			c.flags += string(letter)
+			if !strings.ContainsRune(plain, letter) {
 				c.refuse("an option of " + c.name + " is not modelled")
 			}
 		}
@@ -116,7 +119,8 @@ func (c *call) fedBy(feeder *call) action {
 		return action{test: lang.And(c.readable(p), c.holds(p, c.literal(feeder.printed())))}
 	}
 	if c.name == "tee" {
-		if c.options("a", ""); len(c.operands) == 1 {
+		c.options("a", "")
+		if len(c.operands) == 1 {
 			return action{steps: feeder.writeTo(c.operands[0], c.has("a"))}
 		}
 	}

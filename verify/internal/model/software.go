@@ -65,11 +65,14 @@ func PackageName(r *catalog.Resource) string {
 }
 
 func newSoftware(b *builder) *software {
-	s := &software{builder: b, byName: map[string]*pack{}, providers: map[string][]string{}, declared: map[string]*Resource{}, scripted: map[string]bool{}}
+	s := &software{
+		builder: b, byName: map[string]*pack{}, providers: map[string][]string{}, declared: map[string]*Resource{}, scripted: map[string]bool{},
+	}
 	var names []string
 	for _, r := range b.Catalog.Resources {
 		if r.Type == "Package" && PackageName(r.Resource) != "" {
-			s.declared[PackageName(r.Resource)], names = r, append(names, PackageName(r.Resource))
+			s.declared[PackageName(r.Resource)] = r
+			names = append(names, PackageName(r.Resource))
 		}
 	}
 	for _, provider := range slices.Concat(names, slices.Sorted(maps.Keys(b.Packages))) {
@@ -101,7 +104,8 @@ func (s *software) pack(name string) *pack {
 		return p
 	}
 	p := &pack{name: name, list: s.Packages[name], declared: s.declared[name], ships: map[*node]lang.Value{}, sampled: map[[2]string]int{}}
-	s.byName[name], s.all = p, append(s.all, p)
+	s.byName[name] = p
+	s.all = append(s.all, p)
 	if p.list != nil && !s.given(name) {
 		for _, alternatives := range p.list.Depends {
 			s.resolve(p, alternatives)
@@ -138,7 +142,8 @@ func (s *software) findRivals(p *pack) {
 	for _, conflict := range p.list.Conflicts {
 		for _, name := range append([]string{conflict}, s.providers[conflict]...) {
 			if rival := s.byName[name]; rival != nil && rival != p && !s.given(name) && !slices.Contains(p.rivals, rival) {
-				p.rivals, rival.rivals = append(p.rivals, rival), append(rival.rivals, p)
+				p.rivals = append(p.rivals, rival)
+				rival.rivals = append(rival.rivals, p)
 			}
 		}
 	}
@@ -218,8 +223,11 @@ func (s *software) ship(p *pack, n *node, kind lang.Value) {
 	if n.parent != nil {
 		s.ship(p, n.parent, lang.Directory)
 	}
-	p.ships[n], p.paths = kind, append(p.paths, n)
-	n.kinds[kind], n.made, n.shipped = true, true, true
+	p.ships[n] = kind
+	p.paths = append(p.paths, n)
+	n.kinds[kind] = true
+	n.made = true
+	n.shipped = true
 }
 
 // adoptOrphans credits a package's install scripts with what the catalog needs in the package's own directory and nothing makes.
@@ -263,11 +271,13 @@ func (s *software) finish() {
 			}
 		}
 	}
-	if slices.Sort(unlisted); len(unlisted) > 0 {
+	slices.Sort(unlisted)
+	if len(unlisted) > 0 {
 		s.assume("These dependencies have no file list here, and are taken to ship nothing that the catalog uses: " + abridged(unlisted) + ".")
 	}
 	if len(s.scripted) > 0 {
-		s.assume("Install scripts make these paths, which lie in a package's directory and which nothing else makes: " + abridged(slices.Sorted(maps.Keys(s.scripted))) + ".")
+		s.assume("Install scripts make these paths, which lie in a package's directory and which nothing else makes: " +
+			abridged(slices.Sorted(maps.Keys(s.scripted))) + ".")
 	}
 	s.findConfigurations()
 }

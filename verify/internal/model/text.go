@@ -56,9 +56,11 @@ func (b *builder) relate(x, y *node) {
 	if into == from {
 		return
 	}
-	b.dirty, into.bitwise = true, into.bitwise || from.bitwise
+	b.dirty = true
+	into.bitwise = into.bitwise || from.bitwise
 	for _, n := range from.members {
-		n.family, into.members = into, append(into.members, n)
+		n.family = into
+		into.members = append(into.members, n)
 	}
 	for _, e := range from.entries {
 		b.track(x, e)
@@ -77,7 +79,9 @@ func (b *builder) track(n *node, e *entry) *entry {
 	if f.byKey == nil {
 		f.byKey = map[entryKey]*entry{}
 	}
-	f.byKey[e.entryKey], f.entries, b.dirty = e, append(f.entries, e), true
+	f.byKey[e.entryKey] = e
+	f.entries = append(f.entries, e)
+	b.dirty = true
 	f.hasLines = f.hasLines || e.format == lineFormat
 	return e
 }
@@ -146,7 +150,9 @@ func (b *builder) withheld(identity, label string, guess bool) text {
 		return func(e *entry) *lang.Expr {
 			held := b.cell("other", identity, e.format.name+" "+e.key, e.domain())
 			cell := b.World.Of(held)
-			cell.Name, cell.Property, cell.Guess = "the content "+label, e.label, guess
+			cell.Name = "the content " + label
+			cell.Property = e.label
+			cell.Guess = guess
 			if e.likely != nil {
 				cell.Other = e.likely.Value
 			}
@@ -205,7 +211,8 @@ func (b *builder) keepEntryIn(name string, e *entry, line string) *lang.Stmt {
 		}
 		action, by := "open", b.root()
 		if e.format.private {
-			action, by.umask = "open privately", 0o077
+			action = "open privately"
+			by.umask = 0o077
 		}
 		return b.keepEntry(p, e, line, lang.Shared(action, p.name, b.open(p, by)))
 	})

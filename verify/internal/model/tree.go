@@ -63,11 +63,15 @@ func (b *builder) node(name string) *node {
 		n.parent.kinds[lang.Directory] = true
 	}
 	if b.layout.base["directories"][name] {
-		n.base, n.kinds[lang.Directory] = lang.Directory, true
+		n.base = lang.Directory
+		n.kinds[lang.Directory] = true
 	} else if b.layout.base["files"][name] {
-		n.base, n.kinds[lang.File] = lang.File, true
+		n.base = lang.File
+		n.kinds[lang.File] = true
 	}
-	b.nodes[name], b.allNodes, b.dirty = n, append(b.allNodes, n), true
+	b.nodes[name] = n
+	b.allNodes = append(b.allNodes, n)
+	b.dirty = true
 	return n
 }
 
@@ -162,7 +166,8 @@ func (n *node) onlyKind() (only lang.Value, ok bool) {
 	count := 0
 	for kind, possible := range n.kinds {
 		if possible {
-			only, count = lang.Value(kind), count+1
+			only = lang.Value(kind)
+			count = count + 1
 		}
 	}
 	return only, count == 1
@@ -197,7 +202,9 @@ func (b *builder) attributeAs(n *node, key, kind, property string, domain []lang
 			n.attributes = map[string]*lang.Expr{}
 		}
 		cell = b.World.Add(&lang.Cell{Kind: kind, Name: n.name, Property: property, Domain: domain})
-		n.attributes[key], n.order, b.dirty = cell, append(n.order, cell), true
+		n.attributes[key] = cell
+		n.order = append(n.order, cell)
+		b.dirty = true
 	}
 	return cell
 }
@@ -227,14 +234,15 @@ func (b *builder) completeTree() {
 	}
 }
 
-// finishTree states which trees are sane, and what a new machine has.
+// finishTree states which trees are possible, and what a new machine has.
 func (b *builder) finishTree() {
 	fresh, used := map[*node]bool{}, map[*node]bool{}
 	for _, n := range slices.Backward(b.allNodes) {
 		needed := n.base != lang.Nothing || n.wanted && !n.made
 		used[n] = used[n] || needed
 		fresh[n] = fresh[n] || needed && (n.base != lang.Nothing || n.madeAncestor() == nil)
-		used[n.parent], fresh[n.parent] = used[n.parent] || used[n], fresh[n.parent] || fresh[n]
+		used[n.parent] = used[n.parent] || used[n]
+		fresh[n.parent] = fresh[n.parent] || fresh[n]
 	}
 	for _, n := range b.allNodes {
 		kind := b.kind(n)

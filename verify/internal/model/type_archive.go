@@ -20,7 +20,10 @@ func archiveModel(b *builder, r *Resource) *lang.Stmt {
 	if local := localSource(r.Text("source")); local != "" {
 		source = b.through(b.at(local), b.needFile)
 	}
-	steps := []*lang.Stmt{source, b.makeDirectories(file.up(), b.root()), b.open(file, b.root()), b.write(file, b.withheld("source "+r.Text("source"), "as it was fetched", true))}
+	steps := []*lang.Stmt{
+		source, b.makeDirectories(file.up(), b.root()), b.open(file, b.root()),
+		b.write(file, b.withheld("source "+r.Text("source"), "as it was fetched", true)),
+	}
 	done := b.exists(file)
 	if r.Flag("extract", false) && path.IsAbs(r.Text("extract_path")) {
 		user, dir := cmp.Or(r.Text("user"), "root"), b.at(r.Text("extract_path"))

@@ -39,7 +39,8 @@ func augeasModel(b *builder, r *Resource) *lang.Stmt {
 		file := b.augeasFile(r, "/"+tree)
 		files = append(files, file)
 		// A path that counts or searches may mean another node in each run.
-		if exact = exact && ok && slices.Contains([]string{"set", "clear", "rm", "remove"}, verb) && !strings.ContainsAny(tree, "+*$"); !exact {
+		exact = exact && ok && slices.Contains([]string{"set", "clear", "rm", "remove"}, verb) && !strings.ContainsAny(tree, "+*$")
+		if !exact {
 			continue
 		}
 		e := recordEntry(augeasFormat, strings.TrimPrefix("/"+tree, file))
@@ -84,7 +85,8 @@ func (b *builder) augeasFile(r *Resource, tree string) string {
 	context := strings.TrimSuffix(strings.TrimPrefix(r.Text("context"), "/files"), "/")
 	file, found := "", ""
 	for segment := range strings.SplitSeq(tree[1:], "/") {
-		switch file += "/" + segment; {
+		file += "/" + segment
+		switch {
 		case b.isKnownDirectory(file) || strings.HasSuffix(file, ".d"):
 		case b.layout.managed[file] || b.layout.base["files"][file] || strings.Contains(segment, ".") || file == context:
 			return file

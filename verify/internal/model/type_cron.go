@@ -17,7 +17,8 @@ var crontabFormat = &format{name: "job", parse: func(text string) map[string]str
 		if marked, ok := strings.CutPrefix(line, cronMarker); ok {
 			name = strings.TrimSpace(marked)
 		} else if fields := strings.Fields(line); len(fields) > 1 && line[0] != '#' && !strings.Contains(fields[0], "=") {
-			jobs[name], name = strings.Join(fields, " "), ""
+			jobs[name] = strings.Join(fields, " ")
+			name = ""
 		}
 	}
 	return jobs
@@ -45,8 +46,11 @@ func cronModel(b *builder, r *Resource) *lang.Stmt {
 	line := recordLine(r, append(schedule, strings.ReplaceAll(r.Text("command"), "\n", " "))...)
 	writeTo := func(owner string) *lang.Stmt {
 		p := b.at(b.crontab(owner))
-		open := lang.If(lang.Not(b.exists(p)), b.makeDirectories(p.up(), b.root()), b.become(p, lang.File, creator{b.word(owner), b.word("crontab"), 0o077}))
-		return b.keepEntry(p, e, line, lang.Shared("open the crontab", owner, b.needAccount("user", owner), lang.Need(lang.Not(b.isDirectory(p)), p.name, "is a directory"), open))
+		open := lang.If(lang.Not(b.exists(p)), b.makeDirectories(p.up(), b.root()), b.become(p, lang.File, creator{
+			b.word(owner), b.word("crontab"), 0o077,
+		}))
+		return b.keepEntry(p, e, line, lang.Shared("open the crontab", owner, b.needAccount("user", owner),
+			lang.Need(lang.Not(b.isDirectory(p)), p.name, "is a directory"), open))
 	}
 	late := b.crontabComesLate()
 	if r.Param("target") != nil || user == "root" || late == lang.False {

@@ -54,7 +54,8 @@ func execModel(b *builder, r *Resource) *lang.Stmt {
 	tolerant := slices.ContainsFunc(r.Texts("returns"), func(code string) bool { return code != "0" })
 	run := func(line string) *lang.Stmt {
 		effect, err := sh.run(cmp.Or(learned, line), tolerant && learned == "")
-		if unclear = cmp.Or(unclear, err); err != nil {
+		unclear = cmp.Or(unclear, err)
+		if err != nil {
 			effect = nil
 		}
 		return lang.Do(setUp, sh.needFirstProgram(line), effect)
@@ -68,13 +69,16 @@ func execModel(b *builder, r *Resource) *lang.Stmt {
 	if unclear != nil {
 		b.opaque(unclear.Error(), slices.Concat([]string{command, r.Text("refresh")}, checks, r.Texts("creates"))...)
 		r.Names = slices.DeleteFunc(r.Names, b.isProgram)
-		if r.Doubtful = !refreshOnly && (len(checks) > 0 || r.Param("creates") != nil); due == nil {
+		r.Doubtful = !refreshOnly && (len(checks) > 0 || r.Param("creates") != nil)
+		if due == nil {
 			return nil
 		}
 		first = lang.Do(setUp, sh.needFirstProgram(command))
-		if again = first; r.Doubtful {
+		again = first
+		if r.Doubtful {
 			acted := b.runCell("has acted", r.Ref(), nothing)
-			r.Acted, first = lang.Has(acted), lang.Do(first, lang.Set(acted, present))
+			r.Acted = lang.Has(acted)
+			first = lang.Do(first, lang.Set(acted, present))
 		}
 	}
 	var checking *lang.Stmt
@@ -127,7 +131,9 @@ func (b *builder) newShell(r *Resource) *shell {
 		umask = 0o022
 	}
 	user := b.accountName("user", cmp.Or(r.Text("user"), "root"))
-	sh := &shell{builder: b, user: user, cwd: r.Text("cwd"), by: b.as(user, uint32(umask)), path: strings.Split(strings.Join(r.Texts("path"), ":"), ":")}
+	sh := &shell{
+		builder: b, user: user, cwd: r.Text("cwd"), by: b.as(user, uint32(umask)), path: strings.Split(strings.Join(r.Texts("path"), ":"), ":"),
+	}
 	if group := r.Text("group"); group != "" {
 		sh.by.group = b.word(b.accountName("group", group))
 	}

@@ -13,7 +13,8 @@ func init() { register("File", rankFile, fileModel) }
 
 // fileEnsure is what a file resource makes of its path: "file", "present", "directory", "link", "absent", or "" for nothing.
 func fileEnsure(r *catalog.Resource) (ensure, target string) {
-	ensure, target = r.Text("ensure"), r.Text("target")
+	ensure = r.Text("ensure")
+	target = r.Text("target")
 	switch {
 	case ensure == "false" || ensure == "absent":
 		return "absent", ""
@@ -81,7 +82,8 @@ func (f fileResource) manage(p place, ensure, target string) *lang.Stmt {
 	case "absent":
 		b.may(p.node, lang.File)
 		if !f.force {
-			b.assume("A path that is declared absent without force, or purged without force, is no directory unless the catalog or the recording shows one.")
+			b.assume("A path that is declared absent without force, or purged without force, is no directory unless the " +
+				"catalog or the recording shows one.")
 		}
 		return f.remove(p)
 	case "directory":
@@ -173,7 +175,8 @@ func (f fileResource) regular(p place, ensure string) *lang.Stmt {
 }
 
 func localSource(source string) string {
-	if source = strings.TrimPrefix(strings.TrimPrefix(source, "file:"), "//"); path.IsAbs(source) {
+	source = strings.TrimPrefix(strings.TrimPrefix(source, "file:"), "//")
+	if path.IsAbs(source) {
 		return source
 	}
 	return ""

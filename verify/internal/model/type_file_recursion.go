@@ -53,7 +53,8 @@ func (f fileResource) local(child place, depth int) *lang.Stmt {
 		return f.remove(child)
 	case f.r.Flag("purge", false):
 		if child.kinds[lang.File] {
-			f.assume("A path that is declared absent without force, or purged without force, is no directory unless the catalog or the recording shows one.")
+			f.assume("A path that is declared absent without force, or purged without force, is no directory unless the " +
+				"catalog or the recording shows one.")
 		}
 		return lang.Do(f.remove(child), f.recurse(child, depth+1))
 	}
@@ -96,7 +97,8 @@ func (f fileResource) mirror(p place, depth int) *lang.Stmt {
 		} else {
 			original := f.child(from, path.Base(child.name))
 			f.relate(child.node, original.node)
-			inSource, content = f.exists(original), f.textOf(original)
+			inSource = f.exists(original)
+			content = f.textOf(original)
 		}
 		if inSource == lang.False {
 			steps = append(steps, f.unsourced(child, depth))
@@ -104,7 +106,8 @@ func (f fileResource) mirror(p place, depth int) *lang.Stmt {
 		}
 		var copied *lang.Stmt
 		if child.kinds[lang.Directory] {
-			copied = lang.Do(lang.Mend(f.exists(child), f.create(child, lang.Directory, f.root())), lang.If(f.isDirectory(child), f.recurse(child, depth+1)))
+			copied = lang.Do(lang.Mend(f.exists(child), f.create(child, lang.Directory, f.root())),
+				lang.If(f.isDirectory(child), f.recurse(child, depth+1)))
 		} else {
 			inSync := lang.And(f.exists(child), lang.Or(lang.Truth(!f.replace), f.holds(child, content)))
 			copied = lang.Mend(inSync, f.open(child, f.root()), f.write(child, content))
@@ -132,7 +135,8 @@ func (f fileResource) sampleTree(p place, relative string) {
 	prefix, first := strings.TrimPrefix(relative+"/", "/"), ""
 	for name := range f.tree() {
 		rest, ok := strings.CutPrefix(name, prefix)
-		if rest, _, _ = strings.Cut(rest, "/"); ok && (first == "" || rest < first) && !f.layout.managed[p.name+"/"+rest] {
+		rest, _, _ = strings.Cut(rest, "/")
+		if ok && (first == "" || rest < first) && !f.layout.managed[p.name+"/"+rest] {
 			first = rest
 		}
 	}
@@ -144,7 +148,8 @@ func (f fileResource) sampleTree(p place, relative string) {
 func (f fileResource) treeChild(child place, relative string) (*lang.Expr, text) {
 	relative = strings.TrimPrefix(relative, "/")
 	if file := f.tree()[relative]; file != nil {
-		if f.may(child.node, lang.File); file.Unknown != "" {
+		f.may(child.node, lang.File)
+		if file.Unknown != "" {
 			return lang.True, f.withheld(file.Digest, "as "+f.r.Ref()+" has it", true)
 		}
 		return lang.True, f.literal(string(file.Bytes))
@@ -161,7 +166,8 @@ func (f fileResource) treeChild(child place, relative string) (*lang.Expr, text)
 func (f fileResource) remoteChild(source, relative string) (*lang.Expr, text) {
 	held := f.cell("other", "the source of "+f.r.Ref(), "the file "+relative, yesOrNo)
 	cell := f.World.Of(held)
-	cell.Guess, cell.Other = true, lang.Present
+	cell.Guess = true
+	cell.Other = lang.Present
 	return lang.Has(held), f.withheld("source "+source+relative, "as "+f.r.Ref()+" has it", true)
 }
 

@@ -15,7 +15,8 @@ var fstabFormat = records("mount", func(fields []string) string { return fields[
 func mountModel(b *builder, r *Resource) *lang.Stmt {
 	point, ensure := strings.ReplaceAll(path.Clean(name(r.Resource)), " ", `\040`), r.Text("ensure")
 	e := recordEntry(fstabFormat, point)
-	line := recordLine(r, cmp.Or(r.Text("device"), "none"), point, r.Text("fstype"), cmp.Or(r.Text("options"), "defaults"), cmp.Or(r.Text("dump"), "0"), cmp.Or(r.Text("pass"), "0"))
+	line := recordLine(r, cmp.Or(r.Text("device"), "none"), point, r.Text("fstype"), cmp.Or(r.Text("options"), "defaults"),
+		cmp.Or(r.Text("dump"), "0"), cmp.Or(r.Text("pass"), "0"))
 	listed := b.keepEntryIn(cmp.Or(r.Text("target"), "/etc/fstab"), e, line)
 	mounted := b.cell("other", "the file system on "+point, "mounted", yesOrNo)
 	if ensure != "mounted" && ensure != "unmounted" && ensure != "absent" {
@@ -25,7 +26,8 @@ func mountModel(b *builder, r *Resource) *lang.Stmt {
 	var need, hide *lang.Stmt
 	if path.IsAbs(point) {
 		p := b.at(name(r.Resource))
-		if need = b.needDirectory(p); p.base == lang.Nothing {
+		need = b.needDirectory(p)
+		if p.base == lang.Nothing {
 			b.assume("A file system that is newly mounted is empty, and its top has the owner and mode of the mount point.")
 			hide = b.empty(p)
 		}

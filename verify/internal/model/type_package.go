@@ -28,7 +28,8 @@ func packageModel(b *builder, r *Resource) *lang.Stmt {
 	if b.Script != nil && b.Script(r.Resource) != "" {
 		b.assume("What a package ships belongs to root, with mode 0755 or 0644.")
 	} else {
-		b.assume("Packages' install scripts and recommended packages are not modelled. What a package ships belongs to root, with mode 0755 or 0644.")
+		b.assume("Packages' install scripts and recommended packages are not modelled. " +
+			"What a package ships belongs to root, with mode 0755 or 0644.")
 	}
 	state := s.installed(p)
 	if removesPackage(r) {
@@ -48,7 +49,8 @@ func packageModel(b *builder, r *Resource) *lang.Stmt {
 			evictions = append(evictions, s.remove(rival, false))
 		}
 		for _, c := range needed.choices {
-			evictions = append(evictions, lang.If(lang.Not(lang.Or(lang.Has(s.installed(needed)), lang.Has(s.installed(c.declared)))), s.fallBack(c)))
+			evictions = append(evictions, lang.If(lang.Not(lang.Or(lang.Has(s.installed(needed)), lang.Has(s.installed(c.declared)))),
+				s.fallBack(c)))
 		}
 		unpacking = append(unpacking, s.unpack(needed, r.Text("configfiles") == "replace"))
 		b.ensures(s.installed(needed), lang.Present)

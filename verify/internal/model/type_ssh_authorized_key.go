@@ -34,7 +34,8 @@ func authorizedKeyModel(b *builder, r *Resource) *lang.Stmt {
 			mkdir = lang.If(lang.Not(b.exists(dir)), b.create(dir, lang.Directory, b.as(user, 0o077)))
 		}
 		// Each write also resets the file's mode.
-		prepare := lang.Shared("open the keys of "+user+" in", p.name, b.needAccount("user", user), mkdir, b.open(p, b.as(user, 0o077)), b.setMode(p, 0o600))
+		prepare := lang.Shared("open the keys of "+user+" in", p.name, b.needAccount("user", user), mkdir, b.open(p, b.as(user, 0o077)),
+			b.setMode(p, 0o600))
 		return b.keepEntry(p, e, line, prepare)
 	})
 }

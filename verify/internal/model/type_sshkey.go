@@ -20,7 +20,8 @@ func sshkeyModel(b *builder, r *Resource) *lang.Stmt {
 	host, titled, _ := strings.Cut(cmp.Or(r.Text("name"), r.Title), "@")
 	kind := keyType(cmp.Or(r.Text("type"), titled))
 	hosts := strings.Join(append([]string{host}, r.Texts("host_aliases")...), ",")
-	return b.keepEntryIn(cmp.Or(r.Text("target"), knownHosts), recordEntry(knownHostsFormat, host+"@"+kind), recordLine(r, hosts, kind, r.Text("key")))
+	return b.keepEntryIn(cmp.Or(r.Text("target"), knownHosts), recordEntry(knownHostsFormat, host+"@"+kind),
+		recordLine(r, hosts, kind, r.Text("key")))
 }
 
 // keyTypes spells out Puppet's short names.

@@ -13,7 +13,9 @@ import (
 
 func init() { register("User", rankAccount, userModel) }
 
-var userSettings = []string{"uid", "comment", "home", "shell", "password", "expiry", "password_max_age", "password_min_age", "password_warn_days"}
+var userSettings = []string{
+	"uid", "comment", "home", "shell", "password", "expiry", "password_max_age", "password_min_age", "password_warn_days",
+}
 
 func homeOf(r *catalog.Resource) string { return absolute("/", r.Home()) }
 
@@ -80,7 +82,8 @@ func userModel(b *builder, r *Resource) *lang.Stmt {
 func (b *builder) mayHavePrimary(user, group string) *lang.Expr {
 	a, word := b.account("user", user), b.word(b.accountName("group", group))
 	if !slices.Contains(a.primaries, word) {
-		a.primaries, b.dirty = append(a.primaries, word), true
+		a.primaries = append(a.primaries, word)
+		b.dirty = true
 	}
 	return word
 }

@@ -24,8 +24,11 @@ func vcsrepoModel(b *builder, r *Resource) *lang.Stmt {
 	} else if r.Param("source") == nil {
 		room = nil
 	}
-	clone := lang.Mend(b.exists(marker), b.needAccount("user", user), room, b.makeDirectories(p, by), b.create(marker, lang.Directory, by), b.supply(p, by))
-	steps := []*lang.Stmt{clone, keep(b.cell("other", "the repository "+p.name, "revision", anyValue), b.setting(chosen(r, "source", "revision")))}
+	clone := lang.Mend(b.exists(marker), b.needAccount("user", user), room, b.makeDirectories(p, by), b.create(marker, lang.Directory, by),
+		b.supply(p, by))
+	steps := []*lang.Stmt{
+		clone, keep(b.cell("other", "the repository "+p.name, "revision", anyValue), b.setting(chosen(r, "source", "revision"))),
+	}
 	for _, property := range [][2]string{{"owner", "user"}, {"group", "group"}} {
 		if given := r.Text(property[0]); given != "" {
 			steps = append(steps, lang.Mend(lang.Eq(b.attribute(p.node, property[0]), b.word(given)), b.needAccount(property[1], given),

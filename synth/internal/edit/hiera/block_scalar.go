@@ -33,7 +33,8 @@ func (d *Document) measureBlockScalar(n *node, column int) {
 	b := &blockScalar{header: header, comment: d.text[n.content+len(header) : end], column: max(column, 0), indent: column + 1}
 	var ends []int
 	for at := end; at < n.End; {
-		if at += strings.IndexByte(d.text[at:], '\n') + 1; at < n.End {
+		at += strings.IndexByte(d.text[at:], '\n') + 1
+		if at < n.End {
 			b.lines = append(b.lines, d.text[at:splice.LineEnd(d.text, at)])
 			at = splice.LineEnd(d.text, at)
 			ends = append(ends, at)
@@ -48,11 +49,13 @@ func (d *Document) measureBlockScalar(n *node, column int) {
 	for count > 0 && !b.keeps() && !hasText(b.lines[count-1]) && len(b.lines[count-1]) <= b.indent {
 		count--
 	}
-	if b.lines = b.lines[:count]; count > 0 {
+	b.lines = b.lines[:count]
+	if count > 0 {
 		end = ends[count-1]
 	}
 	b.unfinished = end == len(d.text) && count > 0 && !strings.Contains(header, "-")
-	n.block, n.End = b, end
+	n.block = b
+	n.End = end
 }
 
 const (
@@ -95,7 +98,8 @@ func (b blockScalar) write(text, eol string) string {
 	var out strings.Builder
 	out.WriteString(b.header + b.comment)
 	for j, i := range diff.Origins(stripped, lines) {
-		switch out.WriteString(eol); {
+		out.WriteString(eol)
+		switch {
 		case i != diff.Unmatched:
 			out.WriteString(b.lines[i])
 		case lines[j] != "":
@@ -110,7 +114,8 @@ func (b blockScalar) write(text, eol string) string {
 func (b blockScalar) fold(lines []string) (folded []string) {
 	old, width := map[string]bool{}, minFoldWidth-b.indent
 	for _, line := range b.lines {
-		old[strings.TrimLeft(line, " ")], width = true, max(width, len(line)-b.indent)
+		old[strings.TrimLeft(line, " ")] = true
+		width = max(width, len(line)-b.indent)
 	}
 	afterText := false
 	for _, line := range lines {
@@ -118,12 +123,14 @@ func (b blockScalar) fold(lines []string) (folded []string) {
 		case line == "":
 			folded = append(folded, "")
 		case splice.Indentation(line) != "":
-			folded, afterText = append(folded, line), false
+			folded = append(folded, line)
+			afterText = false
 		default:
 			if afterText {
 				folded = append(folded, "")
 			}
-			folded, afterText = append(folded, wrap(line, old, width)...), true
+			folded = append(folded, wrap(line, old, width)...)
+			afterText = true
 		}
 	}
 	return folded
@@ -135,7 +142,8 @@ func wrap(paragraph string, old map[string]bool, width int) (lines []string) {
 	start := 0
 	for i := 1; i < len(paragraph)-1; i++ {
 		if paragraph[i] == ' ' && splice.Indentation(paragraph[i+1:]) == "" && paragraph[i-1] != ' ' {
-			words, start = append(words, paragraph[start:i]), i+1
+			words = append(words, paragraph[start:i])
+			start = i + 1
 		}
 	}
 	words = append(words, paragraph[start:])
@@ -157,7 +165,8 @@ func wrap(paragraph string, old map[string]bool, width int) (lines []string) {
 		} else {
 			lines = append(lines, strings.Join(words[:count], " "))
 		}
-		words, open = words[count:], known == 0
+		words = words[count:]
+		open = known == 0
 	}
 	return lines
 }

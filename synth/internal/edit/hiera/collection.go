@@ -61,7 +61,8 @@ func (p *pass) flowColon(n *node) string {
 func (p *pass) writeFlow(n *node, plan []step) string {
 	gaps, at := []string{}, n.content+1
 	for _, it := range n.items {
-		gaps, at = append(gaps, p.text[at:it.start]), it.end
+		gaps = append(gaps, p.text[at:it.start])
+		at = it.end
 	}
 	list := splice.ParseList(append(gaps, p.text[at:n.End-1]), p.style.eol)
 	if place := p.placeIn(n); len(n.items) == 0 && place.spread {
@@ -100,7 +101,8 @@ func (p *pass) writeBlock(n *node, plan []step) string {
 	if spaced {
 		separator = p.style.eol + plain
 	}
-	leads[0], leads[last] = separator, plain
+	leads[0] = separator
+	leads[last] = plain
 	stays := map[int]bool{}
 	for _, i := range origins {
 		stays[i] = true

@@ -27,7 +27,8 @@ site:
 
 func TestValuesAndLines(t *testing.T) {
 	d := open(t, layered)
-	want := parse(t, `{"base": {"port": 8, "true": "%{facts.x}"}, "site": {"port": 8, "true": "%{facts.x}", "names": ["é", {"k": true}]}, "symbol": 1}`)
+	want := parse(t,
+		`{"base": {"port": 8, "true": "%{facts.x}"}, "site": {"port": 8, "true": "%{facts.x}", "names": ["é", {"k": true}]}, "symbol": 1}`)
 	if !value.Equal(d.Data(), want) {
 		t.Errorf("got %v", d.Data())
 	}
@@ -116,7 +117,8 @@ func TestUnreadableFilesNameTheCause(t *testing.T) {
 		{"a: 1\n\tb: [", "not valid YAML"},
 	} {
 		var diagnostic *source.Diagnostic
-		if _, err := hiera.Parse(t.Context(), puppettest.Pool(t), []byte(c[0])); !errors.As(err, &diagnostic) || !strings.Contains(err.Error(), c[1]) {
+		if _, err := hiera.Parse(t.Context(), puppettest.Pool(t), []byte(c[0])); !errors.As(err, &diagnostic) ||
+			!strings.Contains(err.Error(), c[1]) {
 			t.Errorf("%.40q: got %v, want %q", c[0], err, c[1])
 		}
 	}

@@ -37,7 +37,8 @@ func (e *Editor) Set(key string, v any) {
 	if depth(v) >= source.MaxDataDepth {
 		err = fmt.Errorf("the value is nested deeper than the limit of %d", source.MaxDataDepth)
 	}
-	e.err, e.wanted = cmp.Or(e.err, err, splice.CheckText(key)), e.wanted.With(key, v)
+	e.err = cmp.Or(e.err, err, splice.CheckText(key))
+	e.wanted = e.wanted.With(key, v)
 }
 
 // Replace makes the whole file read back as v, a hash or a list, with the order of its keys. It overrules Set.

@@ -43,19 +43,27 @@ func jsonNodes(text []byte) (nodes []source.DataNode, err error) {
 		n := source.DataNode{Kind: kindScalar, Parent: parent, Start: start, End: end}
 		switch token {
 		case json.Delim('}'), json.Delim(']'):
-			nodes[parent].End, parent, depth = end, nodes[parent].Parent, depth-1
+			nodes[parent].End = end
+			parent = nodes[parent].Parent
+			depth = depth - 1
 			continue
 		case json.Delim('{'):
-			n.Kind, parent, depth = kindMapping, len(nodes), depth+1
+			n.Kind = kindMapping
+			parent = len(nodes)
+			depth = depth + 1
 		case json.Delim('['):
-			n.Kind, parent, depth = kindSequence, len(nodes), depth+1
+			n.Kind = kindSequence
+			parent = len(nodes)
+			depth = depth + 1
 		default:
 			if n.Value.Value, err = value.FromJSON(text[n.Start:end]); err != nil {
 				return nil, &source.Diagnostic{Summary: "the data file has a value that cannot be read: " + err.Error(), Remedy: "Quote it."}
 			}
 		}
 		if depth > source.MaxDataDepth {
-			return nil, &source.Diagnostic{Summary: fmt.Sprintf("the data is nested deeper than the limit of %d", source.MaxDataDepth), Remedy: "Flatten it."}
+			return nil, &source.Diagnostic{
+				Summary: fmt.Sprintf("the data is nested deeper than the limit of %d", source.MaxDataDepth), Remedy: "Flatten it.",
+			}
 		}
 		nodes = append(nodes, n)
 	}

@@ -47,7 +47,8 @@ func (d *Document) plant(nodes []source.DataNode) error {
 		if n.Parent >= i || (n.Parent < 0) != (i == 0) || n.Start < 0 || n.End < n.Start || n.End > len(d.text) {
 			return errors.New("the nodes are not of this data file")
 		}
-		if d.nodes = append(d.nodes, n); i == 0 {
+		d.nodes = append(d.nodes, n)
+		if i == 0 {
 			d.root = n
 		} else {
 			parent := d.nodes[n.Parent]
@@ -55,7 +56,10 @@ func (d *Document) plant(nodes []source.DataNode) error {
 		}
 		if n.Kind != kindAlias {
 			anchors[n.Anchor] = n
-		} else if n.target = anchors[n.Anchor]; n.target == nil {
+			continue
+		}
+		n.target = anchors[n.Anchor]
+		if n.target == nil {
 			return errors.New("an alias names no anchor")
 		}
 	}
@@ -104,7 +108,8 @@ func (d *Document) measure(n *node, column int) {
 		n.value = n.target.value
 		return
 	case kindScalar:
-		if n.value = n.Value.Value; n.content < n.End && (first == '|' || first == '>') {
+		n.value = n.Value.Value
+		if n.content < n.End && (first == '|' || first == '>') {
 			d.measureBlockScalar(n, column)
 		}
 		return
@@ -133,7 +138,8 @@ func (d *Document) measureItems(n *node, column int) {
 		}
 		it := &item{value: pair[stride-1], start: pair[0].Start}
 		if n.Kind == kindMapping {
-			it.key, it.indicator = pair[0], pair[0].End
+			it.key = pair[0]
+			it.indicator = pair[0].End
 			if colon := d.skipSpace(it.key.End); d.byteAt(colon) == ':' {
 				it.indicator = colon + 1
 			}
@@ -143,13 +149,17 @@ func (d *Document) measureItems(n *node, column int) {
 			it.indicator = it.start + 1
 		}
 		if it.value.Start == it.value.End && it.indicator > 0 {
-			it.value.Start, it.value.content, it.value.End = it.indicator, it.indicator, it.indicator
+			it.value.Start = it.indicator
+			it.value.content = it.indicator
+			it.value.End = it.indicator
 		}
-		if it.end = it.value.End; !n.flow {
+		it.end = it.value.End
+		if !n.flow {
 			it.end = d.endOfComments(it.end, column)
 			n.End = it.end
 		}
-		n.items, at = append(n.items, it), it.end
+		n.items = append(n.items, it)
+		at = it.end
 	}
 }
 
@@ -189,7 +199,8 @@ func collapse(entries value.Hash) value.Hash {
 		if i, ok := places[entry.Key]; ok {
 			hash[i] = entry
 		} else {
-			hash, places[entry.Key] = append(hash, entry), len(hash)
+			places[entry.Key] = len(hash)
+			hash = append(hash, entry)
 		}
 	}
 	return hash

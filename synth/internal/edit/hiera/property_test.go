@@ -31,7 +31,9 @@ func (a *author) gap(indent string) string {
 func (a *author) flow(depth int) string {
 	kind := gen.Below(a.t, 4)
 	if depth == 0 || kind < 2 {
-		return gen.Pick(a.t, append([]string{"a", "é", "'it''s'", `"x\ty"`, "1", "010", "yes", "~", "1.5", "!!str 2", "two words"}, a.anchors...)...)
+		return gen.Pick(a.t, append([]string{
+			"a", "é", "'it''s'", `"x\ty"`, "1", "010", "yes", "~", "1.5", "!!str 2", "two words",
+		}, a.anchors...)...)
 	}
 	gaps := gen.Pick(a.t, []string{""}, []string{" "}, []string{" ", "\n         ", " # note, ]\n         "})
 	text := gen.Pick(a.t, gaps...)
@@ -39,7 +41,8 @@ func (a *author) flow(depth int) string {
 		if kind == 3 {
 			text += fmt.Sprintf("k%d: ", i)
 		}
-		if text += a.flow(depth - 1); i < count-1 || gen.Below(a.t, 3) == 0 {
+		text += a.flow(depth - 1)
+		if i < count-1 || gen.Below(a.t, 3) == 0 {
 			text += ","
 		}
 		text += gen.Pick(a.t, gaps...)
@@ -58,7 +61,8 @@ func (a *author) value(indent string, depth int, dash bool) (text string) {
 		name = fmt.Sprintf("a%d", gen.Below(a.t, 1<<30))
 		text = " &" + name
 		defer func() {
-			if a.anchors = append(a.anchors, "*"+name); kind > 4 {
+			a.anchors = append(a.anchors, "*"+name)
+			if kind > 4 {
 				a.hashes = append(a.hashes, "*"+name)
 			}
 		}()
@@ -76,7 +80,8 @@ func (a *author) value(indent string, depth int, dash bool) (text string) {
 		inner = indent
 	}
 	if dash && text == "" && gen.Below(a.t, 3) > 0 {
-		text, inner = " ", indent+"  "
+		text = " "
+		inner = indent + "  "
 	} else {
 		text += a.comment() + a.gap(inner)
 	}
@@ -107,7 +112,9 @@ func drawYAML(t *rapid.T) string {
 }
 
 func drawJSON(t *rapid.T) string {
-	data := hiera.Escape(value.Hash{{Key: "NS::a", Value: gen.Value(t, 3)}, {Key: "NS::b", Value: gen.Value(t, 3)}, {Key: "NS::c", Value: "c"}})
+	data := hiera.Escape(value.Hash{
+		{Key: "NS::a", Value: gen.Value(t, 3)}, {Key: "NS::b", Value: gen.Value(t, 3)}, {Key: "NS::c", Value: "c"},
+	})
 	text, _ := json.Marshal(data)
 	if gen.Below(t, 3) > 0 {
 		text, _ = json.MarshalIndent(data, "", gen.Pick(t, "  ", "\t"))
@@ -138,7 +145,8 @@ func drawTrial(t *testing.T, rt *rapid.T, text string) trial {
 	e, c := d.Edit(), trial{before: text}
 	for _, key := range []string{"NS::a", "NS::b", "NS::c", "NS::new"} {
 		old, exists := d.Value(key)
-		switch old = unescape(t, old); {
+		old = unescape(t, old)
+		switch {
 		case gen.Below(rt, 2) == 0:
 			c.want = c.want.With(key, gen.Change(rt, old))
 			e.Set(key, hiera.Escape(c.want[len(c.want)-1].Value))
@@ -172,7 +180,9 @@ func judge(t *testing.T, format string, trials []trial) {
 			}
 		}
 		files["manifests/site.pp"] = "notify { 'all': message => [" + strings.Join(keys, ", ") + "].map |$key| { lookup($key) } }"
-		compiled, err := puppettest.Pool(t).Compile(t.Context(), puppet.Request{Code: puppet.Code{Dir: puppettest.Repo(t, files)}, Node: puppettest.Node()})
+		compiled, err := puppettest.Pool(t).Compile(t.Context(), puppet.Request{
+			Code: puppet.Code{Dir: puppettest.Repo(t, files)}, Node: puppettest.Node(),
+		})
 		if err != nil {
 			t.Fatal(err)
 		}

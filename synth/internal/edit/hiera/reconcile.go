@@ -61,7 +61,8 @@ func (p *pass) placeIn(n *node) place {
 		at.indent = splice.IndentAt(p.text, last)
 		at.spread = p.json && len(at.indent) == p.column(last)
 	case p.json:
-		at.indent, at.spread = splice.IndentAt(p.text, n.content), n == p.root || strings.Contains(strings.TrimSpace(p.text), "\n")
+		at.indent = splice.IndentAt(p.text, n.content)
+		at.spread = n == p.root || strings.Contains(strings.TrimSpace(p.text), "\n")
 	}
 	return at
 }
@@ -158,7 +159,8 @@ func (p *pass) writeMapping(n *node, hash value.Hash) string {
 		}
 		// A hash may merge a part of itself, which writing it changes.
 		trial := *p
-		trial.now, trial.gone = maps.Clone(p.now), maps.Clone(p.gone)
+		trial.now = maps.Clone(p.now)
+		trial.gone = maps.Clone(p.gone)
 		if text := trial.writeCollection(n, plan); value.Equal(trial.reads(n, plan), hash) {
 			*p = trial
 			return text
@@ -218,7 +220,8 @@ func (p *pass) planInPlace(n *node, hash value.Hash) []step {
 			before[at] = append(before[at], fresh)
 			continue
 		}
-		if at = first[entry.Key] + 1; !n.items[kept[k].origin].isMerge() {
+		at = first[entry.Key] + 1
+		if !n.items[kept[k].origin].isMerge() {
 			kept[k] = step{origin: kept[k].origin, Entry: entry}
 		} else if inherited, _ := p.provided(n, kept[k]).Get(entry.Key); !value.Equal(inherited, entry.Value) {
 			before[len(kept)+1] = append(before[len(kept)+1], fresh)

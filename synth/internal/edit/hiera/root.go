@@ -58,7 +58,8 @@ func (p *pass) planRoot(wanted value.Hash) []step {
 	plan := make([]step, len(p.root.items))
 	lastMerge := -1
 	for i, it := range p.root.items {
-		if plan[i] = (step{origin: i, Entry: value.Entry{Key: it.name()}, keep: true}); it.isMerge() {
+		plan[i] = (step{origin: i, Entry: value.Entry{Key: it.name()}, keep: true})
+		if it.isMerge() {
 			lastMerge = i
 		}
 	}
@@ -75,9 +76,11 @@ func (p *pass) planRoot(wanted value.Hash) []step {
 		at, best := len(plan), 1
 		for i, s := range plan {
 			if s.origin == lastMerge && lastMerge >= 0 {
-				at, best = len(plan), 1
+				at = len(plan)
+				best = 1
 			} else if shared := kinship(s.Key, entry.Key); shared >= best {
-				at, best = i+1, shared
+				at = i + 1
+				best = shared
 			}
 		}
 		plan = slices.Insert(plan, at, step{origin: splice.Fresh, Entry: entry})
@@ -89,7 +92,8 @@ func (p *pass) planRoot(wanted value.Hash) []step {
 // Profiles and roles are namespaces of unrelated classes.
 func kinship(a, b string) int {
 	x, y := strings.Split(a, "::"), strings.Split(b, "::")
-	x, y = x[:len(x)-1], y[:len(y)-1]
+	x = x[:len(x)-1]
+	y = y[:len(y)-1]
 	shared, _ := diff.CommonEnds(x, y)
 	switch {
 	case shared > 0 && slices.Equal(x, y):
@@ -164,7 +168,9 @@ func (p *pass) writeFirstKeys(wanted value.Hash) string {
 			from = marker[0] + len("---")
 		}
 		end := p.endOfContent(from)
-		if head, tail = p.text[:end], p.text[end:]; p.root != nil && p.root.Start < p.root.End {
+		head = p.text[:end]
+		tail = p.text[end:]
+		if p.root != nil && p.root.Start < p.root.End {
 			head = strings.TrimRight(p.text[:p.root.Start], " \t") + p.text[p.root.End:end]
 			head = strings.TrimRight(head, "\r\n")
 		}

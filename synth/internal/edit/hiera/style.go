@@ -25,7 +25,8 @@ type tally[T comparable] struct {
 func newTally[T comparable](byDefault T) *tally[T] { return &tally[T]{byDefault, map[T]int{}} }
 
 func (t *tally[T]) see(v T) {
-	if t.counts[v]++; t.counts[v] > t.counts[t.best] {
+	t.counts[v]++
+	if t.counts[v] > t.counts[t.best] {
 		t.best = v
 	}
 }
@@ -57,7 +58,8 @@ func (d *Document) observeStyle() style {
 	if len(listIndent.counts) == 0 {
 		s.listIndent = s.indent
 	}
-	if s.flowIndent = spaces(s.indent); d.flowRoot() && len(d.root.items) > 0 {
+	s.flowIndent = spaces(s.indent)
+	if d.flowRoot() && len(d.root.items) > 0 {
 		if first := splice.IndentAt(d.text, d.root.items[0].start); first != "" {
 			s.flowIndent = first
 		}
@@ -82,7 +84,8 @@ func (d *Document) quoteAmong(n *node, part func(*item) *node) (quote byte, know
 		if !ok || member.Kind != kindScalar || member.block != nil {
 			continue
 		}
-		if quote = d.quoteOf(member); quote == 0 {
+		quote = d.quoteOf(member)
+		if quote == 0 {
 			return 0, true
 		}
 		count++

@@ -62,17 +62,21 @@ func measureColumn(rows []row, c int) column {
 		at := width(r.before(c))
 		widths[at] = true
 		for _, space := range r.pads[c] {
-			if at++; space == '\t' {
-				at, col.tabs = (at+tabWidth-1)/tabWidth*tabWidth, true
+			at++
+			if space == '\t' {
+				at = (at + tabWidth - 1) / tabWidth * tabWidth
+				col.tabs = true
 			}
 		}
-		if positions[at]++; positions[at] >= positions[col.at] {
+		positions[at]++
+		if positions[at] >= positions[col.at] {
 			col.at = at
 		}
 		col.padded = col.padded || len(r.pads[c]) > 1
 		col.tight = col.tight || r.pads[c] == " "
 	}
-	col.aligned, col.telling = len(positions) <= 1, len(widths) > 1 || col.padded
+	col.aligned = len(positions) <= 1
+	col.telling = len(widths) > 1 || col.padded
 	return col
 }
 
@@ -108,7 +112,8 @@ func align(old, rows []row, byDefault bool) {
 // padded returns the row with another pad. Lines that hang under the value move along with it.
 func (r row) padded(c int, pad string) row {
 	shift, hang := len(pad)-len(r.pads[c]), width(r.before(c))+len(r.pads[c])
-	r.pads, r.cells = slices.Clone(r.pads), slices.Clone(r.cells)
+	r.pads = slices.Clone(r.pads)
+	r.cells = slices.Clone(r.cells)
 	r.pads[c] = pad
 	last := len(r.cells) - 1
 	lines := diff.Lines(r.cells[last])

@@ -33,7 +33,8 @@ var (
 
 // SetAttribute gives an attribute a value, adding it in a conventional place if the body lacks it. nil is undef.
 func (e *Editor) SetAttribute(body *Body, name string, v any) {
-	if v = e.checked(v); !e.accepts(body, name) {
+	v = e.checked(v)
+	if !e.accepts(body, name) {
 		return
 	}
 	if a, ok := body.Attribute(name); ok {
@@ -62,7 +63,8 @@ func (p *pass) keep(body *Body, name string) {
 
 // ExtendAttribute adds v, or each element of v, to an attribute that takes one value or an array, unless it is there.
 func (e *Editor) ExtendAttribute(body *Body, name string, v any) {
-	if v = e.checked(v); !e.accepts(body, name) {
+	v = e.checked(v)
+	if !e.accepts(body, name) {
 		return
 	}
 	e.do(func(p *pass) {
@@ -75,7 +77,8 @@ func (e *Editor) ExtendAttribute(body *Body, name string, v any) {
 		for _, element := range without(elements(v), present) {
 			if exists && a.value.Kind == kindList {
 				list := p.listEdit(a.value)
-				list.origins, list.fresh = append(slices.Clip(list.origins), splice.Fresh), append(slices.Clip(list.fresh), value.Entry{Value: element})
+				list.origins = append(slices.Clip(list.origins), splice.Fresh)
+				list.fresh = append(slices.Clip(list.fresh), value.Entry{Value: element})
 			} else {
 				edit.extended[name] = append(edit.extended[name], element)
 			}
@@ -223,7 +226,9 @@ func (p *pass) keptRow(a Attribute, edit *bodyEdit) row {
 		if was := p.render(a.Value); was != "undef" {
 			more = slices.Concat([]any{Code(was)}, more)
 		}
-		if code, replaced = p.format(more, p.placeOf(a.value)), true; len(more) == 1 {
+		code = p.format(more, p.placeOf(a.value))
+		replaced = true
+		if len(more) == 1 {
 			code = p.format(more[0], p.placeOf(a.value))
 		}
 	}
@@ -238,7 +243,8 @@ func (p *pass) keptRow(a Attribute, edit *bodyEdit) row {
 // attributeRow writes a new attribute. The words of ensure are bare or quoted as elsewhere in the file.
 func (p *pass) attributeRow(name string, v any, at place) row {
 	if text, ok := meaning(v).(string); ok && name == "ensure" {
-		if v = Word(text); p.style.quotedEnsure {
+		v = Word(text)
+		if p.style.quotedEnsure {
 			v = text
 		}
 	}

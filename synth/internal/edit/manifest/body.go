@@ -67,16 +67,19 @@ func (f *File) noteBody(n *node) {
 	end := colon.End
 	for _, op := range n.all("operations") {
 		a := Attribute{Name: op.name(), Span: op.span, value: op.children[0]}
-		if a.Value = a.value.span; op.Kind == "AttributesOperation" {
+		a.Value = a.value.span
+		if op.Kind == "AttributesOperation" {
 			a.Name = "*"
 		}
-		b.Attributes, end = append(b.Attributes, a), op.span.End
+		b.Attributes = append(b.Attributes, a)
+		end = op.span.End
 	}
 	closer := f.tokenFrom(end)
 	if closer.kind == "COMMA" {
 		closer = f.tokenFrom(closer.End)
 	}
-	b.list, b.Span = between(colon.End, closer.Start), between(title.span.Start, closer.End)
+	b.list = between(colon.End, closer.Start)
+	b.Span = between(title.span.Start, closer.End)
 	f.bodies = append(f.bodies, b)
 }
 
@@ -111,7 +114,8 @@ func (f *File) BodyOnLine(line int, resourceType, title string) (found *Body) {
 			score += exactTitle / 2
 		}
 		if score > best {
-			found, best = b, score
+			found = b
+			best = score
 		}
 	}
 	return found
@@ -138,7 +142,8 @@ func (f *File) findTitle(b *Body, title string) (found []*node, best int) {
 			score = exactTitle
 		}
 		if score > best {
-			found, best = nil, score
+			found = nil
+			best = score
 		}
 		if score == best && score >= 0 {
 			found = append(found, element)
@@ -161,7 +166,8 @@ func (f *File) titleScore(element *node, title string) int {
 	known := 0
 	patterns := make([]string, len(runs))
 	for i, run := range runs {
-		patterns[i], known = regexp.QuoteMeta(run.Text), known+len(run.Text)
+		patterns[i] = regexp.QuoteMeta(run.Text)
+		known = known + len(run.Text)
 	}
 	if fits, _ := regexp.MatchString(`(?s)^`+strings.Join(patterns, ".*")+`$`, title); !fits {
 		return -1

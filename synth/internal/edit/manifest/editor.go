@@ -118,7 +118,9 @@ func (p *pass) render(span source.Span) string {
 		out.WriteString(p.copy(at, r.Start, host))
 		r.active = true
 		out.WriteString(r.write())
-		r.active, r.written, at = false, true, r.End
+		r.active = false
+		r.written = true
+		at = r.End
 	}
 	out.WriteString(p.copy(at, min(span.End, len(p.text)), host))
 	return out.String()
@@ -146,7 +148,8 @@ func (p *pass) copy(from, to int, host *heredoc) string {
 		}
 	}
 	for _, span := range p.unbroken {
-		if span = between(max(span.Start, from), min(span.End, to)); span.Len() > 0 {
+		span = between(max(span.Start, from), min(span.End, to))
+		if span.Len() > 0 {
 			mark(span, strings.ReplaceAll(p.Text(span), "\n", innerNewline))
 		}
 	}

@@ -52,7 +52,8 @@ func Open(text []byte, outline source.Outline) (*File, error) {
 	if err := f.findHeredocs(); err != nil {
 		return nil, err
 	}
-	f.brackets, f.parts = pairBrackets(outline.Tokens), groupParts(outline.Tokens)
+	f.brackets = pairBrackets(outline.Tokens)
+	f.parts = groupParts(outline.Tokens)
 	f.listTokens(outline.Tokens)
 	f.measure()
 	f.definitions = []*Definition{{Kind: TopScope, Span: f.root.span, node: f.root}}

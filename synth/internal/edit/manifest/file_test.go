@@ -117,14 +117,16 @@ func TestUnreadableManifestsNameTheCause(t *testing.T) {
 		"\ufeffinclude a": "byte order mark", "# caf\xe9": "not UTF-8", "include a\nfile { 'b'": "Syntax error", "$x = @(E)\n": "Heredoc",
 	} {
 		var diagnostic *source.Diagnostic
-		if _, err := manifest.Parse(t.Context(), puppettest.Pool(t), []byte(text)); !errors.As(err, &diagnostic) || !strings.Contains(err.Error(), cause) {
+		if _, err := manifest.Parse(t.Context(), puppettest.Pool(t), []byte(text)); !errors.As(err, &diagnostic) ||
+			!strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}
 }
 
 func BenchmarkEditLargeManifest(b *testing.B) {
-	text := "class c {\n" + strings.Repeat("  file { \"/${d}/a\":\n    mode    => '0644',\n    content => @(E),\n      x\n      | E\n  }\n\n", 500) + "}\n"
+	text := "class c {\n" +
+		strings.Repeat("  file { \"/${d}/a\":\n    mode    => '0644',\n    content => @(E),\n      x\n      | E\n  }\n\n", 500) + "}\n"
 	outline, err := puppettest.Pool(b).Outline(b.Context(), []byte(text))
 	if err != nil {
 		b.Fatal(err)

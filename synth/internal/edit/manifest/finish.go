@@ -52,7 +52,8 @@ func (p *pass) finish(code string) string {
 			line = p.endLine(line) + (*p.attached)[i]
 		}
 		line, failing := cutMarks(strings.ReplaceAll(line, innerNewline, "\n"), lintMark)
-		lines, checks = append(lines, line), append(checks, failing)
+		lines = append(lines, line)
+		checks = append(checks, failing)
 	}
 	p.markNewLongLines(lines, checks)
 	var out strings.Builder

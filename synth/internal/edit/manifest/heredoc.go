@@ -32,7 +32,8 @@ var heredocTag = regexp.MustCompile(`^@\(\s*([^:/\r\n)]+?)\s*(?::[^/)]*)?((?:/[\
 // endLinePattern is not anchored at the start: for Puppet, any line that ends in the name ends the text.
 func endLinePattern(name string) *regexp.Regexp {
 	const blanks = `[\t\p{Zs}]*`
-	return regexp.MustCompile(`(` + blanks + `)(?:(\|)` + blanks + `)?(?:(-)` + blanks + `)?(` + regexp.QuoteMeta(name) + `)` + blanks + `\r?\n?$`)
+	return regexp.MustCompile(`(` + blanks + `)(?:(\|)` + blanks + `)?(?:(-)` + blanks + `)?(` + regexp.QuoteMeta(name) + `)` +
+		blanks + `\r?\n?$`)
 }
 
 func (f *File) findHeredocs() error {
@@ -49,7 +50,8 @@ func (f *File) findHeredocs() error {
 		if h == nil {
 			return fmt.Errorf("cannot find the end of the heredoc on line %d", f.Line(offset))
 		}
-		f.heredocs, done = append(f.heredocs, h), h.body.End
+		f.heredocs = append(f.heredocs, h)
+		done = h.body.End
 	}
 	return nil
 }
@@ -62,7 +64,8 @@ func (f *File) readHeredoc(offset, start int) *heredoc {
 	group := func(i int) source.Span { return between(offset+m[2*i], offset+m[2*i+1]) }
 	h := &heredoc{tag: group(0), label: group(1), flags: group(2), name: f.Text(group(1))}
 	if len(h.name) > 2 && h.name[0] == '"' && strings.HasSuffix(h.name, `"`) {
-		h.name, h.interpolates = strings.TrimSpace(h.name[1:len(h.name)-1]), true
+		h.name = strings.TrimSpace(h.name[1 : len(h.name)-1])
+		h.interpolates = true
 	}
 	if flags := f.Text(h.flags); flags == "/" {
 		h.escapes = `\trnsuL$`
@@ -77,11 +80,14 @@ func (f *File) readHeredoc(offset, start int) *heredoc {
 			h.endLine += len(line)
 			continue
 		}
-		h.body, h.text, h.endName = between(start, h.endLine+len(line)), between(start, h.endLine), h.endLine+end[8]
+		h.body = between(start, h.endLine+len(line))
+		h.text = between(start, h.endLine)
+		h.endName = h.endLine + end[8]
 		if end[4] >= 0 {
 			h.margin = line[end[2]:end[3]]
 		}
-		if h.trims = end[6] >= 0; h.trims && h.text.Len() > 0 {
+		h.trims = end[6] >= 0
+		if h.trims && h.text.Len() > 0 {
 			h.text.End = f.lineEnd(f.lineStart(h.endLine - 1))
 		}
 		return h
@@ -177,12 +183,14 @@ func (p *pass) rewriteHeredoc(h *heredoc, pieces []piece) string {
 		} else if ending == "" && text != "" {
 			ending = p.style.eol
 		}
-		if text += ending; !h.trims {
+		text += ending
+		if !h.trims {
 			dash = "-"
 		}
 	}
 	name, label, flags := freeName(h.name, text), f.Text(h.label), f.Text(h.flags)
-	if label = strings.Replace(label, h.name, name, 1); q.interpolates && !h.interpolates {
+	label = strings.Replace(label, h.name, name, 1)
+	if q.interpolates && !h.interpolates {
 		label = `"` + label + `"`
 	}
 	if q.escapes != h.escapes {
@@ -215,7 +223,8 @@ func (p *pass) newHeredoc(text, indent string) string {
 	margin := indent + p.style.indent
 	body, end := indentLines(pieces, margin), "| "
 	if !strings.HasSuffix(text, "\n") {
-		body, end = body+p.style.eol, "|- "
+		body = body + p.style.eol
+		end = "|- "
 	}
 	name := "END"
 	if p.style.heredocTag != "" {

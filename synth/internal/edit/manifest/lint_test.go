@@ -34,7 +34,8 @@ func TestEditsBringNoLintWarning(t *testing.T) {
 	var trials []trial
 	for _, c := range styleCases {
 		// Where the author's layout is itself against the style guide, following it comes first.
-		if !strings.Contains(c.name, "ragged") && !strings.Contains(c.name, "tabs") && !strings.Contains(c.name, "roomy") && !strings.Contains(c.name, "habits") {
+		if !strings.Contains(c.name, "ragged") && !strings.Contains(c.name, "tabs") && !strings.Contains(c.name, "roomy") &&
+			!strings.Contains(c.name, "habits") {
 			trials = append(trials, trial{before: c.before, after: c.after})
 		}
 	}
@@ -50,7 +51,8 @@ func TestEditsBringNoLintWarning(t *testing.T) {
 	})...)
 	files := map[string]string{}
 	for i, c := range trials {
-		files[fmt.Sprintf("%d.before.pp", i)], files[fmt.Sprintf("%d.after.pp", i)] = c.before, c.after
+		files[fmt.Sprintf("%d.before.pp", i)] = c.before
+		files[fmt.Sprintf("%d.after.pp", i)] = c.after
 	}
 	lint := exec.CommandContext(t.Context(), "puppet-lint", "--no-config", "--log-format", "%{filename} %{check}", ".")
 	lint.Dir = puppettest.Repo(t, files)

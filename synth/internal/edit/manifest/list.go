@@ -14,7 +14,8 @@ func (p *pass) layout(inside source.Span, items []*node) *splice.List {
 	var gaps []string
 	at := inside.Start
 	for _, item := range items {
-		gaps, at = append(gaps, p.render(between(at, item.span.Start))), item.span.End
+		gaps = append(gaps, p.render(between(at, item.span.Start)))
+		at = item.span.End
 	}
 	return splice.ParseList(append(gaps, p.render(between(at, inside.End))), p.style.eol)
 }
@@ -25,7 +26,9 @@ func (p *pass) cutRow(span source.Span, starts ...int) row {
 	at := span.Start
 	for _, start := range starts {
 		end := at + len(strings.TrimRight(p.text[at:start], " \t"))
-		r.cells, r.pads, at = append(r.cells, p.render(between(at, end))), append(r.pads, p.text[end:start]), start
+		r.cells = append(r.cells, p.render(between(at, end)))
+		r.pads = append(r.pads, p.text[end:start])
+		at = start
 	}
 	r.cells = append(r.cells, p.render(between(at, span.End)))
 	return r

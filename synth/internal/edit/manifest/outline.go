@@ -104,11 +104,13 @@ func (f *File) plant(nodes []source.SyntaxNode) {
 	built := make([]*node, len(nodes))
 	for i, described := range nodes {
 		n := &node{SyntaxNode: described, parent: f.root}
-		if built[i] = n; n.Parent >= 0 {
+		built[i] = n
+		if n.Parent >= 0 {
 			n.parent = built[n.Parent]
 		}
 		if n.parent.Kind == "BlockExpression" {
-			n.Role, n.parent = n.parent.Role, n.parent.parent
+			n.Role = n.parent.Role
+			n.parent = n.parent.parent
 		}
 		if n.Kind != "BlockExpression" && n.Kind != "Nop" {
 			n.parent.children = append(n.parent.children, n)
@@ -127,7 +129,8 @@ func pairBrackets(tokens []source.Token) (pairs []*bracket) {
 			pairs = append(pairs, open)
 		case "RBRACE", "RBRACK", "RPAREN", "RCOLLECT", "RRCOLLECT":
 			if open != nil {
-				open.End, open = t.Offset+t.Length, open.outer
+				open.End = t.Offset + t.Length
+				open = open.outer
 			}
 		}
 	}
@@ -144,7 +147,8 @@ func groupParts(tokens []source.Token) map[int][]source.Token {
 			open = append(open, t.Offset)
 		}
 		if last := len(open) - 1; last >= 0 && strings.HasPrefix(t.Kind, "DQ") {
-			if parts[open[last]] = append(parts[open[last]], t); t.Kind == "DQPOST" {
+			parts[open[last]] = append(parts[open[last]], t)
+			if t.Kind == "DQPOST" {
 				open = open[:last]
 			}
 		}
@@ -170,7 +174,8 @@ func (f *File) listTokens(tokens []source.Token) {
 	for _, t := range all {
 		if t.Start >= done && t.End <= len(f.text) && f.heredocAt(t.Start) == nil {
 			f.noteBlockComments(done, t.Start)
-			f.tokens, done = append(f.tokens, t), t.End
+			f.tokens = append(f.tokens, t)
+			done = t.End
 			if strings.Contains(f.Text(t.Span), "\n") {
 				f.unbroken = append(f.unbroken, t.Span)
 			}

@@ -113,7 +113,8 @@ func (p *pass) document(d *Definition, added newParameter) {
 			if !continuation.MatchString(more) {
 				break
 			}
-			next, below = next+len(more), more
+			next = next + len(more)
+			below = more
 		}
 		words := strings.ReplaceAll(added.name, "_", " ")
 		description := " The " + words + "."

@@ -40,9 +40,12 @@ func judge(t *testing.T, trials []trial) {
 		if !strings.HasPrefix(plain, above) || !strings.HasSuffix(plain, below) {
 			t.Errorf("bytes outside the edit changed in\n%s", c.after)
 		}
-		files[fmt.Sprintf("manifests/c%d.pp", i)] = fmt.Sprintf("class c%d {\n%s}\ninclude c%[1]d\n", i, strings.ReplaceAll(c.after, "'TITLE", fmt.Sprintf("'%d", i)))
+		files[fmt.Sprintf("manifests/c%d.pp", i)] = fmt.Sprintf("class c%d {\n%s}\ninclude c%[1]d\n", i,
+			strings.ReplaceAll(c.after, "'TITLE", fmt.Sprintf("'%d", i)))
 	}
-	compiled, err := puppettest.Pool(t).Compile(t.Context(), puppet.Request{Code: puppet.Code{Dir: puppettest.Repo(t, files)}, Node: puppettest.Node()})
+	compiled, err := puppettest.Pool(t).Compile(t.Context(), puppet.Request{
+		Code: puppet.Code{Dir: puppettest.Repo(t, files)}, Node: puppettest.Node(),
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -71,7 +74,9 @@ func declaring(code, body string) string {
 }
 
 func drawString(t *rapid.T) (code, body string) {
-	fragments := []string{"a", "é", " ", "\n", "\r\n", `\\`, `\d`, `\n`, `\t`, `\s`, `\$`, `\u{e9}`, `\u0041`, `\'`, `\"`, "\\\n", "$ ", "{", "n"}
+	fragments := []string{
+		"a", "é", " ", "\n", "\r\n", `\\`, `\d`, `\n`, `\t`, `\s`, `\$`, `\u{e9}`, `\u0041`, `\'`, `\"`, "\\\n", "$ ", "{", "n",
+	}
 	interpolations := []string{"${a}", "$a ", "${list[0]}", `${ "<${a}>" }`}
 	switch gen.Below(t, 5) {
 	case 0:
@@ -93,9 +98,13 @@ func TestAnyTextReadsBackInEveryKindOfString(t *testing.T) {
 	gives := map[string]string{"${a}": "A", "$a": "A", "${list[0]}": "x", `${ "<${a}>" }`: "<A>"}
 	judge(t, gen.Examples(700, func(rt *rapid.T) trial {
 		code, body := drawString(rt)
-		file, err := manifest.Parse(t.Context(), puppettest.Pool(t), []byte(declaring(code, body)))
+		outline, err := puppettest.Pool(t).Outline(t.Context(), []byte(declaring(code, body)))
 		if err != nil {
 			rt.Skip("Puppet's lexer gives up on some backslashes at the end of a heredoc")
+		}
+		file, err := manifest.Open([]byte(declaring(code, body)), outline)
+		if err != nil {
+			t.Fatalf("Puppet reads %q, but: %v", declaring(code, body), err)
 		}
 		s := &subject{file.Edit(), t, file, declaring(code, body)}
 		runs, err := file.Runs(s.at("k=>") + len("k=>"))
@@ -128,10 +137,13 @@ func TestAnyTextReadsBackInEveryKindOfString(t *testing.T) {
 
 // drawList lays out items in one of the ways that people do.
 func drawList(t *rapid.T, items []string) string {
-	gaps := gen.Pick(t, []string{" "}, []string{""}, []string{"\n      "}, []string{" ", "\n  ", " # note, ]\n\t", "\n\n  # own line\n  ", " /* a,\n b */ "})
+	gaps := gen.Pick(t, []string{" "}, []string{""}, []string{"\n      "}, []string{
+		" ", "\n  ", " # note, ]\n\t", "\n\n  # own line\n  ", " /* a,\n b */ ",
+	})
 	text := gen.Pick(t, gaps...)
 	for i, item := range items {
-		if text += item; i < len(items)-1 || gen.Below(t, 2) == 0 {
+		text += item
+		if i < len(items)-1 || gen.Below(t, 2) == 0 {
 			text += gen.Pick(t, ",", ",", ",", " ,", "\n ,")
 		}
 		text += gen.Pick(t, gaps...)
@@ -143,7 +155,8 @@ func drawLiteral(t *rapid.T, depth int) (code string, v any) {
 	var items []string
 	switch kind := gen.Below(t, 3); {
 	case depth == 0 || kind == 0 && depth < 2:
-		leaf := gen.Pick(t, hash("'s'", "s"), hash("w", "w"), hash("$a", "A"), hash("-1", int64(-1)), hash("(1 + 1)", int64(2)), hash("undef", nil),
+		leaf := gen.Pick(t, hash("'s'", "s"), hash("w", "w"), hash("$a", "A"), hash("-1", int64(-1)), hash("(1 + 1)", int64(2)),
+			hash("undef", nil),
 			hash("'two\n lines'", "two\n lines"), hash(`"${a}\n"`, "A\n"), hash("$list", list("x", "y")), hash("$a ? {\n default => true }", true))
 		return leaf[0].Key, leaf[0].Value
 	case kind == 1:
@@ -151,16 +164,19 @@ func drawLiteral(t *rapid.T, depth int) (code string, v any) {
 		for range gen.Below(t, 5) {
 			code, v := drawLiteral(t, depth-1)
 			if gen.Below(t, 12) == 0 {
-				items, values = append(items, "*$list"), append(values, "x", "y")
+				items = append(items, "*$list")
+				values = append(values, "x", "y")
 			}
-			items, values = append(items, code), append(values, v)
+			items = append(items, code)
+			values = append(values, v)
 		}
 		return "[" + drawList(t, items) + "]", values
 	}
 	values := hash()
 	for _, key := range []string{"a", "bb", "cccc"}[:gen.Below(t, 4)] {
 		code, v := drawLiteral(t, depth-1)
-		items, values = append(items, gen.Pick(t, key, "'"+key+"'")+gen.Pick(t, " => ", "=>", "  => ")+code), values.With(key, v)
+		items = append(items, gen.Pick(t, key, "'"+key+"'")+gen.Pick(t, " => ", "=>", "  => ")+code)
+		values = values.With(key, v)
 	}
 	return "{" + drawList(t, items) + "}", values
 }
@@ -185,7 +201,8 @@ func drawBody(t *rapid.T, title string) (string, value.Hash) {
 	for _, entry := range values {
 		if gen.Below(t, 2) == 0 {
 			leaf := gen.Pick(t, hash("'s'", "s"), hash("w", "w"), hash("[\n 1,\n 2]", list(int64(1), int64(2))), hash("@(END)\x01", "text\n"))
-			items, values = append(items, entry.Key+gen.Pick(t, " => ", " => ", "\t=> ")+leaf[0].Key), values.With(entry.Key, leaf[0].Value)
+			items = append(items, entry.Key+gen.Pick(t, " => ", " => ", "\t=> ")+leaf[0].Key)
+			values = values.With(entry.Key, leaf[0].Value)
 		}
 	}
 	return title + ":" + drawList(t, items), values
@@ -208,7 +225,8 @@ func TestOperationsOnOneBodyCompose(t *testing.T) {
 			other, want["c"] = drawBody(rt, "'TITLEc'")
 			code += gen.Pick(rt, "; ", ";\n  ") + other
 		}
-		text := withHeredocBodies(above + "  probe {" + gen.Pick(rt, " ", "\n  ") + code + "}" + gen.Pick(rt, "", " # end", " -> Notify['end']", "; notice(1)") + "\n" + below)
+		text := withHeredocBodies(above + "  probe {" + gen.Pick(rt, " ", "\n  ") + code + "}" + gen.Pick(rt, "", " # end", " -> Notify['end']",
+			"; notice(1)") + "\n" + below)
 		if strings.Contains(text, "/* a,\n  text") {
 			rt.Skip("the body of a heredoc cannot start inside a comment")
 		}
@@ -226,7 +244,8 @@ func TestOperationsOnOneBodyCompose(t *testing.T) {
 			}
 		}
 		for _, title := range []string{"a", "b"} {
-			if want[title] = values; gen.Below(rt, 3) == 0 {
+			want[title] = values
+			if gen.Below(rt, 3) == 0 {
 				v := drawAttribute(rt)
 				want[title] = values.With("mode", v).With("owner", "unset")
 				s.SplitTitle(body, "TITLE"+title, hash("mode", v, "owner", nil))

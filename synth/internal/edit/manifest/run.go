@@ -63,7 +63,8 @@ func (f *File) runsOf(n *node) ([]Run, error) {
 	for i, part := range parts {
 		run := Run{node: n, index: i}
 		run.pieces, run.Span = f.decode(q, between(at, text.End), margin)
-		run.Text, at = joinPieces(run.pieces, textOf), text.End
+		run.Text = joinPieces(run.pieces, textOf)
+		at = text.End
 		if i+1 < len(parts) {
 			at = parts[i+1].Offset
 		}
@@ -82,18 +83,21 @@ func (f *File) decode(q quoting, span source.Span, margin string) (pieces []piec
 	at := span.Start
 	for at < span.End {
 		p := piece{startsLine: margin != "" && f.text[at-1] == '\n'}
-		if p.margin = p.startsLine && strings.HasPrefix(f.text[at:span.End], margin); p.margin {
+		p.margin = p.startsLine && strings.HasPrefix(f.text[at:span.End], margin)
+		if p.margin {
 			at += len(margin)
 		}
 		size := 0
 		if at < span.End {
 			p.text, size = q.read(f.text[at:span.End])
 		}
-		p.Span, p.raw = between(at, at+size), f.text[at:at+size]
+		p.Span = between(at, at+size)
+		p.raw = f.text[at : at+size]
 		if size > 0 || p.startsLine {
 			pieces = append(pieces, p)
 		}
-		if at += size; size == 0 {
+		at += size
+		if size == 0 {
 			break
 		}
 	}

@@ -54,7 +54,8 @@ func (p *pass) split(s split) {
 		p.fail(source.ErrOverlap)
 		return
 	}
-	edit.origins, edit.fresh = slices.Delete(slices.Clone(edit.origins), at, at+1), slices.Delete(slices.Clone(edit.fresh), at, at+1)
+	edit.origins = slices.Delete(slices.Clone(edit.origins), at, at+1)
+	edit.fresh = slices.Delete(slices.Clone(edit.fresh), at, at+1)
 	edit.unwrap = true
 	if len(splits) > 0 {
 		return
@@ -76,11 +77,14 @@ func (p *pass) emptied(body *Body) bool {
 func (p *pass) writeCopy(s split) string {
 	edit := newBodyEdit()
 	if shared := p.bodyEdits[s.body]; shared != nil {
-		edit.added, edit.removed, edit.extended = shared.added, maps.Clone(shared.removed), maps.Clone(shared.extended)
+		edit.added = shared.added
+		edit.removed = maps.Clone(shared.removed)
+		edit.extended = maps.Clone(shared.extended)
 	}
 	for _, entry := range s.attributes {
 		delete(edit.extended, entry.Key)
-		edit.added, edit.removed[entry.Key] = edit.added.Without(entry.Key), entry.Value == nil
+		edit.added = edit.added.Without(entry.Key)
+		edit.removed[entry.Key] = entry.Value == nil
 		a, exists := s.body.Attribute(entry.Key)
 		switch {
 		case entry.Value == nil:
@@ -127,7 +131,8 @@ func (p *pass) writeSplitBodies(declaration *node) string {
 			continue
 		}
 		before, texts := p.render(between(at, body.Title.Start)), []string{p.render(between(body.Title.Start, body.list.End))}
-		if at = body.list.End; p.emptied(body) {
+		at = body.list.End
+		if p.emptied(body) {
 			texts = nil
 		}
 		for _, s := range p.splits[declaration] {

@@ -65,7 +65,8 @@ func (e *Editor) declaration(d Declaration) statement {
 
 func (e *Editor) statement(code string) statement {
 	e.checked(code)
-	if code = strings.TrimSpace(code); code == "" {
+	code = strings.TrimSpace(code)
+	if code == "" {
 		e.fail(errors.New("the statement to add is empty"))
 	}
 	return statement{code: code}

@@ -38,12 +38,16 @@ var statementCases = []styleCase{
 `},
 	{"in the file's habits", "class c {\n    file {'a':\n        ensure => 'file',\n        mode => '0644'\n    }\n}\n",
 		func(s *subject) { s.DeclareAfter(s.body("'a'"), declaration("/n", "ensure", "absent", "force", true)) },
-		"class c {\n    file {'a':\n        ensure => 'file',\n        mode => '0644'\n    }\n\n    file {'/n':\n        ensure => 'absent',\n        force => true\n    }\n}\n"},
-	{"after the body of a heredoc", "file { 'a': content => @(E) }\n  x\n  | E\n", func(s *subject) { s.DeclareAfter(s.body("'a'"), declaration("/n")) },
+		"class c {\n    file {'a':\n        ensure => 'file',\n        mode => '0644'\n    }\n\n" +
+			"    file {'/n':\n        ensure => 'absent',\n        force => true\n    }\n}\n"},
+	{"after the body of a heredoc", "file { 'a': content => @(E) }\n  x\n  | E\n",
+		func(s *subject) { s.DeclareAfter(s.body("'a'"), declaration("/n")) },
 		"file { 'a': content => @(E) }\n  x\n  | E\n\nfile { '/n': }\n"},
 	{"in an empty class", "class c {}\n", declareIn("class"), "class c {\n  file { '/n':\n    mode => '0600',\n  }\n}\n"},
-	{"in a class with only a comment", "class c {\n  # soon\n}\n", declareIn("class"), "class c {\n  # soon\n  file { '/n':\n    mode => '0600',\n  }\n}\n"},
-	{"in a one-line node", "node default { include a }\n", declareIn("node"), "node default { include a\n\n  file { '/n':\n    mode => '0600',\n  }\n}\n"},
+	{"in a class with only a comment", "class c {\n  # soon\n}\n", declareIn("class"),
+		"class c {\n  # soon\n  file { '/n':\n    mode => '0600',\n  }\n}\n"},
+	{"in a one-line node", "node default { include a }\n", declareIn("node"),
+		"node default { include a\n\n  file { '/n':\n    mode => '0600',\n  }\n}\n"},
 	{"after a conditional with an empty branch", "class c {\n  if $a { f() } else {\n  }\n}\n", declareIn("class"),
 		"class c {\n  if $a { f() } else {\n  }\n\n  file { '/n':\n    mode => '0600',\n  }\n}\n"},
 	{"at the top, without a final newline", "# site\ninclude a", declareIn("#"), "# site\ninclude a\n\nfile { '/n':\n  mode => '0600',\n}"},
@@ -62,9 +66,11 @@ var parameterCases = []styleCase{
 		addLimit(s)
 		s.AddParameter(s.definition("class"), "String", "$a", "x")
 	}, "class c (\n  Integer $memory_limit = 64,\n  String  $a            = 'x',\n) inherits b {\n}\n"},
-	{"untyped, in an empty list", "class c () {}\n", func(s *subject) { s.AddParameter(s.definition("class"), "", "a", nil) }, "class c (\n  $a = undef,\n) {}\n"},
+	{"untyped, in an empty list", "class c () {}\n", func(s *subject) { s.AddParameter(s.definition("class"), "", "a", nil) },
+		"class c (\n  $a = undef,\n) {}\n"},
 	{"documented", "# @summary C.\n#\n# @param a\n#   The first.\n#\n# @example\nclass c ($a = 1) {}\n", addLimit,
-		"# @summary C.\n#\n# @param a\n#   The first.\n#\n# @param memory_limit\n#   The memory limit.\n#\n# @example\nclass c ($a = 1, Integer $memory_limit = 64) {}\n"},
+		"# @summary C.\n#\n# @param a\n#   The first.\n#\n# @param memory_limit\n#   The memory limit.\n#\n" +
+			"# @example\nclass c ($a = 1, Integer $memory_limit = 64) {}\n"},
 	{"documented on one line", "# @param [Any] a First.\nclass c ($a = 1) {}\n", addLimit,
 		"# @param [Any] a First.\n# @param [Integer] memory_limit The memory limit.\nclass c ($a = 1, Integer $memory_limit = 64) {}\n"},
 }

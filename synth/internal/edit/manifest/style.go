@@ -79,7 +79,8 @@ func (f *File) indentUnit() string {
 			continue
 		}
 		if step, ok := strings.CutPrefix(f.indentAt(next.Start), f.indentAt(opener.Start)); ok && step != "" {
-			if counts[step]++; counts[step] > counts[unit] {
+			counts[step]++
+			if counts[step] > counts[unit] {
 				unit = step
 			}
 		}

@@ -142,7 +142,9 @@ func (p *pass) arrange(n *node, origins []int, entries []value.Entry) {
 	if edit.set && (!slices.Equal(edit.origins, origins) || !value.Equal(value.Hash(edit.fresh), value.Hash(entries))) {
 		p.fail(source.ErrOverlap)
 	}
-	edit.origins, edit.fresh, edit.set = origins, entries, true
+	edit.origins = origins
+	edit.fresh = entries
+	edit.set = true
 }
 
 func (p *pass) setList(n *node, old, changed any) bool {
@@ -160,7 +162,8 @@ func (p *pass) setList(n *node, old, changed any) bool {
 	origins := splice.Match(plainBefore, plainAfter)
 	entries := make([]value.Entry, len(after))
 	for j, i := range origins {
-		if entries[j].Value = after[j]; i != splice.Fresh {
+		entries[j].Value = after[j]
+		if i != splice.Fresh {
 			p.setValue(n.children[i], before[i], after[j])
 		}
 	}
@@ -180,7 +183,8 @@ func (p *pass) foldSplat(n *node, before, after []any) (foldedBefore, foldedAfte
 		return nil, nil
 	}
 	code := []any{Code(p.Text(n.children[at].span))}
-	foldedBefore, foldedAfter = slices.Concat(before[:at], code, before[at+count:]), after
+	foldedBefore = slices.Concat(before[:at], code, before[at+count:])
+	foldedAfter = after
 	if value.Equal(before[at:at+count], code) {
 		return before, after
 	}

@@ -29,8 +29,10 @@ func ParseList(gaps []string, eol string) *List {
 	for _, gap := range gaps[1:] {
 		s := slot{lead: l.tail}
 		comma := indexOutsideComments(gap, ',')
-		if l.trailingComma = comma >= 0; l.trailingComma {
-			s.beforeComma, gap = gap[:comma], gap[comma+1:]
+		l.trailingComma = comma >= 0
+		if l.trailingComma {
+			s.beforeComma = gap[:comma]
+			gap = gap[comma+1:]
 		}
 		s.trail, l.tail = cutLine(gap)
 		l.slots = append(l.slots, s)
@@ -59,7 +61,8 @@ func (l *List) Empty() bool { return len(l.slots) == 0 }
 
 // Spread puts each item on a line of its own. closer leads up to the closing bracket, unless that starts a line already.
 func (l *List) Spread(indent, closer string, trailingComma bool) {
-	l.separator, l.trailingComma = l.eol+indent, trailingComma
+	l.separator = l.eol + indent
+	l.trailingComma = trailingComma
 	if l.Empty() {
 		l.slots = []slot{{lead: l.separator}}
 	}
@@ -90,7 +93,8 @@ func (l *List) Join(origins []int, items []string) string {
 		}
 		comma := s.beforeComma + ","
 		if j == len(origins)-1 && !l.trailingComma {
-			if comma = s.beforeComma; blank(comma) {
+			comma = s.beforeComma
+			if blank(comma) {
 				comma = ""
 			}
 		}

@@ -99,7 +99,8 @@ func changeOf(base, changed []any) listChange {
 	at := 0
 	for j, i := range origins {
 		if i != Fresh && !moved[j] {
-			change.became[i], at = changed[j], i+1
+			change.became[i] = changed[j]
+			at = i + 1
 			continue
 		}
 		change.inserted[at] = append(change.inserted[at], changed[j])

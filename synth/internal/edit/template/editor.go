@@ -56,7 +56,8 @@ func (e *Editor) Interpolate(run Run, from, to int, code string) {
 func (e *Editor) Freeze(tag Tag, text string) {
 	at := slices.IndexFunc(e.file.pieces, func(p piece) bool { return p.tag != nil && *p.tag == tag })
 	earlier, repeated := e.frozen[at]
-	switch e.fail(splice.CheckText(text)); {
+	e.fail(splice.CheckText(text))
+	switch {
 	case at < 0:
 		e.fail(errors.New("the tag to edit is not in this template"))
 	case !tag.Prints:
@@ -92,7 +93,8 @@ func (e *Editor) recode(old piece, edits []source.Edit) (piece, error) {
 	if err != nil || len(pieces) != 1 || pieces[0].tag == nil {
 		return old, fmt.Errorf("%q cannot be one tag", raw)
 	}
-	old.raw, old.tag = string(raw), pieces[0].tag
+	old.raw = string(raw)
+	old.tag = pieces[0].tag
 	return old, nil
 }
 
@@ -137,7 +139,8 @@ func (e *Editor) editedPieces() (pieces []piece, err error) {
 		if err != nil {
 			return nil, err
 		}
-		pieces, done = append(pieces, replace(all[run.from:run.to], replacements)...), run.to
+		pieces = append(pieces, replace(all[run.from:run.to], replacements)...)
+		done = run.to
 	}
 	return pieces, nil
 }
@@ -150,7 +153,9 @@ func replace(old []piece, replacements []splice.Replacement) (pieces []piece) {
 		}
 		// At the start of a run, new text goes after what the tag before it trims.
 		for len(rest) > 0 && (at < r.From || at == 0 && precedesText(rest[0])) {
-			pieces, at, rest = append(pieces, rest[0]), at+len(rest[0].text), rest[1:]
+			pieces = append(pieces, rest[0])
+			at = at + len(rest[0].text)
+			rest = rest[1:]
 		}
 		pieces = append(pieces, added(r)...)
 		for ; at < r.To; rest = rest[1:] {

@@ -77,7 +77,8 @@ func (s *scanner) trim(limit int) {
 		case limit == 0, p.tag != nil && !p.tag.Comment, p.text != "" && p.text != " " && p.text != "\t":
 			return
 		case p.text != "":
-			s.pieces[i].text, limit = "", limit-1
+			s.pieces[i].text = ""
+			limit = limit - 1
 		}
 	}
 }
@@ -118,8 +119,10 @@ func (s *scanner) stepERB() bool {
 			return false
 		}
 		closer := s.rest()[size+m[0] : size+m[1]]
-		if size += m[1]; closer != "%%>" {
-			if s.tag(opener, size); closer == "-%>" {
+		size += m[1]
+		if closer != "%%>" {
+			s.tag(opener, size)
+			if closer == "-%>" {
 				s.take(len(lineEnding.FindString(s.rest())), "")
 			}
 			return true
@@ -160,7 +163,8 @@ func (s *scanner) stepEPP() bool {
 	if strings.HasPrefix(rest, "<%-") || strings.HasPrefix(rest, "<%#-") {
 		s.trim(len(s.text))
 	}
-	if s.tag(s.opener(), size); rest[2] == '#' {
+	s.tag(s.opener(), size)
+	if rest[2] == '#' {
 		s.loseTextAtEnd()
 	}
 	if strings.HasSuffix(rest[:size], "-%>") && (size > len("<%-%>") || rest[2] != '-') {
@@ -196,9 +200,11 @@ func endOfCode(text string, at int, closer string) int {
 		case strings.HasPrefix(rest, closer):
 			return at + len(closer)
 		case m != nil:
-			heredoc, at = m[1], at+len(m[0])
+			heredoc = m[1]
+			at = at + len(m[0])
 		case rest[0] == '\n' && heredoc != "":
-			at, heredoc = endOfHeredoc(text, at+1, heredoc), ""
+			at = endOfHeredoc(text, at+1, heredoc)
+			heredoc = ""
 		case rest[0] == '"':
 			at = endOfString(text, at+1)
 		case rest[0] == '{' && closer == "}":
@@ -240,7 +246,8 @@ func endOfString(text string, at int) int {
 
 func endOfHeredoc(text string, at int, name string) int {
 	for line := range strings.Lines(text[at:]) {
-		if at += len(line); strings.HasSuffix(strings.TrimSpace(line), name) {
+		at += len(line)
+		if strings.HasSuffix(strings.TrimSpace(line), name) {
 			return at
 		}
 	}

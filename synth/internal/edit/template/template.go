@@ -80,7 +80,9 @@ func (f *File) index() {
 	run, line := Run{file: f}, 1
 	var text strings.Builder
 	finish := func(to, end int) {
-		run.to, run.Span.End, run.Text = to, end, text.String()
+		run.to = to
+		run.Span.End = end
+		run.Text = text.String()
 		f.runs = append(f.runs, run)
 		text.Reset()
 	}

@@ -41,7 +41,8 @@ func TestRunsAndTags(t *testing.T) {
 		t.Errorf("got the runs %q, want %q", got, want)
 	}
 	last := source.Span{Start: strings.Index(text, "<%="), End: len(text)}
-	if got, want := f.Tags()[2], (template.Tag{Span: last, Line: 3, Code: " v ", Prints: true}); got != want || printedAfter(f, f.Runs()[1]) != want {
+	if got, want := f.Tags()[2], (template.Tag{Span: last, Line: 3, Code: " v ", Prints: true}); got != want ||
+		printedAfter(f, f.Runs()[1]) != want {
 		t.Errorf("got the tag %+v, want %+v", got, want)
 	}
 	if !f.Tags()[0].Comment || f.Tags()[1].Code != " code('%>') " {

@@ -36,7 +36,8 @@ func (f *File) write(pieces []piece) ([]byte, error) {
 		}
 		raw, closing := f.writeRun(before, rest[:end])
 		out.WriteString(raw)
-		before, rest = closing, rest[end:]
+		before = closing
+		rest = rest[end:]
 	}
 	written, err := scan(out.String(), f.flavor)
 	if err != nil || rendering(written) != rendering(pieces) {
@@ -89,19 +90,25 @@ func (f *File) writeRun(opening string, pieces []piece) (raw, closing string) {
 	}
 	text := pieces
 	if f.splitsAt(last) {
-		text, closing = pieces[:len(pieces)-1], last.raw
+		text = pieces[:len(pieces)-1]
+		closing = last.raw
 	}
-	if raw = f.encode(text); f.renders(opening+raw, closing, rendering(text)) {
+	raw = f.encode(text)
+	if f.renders(opening+raw, closing, rendering(text)) {
 		return raw + closing, closing
 	}
 	s := stretch{before: opening}
 	for rest := pieces; ; {
 		end := slices.IndexFunc(rest, func(p piece) bool { return p.tag != nil })
-		if s.pieces, s.after = rest, ""; end >= 0 {
-			s.pieces, s.after = rest[:end], rest[end].raw
+		s.pieces = rest
+		s.after = ""
+		if end >= 0 {
+			s.pieces = rest[:end]
+			s.after = rest[end].raw
 		}
 		raw, closing = f.writeStretch(s)
-		s.before, s.beforeText = s.before+raw+closing, s.beforeText+rendering(s.pieces)
+		s.before = s.before + raw + closing
+		s.beforeText = s.beforeText + rendering(s.pieces)
 		if end < 0 || end == len(rest)-1 && f.splitsAt(rest[end]) {
 			return s.before[len(opening):], closing
 		}
@@ -145,7 +152,10 @@ func (f *File) renders(raw, after, text string) bool {
 		return false
 	}
 	pieces, err := scan(raw+after, f.flavor)
-	pieces = slices.DeleteFunc(pieces, func(p piece) bool { return p.Start >= len(raw) || p.Start == 0 && p.tag != nil && p.raw != printedBOM })
+	pieces = slices.DeleteFunc(pieces, func(p piece) bool {
+		return p.Start >= len(raw) ||
+			p.Start == 0 && p.tag != nil && p.raw != printedBOM
+	})
 	return err == nil && rendering(pieces) == text
 }
 
@@ -157,7 +167,8 @@ func (f *File) encode(pieces []piece) string {
 		escapes = strings.NewReplacer("<%", "<%%", "%%>", "%%%>")
 	}
 	for _, p := range pieces {
-		if text.WriteString(p.text); !p.fresh && p.raw != p.text {
+		text.WriteString(p.text)
+		if !p.fresh && p.raw != p.text {
 			pending := text.String()
 			out.WriteString(escapes.Replace(pending[:len(pending)-len(p.text)]) + p.raw)
 			text.Reset()
