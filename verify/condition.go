@@ -40,8 +40,9 @@ var conditionTests = map[string][]string{
 	"package": {"installed"}, "user": {"exists"}, "group": {"exists"}, "service": {"running"},
 }
 
-const conditionForms = "Write PATH exists|absent|is a directory|is a file|is a link, PATH has mode|owner|group VALUE, package NAME installed, " +
-	"user NAME exists, group NAME exists or service NAME running. `not` negates, and quotes keep blanks in a name."
+const conditionForms = "Write PATH exists|absent|is a directory|is a file|is a link, PATH has mode|owner|group VALUE, " +
+	"package NAME installed, user NAME exists, group NAME exists or service NAME running. " +
+	"`not` negates, and quotes keep blanks in a name."
 
 // ParseCondition reads a condition such as "/etc/app is a directory", "/etc/app has mode 0750" or "package vim is not installed".
 func ParseCondition(text string) (Condition, error) {
@@ -51,21 +52,26 @@ func ParseCondition(text string) (Condition, error) {
 	}
 	var c Condition
 	if len(words) > 0 && words[0] == "not" {
-		c.Not, words = true, words[1:]
+		c.Not = true
+		words = words[1:]
 	}
 	if len(words) > 0 && path.IsAbs(words[0]) {
 		words = append([]string{"path"}, words...)
 	}
 	if err == nil && len(words) > 2 {
-		c.Kind, c.Name, words = words[0], words[1], words[2:]
+		c.Kind = words[0]
+		c.Name = words[1]
+		words = words[2:]
 		for ; len(words) > 1 && slices.Contains([]string{"is", "a", "has", "does", "have", "not"}, words[0]); words = words[1:] {
 			c.Not = c.Not != (words[0] == "not")
 		}
-		c.Test, c.Value = words[0], strings.Join(words[1:], " ")
+		c.Test = words[0]
+		c.Value = strings.Join(words[1:], " ")
 		if c.Test == "exist" {
 			c.Test = "exists"
 		} else if c.Test == "absent" && conditionTests[c.Kind] != nil {
-			c.Test, c.Not = conditionTests[c.Kind][0], !c.Not
+			c.Test = conditionTests[c.Kind][0]
+			c.Not = !c.Not
 		}
 	}
 	if c.check() != nil {
@@ -77,19 +83,18 @@ func ParseCondition(text string) (Condition, error) {
 func (c Condition) check() error {
 	valued := c.Kind == "path" && slices.Contains([]string{"mode", "owner", "group"}, c.Test)
 	_, notOctal := strconv.ParseUint(c.Value, 8, 12)
-	if !slices.Contains(conditionTests[c.Kind], c.Test) || valued != (c.Value != "") || strings.Contains(c.Value, " ") ||
-		c.Test == "mode" && notOctal != nil || c.Name == "" || c.Kind == "path" && !path.IsAbs(c.Name) {
-		return &source.Diagnostic{Summary: fmt.Sprintf("%+v is no condition", struct{ Kind, Name, Test, Value string }{c.Kind, c.Name, c.Test, c.Value}), Remedy: conditionForms}
+	goodValue := valued == (c.Value != "") && !strings.Contains(c.Value, " ") && (c.Test != "mode" || notOctal == nil)
+	goodName := c.Name != "" && (c.Kind != "path" || path.IsAbs(c.Name))
+	if !slices.Contains(conditionTests[c.Kind], c.Test) || !goodValue || !goodName {
+		summary := fmt.Sprintf("%q is not a condition", strings.TrimSpace(strings.Join([]string{c.Kind, c.Name, c.Test, c.Value}, " ")))
+		return &source.Diagnostic{Summary: summary, Remedy: conditionForms}
 	}
 	return nil
 }
 
 // String is a text that ParseCondition reads back.
 func (c Condition) String() string {
-	subject := c.Name
-	if strings.ContainsAny(subject, " \t'\"\\*?[{~#;&|<>()`") {
-		subject = "'" + strings.ReplaceAll(subject, "'", `'\''`) + "'"
-	}
+	subject := quoteWord(c.Name)
 	if c.Kind != "path" {
 		subject = c.Kind + " " + subject
 	}
@@ -100,12 +105,20 @@ func (c Condition) String() string {
 	case "directory", "file", "link":
 		forms = [2]string{" is a " + c.Test, " is not a " + c.Test}
 	case "mode", "owner", "group":
-		forms = [2]string{" has " + c.Test + " " + c.Value, " does not have " + c.Test + " " + c.Value}
+		forms = [2]string{" has " + c.Test + " " + quoteWord(c.Value), " does not have " + c.Test + " " + quoteWord(c.Value)}
 	}
 	if c.Not {
 		return subject + forms[1]
 	}
 	return subject + forms[0]
+}
+
+// quoteWord leaves a $ bare, since ParseCondition expands none.
+func quoteWord(word string) string {
+	if !strings.ContainsAny(word, " \t\r\n'\"\\*?[{~#;&|<>()`") {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 func modelConditions(conditions []Condition) []model.Condition {

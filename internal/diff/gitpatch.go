@@ -18,16 +18,16 @@ import (
 // Context stops short of such a line. If one has to change, the result is a binary patch, which copies it unseen.
 func Discreet(change source.FileChange, secret func(line int) bool) (text string, isBinary bool) {
 	whole, lines := source.Patch{change}.Unified(), Align(string(change.Old), string(change.New))
-	shun := func(line Line) bool { return line.Old > 0 && secret(line.Old) }
+	isSecret := func(line Line) bool { return line.Old > 0 && secret(line.Old) }
 	header, _, found := strings.Cut(whole, "\n@@ ")
-	if !found || !slices.ContainsFunc(lines, shun) {
+	if !found || !slices.ContainsFunc(lines, isSecret) {
 		return whole, false
 	}
-	if slices.ContainsFunc(lines, func(line Line) bool { return line.Op == Removed && shun(line) }) {
+	if slices.ContainsFunc(lines, func(line Line) bool { return line.Op == Removed && isSecret(line) }) {
 		return binaryPatch(header, change), true
 	}
 	text = header + "\n"
-	for _, part := range parts(lines, contextLines, shun) {
+	for _, part := range parts(lines, contextLines, isSecret) {
 		text += discreetHunk(lines, part)
 	}
 	return text, false
@@ -48,7 +48,9 @@ func discreetHunk(lines []Line, part source.Span) string {
 	oldCount, newCount := count(hunk, Added), count(hunk, Removed)
 	if part.End < len(lines) && hunk[len(hunk)-1].Op != Same {
 		// Git takes a hunk that ends in a change for the file's end. An empty line with no newline is context that matches anywhere.
-		body, oldCount, newCount = body+"\n\\ No newline at end of file\n", oldCount+1, newCount+1
+		body = body + "\n\\ No newline at end of file\n"
+		oldCount = oldCount + 1
+		newCount = newCount + 1
 	}
 	if oldCount == 0 {
 		// A range of no lines is named by the line before it, and git takes line 1 for the file's start.
@@ -66,23 +68,34 @@ func binaryPatch(header string, change source.FileChange) string {
 	}
 	method, data := "literal", []byte(nil)
 	if len(change.New) > 0 {
-		method, data = "delta", delta(change.Old, change.New)
+		method = "delta"
+		data = delta(change.Old, change.New)
 	}
 	var packed bytes.Buffer
 	writer := zlib.NewWriter(&packed)
 	_, _ = writer.Write(data)
 	_ = writer.Close()
 	start, names, _ := strings.Cut(header, "\n--- ")
-	return fmt.Sprintf("%s\nindex %x..%x\n--- %s\nGIT binary patch\n%s %d\n%s\n", start, blob(change.Old), blob(change.New), names, method, len(data), base85(packed.Bytes()))
+	return fmt.Sprintf("%s\nindex %x..%x\n--- %s\nGIT binary patch\n%s %d\n%s\n", start, blob(change.Old), blob(change.New), names, method,
+		len(data), base85(packed.Bytes()))
 }
+
+const (
+	// copyInstruction is followed by an offset of four bytes and a size of two.
+	copyInstruction = 0xbf
+	maxCopyBytes    = 0xffff
+	// maxMatchBytes bounds the search for new text among the replaced lines.
+	maxMatchBytes  = 256
+	maxBase85Bytes = 52
+)
 
 // delta is in git's pack format. It spells out only the bytes that the replaced lines lack.
 func delta(before, after []byte) []byte {
 	out := binary.AppendUvarint(binary.AppendUvarint(nil, uint64(len(before))), uint64(len(after)))
 	take := func(from, to int) {
-		for ; from < to; from += 0xffff {
-			out = binary.LittleEndian.AppendUint32(append(out, 0xbf), uint32(from))
-			out = binary.LittleEndian.AppendUint16(out, uint16(min(to-from, 0xffff)))
+		for ; from < to; from += maxCopyBytes {
+			out = binary.LittleEndian.AppendUint32(append(out, copyInstruction), uint32(from))
+			out = binary.LittleEndian.AppendUint16(out, uint16(min(to-from, maxCopyBytes)))
 		}
 	}
 	done := 0
@@ -91,11 +104,12 @@ func delta(before, after []byte) []byte {
 		replaced := string(before[edit.Start:edit.End])
 		for rest := edit.New; rest != ""; {
 			n := 0
-			for n < min(len(rest), 256) && strings.Contains(replaced, rest[:n+1]) {
+			for n < min(len(rest), maxMatchBytes) && strings.Contains(replaced, rest[:n+1]) {
 				n++
 			}
 			if n == 0 {
-				out, rest = append(out, 1, rest[0]), rest[1:]
+				out = append(out, 1, rest[0])
+				rest = rest[1:]
 				continue
 			}
 			at := edit.Start + strings.Index(replaced, rest[:n])
@@ -112,7 +126,7 @@ func delta(before, after []byte) []byte {
 func base85(data []byte) string {
 	const digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~"
 	var out []byte
-	for line := range slices.Chunk(data, 52) {
+	for line := range slices.Chunk(data, maxBase85Bytes) {
 		out = append(out, digits[9+len(line)])
 		for word := range slices.Chunk(line, 4) {
 			n := binary.BigEndian.Uint32(append(word, 0, 0, 0))

@@ -38,13 +38,16 @@ var (
 	// In each of these, the last group that matched is the secret.
 	shapes = []shape{
 		newShape("-----begin", `(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----.*?(?:-----END [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----|\z)`),
-		newShape("ls0tls1crudjti", `LS0tLS1CRUdJTi[\w+/]{0,16}(?:UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW)[\w+/]*(?:\r?\n[ \t]*[\w+/]{16,})*(?:\r?\n[ \t]*[\w+/]*=)?=*`), // the same in base64
+		// The same in base64.
+		newShape("ls0tls1crudjti", `LS0tLS1CRUdJTi[\w+/]{0,16}(?:UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW)[\w+/]*`+
+			`(?:\r?\n[ \t]*[\w+/]{16,})*(?:\r?\n[ \t]*[\w+/]*=)?=*`),
 		newShape("@", `://[^\s/:@'"]*:([^\s/'"$%{<][^\s/'"]*)@`),
 		newShape("bearer authorization", `(?i)\b(?:bearer|authorization["']?[: ]+["']?(?:basic|token))[ \t]+([\w.~+/-]{12,}=*)`),
 		newShape("$1$ $2 $5$ $6$ $7$ $y$ $gy$ $apr1$ $argon2", `\$(?:1|2[abxy]|5|6|7|y|gy|apr1|argon2i?d?)\$[\w./$=,+-]{16,}`),
 		newShape("{sha {ssha", `\{S?SHA\d*\}[\w+/]{20,}=*`),
 		newShape("akia asia", `\b(?:AKIA|ASIA)[A-Z0-9]{16}\b`),
-		newShape("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox k_live_ k_test_ hvs. hvb. aiza age-secret", `\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_(?:live|test)_|hv[sb]\.|AIza|AGE-SECRET-KEY-)[\w-]{16,}`),
+		newShape("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox k_live_ k_test_ hvs. hvb. aiza age-secret",
+			`\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_(?:live|test)_|hv[sb]\.|AIza|AGE-SECRET-KEY-)[\w-]{16,}`),
 		newShape(".eyj", `\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}`),
 		newShape("hooks.slack", `hooks\.slack\.com/services/([\w/]{20,})`),
 		newShape("identified", `(?i)\bidentified (?:with \w+ )?by \\?['"]([^'"\\]+)`),
@@ -52,7 +55,8 @@ var (
 	}
 	commandShapes = []shape{
 		newShape("mysql mariadb", `\b(?:mysql\w*|mariadb[\w-]*)\b[^|;&\n]*? -p`+shellWord),
-		newShape("sshpass useradd usermod groupadd mongo docker", `\b(?:sshpass|useradd|usermod|groupadd|mongo(?:sh)?|docker login)\b[^|;&\n]*? -p ?`+shellWord),
+		newShape("sshpass useradd usermod groupadd mongo docker",
+			`\b(?:sshpass|useradd|usermod|groupadd|mongo(?:sh)?|docker login)\b[^|;&\n]*? -p ?`+shellWord),
 		newShape("redis-cli", `\bredis-cli\b[^|;&\n]*? -a `+shellWord),
 		newShape("ldap", `\bldap\w+\b[^|;&\n]*? -w ?`+shellWord),
 		newShape("curl wget", `\b(?:curl|wget)\b[^|;&\n]*? (?:-u ?|--user[ =])['"]?[^\s:]+:([^\s'"]+)`),
@@ -87,7 +91,8 @@ func IsName(name string) bool {
 }
 
 func isWeakSecret(name, value string) bool {
-	if !longRandom().MatchString(value) || !weakName().MatchString(name) || publicName().MatchString(name) || strings.HasPrefix(value, "AAAA") {
+	if !longRandom().MatchString(value) || !weakName().MatchString(name) || publicName().MatchString(name) ||
+		strings.HasPrefix(value, "AAAA") {
 		return false
 	}
 	return looksRandom(value) && lowerASCII(value) != value || len(value) >= 32 && strings.Trim(value, "0123456789abcdef") == ""
@@ -149,15 +154,15 @@ func match(shapes []shape, text, lower string) []span {
 	return spans
 }
 
-// nearby bounds how far from a name its line is read, so that one very long line costs no more than many short ones.
-const nearby = 4096
+// maxNearbyBytes bounds how far from a name its line is read, so that one very long line costs no more than many short ones.
+const maxNearbyBytes = 4096
 
 // settingValue finds the value that follows a secret's name, as in `password = x`, `"token": "x"` or `--pass x`.
 func settingValue(text string, at span, command bool) (span, bool) {
 	name := text[at.start:at.end]
-	before := text[max(0, at.start-nearby):at.start]
+	before := text[max(0, at.start-maxNearbyBytes):at.start]
 	before = before[strings.LastIndexByte(before, '\n')+1:]
-	rest, _, _ := strings.Cut(text[at.end:min(len(text), at.end+nearby)], "\n")
+	rest, _, _ := strings.Cut(text[at.end:min(len(text), at.end+maxNearbyBytes)], "\n")
 	parts := separator().FindStringSubmatch(rest)
 	if parts == nil {
 		return span{}, false
@@ -179,7 +184,8 @@ func settingValue(text string, at span, command bool) (span, bool) {
 	case sign == ",":
 		plausible = quoted && strings.HasSuffix(strings.TrimRight(before, `"'`), "(")
 	case strings.HasSuffix(before, "/") && sign != "=":
-		plausible = command && before != "/" && name != "passwd" && looksRandom(value) && !strings.Contains(value, ":") // a path, as in /etc/passwd
+		// The name ends a path, as in /etc/passwd.
+		plausible = command && before != "/" && name != "passwd" && looksRandom(value) && !strings.Contains(value, ":")
 	case quoted, sign == "=", sign == "=>", sign == ":=":
 		plausible = true
 	case sign == ":":
@@ -187,7 +193,7 @@ func settingValue(text string, at span, command bool) (span, bool) {
 	case strings.HasPrefix(name, "-"):
 		plausible = !strings.HasPrefix(value, "-")
 	case command && strings.HasSuffix(name, "passwd"):
-	default: // Only a blank parts the two, as it does in prose.
+	default: // Only a blank separates the two, as it does in prose.
 		plausible = (opensLine && value == rest && !strings.Contains(before, "#")) || looksRandom(value) || strings.Contains(before, "login ")
 	}
 	return span{start + offset, start + offset + len(value)}, plausible && !harmless(name, value)
@@ -201,7 +207,8 @@ func indentedBelow(text string, from, indent int) (body span, found bool) {
 			if len(line)-len(content) <= indent {
 				break
 			} else if !found {
-				body.start, found = at+len(line)-len(content), true
+				body.start = at + len(line) - len(content)
+				found = true
 			}
 			body.end = at + len(strings.TrimRight(line, "\r\n"))
 		}

@@ -36,6 +36,8 @@ func main() {
 	}
 }
 
+const timeToDraw = 500 * time.Millisecond
+
 func shoot(out, size, keys string, colours palette) error {
 	var width, height int
 	if _, err := fmt.Sscanf(size, "%dx%d", &width, &height); err != nil {
@@ -53,15 +55,16 @@ func shoot(out, size, keys string, colours palette) error {
 			return err
 		}
 		// No event tells from outside that a key has been drawn.
-		time.Sleep(500 * time.Millisecond)
+		time.Sleep(timeToDraw)
 		err := terminal.Until("the picker at rest", func(screen string) bool {
-			return (strings.Contains(screen, "? help") || strings.Contains(screen, "esc c")) && !strings.ContainsAny(screen, "◐◓◑◒○") && !strings.Contains(screen, "searching")
+			hasFooter := strings.Contains(screen, "? help") || strings.Contains(screen, "esc c")
+			return hasFooter && !strings.ContainsAny(screen, "◐◓◑◒○") && !strings.Contains(screen, "searching")
 		})
 		if err != nil {
 			return err
 		}
 	}
-	time.Sleep(500 * time.Millisecond)
+	time.Sleep(timeToDraw)
 	var picture string
 	terminal.Look(func(screen *vt.Emulator) { picture = colours.draw(screen) })
 	return os.WriteFile(out, []byte(picture), 0o644)
@@ -75,6 +78,10 @@ type palette struct {
 }
 
 var (
-	dark   = palette{[8]string{"#14171c", "#f27983", "#8fd18a", "#e9c46a", "#74aef6", "#cf94e8", "#66cad6", "#d8dde5"}, "#d8dde5", "#1b1f27", color.Black}
-	bright = palette{[8]string{"#22262b", "#c2262f", "#1d7a35", "#b8a000", "#1560c8", "#8b3fbf", "#2aa9b5", "#d0d0d0"}, "#22262b", "#ffffff", color.White}
+	dark = palette{[8]string{
+		"#14171c", "#f27983", "#8fd18a", "#e9c46a", "#74aef6", "#cf94e8", "#66cad6", "#d8dde5",
+	}, "#d8dde5", "#1b1f27", color.Black}
+	bright = palette{[8]string{
+		"#22262b", "#c2262f", "#1d7a35", "#b8a000", "#1560c8", "#8b3fbf", "#2aa9b5", "#d0d0d0",
+	}, "#22262b", "#ffffff", color.White}
 )

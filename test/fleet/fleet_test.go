@@ -63,7 +63,8 @@ func collectedFile(t *testing.T) {
 	for _, flags := range []string{"", withDatabase} {
 		text := run(t, "", 1, "repair suggest /root/fix.rec --json --repo "+checkout+flags)
 		r := decoded[suggestions](t, text)
-		if len(r.Changes) != 2 || r.Changes[0].Label != "will be reverted" || r.Changes[1].Label != "will be reverted" || len(r.Unexplained) != 1 || len(r.Candidates) == 0 {
+		if len(r.Changes) != 2 || r.Changes[0].Label != "will be reverted" || r.Changes[1].Label != "will be reverted" ||
+			len(r.Unexplained) != 1 || len(r.Candidates) == 0 {
 			t.Fatal(text)
 		}
 		holds(t, r.Unexplained[0].Reason, "another node exports File[/etc/shop/peers/db1]")
@@ -76,7 +77,9 @@ func queries(t *testing.T) {
 		return `echo "file { '/etc/shop/all': content => String(puppetdb_query(` + query + `)) }" >manifests/all.pp`
 	}
 	review := "repair review - --json --node web1.example.com" + withDatabase
-	for _, query := range []string{`'nodes[certname] { certname ~ \"^db1[.]\" }'`, `['from', 'nodes', ['extract', 'certname', ['=', 'certname', 'db1.example.com']]]`} {
+	for _, query := range []string{
+		`'nodes[certname] { certname ~ \"^db1[.]\" }'`, `['from', 'nodes', ['extract', 'certname', ['=', 'certname', 'db1.example.com']]]`,
+	} {
 		holds(t, run(t, "", 0, patched(listing(query), review)), "'db1.example.com'}]")
 	}
 	holds(t, run(t, "", 1, patched(listing(`'nodez {}'`), review)), "PQL parse error")
@@ -86,8 +89,10 @@ func certificates(t *testing.T) {
 	review := func(flags string) string {
 		return patched("echo Hello >README.md", "repair review - --node db1.example.com"+flags)
 	}
-	run(t, "", 0, `ssl=/var/lib/puppet/ssl; printf '{"puppetdb": {"server_urls": ["https://puppet.example.com:8089", "https://puppet.example.com:8081"],
-		"cacert": "%s", "cert": "%s", "key": "%s"}}' $ssl/certs/ca.pem $ssl/{certs,private_keys}/puppet.example.com.pem >/root/puppetdb.conf; echo none >/root/token`)
+	run(t, "", 0, `ssl=/var/lib/puppet/ssl
+		printf '{"puppetdb": {"server_urls": ["https://puppet.example.com:8089", "https://puppet.example.com:8081"],
+		"cacert": "%s", "cert": "%s", "key": "%s"}}' $ssl/certs/ca.pem $ssl/{certs,private_keys}/puppet.example.com.pem >/root/puppetdb.conf
+		echo none >/root/token`)
 	run(t, "", 0, review(" --puppetdb /root/puppetdb.conf"))
 	run(t, "", 0, review(" --puppetdb http://localhost:8080"))
 	holds(t, run(t, "", 2, review(" --puppetdb https://localhost:8081")), "a host name that the server's certificate lists")
@@ -104,7 +109,8 @@ func onTheServer(t *testing.T) {
 		deploy(t, name)
 	}
 	branch("same", "echo Hello >README.md")
-	branch("next", "cd site/profile/files; echo 'allow lab' >>access; echo 'allow backup' >rules/backup; sed -i s/horse/mare/ ../../../data/common.yaml")
+	branch("next", "cd site/profile/files; echo 'allow lab' >>access; echo 'allow backup' >rules/backup; sed -i "+
+		"s/horse/mare/ ../../../data/common.yaml")
 	branch("faulty", `sed -i '$i fail("no database today")' site/profile/manifests/db.pp`)
 	branch("exports", "sed -i s/5432/5433/ site/profile/manifests/db.pp")
 	const stamps = `nodes[certname, facts_timestamp, catalog_timestamp, catalog_environment] { certname ~ "^(db|web)1[.]" order by certname }`
@@ -147,7 +153,11 @@ func manyNodes(t *testing.T) {
 		if name := fmt.Sprintf("n%04d.example.com", i); i%500 == 40 {
 			store(t, name, "production", "db", few, "Role::Db", "Profile::Base", "Profile::Db")
 		} else {
-			store(t, name, map[bool]string{true: "next", false: "production"}[i == 7], "web", few, "Role::Web", "Profile::Base", "Profile::App")
+			environment := "production"
+			if i == 7 {
+				environment = "next"
+			}
+			store(t, name, environment, "web", few, "Role::Web", "Profile::Base", "Profile::App")
 		}
 	}
 	await(t, count+2, "nodes[certname] { catalog_timestamp is not null and facts_timestamp is not null }")
@@ -157,5 +167,6 @@ func manyNodes(t *testing.T) {
 	affects(t, text, 4, databases...)
 	holds(t, text, "the 4 of 1051 nodes that it can reach", "PuppetDB also has 1 in next")
 	affects(t, run(t, "", 0, patched("echo 'profile::app::workers: 3' >data/roles/db.yaml", review)), 4)
-	affects(t, run(t, "", 0, patched("mkdir -p data/nodes; echo 'profile::app::workers: 3' >data/nodes/n1049.example.com.yaml", review)), 1, "n1049.example.com")
+	affects(t, run(t, "", 0, patched("mkdir -p data/nodes; echo 'profile::app::workers: 3' >data/nodes/n1049.example.com.yaml", review)), 1,
+		"n1049.example.com")
 }

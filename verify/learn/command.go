@@ -29,10 +29,17 @@ type subject struct {
 
 func subjectOf(r *catalog.Resource) (subject, error) {
 	if r.Type == "Package" {
-		argv := []string{"apt-get", "install", "-qq", "-y", "-o", "DPkg::Options::=--force-confold", "-o", "Dpkg::Use-Pty=0", "-o", "Acquire::Retries=0", provider.AptName(r)}
-		return subject{command: sandbox.Command{Argv: argv, Env: []string{"DEBIAN_FRONTEND=noninteractive"}, Trace: true}, returns: []string{"0"}, asRoot: true}, nil
+		argv := []string{
+			"apt-get", "install", "-qq", "-y", "-o", "DPkg::Options::=--force-confold", "-o", "Dpkg::Use-Pty=0", "-o", "Acquire::Retries=0",
+			provider.AptName(r),
+		}
+		install := sandbox.Command{Argv: argv, Env: []string{"DEBIAN_FRONTEND=noninteractive"}, Trace: true}
+		return subject{command: install, returns: []string{"0"}, asRoot: true}, nil
 	}
-	s := subject{returns: r.Texts("returns"), creates: r.Texts("creates"), asRoot: cmp.Or(r.Text("user"), "root") == "root", text: fmt.Sprint(r.Title, r.Params)}
+	s := subject{
+		returns: r.Texts("returns"), creates: r.Texts("creates"), asRoot: cmp.Or(r.Text("user"), "root") == "root",
+		text: fmt.Sprint(r.Title, r.Params),
+	}
 	switch {
 	case strings.Contains(s.text, catalog.SensitivePrefix) || strings.Contains(s.text, catalog.DeferredPrefix):
 		return s, errors.New("its arguments are sensitive or deferred")
@@ -43,7 +50,8 @@ func subjectOf(r *catalog.Resource) (subject, error) {
 	case s.returns == nil:
 		s.returns = []string{"0"}
 	}
-	if s.command = commandOf(r, r.Title); r.Param("command") != nil {
+	s.command = commandOf(r, r.Title)
+	if r.Param("command") != nil {
 		s.command = commandOf(r, r.Param("command"))
 	}
 	for key, guards := range map[string]*[]sandbox.Command{"onlyif": &s.onlyif, "unless": &s.unless} {
@@ -58,7 +66,7 @@ func subjectOf(r *catalog.Resource) (subject, error) {
 	return s, nil
 }
 
-// commandOf runs a line or an array of words as Puppet would: with the resource's account, folder, umask and environment.
+// commandOf runs a line or an array of words as Puppet would: with the resource's account, directory, umask and environment.
 func commandOf(r *catalog.Resource, given any) sandbox.Command {
 	argv := []string{"/bin/sh", "-c", value.Text(given)}
 	if words, isArray := given.([]any); isArray {
@@ -75,7 +83,9 @@ exec "$@"`
 		}
 		return strings.HasPrefix(setting, "PATH=") || !strings.Contains(setting, "=")
 	})
-	head := []string{"/bin/sh", "-c", prepare, "exec", cmp.Or(r.Text("cwd"), "/"), cmp.Or(r.Text("umask"), "022"), r.Text("user"), r.Text("group"), searched}
+	head := []string{
+		"/bin/sh", "-c", prepare, "exec", cmp.Or(r.Text("cwd"), "/"), cmp.Or(r.Text("umask"), "022"), r.Text("user"), r.Text("group"), searched,
+	}
 	return sandbox.Command{Argv: append(head, argv...), Env: env, Trace: true}
 }
 
@@ -107,10 +117,12 @@ func beyondFiles(t sandbox.Trace) error {
 var (
 	liveState = regexp.MustCompile(`^/proc/(?:sys/(?:net|vm|fs)/(?:[^o]|o[^v])|modules$|swaps$|net/|1/(?:stat|status|cmdline)$)`)
 	// scratch is what no verdict is about, unless a resource names it.
-	scratch = regexp.MustCompile(`^/(?:proc|sys|dev|tmp|var/tmp|var/cache|var/backups|run/\.repair|run/lock|root/\.cache)(?:/|$)|/__pycache__(?:/|$)|` +
-		`^/etc/(?:ld\.so\.cache|\.pwd\.lock|(?:passwd|group|g?shadow|sub[ug]id)(?:[-+]|\.lock|\.\d+)?)$|^/var/log/(?:lastlog|faillog|dpkg\.log|apt|alternatives\.log)`)
+	scratch = regexp.MustCompile(`^/(?:proc|sys|dev|tmp|var/tmp|var/cache|var/backups|run/\.repair|run/lock|root/\.cache)(?:/|$)|` +
+		`/__pycache__(?:/|$)|^/etc/(?:ld\.so\.cache|\.pwd\.lock|(?:passwd|group|g?shadow|sub[ug]id)(?:[-+]|\.lock|\.\d+)?)$|` +
+		`^/var/log/(?:lastlog|faillog|dpkg\.log|apt|alternatives\.log)`)
 	// system is what programs read as a matter of course. A model takes it to be as on this machine.
-	system = regexp.MustCompile(`^/(?:usr|var/lib/(?:dpkg|apt|gems)|(?:var/)?run/(?:nscd|systemd)|root/\.\w+)(?:/|$)|^/etc/(?:ld\.so|nsswitch|localtime|locale|selinux|ssl|host|resolv|gai|` +
-		`alternatives|python|perl|pam|security|login|os-release|mtab|terminfo|dpkg|apt|default/(?:useradd|locale)|skel|gnutls|gcrypt|timezone|profile|bash|magic|shadow-|libnss)`)
+	system = regexp.MustCompile(`^/(?:usr|var/lib/(?:dpkg|apt|gems)|(?:var/)?run/(?:nscd|systemd)|root/\.\w+)(?:/|$)|` +
+		`^/etc/(?:ld\.so|nsswitch|localtime|locale|selinux|ssl|host|resolv|gai|alternatives|python|perl|pam|security|login|` +
+		`os-release|mtab|terminfo|dpkg|apt|default/(?:useradd|locale)|skel|gnutls|gcrypt|timezone|profile|bash|magic|shadow-|libnss)`)
 	scriptName = regexp.MustCompile(`\.(?:sh|bash|py|rb|pl)$`)
 )

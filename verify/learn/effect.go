@@ -50,8 +50,8 @@ var number = regexp.MustCompile(`\d+`)
 
 func withoutNumbers(_, text string) string { return number.ReplaceAllString(text, "0") }
 
-// withoutNews blots out the lines that a file did not have before.
-func withoutNews(before, text string) string {
+// withoutNewLines masks the lines that a file did not have before.
+func withoutNewLines(before, text string) string {
 	var lines []string
 	for _, line := range linesOf(text) {
 		if !slices.Contains(linesOf(before), line) {
@@ -95,8 +95,9 @@ func (s *study) fitEffect(name string, samples []*sample) *effect {
 				candidates = append(candidates, effect{op: duplicate, source: source})
 			}
 		}
-		candidates = append(candidates, effect{op: write, text: after.Text}, effect{op: extend, text: strings.TrimPrefix(after.Text, before.Text)})
-		if len(edited.added)+len(edited.dropped) <= 2*maxLines && !slices.ContainsFunc(edited.dropped, func(line string) bool { return strings.HasPrefix(line, otherStart) }) {
+		appended := strings.TrimPrefix(after.Text, before.Text)
+		candidates = append(candidates, effect{op: write, text: after.Text}, effect{op: extend, text: appended})
+		if len(edited.added)+len(edited.dropped) <= 2*maxLines && !slices.ContainsFunc(edited.dropped, isOtherText) {
 			candidates = append(candidates, edited)
 		}
 		for _, source := range s.inputs {
@@ -109,7 +110,9 @@ func (s *study) fitEffect(name string, samples []*sample) *effect {
 		}
 	}
 	for _, e := range candidates {
-		if e.name, e.kind = name, after.Kind; s.contentFits(&e, samples) && fitAttributes(&e, samples) {
+		e.name = name
+		e.kind = after.Kind
+		if s.contentFits(&e, samples) && fitAttributes(&e, samples) {
 			return &e
 		}
 	}
@@ -120,24 +123,28 @@ func (s *study) fitEffect(name string, samples []*sample) *effect {
 // A model can follow one content; of the others it only tells whether they are as in the pivot.
 func (s *study) deriveFromSeveral(name, text string, samples []*sample) effect {
 	e := effect{name: name, op: derive, text: text}
-	sources := slices.DeleteFunc(slices.Clone(s.inputs), func(input string) bool { return input == name || !s.hasContent(input, s.pivot.before(input)) })
+	cannotBeSource := func(input string) bool { return input == name || !s.hasContent(input, s.pivot.before(input)) }
+	sources := slices.DeleteFunc(slices.Clone(s.inputs), cannotBeSource)
 	for _, source := range slices.Clone(sources) {
-		if e.others = slices.DeleteFunc(slices.Clone(sources), func(other string) bool { return other == source }); s.contentFits(&e, samples) {
+		e.others = slices.DeleteFunc(slices.Clone(sources), func(other string) bool { return other == source })
+		if s.contentFits(&e, samples) {
 			sources = e.others
 		}
 	}
 	isLong := func(source string) bool { return !isPlain(s.pivot.before(source).Text) }
 	if at := slices.IndexFunc(sources, isLong); at >= 0 {
-		e.source, sources = sources[at], slices.Delete(sources, at, at+1)
+		e.source = sources[at]
+		sources = slices.Delete(sources, at, at+1)
 	}
-	if e.others = sources; slices.ContainsFunc(sources, isLong) {
+	e.others = sources
+	if slices.ContainsFunc(sources, isLong) {
 		return effect{}
 	}
 	return e
 }
 
-// accounts is whether an effect is what happened in all samples.
-func (s *study) accounts(e *effect, samples []*sample) bool {
+// happenedIn is whether an effect is what happened in all samples.
+func (s *study) happenedIn(e *effect, samples []*sample) bool {
 	refitted := *e
 	return s.contentFits(e, samples) && fitAttributes(&refitted, samples) && refitted.attributes == e.attributes
 }
@@ -146,14 +153,14 @@ func (s *study) contentFits(e *effect, samples []*sample) bool {
 	derived := map[string]string{}
 	for _, x := range samples {
 		before, after := x.before(e.name), x.after(e.name)
-		steady := func(text string) string {
-			if even := s.unsteady[e.name]; even != nil {
-				return even(before.Text, text)
+		masked := func(text string) string {
+			if mask := s.volatile[e.name]; mask != nil {
+				return mask(before.Text, text)
 			}
 			return text
 		}
 		is := func(text string) bool {
-			return after.Kind == sandbox.File && before.Kind != sandbox.Directory && steady(after.Text) == steady(text)
+			return after.Kind == sandbox.File && before.Kind != sandbox.Directory && masked(after.Text) == masked(text)
 		}
 		var fits bool
 		switch unchanged := before.Kind == after.Kind && before.Text == after.Text; e.op {
@@ -162,19 +169,22 @@ func (s *study) contentFits(e *effect, samples []*sample) bool {
 		case remove:
 			fits = after.Kind == sandbox.Absent
 		case makeOther:
-			fits = after.Kind == e.kind && e.kind != sandbox.Special && (after.Text == e.text || isAccount(e.name)) && (e.kind != sandbox.Directory || unchanged || before.Kind == sandbox.Absent)
+			made := after.Kind == e.kind && e.kind != sandbox.Special && (after.Text == e.text || isAccount(e.name))
+			fits = made && (e.kind != sandbox.Directory || unchanged || before.Kind == sandbox.Absent)
 		case seed:
 			fits = before.Kind != sandbox.Absent && unchanged || before.Kind == sandbox.Absent && is(e.text)
 		case write:
-			fits = is(e.text) || s.unsteady[e.name] != nil && steady(after.Text) == s.unsteady[e.name]("", e.text) && after.Kind == sandbox.File
+			fits = is(e.text) || s.volatile[e.name] != nil && masked(after.Text) == s.volatile[e.name]("", e.text) && after.Kind == sandbox.File
 		case duplicate:
 			fits = x.before(e.source).Kind == sandbox.File && is(x.before(e.source).Text)
 		case extend:
-			fits = is(before.Text+e.text) || s.unsteady[e.name] != nil && strings.HasPrefix(after.Text, before.Text) && len(linesOf(after.Text)) == len(linesOf(before.Text+e.text))
+			grewAlike := strings.HasPrefix(after.Text, before.Text) && len(linesOf(after.Text)) == len(linesOf(before.Text+e.text))
+			fits = is(before.Text+e.text) || s.volatile[e.name] != nil && grewAlike
 		case edit:
 			want := slices.DeleteFunc(append(linesOf(before.Text), e.added...), func(line string) bool { return slices.Contains(e.dropped, line) })
 			text := strings.Join(want, "\n")
-			fits = is(after.Text) && len(missing(text, after.Text))+len(missing(after.Text, text)) == 0 && (before.Kind == sandbox.File || e.dropped == nil)
+			sameLines := len(missing(text, after.Text))+len(missing(after.Text, text)) == 0
+			fits = is(after.Text) && sameLines && (before.Kind == sandbox.File || e.dropped == nil)
 		case derive:
 			key := ""
 			for _, source := range append([]string{e.source}, e.others...) {
@@ -202,7 +212,8 @@ func fitAttributes(e *effect, samples []*sample) bool {
 		kept, uniform := true, true
 		set := func(value uint32) bool {
 			if !a.known {
-				a.value, a.known = value, true
+				a.value = value
+				a.known = true
 			}
 			return a.value == value
 		}
@@ -215,13 +226,15 @@ func fitAttributes(e *effect, samples []*sample) bool {
 			case before.Kind != after.Kind && !set(is):
 				return false
 			case before.Kind == after.Kind:
-				kept, old = kept && was == is, append(old, is)
+				kept = kept && was == is
+				old = append(old, is)
 			}
 		}
 		for _, is := range old {
 			uniform = uniform && (kept || set(is))
 		}
-		if a.always = !kept; !uniform {
+		a.always = !kept
+		if !uniform {
 			return false
 		}
 		e.attributes[i] = a

@@ -8,6 +8,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"repair/internal/testutil/logtest"
 )
 
 func write(t *testing.T, path, text string) string {
@@ -29,7 +32,8 @@ func write(t *testing.T, path, text string) string {
 }
 
 func ask(t *testing.T, options Options) string {
-	options.Service, options.Pause = "PuppetDB", time.Millisecond
+	options.Service = "PuppetDB"
+	options.Pause = time.Millisecond
 	client, err := New(options)
 	var answer []byte
 	if err == nil {
@@ -81,13 +85,14 @@ func TestWhatIsTriedAgain(t *testing.T) {
 		want     string
 	}{
 		{[]string{"busy", "hang up", `[{"cut`, `["rows"]`}, 4, `["rows"]`},
-		{[]string{"busy"}, attempts, "answered 503: starting up"},
-		{[]string{"<html>"}, attempts, "in 5 tries: the answer is not whole JSON"},
+		{[]string{"busy"}, maxAttempts, "answered 503: starting up"},
+		{[]string{"<html>"}, maxAttempts, "in 5 tries: the answer is cut short"},
 		{[]string{"forbidden"}, 1, "--cert and --key"},
 		{[]string{"moved"}, 1, "answered 307"},
 	} {
 		url, requests := scripted(t, c.steps...)
-		if wantText(t, ask(t, Options{URLs: []string{url}}), c.want); requests.Load() != c.requests {
+		wantText(t, ask(t, Options{URLs: []string{url}}), c.want)
+		if requests.Load() != c.requests {
 			t.Errorf("%q took %d requests", c.steps, requests.Load())
 		}
 	}
@@ -95,7 +100,8 @@ func TestWhatIsTriedAgain(t *testing.T) {
 
 func TestSlowServerIsAskedOnce(t *testing.T) {
 	url, requests := scripted(t, "hang")
-	if wantText(t, ask(t, Options{URLs: []string{url}, Timeout: 50 * time.Millisecond}), "no answer within 50ms", "--timeout"); requests.Load() > 1 {
+	wantText(t, ask(t, Options{URLs: []string{url}, Timeout: 50 * time.Millisecond}), "no answer within 50ms", "--timeout")
+	if requests.Load() > 1 {
 		t.Errorf("it took %d requests", requests.Load())
 	}
 }
@@ -119,7 +125,8 @@ func TestCredentials(t *testing.T) {
 		_, _ = io.WriteString(w, `"token:`+r.Header.Get("X-Authentication")+`"`)
 	})
 	server := httptest.NewUnstartedServer(echo)
-	server.TLS, server.Config.ErrorLog = &tls.Config{ClientAuth: tls.RequireAnyClientCert}, log.New(io.Discard, "", 0)
+	server.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
 	plain := httptest.NewServer(echo)
@@ -163,7 +170,8 @@ func TestConfigFile(t *testing.T) {
 	}
 	token := write(t, home+"/.puppetlabs/token", "abc")
 	usual, err := Usual()
-	if given := (Credentials{Cert: "c", Key: "k"}).Or(usual); err != nil || usual.CACert != home+"/ca.pem" || usual.Cert == "" && usual.TokenFile != token ||
+	if given := (Credentials{Cert: "c", Key: "k"}).Or(usual); err != nil || usual.CACert != home+"/ca.pem" ||
+		usual.Cert == "" && usual.TokenFile != token ||
 		given != (Credentials{CACert: home + "/ca.pem", Cert: "c", Key: "k"}) {
 		t.Errorf("got %+v, %v", usual, err)
 	}
@@ -175,8 +183,24 @@ func TestConfigFile(t *testing.T) {
 
 func TestAgentsOwnCertificate(t *testing.T) {
 	dir := t.TempDir()
-	want := Credentials{CACert: write(t, dir+"/certs/ca.pem", ""), Cert: write(t, dir+"/certs/n.pem", ""), Key: write(t, dir+"/private_keys/n.pem", "")}
+	want := Credentials{
+		CACert: write(t, dir+"/certs/ca.pem", ""), Cert: write(t, dir+"/certs/n.pem", ""), Key: write(t, dir+"/private_keys/n.pem", ""),
+	}
 	if got := agentIn(dir); got != want {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTheLogHasEachRequestAndNoneOfItsData(t *testing.T) {
+	log := logtest.Capture(t)
+	address, _ := scripted(t, "busy")
+	client, err := New(Options{Service: "PuppetDB", URLs: []string{strings.Replace(address, "://", "://ann:hunter42@", 1)}, Pause: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, _ = client.Get(t.Context(), "/puppet/v3/file_content/modules/hunter42", url.Values{"environment": {"hunter42"}})
+	wantText(t, log.String(), "endpoint=/puppet/v3/file_content attempt=2 answer=503 took=")
+	if strings.Contains(log.String(), "hunter42") {
+		t.Error(log)
 	}
 }

@@ -15,12 +15,12 @@ import (
 // submoduleMode stands in git's index where a file has its permissions.
 const submoduleMode = "160000"
 
-// Checkout is a folder of Puppet code, with what git knows of it. The folder need not be under git.
+// Checkout is a directory of Puppet code, with what git knows of it. The directory need not be under git.
 // Close removes all that it made.
 type Checkout struct {
-	// Dir is the folder, as an absolute path without links.
+	// Dir is the directory, as an absolute path without links.
 	Dir string
-	// Whole is a folder with all of the code: Dir, or a completed copy if a sparse checkout leaves files out.
+	// Whole is a directory with all of the code: Dir, or a completed copy if a sparse checkout leaves files out.
 	Whole string
 
 	// gitDir and top are "" outside git. prefix leads from top to Dir, and ends in a slash unless it is empty.
@@ -29,10 +29,10 @@ type Checkout struct {
 	tracked    map[string]bool
 	submodules []string
 	leftOut    []string
-	// disowned is set where the checkout around Dir ignores all of it, as one of /etc or of a home folder may.
-	disowned bool
-	owner    runner
-	scratch  string
+	// whollyIgnored is set where the checkout around Dir ignores all of it, as one of /etc or of a home directory may.
+	whollyIgnored bool
+	owner         runner
+	scratch       string
 
 	mutex   sync.Mutex
 	ignored map[string]bool
@@ -57,9 +57,9 @@ func Open(ctx context.Context, dir string) (*Checkout, error) {
 	c.owner = asOwner(ctx, dir)
 	if len(c.tracked) == 0 && c.prefix != "" {
 		_, err := c.owner.git(ctx, c.top, "", "check-ignore", "--quiet", "--", "./"+strings.TrimSuffix(c.prefix, "/"))
-		c.disowned = err == nil
+		c.whollyIgnored = err == nil
 	}
-	if c.disowned {
+	if c.whollyIgnored {
 		return c, c.readGitmodules(ctx)
 	}
 	if err := c.complete(ctx); err != nil {
@@ -77,9 +77,9 @@ func (c *Checkout) locate(ctx context.Context) error {
 	inEnglish := runner{env: []string{"LC_ALL=C"}}
 	out, err := inEnglish.git(ctx, c.Dir, "", "rev-parse", "--absolute-git-dir", "--show-toplevel", "--show-prefix")
 	switch {
-	case errors.Is(err, errNoGit) && !belowGitFolder(c.Dir):
+	case errors.Is(err, errNoGit) && !insideGitCheckout(c.Dir):
 		return nil
-	case err != nil && strings.Contains(err.Error(), "not a git repository (or any") && !has(c.Dir, ".git"):
+	case foundNoRepository(err) && !has(c.Dir, ".git"):
 		return nil
 	case err != nil:
 		return refusal(c.Dir, err)
@@ -89,8 +89,8 @@ func (c *Checkout) locate(ctx context.Context) error {
 	return nil
 }
 
-func belowGitFolder(dir string) bool {
-	return has(dir, ".git") || dir != "/" && belowGitFolder(filepath.Dir(dir))
+func insideGitCheckout(dir string) bool {
+	return has(dir, ".git") || dir != "/" && insideGitCheckout(filepath.Dir(dir))
 }
 
 func refusal(dir string, err error) error {
@@ -98,7 +98,7 @@ func refusal(dir string, err error) error {
 	if !ok {
 		return err
 	}
-	remedy := "Mend the checkout until `git status` works in it."
+	remedy := "Fix the checkout until `git status` works in it."
 	if strings.Contains(failure.message, "safe.directory") {
 		remedy = "Run repair as the checkout's owner, or tell git to trust it with the command above."
 	}
@@ -167,14 +167,16 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// within is whether path is folder or lies below it.
-func within(path, folder string) bool {
-	return path == folder || folder == "." || strings.HasPrefix(path, folder+"/")
+// within is whether path is directory or lies below it.
+func within(path, subdir string) bool {
+	return path == subdir || subdir == "." || strings.HasPrefix(path, subdir+"/")
 }
 
 // inScratch returns the way to run git with the checkout's objects and settings on a work tree and an index of its own,
 // so that the checkout is only read.
 func (c *Checkout) inScratch(workTree string) runner {
 	env := []string{"GIT_DIR=" + c.gitDir, "GIT_WORK_TREE=" + workTree, "GIT_INDEX_FILE=" + workTree + ".index"}
-	return runner{env: env, settings: []string{"core.sparseCheckout=false", "core.splitIndex=false", "core.fsmonitor=false", "core.hooksPath=" + os.DevNull}}
+	return runner{env: env, settings: []string{
+		"core.sparseCheckout=false", "core.splitIndex=false", "core.fsmonitor=false", "core.hooksPath=" + os.DevNull,
+	}}
 }

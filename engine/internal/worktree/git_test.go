@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"repair/internal/testutil/logtest"
+
 	"repair/internal/testutil/gittest"
 	"repair/internal/testutil/puppettest"
 )
@@ -177,7 +179,9 @@ func TestAPatchThatIsAppliedAlreadyIsComparedWithTheCodeWithoutIt(t *testing.T) 
 }
 
 func TestReadRangeLeavesTheWorkTreeAloneAndLendsItsModules(t *testing.T) {
-	top := puppettest.Repo(t, map[string]string{"control/x.pp": "a\n", "control/.gitignore": "/modules/\n", "control/modules/m/init.pp": "m\n"})
+	top := puppettest.Repo(t, map[string]string{
+		"control/x.pp": "a\n", "control/.gitignore": "/modules/\n", "control/modules/m/init.pp": "m\n",
+	})
 	dir := filepath.Join(top, "control")
 	gittest.Init(t, top)
 	gittest.Run(t, dir, "checkout", "--quiet", "-b", "topic")
@@ -232,5 +236,13 @@ func TestFind(t *testing.T) {
 	t.Chdir(filepath.Join(dir, "site/linked"))
 	if found, _, err := Find("", ""); found != dir || err != nil {
 		t.Errorf("from a linked module: %q, %v", found, err)
+	}
+}
+
+func TestTheLogHasGitsSubcommandAndNoArgument(t *testing.T) {
+	log := logtest.Capture(t)
+	CommitNamed(t.Context(), t.TempDir(), "hunter42")
+	if got := log.String(); !strings.Contains(got, "program=git purpose=rev-parse") || strings.Contains(got, "hunter42") {
+		t.Error(got)
 	}
 }

@@ -1,8 +1,9 @@
 package decide
 
 import (
-	"fmt"
 	"slices"
+
+	"repair/internal/reason"
 
 	"repair/internal/smt"
 	"repair/verify/internal/encode"
@@ -20,7 +21,7 @@ const (
 // decideOrder rests on this: if each two steps commute wherever both are ready, after the steps before them have run in Puppet's
 // order, then all orders agree (by induction on the number of steps). So no query permutes anything until a pair fails that test.
 func (a *analysis) decideOrder(g *group) {
-	faults := newKnots(a, g)
+	faults := newClusters(a, g)
 	var masked []int
 	for _, p := range g.pairs {
 		if a.err != nil {
@@ -43,7 +44,8 @@ func (a *analysis) decideOrder(g *group) {
 			masked = append(masked, p.first, p.second)
 		}
 	}
-	if g.varies = len(faults.all) > 0; g.varies {
+	g.varies = len(faults.all) > 0
+	if g.varies {
 		a.found.Order = append(a.found.Order, faults.all...)
 	} else if len(masked) > 0 {
 		slices.Sort(masked)
@@ -55,7 +57,7 @@ func (a *analysis) decideOrder(g *group) {
 func (a *analysis) commute(g *group, p pair) bool {
 	fixed := map[lang.CellID]lang.Value{}
 	for _, sides := range [][2]int{{p.first, p.second}, {p.second, p.first}} {
-		for _, use := range a.prints[sides[0]] {
+		for _, use := range a.footprints[sides[0]] {
 			if value := a.settledBefore(sides[1], use.cell); value != nil {
 				fixed[use.cell] = value.Value
 			}
@@ -68,7 +70,8 @@ func (a *analysis) commute(g *group, p pair) bool {
 }
 
 func (a *analysis) swap(run *encode.Run, p pair) (forward, backward *encode.Run) {
-	forward, backward = run, run.Fork()
+	forward = run
+	backward = run.Fork()
 	for _, step := range []int{p.first, p.second} {
 		forward.Apply(a.Steps[step].Body, encode.True)
 		backward.Apply(a.Steps[p.first+p.second-step].Body, encode.True)
@@ -100,13 +103,15 @@ func (a *analysis) examine(g *group, p pair) (fault *Fault, proved bool) {
 		// A new machine makes the witness that is easiest to understand.
 		if depth == 0 {
 			for _, start := range a.usualStarts(g) {
-				if fault = a.confirmSwap(g, p, start, nil); fault != nil {
+				fault = a.confirmSwap(g, p, start, nil)
+				if fault != nil {
 					return fault, false
 				}
 			}
 		}
 		if answer := a.solve(g, q, true); answer.Status == smt.Sat {
-			if fault = a.confirmSwap(g, p, a.complete(g, q.Start(answer)), chosen(q, answer, early)); fault != nil {
+			fault = a.confirmSwap(g, p, a.complete(g, q.Start(answer)), chosen(q, answer, early))
+			if fault != nil {
 				return fault, false
 			}
 		}
@@ -205,7 +210,8 @@ func (a *analysis) rounds(g *group) int {
 	}
 	firsts, seconds := map[int]bool{}, map[int]bool{}
 	for _, p := range g.conflicts {
-		firsts[p.first], seconds[p.second] = true, true
+		firsts[p.first] = true
+		seconds[p.second] = true
 	}
 	return min(len(firsts), len(seconds)) + 1
 }
@@ -225,7 +231,8 @@ func (a *analysis) anyOrder(f *encode.Formula, g *group) (*encode.Run, func(*enc
 	for round := 1; round <= rounds; round++ {
 		done := map[int]encode.Term{}
 		for _, step := range g.steps {
-			if done[step] = encode.True; round < rounds {
+			done[step] = encode.True
+			if round < rounds {
 				done[step] = f.Choice()
 			}
 			f.Assert(f.Implies(before[step], done[step]))
@@ -234,7 +241,8 @@ func (a *analysis) anyOrder(f *encode.Formula, g *group) (*encode.Run, func(*enc
 			}
 			run.Apply(a.Steps[step].Body, f.And(done[step], f.Not(before[step])))
 		}
-		history, before = append(history, done), done
+		history = append(history, done)
+		before = done
 	}
 	return run, func(q *encode.Query, answer smt.Result) []int {
 		var order []int
@@ -245,15 +253,14 @@ func (a *analysis) anyOrder(f *encode.Formula, g *group) (*encode.Run, func(*enc
 	}
 }
 
-func tooLarge(g *group) string {
-	return fmt.Sprintf("%d resources share state here, which is too many to try their orders", len(g.steps))
-}
+func tooLarge(g *group) reason.Reason { return reason.TooManyOrders.With(len(g.steps)) }
 
 // tryAllOrders settles a group in which some pairs do not commute, yet no one swap was seen to change the outcome.
 func (a *analysis) tryAllOrders(g *group, suspects []int) {
 	f := encode.New(a.World, encode.Scope{})
 	other, readOrder := a.anyOrder(f, g)
-	if g.varies = true; other == nil {
+	g.varies = true
+	if other == nil {
 		a.giveUp(Determinism, tooLarge(g), suspects...)
 		return
 	}
@@ -261,8 +268,9 @@ func (a *analysis) tryAllOrders(g *group, suspects []int) {
 	includeAll(f, g)
 	q, answer := a.refute(g, f)
 	if answer.Status != smt.Sat {
-		if g.varies = answer.Status == smt.Unknown; g.varies {
-			a.giveUp(Determinism, answer.Reason, suspects...)
+		g.varies = answer.Status == smt.Unknown
+		if g.varies {
+			a.giveUp(Determinism, whyUnknown(answer), suspects...)
 		}
 		return
 	}
@@ -273,16 +281,15 @@ func (a *analysis) tryAllOrders(g *group, suspects []int) {
 			order[at-1], order[at] = order[at], order[at-1]
 			if p := (pair{order[at-1], order[at]}); slices.Contains(g.conflicts, p) {
 				if fault := a.swapFault(g, start, order[:at-1], p, order[at+1:]); fault != nil {
-					fault.Cells, a.found.Order = a.contested(p), append(a.found.Order, fault)
+					fault.Cells = a.contested(p)
+					a.found.Order = append(a.found.Order, fault)
 					return
 				}
 			}
 		}
 	}
-	a.giveUp(Determinism, unconfirmed, suspects...)
+	a.giveUp(Determinism, reason.WitnessDidNotReplay.With(), suspects...)
 }
-
-const unconfirmed = "the solver's witness did not replay, which is a defect of this program"
 
 func (a *analysis) inPuppetsOrder(f *encode.Formula, steps []int) *encode.Run {
 	run := f.Start()

@@ -23,7 +23,8 @@ func (a *analysis) reader(s State) func(lang.CellID) lang.Value {
 }
 
 func (a *analysis) set(s State, id lang.CellID, v lang.Value) {
-	if s[id] = v; v == a.World.Cells[id].Fresh {
+	s[id] = v
+	if v == a.World.Cells[id].Fresh {
 		delete(s, id)
 	}
 }
@@ -49,7 +50,8 @@ func (a *analysis) runOn(machine *lang.Machine, order []int) *Trace {
 	for _, step := range order {
 		result := machine.Run(a.Steps[step].Body)
 		if result.Failure != nil {
-			t.Failed, t.Failure = step, result.Failure
+			t.Failed = step
+			t.Failure = result.Failure
 			break
 		}
 		if result.Changed {
@@ -89,7 +91,8 @@ func (a *analysis) simplify(g *group, start State, shows func(State) bool) State
 		for _, id := range cells {
 			delete(simpler, id)
 		}
-		if effort += len(g.steps) + len(g.cells); len(simpler) == len(start) || effort > maxEffort || len(a.broken(g, simpler)) > 0 || !shows(simpler) {
+		effort += len(g.steps) + len(g.cells)
+		if len(simpler) == len(start) || effort > maxEffort || len(a.broken(g, simpler)) > 0 || !shows(simpler) {
 			return false
 		}
 		start = simpler
@@ -181,7 +184,8 @@ func (a *analysis) schedule(machine *lang.Machine, todo []int) (order, stuck []i
 			case slices.ContainsFunc(failed, func(earlier int) bool { return a.Before(earlier, step) }):
 				stuck = append(stuck, step)
 			case machine.Run(a.Steps[step].Body).Failure != nil:
-				stuck, failed = append(stuck, step), append(failed, step)
+				stuck = append(stuck, step)
+				failed = append(failed, step)
 			default:
 				order = append(order, step)
 			}
@@ -205,15 +209,16 @@ func (a *analysis) swapFault(g *group, start State, prefix []int, p pair, suffix
 		return nil
 	}
 	if simpler := a.simplify(g, start, shows); len(simpler) < len(start) {
-		start, runs = simpler, []*Trace{a.replay(simpler, forward), a.replay(simpler, backward)}
+		start = simpler
+		runs = []*Trace{a.replay(simpler, forward), a.replay(simpler, backward)}
 	}
 	fault := &Fault{Steps: []int{p.first, p.second}, Start: start, Guessed: a.hingesOnGuess(g, start, shows)}
 	for _, run := range runs {
 		order, second := run.Order, len(prefix)+1
-		unrest, machine := a.unrest(order[second-1]), a.replay(start, order[:second]).End
-		if run.Undoes = !unrest.Holds(machine.Get); run.Undoes {
+		outOfSync, machine := a.outOfSync(order[second-1]), a.replay(start, order[:second]).End
+		if !outOfSync.Holds(machine.Get) {
 			machine.Run(a.Steps[order[second]].Body)
-			run.Undoes = unrest.Holds(machine.Get)
+			run.Undoes = outOfSync.Holds(machine.Get)
 		}
 		fault.Runs = append(fault.Runs, run)
 	}

@@ -51,7 +51,8 @@ func (b *builder) needDirectoryItself(p place) *lang.Stmt {
 }
 
 func (b *builder) want(p place) {
-	if b.learn(&p.wanted); !p.made && p.base == lang.Nothing {
+	b.learn(&p.wanted)
+	if !p.made && p.base == lang.Nothing {
 		stem, _, _ := strings.Cut(path.Base(p.name), ".")
 		b.current.Expects = append(b.current.Expects, Expectation{p.name, stem})
 	}
@@ -62,7 +63,7 @@ func (b *builder) needFile(p place) *lang.Stmt {
 	return lang.Do(lang.Need(b.exists(p), p.name, "does not exist"), lang.Need(lang.Not(b.isDirectory(p)), p.name, "is a directory"))
 }
 
-// needAny fails if all the paths are missing, as far as the catalog has a hand in them. Those that it leaves alone are taken to be in order.
+// needAny fails if all the paths are missing, but only if the catalog makes or removes them. Others are assumed to exist.
 func (b *builder) needAny(names []string, what, complaint string) *lang.Stmt {
 	made, elsewhere, found := false, false, lang.False
 	for _, name := range names {
@@ -70,8 +71,9 @@ func (b *builder) needAny(names []string, what, complaint string) *lang.Stmt {
 		if p.base != lang.Nothing && !p.removed {
 			return nil
 		}
-		if p.made || p.removed || p.told {
-			made, found = made || p.made || p.told, lang.Or(found, b.exists(p))
+		if p.made || p.removed || p.inCondition {
+			made = made || p.made || p.inCondition
+			found = lang.Or(found, b.exists(p))
 		} else {
 			elsewhere = true
 		}
@@ -89,7 +91,8 @@ func (b *builder) become(p place, kind lang.Value, by creator) *lang.Stmt {
 	mode, content := uint32(0o666)&^by.umask, b.literal("")
 	switch kind {
 	case lang.Directory:
-		mode, content = 0o777&^by.umask, noText
+		mode = 0o777 &^ by.umask
+		content = noText
 	case lang.Link:
 		mode = 0o777
 	}
@@ -116,7 +119,8 @@ func (b *builder) open(p place, by creator) *lang.Stmt {
 // makeDirectory is one step of `mkdir -p`, for a path whose parent is a directory.
 func (b *builder) makeDirectory(n *node, by creator) *lang.Stmt {
 	p := place{n, lang.True}
-	made := lang.Do(lang.Need(lang.Not(b.is(p, lang.File)), p.name, "is no directory"), lang.If(lang.Not(b.exists(p)), b.become(p, lang.Directory, by)))
+	made := lang.Do(lang.Need(lang.Not(b.is(p, lang.File)), p.name, "is no directory"),
+		lang.If(lang.Not(b.exists(p)), b.become(p, lang.Directory, by)))
 	if by != b.root() {
 		return made
 	}
@@ -163,7 +167,8 @@ func (b *builder) duplicate(from, to place, by creator, keepOwners bool) *lang.S
 		}
 	}
 	if keepOwners {
-		by.owner, by.group = b.attribute(from.node, "owner"), b.attribute(from.node, "group")
+		by.owner = b.attribute(from.node, "owner")
+		by.group = b.attribute(from.node, "group")
 	}
 	steps := []*lang.Stmt{
 		lang.Set(b.kind(to.node), b.kind(from.node)),
@@ -198,7 +203,8 @@ func (b *builder) supply(dir place, by creator) *lang.Stmt {
 	var steps []*lang.Stmt
 	for _, child := range b.within(dir) {
 		// Before the first pass is over it is not known what the others make.
-		if child.supplied = child.supplied || b.pass > 0 && !child.made && child.needed(); !child.supplied {
+		child.supplied = child.supplied || b.pass > 0 && !child.made && child.needed()
+		if !child.supplied {
 			continue
 		}
 		if child.kinds[lang.Directory] {
@@ -212,5 +218,6 @@ func (b *builder) supply(dir place, by creator) *lang.Stmt {
 
 // needed is whether a path that a new machine lacks is wanted, or is the one that stands for the rest.
 func (n *node) needed() bool {
-	return n.base == lang.Nothing && (n.wanted || strings.HasSuffix(n.name, "/"+OtherFile) || slices.ContainsFunc(n.children, func(child *node) bool { return child.wanted || len(child.children) > 0 && child.needed() }))
+	holdsWanted := func(child *node) bool { return child.wanted || len(child.children) > 0 && child.needed() }
+	return n.base == lang.Nothing && (n.wanted || strings.HasSuffix(n.name, "/"+OtherFile) || slices.ContainsFunc(n.children, holdsWanted))
 }

@@ -16,7 +16,8 @@ func (c *call) printed() string {
 	case "echo":
 		args, end := c.args, "\n"
 		if len(args) > 0 && args[0] == "-n" {
-			args, end = args[1:], ""
+			args = args[1:]
+			end = ""
 		}
 		if text := strings.Join(args, " "); !strings.Contains(text, `\`) && !strings.HasPrefix(text, "-") {
 			return text + end
@@ -24,7 +25,8 @@ func (c *call) printed() string {
 		c.refuse("shells differ on echo with options or backslashes")
 	case "printf":
 		if len(c.args) > 0 {
-			if text, used, err := expand.Format(&expand.Config{}, c.args[0], c.args[1:]); err == nil && used >= len(c.args)-1 && len(text) < maxScript {
+			text, used, err := expand.Format(&expand.Config{}, c.args[0], c.args[1:])
+			if err == nil && used >= len(c.args)-1 && len(text) < maxScript {
 				return text
 			}
 		}
@@ -42,7 +44,8 @@ func (c *call) writeTo(name string, appending bool) []step {
 	if c.name == "cat" {
 		return c.concatenate(p, appending)
 	}
-	if slices.Contains(reporters, c.name) && !slices.ContainsFunc(c.args, func(arg string) bool { return !strings.HasPrefix(arg, "+") && arg != "-u" && arg != "-a" }) {
+	isUnknownArgument := func(arg string) bool { return !strings.HasPrefix(arg, "+") && arg != "-u" && arg != "-a" }
+	if slices.Contains(reporters, c.name) && !slices.ContainsFunc(c.args, isUnknownArgument) {
 		return []step{{c.canWrite(p), lang.Do(c.touch(p), c.writeReport(p, appending))}}
 	}
 	printed := c.printed()
@@ -91,7 +94,8 @@ func (c *call) concatenate(to place, appending bool) []step {
 	steps := []step{{c.canWrite(to), opened}}
 	for i, name := range c.operands {
 		from := c.resolved(name)
-		if c.relate(from.node, to.node); from.node == to.node {
+		c.relate(from.node, to.node)
+		if from.node == to.node {
 			c.refuse("cat of a file into itself is not modelled")
 		}
 		effect := c.write(to, c.textOf(from))

@@ -10,10 +10,10 @@ import (
 	"repair/verify/internal/lang"
 )
 
-// How many of a package's files in one directory stand for the rest, without and with patterns on their names.
+// Limits on the files of a package that represent one directory: usually, and where a resource selects files by name.
 const (
-	sampledFiles = 2
-	sampledNames = 200
+	maxSampledFiles = 2
+	maxSampledNames = 200
 )
 
 // pack is a package that the catalog names or needs.
@@ -22,7 +22,7 @@ type pack struct {
 	// list is nil if its files are not known.
 	list     *catalog.Package
 	declared *Resource
-	// needs are the packages that installing it brings in, and choices those that it brings in unless another is there.
+	// needs are the packages that it depends on, and choices those that it depends on unless another is there.
 	needs   []*pack
 	choices []choice
 	rivals  []*pack
@@ -31,8 +31,8 @@ type pack struct {
 	paths []*node
 	// sampled counts the files that were added to stand for the content of a directory.
 	sampled map[[2]string]int
-	// told is whether a condition speaks of it.
-	told bool
+	// inCondition is whether a condition speaks of it.
+	inCondition bool
 
 	closure  []*pack
 	unpacked map[bool]*lang.Stmt
@@ -65,11 +65,14 @@ func PackageName(r *catalog.Resource) string {
 }
 
 func newSoftware(b *builder) *software {
-	s := &software{builder: b, byName: map[string]*pack{}, providers: map[string][]string{}, declared: map[string]*Resource{}, scripted: map[string]bool{}}
+	s := &software{
+		builder: b, byName: map[string]*pack{}, providers: map[string][]string{}, declared: map[string]*Resource{}, scripted: map[string]bool{},
+	}
 	var names []string
 	for _, r := range b.Catalog.Resources {
 		if r.Type == "Package" && PackageName(r.Resource) != "" {
-			s.declared[PackageName(r.Resource)], names = r, append(names, PackageName(r.Resource))
+			s.declared[PackageName(r.Resource)] = r
+			names = append(names, PackageName(r.Resource))
 		}
 	}
 	for _, provider := range slices.Concat(names, slices.Sorted(maps.Keys(b.Packages))) {
@@ -101,7 +104,8 @@ func (s *software) pack(name string) *pack {
 		return p
 	}
 	p := &pack{name: name, list: s.Packages[name], declared: s.declared[name], ships: map[*node]lang.Value{}, sampled: map[[2]string]int{}}
-	s.byName[name], s.all = p, append(s.all, p)
+	s.byName[name] = p
+	s.all = append(s.all, p)
 	if p.list != nil && !s.given(name) {
 		for _, alternatives := range p.list.Depends {
 			s.resolve(p, alternatives)
@@ -123,7 +127,8 @@ func (s *software) resolve(p *pack, alternatives []string) {
 		return
 	}
 	first := s.pack(candidates[0])
-	if at := slices.IndexFunc(candidates, func(name string) bool { return s.declared[name] != nil && !removesPackage(s.declared[name]) }); at > 0 {
+	isInstalledByCatalog := func(name string) bool { return s.declared[name] != nil && !removesPackage(s.declared[name]) }
+	if at := slices.IndexFunc(candidates, isInstalledByCatalog); at > 0 {
 		p.choices = append(p.choices, choice{s.pack(candidates[at]), first})
 	} else if first != p {
 		p.needs = append(p.needs, first)
@@ -137,7 +142,8 @@ func (s *software) findRivals(p *pack) {
 	for _, conflict := range p.list.Conflicts {
 		for _, name := range append([]string{conflict}, s.providers[conflict]...) {
 			if rival := s.byName[name]; rival != nil && rival != p && !s.given(name) && !slices.Contains(p.rivals, rival) {
-				p.rivals, rival.rivals = append(p.rivals, rival), append(rival.rivals, p)
+				p.rivals = append(p.rivals, rival)
+				rival.rivals = append(rival.rivals, p)
 			}
 		}
 	}
@@ -162,9 +168,9 @@ func (p *pack) withNeeds() []*pack {
 	return p.closure
 }
 
-// matters is false for the many dependencies that nothing in the catalog can tell from their absence.
+// matters is false for the many dependencies whose presence affects no resource.
 func (p *pack) matters() bool {
-	return p.declared != nil || p.told || len(p.paths) > 0 || len(p.rivals) > 0 || len(p.choices) > 0
+	return p.declared != nil || p.inCondition || len(p.paths) > 0 || len(p.rivals) > 0 || len(p.choices) > 0
 }
 
 func (s *software) forget() {
@@ -197,8 +203,8 @@ func (s *software) match(p *pack, name string, kind lang.Value) {
 		if dir == nil || !dir.listed {
 			return
 		}
-		key := [2]string{dir.name, s.World.Label(kind)}
-		if p.sampled[key] >= sampledNames || p.sampled[key] >= sampledFiles && !dir.byName {
+		key := [2]string{dir.name, s.World.Meaning(kind).Label}
+		if p.sampled[key] >= maxSampledNames || p.sampled[key] >= maxSampledFiles && !dir.byName {
 			return
 		}
 		p.sampled[key]++
@@ -217,8 +223,11 @@ func (s *software) ship(p *pack, n *node, kind lang.Value) {
 	if n.parent != nil {
 		s.ship(p, n.parent, lang.Directory)
 	}
-	p.ships[n], p.paths = kind, append(p.paths, n)
-	n.kinds[kind], n.made, n.shipped = true, true, true
+	p.ships[n] = kind
+	p.paths = append(p.paths, n)
+	n.kinds[kind] = true
+	n.made = true
+	n.shipped = true
 }
 
 // adoptOrphans credits a package's install scripts with what the catalog needs in the package's own directory and nothing makes.
@@ -244,7 +253,7 @@ func (s *software) adoptOrphans() {
 func (s *software) finish() {
 	var unlisted []string
 	for _, p := range s.all {
-		if p.list == nil && p.declared == nil && !p.told {
+		if p.list == nil && p.declared == nil && !p.inCondition {
 			unlisted = append(unlisted, p.name)
 		}
 		state := s.cells[cellKey{"package", p.name, "state"}]
@@ -262,11 +271,13 @@ func (s *software) finish() {
 			}
 		}
 	}
-	if slices.Sort(unlisted); len(unlisted) > 0 {
+	slices.Sort(unlisted)
+	if len(unlisted) > 0 {
 		s.assume("These dependencies have no file list here, and are taken to ship nothing that the catalog uses: " + abridged(unlisted) + ".")
 	}
 	if len(s.scripted) > 0 {
-		s.assume("Install scripts make these paths, which lie in a package's directory and which nothing else makes: " + abridged(slices.Sorted(maps.Keys(s.scripted))) + ".")
+		s.assume("Install scripts make these paths, which lie in a package's directory and which nothing else makes: " +
+			abridged(slices.Sorted(maps.Keys(s.scripted))) + ".")
 	}
 	s.findConfigurations()
 }
@@ -278,9 +289,9 @@ func (n *node) stays() bool {
 }
 
 func abridged(names []string) string {
-	const shown = 8
-	if len(names) > shown {
-		return strings.Join(names[:shown], ", ") + " and more"
+	const maxShown = 8
+	if len(names) > maxShown {
+		return strings.Join(names[:maxShown], ", ") + " and more"
 	}
 	return strings.Join(names, ", ")
 }
@@ -306,7 +317,7 @@ func (s *software) findConfigurations() {
 		file := s.nodes[r.Writes]
 		for n := file; n != nil && r.Type != "Sshkey"; n = n.parent {
 			for _, reader := range readers[n] {
-				// Another package's file in the same directory is that one's business.
+				// A file that another package ships does not configure this service.
 				if !file.shipped || reader.ships[file] != lang.Nothing {
 					r.Configures = append(r.Configures, reader.service)
 				}

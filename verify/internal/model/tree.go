@@ -1,9 +1,11 @@
 package model
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 
 	"repair/verify/internal/lang"
 )
@@ -30,8 +32,8 @@ type node struct {
 	made, removed, wanted bool
 	// listed is whether some resource depends on all that is within it, and byName whether also on the names.
 	listed, byName bool
-	// told is whether a condition speaks of it.
-	told bool
+	// inCondition is whether a condition speaks of it.
+	inCondition bool
 	// shipped is whether a package has it.
 	shipped bool
 	// supplied is whether it is taken to come from an archive or a repository.
@@ -61,11 +63,15 @@ func (b *builder) node(name string) *node {
 		n.parent.kinds[lang.Directory] = true
 	}
 	if b.layout.base["directories"][name] {
-		n.base, n.kinds[lang.Directory] = lang.Directory, true
+		n.base = lang.Directory
+		n.kinds[lang.Directory] = true
 	} else if b.layout.base["files"][name] {
-		n.base, n.kinds[lang.File] = lang.File, true
+		n.base = lang.File
+		n.kinds[lang.File] = true
 	}
-	b.nodes[name], b.allNodes, b.dirty = n, append(b.allNodes, n), true
+	b.nodes[name] = n
+	b.allNodes = append(b.allNodes, n)
+	b.dirty = true
 	return n
 }
 
@@ -99,7 +105,9 @@ func (b *builder) linkInPlace(n *node) *lang.Expr {
 	return lang.And(b.kindIs(n, lang.Link), lang.Eq(b.attribute(n, "content"), b.linkTarget(b.layout.links[n.name])))
 }
 
-func (b *builder) linkTarget(target string) *lang.Expr { return b.word("a link to " + target) }
+func (b *builder) linkTarget(target string) *lang.Expr {
+	return b.World.Constant("l"+target, lang.Meaning{Label: "a link to " + target, LinkTarget: target})
+}
 
 // target is where a managed link leads, and the condition that it does. That is False for any other path.
 func (b *builder) target(p place) (place, *lang.Expr) {
@@ -158,7 +166,8 @@ func (n *node) onlyKind() (only lang.Value, ok bool) {
 	count := 0
 	for kind, possible := range n.kinds {
 		if possible {
-			only, count = lang.Value(kind), count+1
+			only = lang.Value(kind)
+			count = count + 1
 		}
 	}
 	return only, count == 1
@@ -193,7 +202,9 @@ func (b *builder) attributeAs(n *node, key, kind, property string, domain []lang
 			n.attributes = map[string]*lang.Expr{}
 		}
 		cell = b.World.Add(&lang.Cell{Kind: kind, Name: n.name, Property: property, Domain: domain})
-		n.attributes[key], n.order, b.dirty = cell, append(n.order, cell), true
+		n.attributes[key] = cell
+		n.order = append(n.order, cell)
+		b.dirty = true
 	}
 	return cell
 }
@@ -223,14 +234,15 @@ func (b *builder) completeTree() {
 	}
 }
 
-// finishTree states which trees are sane, and what a new machine has.
+// finishTree states which trees are possible, and what a new machine has.
 func (b *builder) finishTree() {
 	fresh, used := map[*node]bool{}, map[*node]bool{}
 	for _, n := range slices.Backward(b.allNodes) {
 		needed := n.base != lang.Nothing || n.wanted && !n.made
 		used[n] = used[n] || needed
 		fresh[n] = fresh[n] || needed && (n.base != lang.Nothing || n.madeAncestor() == nil)
-		used[n.parent], fresh[n.parent] = used[n.parent] || used[n], fresh[n.parent] || fresh[n]
+		used[n.parent] = used[n.parent] || used[n]
+		fresh[n.parent] = fresh[n.parent] || fresh[n]
 	}
 	for _, n := range b.allNodes {
 		kind := b.kind(n)
@@ -244,6 +256,19 @@ func (b *builder) finishTree() {
 		if kind.Op == lang.OpCell {
 			b.finishKind(n, fresh[n], used[n])
 		}
+		b.markModeBits(n)
+	}
+}
+
+// markModeBits tells the cells that modeBit has made for a path which bit each is.
+func (b *builder) markModeBits(n *node) {
+	if !n.family.bitwise {
+		return
+	}
+	for bit := uint32(1); bit <= syscall.S_ISUID; bit <<= 1 {
+		if cell := n.attributes[fmt.Sprintf("mode bit %04o", bit)]; cell != nil {
+			b.World.Of(cell).ModeBit = bit
+		}
 	}
 }
 
@@ -256,11 +281,14 @@ func (b *builder) finishKind(n *node, fresh, used bool) {
 		}
 	}
 	usual := n.base
-	if usual != lang.Nothing {
+	switch {
+	case usual != lang.Nothing:
 		b.rule(n.kind, lang.Has(n.kind), false)
-	} else if usual = lang.File; n.kinds[lang.Directory] {
+	case n.kinds[lang.Directory]:
 		usual = lang.Directory
-	} else if !n.kinds[lang.File] {
+	case n.kinds[lang.File]:
+		usual = lang.File
+	default:
 		usual = lang.Link
 	}
 	if fresh && cell.Fresh == lang.Nothing {

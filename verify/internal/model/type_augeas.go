@@ -11,8 +11,8 @@ import (
 
 func init() { register("Augeas", rankEntry, augeasModel) }
 
-// augeasFormat has one entry per path of the tree. What a text holds there is the lens's secret.
-var augeasFormat = &format{name: "node", secretive: true, parse: func(text string) map[string]string {
+// augeasFormat has one entry per path of the tree. Only the lens could tell what a text holds there.
+var augeasFormat = &format{name: "node", unreadable: true, parse: func(text string) map[string]string {
 	if key, set, ok := strings.Cut(text, "\x00"); ok {
 		return map[string]string{key: set}
 	}
@@ -39,7 +39,8 @@ func augeasModel(b *builder, r *Resource) *lang.Stmt {
 		file := b.augeasFile(r, "/"+tree)
 		files = append(files, file)
 		// A path that counts or searches may mean another node in each run.
-		if exact = exact && ok && slices.Contains([]string{"set", "clear", "rm", "remove"}, verb) && !strings.ContainsAny(tree, "+*$"); !exact {
+		exact = exact && ok && slices.Contains([]string{"set", "clear", "rm", "remove"}, verb) && !strings.ContainsAny(tree, "+*$")
+		if !exact {
 			continue
 		}
 		e := recordEntry(augeasFormat, strings.TrimPrefix("/"+tree, file))
@@ -84,7 +85,8 @@ func (b *builder) augeasFile(r *Resource, tree string) string {
 	context := strings.TrimSuffix(strings.TrimPrefix(r.Text("context"), "/files"), "/")
 	file, found := "", ""
 	for segment := range strings.SplitSeq(tree[1:], "/") {
-		switch file += "/" + segment; {
+		file += "/" + segment
+		switch {
 		case b.isKnownDirectory(file) || strings.HasSuffix(file, ".d"):
 		case b.layout.managed[file] || b.layout.base["files"][file] || strings.Contains(segment, ".") || file == context:
 			return file

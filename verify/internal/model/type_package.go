@@ -28,7 +28,8 @@ func packageModel(b *builder, r *Resource) *lang.Stmt {
 	if b.Script != nil && b.Script(r.Resource) != "" {
 		b.assume("What a package ships belongs to root, with mode 0755 or 0644.")
 	} else {
-		b.assume("Packages' install scripts and recommended packages are not modelled. What a package ships belongs to root, with mode 0755 or 0644.")
+		b.assume("Packages' install scripts and recommended packages are not modelled. " +
+			"What a package ships belongs to root, with mode 0755 or 0644.")
 	}
 	state := s.installed(p)
 	if removesPackage(r) {
@@ -48,7 +49,8 @@ func packageModel(b *builder, r *Resource) *lang.Stmt {
 			evictions = append(evictions, s.remove(rival, false))
 		}
 		for _, c := range needed.choices {
-			evictions = append(evictions, lang.If(lang.Not(lang.Or(lang.Has(s.installed(needed)), lang.Has(s.installed(c.declared)))), s.fallBack(c)))
+			evictions = append(evictions, lang.If(lang.Not(lang.Or(lang.Has(s.installed(needed)), lang.Has(s.installed(c.declared)))),
+				s.fallBack(c)))
 		}
 		unpacking = append(unpacking, s.unpack(needed, r.Text("configfiles") == "replace"))
 		b.ensures(s.installed(needed), lang.Present)
@@ -69,7 +71,7 @@ func (s *software) installed(p *pack) *lang.Expr {
 }
 
 func (s *software) fallBack(c choice) *lang.Stmt {
-	s.learn(&c.fallback.told)
+	s.learn(&c.fallback.inCondition)
 	var steps []*lang.Stmt
 	for _, needed := range c.fallback.withNeeds() {
 		if needed.matters() {
@@ -134,9 +136,11 @@ func (s *software) unpackFile(p *pack, file place, replaceConffiles bool) *lang.
 		return put(file)
 	}
 	// A conffile that is there already stays, and the package's version is left beside it.
-	suffix := map[bool]string{false: ".dpkg-dist", true: ".rpmnew"}[s.RedHat]
+	suffix := ".dpkg-dist"
 	if replaceConffiles {
 		suffix = ".dpkg-old"
+	} else if s.RedHat {
+		suffix = ".rpmnew"
 	}
 	beside := place{s.node(file.name + suffix), lang.True}
 	kept := s.become(beside, lang.File, s.root())
