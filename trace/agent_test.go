@@ -113,7 +113,7 @@ func keepsSecrets(s server) {
 			s.Errorf("%s is recorded as %+v", name, c.After)
 		}
 	}
-	contains(s, string(r.change("file /etc/app/db.ini").After.Content), "pool = 9\npassword = <redacted:")
+	contains(s, string(r.change("file /etc/app/db.ini").After.Content), "pool = 9\npassword = "+placeholderStart)
 	r.edits("/etc/app/demo.ini", "", "password = demo-1234\n")
 	r.edits("/etc/app/sudo", "", "ops ALL=NOPASSWD: ALL\n")
 	r.setsAside("file /etc/app/a.state", "ignore *.state")

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"repair/internal/catalog"
+	"repair/internal/reason"
 	"repair/internal/source"
 	"repair/trace/internal/agent"
 	"repair/trace/internal/classify"
@@ -31,7 +32,10 @@ func Capture(ctx context.Context, o Options) (*Result, error) {
 	}
 	settings, err := agent.ReadSettings(ctx)
 	if err != nil {
-		return nil, &source.Diagnostic{Summary: "cannot find the agent's cached catalog: " + err.Error(), Remedy: "Run `repair capture` on the server that was fixed."}
+		return nil, &source.Diagnostic{
+			Summary: "cannot find the agent's cached catalog: " + err.Error(),
+			Remedy:  "Run `repair capture` on the server that was fixed.",
+		}
 	}
 	outcome, err := findDrift(ctx, &settings, o)
 	if err != nil {
@@ -49,7 +53,10 @@ func Capture(ctx context.Context, o Options) (*Result, error) {
 	o.say(recording.Warnings...)
 	path, err := o.save(recording, output, stateDir)
 	if err != nil {
-		return nil, &source.Diagnostic{Summary: "the recording could not be saved: " + err.Error(), Remedy: "Give -o a file on a disk with free space."}
+		return nil, &source.Diagnostic{
+			Summary: "the recording could not be saved: " + err.Error(),
+			Remedy:  "Give -o a file on a disk with free space.",
+		}
 	}
 	result := &Result{Recording: recording, Path: path}
 	if _, held := settings.Held(); !held && len(recording.Meaningful()) > 0 {
@@ -81,7 +88,7 @@ func findDrift(ctx context.Context, settings *agent.Settings, o Options) (outcom
 		cached += " of " + info.ModTime().Format(time.DateTime)
 	}
 	outcome.Secret = found.Secret
-	outcome.Warnings = append(slices.Clip(found.Warnings), "This is the drift from "+cached+": what Puppet does not manage is not in it, and what Puppet failed to apply is.")
+	outcome.Warnings = append(slices.Clip(found.Warnings), reason.CaptureIsDrift.With(cached))
 	for _, change := range found.Changes {
 		outcome.Changes = append(outcome.Changes, classify.Change{Change: change, During: classify.NoCommand})
 	}

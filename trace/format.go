@@ -1,167 +1,149 @@
 package trace
 
 import (
-	"archive/tar"
-	"compress/gzip"
-	"encoding/json"
-	"fmt"
-	"io"
-	"maps"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
-	"unicode/utf8"
-
-	"github.com/google/renameio/v2"
+	"time"
 
 	"repair/diffmodel"
+	"repair/trace/internal/stored"
 )
 
+// These names and types are version 1 of the recording file. A field may be added, but no JSON name may change.
 const (
 	formatVersion = 1
 	indexMember   = "recording.json"
 	catalogMember = "catalog.json"
 )
 
-// index is the archive's first member.
-type index struct {
-	Version int `json:"version"`
-	*Recording
-	Changes []storedChange `json:"changes"`
+// storedRecording is the archive's first member.
+type storedRecording struct {
+	Version  int              `json:"version"`
+	Host     string           `json:"host"`
+	Started  time.Time        `json:"started"`
+	Ended    time.Time        `json:"ended"`
+	Origin   string           `json:"origin"`
+	Node     stored.Node      `json:"node"`
+	Commands []storedCommand  `json:"commands,omitempty"`
+	Revision string           `json:"revision,omitempty"`
+	Packages []stored.Package `json:"packages,omitempty"`
+	Watched  []string         `json:"watched,omitempty"`
+	Warnings []string         `json:"warnings,omitempty"`
+	Changes  []storedChange   `json:"changes"`
 }
 
-// storedChange names the members that hold its contents.
+type storedCommand struct {
+	Text      string    `json:"text"`
+	Directory string    `json:"directory,omitempty"`
+	Started   time.Time `json:"started"`
+	Status    int       `json:"status"`
+	Changes   []string  `json:"changes,omitempty"`
+}
+
 type storedChange struct {
-	diffmodel.Change
+	Kind       string       `json:"kind"`
+	Name       string       `json:"name"`
+	From       string       `json:"from,omitempty"`
+	In         string       `json:"in,omitempty"`
+	Before     *storedState `json:"before"`
+	After      *storedState `json:"after"`
+	Command    string       `json:"command,omitempty"`
+	Noise      string       `json:"noise,omitempty"`
+	Background bool         `json:"background,omitempty"`
+	Refreshed  string       `json:"refreshed,omitempty"`
+	// BeforeBlob and AfterBlob name the members that hold the contents.
 	BeforeBlob string `json:"before_blob,omitempty"`
 	AfterBlob  string `json:"after_blob,omitempty"`
 }
 
-// Save writes the recording with mode 0600. The file appears whole or not at all.
-func (r *Recording) Save(path string) error {
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s exists and is not a regular file", path)
-	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Cleanup() }()
-	if err := r.write(file); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+type storedState struct {
+	Absent   bool              `json:"absent,omitempty"`
+	Type     string            `json:"type,omitempty"`
+	Mode     uint32            `json:"mode,omitempty"`
+	Owner    string            `json:"owner,omitempty"`
+	Group    string            `json:"group,omitempty"`
+	Target   string            `json:"target,omitempty"`
+	Withheld string            `json:"withheld,omitempty"`
+	Digest   string            `json:"digest,omitempty"`
+	Package  string            `json:"package,omitempty"`
+	Shipped  bool              `json:"shipped,omitempty"`
+	Attrs    map[string]string `json:"attrs,omitempty"`
 }
 
-func (r *Recording) write(out io.Writer) error {
-	var blobs [][]byte
-	names := map[string]string{}
-	blob := func(state *diffmodel.State) string {
-		if state == nil || len(state.Content) == 0 {
-			return ""
-		}
-		if names[string(state.Content)] == "" {
-			blobs = append(blobs, state.Content)
-			names[string(state.Content)] = blobName(len(blobs))
-		}
-		return names[string(state.Content)]
-	}
-	head := *r
-	head.Commands = recodeCommands(r.Commands, escapeBytes)
-	stored := index{Version: formatVersion, Recording: &head, Changes: []storedChange{}}
+func storeRecording(r *Recording, contents *blobs) storedRecording {
+	changes := []storedChange{}
 	for _, change := range r.Changes {
-		stored.Changes = append(stored.Changes, storedChange{recode(change, escapeBytes), blob(change.Before), blob(change.After)})
+		changes = append(changes, storeChange(change, contents))
 	}
-	text, err := json.MarshalIndent(stored, "", " ")
-	if err != nil {
-		return err
+	return storedRecording{
+		Version: formatVersion, Host: r.Host, Started: r.Started, Ended: r.Ended, Origin: r.Origin, Node: stored.NodeOf(r.Node),
+		Commands: stored.Slice(r.Commands, storeCommand), Revision: r.Revision, Packages: stored.Slice(r.Packages, stored.PackageOf),
+		Watched: r.Watched, Warnings: r.Warnings, Changes: changes,
 	}
-
-	zipped := gzip.NewWriter(out)
-	archive := tar.NewWriter(zipped)
-	add := func(name string, data []byte) {
-		if err == nil {
-			err = archive.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: int64(len(data)), ModTime: r.Ended})
-		}
-		if err == nil {
-			_, err = archive.Write(data)
-		}
-	}
-	add(indexMember, text)
-	if r.Catalog != nil {
-		add(catalogMember, r.Catalog)
-	}
-	for i, data := range blobs {
-		add(blobName(i+1), data)
-	}
-	if err != nil {
-		return err
-	}
-	if err := archive.Close(); err != nil {
-		return err
-	}
-	return zipped.Close()
 }
 
-func blobName(n int) string { return fmt.Sprintf("blobs/%d", n) }
-
-// recode copies a change with each text from the machine passed through f.
-func recode(c diffmodel.Change, f func(string) string) diffmodel.Change {
-	c.Name, c.From, c.In, c.Command, c.Noise = f(c.Name), f(c.From), f(c.In), f(c.Command), f(c.Noise)
-	for _, state := range []**diffmodel.State{&c.Before, &c.After} {
-		if *state == nil {
-			continue
-		}
-		copied := **state
-		copied.Target, copied.Attrs = f(copied.Target), maps.Clone(copied.Attrs)
-		for key, text := range copied.Attrs {
-			copied.Attrs[key] = f(text)
-		}
-		*state = &copied
+func (r storedRecording) load(members map[string][]byte) *Recording {
+	var changes []diffmodel.Change
+	for _, change := range r.Changes {
+		changes = append(changes, change.load(members))
 	}
-	return c
+	return &Recording{
+		Host: r.Host, Started: r.Started, Ended: r.Ended, Origin: r.Origin, Node: r.Node.Load(),
+		Commands: stored.Slice(r.Commands, storedCommand.load), Revision: r.Revision, Packages: stored.Slice(r.Packages, stored.Package.Load),
+		Watched: r.Watched, Warnings: r.Warnings, Changes: changes, Catalog: members[catalogMember],
+	}
 }
 
-func recodeCommands(commands []Command, f func(string) string) []Command {
-	commands = slices.Clone(commands)
-	for i := range commands {
-		c := &commands[i]
-		c.Text, c.Directory, c.Changes = f(c.Text), f(c.Directory), slices.Clone(c.Changes)
-		for j, name := range c.Changes {
-			c.Changes[j] = f(name)
-		}
+func storeCommand(c Command) storedCommand {
+	return storedCommand{
+		Text: escapeBytes(c.Text), Directory: escapeBytes(c.Directory), Started: c.Started, Status: c.Status,
+		Changes: stored.Slice(c.Changes, escapeBytes),
 	}
-	return commands
 }
 
-// JSON cannot hold bytes that are not UTF-8, and file names can. Such a byte is stored as the private-use character
-// byteBase plus its value; so is each byte of a character that lies in that range itself.
-const byteBase = 0x10FE00
-
-func standsForByte(r rune) bool { return r >= byteBase && r <= byteBase+0xFF }
-
-func escapeBytes(text string) string {
-	var out strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if (r == utf8.RuneError && size == 1) || standsForByte(r) {
-			r, size = byteBase+rune(text[0]), 1
-		}
-		out.WriteRune(r)
-		text = text[size:]
+func (c storedCommand) load() Command {
+	return Command{
+		Text: unescapeBytes(c.Text), Directory: unescapeBytes(c.Directory), Started: c.Started, Status: c.Status,
+		Changes: stored.Slice(c.Changes, unescapeBytes),
 	}
-	return out.String()
 }
 
-func unescapeBytes(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if standsForByte(r) {
-			out.WriteByte(byte(r - byteBase))
-		} else {
-			out.WriteRune(r)
-		}
+func storeChange(c diffmodel.Change, contents *blobs) storedChange {
+	change := storedChange{
+		Kind: string(c.Kind), Name: escapeBytes(c.Name), From: escapeBytes(c.From), In: escapeBytes(c.In),
+		Command: escapeBytes(c.Command), Noise: escapeBytes(c.Noise), Background: c.Background, Refreshed: c.Refreshed,
 	}
-	return out.String()
+	change.Before, change.BeforeBlob = storeState(c.Before, contents)
+	change.After, change.AfterBlob = storeState(c.After, contents)
+	return change
+}
+
+func (c storedChange) load(members map[string][]byte) diffmodel.Change {
+	return diffmodel.Change{
+		Kind: diffmodel.Kind(c.Kind), Name: unescapeBytes(c.Name), From: unescapeBytes(c.From), In: unescapeBytes(c.In),
+		Command: unescapeBytes(c.Command), Noise: unescapeBytes(c.Noise), Background: c.Background, Refreshed: c.Refreshed,
+		Before: c.Before.load(members[c.BeforeBlob]), After: c.After.load(members[c.AfterBlob]),
+	}
+}
+
+func storeState(s *diffmodel.State, contents *blobs) (state *storedState, blob string) {
+	if s == nil {
+		return nil, ""
+	}
+	return &storedState{
+		Absent: s.Absent, Type: string(s.Type), Mode: s.Mode, Owner: s.Owner, Group: s.Group, Target: escapeBytes(s.Target),
+		Withheld: s.Withheld, Digest: s.Digest, Package: s.Package, Shipped: s.Shipped, Attrs: stored.Map(s.Attrs, escapeBytes),
+	}, contents.add(s.Content)
+}
+
+func (s *storedState) load(content []byte) *diffmodel.State {
+	if s == nil {
+		return nil
+	}
+	kind := diffmodel.Kind(s.Type)
+	if content == nil && kind == diffmodel.File && !s.Absent && s.Withheld == "" {
+		content = []byte{} // An empty file has no blob.
+	}
+	return &diffmodel.State{
+		Absent: s.Absent, Type: kind, Mode: s.Mode, Owner: s.Owner, Group: s.Group, Target: unescapeBytes(s.Target), Content: content,
+		Withheld: s.Withheld, Digest: s.Digest, Package: s.Package, Shipped: s.Shipped, Attrs: stored.Map(s.Attrs, unescapeBytes),
+	}
 }

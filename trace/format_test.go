@@ -9,13 +9,17 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
 	"repair/diffmodel"
+	"repair/internal/secret"
 	"repair/internal/source"
+	"repair/trace/internal/filled"
 )
 
 const sampleV1 = "testdata/format-1.rec"
@@ -33,17 +37,19 @@ func TestFormat1StaysReadable(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	edit := r.Meaningful()[0]
-	if string(edit.Before.Content) != "workers = 2\npassword = <redacted:1>\n" || string(edit.After.Content) != "workers = 8\npassword = <redacted:1>\n" {
+	password := "password = " + secret.Placeholder(1) + "\n"
+	if string(edit.Before.Content) != "workers = 2\n"+password || string(edit.After.Content) != "workers = 8\n"+password {
 		t.Errorf("got %q and %q", edit.Before.Content, edit.After.Content)
 	}
-	if role, _ := r.Node.Facts.Get("role"); r.Node.Certname != "web1.example.com" || role != "web" || len(r.Commands) != 1 || r.Catalog == nil {
+	role, _ := r.Node.Facts.Get("role")
+	if r.Node.Certname != "web1.example.com" || role != "web" || len(r.Commands) != 1 || r.Catalog == nil {
 		t.Errorf("got %+v", r)
 	}
 }
 
-// A field that is renamed would be read as empty, with no error.
+// A field that is renamed would be read as empty, with no error. The first release wrote the last sample, with every field set.
 func TestFormat1LosesNoField(t *testing.T) {
-	for _, sample := range []string{sampleV1, "testdata/format-1-node.rec"} {
+	for _, sample := range []string{sampleV1, "testdata/format-1-node.rec", "testdata/format-1-filled.rec"} {
 		stored, err := os.ReadFile(sample)
 		must(t, err)
 		r, err := Open(sample)
@@ -62,6 +68,21 @@ func TestFormat1LosesNoField(t *testing.T) {
 	}
 }
 
+func TestTheFileKeepsEveryFieldOfTheWorkingTypes(t *testing.T) {
+	choices := filled.Choices{reflect.TypeFor[diffmodel.Kind](): {diffmodel.File, diffmodel.Directory, diffmodel.Link}}
+	for seed := range uint64(50) {
+		want := filled.Value[*Recording](seed, choices)
+		want.Node.Certname, want.Node.Environment = "web1", "production"
+		var data bytes.Buffer
+		must(t, want.write(&data))
+		got, err := read(&data)
+		must(t, err)
+		if !reflect.DeepEqual(got, want) {
+			t.Fatalf("seed %d: the file forgets %q", seed, filled.Missing(got, want))
+		}
+	}
+}
+
 func TestAnyBytesSurviveTheFormat(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a.rec")
 	raw := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{"a", " ", "\n", "é", "\xff", "\xc3", "\U0010FE41", "\ufffd", `"`, `\`}), 1, 6),
@@ -75,7 +96,8 @@ func TestAnyBytesSurviveTheFormat(t *testing.T) {
 		}
 		saved := &Recording{Commands: []Command{{Text: raw.Draw(t, "command"), Changes: []string{raw.Draw(t, "name")}}}}
 		for range rapid.IntRange(1, 3).Draw(t, "changes") {
-			saved.Changes = append(saved.Changes, diffmodel.Change{Kind: diffmodel.File, Name: "/" + raw.Draw(t, "path"), Before: state(), After: state()})
+			change := diffmodel.Change{Kind: diffmodel.File, Name: "/" + raw.Draw(t, "path"), Before: state(), After: state()}
+			saved.Changes = append(saved.Changes, change)
 		}
 		var data bytes.Buffer
 		if err := saved.write(&data); err != nil {
@@ -134,9 +156,11 @@ func TestDamagedRecordingsAreRefused(t *testing.T) {
 		{"deep nesting", index(`{"version":1,"node":{"facts":` + strings.Repeat(`{"a":`, 50_000)), "no valid recording.json"},
 		{"a path that climbs", change(`{"kind":"file","name":"/etc/../x","after":{}}`), "not absolute and plain"},
 		{"a relative path", change(`{"kind":"rename","name":"/x","from":"x","after":{}}`), "not absolute and plain"},
-		{"a certname that climbs", index(`{"version":1,"node":{"certname":"../x"}}`), "no certname"},
+		{"a certname that climbs", index(`{"version":1,"node":{"certname":"../x"}}`), "the certname"},
 		{"an unknown kind", change(`{"kind":"spell","name":"x","after":{}}`), "no such kind"},
 		{"no final state", change(`{"kind":"user","name":"x"}`), "no final state"},
+		{"an endless path", change(`{"kind":"file","name":"` + strings.Repeat("/a", maxPath) + `","after":{}}`), "too long"},
+		{"a flood of changes", change(strings.Repeat("0,", maxItems) + "0"), "lists more than"},
 		{"a missing blob", change(`{"kind":"file","name":"/x","after":{},"after_blob":"blobs/1"}`), "is missing"},
 	} {
 		path := filepath.Join(t.TempDir(), "a.rec")
@@ -149,4 +173,92 @@ func TestDamagedRecordingsAreRefused(t *testing.T) {
 			t.Errorf("%s: got %v", c.name, err)
 		}
 	}
+}
+
+func TestOneBlobCannotStandForEndlessContent(t *testing.T) {
+	changes := strings.Repeat(`{"kind":"file","name":"/a","after":{},"after_blob":"blobs/1"},`, 600)
+	index := `{"version":1,"changes":[` + strings.TrimSuffix(changes, ",") + `]}`
+	_, err := decode(map[string][]byte{indexMember: []byte(index), "blobs/1": make([]byte, 1<<20)})
+	if err == nil || !strings.Contains(err.Error(), "512 MB of content") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// checkAccepted demands that a recording which was accepted can be used, and saved again.
+func checkAccepted(t *testing.T, r *Recording) {
+	if len(r.Meaningful()) > len(r.Changes) {
+		t.Error("changes were invented")
+	}
+	for _, p := range r.Packages {
+		if slices.ContainsFunc(p.Depends, func(alternatives []string) bool { return len(alternatives) == 0 }) {
+			t.Errorf("%+v has a requirement that names nothing", p)
+		}
+	}
+	var contents blobs
+	index := storeRecording(r, &contents)
+	members := map[string][]byte{}
+	for _, m := range contents.members {
+		members[m.name] = m.data
+	}
+	again := index.load(members)
+	if err := validate(again); err != nil || !reflect.DeepEqual(again.Commands, r.Commands) || len(again.Changes) != len(r.Changes) {
+		t.Errorf("%+v is stored as %+v: %v", r, again, err)
+	}
+}
+
+func samples(t testing.TB) (files [][]byte) {
+	for _, name := range []string{"format-1", "format-1-node", "format-1-filled"} {
+		data, err := os.ReadFile("testdata/" + name + ".rec")
+		must(t, err)
+		files = append(files, data)
+	}
+	return files
+}
+
+func TestAnIndexWithAWrongValueIsRefusedOrUsable(t *testing.T) {
+	field := regexp.MustCompile(`(?m)"[^"]*",?$|\d+,?$`)
+	accepted := 0
+	for _, sample := range samples(t) {
+		members, err := unpack(bytes.NewReader(sample))
+		must(t, err)
+		index := string(members[indexMember])
+		for _, at := range field.FindAllStringIndex(index, -1) {
+			end := len(strings.TrimSuffix(index[:at[1]], ","))
+			for _, wrong := range []string{`null`, `""`, `-1`, `[]`, `[[]]`, `{}`, `"/../a"`, `"blobs/9"`} {
+				members[indexMember] = []byte(index[:at[0]] + wrong + index[end:])
+				if r, err := decode(members); err == nil {
+					accepted++
+					checkAccepted(t, r)
+				}
+			}
+		}
+	}
+	if accepted == 0 {
+		t.Error("no index was accepted")
+	}
+}
+
+func FuzzArchive(f *testing.F) {
+	for _, sample := range samples(f) {
+		f.Add(sample)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if r, err := read(bytes.NewReader(data)); err == nil {
+			checkAccepted(t, r)
+		}
+	})
+}
+
+// FuzzIndex gets past the archive's checksum, which FuzzArchive rarely does.
+func FuzzIndex(f *testing.F) {
+	for _, sample := range samples(f) {
+		members, err := unpack(bytes.NewReader(sample))
+		must(f, err)
+		f.Add(members[indexMember])
+	}
+	f.Fuzz(func(t *testing.T, index []byte) {
+		if r, err := decode(map[string][]byte{indexMember: index, "blobs/1": {'a'}, "blobs/2": {'b'}}); err == nil {
+			checkAccepted(t, r)
+		}
+	})
 }

@@ -16,6 +16,7 @@ import (
 	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/internal/config"
+	"repair/internal/secret"
 	"repair/internal/testutil/overlaytest"
 	"repair/internal/testutil/termtest"
 	"repair/internal/value"
@@ -68,6 +69,9 @@ func recorderMain() int {
 	fmt.Fprintln(os.Stderr, result.Agent, "\nsaved")
 	return result.Status
 }
+
+// placeholderStart is what comes before a placeholder's number.
+var placeholderStart, _, _ = strings.Cut(secret.Placeholder(1), "1")
 
 func must(t testing.TB, err error) {
 	t.Helper()

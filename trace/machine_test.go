@@ -34,7 +34,7 @@ func TestAccountsAndEntries(t *testing.T) {
 	r.has(job, "minute=15", "hour=3")
 	r.has("host db.example.com", "ip=192.0.2.5", "host_aliases=db")
 	r.has("mount /mnt/scratch", "fstab=true", "mounted=true")
-	contains(t, r.change("user changer").After.Attrs["password"], "<redacted:")
+	contains(t, r.change("user changer").After.Attrs["password"], placeholderStart)
 	r.setsAside("file /etc/passwd-", "backup")
 	r.setsAside("group fresh", "private group")
 	s.holdsNo("Zq81", "0123456789abcdefghij")

@@ -10,11 +10,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"regexp"
-	"strings"
 
-	"repair/diffmodel"
 	"repair/internal/source"
 )
 
@@ -23,7 +20,10 @@ const (
 	maxUnpacked = 512 << 20
 	maxMember   = 256 << 20
 	maxMembers  = 500_000
-	maxValues   = 5_000_000 // JSON objects and arrays in the index, each of which costs far more than its two bytes
+	// A value in the index costs far more memory than its two bytes, and a change, a command or a package more still.
+	maxContainers = 5_000_000
+	maxValues     = 20_000_000
+	maxItems      = 1_000_000
 )
 
 var (
@@ -62,34 +62,57 @@ func read(in io.Reader) (*Recording, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	return decode(members)
+}
+
+func decode(members map[string][]byte) (*Recording, error) {
 	text := members[indexMember]
-	if bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("[")) > maxValues {
-		return nil, fmt.Errorf("%s holds more than %d values", indexMember, maxValues)
+	if err := checkVersionAndSize(text); err != nil {
+		return nil, err
 	}
-	var head struct{ Version int }
-	if err := json.Unmarshal(text, &head); err != nil || head.Version < 1 {
-		return nil, fmt.Errorf("it has no valid %s", indexMember)
-	}
-	if head.Version > formatVersion {
-		return nil, fmt.Errorf("%w (format %d; this one reads up to %d)", errNewer, head.Version, formatVersion)
-	}
-	stored := index{Recording: &Recording{Catalog: members[catalogMember]}}
-	if err := json.Unmarshal(text, &stored); err != nil {
+	var index storedRecording
+	if err := json.Unmarshal(text, &index); err != nil {
 		return nil, fmt.Errorf("%s: %w", indexMember, err)
 	}
-	recording := stored.Recording
-	if name := recording.Node.Certname + recording.Node.Environment; strings.ContainsAny(name, "/\x00") || strings.Contains(name, "..") {
-		return nil, fmt.Errorf("%q in %q is no certname and environment", recording.Node.Certname, recording.Node.Environment)
+	if err := checkBlobs(index.Changes, members); err != nil {
+		return nil, err
 	}
-	recording.Commands = recodeCommands(recording.Commands, unescapeBytes)
-	for _, entry := range stored.Changes {
-		change := recode(entry.Change, unescapeBytes)
-		if err := errors.Join(validate(change), load(change.Before, entry.BeforeBlob, members), load(change.After, entry.AfterBlob, members)); err != nil {
-			return nil, fmt.Errorf("%q: %w", change.String(), err)
-		}
-		recording.Changes = append(recording.Changes, change)
+	recording := index.load(members)
+	if err := validate(recording); err != nil {
+		return nil, err
 	}
 	return recording, nil
+}
+
+// checkVersionAndSize looks at the index without keeping any of its lists.
+func checkVersionAndSize(text []byte) error {
+	containers := bytes.Count(text, []byte("{")) + bytes.Count(text, []byte("["))
+	if containers > maxContainers || bytes.Count(text, []byte(",")) > maxValues {
+		return fmt.Errorf("%s holds too many values", indexMember)
+	}
+	var head struct {
+		Version                     int
+		Changes, Commands, Packages itemCount
+	}
+	switch err := json.Unmarshal(text, &head); {
+	case err != nil || head.Version < 1:
+		return fmt.Errorf("it has no valid %s", indexMember)
+	case head.Version > formatVersion:
+		return fmt.Errorf("%w (format %d; this one reads up to %d)", errNewer, head.Version, formatVersion)
+	case max(head.Changes, head.Commands, head.Packages) > maxItems:
+		return fmt.Errorf("it lists more than %d changes, commands or packages", maxItems)
+	}
+	return nil
+}
+
+// itemCount counts the items of a JSON array, also where its key is given twice.
+type itemCount int
+
+func (n *itemCount) UnmarshalJSON(data []byte) error {
+	var items []struct{}
+	_ = json.Unmarshal(data, &items) // The full reading reports a wrong type.
+	*n += itemCount(len(items))
+	return nil
 }
 
 func unpack(in io.Reader) (map[string][]byte, error) {
@@ -126,43 +149,4 @@ func unpack(in io.Reader) (map[string][]byte, error) {
 		}
 		members[header.Name] = data
 	}
-}
-
-func load(state *diffmodel.State, blob string, members map[string][]byte) error {
-	data, found := members[blob]
-	switch {
-	case blob != "" && (!found || state == nil):
-		return fmt.Errorf("its content %q is missing", blob)
-	case blob != "":
-		state.Content = data[:len(data):len(data)]
-	case state != nil && state.Type == diffmodel.File && !state.Absent && state.Withheld == "":
-		state.Content = []byte{}
-	}
-	return nil
-}
-
-func validate(c diffmodel.Change) error {
-	var paths []string
-	switch c.Kind {
-	case diffmodel.File, diffmodel.Directory, diffmodel.Link:
-		paths = []string{c.Name}
-	case diffmodel.Rename:
-		paths = []string{c.Name, c.From}
-	case diffmodel.Package, diffmodel.User, diffmodel.Group, diffmodel.AuthorizedKey, diffmodel.Cron, diffmodel.Host,
-		diffmodel.Mount, diffmodel.Service:
-	default:
-		return errors.New("no such kind of change")
-	}
-	if c.In != "" {
-		paths = append(paths, c.In)
-	}
-	for _, name := range paths {
-		if !path.IsAbs(name) || path.Clean(name) != name || strings.Contains(name, "\x00") {
-			return errors.New("its path is not absolute and plain")
-		}
-	}
-	if c.After == nil || c.Name == "" {
-		return errors.New("it has no name or no final state")
-	}
-	return nil
 }

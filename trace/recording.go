@@ -10,29 +10,29 @@ import (
 
 // Recording is the net change of one machine, with all that is needed to work on it elsewhere.
 type Recording struct {
-	Host    string    `json:"host"`
-	Started time.Time `json:"started"`
-	Ended   time.Time `json:"ended"`
+	Host    string
+	Started time.Time
+	Ended   time.Time
 	// Origin is "recorded", "recovered" after a crash, or "captured" from the drift against the cached catalog.
-	Origin string `json:"origin"`
+	Origin string
 	// Node has no facts where Puppet could not give them; Warnings then says why.
-	Node     catalog.Node `json:"node"`
-	Commands []Command    `json:"commands,omitempty"`
+	Node     catalog.Node
+	Commands []Command
 	// Revision is the commit that was deployed, where the node's code lies on the machine. A server names its own in the catalog.
-	Revision string `json:"revision,omitempty"`
+	Revision string
 	// Changes holds every change, noise included, with contents loaded.
-	Changes []diffmodel.Change `json:"-"`
+	Changes []diffmodel.Change
 	// Catalog is the agent's cached catalog with its secrets redacted, or nil.
-	Catalog []byte `json:"-"`
+	Catalog []byte
 	// Packages are the managed and changed packages and what they depend on.
-	Packages []catalog.Package `json:"packages,omitempty"`
+	Packages []catalog.Package
 	// Watched are the trees that were covered.
-	Watched []string `json:"watched,omitempty"`
+	Watched []string
 	// Warnings say where the recording may be incomplete.
-	Warnings []string `json:"warnings,omitempty"`
+	Warnings []string
 }
 
-// Command is one line that the operator typed, or the program that was wrapped.
+// Command is one line that the operator typed, or the program that was wrapped. `repair show --json` prints it.
 type Command struct {
 	// Text has its secrets redacted. It is empty where the shell did not tell, or the line was kept from its history.
 	Text      string    `json:"text"`

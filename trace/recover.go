@@ -3,10 +3,10 @@ package trace
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 
+	"repair/internal/reason"
 	"repair/internal/source"
 	"repair/trace/internal/session"
 	"repair/trace/internal/shell"
@@ -17,7 +17,10 @@ import (
 func Recover(ctx context.Context, o Options) (*Result, error) {
 	crashed, _ := session.List(o.trustedStateDirs())
 	if len(crashed) == 0 {
-		return nil, &source.Diagnostic{Summary: "there is no unfinished recording", Remedy: "If nothing was recording, `repair capture` finds the drift from the cached catalog."}
+		return nil, &source.Diagnostic{
+			Summary: "there is no unfinished recording",
+			Remedy:  "If nothing was recording, `repair capture` finds the drift from the cached catalog.",
+		}
 	}
 	output, err := checkOutput(o.Output)
 	if err != nil {
@@ -26,7 +29,10 @@ func Recover(ctx context.Context, o Options) (*Result, error) {
 	dir := crashed[len(crashed)-1]
 	s, err := session.Resume(ctx, dir)
 	if err != nil {
-		return nil, &source.Diagnostic{Summary: "cannot recover: " + err.Error(), Remedy: "Recover it with the release that began it, or remove that folder and try `repair capture`."}
+		return nil, &source.Diagnostic{
+			Summary: "cannot recover: " + err.Error(),
+			Remedy:  "Recover it with the release that began it, or remove that directory and try `repair capture`.",
+		}
 	}
 	s.Output = cmp.Or(output, s.Output)
 	if _, err := os.Lstat(s.Output); output == "" && err == nil {
@@ -36,9 +42,10 @@ func Recover(ctx context.Context, o Options) (*Result, error) {
 	defer stopSignals()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	result, err := o.finish(ctx, s, filepath.Dir(filepath.Dir(dir)), "recovered", signals)
+	r := recorder{Options: o, session: s, stateDir: filepath.Dir(filepath.Dir(dir)), signals: signals}
+	result, err := r.finish(ctx, "recovered")
 	if err == nil && len(crashed) > 1 {
-		o.say(fmt.Sprintf("%d more unfinished; run this again for each.", len(crashed)-1))
+		o.say(reason.Count(len(crashed)-1, "more unfinished recording") + " to save: run this command again for each.")
 	}
 	return result, err
 }

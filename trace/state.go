@@ -11,8 +11,10 @@ import (
 	"repair/internal/source"
 )
 
-// roomToRecord is the free space below which a state folder is passed over, since a full disk is a common incident.
-const roomToRecord = 32 << 20
+// minFreeBytes is the free space below which a state folder is passed over, since a full disk is a common incident.
+const minFreeBytes = 32 << 20
+
+const useOtherStateDir = "Set REPAIR_STATE_DIR to a private directory on a disk with free space."
 
 // stateDirs lists where sessions and recordings are kept, best first.
 func stateDirs() []string {
@@ -55,12 +57,13 @@ func usableStateDir(dirs []string) (string, error) {
 	var best string
 	var faults []error
 	for _, dir := range dirs {
-		switch err := os.MkdirAll(dir, 0o700); {
+		err := os.MkdirAll(dir, 0o700)
+		switch {
 		case err != nil:
 			faults = append(faults, err)
 		case !ours(dir):
 			faults = append(faults, fmt.Errorf("%s is a link, belongs to another user, or others can write to it", dir))
-		case freeBytes(dir) >= roomToRecord:
+		case freeBytes(dir) >= minFreeBytes:
 			return dir, nil
 		case best == "" || freeBytes(dir) > freeBytes(best):
 			best = dir
@@ -68,8 +71,8 @@ func usableStateDir(dirs []string) (string, error) {
 	}
 	if best == "" {
 		return "", &source.Diagnostic{
-			Summary: "no folder to keep the recording in: " + errors.Join(faults...).Error(),
-			Remedy:  "Set REPAIR_STATE_DIR to a private folder on a disk with free space.",
+			Summary: "found no directory to keep the recording in: " + errors.Join(faults...).Error(),
+			Remedy:  useOtherStateDir,
 		}
 	}
 	return best, nil
@@ -94,7 +97,8 @@ func Latest() (string, error) {
 			continue
 		}
 		if info, err := os.Stat(path); err == nil && info.ModTime().After(newest) {
-			latest, newest = path, info.ModTime()
+			latest = path
+			newest = info.ModTime()
 		}
 	}
 	if latest == "" {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"repair/internal/catalog"
+	"repair/internal/reason"
 	"repair/internal/secret"
 	"repair/internal/value"
 )
@@ -21,7 +22,7 @@ type Identity struct {
 	Revision string
 	// LacksFacts is set where they could not be had. Warnings then says why.
 	LacksFacts bool
-	Warnings   []string
+	Warnings   []reason.Reason
 }
 
 // Identify asks the agent's Puppet about the node. Where there is a source, the agent only adds what that leaves out.
@@ -48,7 +49,7 @@ func (s Settings) Identify(ctx context.Context, cached []byte, source NodeSource
 	identity.Node.Certname = cmp.Or(given.Certname, s.Certname)
 	identity.Node.Environment = cmp.Or(given.Environment, answer.Environment, s.Environment)
 	if probeErr != nil {
-		identity.warn("The recording lacks the agent's server, settings and revision: " + probeErr.Error())
+		identity.warn(reason.RecordingNoAgentSetup.With(secret.Mask(probeErr.Error())))
 	} else if hasAgent {
 		identity.complete(ctx, answer, s.Certname, code)
 	}
@@ -64,10 +65,10 @@ func (s Settings) WithoutFacts(why error) Identity {
 
 func (i *Identity) lack(why string) {
 	i.LacksFacts = true
-	i.warn("The recording has no facts, so pass --facts when you use it: " + why)
+	i.warn(reason.RecordingNoFacts.With(secret.Mask(why)))
 }
 
-func (i *Identity) warn(text string) { i.Warnings = append(i.Warnings, secret.Mask(text)) }
+func (i *Identity) warn(warning reason.Reason) { i.Warnings = append(i.Warnings, warning) }
 
 func (s Settings) identifyOwn(ctx context.Context, code origin) Identity {
 	answer, err := s.probe(ctx, probeRequest{Environment: code.Environment, Facts: true})
@@ -79,7 +80,7 @@ func (s Settings) identifyOwn(ctx context.Context, code origin) Identity {
 		identity.lack(answer.FactsError)
 	}
 	if answer.ExtensionsError != "" {
-		identity.warn("The extensions of the node's certificate are not recorded, so $trusted['extensions'] will be empty: " + answer.ExtensionsError)
+		identity.warn(reason.RecordingNoExtensions.With(secret.Mask(answer.ExtensionsError)))
 	}
 	return identity
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"repair/diffmodel"
+	"repair/internal/reason"
 	"repair/trace/internal/snapshot"
 )
 
@@ -187,7 +188,7 @@ func (a *analysis) findAccounts() {
 		if t := a.trails[path]; t != nil {
 			t.holdsEntries = true
 			if sameMetadata(t.start, t.end()) && a.restAgrees(path) {
-				t.noise = "the changes to users and groups account for it"
+				t.noise = reason.NoiseAccountsListed.With()
 			}
 		}
 	}
@@ -218,10 +219,11 @@ func (a *analysis) restAgrees(path string) bool {
 func (a *analysis) listUser(name string, n *net, groups map[string]*net) {
 	noise := a.madeByPackage(name, n, "uid")
 	if n.before != nil && n.after != nil {
-		kept := slices.DeleteFunc(strings.Split(n.before["groups"], ","), func(group string) bool { return groups[group] != nil && groups[group].after == nil })
+		isDeleted := func(group string) bool { return groups[group] != nil && groups[group].after == nil }
+		kept := slices.DeleteFunc(strings.Split(n.before["groups"], ","), isDeleted)
 		expected := maps.Clone(n.before)
 		if expected["groups"] = strings.Join(kept, ","); maps.Equal(expected, n.after) {
-			noise = "it only left a group that was deleted"
+			noise = reason.NoiseLeftDeletedGroup.With()
 		}
 	}
 	shown := &net{before: maps.Clone(n.before), after: maps.Clone(n.after), moments: n.moments}
@@ -266,7 +268,7 @@ func homeExists(lookup func(string) snapshot.Entry, home string) bool {
 
 // madeByPackage gives the reason if an account came or changed with a package. One scan can hold the work of both a
 // package and the operator, so it takes two signs out of three: the time, a system account, and the scripts naming it.
-func (a *analysis) madeByPackage(name string, n *net, idKey string) string {
+func (a *analysis) madeByPackage(name string, n *net, idKey string) reason.Reason {
 	id, _ := strconv.Atoi(n.after[idKey] + n.before[idKey])
 	system := (n.before == nil || n.after == nil) && (id < firstHumanID || id >= 60000)
 	typed := a.called("useradd adduser usermod userdel deluser groupadd addgroup groupmod groupdel gpasswd", oneOf(name))
@@ -274,19 +276,20 @@ func (a *analysis) madeByPackage(name string, n *net, idKey string) string {
 	switch {
 	case typed || a.managed.has("User", name) || a.managed.has("Group", name):
 	case named != "" && (system || during):
-		return "the scripts of the package " + named + " did it"
+		return reason.NoiseScriptsOf.With(named)
 	case system && during:
-		return "a package's scripts did it"
+		return reason.NoiseScripts.With()
 	}
-	return ""
+	return reason.Reason{}
 }
 
-func (a *analysis) groupNoise(name string, n, user *net) string {
+func (a *analysis) groupNoise(name string, n, user *net) reason.Reason {
 	switch {
 	case user == nil || a.called("groupadd addgroup groupdel delgroup", oneOf(name)) || a.managed.has("Group", name):
-	case n.before == nil && user.before == nil && user.after["gid"] == name && (n.after["id_chosen"] == "" || n.after["gid"] == user.after["uid"]),
+	case n.before == nil && user.before == nil && user.after["gid"] == name &&
+		(n.after["id_chosen"] == "" || n.after["gid"] == user.after["uid"]),
 		n.after == nil && user.after == nil && user.before["gid"] == name:
-		return "it is the private group of the user " + name
+		return reason.NoisePrivateGroup.With(name)
 	}
 	return a.madeByPackage(name, n, "gid")
 }
@@ -303,6 +306,6 @@ func (a *analysis) foldSubordinateIDs(path string, users map[string]*net) {
 		})
 	}
 	if slices.EqualFunc(others(t.start), others(t.end()), slices.Equal) {
-		a.setAside(path, "the ranges came or went with their users")
+		a.setAside(path, reason.NoiseSubordinateIDs.With())
 	}
 }

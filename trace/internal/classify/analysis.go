@@ -3,11 +3,11 @@ package classify
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"repair/internal/reason"
 	"repair/trace/internal/snapshot"
 )
 
@@ -23,11 +23,11 @@ type analysis struct {
 	words, named map[string]bool
 
 	changes  []Change
-	warnings []string
+	warnings []reason.Reason
 }
 
 // Changes returns the net changes, noise included, and what the operator should know about them.
-func Changes(ctx context.Context, history History) (changes []Change, warnings []string) {
+func Changes(ctx context.Context, history History) (changes []Change, warnings []reason.Reason) {
 	a := &analysis{History: history, managed: Manages(history.Catalog), words: map[string]bool{}, named: map[string]bool{}}
 	for _, line := range history.Lines {
 		for _, call := range line.Calls {
@@ -54,11 +54,7 @@ func Changes(ctx context.Context, history History) (changes []Change, warnings [
 	return a.changes, a.warnings
 }
 
-func (a *analysis) warn(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !slices.Contains(a.warnings, text) {
-		a.warnings = append(a.warnings, text)
-	}
-}
+func (a *analysis) warn(warning reason.Reason) { a.warnings = append(a.warnings, warning) }
 
 // called reports whether one of the programs was run with an argument for which has holds.
 func (a *analysis) called(programs string, has func(arg string) bool) bool {
@@ -79,22 +75,26 @@ func oneOf(words string) func(string) bool {
 
 // noteUnseenWork warns of commands that change the running kernel, which leaves no file to compare.
 func (a *analysis) noteUnseenWork() {
-	const warning = "%s changed in the running kernel only, which no recording covers; put the change in a file, or in the code by hand."
-	kernelFile := slices.ContainsFunc(sortedKeys(a.named), func(path string) bool { return Within(path, "/proc/sys") || Within(path, "/sys") })
+	kernelFile := slices.ContainsFunc(sortedKeys(a.named), func(path string) bool { return WithinAny(path, "/proc/sys", "/sys") })
 	if kernelFile || a.called("sysctl", func(arg string) bool { return strings.Contains(arg, "=") }) {
-		a.warn(warning, "A kernel parameter may have been")
+		a.warn(reason.RecordingKernelOnly.With("A kernel parameter"))
 	}
 	if a.called("iptables ip6tables nft", oneOf("-A -I -D -R -F -P -N -X add insert delete flush replace")) {
-		a.warn(warning, "The firewall may have been")
+		a.warn(reason.RecordingKernelOnly.With("The firewall"))
 	}
 	if a.called("ip tc route", oneOf("add del delete change replace set flush")) {
-		a.warn(warning, "The network's settings may have been")
+		a.warn(reason.RecordingKernelOnly.With("The network's settings"))
 	}
 }
 
 // Within reports whether path is dir or lies below it.
 func Within(path, dir string) bool {
 	return dir != "" && strings.HasPrefix(path, dir) && (len(path) == len(dir) || path[len(dir)] == '/' || dir == "/")
+}
+
+// WithinAny reports whether path is Within one of dirs.
+func WithinAny(path string, dirs ...string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(path, dir) })
 }
 
 // ancestors returns the directories above a path, nearest first, without the root.

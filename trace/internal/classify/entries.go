@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"repair/diffmodel"
+	"repair/internal/reason"
 	"repair/trace/internal/host"
 	"repair/trace/internal/snapshot"
 )
@@ -21,7 +22,9 @@ const (
 var CronSpools = []string{"/var/spool/cron/crontabs", "/var/spool/cron/tabs", "/var/spool/cron"}
 
 func crontabOwner(path string) string {
-	if name := filepath.Base(path); slices.Contains(CronSpools, filepath.Dir(path)) && !strings.HasPrefix(name, "tmp.") && name[0] != '.' && name[0] != '#' {
+	name := filepath.Base(path)
+	isTemporary := strings.HasPrefix(name, "tmp.") || name[0] == '.' || name[0] == '#'
+	if !isTemporary && slices.Contains(CronSpools, filepath.Dir(path)) {
 		return name
 	}
 	return ""
@@ -60,8 +63,8 @@ func (a *analysis) findEntries() {
 			a.listEntries(t, diffmodel.Cron, user, func(text string) Table { return Crontab(text, user) })
 		} else if user := a.keyOwner(t); user != "" {
 			a.listEntries(t, diffmodel.AuthorizedKey, user, func(text string) Table { return Keys(text, path, user) })
-			if dir := a.trails[filepath.Dir(path)]; dir != nil && t.noise != "" && (dir.created() || dir.deleted()) {
-				a.setAside(dir.path, "it only holds the keys of the user "+user)
+			if dir := a.trails[filepath.Dir(path)]; dir != nil && t.noise.Given() && (dir.created() || dir.deleted()) {
+				a.setAside(dir.path, reason.NoiseKeyDirectory.With(user))
 			}
 		}
 	}
@@ -74,7 +77,8 @@ func (a *analysis) followTable(t *trail, parse func(string) Table) (first Table,
 	last := first
 	for i, state := range t.states {
 		text, known := a.text(state)
-		last, ok = parse(text), ok && known && !state.Secret
+		last = parse(text)
+		ok = ok && known && !state.Secret
 		versions = append(versions, version{t.moments[i], last.Entries})
 	}
 	if !ok {
@@ -97,13 +101,13 @@ func (a *analysis) followTable(t *trail, parse func(string) Table) (first Table,
 	metadata := sameMetadata(t.start, t.end()) || !t.start.Exists() || !t.end().Exists()
 	// The order of hosts and mounts can matter; that of a rewritten crontab's lines cannot.
 	if !dropped && metadata && explains(first, last, changed) && telling {
-		a.setAside(t.path, "the changes to its entries account for it")
+		a.setAside(t.path, reason.NoiseEntriesListed.With())
 	}
 	return first, versions, true
 }
 
 func (a *analysis) listEntries(t *trail, kind diffmodel.Kind, user string, parse func(string) Table) {
-	inherited := t.noise // It went or moved with its home.
+	inherited := t.noise.String() // It went or moved with its home.
 	first, versions, ok := a.followTable(t, parse)
 	if !ok {
 		return
@@ -114,9 +118,9 @@ func (a *analysis) listEntries(t *trail, kind diffmodel.Kind, user string, parse
 		change := diffmodel.Change{Kind: kind, Name: name, In: t.path, Before: stateOf(n.before), After: stateOf(n.after), Noise: inherited}
 		switch {
 		case n.after == nil && a.first.users[user] != nil && a.last.users[user] == nil:
-			change.Noise = "it was removed with the user " + user
+			change.Noise = reason.NoiseRemovedWithUser.With(user).String()
 		case allByPackage(n.moments):
-			change.Noise = "a package's scripts did it"
+			change.Noise = reason.NoiseScripts.With().String()
 		}
 		a.add(change, n.moments)
 	}
@@ -134,7 +138,7 @@ func MountAttrs(entry map[string]string, live host.Mount, mounted bool) map[stri
 }
 
 // programMounts are the places where programs mount and unmount as they work.
-var programMounts = []string{"/proc", "/sys", "/dev", "/run", "/snap", "/tmp/", "/var/lib/docker", "/var/lib/containers", "/var/lib/kubelet", "/var/lib/lxcfs"}
+var programMounts = strings.Fields("/proc /sys /dev /run /snap /var/lib/docker /var/lib/containers /var/lib/kubelet /var/lib/lxcfs")
 
 func (a *analysis) findMounts() {
 	text, _ := a.text(a.atStart(fstabFile))
@@ -149,8 +153,8 @@ func (a *analysis) findMounts() {
 		things := map[string]attrs{}
 		for _, point := range append(sortedKeys(table), sortedKeys(live)...) {
 			mount, mounted := live[point]
-			own := slices.ContainsFunc(programMounts, func(dir string) bool { return Within(point, dir) || dir == "/tmp/" && strings.HasPrefix(point, dir) })
-			if table[point][ambiguous] == "" && (table[point] != nil || !own) {
+			byProgram := WithinAny(point, programMounts...) || strings.HasPrefix(point, "/tmp/")
+			if table[point][ambiguous] == "" && (table[point] != nil || !byProgram) {
 				things[point] = MountAttrs(table[point], mount, mounted)
 			}
 		}
@@ -188,7 +192,7 @@ func (a *analysis) findMounts() {
 func (a *analysis) noteRemounts(before, after map[string]host.Mount, table map[string]attrs) {
 	for _, point := range sortedKeys(after) {
 		if old, was := before[point]; was && old.Options != after[point].Options && table[point] != nil && a.trails[fstabFile] == nil {
-			a.warn("%s was remounted with %s, but /etc/fstab is as it was, so no change is listed for it.", point, after[point].Options)
+			a.warn(reason.RecordingRemounted.With(point, after[point].Options))
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/reason"
 	"repair/trace/internal/host"
 	"repair/trace/internal/shell"
 	"repair/trace/internal/snapshot"
@@ -56,7 +57,7 @@ type Change struct {
 	During int
 }
 
-// moment is when, and by whose hand, one thing changed.
+// moment is when, and by whom, one thing changed.
 type moment struct {
 	step              int
 	byPackage, agents bool
@@ -84,7 +85,8 @@ type net struct {
 func (n *net) settle() bool {
 	last := len(n.states) - 1
 	n.after = n.states[last]
-	if own := slices.IndexFunc(n.moments, func(m moment) bool { return !m.agents }); own > 0 && !n.moments[last].agents && sameAttrs(n.before, n.after) {
+	own := slices.IndexFunc(n.moments, func(m moment) bool { return !m.agents })
+	if own > 0 && !n.moments[last].agents && sameAttrs(n.before, n.after) {
 		n.before = n.states[own-1]
 	}
 	return !sameAttrs(n.before, n.after)
@@ -143,8 +145,8 @@ func (a *analysis) add(change diffmodel.Change, moments []moment) {
 	a.changes = append(a.changes, result)
 }
 
-func (a *analysis) addThing(kind diffmodel.Kind, name string, n *net, noise string) {
-	a.add(diffmodel.Change{Kind: kind, Name: name, Before: stateOf(n.before), After: stateOf(n.after), Noise: noise}, n.moments)
+func (a *analysis) addThing(kind diffmodel.Kind, name string, n *net, noise reason.Reason) {
+	a.add(diffmodel.Change{Kind: kind, Name: name, Before: stateOf(n.before), After: stateOf(n.after), Noise: noise.String()}, n.moments)
 }
 
 func allByPackage(moments []moment) bool {

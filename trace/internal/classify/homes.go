@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"repair/internal/reason"
 	"repair/trace/internal/snapshot"
 )
 
@@ -22,14 +23,14 @@ func (a *analysis) foldHome(name string, user *net) {
 	homeMade := a.trails[home] != nil && a.trails[home].created()
 	if user.before == nil || user.after == nil {
 		for _, spool := range []string{"/var/mail/", "/var/spool/mail/"} {
-			a.setAside(spool+name, "it is the mailbox of the user "+name)
+			a.setAside(spool+name, reason.NoiseMailbox.With(name))
 		}
 	}
 	switch {
 	case user.after == nil && homeGone:
-		a.setTreeAside(oldHome, "it was removed with the user "+name, (*trail).deleted)
+		a.setTreeAside(oldHome, reason.NoiseRemovedWithUser.With(name), (*trail).deleted)
 	case user.before == nil && homeMade:
-		a.setTreeAside(home, "it came with the home of the user "+name, func(t *trail) bool {
+		a.setTreeAside(home, reason.NoiseCameWithHome.With(name), func(t *trail) bool {
 			e := t.end()
 			if t.path == home {
 				return strconv.Itoa(int(e.UID)) == user.after["uid"] && (e.Mode == a.homeMode() || a.called("adduser", oneOf(name)))
@@ -38,12 +39,12 @@ func (a *analysis) foldHome(name string, user *net) {
 			return skeleton.Kind == e.Kind && skeleton.Mode == e.Mode && skeleton.Target == e.Target && skeleton.Digest == e.Digest
 		})
 	case homeGone && homeMade:
-		reason := "it moved with the home of the user " + name
-		a.setTreeAside(home, reason, func(t *trail) bool {
+		moved := reason.NoiseMovedWithHome.With(name)
+		a.setTreeAside(home, moved, func(t *trail) bool {
 			old := a.atStart(oldHome + strings.TrimPrefix(t.path, home))
 			return old.Kind == snapshot.Unknown || old.Kind == t.end().Kind && (old.Kind != snapshot.File || old.SameContent(t.end()))
 		})
-		a.setTreeAside(oldHome, reason, func(t *trail) bool { return a.atEnd(home + strings.TrimPrefix(t.path, oldHome)).Exists() })
+		a.setTreeAside(oldHome, moved, func(t *trail) bool { return a.atEnd(home + strings.TrimPrefix(t.path, oldHome)).Exists() })
 	}
 }
 

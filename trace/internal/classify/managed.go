@@ -82,3 +82,6 @@ func (m Managed) file(path string) *catalog.Resource {
 func (m Managed) inTree(path string) bool {
 	return slices.ContainsFunc(ancestors(path), func(dir string) bool { return m.Trees[dir] })
 }
+
+// covers reports whether a resource names the path, or manages a tree that holds it.
+func (m Managed) covers(path string) bool { return m.Paths[path] != nil || m.inTree(path) }

@@ -7,40 +7,40 @@ import (
 	"slices"
 	"strings"
 
+	"repair/internal/reason"
 	"repair/internal/secret"
 	"repair/trace/internal/snapshot"
 )
 
 // noiseRules go by the path alone.
 var noiseRules = []struct {
-	reason  string
+	code    reason.Code
 	pattern *regexp.Regexp
 }{
-	{"it is an editor's swap file", regexp.MustCompile(`/(?:\.[^/]+\.(?:sw[a-px]|un~)|#[^/]+#|\.#[^/]+|4913)$`)},
-	{"it is a backup or lock of the account files", regexp.MustCompile(`^/etc/(?:(?:passwd|group|g?shadow|sub[ug]id)(?:[-+]|\.lock|\.edit)|\.pwd\.lock)$`)},
-	{isLog, regexp.MustCompile(`^/var/log/|\.log(?:[.-]\d+)?(?:\.gz)?$|/nohup\.out$`)},
-	{"it is a cache", regexp.MustCompile(`^/var/cache/|/(?:\.cache|__pycache__)(?:/|$)|^/etc/(?:ld\.so\.cache~?|blkid\.tab|\.updated|udev/hwdb\.bin)$|` +
-		`^/etc/init\.d/\.depend\.|/\.zcompdump[^/]*$`)},
-	{"it is a pid or lock file", regexp.MustCompile(`\.pid$|^/var/lock/`)},
-	{"it is gone after a reboot", regexp.MustCompile(`^/run/`)},
-	{"it is a temporary file", regexp.MustCompile(`^/(?:var/)?tmp/`)},
-	{"it is the history of a shell or tool", regexp.MustCompile(`/\.(?:\w+_history|histfile|viminfo|lesshst|wget-hsts|selected_editor|` +
+	{reason.NoiseSwapFile, regexp.MustCompile(`/(?:\.[^/]+\.(?:sw[a-px]|un~)|#[^/]+#|\.#[^/]+|4913)$`)},
+	{reason.NoiseAccountBackup, regexp.MustCompile(`^/etc/(?:(?:passwd|group|g?shadow|sub[ug]id)(?:[-+]|\.lock|\.edit)|\.pwd\.lock)$`)},
+	{reason.NoiseLog, regexp.MustCompile(`^/var/log/|\.log(?:[.-]\d+)?(?:\.gz)?$|/nohup\.out$`)},
+	{reason.NoiseCache, regexp.MustCompile(`^/var/cache/|/(?:\.cache|__pycache__)(?:/|$)|` +
+		`^/etc/(?:ld\.so\.cache~?|blkid\.tab|\.updated|udev/hwdb\.bin)$|^/etc/init\.d/\.depend\.|/\.zcompdump[^/]*$`)},
+	{reason.NoisePidFile, regexp.MustCompile(`\.pid$|^/var/lock/`)},
+	{reason.NoiseRuntimeFile, regexp.MustCompile(`^/run/`)},
+	{reason.NoiseTemporaryFile, regexp.MustCompile(`^/(?:var/)?tmp/`)},
+	{reason.NoiseHistory, regexp.MustCompile(`/\.(?:\w+_history|histfile|viminfo|lesshst|wget-hsts|selected_editor|` +
 		`sudo_as_admin_successful|vim/\.netrwhist|ssh/known_hosts\.old|local/share/(?:fish|nano)(?:/.*)?|config/fish/fish_variables)$`)},
-	{"it is version control's own data", regexp.MustCompile(`/\.(?:git|hg|svn)/|^/etc/\.etckeeper$`)},
-	{"it is the package manager's own data", regexp.MustCompile(`^/var/lib/(?:dpkg|apt|rpm|dnf|yum|ucf)(?:/|$)|^/etc/(?:dnf/plugins|yum/pluginconf\.d)/versionlock\.list$`)},
-	{"it is mail", regexp.MustCompile(`^/var/(?:spool/)?mail/`)},
+	{reason.NoiseVersionControl, regexp.MustCompile(`/\.(?:git|hg|svn)/|^/etc/\.etckeeper$`)},
+	{reason.NoisePackageData, regexp.MustCompile(`^/var/lib/(?:dpkg|apt|rpm|dnf|yum|ucf)(?:/|$)|` +
+		`^/etc/(?:dnf/plugins|yum/pluginconf\.d)/versionlock\.list$`)},
+	{reason.NoiseMail, regexp.MustCompile(`^/var/(?:spool/)?mail/`)},
 }
 
-const isLog = "it is a log"
-
-// PlainNoise says why a path is noise whatever happened to it, or returns "".
-func PlainNoise(path string) string {
+// PathNoise says why a path is noise whatever happened to it, if it is.
+func PathNoise(path string) reason.Reason {
 	for _, rule := range noiseRules {
 		if rule.pattern.MatchString(path) {
-			return rule.reason
+			return rule.code.With()
 		}
 	}
-	return ""
+	return reason.Reason{}
 }
 
 // watchRoot returns the folder that the operator asked to watch and that holds path, or "".
@@ -58,42 +58,45 @@ func (a *analysis) setNoiseAside() {
 	paths := sortedKeys(a.trails)
 	for _, path := range paths {
 		if t := a.trails[path]; a.unchanged(t) && !a.takenBack(t) {
-			t.noise = "it was changed and changed back"
+			t.noise = reason.NoiseUndone.With()
 			if !t.start.Exists() {
-				t.noise = "it came and went"
+				t.noise = reason.NoiseCameAndWent.With()
 			}
 		} else if a.managed.file(path) == nil || a.isManagedLog(t) {
 			a.setAside(path, a.noise(t))
 		} else if !t.holdsEntries && !t.deleted() {
-			t.noise = "" // Puppet would undo it, whoever did it.
+			t.noise = reason.Reason{} // Puppet would undo it, whoever did it.
 		}
 	}
 	a.setCopiesAside(paths)
+	a.setBackupDirectoriesAside(paths)
 	a.setWorkingFilesAside(paths)
 	// A directory that was made for noise alone is noise too.
-	kept, holds := map[string]bool{}, map[string]string{}
+	kept, holdsNoise := map[string]bool{}, map[string]bool{}
 	for _, path := range slices.Backward(paths) {
 		t := a.trails[path]
-		if t.end().Kind == snapshot.Dir && t.created() && holds[path] != "" && !kept[path] && !a.named[path] && a.managed.file(path) == nil {
-			a.setAside(path, "it holds only noise")
+		if t.end().Kind == snapshot.Dir && t.created() && holdsNoise[path] && !kept[path] && !a.named[path] && a.managed.file(path) == nil {
+			a.setAside(path, reason.NoiseHoldsNoise.With())
 		}
-		if dir := filepath.Dir(path); t.noise == "" {
+		if dir := filepath.Dir(path); !t.noise.Given() {
 			kept[dir] = true
 		} else if t.end().Exists() {
-			holds[dir] = t.noise
+			holdsNoise[dir] = true
 		}
 	}
 }
 
 // isManagedLog reports whether a log was only written to, where Puppet manages the file but not its content.
 func (a *analysis) isManagedLog(t *trail) bool {
-	return PlainNoise(t.path) == isLog && a.managed.file(t.path).Content == nil && t.start.Exists() && t.end().Exists() && sameMetadata(t.start, t.end())
+	onlyWritten := t.start.Exists() && t.end().Exists() && sameMetadata(t.start, t.end())
+	return onlyWritten && PathNoise(t.path).Code == reason.NoiseLog && a.managed.file(t.path).Content == nil
 }
 
 // unchanged compares owners by name, since `usermod -u` renumbers a user's files.
 func (a *analysis) unchanged(t *trail) bool {
 	before, after := t.start, t.end()
-	if before.Exists() && after.Exists() && a.owner(a.first, before) == a.owner(a.last, after) && a.group(a.first, before) == a.group(a.last, after) {
+	if before.Exists() && after.Exists() &&
+		a.owner(a.first, before) == a.owner(a.last, after) && a.group(a.first, before) == a.group(a.last, after) {
 		before.UID, before.GID = after.UID, after.GID
 	}
 	return before.Same(after)
@@ -115,29 +118,29 @@ func (a *analysis) takenBack(t *trail) bool {
 	return a.named[t.path] && slices.ContainsFunc(a.packages.touched, a.packages.stays)
 }
 
-func (a *analysis) noise(t *trail) string {
+func (a *analysis) noise(t *trail) reason.Reason {
 	path, end := t.path, t.end()
 	root := a.watchRoot(path)
 	// Under a folder that was asked for, only the names below it count: it may well lie in /tmp.
 	if root != "" {
 		path = "/watched" + strings.TrimPrefix(path, root)
 	}
-	switch plain := PlainNoise(path); {
+	switch byPath := PathNoise(path); {
 	case allByPackage(t.moments):
-		return a.packages.reason(t.path)
+		return a.packages.noise(t.path)
 	case t.before().Same(end):
-		return a.packages.reason(t.path)
-	case slices.ContainsFunc(a.PuppetDirs, func(dir string) bool { return Within(path, dir) }):
-		return "it is the Puppet agent's own state"
+		return a.packages.noise(t.path)
+	case WithinAny(path, a.PuppetDirs...):
+		return reason.NoiseAgentState.With()
 	case end.Kind == snapshot.Special && !a.named[t.path], t.start.Kind == snapshot.Special && !end.Exists():
-		return "it is a socket, FIFO or device"
-	case plain != "" && !a.setUpByHand(t):
-		return plain
+		return reason.NoiseSpecialFile.With()
+	case byPath.Given() && !a.setUpByHand(t):
+		return byPath
 	case root == "" && a.isProgramData(t):
-		return "it is a running program's own data"
+		return reason.NoiseProgramData.With()
 	}
 	if t.deleted() || a.managed.inTree(t.path) {
-		return "" // Removing a stray backup can be the very fix, and Puppet would purge a new one.
+		return reason.Reason{} // Removing a leftover backup can be the very fix, and Puppet would purge a new one.
 	}
 	for _, name := range append([]string{t.path}, ancestors(t.path)...) {
 		original := secret.Original(name)
@@ -145,23 +148,23 @@ func (a *analysis) noise(t *trail) string {
 			continue
 		}
 		if a.atStart(original).Exists() || a.atEnd(original).Exists() || strings.HasSuffix(name, "~") {
-			return "it is a backup of " + original
+			return reason.NoiseBackup.With(original)
 		}
 	}
-	return ""
+	return reason.Reason{}
 }
 
 // setUpByHand reports whether a log or cache was given an owner or mode, or its directory was made, by a command that names it.
 func (a *analysis) setUpByHand(t *trail) bool {
 	before, end := t.before(), t.end()
-	return a.named[t.path] && !Within(t.path, "/tmp") && !Within(t.path, "/var/tmp") && !Within(t.path, "/run") && end.Exists() &&
+	return a.named[t.path] && !WithinAny(t.path, "/tmp", "/var/tmp", "/run") && end.Exists() &&
 		(end.Kind == snapshot.Dir && !before.Exists() || before.Exists() && !sameMetadata(before, end) && !strings.HasSuffix(t.path, "-"))
 }
 
 // isProgramData reports whether a file in /var is written by a service in the course of its work: nobody named it, and
 // it is not text that belongs to root.
 func (a *analysis) isProgramData(t *trail) bool {
-	if !Within(t.path, "/var/lib") && !Within(t.path, "/var/spool") || t.holdsEntries || a.managed.Paths[t.path] != nil || a.managed.inTree(t.path) ||
+	if !WithinAny(t.path, "/var/lib", "/var/spool") || t.holdsEntries || a.managed.covers(t.path) ||
 		a.named[t.path] || slices.ContainsFunc(ancestors(t.path), func(dir string) bool { return a.named[dir] }) {
 		return false
 	}
@@ -186,7 +189,7 @@ func (a *analysis) setCopiesAside(paths []string) {
 	indexed := false
 	for _, path := range paths {
 		t := a.trails[path]
-		if t.noise != "" || !t.created() || !t.end().Hashed || a.managed.Paths[path] != nil || a.managed.inTree(path) {
+		if t.noise.Given() || !t.created() || !t.end().Hashed || a.managed.covers(path) {
 			continue
 		}
 		atHome := a.Home != "/" && Within(path, a.Home) && a.watchRoot(path) == "" && !strings.HasPrefix(path, a.Home+"/.")
@@ -201,11 +204,14 @@ func (a *analysis) setCopiesAside(paths []string) {
 		for _, original := range slices.Sorted(slices.Values(originals[t.end().Digest])) {
 			beside := strings.HasPrefix(path, original+".") && a.trails[original] != nil && a.trails[original].end().Exists()
 			if atHome && !Within(original, a.Home) || beside {
-				a.setAside(path, "it is a backup of "+original)
+				a.setAside(path, reason.NoiseBackup.With(original))
 			}
 		}
 	}
-	// A backup's folder in the home is named by a command, but is no more meant to stay than what it holds.
+}
+
+// setBackupDirectoriesAside finds the new directories in the home that hold only backups, even if a command names them.
+func (a *analysis) setBackupDirectoriesAside(paths []string) {
 	kept := map[string]bool{}
 	backups := map[string]bool{}
 	for _, path := range slices.Backward(paths) {
@@ -214,14 +220,18 @@ func (a *analysis) setCopiesAside(paths []string) {
 			continue
 		}
 		if t.end().Kind == snapshot.Dir && backups[path] && !kept[path] {
-			a.setTreeAside(path, "it is part of a backup", (*trail).created)
+			a.setTreeAside(path, reason.NoiseInBackup.With(), (*trail).created)
 		}
-		if t.noise != "" {
-			backups[filepath.Dir(path)] = backups[filepath.Dir(path)] || strings.Contains(t.noise, "backup")
+		if t.noise.Given() {
+			backups[filepath.Dir(path)] = backups[filepath.Dir(path)] || isBackup(t.noise)
 		} else if t.end().Kind == snapshot.File && t.end().Size > 0 || kept[path] {
 			kept[filepath.Dir(path)] = true
 		}
 	}
+}
+
+func isBackup(why reason.Reason) bool {
+	return why.Code == reason.NoiseBackup || why.Code == reason.NoiseInBackup
 }
 
 // setWorkingFilesAside finds the notes, dumps and archives that the operator left in the home. A file there is part of
@@ -229,16 +239,17 @@ func (a *analysis) setCopiesAside(paths []string) {
 func (a *analysis) setWorkingFilesAside(paths []string) {
 	for _, path := range paths {
 		t := a.trails[path]
-		if e := t.end(); t.noise == "" && t.created() && e.Kind == snapshot.File && e.Mode&0o111 == 0 && filepath.Dir(path) == a.Home && a.Home != "/" &&
-			filepath.Base(path)[0] != '.' && a.watchRoot(path) == "" && a.managed.Paths[path] == nil && !a.managed.inTree(path) && !a.referredTo(path) {
-			a.setAside(path, "it is a working file in the operator's home")
+		isNewPlainFile := t.created() && t.end().Kind == snapshot.File && t.end().Mode&0o111 == 0
+		isVisibleInHome := filepath.Dir(path) == a.Home && a.Home != "/" && filepath.Base(path)[0] != '.'
+		if !t.noise.Given() && isNewPlainFile && isVisibleInHome && a.watchRoot(path) == "" && !a.managed.covers(path) && !a.referredTo(path) {
+			a.setAside(path, reason.NoiseWorkingFile.With())
 		}
 	}
 }
 
 func (a *analysis) referredTo(path string) bool {
 	for _, t := range a.trails {
-		if e := t.end(); t.path != path && (t.noise == "" || t.holdsEntries) && filepath.Dir(t.path) != a.Home &&
+		if e := t.end(); t.path != path && (!t.noise.Given() || t.holdsEntries) && filepath.Dir(t.path) != a.Home &&
 			(e.Target == path || bytes.Contains(a.Content(e), []byte(path))) {
 			return true
 		}

@@ -45,7 +45,15 @@ func NoteOwners(ctx context.Context, manager host.Manager, managed Managed, chan
 // likeliest chooses among the packages that share a directory: the base system's, one named like it, or a managed one.
 func likeliest(owners []string, dir string, managed Managed) string {
 	rank := func(name string) int {
-		return slices.Index([]bool{name == "base-files" || name == "filesystem", namedAfter(dir, name), managed.has("Package", name), true}, true)
+		switch {
+		case name == "base-files" || name == "filesystem":
+			return 0
+		case namedAfter(dir, name):
+			return 1
+		case managed.has("Package", name):
+			return 2
+		}
+		return 3
 	}
 	return slices.MinFunc(owners, func(x, y string) int { return cmp.Or(rank(x)-rank(y), cmp.Compare(x, y)) })
 }

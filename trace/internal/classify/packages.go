@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"repair/diffmodel"
+	"repair/internal/reason"
 	"repair/trace/internal/host"
 	"repair/trace/internal/snapshot"
 )
@@ -112,24 +113,24 @@ func (a *analysis) listPackages(nets map[string]*net) {
 	toldToPurge := a.called("apt apt-get aptitude dpkg", oneOf("purge autopurge --purge -P"))
 	for _, name := range sortedKeys(nets) {
 		n := nets[name]
-		// `remove` leaves no trace of a package without configuration files, and that is no wish to purge it.
+		// `remove` leaves no trace of a package without configuration files, and that does not mean it was purged.
 		purged := n.after == nil && a.packages.marked && (toldToPurge || len(a.packages.before[name].Files) > 0 || n.before["version"] == "")
 		change := diffmodel.Change{
-			Kind: diffmodel.Package, Name: name, Before: state(n.before, false), After: state(n.after, purged), Noise: a.pulledIn(name, nets),
+			Kind: diffmodel.Package, Name: name, Before: state(n.before, false), After: state(n.after, purged), Noise: a.pulledIn(name, nets).String(),
 		}
 		if n.before == nil && change.After.Absent {
-			change.Noise = "it was installed and removed again"
+			change.Noise = reason.NoiseInstalledAndGone.With().String()
 		}
 		a.add(change, n.moments)
 	}
 }
 
-// pulledIn says why a package's change is only a consequence of another's, or returns "".
-func (a *analysis) pulledIn(name string, nets map[string]*net) string {
+// pulledIn says why a package's change is only a consequence of another's, if it is.
+func (a *analysis) pulledIn(name string, nets map[string]*net) reason.Reason {
 	n, p := nets[name], a.packages
 	installed, removed := n.before["version"] == "", n.after["version"] == ""
 	if a.managed.has("Package", name) || a.askedFor(name) || (n.before["hold"] == "true") != (n.after["hold"] == "true") {
-		return ""
+		return reason.Reason{}
 	}
 	packages := p.after
 	if removed {
@@ -144,18 +145,18 @@ func (a *analysis) pulledIn(name string, nets map[string]*net) string {
 		switch {
 		case !needs || mutual:
 		case removed && (self.Auto || !p.marked):
-			return "it was removed along with " + other + ", which needed it"
+			return reason.NoiseRemovedAlong.With(other)
 		case !removed && (self.Auto || !p.marked || !installed):
-			return "it was pulled in by " + other
+			return reason.NoisePulledInBy.With(other)
 		}
 	}
 	switch {
 	case self.Auto && installed && !removed:
-		return "it was pulled in by another package"
+		return reason.NoisePulledIn.With()
 	case self.Auto && removed && a.called("apt apt-get", oneOf("autoremove autopurge --autoremove --auto-remove")):
-		return "nothing needed it any more"
+		return reason.NoiseAutoremoved.With()
 	}
-	return ""
+	return reason.Reason{}
 }
 
 func (a *analysis) askedFor(name string) bool {
@@ -219,9 +220,9 @@ func (p *packageChanges) mentioning(word string) string {
 	return ""
 }
 
-func (p *packageChanges) reason(path string) string {
+func (p *packageChanges) noise(path string) reason.Reason {
 	if name := p.shipped[path]; name != "" {
-		return "it belongs to the package " + name
+		return reason.NoisePackageFile.With(name)
 	}
-	return "a package's scripts did it"
+	return reason.NoiseScripts.With()
 }

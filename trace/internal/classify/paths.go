@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"repair/diffmodel"
+	"repair/internal/reason"
 	"repair/trace/internal/snapshot"
 )
 
@@ -32,8 +33,9 @@ func (a *analysis) listPaths(ctx context.Context) {
 			continue
 		}
 		before, after, moments := t.before(), t.end(), t.moments
-		change := diffmodel.Change{Kind: cmp.Or(kinds[after.Kind], kinds[before.Kind], kinds[t.states[0].Kind], diffmodel.File), Name: a.spell(path), Noise: t.noise}
-		if t.noise != "" {
+		kind := cmp.Or(kinds[after.Kind], kinds[before.Kind], kinds[t.states[0].Kind], diffmodel.File)
+		change := diffmodel.Change{Kind: kind, Name: a.spell(path), Noise: t.noise.String()}
+		if t.noise.Given() {
 			before = t.start
 		}
 		if old := from[path]; old != "" {
@@ -41,15 +43,20 @@ func (a *analysis) listPaths(ctx context.Context) {
 			if origin := a.trails[old]; origin != nil {
 				before = origin.before()
 			} else {
-				change.Noise = "it moved with a directory whose contents were not watched"
+				change.Noise = reason.NoiseMovedUnseen.With().String()
 			}
 		}
-		carried := change.Noise == "" || t.holdsEntries
-		if carried {
+		var omitted reason.Reason
+		if change.Noise != "" && !t.holdsEntries {
+			omitted = reason.WithheldNoise.With()
+		} else {
 			room -= before.Blob.Length + after.Blob.Length
-			carried = room >= 0
+			if room < 0 {
+				omitted = reason.WithheldRecordingFull.With()
+			}
 		}
-		change.Before, change.After = a.state(a.first, before, carried), a.state(a.last, after, carried)
+		change.Before = a.state(a.first, before, omitted)
+		change.After = a.state(a.last, after, omitted)
 		a.explainWithheld(&change, before, after)
 		change.Background = a.isBusy(t)
 		a.add(change, moments)
@@ -69,19 +76,20 @@ func (a *analysis) isBusy(t *trail) bool {
 			idle++
 		}
 	}
-	if idle == 0 || idle == len(t.moments) || t.noise != "" {
+	if idle == 0 || idle == len(t.moments) || t.noise.Given() {
 		return false
 	}
 	if idle >= 2 && !a.named[t.path] && a.managed.Paths[t.path] == nil && !t.holdsEntries && !Within(t.path, "/etc") {
 		return true
 	}
-	a.warn("%s also changed while the prompt was idle; that is part of its listed change.", t.path)
+	a.warn(reason.RecordingIdleChange.With(t.path))
 	return false
 }
 
 func (a *analysis) spell(path string) string { return cmp.Or(a.managed.Spelling[path], path) }
 
-func (a *analysis) state(names accounts, e snapshot.Entry, withContent bool) *diffmodel.State {
+// state leaves a file's content out if omitted gives a reason.
+func (a *analysis) state(names accounts, e snapshot.Entry, omitted reason.Reason) *diffmodel.State {
 	switch e.Kind {
 	case snapshot.Unknown:
 		return nil
@@ -94,12 +102,12 @@ func (a *analysis) state(names accounts, e snapshot.Entry, withContent bool) *di
 	}
 	switch {
 	case e.Kind == snapshot.Special:
-		state.Withheld = "it is a socket, FIFO or device"
+		state.Withheld = reason.WithheldSpecialFile.With().String()
 	case e.Kind != snapshot.File:
 	case e.Secret || !e.Stored:
-		state.Withheld = e.Withheld
-	case !withContent:
-		state.Withheld = "the content of noise, or past 200 MB in all, is not carried"
+		state.Withheld = e.Withheld.String()
+	case omitted.Given():
+		state.Withheld = omitted.String()
 	default:
 		state.Content = a.Content(e)
 	}
@@ -114,7 +122,7 @@ func (a *analysis) state(names accounts, e snapshot.Entry, withContent bool) *di
 // explainWithheld makes the two states comparable where one of them was not read, or only a label differs.
 func (a *analysis) explainWithheld(change *diffmodel.Change, before, after snapshot.Entry) {
 	if before.Kind == snapshot.File && !before.Hashed {
-		change.Before.Withheld = "there is no before-image of its content: " + before.Withheld
+		change.Before.Withheld = reason.WithheldNoBeforeImage.With(before.Withheld).String()
 	}
 	if before.Kind == snapshot.File && after.Kind == snapshot.File && before.SameContent(after) && before.Hashed != after.Hashed {
 		change.Before.Digest, change.Before.Content, change.Before.Withheld = change.After.Digest, change.After.Content, change.After.Withheld

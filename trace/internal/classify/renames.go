@@ -26,7 +26,7 @@ func (a *analysis) findRenames(paths []string) map[string]string {
 	fresh := map[identity][]*trail{}
 	for _, path := range paths {
 		switch t := a.trails[path]; {
-		case t.noise != "" || t.holdsEntries:
+		case t.noise.Given() || t.holdsEntries:
 		case t.deleted():
 			gone = append(gone, t)
 		case t.created():
@@ -36,7 +36,10 @@ func (a *analysis) findRenames(paths []string) map[string]string {
 			}
 		}
 	}
-	pair := func(old, now string) { from[now], taken[old] = old, true }
+	pair := func(old, now string) {
+		from[now] = old
+		taken[old] = true
+	}
 	for _, old := range gone {
 		if taken[old.path] {
 			continue
@@ -54,8 +57,8 @@ func (a *analysis) findRenames(paths []string) map[string]string {
 		for _, path := range below(paths, now.path) {
 			inside, was := a.trails[path], old.path+strings.TrimPrefix(path, now.path)
 			switch origin := a.trails[was]; {
-			case from[path] != "" || taken[was] || inside.noise != "" || !inside.created():
-			case origin != nil && origin.deleted() && origin.noise == "" && alike(origin.before(), inside.end()):
+			case from[path] != "" || taken[was] || inside.noise.Given() || !inside.created():
+			case origin != nil && origin.deleted() && !origin.noise.Given() && alike(origin.before(), inside.end()):
 				pair(was, path)
 			case origin == nil && a.atStart(was).Kind == snapshot.Unknown:
 				from[path] = was
@@ -91,22 +94,33 @@ func movedFile(old *trail, candidates []*trail, from map[string]string) *trail {
 	var best *trail
 	bestScore, tied := 0, false
 	for _, candidate := range candidates[:min(len(candidates), maxCandidates)] {
-		now := candidate.end()
-		score := 0
-		for weight, sign := range []bool{before.Size > 0, filepath.Base(old.path) == filepath.Base(candidate.path) && before.Size > 0, before.Mtime == now.Mtime && (before.Size > 0 || before.Ino == now.Ino)} {
-			if sign {
-				score += 1 << weight
-			}
-		}
+		score := moveScore(old.path, candidate.path, before, candidate.end())
 		if from[candidate.path] != "" || score < bestScore {
 			continue
 		}
-		best, bestScore, tied = candidate, score, score == bestScore
+		tied = score == bestScore
+		best = candidate
+		bestScore = score
 	}
 	if tied {
 		return nil
 	}
 	return best
+}
+
+// moveScore weighs the signs that a new file is an old one with the same content. Each outweighs all before it.
+func moveScore(oldPath, newPath string, before, now snapshot.Entry) int {
+	score, hasContent := 0, before.Size > 0
+	if hasContent {
+		score++
+	}
+	if hasContent && filepath.Base(oldPath) == filepath.Base(newPath) {
+		score += 2
+	}
+	if before.Mtime == now.Mtime && (hasContent || before.Ino == now.Ino) {
+		score += 4
+	}
+	return score
 }
 
 // movedDirectory finds a directory by its inode and birth or, as a move between file systems copies it, by what it holds.
@@ -125,7 +139,8 @@ func (a *analysis) movedDirectory(old *trail, paths []string, candidates []*trai
 		}
 		score := 0
 		for _, path := range held {
-			if twin := a.trails[candidate.path+strings.TrimPrefix(path, old.path)]; twin != nil && alike(a.trails[path].before(), twin.end()) {
+			moved := a.trails[candidate.path+strings.TrimPrefix(path, old.path)]
+			if moved != nil && alike(a.trails[path].before(), moved.end()) {
 				score++
 			}
 		}

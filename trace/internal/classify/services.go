@@ -7,8 +7,11 @@ import (
 	"strings"
 
 	"repair/diffmodel"
+	"repair/internal/reason"
 	"repair/trace/internal/host"
 )
+
+const serviceTools = "service systemctl invoke-rc.d update-rc.d chkconfig"
 
 var serviceLink = regexp.MustCompile(`^/etc/(?:(?:rc\.d/)?rc[0-6S]\.d/[SK]\d\d([^/]+?)(?:\.sh)?|` +
 	`systemd/system/(?:[^/]+\.(?:wants|requires)/)?([^/]+?)(?:\.service|(\.timer|\.socket)))$`)
@@ -51,7 +54,7 @@ func (a *analysis) findServices() {
 	}
 	var versions []version
 	refreshes := map[string]refresh{}
-	services, passing := a.Start.Services, map[string]bool{}
+	services, onDemand := a.Start.Services, map[string]bool{}
 	note := func(name, how string, step int) {
 		if refreshes[name].how == "restarted" {
 			how = "restarted"
@@ -61,9 +64,9 @@ func (a *analysis) findServices() {
 	for number, step := range a.Steps {
 		for name, now := range step.State.Services {
 			old := services[name]
-			passing[name] = now.Passing || old.Passing
+			onDemand[name] = now.OnDemand || old.OnDemand
 			switch first := a.Start.Services[name]; {
-			case now.Running != "true" || first.Running != "true" || passing[name]:
+			case now.Running != "true" || first.Running != "true" || onDemand[name]:
 			case old.Running != "true" || old.Instance != now.Instance && old.Instance != "" && now.Instance != "":
 				note(name, "restarted", number)
 			case old.Reload != now.Reload:
@@ -91,11 +94,11 @@ func (a *analysis) findServices() {
 		}
 	}
 	for _, name := range sortedKeys(nets) {
-		a.listService(name, nets[name], refreshes[name], passing[name])
+		a.listService(name, nets[name], refreshes[name], onDemand[name])
 	}
 }
 
-func (a *analysis) listService(name string, n *net, refreshed refresh, passing bool) {
+func (a *analysis) listService(name string, n *net, refreshed refresh, onDemand bool) {
 	change := diffmodel.Change{Kind: diffmodel.Service, Name: name, Before: stateOf(n.before), After: stateOf(n.after)}
 	moments := n.moments
 	if n.before["running"] == "true" && n.after["running"] == "true" {
@@ -111,7 +114,7 @@ func (a *analysis) listService(name string, n *net, refreshed refresh, passing b
 		}
 	}
 	byHand := slices.ContainsFunc(links, func(t *trail) bool { return !allByPackage(t.moments) })
-	meant := a.managed.has("Service", name) || a.called("service systemctl invoke-rc.d update-rc.d chkconfig", func(arg string) bool {
+	meant := a.managed.has("Service", name) || a.called(serviceTools, func(arg string) bool {
 		return strings.TrimSuffix(arg, ".service") == name
 	}) && !a.onlyLookedAt(name)
 	owner := a.packageOfService(name)
@@ -119,19 +122,19 @@ func (a *analysis) listService(name string, n *net, refreshed refresh, passing b
 	switch sameEnabled := n.before["enabled"] == n.after["enabled"]; {
 	case change.Refreshed != "" && sameEnabled:
 	case owner != "" && !byHand && (!meant || n.after == nil || idle(n.after) && n.before != nil):
-		change.Noise = "it came, went or changed with the package " + owner
+		change.Noise = reason.NoisePackageService.With(owner).String()
 	case n.before == nil && idle(n.after) && !meant, n.after == nil && idle(n.before):
-		change.Noise = "only its unit file or init script came or went"
+		change.Noise = reason.NoiseUnitFileOnly.With().String()
 	case sameEnabled && n.before != nil && n.after != nil && (n.before["running"] == "" || n.after["running"] == ""):
-		change.Noise = "its init script gave no clear status"
-	case passing && !meant && !byHand:
-		change.Noise = "it starts and stops by itself"
+		change.Noise = reason.NoiseUnclearStatus.With().String()
+	case onDemand && !meant && !byHand:
+		change.Noise = reason.NoiseOnDemandService.With().String()
 	}
 	a.add(change, moments)
 	if n.before["enabled"] != n.after["enabled"] {
 		for _, t := range links {
-			a.setAside(t.path, "the change to the service "+name+" accounts for it")
-			a.setAsideNewParent(t.path, "it only holds a service's link")
+			a.setAside(t.path, reason.NoiseServiceListed.With(name))
+			a.setAsideNewParent(t.path, reason.NoiseHoldsServiceLinks.With())
 		}
 	}
 }
@@ -143,17 +146,18 @@ func (a *analysis) isLinkOf(t *trail, service string) bool {
 	return own == service || own != "" && strings.HasSuffix(target, "/"+service+".service")
 }
 
-func (a *analysis) setAsideNewParent(path, reason string) {
+func (a *analysis) setAsideNewParent(path string, why reason.Reason) {
 	if dir := a.trails[ancestors(path)[0]]; dir != nil && (dir.created() || dir.deleted()) {
-		a.setAside(dir.path, reason)
+		a.setAside(dir.path, why)
 	}
 }
 
 func (a *analysis) onlyLookedAt(service string) bool {
 	for _, line := range a.Lines {
 		for _, call := range line.Calls {
-			if (slices.Contains(call, service) || slices.Contains(call, service+".service")) &&
-				slices.ContainsFunc(call, oneOf("start stop restart enable disable mask unmask defaults remove on off")) && oneOf("service systemctl invoke-rc.d update-rc.d chkconfig")(call[0]) {
+			names := slices.Contains(call, service) || slices.Contains(call, service+".service")
+			acts := slices.ContainsFunc(call, oneOf("start stop restart enable disable mask unmask defaults remove on off"))
+			if names && acts && oneOf(serviceTools)(call[0]) {
 				return false
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"repair/internal/reason"
 	"repair/trace/internal/snapshot"
 )
 
@@ -14,7 +15,7 @@ type trail struct {
 	start   snapshot.Entry
 	moments []moment
 	states  []snapshot.Entry
-	noise   string
+	noise   reason.Reason
 	// holdsEntries is set for a file whose lines are changes of their own, and done for one that has been listed.
 	holdsEntries, done bool
 }
@@ -34,17 +35,17 @@ func (t *trail) created() bool { return t.before().Kind == snapshot.Absent && t.
 func (t *trail) deleted() bool { return t.before().Exists() && t.end().Kind == snapshot.Absent }
 
 // setAside gives a path's change its reason to be noise, unless it has one.
-func (a *analysis) setAside(path, reason string) {
-	if t := a.trails[path]; t != nil && t.noise == "" {
-		t.noise = reason
+func (a *analysis) setAside(path string, why reason.Reason) {
+	if t := a.trails[path]; t != nil && !t.noise.Given() {
+		t.noise = why
 	}
 }
 
 // setTreeAside does so for a directory and all in it.
-func (a *analysis) setTreeAside(dir, reason string, only func(*trail) bool) {
+func (a *analysis) setTreeAside(dir string, why reason.Reason, only func(*trail) bool) {
 	for path, t := range a.trails {
 		if Within(path, dir) && only(t) {
-			a.setAside(path, reason)
+			a.setAside(path, why)
 		}
 	}
 }
@@ -64,7 +65,8 @@ func (a *analysis) followPaths() {
 	}
 	for _, path := range sortedKeys(a.trails) {
 		t := a.trails[path]
-		kept := a.withoutReverts(path, t.moments, func(i int) bool { return t.states[i].Same(t.start) }, func(ref string) bool { return a.governs(ref, path) })
+		restored := func(i int) bool { return t.states[i].Same(t.start) }
+		kept := a.withoutReverts(path, t.moments, restored, func(ref string) bool { return a.governs(ref, path) })
 		t.moments, t.states = t.moments[:kept], t.states[:kept]
 	}
 }
@@ -81,7 +83,7 @@ func (a *analysis) withoutReverts(name string, moments []moment, restored func(i
 		}
 		switch {
 		case !moments[i].agents && i > 0 && moments[i-1].agents && own >= 0:
-			a.warn("Puppet changed %s between two of your changes; only the state after the later one is kept.", name)
+			a.warn(reason.RecordingInterleaved.With(name))
 			own = i
 		case !moments[i].agents:
 			own = i
@@ -90,7 +92,7 @@ func (a *analysis) withoutReverts(name string, moments []moment, restored func(i
 	if own < 0 || own == len(moments)-1 {
 		return len(moments)
 	}
-	a.warn("A Puppet run changed %s after you did. The recording keeps your version; the machine no longer has it.", name)
+	a.warn(reason.RecordingReverted.With(name))
 	return own + 1
 }
 

@@ -14,6 +14,7 @@ import (
 	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/internal/config"
+	"repair/internal/reason"
 	"repair/internal/value"
 	"repair/trace/internal/classify"
 	"repair/trace/internal/host"
@@ -33,8 +34,11 @@ type Result struct {
 	Changes []diffmodel.Change
 	// Secret holds the digests of the secret files.
 	Secret   map[string]bool
-	Warnings []string
+	Warnings []reason.Reason
 }
+
+// maxNamedResources is how many resources one warning names.
+const maxNamedResources = 8
 
 type attrs = map[string]string
 
@@ -51,7 +55,7 @@ type finder struct {
 	// edited has, by path, a file's text as the resources that manage its lines would leave it.
 	edited map[string]string
 	// skipped has the resources that could not be compared, by the reason.
-	skipped map[string][]string
+	skipped map[reason.Code][]string
 }
 
 // Find compares the machine with the catalog.
@@ -63,7 +67,7 @@ func Find(ctx context.Context, o Options) (Result, error) {
 	manager := host.FindManager(ctx)
 	f := &finder{
 		Options: o, Result: Result{Secret: map[string]bool{}}, catalog: cat, checksums: checksums, key: newKey(),
-		edited: map[string]string{}, skipped: map[string][]string{},
+		edited: map[string]string{}, skipped: map[reason.Code][]string{},
 		services: sync.OnceValue(func() map[string]host.Service { return host.ReadServices(ctx) }),
 		packages: sync.OnceValue(func() (packages map[string]host.Package) {
 			if manager != nil {
@@ -82,7 +86,7 @@ func Find(ctx context.Context, o Options) (Result, error) {
 		switch {
 		case !r.Native || slices.Contains(stateless, r.Type) || r.Flag("noop", false):
 		case compare[r.Type] == nil:
-			f.skip(r, "capture does not know the type")
+			f.skip(r, reason.CaptureUnknownType)
 		default:
 			compare[r.Type](r)
 		}
@@ -93,12 +97,12 @@ func Find(ctx context.Context, o Options) (Result, error) {
 		changes = append(changes, &f.Changes[i])
 	}
 	classify.NoteOwners(ctx, manager, classify.Manages(cat), changes)
-	for _, reason := range slices.Sorted(maps.Keys(f.skipped)) {
-		refs := f.skipped[reason]
-		if len(refs) > 8 {
-			refs = append(refs[:8], fmt.Sprintf("and %d more", len(refs)-8))
+	for _, why := range slices.Sorted(maps.Keys(f.skipped)) {
+		refs := f.skipped[why]
+		if len(refs) > maxNamedResources {
+			refs = append(refs[:maxNamedResources], fmt.Sprintf("and %d more", len(refs)-maxNamedResources))
 		}
-		f.Warnings = append(f.Warnings, fmt.Sprintf("Not compared, since %s: %s.", reason, strings.Join(refs, ", ")))
+		f.Warnings = append(f.Warnings, reason.CaptureNotCompared.With(why.With(), strings.Join(refs, ", ")))
 	}
 	return f.Result, nil
 }
@@ -134,8 +138,8 @@ func readText(path string) string {
 	return string(data)
 }
 
-func (f *finder) skip(r *catalog.Resource, reason string) {
-	f.skipped[reason] = append(f.skipped[reason], r.Ref())
+func (f *finder) skip(r *catalog.Resource, why reason.Code) {
+	f.skipped[why] = append(f.skipped[why], r.Ref())
 }
 
 func (f *finder) add(change diffmodel.Change) {
@@ -144,8 +148,8 @@ func (f *finder) add(change diffmodel.Change) {
 	}
 }
 
-// thing lists a change if what is there, which is nil if absent, differs from the attributes that r sets.
-// If it is missing, its state before is those on top of defaults.
+// thing lists a change if actual, which is nil for a missing thing, differs from the attributes that r wants.
+// The Before of a missing thing is wanted on top of defaults.
 func (f *finder) thing(change diffmodel.Change, r *catalog.Resource, wanted, defaults, actual attrs) {
 	maps.DeleteFunc(wanted, func(_, text string) bool { return text == "" || isOpaque(text) })
 	expected := maps.Clone(actual)
@@ -156,7 +160,8 @@ func (f *finder) thing(change diffmodel.Change, r *catalog.Resource, wanted, def
 	maps.Copy(expected, wanted)
 	change.Before, change.After = &diffmodel.State{Attrs: expected}, &diffmodel.State{Absent: actual == nil, Attrs: actual}
 	if r.Text("ensure") == "absent" {
-		if change.Before = (&diffmodel.State{Absent: true}); actual == nil {
+		change.Before = &diffmodel.State{Absent: true}
+		if actual == nil {
 			return
 		}
 	} else if actual != nil && maps.Equal(expected, actual) {

@@ -9,7 +9,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -19,6 +18,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/reason"
 	"repair/internal/value"
 	"repair/trace/internal/classify"
 	"repair/trace/internal/session"
@@ -35,14 +35,18 @@ func read(path string) *diffmodel.State {
 	} else if !e.Exists() {
 		return &diffmodel.State{Absent: true}
 	}
-	state := &diffmodel.State{Type: diffmodel.File, Mode: e.Mode, Owner: classify.UserName(e.UID), Group: classify.GroupName(e.GID), Target: e.Target}
+	state := &diffmodel.State{
+		Type: diffmodel.File, Mode: e.Mode, Owner: classify.UserName(e.UID), Group: classify.GroupName(e.GID), Target: e.Target,
+	}
 	switch {
 	case e.Kind == snapshot.Dir:
 		state.Type = diffmodel.Directory
 	case e.Kind == snapshot.Link:
 		state.Type = diffmodel.Link
-	case e.Kind != snapshot.File || e.Size > snapshot.MaxStored:
-		state.Withheld = "it is larger than 4 MB, or no regular file"
+	case e.Kind != snapshot.File:
+		state.Withheld = reason.WithheldSpecialFile.With().String()
+	case e.Size > snapshot.MaxStored:
+		state.Withheld = reason.WithheldTooLarge.With().String()
 	default:
 		if state.Content, err = os.ReadFile(path); err != nil {
 			return nil
@@ -61,21 +65,28 @@ func (f *finder) addPath(path string, before, after *diffmodel.State) {
 		mac := hmac.New(sha256.New, f.key)
 		mac.Write(state.Content)
 		state.Digest = hex.EncodeToString(mac.Sum(nil)[:16])
-		if state.Withheld = session.Withhold(f.Config, path, state.Content); state.Withheld != "" {
-			state.Content, f.Secret[state.Digest] = nil, true
+		if why := session.Withhold(f.Config, path, state.Content); why.Given() {
+			state.Withheld = why.String()
+			state.Content = nil
+			f.Secret[state.Digest] = true
 		}
 	}
 	f.add(change)
 }
 
+var (
+	ensuredKinds = map[string]diffmodel.Kind{"file": diffmodel.File, "directory": diffmodel.Directory, "link": diffmodel.Link}
+	defaultModes = map[diffmodel.Kind]uint32{diffmodel.File: 0o644, diffmodel.Directory: 0o755, diffmodel.Link: 0o777}
+)
+
 func (f *finder) file(r *catalog.Resource) {
 	actual := read(r.Name)
 	if actual == nil || !filepath.IsAbs(r.Name) {
-		f.skip(r, "it cannot be read")
+		f.skip(r, reason.CaptureUnreadable)
 		return
 	}
 	ensure, linkTarget := r.Text("ensure"), r.Text("target")
-	kind := map[string]diffmodel.Kind{"file": diffmodel.File, "directory": diffmodel.Directory, "link": diffmodel.Link}[ensure]
+	kind := ensuredKinds[ensure]
 	switch {
 	case ensure == "absent" || ensure == "false":
 		if !actual.Absent && (actual.Type != diffmodel.Directory || r.Flag("force", false)) {
@@ -97,7 +108,7 @@ func (f *finder) file(r *catalog.Resource) {
 
 	expected := *actual
 	if kind != "" && kind != actual.Type {
-		expected = diffmodel.State{Type: kind, Owner: "root", Group: "root", Mode: map[diffmodel.Kind]uint32{diffmodel.File: 0o644, diffmodel.Directory: 0o755, diffmodel.Link: 0o777}[kind]}
+		expected = diffmodel.State{Type: kind, Owner: "root", Group: "root", Mode: defaultModes[kind]}
 	}
 	f.expectMetadata(r, &expected)
 	differs := false
@@ -113,11 +124,11 @@ func (f *finder) file(r *catalog.Resource) {
 	switch recurses := r.Flag("recurse", false); {
 	case actual.Type != diffmodel.Directory:
 	case r.Param("source") != nil:
-		f.skip(r, "its files come from a source")
+		f.skip(r, reason.CaptureCopiedTree)
 	case recurses && r.Flag("purge", false):
-		f.findStrays(r)
+		f.findPurged(r)
 	case recurses && r.Text("mode")+r.Text("owner")+r.Text("group") != "":
-		f.skip(r, "it sets the owner or mode of all that lies below it")
+		f.skip(r, reason.CaptureRecursive)
 	}
 }
 
@@ -138,7 +149,7 @@ func (f *finder) expectMetadata(r *catalog.Resource, expected *diffmodel.State) 
 	switch mode, err := strconv.ParseUint(r.Text("mode"), 8, 12); {
 	case r.Text("mode") == "" || expected.Type == diffmodel.Link:
 	case err != nil:
-		f.skip(r, "its mode is symbolic")
+		f.skip(r, reason.CaptureSymbolicMode)
 	case expected.Type == diffmodel.Directory:
 		expected.Mode = uint32(mode | mode&0o444>>2) // Puppet adds a search bit for each read bit.
 	default:
@@ -160,21 +171,23 @@ func (f *finder) expectContent(r *catalog.Resource, expected, actual *diffmodel.
 		return !bytes.Equal(content, actual.Content)
 	}
 	short, long := md5.Sum(actual.Content), sha256.Sum256(actual.Content)
-	switch checksum := value.Text(dig(f.checksums, r.Title, "checksum", "value")); {
-	case actual.Type == diffmodel.File && (actual.Withheld != "" || !strings.HasPrefix(checksum, "{md5}") && !strings.HasPrefix(checksum, "{sha256}")):
-		f.skip(r, "the cached catalog does not hold its content")
+	checksum := value.Text(dig(f.checksums, r.Title, "checksum", "value"))
+	hasChecksum := strings.HasPrefix(checksum, "{md5}") || strings.HasPrefix(checksum, "{sha256}")
+	switch {
+	case actual.Type == diffmodel.File && (actual.Withheld != "" || !hasChecksum):
+		f.skip(r, reason.CaptureNoContent)
 		return false
 	case checksum == "{md5}"+hex.EncodeToString(short[:]) || checksum == "{sha256}"+hex.EncodeToString(long[:]):
 		return false
 	}
-	expected.Content, expected.Withheld = nil, "there is no before-image of its content: the cached catalog does not hold it"
+	expected.Content, expected.Withheld = nil, reason.WithheldNotInCatalog.With().String()
 	return true
 }
 
 var (
 	moduleSource = regexp.MustCompile(`^puppet:///(modules|scripts|tasks)/([^/]+)/(.+)$`)
-	// mountFolders has the folder of a module that each mount serves.
-	mountFolders = map[string]string{"modules": "files", "scripts": "scripts", "tasks": "tasks"}
+	// mountDirs has the folder of a module that each mount serves.
+	mountDirs = map[string]string{"modules": "files", "scripts": "scripts", "tasks": "tasks"}
 )
 
 // source reads a file's source, if that is on this machine.
@@ -182,12 +195,12 @@ func (f *finder) source(r *catalog.Resource) ([]byte, bool) {
 	for _, source := range r.Texts("source") {
 		paths := []string{strings.TrimPrefix(source, "file://")}
 		if parts := moduleSource.FindStringSubmatch(source); parts != nil {
-			folder, module, name := mountFolders[parts[1]], parts[2], parts[3]
+			subdir, module, name := mountDirs[parts[1]], parts[2], parts[3]
 			paths = nil
 			for _, pattern := range f.ModuleDirs {
 				dirs, _ := filepath.Glob(pattern)
 				for _, dir := range dirs {
-					paths = append(paths, filepath.Join(dir, module, folder, name))
+					paths = append(paths, filepath.Join(dir, module, subdir, name))
 				}
 			}
 		}
@@ -202,15 +215,18 @@ func (f *finder) source(r *catalog.Resource) ([]byte, bool) {
 	return nil, false
 }
 
-// findStrays lists what Puppet would purge from a directory.
-func (f *finder) findStrays(dir *catalog.Resource) {
+// findPurged lists what Puppet would purge from a directory.
+func (f *finder) findPurged(dir *catalog.Resource) {
 	limit, err := strconv.Atoi(dir.Text("recurselimit"))
 	limited := err == nil
 	_ = filepath.WalkDir(dir.Name, func(path string, entry fs.DirEntry, _ error) error {
 		if path == dir.Name {
 			return nil
 		}
-		ignored := slices.ContainsFunc(dir.Texts("ignore"), func(pattern string) bool { matched, _ := filepath.Match(pattern, entry.Name()); return matched })
+		ignored := slices.ContainsFunc(dir.Texts("ignore"), func(pattern string) bool {
+			matched, _ := filepath.Match(pattern, entry.Name())
+			return matched
+		})
 		if ignored || f.catalog.Resource("File["+path+"]") != nil || f.catalog.Resource("Concat_file["+path+"]") != nil ||
 			limited && strings.Count(path[len(dir.Name):], "/") > limit {
 			if entry.IsDir() {
@@ -222,104 +238,5 @@ func (f *finder) findStrays(dir *catalog.Resource) {
 			f.addPath(path, &diffmodel.State{Absent: true}, state)
 		}
 		return nil
-	})
-}
-
-// editLines lets a resource that manages part of a file change that file's expected text.
-func (f *finder) editLines(r *catalog.Resource, edit func(lines []string) []string) {
-	path := filepath.Clean(r.Text("path"))
-	text, seen := f.edited[path]
-	if !seen {
-		state := read(path)
-		if state == nil || state.Type != diffmodel.File || state.Withheld != "" || !filepath.IsAbs(path) {
-			f.skip(r, "its file cannot be read")
-			return
-		}
-		text = string(state.Content)
-	}
-	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
-	if edited := edit(slices.Clone(lines)); !slices.Equal(edited, lines) {
-		f.edited[path] = strings.Join(edited, "\n") + "\n"
-	}
-}
-
-func (f *finder) listEdited() {
-	for _, path := range slices.Sorted(maps.Keys(f.edited)) {
-		actual := read(path)
-		if actual == nil {
-			continue
-		}
-		expected := *actual
-		expected.Content = []byte(f.edited[path])
-		// A file resource may have found its mode or owner changed, and a path has one change.
-		if at := slices.IndexFunc(f.Changes, func(c diffmodel.Change) bool {
-			return c.Kind == diffmodel.File && c.Name == path && c.Before.Digest == c.After.Digest
-		}); at >= 0 {
-			listed := f.Changes[at].Before
-			expected.Mode, expected.Owner, expected.Group = listed.Mode, listed.Owner, listed.Group
-			f.Changes = slices.Delete(f.Changes, at, at+1)
-		}
-		f.addPath(path, &expected, actual)
-	}
-}
-
-func (f *finder) fileLine(r *catalog.Resource) {
-	match, err := regexp.Compile(r.Text("match"))
-	if err != nil || isOpaque(r.Text("line")) {
-		f.skip(r, "its line or pattern needs Ruby")
-		return
-	}
-	line := r.Text("line")
-	matches := func(text string) bool { return r.Text("match") != "" && match.MatchString(text) }
-	f.editLines(r, func(lines []string) []string {
-		switch at := slices.IndexFunc(lines, matches); {
-		case r.Text("ensure") == "absent":
-			return slices.DeleteFunc(lines, func(text string) bool {
-				return text == line && line != "" || r.Flag("match_for_absence", false) && matches(text)
-			})
-		case slices.Contains(lines, line), at >= 0 && !r.Flag("replace", true):
-		case at >= 0:
-			lines[at] = line
-		case r.Flag("append_on_no_match", true):
-			return append(lines, line)
-		}
-		return lines
-	})
-}
-
-func (f *finder) iniSetting(r *catalog.Resource) {
-	separator, setting, wanted := cmp.Or(r.Text("key_val_separator"), " = "), r.Text("setting"), strings.TrimSpace(r.Text("value"))
-	if isOpaque(wanted) || r.Param("section_prefix") != nil {
-		f.skip(r, "its value or section needs Ruby")
-		return
-	}
-	assignment := regexp.MustCompile(`^(\s*` + regexp.QuoteMeta(setting) + `\s*` + cmp.Or(regexp.QuoteMeta(strings.TrimSpace(separator)), `\s`) + `\s*)(.*?)\s*$`)
-	f.editLines(r, func(lines []string) []string {
-		section, end, absent := "", 0, r.Text("ensure") == "absent"
-		for i, line := range lines {
-			if name := strings.TrimSpace(line); strings.HasPrefix(name, "[") && strings.HasSuffix(name, "]") {
-				section = name[1 : len(name)-1]
-			}
-			if section != r.Text("section") || strings.TrimSpace(line) == "" {
-				continue
-			}
-			switch parts := assignment.FindStringSubmatch(line); {
-			case parts == nil:
-				end = i + 1
-				continue
-			case absent:
-				return slices.Delete(lines, i, i+1)
-			case parts[2] != wanted:
-				lines[i] = parts[1] + wanted
-			}
-			return lines
-		}
-		switch {
-		case absent:
-			return lines
-		case end == 0 && r.Text("section") != "":
-			return append(lines, "["+r.Text("section")+"]", setting+separator+wanted)
-		}
-		return slices.Insert(lines, end, setting+separator+wanted)
 	})
 }

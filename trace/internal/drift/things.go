@@ -11,14 +11,27 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/reason"
 	"repair/trace/internal/classify"
 	"repair/trace/internal/host"
+)
+
+// These turn a parameter's value into an attribute's. A value that is not listed leaves the attribute unmanaged.
+var (
+	runningByEnsure = attrs{"running": "true", "true": "true", "stopped": "false", "false": "false"}
+	enabledByEnable = attrs{"true": "true", "false": "false", "mask": "mask"}
+	mountedByEnsure = attrs{"mounted": "true", "unmounted": "false"}
+)
+
+var (
+	keyTypeAliases = attrs{"rsa": "ssh-rsa", "dsa": "ssh-dss", "ed25519": "ssh-ed25519"}
+	cronNames      = attrs{"weekday": "sun mon tue wed thu fri sat", "month": "- jan feb mar apr may jun jul aug sep oct nov dec"}
 )
 
 func (f *finder) pkg(r *catalog.Resource) {
 	packages := f.packages()
 	if packages == nil || !slices.Contains([]string{"", "apt", "aptitude", "dpkg", "yum", "dnf", "rpm", "zypper"}, r.Text("provider")) {
-		f.skip(r, "neither dpkg nor rpm has it")
+		f.skip(r, reason.CaptureOtherProvider)
 		return
 	}
 	actual := packages[r.Name]
@@ -44,7 +57,8 @@ func (f *finder) pkg(r *catalog.Resource) {
 	}
 	if wanted.Version != actual.Version || wanted.Version != "" && wanted.Hold != actual.Hold {
 		// Whether a package that is gone was purged cannot be told afterwards.
-		f.add(diffmodel.Change{Kind: diffmodel.Package, Name: r.Name, Before: classify.PackageState(wanted, false), After: classify.PackageState(actual, false)})
+		before, after := classify.PackageState(wanted, false), classify.PackageState(actual, false)
+		f.add(diffmodel.Change{Kind: diffmodel.Package, Name: r.Name, Before: before, After: after})
 	}
 }
 
@@ -52,12 +66,9 @@ func (f *finder) service(r *catalog.Resource) {
 	name := strings.TrimSuffix(r.Name, ".service")
 	service, known := f.services()[name]
 	actual := classify.ServiceAttrs(service)
-	wanted := attrs{
-		"running": attrs{"running": "true", "true": "true", "stopped": "false", "false": "false"}[r.Text("ensure")],
-		"enabled": attrs{"true": "true", "false": "false", "mask": "mask"}[r.Text("enable")],
-	}
+	wanted := attrs{"running": runningByEnsure[r.Text("ensure")], "enabled": enabledByEnable[r.Text("enable")]}
 	if !known || wanted["running"] != "" && actual["running"] == "" {
-		f.skip(r, "its state is not known")
+		f.skip(r, reason.CaptureUnknownService)
 	}
 	if wanted["enabled"] == "false" && actual["enabled"] == "mask" || service.Static {
 		delete(wanted, "enabled")
@@ -107,7 +118,7 @@ func (f *finder) entry(kind diffmodel.Kind, r *catalog.Resource, path string, ta
 	if actual, certain := table.Find(r.Name); certain {
 		f.thing(diffmodel.Change{Kind: kind, Name: r.Name, In: path}, r, wanted, defaults, actual)
 	} else {
-		f.skip(r, "several lines have its name")
+		f.skip(r, reason.CaptureAmbiguousEntry)
 	}
 }
 
@@ -115,7 +126,7 @@ func (f *finder) entry(kind diffmodel.Kind, r *catalog.Resource, path string, ta
 func (f *finder) withheld(r *catalog.Resource, path string) bool {
 	matches := f.Config.Withhold.Matches(path)
 	if matches {
-		f.skip(r, "a withhold rule matches its file")
+		f.skip(r, reason.CaptureWithheldByRule)
 	}
 	return matches
 }
@@ -137,7 +148,9 @@ func (f *finder) cron(r *catalog.Resource) {
 	user := cmp.Or(r.Text("user"), "root")
 	spool := slices.IndexFunc(classify.CronSpools, func(dir string) bool { _, err := os.Stat(dir); return err == nil })
 	path := filepath.Join(classify.CronSpools[max(spool, 0)], filepath.Base(cmp.Or(r.Text("target"), user)))
-	wanted := attrs{"command": strings.TrimSpace(r.Text("command")), "environment": strings.Join(r.Texts("environment"), "\n"), "special": r.Text("special")}
+	wanted := attrs{
+		"command": strings.TrimSpace(r.Text("command")), "environment": strings.Join(r.Texts("environment"), "\n"), "special": r.Text("special"),
+	}
 	defaults := attrs{"user": user, "named": "true"}
 	for _, field := range []string{"minute", "hour", "monthday", "month", "weekday"} {
 		if r.Text("special") != "" && r.Text("special") != "absent" {
@@ -155,7 +168,7 @@ func (f *finder) cron(r *catalog.Resource) {
 
 // cronValue writes a field as Puppet does: days and months by number.
 func cronValue(field, text string) string {
-	names := strings.Fields(attrs{"weekday": "sun mon tue wed thu fri sat", "month": "- jan feb mar apr may jun jul aug sep oct nov dec"}[field])
+	names := strings.Fields(cronNames[field])
 	if at := slices.Index(names, strings.ToLower(text[:min(len(text), 3)])); at >= 0 && !strings.ContainsAny(text, "-,/") {
 		return strconv.Itoa(at)
 	}
@@ -168,12 +181,13 @@ func cronValue(field, text string) string {
 func (f *finder) authorizedKey(r *catalog.Resource) {
 	user := r.Text("user")
 	if f.users[user] == nil && r.Text("target") == "" {
-		f.skip(r, "its user is not in /etc/passwd")
+		f.skip(r, reason.CaptureUserNotInPasswd)
 		return
 	}
 	path, kind := target(r, filepath.Join("/", f.users[user]["home"], ".ssh/authorized_keys")), r.Text("type")
-	kind = cmp.Or(attrs{"rsa": "ssh-rsa", "dsa": "ssh-dss", "ed25519": "ssh-ed25519"}[kind], kind)
-	wanted := attrs{"type": kind, "key": r.Text("key"), "options": strings.Join(slices.DeleteFunc(r.Texts("options"), func(o string) bool { return o == "absent" }), ",")}
+	kind = cmp.Or(keyTypeAliases[kind], kind)
+	options := slices.DeleteFunc(r.Texts("options"), func(option string) bool { return option == "absent" })
+	wanted := attrs{"type": kind, "key": r.Text("key"), "options": strings.Join(options, ",")}
 	f.entry(diffmodel.AuthorizedKey, r, path, classify.Keys(readText(path), path, user), wanted, attrs{"user": user})
 }
 
@@ -184,10 +198,10 @@ func (f *finder) mount(r *catalog.Resource) {
 	}
 	entry, certain := classify.Fstab(readText(path)).Find(point)
 	if !certain {
-		f.skip(r, "several lines have its name")
+		f.skip(r, reason.CaptureAmbiguousEntry)
 		return
 	}
-	wanted := attrs{"fstab": "true", "mounted": attrs{"mounted": "true", "unmounted": "false"}[r.Text("ensure")]}
+	wanted := attrs{"fstab": "true", "mounted": mountedByEnsure[r.Text("ensure")]}
 	for _, key := range []string{"device", "fstype", "options", "dump", "pass"} {
 		wanted[key] = r.Text(key)
 	}

@@ -24,8 +24,8 @@ type Service struct {
 	Running, Enabled string
 	// Instance changes with every start, and Reload with every reload, where that can be seen.
 	Instance, Reload string
-	// Passing is set for a unit that starts and stops by itself, such as one behind a timer or a socket.
-	Passing bool
+	// OnDemand is set for a unit that starts and stops by itself, such as one behind a timer or a socket.
+	OnDemand bool
 	// Static is set for a unit that no link enables, yet systemd starts it at boot or when needed.
 	Static bool
 }
@@ -110,7 +110,7 @@ func parseUnits(out string) map[string]Service {
 			Running:  strconv.FormatBool(slices.Contains([]string{"active", "reloading", "activating"}, fields["ActiveState"])),
 			Static:   slices.Contains([]string{"static", "indirect", "alias"}, fields["UnitFileState"]),
 			Instance: fields["InvocationID"] + fields["ExecMainStartTimestampMonotonic"],
-			Passing: fields["TriggeredBy"] != "" || fields["Type"] == "dbus" || fields["Type"] == "oneshot" && fields["RemainAfterExit"] != "yes" ||
+			OnDemand: fields["TriggeredBy"] != "" || fields["Type"] == "dbus" || fields["Type"] == "oneshot" && fields["RemainAfterExit"] != "yes" ||
 				strings.HasPrefix(fields["Id"], "user@") || strings.HasPrefix(fields["Id"], "user-runtime-dir@") || strings.Contains(fields["Id"], "getty@"),
 		}
 		for _, parts := range reloadTime.FindAllStringSubmatch(fields["ExecReload"], -1) {

@@ -26,7 +26,7 @@ Transient=yes
 `)
 	want := map[string]Service{
 		"web":    {Running: "true", Instance: "ab51", Reload: "Mon 2026-03-02 10:00:00 UTC77"},
-		"rotate": {Running: "false", Passing: true, Static: true},
+		"rotate": {Running: "false", OnDemand: true, Static: true},
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf("got %+v", got)

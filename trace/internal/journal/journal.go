@@ -27,8 +27,8 @@ const (
 // ErrInUse reports a journal that a running process holds.
 var ErrInUse = errors.New("the session is still running")
 
-// ErrForeign reports a record that is intact and yet cannot be read. Such a journal is left as it is.
-var ErrForeign = errors.New("it was written by another version of repair")
+// ErrOtherVersion reports a record that is intact and yet cannot be read. Such a journal is left as it is.
+var ErrOtherVersion = errors.New("it was written by another version of repair")
 
 // Blob is the place of one content in the pack.
 type Blob struct{ Offset, Length int64 }
@@ -104,7 +104,7 @@ func Open[R any](dir string, visit func(R) (more bool)) (*Journal[R], error) {
 		}
 		if gob.NewDecoder(bytes.NewReader(body)).Decode(&record) != nil {
 			j.Close()
-			return nil, fmt.Errorf("%s: %w", dir, ErrForeign)
+			return nil, fmt.Errorf("%s: %w", dir, ErrOtherVersion)
 		}
 		left -= headerSize + length
 		if !visit(record) {
@@ -159,8 +159,11 @@ func (j *Journal[R]) Append(record R) {
 
 // Put stores a content. It fails only when the disk is full and too much is waiting.
 func (j *Journal[R]) Put(data []byte) (Blob, bool) {
-	if len(j.pack.pending) >= flushAt && j.flush(&j.pack) != nil && len(j.pack.pending) >= maxPending {
-		return Blob{}, false
+	if len(j.pack.pending) >= flushAt {
+		err := j.flush(&j.pack)
+		if err != nil && len(j.pack.pending) >= maxPending {
+			return Blob{}, false
+		}
 	}
 	blob := Blob{j.pack.size + int64(len(j.pack.pending)), int64(len(data))}
 	j.pack.pending = append(j.pack.pending, data...)
@@ -169,6 +172,9 @@ func (j *Journal[R]) Put(data []byte) (Blob, bool) {
 
 // Get returns a stored content.
 func (j *Journal[R]) Get(blob Blob) ([]byte, error) {
+	if end := j.pack.size + int64(len(j.pack.pending)); blob.Offset < 0 || blob.Length < 0 || blob.Offset > end-blob.Length {
+		return nil, errors.New("it lies outside the journal")
+	}
 	data := make([]byte, blob.Length)
 	if waiting := blob.Offset - j.pack.size; waiting >= 0 && waiting+blob.Length <= int64(len(j.pack.pending)) {
 		copy(data, j.pack.pending[waiting:])

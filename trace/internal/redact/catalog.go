@@ -110,11 +110,13 @@ func (r *redactor) isSecretContent(path string, content any) bool {
 	text, isText := content.(string)
 	if wrapped, isHash := content.(value.Hash); isHash && field(wrapped, "__ptype") == "Binary" {
 		data, _ := base64.StdEncoding.DecodeString(value.Text(field(wrapped, "__pvalue")))
-		if text, isText = string(data), true; secret.Holds(text) {
+		text = string(data)
+		isText = true
+		if secret.Holds(text) {
 			return true
 		}
 	}
-	return isText && text != "" && session.Withhold(r.config, path, []byte(text)) != ""
+	return isText && text != "" && session.Withhold(r.config, path, []byte(text)).Given()
 }
 
 // hideWrapped finds the Sensitive values inside an array or a hash.
@@ -173,7 +175,8 @@ func (r *redactor) catalog(document any) any {
 	return mapResources(document, func(resource value.Hash) value.Hash {
 		params, path := parameters(resource), pathOf(resource)
 		// A setting's name may be in one parameter and its value in another.
-		setting := slices.ContainsFunc([]string{"setting", "key", "variable", "name"}, func(key string) bool { return secret.IsName(value.Text(field(params, key))) }) ||
+		namesSecret := func(key string) bool { return secret.IsName(value.Text(field(params, key))) }
+		setting := slices.ContainsFunc([]string{"setting", "key", "variable", "name"}, namesSecret) ||
 			secret.IsName(value.Text(field(resource, "title")))
 		for i, param := range params {
 			text, isText := param.Value.(string)

@@ -71,7 +71,7 @@ func (r *redactor) changedSecrets(o *session.Outcome) map[string]bool {
 	for _, c := range o.Changes {
 		holdsSecret := func(state *diffmodel.State) bool {
 			text := string(state.Content)
-			return o.Secret[state.Digest] || state.Withheld == markedSensitive || state.Withheld == copyOfSecret || r.content(c.Name, text) != text
+			return o.Secret[state.Digest] || r.withheld[state] || r.content(c.Name, text) != text
 		}
 		if !r.revealed(c.Change) && slices.ContainsFunc(files(c.Change), holdsSecret) {
 			paths[c.Name], paths[c.From] = true, true
@@ -82,7 +82,7 @@ func (r *redactor) changedSecrets(o *session.Outcome) map[string]bool {
 
 func (r *redactor) isSecretFile(file string) bool {
 	content := readSmall(file)
-	if _, marked := r.sensitive[snapshot.Resolve(file)]; marked || session.Withhold(r.config, file, content) != "" {
+	if _, marked := r.sensitive[snapshot.Resolve(file)]; marked || session.Withhold(r.config, file, content).Given() {
 		return true
 	}
 	return !r.config.Reveal.Matches(file) && (r.wholeTexts[string(content)] || secret.Holds(string(content)))

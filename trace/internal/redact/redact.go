@@ -12,6 +12,7 @@ import (
 	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/internal/config"
+	"repair/internal/reason"
 	"repair/internal/secret"
 	"repair/internal/value"
 	"repair/trace/internal/classify"
@@ -19,10 +20,8 @@ import (
 	"repair/trace/internal/snapshot"
 )
 
-const (
-	markedSensitive = "the catalog marks its content Sensitive"
-	copyOfSecret    = "it is a copy of a secret file"
-)
+// maxSmallFile is the size of the largest secret file whose words are looked for in commands.
+const maxSmallFile = 64 << 10
 
 type redactor struct {
 	secret.Redactor
@@ -34,17 +33,20 @@ type redactor struct {
 	// words were in secret files that changed, so they may have been typed.
 	words  map[string]bool
 	tokens map[string]string
+	// withheld has the states whose content was dropped here.
+	withheld map[*diffmodel.State]bool
 }
 
 // Outcome redacts in place. One secret gets one placeholder wherever it is.
 func Outcome(o *session.Outcome, c config.Config) {
 	r := &redactor{
 		config: c, sensitive: map[string][]string{}, wholeTexts: map[string]bool{}, words: map[string]bool{}, tokens: map[string]string{},
+		withheld: map[*diffmodel.State]bool{},
 	}
 	document, _ := value.FromJSON(o.RawCatalog)
 	document = r.hideSensitive(document, o.Catalog)
 	r.withhold(o)
-	// The first pass only meets the secrets, so that the second also hides each where nothing marks it.
+	// The first pass only learns the secrets, so that the second also hides each where nothing marks it.
 	r.pass(o, document, false)
 	document = r.dropSecretChecksums(document, o)
 	r.pass(o, document, true)
@@ -52,14 +54,16 @@ func Outcome(o *session.Outcome, c config.Config) {
 
 func (r *redactor) pass(o *session.Outcome, document any, keep bool) {
 	for i := range o.Changes {
-		if change := r.change(o.Changes[i].Change); keep {
+		change := r.change(o.Changes[i].Change)
+		if keep {
 			o.Changes[i].Change = change
 		}
 	}
 	document = r.catalog(document)
 	node := r.node(o.Node)
 	for i, command := range o.Commands {
-		if text := r.typed(command.Text); keep {
+		text := r.typed(command.Text)
+		if keep {
 			o.Commands[i].Text = text
 		}
 	}
@@ -67,7 +71,8 @@ func (r *redactor) pass(o *session.Outcome, document any, keep bool) {
 		return
 	}
 	o.Node = node
-	if o.RawCatalog = nil; document != nil {
+	o.RawCatalog = nil
+	if document != nil {
 		o.RawCatalog, _ = value.JSON{Value: document}.MarshalJSON() // What came from JSON goes back to it.
 	}
 }
@@ -101,53 +106,66 @@ func (r *redactor) revealed(c diffmodel.Change) bool {
 
 // withhold drops the content of Sensitive files, and of copies of any secret file.
 func (r *redactor) withhold(o *session.Outcome) {
-	digests := map[string]string{}
-	for digest := range o.Secret {
-		digests[digest] = copyOfSecret
-	}
-	for path, parts := range r.sensitive {
-		if parts == nil && o.Digests != nil {
-			digests[o.Digests(path)] = copyOfSecret
-		}
-	}
-	reasons := make([]string, len(o.Changes))
-	for i, c := range o.Changes {
-		if r.isSensitive(c.Change) {
-			reasons[i] = markedSensitive
-		}
-		for _, state := range files(c.Change) {
-			if reasons[i] != "" && len(state.Content) > 0 {
-				digests[state.Digest] = copyOfSecret
-			}
-		}
-	}
-	delete(digests, "")
-	for i, c := range o.Changes {
-		states, reason := files(c.Change), reasons[i]
-		// What is secret on one side is so on the other: an edit of a key leaves most of it.
-		for _, state := range states {
-			if o.Secret[state.Digest] && state.Withheld != "" {
-				reason = cmp.Or(reason, state.Withheld)
-			} else if r.wholeTexts[string(state.Content)] {
-				reason = cmp.Or(reason, copyOfSecret)
-			}
-			reason = cmp.Or(reason, digests[state.Digest])
-		}
-		if reason == "" || r.revealed(c.Change) {
+	digests := r.secretDigests(o)
+	for _, c := range o.Changes {
+		why := r.whySecret(c.Change, o.Secret, digests)
+		if !why.Given() || r.revealed(c.Change) {
 			continue
 		}
 		if c.Noise == "" && c.After.Type == diffmodel.File {
 			r.noteWords(readSmall(c.Name))
 		}
-		for _, state := range states {
+		for _, state := range files(c.Change) {
 			r.noteWords(state.Content)
-			state.Content, state.Withheld = nil, cmp.Or(state.Withheld, reason)
+			r.withheld[state] = true
+			state.Content = nil
+			state.Withheld = cmp.Or(state.Withheld, why.String())
 		}
 	}
 }
 
+// secretDigests adds the digests of Sensitive files to those of the files that are secret by their path or content.
+func (r *redactor) secretDigests(o *session.Outcome) map[string]bool {
+	digests := map[string]bool{}
+	maps.Copy(digests, o.Secret)
+	for path, parts := range r.sensitive {
+		if parts == nil && o.Digests != nil {
+			digests[o.Digests(path)] = true
+		}
+	}
+	for _, c := range o.Changes {
+		if !r.isSensitive(c.Change) {
+			continue
+		}
+		for _, state := range files(c.Change) {
+			if len(state.Content) > 0 {
+				digests[state.Digest] = true
+			}
+		}
+	}
+	delete(digests, "")
+	return digests
+}
+
+// whySecret speaks for both sides of a change, since an edit of a key leaves most of it.
+func (r *redactor) whySecret(c diffmodel.Change, secretFiles, digests map[string]bool) reason.Reason {
+	if r.isSensitive(c) {
+		return reason.WithheldSensitive.With()
+	}
+	for _, state := range files(c) {
+		switch {
+		case secretFiles[state.Digest] && state.Withheld != "":
+			return reason.Quoted.With(state.Withheld)
+		case r.wholeTexts[string(state.Content)] || digests[state.Digest]:
+			return reason.WithheldCopyOfSecret.With()
+		}
+	}
+	return reason.Reason{}
+}
+
 func files(c diffmodel.Change) []*diffmodel.State {
-	return slices.DeleteFunc([]*diffmodel.State{c.Before, c.After}, func(s *diffmodel.State) bool { return s == nil || s.Type != diffmodel.File })
+	isNoFile := func(s *diffmodel.State) bool { return s == nil || s.Type != diffmodel.File }
+	return slices.DeleteFunc([]*diffmodel.State{c.Before, c.After}, isNoFile)
 }
 
 // isSensitive allows a file with a Sensitive line or setting, as long as that value is still there to be redacted.
@@ -170,7 +188,7 @@ func (r *redactor) isSensitive(c diffmodel.Change) bool {
 }
 
 func readSmall(path string) []byte {
-	if e, _ := snapshot.Stat(path); e.Kind != snapshot.File || e.Size > 64<<10 {
+	if e, _ := snapshot.Stat(path); e.Kind != snapshot.File || e.Size > maxSmallFile {
 		return nil
 	}
 	data, _ := os.ReadFile(path)
@@ -178,10 +196,10 @@ func readSmall(path string) []byte {
 }
 
 func (r *redactor) noteWords(content []byte) {
-	if len(content) > 64<<10 {
+	if len(content) > maxSmallFile {
 		return
 	}
-	r.Text(string(content)) // This meets the secrets in it.
+	r.Text(string(content)) // This learns the secrets in it.
 	words := strings.FieldsFunc(string(content), func(c rune) bool { return strings.ContainsRune(" \t\r\n\"':,;=", c) })
 	for i, word := range words {
 		if word[0] != '/' && (secret.Distinctive(word) || len(word) >= 4 && i == len(words)-1 && !secret.IsName(word)) {
@@ -209,7 +227,7 @@ func (r *redactor) state(name string, s diffmodel.State) *diffmodel.State {
 		if bytes.IndexByte(s.Content, 0) < 0 {
 			s.Content = []byte(redacted)
 		} else if redacted != string(s.Content) {
-			s.Content, s.Withheld = nil, "it is binary and holds what looks like a secret"
+			s.Content, s.Withheld = nil, reason.WithheldBinarySecret.With().String()
 		}
 	}
 	attrs := s.Attrs
@@ -217,11 +235,13 @@ func (r *redactor) state(name string, s diffmodel.State) *diffmodel.State {
 		s.Attrs = map[string]string{}
 	}
 	for _, key := range slices.Sorted(maps.Keys(attrs)) {
-		switch s.Attrs[key] = attrs[key]; key {
+		switch key {
 		case "password":
 			s.Attrs[key] = r.Placeholder(attrs[key])
 		case "command", "environment", "options", "device", "comment":
 			s.Attrs[key] = r.Command(attrs[key])
+		default:
+			s.Attrs[key] = attrs[key]
 		}
 	}
 	return &s
@@ -229,7 +249,8 @@ func (r *redactor) state(name string, s diffmodel.State) *diffmodel.State {
 
 // content redacts a file's text. Scripts and crontabs hold command lines.
 func (r *redactor) content(path, text string) string {
-	if strings.HasPrefix(text, "#!") || strings.HasPrefix(path, "/etc/cron") || classify.Within(path, "/var/spool/cron") || strings.HasSuffix(path, ".service") {
+	isCrontab := strings.HasPrefix(path, "/etc/cron") || classify.Within(path, "/var/spool/cron")
+	if isCrontab || strings.HasPrefix(text, "#!") || strings.HasSuffix(path, ".service") {
 		return r.Command(text)
 	}
 	return r.Text(text)

@@ -7,6 +7,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/reason"
 	"repair/trace/internal/agent"
 	"repair/trace/internal/classify"
 	"repair/trace/internal/shell"
@@ -26,83 +27,83 @@ type Outcome struct {
 	// Digests has the digest of each file that did not change and could be copied, by path; Secret those of secret files.
 	Digests  func(path string) string
 	Secret   map[string]bool
-	Warnings []string
+	Warnings []reason.Reason
 }
 
 // Finish scans everything once more and works out the net change. Once hurry ends, it waits no longer for facts or for
 // the digests of large files. It tells progress about what takes long.
 func (s *Session) Finish(ctx, hurry context.Context, source agent.NodeSource, progress func(string)) Outcome {
-	s.gather(hurry, source)
-	s.followAgent(ctx)
-	if s.watcher != nil {
-		s.add(s.scan(s.tree.Scan()))
-	}
-	// What only this scan finds came without an event, so nothing says that the prompt was idle then.
-	s.idle = s.idle && s.watcher == nil
-	s.askServices(ctx)
-	last := s.scan(s.tree.ScanAll())
-	s.addState(ctx, &last, true)
-	s.add(last)
+	s.node.start(hurry, s.agent, source, nil)
+	s.lastScan(ctx)
 	s.hashLargeFiles(hurry, progress)
-	s.reportGaps()
+	s.files.reportGaps()
 
-	history := classify.History{
-		Start: s.start, Steps: s.steps, Tree: s.tree, Content: s.content, Catalog: s.catalog, Manager: s.manager,
-		Watch: s.Config.Watch, PuppetDirs: []string{s.settings.Vardir, s.settings.SSLDir}, Home: s.Home, Lines: make([]shell.Line, len(s.commands)),
-	}
-	for i, command := range s.commands {
-		history.Lines[i] = command.Line
-	}
-	outcome := Outcome{Commands: s.commands, RawCatalog: s.rawCatalog, Catalog: s.catalog, Secret: s.secretDigests()}
-	outcome.Digests = func(path string) string { return digestOf(s.tree.Lookup(path)) }
-	var warnings, changed []string
-	outcome.Changes, warnings = classify.Changes(ctx, history)
-	for _, warning := range warnings {
-		s.warn("%s", warning)
-	}
-	for _, change := range outcome.Changes {
+	changes, warnings := classify.Changes(ctx, s.history())
+	s.notices.warn(warnings...)
+	var changedPackages []string
+	for _, change := range changes {
 		if change.Kind == diffmodel.Package {
-			changed = append(changed, change.Name)
+			changedPackages = append(changedPackages, change.Name)
 		}
 	}
-	outcome.Packages = DescribePackages(ctx, changed, s.packages)
-	outcome.Node = s.awaitNode(hurry)
-	outcome.Revision = s.revision
-	outcome.Warnings = slices.Clone(s.warnings)
-	return outcome
+	packages := DescribePackages(ctx, changedPackages, s.machine.packages)
+	node := s.node.await(hurry, s.agent.settings)
+	return Outcome{
+		Node: node, Revision: s.node.revision, Commands: s.timeline.commands, Changes: changes,
+		RawCatalog: s.agent.rawCatalog, Catalog: s.agent.catalog, Packages: packages,
+		Digests: func(path string) string { return digestOf(s.files.tree.Lookup(path)) },
+		Secret:  s.secretDigests(), Warnings: slices.Clone(s.notices.warnings),
+	}
 }
 
-func (s *Session) content(e snapshot.Entry) []byte {
-	if !e.Stored {
-		return nil
+func (s *Session) lastScan(ctx context.Context) {
+	s.followAgent(ctx)
+	if s.files.watcher != nil {
+		s.add(s.scan())
+		// What only the full scan finds came without an event, so nothing says that the prompt was idle then.
+		s.timeline.idle = false
 	}
-	data, err := s.journal.Get(e.Blob)
-	if err != nil {
-		s.warn("A stored content could not be read back, so a listed change may be wrong: %v.", err)
-	}
-	return data
+	s.machine.askServices(ctx)
+	last := s.stepOf(s.files.tree.ScanAll())
+	s.machine.addChanges(ctx, &last, true)
+	s.add(last)
 }
+
+func (s *Session) history() classify.History {
+	var lines []shell.Line
+	for _, command := range s.timeline.commands {
+		lines = append(lines, command.Line)
+	}
+	return classify.History{
+		Start: s.machine.start, Steps: s.timeline.steps, Lines: lines, Tree: s.files.tree, Content: s.files.content,
+		Catalog: s.agent.catalog, Manager: s.machine.manager, Watch: s.Config.Watch, Home: s.Home,
+		PuppetDirs: []string{s.agent.settings.Vardir, s.agent.settings.SSLDir},
+	}
+}
+
+// maxQuietHash is the size of the largest file that is hashed without a word to the operator.
+const maxQuietHash = 1 << 30
 
 // hashLargeFiles gives a digest to the changed files that the scans had no time to read.
 func (s *Session) hashLargeFiles(hurry context.Context, progress func(string)) {
 	done := map[string]bool{}
-	for _, step := range slices.Backward(s.steps) {
+	for _, step := range slices.Backward(s.timeline.steps) {
 		for i := range step.Changes {
 			change := &step.Changes[i]
 			e := change.After
-			if !done[change.Path] && e.Kind == snapshot.File && !e.Hashed && e.Size > snapshot.MaxStored && !s.isPlainNoise(change.Path) {
-				if e.Size > 1<<30 {
+			if !done[change.Path] && e.Kind == snapshot.File && !e.Hashed && e.Size > snapshot.MaxStored && !s.isNoisePath(change.Path) {
+				if e.Size > maxQuietHash {
 					progress("hashing " + change.Path + "; Ctrl-C skips that")
 				}
-				change.After = s.tree.Hash(hurry, change.Path, e)
+				change.After = s.files.tree.Hash(hurry, change.Path, e)
 			}
 			done[change.Path] = true
 		}
 	}
 }
 
-func (s *Session) isPlainNoise(path string) bool {
-	return classify.PlainNoise(path) != "" && !slices.ContainsFunc(s.Config.Watch, func(dir string) bool { return classify.Within(path, dir) })
+func (s *Session) isNoisePath(path string) bool {
+	return classify.PathNoise(path).Given() && !classify.WithinAny(path, s.Config.Watch...)
 }
 
 func digestOf(e snapshot.Entry) string {
@@ -119,10 +120,10 @@ func (s *Session) secretDigests() map[string]bool {
 			digests[digestOf(e)] = true
 		}
 	}
-	for _, e := range s.tree.Below("/") {
+	for _, e := range s.files.tree.Below("/") {
 		note(e)
 	}
-	for _, step := range s.steps {
+	for _, step := range s.timeline.steps {
 		for _, change := range step.Changes {
 			note(change.Before)
 			note(change.After)

@@ -84,11 +84,13 @@ func checkOutcome(t rapid.TB, outcome Outcome, before, after map[string]string) 
 func operate(t *rapid.T, root string) (linked bool) {
 	existing := slices.Sorted(maps.Keys(walk(t, root)))
 	old := rapid.SampledFrom(existing).Draw(t, "path")
-	fresh := filepath.Join(rapid.SampledFrom(existing).Draw(t, "parent"), rapid.SampledFrom([]string{"a", "b", "c d", "\xffe\n"}).Draw(t, "name"))
+	parent := rapid.SampledFrom(existing).Draw(t, "parent")
+	fresh := filepath.Join(parent, rapid.SampledFrom([]string{"a", "b", "c d", "\xffe\n"}).Draw(t, "name"))
 	content := []byte(rapid.SampledFrom([]string{"", "1\n", "2\n", "three\n"}).Draw(t, "content"))
 	info, _ := os.Lstat(old)
 	regular := info.Mode().IsRegular()
-	switch op := rapid.SampledFrom(strings.Fields("create create mkdir mkdir write sneak save chmod remove move move replace symlink link")).Draw(t, "op"); {
+	operations := strings.Fields("create create mkdir mkdir write sneak save chmod remove move move replace symlink link")
+	switch op := rapid.SampledFrom(operations).Draw(t, "op"); {
 	case op == "create":
 		_ = os.WriteFile(fresh, content, 0o644)
 	case op == "mkdir":
@@ -124,12 +126,11 @@ func operate(t *rapid.T, root string) (linked bool) {
 
 // start begins a session that covers only root.
 func start(t rapid.TB, state, root string) *Session {
-	s, err := New(state, Header{Only: true, Config: config.Config{Watch: []string{root}}})
+	s, err := Start(state, Header{Only: true, Config: config.Config{Watch: []string{root}}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.CoverCore()
-	s.Prepare(context.Background(), false, nil)
+	s.Prepare(context.Background(), Preparation{})
 	return s
 }
 
@@ -140,7 +141,7 @@ func command(s *Session, text string, work func()) {
 }
 
 func finish(s *Session) Outcome {
-	defer s.Close(true)
+	defer s.Discard()
 	return s.Finish(context.Background(), context.Background(), nil, func(string) {})
 }
 
@@ -151,7 +152,8 @@ func TestRandomOperationsAgreeWithAWalk(t *testing.T) {
 		for range rapid.IntRange(0, 10).Draw(t, "at the start") {
 			operate(t, root)
 		}
-		before, s := walk(t, root), start(t, base, root)
+		before := walk(t, root)
+		s := start(t, base, root)
 		linked := false
 		for range rapid.IntRange(1, 6).Draw(t, "commands") {
 			command(s, "work", func() {
@@ -159,19 +161,20 @@ func TestRandomOperationsAgreeWithAWalk(t *testing.T) {
 					linked = operate(t, root) || linked
 				}
 			})
-			// The last scan would mend anything, so this is the test of the events. A new hard link gives none for its twin.
+			// The last scan would find anything, so this is the test of the events. A new hard link gives none for the file's other name.
 			for path, want := range walk(t, root) {
-				e := s.tree.Lookup(path)
-				if !e.Exists() || !linked && !strings.HasSuffix(want, fmt.Sprintf(" %o %s%s", e.Mode, e.Target, s.content(e))) {
+				e := s.files.tree.Lookup(path)
+				if !e.Exists() || !linked && !strings.HasSuffix(want, fmt.Sprintf(" %o %s%s", e.Mode, e.Target, s.files.content(e))) {
 					t.Fatalf("after a command the snapshot has %q as %+v, not %q", path, e, want)
 				}
 			}
 		}
 		if rapid.Bool().Draw(t, "crash") {
 			operate(t, root)
-			s.Close(false)
+			s.suspend()
 			var err error
-			if s, err = Resume(context.Background(), s.Dir()); err != nil {
+			s, err = Resume(context.Background(), s.Dir())
+			if err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -6,58 +6,70 @@ import (
 
 	"repair/internal/catalog"
 	"repair/trace/internal/agent"
+	"repair/trace/internal/stored"
 )
 
-// gather starts fetching the facts, unless the journal had them.
-func (s *Session) gather(ctx context.Context, source agent.NodeSource) {
-	if s.node != nil || s.gathered != nil || source == nil && s.settings.Certname == "" {
+// nodeLookup finds the node's identity and facts in the background, since that takes seconds.
+type nodeLookup struct {
+	store   *store
+	notices *notices
+	// pending is set while the lookup runs, and found once it has ended.
+	pending  chan agent.Identity
+	found    *catalog.Node
+	revision string
+}
+
+// start does nothing if the lookup has begun already, or the journal had its result.
+func (n *nodeLookup) start(ctx context.Context, a *puppetAgent, source agent.NodeSource, identified func(catalog.Node, []byte)) {
+	if n.found != nil || n.pending != nil || source == nil && !a.exists() {
 		return
 	}
-	gathered := make(chan agent.Identity, 1)
-	s.gathered = gathered
-	settings, cached := s.settings, s.rawCatalog
+	pending := make(chan agent.Identity, 1)
+	n.pending = pending
+	settings, cached := a.settings, a.rawCatalog
 	go func() {
 		identity := settings.Identify(ctx, cached, source)
-		if !identity.LacksFacts && s.Identified != nil {
-			s.Identified(identity.Node, cached)
+		if !identity.LacksFacts && identified != nil {
+			identified(identity.Node, cached)
 		}
-		gathered <- identity
+		pending <- identity
 	}()
 }
 
-func (s *Session) awaitNode(hurry context.Context) catalog.Node {
-	if s.gathered != nil {
+// await gives up on the facts when hurry ends.
+func (n *nodeLookup) await(hurry context.Context, settings agent.Settings) catalog.Node {
+	if n.pending != nil {
 		select {
-		case identity := <-s.gathered:
-			s.takeNode(identity)
+		case identity := <-n.pending:
+			n.take(identity)
 		case <-hurry.Done():
-			s.takeNode(s.settings.WithoutFacts(context.Cause(hurry)))
+			n.take(settings.WithoutFacts(context.Cause(hurry)))
 		}
 	}
-	if s.node == nil {
+	if n.found == nil {
 		return catalog.Node{}
 	}
-	return *s.node
+	return *n.found
 }
 
-func (s *Session) takeNode(identity agent.Identity) {
-	s.gathered = nil
-	s.node, s.revision = &identity.Node, identity.Revision
-	for _, warning := range identity.Warnings {
-		s.warn("%s", warning)
-	}
+func (n *nodeLookup) take(identity agent.Identity) {
+	n.pending = nil
+	n.found = &identity.Node
+	n.revision = identity.Revision
+	n.notices.warn(identity.Warnings...)
 	if identity.LacksFacts {
 		return // A recovery tries again.
 	}
-	if data, err := json.Marshal(identity.Node); err == nil {
-		s.write(record{Node: data, Revision: identity.Revision})
+	if data, err := json.Marshal(stored.NodeOf(identity.Node)); err == nil {
+		n.store.write(record{Node: data, Revision: identity.Revision})
 	}
 }
 
-func decodeNode(data []byte) *catalog.Node {
-	var node catalog.Node
-	if json.Unmarshal(data, &node) != nil {
-		return nil
+// restore takes a node from the journal. One that cannot be read is looked up again.
+func (n *nodeLookup) restore(data []byte, revision string) {
+	var node stored.Node
+	if json.Unmarshal(data, &node) == nil {
+		n.found = new(node.Load())
+		n.revision = revision
 	}
-	return &node
 }

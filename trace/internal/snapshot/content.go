@@ -10,16 +10,17 @@ import (
 	"unique"
 
 	"golang.org/x/sys/unix"
+
+	"repair/internal/reason"
 )
 
 // MaxStored is the size of the largest file whose content is kept.
 const MaxStored = 4 << 20
 
-// Why a content was not stored.
-const (
-	tooLarge   = "it is larger than 4 MB"
-	overBudget = "it was beyond the budget for contents"
-	diskFull   = "the disk was full"
+// Most files get one of these before they are read, so each is worded only once.
+var (
+	tooLarge   = reason.WithheldTooLarge.With()
+	overBudget = reason.WithheldOverBudget.With()
 )
 
 // coarseClock is how long two writes can share one ctime, with a margin.
@@ -27,7 +28,7 @@ const coarseClock = 2 * time.Second
 
 // Budget bounds the work of one walk, and is used up by it.
 type Budget struct {
-	// Entries is how many more paths may be taken in, and Bytes how much more may be read.
+	// Entries is how many more paths may be covered, and Bytes how much more may be read.
 	Entries int
 	Bytes   int64
 	// Largest is the size of the largest file that is read.
@@ -85,27 +86,42 @@ func (t *Tree) read(ctx context.Context, path string, e *Entry) {
 	if err != nil {
 		var errno unix.Errno
 		errors.As(err, &errno)
-		e.Withheld = "it could not be read: " + errno.Error()
+		e.Withheld = reason.WithheldUnreadable.With(errno)
 		return
 	}
 	data := t.buffer.Bytes()
 	if len(data) > MaxStored {
 		e.Withheld = tooLarge
-		t.mac.Reset()
-		for len(data) > 0 && err == nil {
-			t.mac.Write(data)
-			var n int
-			if n, err = file.Read(data[:cap(data)]); errors.Is(err, io.EOF) {
-				e.Digest, e.Hashed = Digest(t.mac.Sum(nil)), true
-			} else if err == nil {
-				data, err = data[:n], ctx.Err()
-			}
-		}
+		e.Digest, e.Hashed = t.sumStream(ctx, data, file)
 		return
 	}
-	e.Digest, e.Hashed, e.Size = t.Sum(data), true, int64(len(data))
-	kept, reason := t.options.Keep(path, data)
-	e.Withheld, e.Secret = reason, reason != ""
+	e.Digest = t.Sum(data)
+	e.Hashed = true
+	e.Size = int64(len(data))
+	t.store(path, e, data)
+}
+
+// sumStream hashes start and then the rest of the file, for which it reuses start's memory. It gives up when ctx ends.
+func (t *Tree) sumStream(ctx context.Context, start []byte, rest io.Reader) (sum Digest, complete bool) {
+	t.mac.Reset()
+	t.mac.Write(start)
+	for ctx.Err() == nil {
+		n, err := rest.Read(start)
+		t.mac.Write(start[:n])
+		if errors.Is(err, io.EOF) {
+			return Digest(t.mac.Sum(nil)), true
+		} else if err != nil {
+			break
+		}
+	}
+	return Digest{}, false
+}
+
+// store puts what may be kept of a content into the journal, once for all files that have it.
+func (t *Tree) store(path string, e *Entry, data []byte) {
+	kept, why := t.options.Keep(path, data)
+	e.Withheld = why
+	e.Secret = why.Given()
 	if e.Secret && kept == nil {
 		return
 	}
@@ -113,13 +129,14 @@ func (t *Tree) read(ctx context.Context, path string, e *Entry) {
 	if e.Secret {
 		key = t.Sum(kept)
 	}
-	if e.Blob, e.Stored = t.blobs[key]; e.Stored {
-		return
+	e.Blob, e.Stored = t.blobs[key]
+	if !e.Stored {
+		e.Blob, e.Stored = t.options.Put(kept)
 	}
-	if e.Blob, e.Stored = t.options.Put(kept); e.Stored {
+	if e.Stored {
 		t.blobs[key] = e.Blob
 	} else if !e.Secret {
-		e.Withheld = diskFull
+		e.Withheld = reason.WithheldDiskFull.With()
 	}
 }
 

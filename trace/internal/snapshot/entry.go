@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"repair/internal/reason"
 	"repair/trace/internal/journal"
 )
 
@@ -37,7 +38,7 @@ type Entry struct {
 	// Xattrs is a digest of the ACLs and extended attributes, but for SELinux's, which is Label.
 	Xattrs, Label string
 	// Withheld says why a file's content was not stored.
-	Withheld       string
+	Withheld       reason.Reason
 	Digest         Digest
 	Mode, UID, GID uint32
 	Kind           Kind
@@ -54,6 +55,7 @@ type Entry struct {
 	// Silent is set for a directory that is only on the way to something covered.
 	Silent bool
 
+	// racy is set where a later write could leave the ctime as it is, and linked for a file with several names.
 	racy, linked bool
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"repair/internal/reason"
 	"repair/trace/internal/journal"
 )
 
@@ -23,10 +24,10 @@ type Options struct {
 	// Put stores a content.
 	Put func(content []byte) (journal.Blob, bool)
 	// Keep returns what to store of a file. With a reason the content is secret, and kept is nil or a harmless stand-in.
-	Keep func(path string, content []byte) (kept []byte, reason string)
+	Keep func(path string, content []byte) (kept []byte, why reason.Reason)
 	// Skip reports whether a path, with all below it, is never to be touched.
 	Skip func(path string) bool
-	// Covered is told of each entry that Cover takes in. Restore takes them back, in the same order.
+	// Covered is told of each entry that Cover adds. Restore takes them back, in the same order.
 	Covered func(path string, entry Entry)
 	// Watcher may be nil: then every Scan looks at everything.
 	Watcher *Watcher
@@ -174,13 +175,19 @@ func (t *Tree) Cover(path string, depth Depth, budget *Budget) {
 	}
 	for queue := []pending{{path, n, depth}}; len(queue) > 0; queue = queue[1:] {
 		dir := queue[0]
-		if dir.depth == Itself || dir.node.Kind != Dir || !dir.node.Listed && !t.list(dir.path, dir.node, budget) {
+		if dir.depth == Itself || dir.node.Kind != Dir {
+			continue
+		}
+		if !dir.node.Listed {
+			t.list(dir.path, dir.node, budget)
+		}
+		if !dir.node.Listed {
 			continue
 		}
 		for name, child := range dir.node.children {
 			if child.Kind == Dir && child.Dev == dir.node.Dev {
 				queue = append(queue, pending{join(dir.path, name), child, dir.depth - 1})
-			} else if child.Kind == File && child.Withheld == overBudget {
+			} else if child.Kind == File && child.Withheld.Code == reason.WithheldOverBudget {
 				t.upgrade(join(dir.path, name), child, budget)
 			}
 		}
@@ -221,7 +228,7 @@ func (t *Tree) reach(path string, budget *Budget) *node {
 			t.taken(at, n)
 		}
 	}
-	if n.Kind == File && n.Withheld == overBudget {
+	if n.Kind == File && n.Withheld.Code == reason.WithheldOverBudget {
 		t.upgrade(at, n, budget)
 	}
 	return n
@@ -248,21 +255,21 @@ func (t *Tree) taken(path string, n *node) {
 	t.options.Covered(path, n.Entry)
 }
 
-// list takes in all of a directory's entries, or none.
-func (t *Tree) list(path string, n *node, budget *Budget) bool {
+// list covers all of a directory's entries. If it cannot, the directory is a gap and is not Listed.
+func (t *Tree) list(path string, n *node, budget *Budget) {
 	if budget.Entries <= 0 || budget.late() {
 		t.Gaps[path] = tooMany
-		return false
+		return
 	}
 	t.watch(path, n)
 	found, err := readNames(path, budget.Entries)
 	if err != nil {
 		t.Gaps[path] = err.Error()
-		return false
+		return
 	}
 	if len(found) > budget.Entries {
 		t.Gaps[path] = tooMany
-		return false
+		return
 	}
 	budget.Entries -= len(found)
 	for _, name := range found {
@@ -273,7 +280,7 @@ func (t *Tree) list(path string, n *node, budget *Budget) bool {
 		e, err := Stat(at)
 		if err != nil {
 			t.Gaps[path] = err.Error()
-			return false
+			return
 		}
 		t.complete(at, &e, budget)
 		if n.children[name] == nil {
@@ -286,7 +293,6 @@ func (t *Tree) list(path string, n *node, budget *Budget) bool {
 	n.Listed = true
 	delete(t.Gaps, path)
 	t.options.Covered(path, n.Entry)
-	return true
 }
 
 const tooMany = "too many files"

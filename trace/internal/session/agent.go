@@ -1,0 +1,90 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"repair/internal/catalog"
+	"repair/internal/reason"
+	"repair/trace/internal/agent"
+)
+
+// puppetAgent is the machine's agent: its settings, its cached catalog and its lock. All are empty where there is none.
+type puppetAgent struct {
+	notices    *notices
+	holdReason string
+	settings   agent.Settings
+	rawCatalog []byte
+	catalog    *catalog.Catalog
+}
+
+// holdReason is unique to the session, which is how it knows its own lock. A recovery has to arrive at the same text.
+func holdReason(h Header) string {
+	started := h.Started.Format(time.RFC3339Nano)
+	return fmt.Sprintf("repair: %s is recording a hot-fix since %s; enable once it is in the code", h.Operator, started)
+}
+
+// find reads the settings and the catalog, and reports whether there is an agent.
+func (a *puppetAgent) find(ctx context.Context) bool {
+	settings, err := agent.ReadSettings(ctx)
+	if err != nil {
+		a.notices.warn(reason.RecordingNoAgent.With(err))
+		return false
+	}
+	a.settings = settings
+	a.readCatalog()
+	return true
+}
+
+func (a *puppetAgent) exists() bool { return a.settings.Certname != "" }
+
+func (a *puppetAgent) readCatalog() {
+	var cached *catalog.Catalog
+	data, err := a.settings.ReadCatalog()
+	if err == nil {
+		cached, err = catalog.ReadCached(data)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		a.notices.warn(reason.RecordingNoCatalog.With(a.settings.CatalogPath()))
+	case err != nil:
+		a.notices.warn(reason.RecordingBadCatalog.With(err))
+	default:
+		a.rawCatalog = data
+		a.catalog = cached
+	}
+}
+
+func (a *puppetAgent) hold() {
+	if why, held := a.settings.Held(); held {
+		a.notices.say("the Puppet agent was disabled already (%q); that lock is left alone.", why)
+		return
+	}
+	if err := a.settings.Hold(a.holdReason); err != nil {
+		a.notices.say("the Puppet agent could NOT be held off, and may revert the fix: %v. Run `puppet agent --disable`.", err)
+	}
+}
+
+// settle releases the agent if this session holds it and keep is not set. It returns the agent's state, for the operator.
+func (a *puppetAgent) settle(keep bool) string {
+	const release = "`puppet agent --enable`"
+	switch why, held := a.settings.Held(); {
+	case a.settings.DisabledLock == "":
+		return ""
+	case !held && keep:
+		return "The Puppet agent is not held off: its next run may revert the fix."
+	case !held:
+		return "The Puppet agent is not held off."
+	case why != a.holdReason:
+		return fmt.Sprintf("The Puppet agent is still disabled by a lock that this recording did not set (%q). %s releases it.", why, release)
+	case keep:
+		return "The Puppet agent is STILL HELD OFF, so that it does not revert the fix. Once the patch is deployed, run " + release + "."
+	}
+	if err := a.settings.Release(a.holdReason); err != nil {
+		return fmt.Sprintf("The Puppet agent is STILL HELD OFF (%v). Release it with %s.", err, release)
+	}
+	return "Nothing needs protecting, so the Puppet agent is released."
+}
