@@ -10,18 +10,6 @@ import (
 	"repair/internal/source"
 )
 
-// Link fills Edges as Puppet would, from each resource's Container, its relationships and the autorequires of the common types.
-func (c *Catalog) Link() (err error) {
-	containers := make(map[string][]string, len(c.Resources))
-	for _, r := range c.Resources {
-		if r.Container != "" {
-			containers[r.Ref()] = []string{r.Container}
-		}
-	}
-	c.Edges, err = c.relationships(containers)
-	return err
-}
-
 type linker struct {
 	*Catalog
 	edges []Edge

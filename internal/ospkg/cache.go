@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -28,21 +29,45 @@ type Cache string
 // DefaultCache is $REPAIR_CACHE/packages, or else in the user's cache folder.
 func DefaultCache() Cache { return Cache(config.CacheDir("packages")) }
 
-// record is one file of the cache, and one line of a bundle.
-type record struct {
-	Version      int             `json:"version"`
-	Distribution string          `json:"distribution"`
-	Listed       time.Time       `json:"listed"`
-	Package      catalog.Package `json:"package"`
+// cachedList is one file of the cache, and one line of a bundle.
+type cachedList struct {
+	Version      int           `json:"version"`
+	Distribution string        `json:"distribution"`
+	Listed       time.Time     `json:"listed"`
+	Package      cachedPackage `json:"package"`
 }
 
-func (r record) valid() bool {
-	return r.Version == cacheVersion && validName(r.Distribution) && validName(r.Package.Name)
+// cachedPackage is a catalog.Package in version 1 of the cache. No JSON name may change.
+type cachedPackage struct {
+	Name        string     `json:"name"`
+	Version     string     `json:"version,omitempty"`
+	Files       []string   `json:"files,omitempty"`
+	Directories []string   `json:"directories,omitempty"`
+	Conffiles   []string   `json:"conffiles,omitempty"`
+	Depends     [][]string `json:"depends,omitempty"`
+	Provides    []string   `json:"provides,omitempty"`
+	Conflicts   []string   `json:"conflicts,omitempty"`
 }
 
-func readRecord(file string) (r record, ok bool) {
+func newCachedList(d Distribution, p catalog.Package) cachedList {
+	// The conversion stops compiling when catalog.Package changes.
+	return cachedList{
+		Version: cacheVersion, Distribution: d.String(), Listed: time.Now().UTC().Truncate(time.Second), Package: cachedPackage(p),
+	}
+}
+
+func (r cachedList) valid() bool {
+	needsNothing := func(alternatives []string) bool { return len(alternatives) == 0 }
+	return r.Version == cacheVersion && validName(r.Distribution) && validName(r.Package.Name) &&
+		!slices.ContainsFunc(r.Package.Depends, needsNothing)
+}
+
+func readList(file string) (r cachedList, ok bool) {
 	data, err := os.ReadFile(file)
-	return r, err == nil && json.Unmarshal(data, &r) == nil && r.valid()
+	if err == nil {
+		err = json.Unmarshal(data, &r)
+	}
+	return r, err == nil && r.valid()
 }
 
 func (c Cache) file(distribution, name string) string {
@@ -50,16 +75,16 @@ func (c Cache) file(distribution, name string) string {
 }
 
 // load treats a damaged file as a missing one.
-func (c Cache) load(d Distribution, name string) (record, bool) {
+func (c Cache) load(d Distribution, name string) (cachedList, bool) {
 	if c == "" || !validName(d.String()) {
-		return record{}, false
+		return cachedList{}, false
 	}
-	return readRecord(c.file(d.String(), name))
+	return readList(c.file(d.String(), name))
 }
 
-func (c Cache) store(r record) error {
+func (c Cache) store(r cachedList) error {
 	if c == "" || !r.valid() {
-		return fmt.Errorf("cannot keep the list of %s: no cache folder, or an odd name", r.Package.Name)
+		return fmt.Errorf("cannot keep the list of %s: there is no cache directory, or the list is not valid", r.Package.Name)
 	}
 	data, err := json.Marshal(r)
 	file := c.file(r.Distribution, r.Package.Name)
@@ -71,12 +96,12 @@ func (c Cache) store(r record) error {
 
 // Export writes every list as one bundle, gzipped JSON lines, and returns their number.
 func (c Cache) Export(w io.Writer) (int, error) {
-	folders, _ := os.ReadDir(string(c))
+	dirs, _ := os.ReadDir(string(c))
 	packed, count := gzip.NewWriter(w), 0
-	for _, folder := range folders {
-		files, _ := os.ReadDir(filepath.Join(string(c), folder.Name()))
+	for _, dir := range dirs {
+		files, _ := os.ReadDir(filepath.Join(string(c), dir.Name()))
 		for _, file := range files {
-			if r, ok := readRecord(filepath.Join(string(c), folder.Name(), file.Name())); ok {
+			if r, ok := readList(filepath.Join(string(c), dir.Name(), file.Name())); ok {
 				if err := json.NewEncoder(packed).Encode(r); err != nil {
 					return count, err
 				}
@@ -89,36 +114,40 @@ func (c Cache) Export(w io.Writer) (int, error) {
 
 // Import adds the lists of a bundle, and returns their number. It adds none of a damaged one.
 func (c Cache) Import(bundle io.Reader) (int, error) {
-	records, err := readBundle(bundle)
+	lists, err := readBundle(bundle)
 	if err != nil {
-		return 0, &source.Diagnostic{Summary: "not a bundle of package lists: " + err.Error(), Remedy: "Make one with `repair packages export FILE`."}
+		return 0, &source.Diagnostic{
+			Summary: "not a bundle of package lists: " + err.Error(),
+			Remedy:  "Make one with `repair packages export FILE`.",
+		}
 	}
-	for i, r := range records {
+	for i, r := range lists {
 		if err := c.store(r); err != nil {
 			return i, err
 		}
 	}
-	return len(records), nil
+	return len(lists), nil
 }
 
-func readBundle(bundle io.Reader) ([]record, error) {
+func readBundle(bundle io.Reader) ([]cachedList, error) {
 	packed, err := gzip.NewReader(bundle)
 	if err != nil {
 		return nil, err
 	}
-	var records []record
+	var lists []cachedList
 	for lines := json.NewDecoder(io.LimitReader(packed, maxBundle)); ; {
-		var r record
-		switch err := lines.Decode(&r); {
+		var r cachedList
+		err := lines.Decode(&r)
+		switch {
 		case errors.Is(err, io.EOF):
-			return records, nil
+			return lists, nil
 		case err != nil:
 			return nil, err
 		case r.Version > cacheVersion:
 			return nil, fmt.Errorf("it has version %d, which needs a newer repair", r.Version)
 		case !r.valid():
-			return nil, fmt.Errorf("list %d has no valid name", len(records)+1)
+			return nil, fmt.Errorf("list %d is not valid", len(lists)+1)
 		}
-		records = append(records, r)
+		lists = append(lists, r)
 	}
 }

@@ -20,6 +20,8 @@ type Distribution struct {
 // String names the release, as the cache does.
 func (d Distribution) String() string { return d.ID + "-" + cmp.Or(d.Release, d.Codename) }
 
+var idOfFacterName = map[string]string{"redhat": "rhel", "amazon": "amzn", "oraclelinux": "ol"}
+
 func fact(facts value.Hash, legacy string, path ...string) string {
 	var v any = facts
 	for _, key := range path {
@@ -37,7 +39,7 @@ func DistributionOf(facts value.Hash) Distribution {
 		return distributionAt("/")
 	}
 	return Distribution{
-		ID:       cmp.Or(map[string]string{"redhat": "rhel", "amazon": "amzn", "oraclelinux": "ol"}[name], name),
+		ID:       cmp.Or(idOfFacterName[name], name),
 		Release:  fact(facts, "operatingsystemmajrelease", "os", "release", "major"),
 		Codename: fact(facts, "lsbdistcodename", "os", "distro", "codename"),
 		Family:   fact(facts, "osfamily", "os", "family"),
@@ -46,8 +48,12 @@ func DistributionOf(facts value.Hash) Distribution {
 
 func distributionAt(root string) Distribution {
 	text, _ := os.ReadFile(filepath.Join(root, "etc/os-release"))
+	return parseOSRelease(string(text))
+}
+
+func parseOSRelease(text string) Distribution {
 	fields := map[string]string{}
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(text) {
 		key, quoted, _ := strings.Cut(strings.TrimSpace(line), "=")
 		fields[key] = strings.Trim(quoted, `"'`)
 	}

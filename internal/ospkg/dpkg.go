@@ -16,16 +16,11 @@ import (
 // stanza is one paragraph of a Debian control file. Continuation lines are kept, after a newline.
 type stanza map[string]string
 
+// stanzas yields the paragraphs that name a package.
 func stanzas(text string) iter.Seq[stanza] {
 	return func(yield func(stanza) bool) {
 		for paragraph := range strings.SplitSeq(text, "\n\n") {
-			fields, from := stanza{}, 0
-			for at := range len(paragraph) + 1 {
-				if at == len(paragraph) || paragraph[at] == '\n' && !strings.HasPrefix(paragraph[at+1:], " ") {
-					key, text, _ := strings.Cut(paragraph[from:at], ":")
-					fields[key], from = strings.ReplaceAll(strings.TrimLeft(text, " "), "\n ", "\n"), at+1
-				}
-			}
+			fields := parseStanza(paragraph)
 			if fields["Package"] != "" && !yield(fields) {
 				return
 			}
@@ -33,25 +28,57 @@ func stanzas(text string) iter.Seq[stanza] {
 	}
 }
 
-func (s stanza) describe() catalog.Package {
-	p := catalog.Package{
-		Name:     s["Package"],
-		Version:  s["Version"],
-		Depends:  relations(s["Pre-Depends"] + "," + s["Depends"]),
-		Provides: slices.Concat(relations(s["Provides"])...),
+func parseStanza(paragraph string) stanza {
+	fields, from := stanza{}, 0
+	for at := range len(paragraph) + 1 {
+		if at == len(paragraph) || paragraph[at] == '\n' && !strings.HasPrefix(paragraph[at+1:], " ") {
+			key, text, _ := strings.Cut(paragraph[from:at], ":")
+			fields[key] = strings.ReplaceAll(strings.TrimLeft(text, " "), "\n ", "\n")
+			from = at + 1
+		}
+	}
+	return fields
+}
+
+// ParseDpkg reads dpkg's status file, or apt's extended_states.
+func ParseDpkg(text string) []Record {
+	var records []Record
+	for fields := range stanzas(text) {
+		records = append(records, fields.record())
+	}
+	return records
+}
+
+func (s stanza) record() Record {
+	r := Record{
+		Name: s["Package"], Version: s["Version"], Architecture: s["Architecture"], Auto: s["Auto-Installed"] == "1",
+		Depends:    relations(s["Pre-Depends"] + "," + s["Depends"]),
+		Recommends: relations(s["Recommends"]),
+		Provides:   slices.Concat(relations(s["Provides"])...),
+		Files:      conffiles(s["Conffiles"]),
+	}
+	if words := strings.Fields(s["Status"]); len(words) == 3 {
+		r.Hold = words[0] == "hold"
+		r.State = words[2]
 	}
 	for conflict := range strings.SplitSeq(s["Conflicts"], ",") {
 		if name := strings.TrimSpace(conflict); validName(name) {
-			p.Conflicts = append(p.Conflicts, name)
+			r.Conflicts = append(r.Conflicts, name)
 		}
 	}
-	for line := range strings.SplitSeq(s["Conffiles"], "\n") {
-		// A line ends in a checksum, or in a flag for a file that is no longer shipped.
-		if at := strings.LastIndexByte(line, ' '); at > 0 && line[at+1:] != "obsolete" && line[at+1:] != "remove-on-upgrade" {
-			p.Conffiles = append(p.Conffiles, line[:at])
+	return r
+}
+
+// conffiles reads lines of a path and a checksum, with flags after it where the file is no longer shipped.
+func conffiles(field string) []File {
+	var files []File
+	for line := range strings.SplitSeq(field, "\n") {
+		bare := strings.TrimSuffix(strings.TrimSuffix(line, " remove-on-upgrade"), " obsolete")
+		if at := strings.LastIndexByte(bare, ' '); at > 0 {
+			files = append(files, File{Path: bare[:at], Checksum: bare[at+1:], Config: true, Unshipped: bare != line})
 		}
 	}
-	return p
+	return files
 }
 
 // relations reads "a (>= 1) | b:any, c" as names only.
@@ -64,11 +91,20 @@ func relations(field string) [][]string {
 				names = append(names, words[0])
 			}
 		}
-		if len(names) > 0 && !slices.ContainsFunc(requirements, func(seen []string) bool { return slices.Equal(seen, names) }) {
-			requirements = append(requirements, names)
+		requirements = append(requirements, names)
+	}
+	return distinct(requirements)
+}
+
+// describeDeb leaves out the files, which dpkg lists elsewhere.
+func describeDeb(r Record) catalog.Package {
+	p := catalog.Package{Name: r.Name, Version: r.Version, Depends: r.Depends, Provides: r.Provides, Conflicts: r.Conflicts}
+	for _, file := range r.Files {
+		if !file.Unshipped {
+			p.Conffiles = append(p.Conffiles, file.Path)
 		}
 	}
-	return requirements
+	return p
 }
 
 func readDpkg(root string) (*Installed, error) {
@@ -78,11 +114,10 @@ func readDpkg(root string) (*Installed, error) {
 	}
 	installed := &Installed{Packages: map[string]catalog.Package{}}
 	architectures := map[string]string{}
-	for fields := range stanzas(string(status)) {
-		state := fields["Status"]
-		if strings.HasSuffix(state, " installed") || strings.Contains(state, " triggers-") {
-			installed.Packages[fields["Package"]] = fields.describe()
-			architectures[fields["Package"]] = fields["Architecture"]
+	for _, r := range ParseDpkg(string(status)) {
+		if r.State == "installed" || strings.HasPrefix(r.State, "triggers-") {
+			installed.Packages[r.Name] = describeDeb(r)
+			architectures[r.Name] = r.Architecture
 		}
 	}
 	installed.listFiles = func(_ context.Context, p *catalog.Package) error {

@@ -26,13 +26,15 @@ var (
 	dnfScript string
 )
 
-const fetchLimit = 10 * time.Minute
+var scriptOfFamily = map[string]string{"Debian": aptScript, "RedHat": dnfScript}
+
+const maxFetchTime = 10 * time.Minute
 
 // fetch asks the archive of the node's release: with this machine's own tools and sources, in a private apt root, or in a container.
 func (s *Source) fetch(ctx context.Context, names []string) ([]catalog.Package, error) {
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(s.Limit, fetchLimit))
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(s.Limit, maxFetchTime))
 	defer cancel()
-	script := map[string]string{"Debian": aptScript, "RedHat": dnfScript}[s.Distribution.Family]
+	script := scriptOfFamily[s.Distribution.Family]
 	if script == "" {
 		return nil, fmt.Errorf("package lists can be fetched for the Debian and Red Hat families only, not for %s", s.Distribution)
 	}
@@ -41,7 +43,8 @@ func (s *Source) fetch(ctx context.Context, names []string) ([]catalog.Package, 
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	have := slices.DeleteFunc(slices.Sorted(maps.Keys(s.known)), func(name string) bool { return s.known[name] == nil || slices.Contains(names, name) })
+	isNeeded := func(name string) bool { return s.known[name] == nil || slices.Contains(names, name) }
+	have := slices.DeleteFunc(slices.Sorted(maps.Keys(s.known)), isNeeded)
 	launch := []string{"env", "HAVE=" + strings.Join(have, " ")}
 	switch {
 	case s.Image != "":
@@ -52,14 +55,14 @@ func (s *Source) fetch(ctx context.Context, names []string) ([]catalog.Package, 
 	case s.Mirror != "":
 		launch = append(launch, "MIRROR="+s.Mirror, "RELEASE="+s.Distribution.Release)
 	default:
-		err = s.foreign()
+		err = s.otherRelease()
 	}
 	if err != nil {
 		return nil, err
 	}
 	listing, err := output(ctx, scratch, slices.Concat(launch, []string{"sh", "-c", script, "lists"}, names)...)
 	if s.Offline = errors.Is(ctx.Err(), context.DeadlineExceeded); s.Offline {
-		err = fmt.Errorf("no answer in %s", cmp.Or(s.Limit, fetchLimit))
+		err = fmt.Errorf("no answer in %s", cmp.Or(s.Limit, maxFetchTime))
 	}
 	if err != nil {
 		err = fmt.Errorf("fetching package lists for %s: %w", s.Distribution, err)
@@ -67,30 +70,37 @@ func (s *Source) fetch(ctx context.Context, names []string) ([]catalog.Package, 
 	return parseListing(listing), err
 }
 
-func (s *Source) foreign() error {
-	return fmt.Errorf("the node runs %s and this machine does not: name its archive with --mirror or a container image with --image, or import its package lists", s.Distribution)
+func (s *Source) otherRelease() error {
+	return fmt.Errorf("the node runs %s and this machine does not: "+
+		"name its archive with --mirror or a container image with --image, or import its package lists", s.Distribution)
 }
 
 func (s *Source) inContainer(launch []string) ([]string, error) {
 	for _, engine := range []string{"podman", "docker"} {
 		if _, err := exec.LookPath(engine); err == nil {
-			return slices.Concat([]string{engine, "run", "--rm", "--workdir", "/tmp", "--entrypoint", "", "--", s.Image}, launch, []string{"UPDATE=yes"}), nil
+			run := []string{engine, "run", "--rm", "--workdir", "/tmp", "--entrypoint", "", "--", s.Image}
+			return slices.Concat(run, launch, []string{"UPDATE=yes"}), nil
 		}
 	}
 	return nil, errors.New("--image needs podman or docker, and neither is on PATH")
 }
 
-// inAptRoot sets apt up with lists of its own for the node's release, and nothing installed. It needs no root and leaves the system's alone.
+// inAptRoot sets apt up with lists of its own for the node's release, and nothing installed.
+// It needs no root and leaves the system's alone.
 func (s *Source) inAptRoot(ctx context.Context, launch []string) ([]string, error) {
 	mirror, d := s.Mirror, s.Distribution
 	if here := distributionAt(s.Root); mirror == "" && here.ID == d.ID {
 		uris, _ := output(ctx, "", "apt-get", "indextargets", "--format", "$(REPO_URI)", "Release: "+here.Codename, "Component: main")
 		mirror, _, _ = strings.Cut(uris, "\n")
 	}
-	if mirror == "" || !validName(d.Codename) || !validName(d.String()) || s.Cache == "" || strings.ContainsAny(mirror+string(s.Cache), "\n\"") {
-		return nil, s.foreign()
+	fitsConfig := validName(d.Codename) && validName(d.String()) && !strings.ContainsAny(mirror+string(s.Cache), "\n\"")
+	if mirror == "" || s.Cache == "" || !fitsConfig {
+		return nil, s.otherRelease()
 	}
-	components := map[bool]string{false: "main contrib", true: "main universe"}[d.ID == "ubuntu"]
+	components := "main contrib"
+	if d.ID == "ubuntu" {
+		components = "main universe"
+	}
 	root, err := filepath.Abs(filepath.Join(string(s.Cache), d.String(), "apt"))
 	files := map[string]string{
 		"status":       "",
@@ -120,31 +130,41 @@ Acquire::Languages "none";
 func parseListing(listing string) []catalog.Package {
 	var found []catalog.Package
 	for fields := range stanzas(listing) {
-		p := fields.describe()
-		names := strings.FieldsFunc(fields["Paths"], func(r rune) bool { return r == '\n' })
-		// Where the tool does not tell, a directory is what has something in it or ends in .d, and a file in /etc is configuration.
-		untyped, parents := fields["Untyped"] != "", map[string]bool{}
-		for _, name := range names {
-			for dir := path.Dir(path.Join("/", name)); untyped && dir != "/" && !parents[dir]; dir = path.Dir(dir) {
-				parents[dir] = true
-			}
-		}
-		for _, listed := range names {
-			switch name := path.Join("/", listed); {
-			case name == "/" || parents[name]:
-			case strings.HasSuffix(listed, "/") || untyped && strings.HasSuffix(name, ".d"):
-				p.Directories = append(p.Directories, name)
-			default:
-				if p.Files = append(p.Files, name); untyped && strings.HasPrefix(name, "/etc/") {
-					p.Conffiles = append(p.Conffiles, name)
-				}
-			}
-		}
-		p.Directories = append(p.Directories, slices.Collect(maps.Keys(parents))...)
+		p := describeDeb(fields.record())
 		// A paragraph that lacks its last field was cut short.
-		if slices.Sort(p.Directories); fields["Complete"] != "" && validName(p.Name) {
-			found = append(found, p)
+		if fields["Complete"] == "" || !validName(p.Name) {
+			continue
 		}
+		names := strings.FieldsFunc(fields["Paths"], func(r rune) bool { return r == '\n' })
+		names = slices.DeleteFunc(names, func(name string) bool { return len(name) > maxPath })
+		addFiles(&p, listedFiles(names, fields["Untyped"] != ""))
+		slices.Sort(p.Directories)
+		found = append(found, p)
 	}
 	return found
+}
+
+// maxPath is the length of the longest path that the kernel takes.
+const maxPath = 4096
+
+// listedFiles takes a name that ends in a slash for a directory. In an untyped list, so is one that has something in it
+// or ends in .d, and a file in /etc is configuration.
+func listedFiles(names []string, untyped bool) []File {
+	var files []File
+	parents := map[string]bool{}
+	for _, name := range names {
+		for dir := path.Dir(path.Join("/", name)); untyped && dir != "/" && !parents[dir]; dir = path.Dir(dir) {
+			parents[dir] = true
+			files = append(files, File{Path: dir, Directory: true})
+		}
+	}
+	for _, listed := range names {
+		name := path.Join("/", listed)
+		if name == "/" || parents[name] {
+			continue
+		}
+		isDirectory := strings.HasSuffix(listed, "/") || untyped && strings.HasSuffix(name, ".d")
+		files = append(files, File{Path: name, Directory: isDirectory, Config: untyped && strings.HasPrefix(name, "/etc/")})
+	}
+	return files
 }

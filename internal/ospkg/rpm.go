@@ -5,99 +5,107 @@ import (
 	"errors"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 
 	"repair/internal/catalog"
 )
 
+// The parts of a --queryformat whose output ParseRPM reads. RPMName comes first, and any of the others may follow.
 const (
-	rpmHeaders = `package %{NAME} %{EVR}\n[requires %{REQUIRENAME}\n][provides %{PROVIDENAME}\n]`
-	rpmFiles   = `[%{FILEMODES:perms}\t%{FILEFLAGS:fflags}\t%{FILENAMES}\n]`
+	RPMName        = `package %{NAME} %{EVR}\n`
+	RPMInstallTime = `installed %{INSTALLTID}\n`
+	RPMRelations   = `[requires %{REQUIRENAME}\n][provides %{PROVIDENAME}\n]`
+	RPMFiles       = `[file %{FILEMODES:perms}\t%{FILEFLAGS:fflags}\t%{FILEDIGESTS}\t%{FILENAMES}\n]`
 )
+
+// ParseRPM reads what `rpm --query` prints. A name can have several records, as a kernel's does.
+func ParseRPM(output string) []Record {
+	var records []Record
+	for line := range strings.SplitSeq(output, "\n") {
+		tag, rest, _ := strings.Cut(line, " ")
+		switch {
+		case rest == "":
+		case tag == "package":
+			name, version, _ := strings.Cut(rest, " ")
+			records = append(records, Record{Name: name, Version: version})
+		case len(records) > 0:
+			records[len(records)-1].addRPMLine(tag, rest)
+		}
+	}
+	// rpm keeps signing keys as packages.
+	return slices.DeleteFunc(records, func(r Record) bool { return r.Name == "" || r.Name == "gpg-pubkey" })
+}
+
+func (r *Record) addRPMLine(tag, text string) {
+	switch tag {
+	case "installed":
+		r.InstallTime, _ = strconv.ParseInt(text, 10, 64)
+	case "requires":
+		r.Depends = append(r.Depends, []string{text})
+	case "provides":
+		r.Provides = append(r.Provides, text)
+	case "file":
+		if fields := strings.SplitN(text, "\t", 4); len(fields) == 4 {
+			mode, flags := fields[0], fields[1]
+			r.Files = append(r.Files, File{
+				Path: fields[3], Checksum: fields[2],
+				Directory: strings.HasPrefix(mode, "d"), Config: strings.Contains(flags, "c"), Unshipped: strings.Contains(flags, "g"),
+			})
+		}
+	}
+}
 
 func readRPM(ctx context.Context, root string) (*Installed, error) {
 	if _, err := exec.LookPath("rpm"); err != nil {
 		return nil, errors.New("found no dpkg or rpm database")
 	}
-	headers, err := output(ctx, "", "rpm", "--root", root, "--query", "--all", "--queryformat", rpmHeaders)
+	headers, err := output(ctx, "", "rpm", "--root", root, "--query", "--all", "--queryformat", RPMName+RPMRelations)
 	if err != nil {
 		return nil, err
 	}
 	return &Installed{
-		Packages: parseRPMHeaders(headers),
+		Packages: describeRPMs(ParseRPM(headers)),
 		listFiles: func(ctx context.Context, p *catalog.Package) error {
-			files, err := output(ctx, "", "rpm", "--root", root, "--query", "--queryformat", rpmFiles, "--", p.Name)
-			addRPMFiles(p, files)
+			listing, err := output(ctx, "", "rpm", "--root", root, "--query", "--queryformat", RPMName+RPMFiles, "--", p.Name)
+			for _, r := range ParseRPM(listing) {
+				addFiles(p, r.Files)
+			}
 			return err
 		},
 	}, nil
 }
 
-// parseRPMHeaders resolves each required capability to the packages that provide it, as far as the headers show them.
-func parseRPMHeaders(headers string) map[string]catalog.Package {
-	var all []catalog.Package
+// describeRPMs resolves each required capability to the packages that provide it, as far as the records show them.
+func describeRPMs(records []Record) map[string]catalog.Package {
+	packages := map[string]catalog.Package{}
 	requires, providers := map[string][]string{}, map[string][]string{}
-	for line := range strings.SplitSeq(headers, "\n") {
-		kind, rest, _ := strings.Cut(line, " ")
-		if kind == "package" {
-			name, version, _ := strings.Cut(rest, " ")
-			all = append(all, catalog.Package{Name: name, Version: version})
-		}
-		if len(all) == 0 {
-			continue
-		}
-		switch p := &all[len(all)-1]; kind {
-		case "requires":
-			requires[p.Name] = append(requires[p.Name], rest)
-		case "provides":
-			providers[rest] = append(providers[rest], p.Name)
-			if validName(rest) && rest != p.Name {
-				p.Provides = append(p.Provides, rest)
+	for _, r := range records {
+		p := catalog.Package{Name: r.Name, Version: r.Version}
+		for _, capability := range r.Provides {
+			providers[capability] = append(providers[capability], r.Name)
+			if validName(capability) && capability != r.Name {
+				p.Provides = append(p.Provides, capability)
 			}
 		}
+		requires[r.Name] = append(requires[r.Name], slices.Concat(r.Depends...)...)
+		packages[r.Name] = p
 	}
-	byName := map[string]catalog.Package{}
-	for _, p := range all {
-		for _, capability := range requires[p.Name] {
-			names := slices.Compact(slices.Sorted(slices.Values(providers[capability])))
+	for capability, names := range providers {
+		providers[capability] = slices.Clip(slices.Compact(slices.Sorted(slices.Values(names))))
+	}
+	for name, p := range packages {
+		for _, capability := range requires[name] {
+			names := providers[capability]
 			if len(names) == 0 && validName(capability) {
 				names = []string{capability}
 			}
-			seen := slices.ContainsFunc(p.Depends, func(other []string) bool { return slices.Equal(other, names) })
-			if len(names) > 0 && !seen && !slices.Contains(names, p.Name) {
+			if !slices.Contains(names, name) {
 				p.Depends = append(p.Depends, names)
 			}
 		}
-		// rpm keeps signing keys as packages.
-		if p.Name != "gpg-pubkey" {
-			byName[p.Name] = p
-		}
+		p.Depends = distinct(p.Depends)
+		packages[name] = p
 	}
-	return byName
-}
-
-func addRPMFiles(p *catalog.Package, listing string) {
-	for line := range strings.SplitSeq(listing, "\n") {
-		switch fields := strings.SplitN(line, "\t", 3); {
-		case len(fields) < 3 || strings.Contains(fields[1], "g"): // A ghost is owned, but not installed.
-		case strings.HasPrefix(fields[0], "d"):
-			p.Directories = append(p.Directories, fields[2])
-		default:
-			p.Files = append(p.Files, fields[2])
-			if strings.Contains(fields[1], "c") {
-				p.Conffiles = append(p.Conffiles, fields[2])
-			}
-		}
-	}
-}
-
-// validName keeps options, patterns and paths out of command lines and file names.
-func validName(name string) bool {
-	for i, r := range name {
-		alphanumeric := r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9'
-		if !alphanumeric && (i == 0 || !strings.ContainsRune("+-._", r)) {
-			return false
-		}
-	}
-	return name != "" && len(name) <= 200
+	return packages
 }

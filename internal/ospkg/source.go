@@ -10,8 +10,8 @@ import (
 	"repair/internal/value"
 )
 
-// shelfLife is how long a cached list is used before a machine that can fetch looks again.
-const shelfLife = 30 * 24 * time.Hour
+// maxCacheAge is how long a cached list is used before a machine that can fetch looks again.
+const maxCacheAge = 30 * 24 * time.Hour
 
 // Options configures a Source.
 type Options struct {
@@ -33,7 +33,7 @@ type Options struct {
 }
 
 // Source finds package lists for one node: in the recording, in this machine's database if it runs the same release,
-// in the cache, and at last in the archive. It is safe for concurrent use.
+// in the cache, and last in the archive. It is safe for concurrent use.
 type Source struct {
 	Options
 	Distribution Distribution
@@ -45,8 +45,8 @@ type Source struct {
 	providers map[string]string
 	asked     map[string]bool
 	installed *Installed
-	// unkept are lists from the database that the cache lacks.
-	unkept   []string
+	// uncached are lists from the database that the cache lacks.
+	uncached []string
 	problems []string
 }
 
@@ -83,7 +83,7 @@ func (s *Source) Problems() []string {
 	return slices.Clone(s.problems)
 }
 
-func (s *Source) complain(err error) {
+func (s *Source) noteProblem(err error) {
 	if err != nil && !slices.Contains(s.problems, err.Error()) {
 		s.problems = append(s.problems, err.Error())
 	}
@@ -102,7 +102,7 @@ func (s *Source) Lookup(ctx context.Context, names []string) (map[string]*catalo
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		s.complain(err)
+		s.noteProblem(err)
 		for _, name := range missing {
 			s.asked[name] = true
 		}
@@ -118,11 +118,11 @@ func (s *Source) Lookup(ctx context.Context, names []string) (map[string]*catalo
 
 func (s *Source) keep(p catalog.Package) {
 	if s.Cache != "" {
-		s.complain(s.Cache.store(record{cacheVersion, s.Distribution.String(), time.Now().UTC().Truncate(time.Second), p}))
+		s.noteProblem(s.Cache.store(newCachedList(s.Distribution, p)))
 	}
 }
 
-// closure follows the dependencies through what is at hand, and lists what is worth fetching.
+// closure follows the dependencies through the lists that are available, and lists what is worth fetching.
 func (s *Source) closure(ctx context.Context, names []string) (found map[string]*catalog.Package, missing []string) {
 	found = map[string]*catalog.Package{}
 	var visit func(p *catalog.Package)
@@ -141,7 +141,7 @@ func (s *Source) closure(ctx context.Context, names []string) (found map[string]
 		}
 	}
 	for _, name := range names {
-		if p := s.atHand(ctx, name, &missing); p != nil {
+		if p := s.findOffline(ctx, name, &missing); p != nil {
 			visit(p)
 		} else if validName(name) {
 			missing = append(missing, name)
@@ -155,13 +155,13 @@ func (s *Source) satisfy(ctx context.Context, alternatives []string, search bool
 	for _, name := range alternatives {
 		p := s.known[name]
 		if search {
-			p = s.atHand(ctx, name, stale)
+			p = s.findOffline(ctx, name, stale)
 		}
 		if p == nil && s.providers[name] != "" {
 			p = s.known[s.providers[name]]
 		}
 		if p == nil && search && s.database(ctx) != nil {
-			p = s.atHand(ctx, s.installed.provider(name), stale)
+			p = s.findOffline(ctx, s.installed.provider(name), stale)
 		}
 		if p != nil {
 			return p
@@ -175,14 +175,14 @@ func (s *Source) database(ctx context.Context) *Installed {
 		var err error
 		if s.installed, err = ReadInstalled(ctx, s.Root); err != nil {
 			s.installed = &Installed{}
-			s.complain(err)
+			s.noteProblem(err)
 		}
 	}
 	return s.installed
 }
 
-// atHand finds a list without the network. One from the cache that is old is also added to stale.
-func (s *Source) atHand(ctx context.Context, name string, stale *[]string) *catalog.Package {
+// findOffline finds a list without the network. One from the cache that is old is also added to stale.
+func (s *Source) findOffline(ctx context.Context, name string, stale *[]string) *catalog.Package {
 	if _, tried := s.known[name]; tried || !validName(name) {
 		return s.known[name]
 	}
@@ -190,15 +190,15 @@ func (s *Source) atHand(ctx context.Context, name string, stale *[]string) *cata
 	cached, isCached := s.Cache.load(s.Distribution, name)
 	if db := s.database(ctx); db != nil {
 		described, err := db.Describe(ctx, []string{name})
-		if s.complain(err); len(described) == 1 {
+		if s.noteProblem(err); len(described) == 1 {
 			if s.add(described[0]); !isCached || cached.Package.Version != described[0].Version {
-				s.unkept = append(s.unkept, name)
+				s.uncached = append(s.uncached, name)
 			}
 			return s.known[name]
 		}
 	}
 	if isCached {
-		if s.add(cached.Package); time.Since(cached.Listed) > shelfLife {
+		if s.add(catalog.Package(cached.Package)); time.Since(cached.Listed) > maxCacheAge {
 			*stale = append(*stale, name)
 		}
 	}
@@ -209,8 +209,8 @@ func (s *Source) atHand(ctx context.Context, name string, stale *[]string) *cata
 func (s *Source) KeepInstalled() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, name := range s.unkept {
+	for _, name := range s.uncached {
 		s.keep(*s.known[name])
 	}
-	s.unkept = nil
+	s.uncached = nil
 }

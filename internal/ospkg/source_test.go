@@ -148,7 +148,7 @@ func TestTheCacheOfVersion1Opens(t *testing.T) {
 	}
 }
 
-func TestAForeignNodeGetsNoListOfThisMachine(t *testing.T) {
+func TestANodeOfAnotherReleaseGetsNoListOfThisMachine(t *testing.T) {
 	recorded := []catalog.Package{{Name: "httpd"}}
 	found, problems := lookUp(t, Options{Facts: factsOf("Rocky", "99", "", "RedHat"), Recorded: recorded}, "httpd", "bash", "--option")
 	if len(found) != 1 || found["httpd"] == nil || len(problems) != 1 || !strings.Contains(problems[0], "rocky-99") {
@@ -156,7 +156,7 @@ func TestAForeignNodeGetsNoListOfThisMachine(t *testing.T) {
 	}
 }
 
-// No dnf or container engine is at hand on Debian, so scripts stand in for both.
+// No dnf or container engine is available on Debian, so scripts stand in for both.
 func TestRepoqueryInAContainer(t *testing.T) {
 	bin := t.TempDir()
 	write(t, bin+"/podman", "#!/bin/sh\nwhile [ \"$1\" != node-image ]; do shift; done; shift; exec \"$@\"\n")

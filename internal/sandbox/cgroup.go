@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 )
 
@@ -18,7 +19,7 @@ import (
 type hierarchy string
 
 // findHierarchies looks for the controllers of memory and processes. No resource limit can count root's processes.
-func findHierarchies(table []mounted, newDir func() (string, error)) ([]hierarchy, error) {
+func findHierarchies(table []*mountinfo.Info, newDir func() (string, error)) ([]hierarchy, error) {
 	text, err := os.ReadFile("/proc/self/cgroup")
 	if err != nil {
 		return nil, err
@@ -34,11 +35,11 @@ func findHierarchies(table []mounted, newDir func() (string, error)) ([]hierarch
 	return slices.Compact(found), nil
 }
 
-func findController(controller, membership string, table []mounted, newDir func() (string, error)) (string, error) {
-	visible := func(own string, fits func(mounted) bool) (top, dir string) {
+func findController(controller, membership string, table []*mountinfo.Info, newDir func() (string, error)) (string, error) {
+	visible := func(own string, fits func(*mountinfo.Info) bool) (top, dir string) {
 		for _, m := range slices.Backward(table) {
-			if fits(m) && within(own, m.root) {
-				return m.point, filepath.Join(m.point, strings.TrimPrefix(own, m.root))
+			if fits(m) && within(own, m.Root) {
+				return m.Mountpoint, filepath.Join(m.Mountpoint, strings.TrimPrefix(own, m.Root))
 			}
 		}
 		return "", ""
@@ -53,7 +54,10 @@ func findController(controller, membership string, table []mounted, newDir func(
 			continue
 		}
 		// In version 1 the group goes below our own, so that whatever limits us limits it.
-		if _, dir := visible(fields[2], func(m mounted) bool { return m.kind == "cgroup" && slices.Contains(m.options, controller) }); dir != "" {
+		hasController := func(m *mountinfo.Info) bool {
+			return m.FSType == "cgroup" && slices.Contains(strings.Split(m.VFSOptions, ","), controller)
+		}
+		if _, dir := visible(fields[2], hasController); dir != "" {
 			return dir, nil
 		}
 		dir, err := newDir() // A chroot often has none mounted.
@@ -63,7 +67,7 @@ func findController(controller, membership string, table []mounted, newDir func(
 		return filepath.Join(dir, fields[2]), err
 	}
 	// In version 2 a group with processes cannot pass controllers on, so it goes below the nearest that does.
-	top, dir := visible(unified, func(m mounted) bool { return m.kind == "cgroup2" })
+	top, dir := visible(unified, func(m *mountinfo.Info) bool { return m.FSType == "cgroup2" })
 	for ; top != "" && within(dir, top) && dir != "/"; dir = filepath.Dir(dir) {
 		text, _ := os.ReadFile(dir + "/cgroup.subtree_control")
 		if passed := strings.Fields(string(text)); slices.Contains(passed, "memory") && slices.Contains(passed, "pids") {
@@ -86,7 +90,9 @@ func (s *Sandbox) newGroup() (g group, err error) {
 		g = append(g, dir)
 	}
 	memory := strconv.FormatInt(s.Memory, 10)
-	if !g.set("pids.max", strconv.Itoa(s.Processes)) || !g.set("memory.max", memory) && !g.set("memory.limit_in_bytes", memory) {
+	capsProcesses := g.set("pids.max", strconv.Itoa(s.Processes))
+	capsMemory := g.set("memory.max", memory) || g.set("memory.limit_in_bytes", memory)
+	if !capsProcesses || !capsMemory {
 		g.remove()
 		return nil, errors.New("the caps on memory and processes cannot be set")
 	}

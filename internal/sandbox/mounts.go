@@ -2,41 +2,15 @@ package sandbox
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 )
-
-// mounted is one line of the kernel's mount table.
-type mounted struct {
-	root, point, kind string
-	options           []string
-}
-
-var octalEscape = regexp.MustCompile(`\\[0-3][0-7][0-7]`)
-
-func readMounts() ([]mounted, error) {
-	text, err := os.ReadFile("/proc/thread-self/mountinfo")
-	unescape := func(field string) string {
-		return octalEscape.ReplaceAllStringFunc(field, func(escape string) string {
-			code, _ := strconv.ParseUint(escape[1:], 8, 8)
-			return string([]byte{byte(code)})
-		})
-	}
-	var table []mounted
-	for line := range strings.Lines(string(text)) {
-		left, right, _ := strings.Cut(line, " - ")
-		if own, super := strings.Fields(left), strings.Fields(right); len(own) > 4 && len(super) > 1 {
-			table = append(table, mounted{unescape(own[3]), unescape(own[4]), super[0], strings.Split(super[len(super)-1], ",")})
-		}
-	}
-	return table, err
-}
 
 // mount is one file system that every box has an overlay of.
 type mount struct {
@@ -47,7 +21,8 @@ type mount struct {
 var (
 	kernelDirs = []string{"/proc", "/sys", "/dev", "/run"}
 	// These hold no files of the system, but those of the kernel or of containers.
-	skippedKinds = strings.Fields("proc sysfs devtmpfs devpts cgroup cgroup2 nsfs overlay squashfs rpc_pipefs hugetlbfs mqueue bpf tracefs debugfs")
+	skippedKinds = strings.Fields("proc sysfs devtmpfs devpts cgroup cgroup2 nsfs overlay squashfs rpc_pipefs hugetlbfs mqueue " +
+		"bpf tracefs debugfs")
 	// Looking at these could hang, or reach the network.
 	remoteKinds = strings.Fields("nfs nfs4 cifs smb3 ceph afs lustre autofs fuse")
 )
@@ -57,18 +32,18 @@ func within(path, dir string) bool {
 }
 
 // cover finds the file systems to overlay, outermost first. An overlay does not show what is mounted below its source.
-func (s *Sandbox) cover(table []mounted) error {
+func (s *Sandbox) cover(table []*mountinfo.Info) error {
 	sources, left := map[string]string{"/": s.Root, "/run": ""}, []string{}
 	for _, m := range table {
-		point := filepath.Join("/", strings.TrimPrefix(m.point, s.Root))
-		kind, _, _ := strings.Cut(m.kind, ".")
+		point := filepath.Join("/", strings.TrimPrefix(m.Mountpoint, s.Root))
+		kind, _, _ := strings.Cut(m.FSType, ".")
 		switch {
-		case !within(m.point, s.Root) || point == "/" || slices.Contains(skippedKinds, kind):
+		case !within(m.Mountpoint, s.Root) || point == "/" || slices.Contains(skippedKinds, kind):
 		case slices.ContainsFunc(kernelDirs, func(dir string) bool { return within(point, dir) }):
 		case slices.Contains(remoteKinds, kind):
 			left = append(left, point)
 		default:
-			sources[point] = m.point
+			sources[point] = m.Mountpoint
 		}
 	}
 	for _, dir := range s.Share {
@@ -77,13 +52,9 @@ func (s *Sandbox) cover(table []mounted) error {
 			sources[filepath.Clean(dir)] = source
 		}
 	}
-	points := make([]string, 0, len(sources))
-	for point := range sources {
-		points = append(points, point)
-	}
-	slices.Sort(points)
-	for _, point := range points {
-		if err := s.addMount(point, sources[point]); err != nil && point == "/" {
+	for _, point := range slices.Sorted(maps.Keys(sources)) {
+		err := s.addMount(point, sources[point])
+		if err != nil && point == "/" {
 			return err
 		} else if err != nil {
 			left = append(left, point)
@@ -157,7 +128,7 @@ func (s *Sandbox) makeWay(dir string) (string, error) {
 // copyMounted stands in for a single file that is mounted, as /etc/hosts is in a container.
 func (s *Sandbox) copyMounted(point, source string, info os.FileInfo) error {
 	if !info.Mode().IsRegular() || info.Size() > 1<<20 {
-		return fmt.Errorf("%s is no small file", source)
+		return fmt.Errorf("%s is not a regular file of at most 1 MB", source)
 	}
 	dir, err := s.makeWay(filepath.Dir(point))
 	if err != nil {
@@ -179,7 +150,7 @@ func mirror(model, dir string) error {
 	if unix.Lstat(model, &stat) != nil {
 		return nil
 	} else if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
-		return fmt.Errorf("%s is no folder", model)
+		return fmt.Errorf("%s is not a directory", model)
 	}
 	if err := os.Chown(dir, int(stat.Uid), int(stat.Gid)); err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
 	"repair/internal/source"
@@ -85,7 +86,8 @@ func New(ctx context.Context, o Options) (*Sandbox, error) {
 	}
 	if err != nil {
 		s.Close()
-		return nil, cmp.Or(ctx.Err(), unavailable("It needs overlayfs, control groups and the right to mount, which a container often lacks.", "%v", err))
+		const needs = "It needs overlayfs, control groups and the right to mount, which a container often lacks."
+		return nil, cmp.Or(ctx.Err(), unavailable(needs, "%v", err))
 	}
 	return s, nil
 }
@@ -96,7 +98,7 @@ func realDir(dir string) (string, error) {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	if info, statErr := os.Stat(dir); err == nil && (statErr != nil || !info.IsDir()) {
-		err = fmt.Errorf("%s is no folder", dir)
+		err = fmt.Errorf("%s is not a directory", dir)
 	}
 	return dir, err
 }
@@ -106,7 +108,7 @@ func onThrowAwayThread(work func()) {
 	started := make(chan struct{})
 	go func() {
 		runtime.LockOSThread()
-		if unix.Gettid() == unix.Getpid() { // The main thread never ends, and /proc/self speaks for it.
+		if unix.Gettid() == unix.Getpid() { // The main thread never ends, and /proc/self describes it.
 			onThrowAwayThread(work)
 			runtime.UnlockOSThread()
 			close(started)
@@ -134,11 +136,12 @@ func (s *Sandbox) setUp() error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("making the mounts private: %w", err)
 	}
-	table, err := readMounts()
+	table, err := mountinfo.GetMounts(nil) // That is this thread's table.
 	if err != nil {
 		return err
 	}
-	if err := unix.Mount("scratch", s.scratch, "tmpfs", 0, fmt.Sprintf("mode=700,size=%d,nr_inodes=%d", s.Disk, max(s.Disk>>12, 4096))); err != nil {
+	options := fmt.Sprintf("mode=700,size=%d,nr_inodes=%d", s.Disk, max(s.Disk>>12, 4096))
+	if err := unix.Mount("scratch", s.scratch, "tmpfs", 0, options); err != nil {
 		return fmt.Errorf("mounting a tmpfs: %w", err)
 	}
 	if s.groups, err = findHierarchies(table, s.newDir); err != nil {

@@ -4,7 +4,10 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"repair/internal/ospkg"
 )
 
 const (
@@ -23,85 +26,47 @@ func (dpkg) LastRun(context.Context) Period {
 	return Period{modified(dpkgDir + "/lock"), modified(dpkgDir + "/status")}
 }
 
-func paragraphs(text string) []map[string]string {
-	var all []map[string]string
-	for paragraph := range strings.SplitSeq(text, "\n\n") {
-		fields, key := map[string]string{}, ""
-		for line := range strings.Lines(paragraph) {
-			if line[0] != ' ' {
-				key, line, _ = strings.Cut(line, ":")
-				fields[key] = strings.TrimSpace(line)
-			} else if key == "Conffiles" {
-				fields[key] += line
-			}
-		}
-		all = append(all, fields)
-	}
-	return all
-}
-
 func (dpkg) Read(context.Context) (map[string]Package, error) {
 	status, err := os.ReadFile(dpkgDir + "/status")
 	if err != nil {
 		return nil, err
 	}
-	all, native := paragraphs(string(status)), ""
-	for _, fields := range all {
-		if fields["Package"] == "dpkg" {
-			native = fields["Architecture"]
+	return debPackages(ospkg.ParseDpkg(string(status)), ospkg.ParseDpkg(readText(aptStates))), nil
+}
+
+// debPackages names a package of another architecture than dpkg's own as apt does: "libc6:i386".
+func debPackages(status, aptMarks []ospkg.Record) map[string]Package {
+	native := ""
+	for _, r := range status {
+		if r.Name == "dpkg" {
+			native = r.Architecture
 		}
 	}
-	name := func(fields map[string]string) string {
-		if arch := fields["Architecture"]; arch != native && arch != "all" && arch != "" && native != "" {
-			return fields["Package"] + ":" + arch
+	name := func(r ospkg.Record) string {
+		if native == "" || slices.Contains([]string{native, "all", ""}, r.Architecture) {
+			return r.Name
 		}
-		return strings.Clone(fields["Package"])
+		return r.Name + ":" + r.Architecture
 	}
 	auto := map[string]bool{}
-	for _, fields := range paragraphs(readText(aptStates)) {
-		auto[name(fields)] = fields["Auto-Installed"] == "1"
+	for _, r := range aptMarks {
+		auto[name(r)] = r.Auto
 	}
 	packages := map[string]Package{}
-	for _, fields := range all {
-		words := strings.Fields(fields["Status"])
-		if len(words) != 3 || words[2] == "not-installed" {
+	for _, r := range status {
+		if r.State == "" || r.State == "not-installed" {
 			continue
 		}
-		p := Package{
-			Hold: words[0] == "hold", Auto: auto[name(fields)], Provides: relationNames(fields["Provides"]),
-			Needs: relationNames(fields["Pre-Depends"] + "," + fields["Depends"] + "," + fields["Recommends"]),
-			Files: conffiles(fields["Conffiles"]),
+		p := Package{Hold: r.Hold, Auto: auto[name(r)], Provides: r.Provides, Needs: slices.Concat(slices.Concat(r.Depends, r.Recommends)...)}
+		if r.State != "config-files" {
+			p.Version = r.Version
 		}
-		if words[2] != "config-files" {
-			p.Version = fields["Version"]
+		for _, file := range r.Files {
+			p.addFile(file)
 		}
-		packages[name(fields)] = p
+		packages[name(r)] = p
 	}
-	return packages, nil
-}
-
-func conffiles(field string) map[string]string {
-	var files map[string]string
-	for line := range strings.Lines(field) {
-		line = strings.TrimSuffix(strings.TrimSuffix(strings.TrimSpace(line), " remove-on-upgrade"), " obsolete")
-		if at := strings.LastIndexByte(line, ' '); at > 0 {
-			if files == nil {
-				files = map[string]string{}
-			}
-			files[line[:at]] = line[at+1:]
-		}
-	}
-	return files
-}
-
-func relationNames(field string) []string {
-	var names []string
-	for relation := range strings.FieldsFuncSeq(field, func(r rune) bool { return r == ',' || r == '|' }) {
-		if words := strings.FieldsFunc(relation, func(r rune) bool { return r == ' ' || r == '(' || r == ':' }); len(words) > 0 {
-			names = append(names, words[0])
-		}
-	}
-	return names
+	return packages
 }
 
 func (dpkg) Owners(_ context.Context, paths map[string]bool) map[string][]string {

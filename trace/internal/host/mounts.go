@@ -1,10 +1,10 @@
 package host
 
 import (
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/moby/sys/mountinfo"
 )
 
 // Mount is one mounted file system.
@@ -16,23 +16,36 @@ func (m Mount) Remote() bool {
 		slices.Contains([]string{"cifs", "smb3", "ceph", "autofs", "afs", "lustre", "9p"}, m.Type)
 }
 
-// ReadMounts returns what is mounted, by mount point.
+// ReadMounts returns what is mounted, by mount point, or nil if that cannot be read.
 func ReadMounts() map[string]Mount {
+	table, err := mountinfo.GetMounts(nil)
+	if err != nil {
+		return nil
+	}
 	mounts := map[string]Mount{}
-	for line := range strings.Lines(readText("/proc/self/mounts")) {
-		if fields := strings.Fields(line); len(fields) >= 4 {
-			mounts[Unescape(fields[1])] = Mount{Unescape(fields[0]), fields[2], fields[3]}
-		}
+	for _, m := range table {
+		mounts[m.Mountpoint] = Mount{Device: m.Source, Type: m.FSType, Options: joinOptions(m.Options, m.VFSOptions)}
 	}
 	return mounts
 }
 
-var octalEscape = regexp.MustCompile(`\\[0-3][0-7][0-7]`)
+// generalOptions are those of a file system that do not depend on its type.
+var generalOptions = strings.Fields("sync dirsync mand lazytime seclabel context fscontext defcontext rootcontext")
 
-// Unescape reads a field of fstab or of the kernel's mount table, where \040 is a blank.
-func Unescape(field string) string {
-	return octalEscape.ReplaceAllStringFunc(field, func(escape string) string {
-		code, _ := strconv.ParseUint(escape[1:], 8, 8)
-		return string([]byte{byte(code)})
-	})
+// joinOptions lists the options of a mount and of its file system in the order of /proc/mounts. Both lists begin with ro or rw.
+func joinOptions(ofMount, ofFileSystem string) string {
+	own, shared := strings.Split(ofMount, ","), strings.Split(ofFileSystem, ",")
+	access := own[0]
+	if shared[0] == "ro" {
+		access = "ro"
+	}
+	var general, specific []string
+	for _, option := range shared[1:] {
+		if name, _, _ := strings.Cut(option, "="); slices.Contains(generalOptions, name) {
+			general = append(general, option)
+		} else {
+			specific = append(specific, option)
+		}
+	}
+	return strings.Join(slices.Concat([]string{access}, general, own[1:], specific), ",")
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"repair/internal/child"
+	"repair/internal/ospkg"
 )
 
 // State is the machine at one moment. A nil map was not read.
@@ -31,6 +32,14 @@ type Package struct {
 	Needs, Provides []string
 	// Files has the checksum, or else "", of its configuration files and, for rpm, of all else outside /usr.
 	Files map[string]string
+}
+
+// addFile copies the texts, so that they do not keep a whole listing in memory.
+func (p *Package) addFile(file ospkg.File) {
+	if p.Files == nil {
+		p.Files = map[string]string{}
+	}
+	p.Files[strings.Clone(file.Path)] = strings.Clone(file.Checksum)
 }
 
 // Manager is a package manager's database.

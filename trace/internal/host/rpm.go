@@ -4,9 +4,10 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
+
+	"repair/internal/ospkg"
 )
 
 const rpmTimeout = time.Minute
@@ -28,12 +29,16 @@ func (rpm) Marker() string { return "" }
 
 func (r rpm) Stamp() string { return stamp(append(r.databases(), versionLocks...)...) }
 
+func queryAll(ctx context.Context, format string) ([]ospkg.Record, error) {
+	out, err := Output(ctx, rpmTimeout, "rpm", "--query", "--all", "--queryformat", ospkg.RPMName+format)
+	return ospkg.ParseRPM(out), err
+}
+
 func (r rpm) LastRun(ctx context.Context) Period {
 	var period Period
-	out, _ := Output(ctx, rpmTimeout, "rpm", "--query", "--all", "--queryformat", `%{INSTALLTID}\n`)
-	for _, line := range strings.Fields(out) {
-		seconds, _ := strconv.ParseInt(line, 10, 64)
-		period.Start = max(period.Start, seconds*int64(time.Second))
+	records, _ := queryAll(ctx, ospkg.RPMInstallTime)
+	for _, record := range records {
+		period.Start = max(period.Start, record.InstallTime*int64(time.Second))
 	}
 	for _, file := range r.databases() {
 		period.End = max(period.End, modified(file))
@@ -42,42 +47,40 @@ func (r rpm) LastRun(ctx context.Context) Period {
 }
 
 func (r rpm) Read(ctx context.Context) (map[string]Package, error) {
-	const format = `P %{NAME} %{EVR}\n[N %{REQUIRENAME}\n][H %{PROVIDENAME}\n][F %{FILEDIGESTS} %{FILENAMES}\n]`
-	packages := map[string]Package{}
 	if stamp(r.databases()...) == "" {
-		return packages, nil // A query would make a database.
+		return map[string]Package{}, nil // A query would make a database.
 	}
-	out, err := Output(ctx, rpmTimeout, "rpm", "--query", "--all", "--queryformat", format)
+	records, err := queryAll(ctx, ospkg.RPMRelations+ospkg.RPMFiles)
 	if err != nil {
 		return nil, err
 	}
-	locks := "\n" + readText(versionLocks[0]) + "\n" + readText(versionLocks[1])
-	var name string
-	for line := range strings.Lines(out) {
-		tag, rest, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		first, second, _ := strings.Cut(rest, " ")
-		if tag == "P" {
-			name = strings.Clone(first)
+	return rpmPackages(records, "\n"+readText(versionLocks[0])+"\n"+readText(versionLocks[1])), nil
+}
+
+// rpmPackages joins the records of one name: several versions of a kernel can be installed at once.
+// It copies the texts, since the listing of all files is large.
+func rpmPackages(records []ospkg.Record, locks string) map[string]Package {
+	packages := map[string]Package{}
+	for _, r := range records {
+		p := packages[r.Name]
+		versions := append(strings.Fields(p.Version), strings.Clone(r.Version))
+		slices.Sort(versions)
+		p.Version = strings.Join(slices.Compact(versions), " ")
+		p.Hold = locked(locks, r.Name, r.Version)
+		for _, capability := range slices.Concat(r.Depends...) {
+			p.Needs = append(p.Needs, strings.Clone(capability))
 		}
-		p := packages[name]
-		switch {
-		case tag == "P": // Several versions of a kernel can be installed at once.
-			p.Version = strings.Join(slices.Compact(slices.Sorted(slices.Values(append(strings.Fields(p.Version), second)))), " ")
-			p.Hold = locked(locks, name, second)
-		case tag == "N":
-			p.Needs = append(p.Needs, strings.Clone(rest))
-		case tag == "H":
-			p.Provides = append(p.Provides, strings.Clone(rest))
-		case tag == "F" && (!strings.HasPrefix(second, "/usr/") || strings.HasPrefix(second, "/usr/local/")):
-			if p.Files == nil {
-				p.Files = map[string]string{}
+		for _, capability := range r.Provides {
+			p.Provides = append(p.Provides, strings.Clone(capability))
+		}
+		for _, file := range r.Files {
+			if !strings.HasPrefix(file.Path, "/usr/") || strings.HasPrefix(file.Path, "/usr/local/") {
+				p.addFile(file)
 			}
-			p.Files[strings.Clone(second)] = strings.Clone(first)
 		}
-		packages[name] = p
+		packages[strings.Clone(r.Name)] = p
 	}
-	delete(packages, "gpg-pubkey") // rpm keeps signing keys as packages.
-	return packages, nil
+	return packages
 }
 
 // locked looks for NAME-EPOCH:VERSION, as dnf writes it, or EPOCH:NAME-VERSION, as yum does.
@@ -91,10 +94,11 @@ func locked(locks, name, version string) bool {
 
 func (rpm) Owners(ctx context.Context, paths map[string]bool) map[string][]string {
 	owners := map[string][]string{}
-	out, _ := Output(ctx, rpmTimeout, "rpm", "--query", "--all", "--queryformat", `[%{=NAME} %{FILENAMES}\n]`)
-	for line := range strings.SplitSeq(out, "\n") {
-		name, path, _ := strings.Cut(line, " ")
-		noteOwner(owners, paths, path, name)
+	records, _ := queryAll(ctx, ospkg.RPMFiles)
+	for _, r := range records {
+		for _, file := range r.Files {
+			noteOwner(owners, paths, file.Path, r.Name)
+		}
 	}
 	return owners
 }
