@@ -17,10 +17,25 @@ import (
 	"repair/internal/value"
 )
 
-const maxCachedCatalog = 512 << 20
+// A catalog may come from another machine. These bound what a small file can make the reader do.
+const (
+	maxCachedCatalog = 512 << 20
+	maxCachedValues  = 10_000_000
+	// maxPath is the length of the longest path that the kernel takes.
+	maxPath = 4096
+)
+
+func notACatalog(err error) error {
+	return &source.Diagnostic{
+		Summary: "not a Puppet catalog: " + err.Error(),
+		Remedy:  "An agent keeps its catalog in $(puppet config print client_datadir)/catalog/CERTNAME.json.",
+	}
+}
 
 // namevars are the parameters that stand in for `name` in the common types.
-var namevars = map[string]string{"File": "path", "Concat_file": "path", "Tidy": "path", "Exec": "command", "Archive": "path", "Vcsrepo": "path"}
+var namevars = map[string]string{
+	"File": "path", "Concat_file": "path", "Tidy": "path", "Exec": "command", "Archive": "path", "Vcsrepo": "path",
+}
 
 // tokenKey keeps a token from being matched against guesses of the secret.
 var tokenKey = []byte(rand.Text())
@@ -52,10 +67,7 @@ type cachedResource struct {
 func ReadCached(data []byte) (*Catalog, error) {
 	cached, err := decodeCached(data)
 	if err != nil {
-		return nil, &source.Diagnostic{
-			Summary: "not a Puppet catalog: " + err.Error(),
-			Remedy:  "An agent keeps its catalog in $(puppet config print client_datadir)/catalog/CERTNAME.json.",
-		}
+		return nil, notACatalog(err)
 	}
 	cat := &Catalog{Certname: cached.Name, Environment: cached.Environment, CodeID: cached.CodeID, Version: value.Text(cached.Version.Value)}
 	containers := map[string][]string{}
@@ -77,7 +89,9 @@ func ReadCached(data []byte) (*Catalog, error) {
 		tags[r] = raw.Tags
 		cat.Resources = append(cat.Resources, r)
 	}
-	cat.joinFragments(tags)
+	if err := cat.joinFragments(tags); err != nil {
+		return nil, notACatalog(err)
+	}
 	cat.Edges, err = cat.relationships(containers)
 	return cat, err
 }
@@ -85,6 +99,9 @@ func ReadCached(data []byte) (*Catalog, error) {
 func decodeCached(data []byte) (*cachedCatalog, error) {
 	if len(data) > maxCachedCatalog {
 		return nil, fmt.Errorf("it is larger than %d MB", maxCachedCatalog>>20)
+	}
+	if bytes.Count(data, []byte(",")) > maxCachedValues {
+		return nil, fmt.Errorf("it holds more than %d values", maxCachedValues)
 	}
 	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
 	// `puppet catalog compile` prints its notices first.
@@ -116,11 +133,16 @@ func decodeCached(data []byte) (*cachedCatalog, error) {
 
 func (raw cachedResource) resource() *Resource {
 	r := &Resource{Type: raw.Type, Title: raw.Title, Location: source.Location{File: raw.File, Line: raw.Line}}
-	r.Native = raw.Kind != "defined_type" && !strings.Contains(raw.Type, "::") && !slices.Contains([]string{"Class", "Stage", "Node"}, raw.Type)
+	isDefine := raw.Kind == "defined_type" || strings.Contains(raw.Type, "::")
+	r.Native = !isDefine && !slices.Contains([]string{"Class", "Stage", "Node"}, raw.Type)
+	sensitive := map[string]bool{}
+	for _, name := range raw.Sensitive {
+		sensitive[name] = true
+	}
 	r.Params = make(value.Hash, len(raw.Parameters))
 	for i, entry := range raw.Parameters {
 		r.Params[i] = value.Entry{Key: entry.Key, Value: plain(entry.Value)}
-		if slices.Contains(raw.Sensitive, entry.Key) {
+		if sensitive[entry.Key] {
 			r.Params[i].Value = token(SensitivePrefix, entry.Value)
 		}
 	}

@@ -3,13 +3,21 @@ package catalog
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 )
 
+// Many files can share the same fragments, so their texts together can be far larger than the catalog.
+const (
+	maxJoinedBytes     = 512 << 20
+	maxJoinedFragments = 1_000_000
+)
+
 // joinFragments gives each concat_file the text of its fragments.
-func (c *Catalog) joinFragments(tags map[*Resource][]string) {
+func (c *Catalog) joinFragments(tags map[*Resource][]string) error {
+	size, count := 0, 0
 	byTarget, byTag := map[string][]*Resource{}, map[string][]*Resource{}
 	for _, r := range c.Resources {
 		if r.Type == "Concat_fragment" {
@@ -31,8 +39,25 @@ func (c *Catalog) joinFragments(tags map[*Resource][]string) {
 		slices.SortFunc(fragments, func(a, b *Resource) int {
 			return cmp.Or(compareOrder(a, b, numeric), strings.Compare(a.Name, b.Name), strings.Compare(a.Title, b.Title))
 		})
-		r.Content = joined(r, slices.Compact(fragments))
+		count += len(fragments)
+		fragments = slices.Compact(fragments)
+		size += joinedSize(fragments)
+		if size > maxJoinedBytes || count > maxJoinedFragments {
+			return fmt.Errorf("its concat files hold more than %d MB or %d fragments", maxJoinedBytes>>20, maxJoinedFragments)
+		}
+		r.Content = joined(r, fragments)
 	}
+	return nil
+}
+
+func joinedSize(fragments []*Resource) (size int) {
+	for _, fragment := range fragments {
+		size += len(fragment.Title)
+		if fragment.Content != nil {
+			size += len(fragment.Content.Bytes)
+		}
+	}
+	return size
 }
 
 // compareOrder follows concat: where the order is numeric, whole numbers come before words.

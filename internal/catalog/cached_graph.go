@@ -14,6 +14,8 @@ type linker struct {
 	*Catalog
 	edges []Edge
 	index map[[2]string]int
+	// groups has the title of the first group with each gid.
+	groups map[string]string
 }
 
 func first(r *Resource) string {
@@ -40,7 +42,12 @@ func (l *linker) add(from, to string, refresh bool) {
 }
 
 func (c *Catalog) relationships(containers map[string][]string) ([]Edge, error) {
-	l := &linker{Catalog: c, index: map[[2]string]int{}}
+	l := &linker{Catalog: c, index: map[[2]string]int{}, groups: map[string]string{}}
+	for _, r := range slices.Backward(c.Resources) {
+		if r.Type == "Group" {
+			l.groups[r.Text("gid")] = r.Title
+		}
+	}
 	filled := map[*Resource]bool{}
 	for _, r := range c.Resources {
 		for _, ref := range containers[r.Ref()] {
@@ -95,7 +102,8 @@ func (l *linker) find(ref string) *Resource {
 	if found := l.Resource(ref); found != nil || !ok {
 		return found
 	}
-	switch kind = capitalise(kind); kind {
+	kind = capitalise(kind)
+	switch kind {
 	case "Class":
 		title = capitalise(strings.TrimPrefix(title, "::"))
 	case "File":
@@ -158,9 +166,7 @@ func (l *linker) autorequires(r *Resource) []*Resource {
 	case "Ini_setting":
 		need("File", path.Dir(r.Text("path")))
 	case "Mount":
-		for dir := path.Dir(r.Name); path.IsAbs(dir) && dir != "/"; dir = path.Dir(dir) {
-			need("Mount", dir)
-		}
+		need("Mount", slices.DeleteFunc(ancestors(r.Name), func(dir string) bool { return dir == "/" })...)
 	case "Archive":
 		need("File", path.Dir(r.Name), r.Text("extract_path"))
 	case "Vcsrepo":
@@ -170,12 +176,24 @@ func (l *linker) autorequires(r *Resource) []*Resource {
 }
 
 func (l *linker) managedAncestor(name string) string {
-	for path.IsAbs(name) && name != "/" {
-		if name = path.Dir(name); l.named("File", name) != nil {
-			return name
+	for _, dir := range ancestors(name) {
+		if l.named("File", dir) != nil {
+			return dir
 		}
 	}
 	return ""
+}
+
+// ancestors lists the directories above an absolute path, nearest first. A name that no file can have has none.
+func ancestors(name string) (dirs []string) {
+	if !path.IsAbs(name) || len(name) > maxPath {
+		return nil
+	}
+	for name != "/" {
+		name = path.Dir(name)
+		dirs = append(dirs, name)
+	}
+	return dirs
 }
 
 // groupWithID names the group that a user's gid means.
@@ -183,12 +201,7 @@ func (l *linker) groupWithID(gid string) string {
 	if gid == "" || strings.Trim(gid, "0123456789") != "" {
 		return gid
 	}
-	for _, r := range l.Resources {
-		if r.Type == "Group" && r.Text("gid") == gid {
-			return r.Title
-		}
-	}
-	return ""
+	return l.groups[gid]
 }
 
 // programs are the absolute paths with which the lines of commands begin.

@@ -179,7 +179,7 @@ func (c *Catalog) DependsOn(path string) bool {
 	})
 }
 
-// WritesFile is whether the resource answers for a whole file, and not for lines of one.
+// WritesFile is whether the resource manages a whole file, and not for lines of one.
 func (r *Resource) WritesFile() bool { return r.Type == "File" || r.Type == "Concat_file" }
 
 // Ensured is the type that a resource gives its path: "absent", "present", "file", "directory", "link", or "" for none.

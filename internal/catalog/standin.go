@@ -21,7 +21,7 @@ type StandInKind string
 
 // The kinds of stand-in.
 const (
-	ForKey       StandInKind = "key"       // of a Hiera level that is not at hand
+	ForKey       StandInKind = "key"       // of a Hiera level that is not available
 	ForEncrypted StandInKind = "encrypted" // named as "KEY in FILE"
 	ForFile      StandInKind = "file"
 	ForHost      StandInKind = "host"

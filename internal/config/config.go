@@ -46,7 +46,8 @@ var namedKinds = []string{"package", "user", "group", "authorized_key", "cron", 
 
 func (r Rule) String() string { return strings.TrimSpace(r.Kind + " " + string(r.Pattern)) }
 
-// Subject is what a rule is matched against: a change's kind and name, the path that it was moved from, and the file that it is an entry of.
+// Subject is what a rule is matched against: a change's kind and name, the path that it was moved from,
+// and the file that it is an entry of.
 type Subject struct{ Kind, Name, From, In string }
 
 // Ignored returns the first rule that matches a change.
@@ -79,7 +80,7 @@ func Paths() []string {
 func Load() (Config, error) {
 	var c Config
 	for _, path := range Paths() {
-		err := readFile(path, c.Set, "Mend it, or set REPAIR_CONFIG=/dev/null to do without the file.")
+		err := readFile(path, c.Set, "Fix the file, or set REPAIR_CONFIG=/dev/null to do without the file.")
 		if errors.Is(err, fs.ErrNotExist) && os.Getenv("REPAIR_CONFIG") != "" {
 			return c, &source.Diagnostic{Summary: "cannot read the configuration: " + err.Error(), Remedy: "Check REPAIR_CONFIG."}
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -97,6 +98,10 @@ func readFile(path string, set func(keyword, value string) error, remedy string)
 	} else if err != nil {
 		return &source.Diagnostic{Summary: "cannot read the configuration: " + err.Error(), Remedy: remedy}
 	}
+	return parse(path, text, set, remedy)
+}
+
+func parse(path, text string, set func(keyword, value string) error, remedy string) error {
 	for number, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
 		keyword, value := cutWord(line)
 		if keyword == "" || keyword[0] == '#' {
@@ -163,7 +168,7 @@ func (c *Config) Set(keyword, value string) error {
 		c.Trusted = append(c.Trusted, strings.ToLower(value))
 	default:
 		if !slices.Contains(siteKeywords, keyword) {
-			return fmt.Errorf("%q is no setting; they are %s", keyword, strings.Join(slices.Concat(userKeywords, siteKeywords), ", "))
+			return fmt.Errorf("unknown setting %q; the settings are %s", keyword, strings.Join(slices.Concat(userKeywords, siteKeywords), ", "))
 		}
 		return c.Site.Set(keyword, value)
 	}

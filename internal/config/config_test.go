@@ -23,7 +23,8 @@ func load(t *testing.T, text string) (Config, error) {
 }
 
 func TestLoadAsPeopleSaveIt(t *testing.T) {
-	c, err := load(t, "\ufeff# ours\r\nwatch\t/srv/my app/\r\n\r\n  ignore *.state\r\nignore cron */backup *\nignore /etc/hosts\nreveal /etc/é.conf\nhold-agent no")
+	c, err := load(t, "\ufeff# ours\r\nwatch\t/srv/my app/\r\n\r\n  ignore *.state\r\n"+
+		"ignore cron */backup *\nignore /etc/hosts\nreveal /etc/é.conf\nhold-agent no")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,7 +59,7 @@ func TestTheFirstReleasesFileStillLoads(t *testing.T) {
 
 func TestFaultsNameTheLine(t *testing.T) {
 	for line, want := range map[string]string{
-		"ignroe /a": "is no setting", "watch srv": "absolute", "ignore etc/a": "no pattern", "ignore /": "no pattern", "reveal": "no pattern",
+		"ignroe /a": "unknown setting", "watch srv": "absolute", "ignore etc/a": "no pattern", "ignore /": "no pattern", "reveal": "no pattern",
 		"withhold /a[": "unclosed", "hold-agent maybe": "yes or no",
 	} {
 		_, err := load(t, "# first\n"+line)

@@ -24,7 +24,7 @@ func LoadRepo(dir string) (Site, error) {
 	}
 	err := checkInside(dir, RepoFile)
 	if err == nil {
-		err = readFile(filepath.Join(dir, RepoFile), set, "Mend the line. What a repo may not set goes into "+UserFile()+".")
+		err = readFile(filepath.Join(dir, RepoFile), set, "Fix the line. What a repo may not set goes into "+UserFile()+".")
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil

@@ -73,7 +73,7 @@ func (s *Site) Set(keyword, value string) error {
 	case "server":
 		s.ServerURL = value
 	default:
-		return fmt.Errorf("%q is no setting of a repo; they are %s", keyword, strings.Join(siteKeywords, ", "))
+		return fmt.Errorf("unknown setting %q; a repo can set %s", keyword, strings.Join(siteKeywords, ", "))
 	}
 	return nil
 }

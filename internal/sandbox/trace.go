@@ -27,7 +27,10 @@ type Trace struct {
 }
 
 // With -xx every string is in hexadecimal, so that no file name can be taken for syntax.
-var traceOptions = []string{"-f", "-qq", "-y", "-xx", "-s", "0", "--seccomp-bpf", "-e", "signal=none", "-e", "trace=%file,%process,fchdir,connect,sendto,sendmsg,sendmmsg"}
+var traceOptions = []string{
+	"-f", "-qq", "-y", "-xx", "-s", "0", "--seccomp-bpf", "-e", "signal=none",
+	"-e", "trace=%file,%process,fchdir,connect,sendto,sendmsg,sendmmsg",
+}
 
 var (
 	callLine    = regexp.MustCompile(`^(\w+)\((.*)\) += (-?\d+|\?)(.*)$`)
@@ -50,7 +53,7 @@ type tracer struct {
 	seen, written map[string]bool
 	// dirs has each process's working directory, and unfinished the start of its call in progress.
 	dirs, unfinished map[string]string
-	// forker is the last process that began a fork. Its child can speak before the fork returns.
+	// forker is the last process that began a fork. Its child's calls can be logged before the fork returns.
 	forker string
 }
 

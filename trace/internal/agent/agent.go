@@ -51,7 +51,8 @@ func ReadSettings(ctx context.Context) (Settings, error) {
 }
 
 var (
-	movesPaths   = regexp.MustCompile(`(?m)^\s*(?:vardir|statedir|client_datadir|codedir|ssldir|node_name_\w+|environmentpath|lastrunreport|agent_\w+_lockfile)\s*=`)
+	movesPaths = regexp.MustCompile(`(?m)^\s*(?:vardir|statedir|client_datadir|codedir|ssldir|node_name_\w+|` +
+		`environmentpath|lastrunreport|agent_\w+_lockfile)\s*=`)
 	setsCertname = regexp.MustCompile(`(?m)^\s*certname\s*=\s*(\S+)`)
 )
 
@@ -62,7 +63,10 @@ func packagedSettings(launch launch) (Settings, bool) {
 	}
 	confdir, vardir, ssldir, codedir := "/etc/puppet", "/var/cache/puppet", "/var/lib/puppet/ssl", "/etc/puppet/code"
 	if strings.HasPrefix(path, "/opt/puppetlabs/") {
-		confdir, vardir, ssldir, codedir = "/etc/puppetlabs/puppet", "/opt/puppetlabs/puppet/cache", "/etc/puppetlabs/puppet/ssl", "/etc/puppetlabs/code"
+		confdir = "/etc/puppetlabs/puppet"
+		vardir = "/opt/puppetlabs/puppet/cache"
+		ssldir = "/etc/puppetlabs/puppet/ssl"
+		codedir = "/etc/puppetlabs/code"
 	} else if path != "/usr/bin/puppet" {
 		return Settings{}, false
 	}
@@ -141,8 +145,12 @@ func (s Settings) Changed(since time.Time) map[string]bool {
 	if err != nil {
 		return nil
 	}
+	return changedIn(string(data))
+}
+
+func changedIn(report string) map[string]bool {
 	changed, current := map[string]bool{}, ""
-	for line := range strings.SplitSeq(string(data), "\n") {
+	for line := range strings.SplitSeq(report, "\n") {
 		if parts := reportResource.FindStringSubmatch(line); parts != nil {
 			current = parts[1]
 		} else if reportChanged.MatchString(line) {

@@ -17,7 +17,7 @@ import (
 // sudo's PATH and a service's leave out the vendor's folder.
 const vendorPuppet = "/opt/puppetlabs/bin/puppet"
 
-// launch is how the agent is started. Puppet is asked in the same way, so that the operator's session does not colour its answers.
+// launch is how the agent is started. Puppet is asked in the same way, so that the operator's session does not affect its answers.
 type launch struct {
 	program     string
 	environment variables

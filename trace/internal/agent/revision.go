@@ -71,7 +71,8 @@ func revisionAt(ctx context.Context, dir string) (revision string, isRoot bool) 
 		return "", false
 	}
 	// This reads refs alone, so no hook, filter or fetch runs. A repo that is named outright may belong to anyone.
-	out, err := host.OutputIn(ctx, 10*time.Second, []string{"PATH=" + servicePath}, "git", "--git-dir", gitDir, "rev-parse", "--verify", "--quiet", "HEAD")
+	argv := []string{"git", "--git-dir", gitDir, "rev-parse", "--verify", "--quiet", "HEAD"}
+	out, err := host.OutputIn(ctx, 10*time.Second, []string{"PATH=" + servicePath}, argv...)
 	if head := strings.TrimSpace(out); err == nil && commitID.MatchString(head) {
 		return head, true
 	}

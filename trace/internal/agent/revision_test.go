@@ -52,7 +52,9 @@ func TestDeployedRevision(t *testing.T) {
 }
 
 func TestReposOfEtcAndOfHomesAreNoControlRepos(t *testing.T) {
-	for dir, want := range map[string]bool{"/": false, "/etc": false, "/root": false, "/home/ann": false, "/etc/puppet": true, "/home/ann/site": true} {
+	for dir, want := range map[string]bool{
+		"/": false, "/etc": false, "/root": false, "/home/ann": false, "/etc/puppet": true, "/home/ann/site": true,
+	} {
 		if mayBeControlRepo(dir) != want {
 			t.Errorf("%s: want %v", dir, want)
 		}

@@ -73,14 +73,22 @@ var assignment = regexp.MustCompile(`^\s*(?:export\s+)?([A-Za-z_]\w*)=(.*?)\s*$`
 func (v variables) readFiles(paths ...string) {
 	for _, path := range paths {
 		data, _ := os.ReadFile(path)
-		for line := range strings.Lines(string(data)) {
-			parts := assignment.FindStringSubmatch(line)
-			if parts == nil {
-				continue
-			}
-			if words, err := shell.Fields(parts[2], func(name string) string { return v[name] }); err == nil {
-				v[parts[1]] = strings.Join(words, " ")
-			}
+		v.assignLines(string(data))
+	}
+}
+
+// maxVariable is the most that the kernel passes to a program in one variable. Each assignment can double one.
+const maxVariable = 128 << 10
+
+func (v variables) assignLines(text string) {
+	for line := range strings.Lines(text) {
+		parts := assignment.FindStringSubmatch(line)
+		if parts == nil {
+			continue
+		}
+		words, err := shell.Fields(parts[2], func(name string) string { return v[name] })
+		if joined := strings.Join(words, " "); err == nil && len(joined) <= maxVariable {
+			v[parts[1]] = joined
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"cmp"
 	"encoding/hex"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/reason"
+	"repair/trace/internal/shell"
 	"repair/trace/internal/snapshot"
 )
 
@@ -27,7 +29,7 @@ var accountFiles = []string{passwdFile, groupFile, shadowFile, gshadowFile}
 // IsShadow reports whether a path holds the machine's password hashes, which no rule reveals.
 func IsShadow(path string) bool { return path == shadowFile || path == gshadowFile }
 
-// ShadowStandIn returns what may be stored of the shadow files: each hash gives way to a keyed digest, which only shows
+// ShadowStandIn returns what may be stored of the shadow files: each hash is replaced by a keyed digest, which only shows
 // whether it changed. It is nil for any other path.
 func ShadowStandIn(path string, content []byte, sum func([]byte) snapshot.Digest) []byte {
 	if !IsShadow(path) {
@@ -75,38 +77,16 @@ func parseAccounts(texts map[string]string) accounts {
 		users: map[string]attrs{}, groups: map[string]attrs{}, owners: map[string]string{}, groupNames: map[string]string{},
 		rest: map[string]map[string]string{passwdFile: {}, groupFile: {}, shadowFile: {}, gshadowFile: {}},
 	}
-	memberships := map[string][]string{}
-	for _, f := range records(texts[groupFile], 1) {
-		if len(f) != 4 || all.groups[f[0]] != nil || strings.ContainsAny(f[0], "#+") {
-			all.rest[groupFile][""] += strings.Join(f, ":")
-			continue
-		}
-		all.groups[f[0]], all.rest[groupFile][f[0]] = attrs{"gid": f[2]}, strings.Trim(f[1], "x")
-		if all.groupNames[f[2]] == "" {
-			all.groupNames[f[2]] = f[0]
-		}
-		for member := range strings.SplitSeq(f[3], ",") {
-			memberships[member] = append(memberships[member], f[0])
+	memberships := all.addGroups(texts[groupFile])
+	all.addUsers(texts[passwdFile], memberships)
+	// Members from a directory service have no user to be listed with.
+	var strangers strings.Builder
+	for _, member := range sortedKeys(memberships) {
+		if member != "" && all.users[member] == nil {
+			strangers.WriteString(member + ":" + strings.Join(memberships[member], ",") + "\n")
 		}
 	}
-	for _, f := range records(texts[passwdFile], 1) {
-		if len(f) != 7 || all.users[f[0]] != nil || strings.ContainsAny(f[0], "#+") {
-			all.rest[passwdFile][""] += strings.Join(f, ":")
-			continue
-		}
-		all.users[f[0]] = attrs{
-			"uid": f[2], "gid": nameOr(all.groupNames, f[3]), "comment": f[4], "home": f[5], "shell": f[6],
-			"groups": strings.Join(slices.Compact(slices.Sorted(slices.Values(memberships[f[0]]))), ","),
-		}
-		all.rest[passwdFile][f[0]] = strings.Trim(f[1], "x")
-		if delete(memberships, f[0]); all.owners[f[2]] == "" {
-			all.owners[f[2]] = f[0]
-		}
-	}
-	delete(memberships, "")
-	for _, member := range sortedKeys(memberships) { // Members from a directory service have no user to show on.
-		all.rest[groupFile][""] += member + ":" + strings.Join(memberships[member], ",") + "\n"
-	}
+	all.rest[groupFile][""] += strangers.String()
 	for _, f := range records(texts[shadowFile], 9) {
 		if user := all.users[f[0]]; user != nil {
 			addShadow(user, f)
@@ -122,6 +102,48 @@ func parseAccounts(texts map[string]string) accounts {
 	return all
 }
 
+// isAccountName rules out comments and the lines of NIS.
+func isAccountName(name string) bool { return name != "" && !strings.ContainsAny(name, "#+") }
+
+// addGroups returns the groups of each member.
+func (all accounts) addGroups(text string) map[string][]string {
+	memberships := map[string][]string{}
+	var others strings.Builder
+	for _, f := range records(text, 1) {
+		if len(f) != 4 || all.groups[f[0]] != nil || !isAccountName(f[0]) {
+			others.WriteString(strings.Join(f, ":"))
+			continue
+		}
+		name, password, gid, members := f[0], f[1], f[2], f[3]
+		all.groups[name] = attrs{"gid": gid}
+		all.rest[groupFile][name] = strings.Trim(password, "x")
+		all.groupNames[gid] = cmp.Or(all.groupNames[gid], name)
+		for member := range strings.SplitSeq(members, ",") {
+			memberships[member] = append(memberships[member], name)
+		}
+	}
+	all.rest[groupFile][""] = others.String()
+	return memberships
+}
+
+func (all accounts) addUsers(text string, memberships map[string][]string) {
+	var others strings.Builder
+	for _, f := range records(text, 1) {
+		if len(f) != 7 || all.users[f[0]] != nil || !isAccountName(f[0]) {
+			others.WriteString(strings.Join(f, ":"))
+			continue
+		}
+		name, password, uid := f[0], f[1], f[2]
+		all.users[name] = attrs{
+			"uid": uid, "gid": cmp.Or(all.groupNames[f[3]], f[3]), "comment": f[4], "home": f[5], "shell": f[6],
+			"groups": strings.Join(slices.Compact(slices.Sorted(slices.Values(memberships[name]))), ","),
+		}
+		all.rest[passwdFile][name] = strings.Trim(password, "x")
+		all.owners[uid] = cmp.Or(all.owners[uid], name)
+	}
+	all.rest[passwdFile][""] = others.String()
+}
+
 // addShadow keeps a lock apart from the password, which locking leaves as it is.
 func addShadow(user attrs, fields []string) {
 	if hash := strings.TrimLeft(fields[1], "!"); strings.Trim(hash, "!*") != "" {
@@ -132,13 +154,6 @@ func addShadow(user attrs, fields []string) {
 	if days, err := strconv.Atoi(fields[7]); err == nil && days >= 0 {
 		user["expiry"] = time.Unix(0, 0).UTC().AddDate(0, 0, days).Format(time.DateOnly)
 	}
-}
-
-func nameOr(names map[string]string, id string) string {
-	if name := names[id]; name != "" {
-		return name
-	}
-	return id
 }
 
 func (a *analysis) findAccounts() {
@@ -246,7 +261,7 @@ func (a *analysis) chosen(name, id string) bool {
 	const makers = "useradd adduser groupadd addgroup"
 	if a.called(makers+" usermod groupmod", func(arg string) bool { return strings.TrimLeft(arg, "-ugido=") == id }) {
 		return true
-	} else if a.called(makers, oneOf(name)) && !a.called(makers, func(arg string) bool { return strings.Contains(arg, "\x01") }) {
+	} else if a.called(makers, oneOf(name)) && !a.called(makers, func(arg string) bool { return strings.Contains(arg, shell.UnknownText) }) {
 		return false
 	}
 	number, _ := strconv.Atoi(id)

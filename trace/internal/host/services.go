@@ -36,7 +36,8 @@ func ReadServices(ctx context.Context) map[string]Service {
 	systemd := err == nil
 	services := map[string]Service{}
 	if systemd {
-		const properties = "--property=Id,ActiveState,UnitFileState,InvocationID,ExecMainStartTimestampMonotonic,ExecReload,TriggeredBy,Type,RemainAfterExit,Transient"
+		const properties = "--property=Id,ActiveState,UnitFileState,InvocationID,ExecMainStartTimestampMonotonic," +
+			"ExecReload,TriggeredBy,Type,RemainAfterExit,Transient"
 		out, err := Output(ctx, 10*time.Second, "systemctl", "show", "--no-pager", properties, "*.service", "*.timer", "*.socket")
 		if err != nil {
 			return nil
@@ -103,24 +104,30 @@ func parseUnits(out string) map[string]Service {
 			key, text, _ := strings.Cut(line, "=")
 			fields[key] += text
 		}
-		if fields["Id"] == "" || fields["Transient"] == "yes" {
+		name := strings.TrimSuffix(fields["Id"], ".service")
+		if name == "" || fields["Transient"] == "yes" {
 			continue
 		}
 		service := Service{
 			Running:  strconv.FormatBool(slices.Contains([]string{"active", "reloading", "activating"}, fields["ActiveState"])),
 			Static:   slices.Contains([]string{"static", "indirect", "alias"}, fields["UnitFileState"]),
 			Instance: fields["InvocationID"] + fields["ExecMainStartTimestampMonotonic"],
-			OnDemand: fields["TriggeredBy"] != "" || fields["Type"] == "dbus" || fields["Type"] == "oneshot" && fields["RemainAfterExit"] != "yes" ||
-				strings.HasPrefix(fields["Id"], "user@") || strings.HasPrefix(fields["Id"], "user-runtime-dir@") || strings.Contains(fields["Id"], "getty@"),
+			OnDemand: isOnDemand(fields),
 		}
 		for _, parts := range reloadTime.FindAllStringSubmatch(fields["ExecReload"], -1) {
 			if parts[2] != "0" {
 				service.Reload += parts[1] + parts[2]
 			}
 		}
-		services[strings.TrimSuffix(fields["Id"], ".service")] = service
+		services[name] = service
 	}
 	return services
+}
+
+func isOnDemand(unit map[string]string) bool {
+	id := unit["Id"]
+	ofLogin := strings.HasPrefix(id, "user@") || strings.HasPrefix(id, "user-runtime-dir@") || strings.Contains(id, "getty@")
+	return ofLogin || unit["TriggeredBy"] != "" || unit["Type"] == "dbus" || unit["Type"] == "oneshot" && unit["RemainAfterExit"] != "yes"
 }
 
 // unitStates tells from the links below root whether each unit is enabled, which needs no running systemd.
@@ -171,10 +178,12 @@ func runlevelState(root, script string) string {
 	return state
 }
 
-var notService = regexp.MustCompile(`/(?:rc|rcS|halt|reboot|single|killall|functions|skeleton|README|sendsigs|umount\w*(?:\.sh)?)$|~$|\.(?:dpkg-\w+|bak|orig|old|rpm\w+)$`)
+var notService = regexp.MustCompile(`/(?:rc|rcS|halt|reboot|single|killall|functions|skeleton|README|sendsigs|umount\w*(?:\.sh)?)$|` +
+	`~$|\.(?:dpkg-\w+|bak|orig|old|rpm\w+)$`)
 
 func readScript(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 || info.Size() > 1<<20 || notService.MatchString(path) {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 || info.Size() > 1<<20 || notService.MatchString(path) {
 		return ""
 	}
 	return readText(path)

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"errors"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,7 +12,10 @@ import (
 func replay(t *testing.T, dir string) (*Journal[string], []string) {
 	t.Helper()
 	var records []string
-	j, err := Open(dir, func(record string) bool { records = append(records, record); return true })
+	j, err := Open(dir, func(record string) bool {
+		records = append(records, record)
+		return true
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,4 +60,55 @@ func TestATornEndLosesOnlyTheLastRecord(t *testing.T) {
 			t.Fatalf("with %d of %d bytes: %q, %q, %v", len(torn), len(data), records, content, err)
 		}
 	}
+}
+
+// openLog opens a journal with this log. Whatever is accepted has to be there at the next opening too.
+func openLog(t *testing.T, dir string, log []byte) []string {
+	if err := errors.Join(os.WriteFile(dir+"/log", log, 0o600), os.WriteFile(dir+"/pack", nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	var records []string
+	j, err := Open(dir, func(record string) bool {
+		records = append(records, record)
+		return true
+	})
+	if errors.Is(err, ErrOtherVersion) {
+		return nil
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	j.Close()
+	j, again := replay(t, dir)
+	j.Close()
+	if !slices.Equal(again, records) {
+		t.Errorf("the records were %q, and are now %q", records, again)
+	}
+	return records
+}
+
+func logOf(records ...string) []byte {
+	var j Journal[string]
+	for _, record := range records {
+		j.Append(record)
+	}
+	return j.log.pending
+}
+
+func TestAFlippedBitLeavesOnlyTheRecordsBeforeIt(t *testing.T) {
+	dir, records := t.TempDir(), []string{"one", "two", "three"}
+	random := rand.New(rand.NewPCG(1, 2))
+	for at := range logOf(records...) {
+		log := logOf(records...)
+		log[at] ^= 1 << random.IntN(8)
+		got := openLog(t, dir, log)
+		if len(got) == len(records) || !slices.Equal(got, records[:len(got)]) || len(logOf(records[:len(got)+1]...)) <= at {
+			t.Errorf("with byte %d damaged: %q", at, got)
+		}
+	}
+}
+
+func FuzzLog(f *testing.F) {
+	f.Add(logOf("one", "two"))
+	dir := f.TempDir()
+	f.Fuzz(func(t *testing.T, log []byte) { openLog(t, dir, log) })
 }

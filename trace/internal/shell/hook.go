@@ -29,9 +29,9 @@ const (
 
 const (
 	maxLine = 1 << 20
-	// The shell waits for the recorder this long in silence, and then that long in all.
-	patience = 2 * time.Second
-	deadline = 15 * time.Second
+	// These bound how long the shell waits for the recorder.
+	maxSilentWait = 2 * time.Second
+	maxWait       = 15 * time.Second
 )
 
 // Event is one call of the hook. The shell waits until Reply is called.
@@ -69,8 +69,10 @@ func Call(args []string, in io.Reader, out io.Writer) {
 		return
 	}
 	defer func() { _ = connection.Close() }()
-	_ = connection.SetDeadline(time.Now().Add(deadline))
-	slow := time.AfterFunc(patience, func() { _, _ = fmt.Fprintln(out, "repair: still reading files; Ctrl-C goes on without waiting") })
+	_ = connection.SetDeadline(time.Now().Add(maxWait))
+	slow := time.AfterFunc(maxSilentWait, func() {
+		_, _ = fmt.Fprintln(out, "repair: still reading files; Ctrl-C goes on without waiting")
+	})
 	defer slow.Stop()
 	if err = gob.NewEncoder(connection).Encode(event); err == nil {
 		_, err = io.Copy(out, connection)
@@ -108,7 +110,7 @@ func Listen(ctx context.Context) (address string, events <-chan Event, err error
 				return
 			}
 			event := Event{connection: connection}
-			_ = connection.SetReadDeadline(time.Now().Add(deadline))
+			_ = connection.SetReadDeadline(time.Now().Add(maxWait))
 			if !sameUser(connection) || gob.NewDecoder(connection).Decode(&event) != nil {
 				_ = connection.Close()
 				continue

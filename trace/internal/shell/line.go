@@ -27,13 +27,18 @@ type Line struct {
 	Vague bool
 }
 
+// UnknownText stands in a word for what only running the line would tell, such as a command's output.
+const UnknownText = "\x01"
+
 const (
-	maxScript  = 256 << 10
-	maxNesting = 4
-	maxCalls   = 2000
-	maxPaths   = 2000
-	maxNodes   = 100_000
-	maxGlobbed = 200 // directories that one line's wildcards may read
+	maxScript   = 256 << 10
+	maxWord     = 1024
+	maxNesting  = 4
+	maxCalls    = 2000
+	maxPaths    = 2000
+	maxNodes    = 100_000
+	maxVariable = 4096 // bytes of one that the line sets; each assignment can double it
+	maxGlobbed  = 200  // directories that one line's wildcards may read
 )
 
 var (
@@ -48,15 +53,22 @@ var (
 
 type reader struct {
 	Line
-	dir       string
-	variables map[string]string
-	globbed   int
-	visited   int
+	readDir    func(string) ([]fs.DirEntry, error)
+	readScript func(string) []byte
+	dir        string
+	variables  map[string]string
+	globbed    int
+	visited    int
 }
 
 // Read looks at a line that is about to run in dir.
 func Read(text, dir string, env []string) Line {
-	r := &reader{dir: dir, variables: map[string]string{}}
+	r := &reader{readDir: os.ReadDir, readScript: readScript}
+	return r.read(text, dir, env)
+}
+
+func (r *reader) read(text, dir string, env []string) Line {
+	r.variables = map[string]string{}
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
 		r.variables[name] = value
@@ -110,7 +122,8 @@ func (r *reader) walk(root syntax.Node, nesting int) {
 				break
 			}
 			for _, item := range r.expand(loop.Items...) {
-				if r.variables[loop.Name.Value] = item; r.visited >= maxNodes {
+				r.set(loop.Name.Value, item)
+				if r.visited >= maxNodes {
 					break
 				}
 				for _, statement := range node.Do {
@@ -120,7 +133,8 @@ func (r *reader) walk(root syntax.Node, nesting int) {
 			return false
 		case *syntax.Assign:
 			if node.Name != nil && node.Value != nil {
-				r.variables[node.Name.Value], _ = expand.Literal(r.config(), node.Value)
+				text, _ := expand.Literal(r.config(), node.Value)
+				r.set(node.Name.Value, text)
 			}
 		case *syntax.Redirect:
 			if strings.Contains(node.Op.String(), ">") && node.Op != syntax.DplOut {
@@ -136,17 +150,27 @@ func (r *reader) walk(root syntax.Node, nesting int) {
 	})
 }
 
+func (r *reader) set(name, text string) {
+	if len(text) > maxVariable {
+		text = UnknownText
+	}
+	r.variables[name] = text
+}
+
 func (r *reader) config() *expand.Config {
 	return &expand.Config{
 		Env: expand.FuncEnviron(func(name string) string { return r.variables[name] }),
 		// Nothing is run, and a word that depends on it names no real path.
-		CmdSubst:  func(out io.Writer, _ *syntax.CmdSubst) error { _, err := io.WriteString(out, "\x01"); return err },
-		ProcSubst: func(*syntax.ProcSubst) (string, error) { return "\x01", nil },
+		CmdSubst: func(out io.Writer, _ *syntax.CmdSubst) error {
+			_, err := io.WriteString(out, UnknownText)
+			return err
+		},
+		ProcSubst: func(*syntax.ProcSubst) (string, error) { return UnknownText, nil },
 		ReadDir2: func(dir string) ([]fs.DirEntry, error) {
 			if r.globbed++; r.globbed > maxGlobbed {
 				return nil, nil
 			}
-			return os.ReadDir(dir)
+			return r.readDir(dir)
 		},
 	}
 }
@@ -172,8 +196,10 @@ func (r *reader) absolute(word string) string {
 }
 
 func (r *reader) name(word string) {
-	r.Vague = r.Vague || strings.Contains(r.absolute(word), "\x01")
-	if path := r.absolute(word); word != "" && filepath.IsAbs(path) && len(word) < 1024 && !strings.ContainsAny(path, "\x00\x01\n") && len(r.Paths) < maxPaths {
+	path := r.absolute(word)
+	r.Vague = r.Vague || strings.Contains(path, UnknownText)
+	isPath := word != "" && len(word) < maxWord && filepath.IsAbs(path) && !strings.ContainsAny(path, "\x00\n"+UnknownText)
+	if isPath && len(r.Paths) < maxPaths {
 		r.Paths = append(r.Paths, path)
 	}
 }
@@ -237,11 +263,17 @@ func (r *reader) nameAll(program string, args, operands []string) {
 }
 
 func (r *reader) scriptFile(name string, nesting int, must *regexp.Regexp) {
-	path := r.absolute(name)
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > maxScript {
-		return
-	}
-	if text, err := os.ReadFile(path); err == nil && !bytes.Contains(text, []byte{0}) && (must == nil || must.Match(text)) {
+	text := r.readScript(r.absolute(name))
+	if len(text) > 0 && !bytes.Contains(text, []byte{0}) && (must == nil || must.Match(text)) {
 		r.script(string(text), nesting+1)
 	}
+}
+
+// readScript leaves out files of no size, since those of /proc can block.
+func readScript(path string) []byte {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > maxScript {
+		return nil
+	}
+	text, _ := os.ReadFile(path)
+	return text
 }

@@ -12,11 +12,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+var fatalSignals = []os.Signal{
+	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGPIPE,
+}
+
 // Signals catches, until stop is called, those that would end the recorder. They are caught and not ignored, since
 // the operator's commands would inherit that; one that is ignored already, as under nohup, stays so.
 func Signals() (signals <-chan os.Signal, stop func()) {
 	caught := make(chan os.Signal, 8)
-	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGPIPE} {
+	for _, s := range fatalSignals {
 		if !signal.Ignored(s) {
 			signal.Notify(caught, s)
 		}
