@@ -124,10 +124,11 @@ func keepsSecrets(s server) {
 func capturesDrift(s server) {
 	s.Must("recorder -capture -o /run/fix.rec")
 	s.recorded().lists()
-	s.Must(`cd /etc/app; sed -i s/2/8/ /usr/share/app/app.conf; touch purged/stray unmanaged; ln -sfn /srv/2 current; rm db.ini
+	s.Must(`cd /etc/app; sed -i s/2/8/ /usr/share/app/app.conf; touch purged/extra unmanaged; ln -sfn /srv/2 current; rm db.ini
 		echo Zq81-new >uplink; usermod -s /bin/bash shop; recorder -capture -o /run/fix.rec; usermod -s /bin/sh shop`)
 	r := s.recorded()
-	r.lists("file /usr/share/app/app.conf", "file /etc/app/purged/stray", "link /etc/app/current", "file /etc/app/db.ini", "file /etc/app/uplink", "user shop")
+	r.lists("file /usr/share/app/app.conf", "file /etc/app/purged/extra", "link /etc/app/current",
+		"file /etc/app/db.ini", "file /etc/app/uplink", "user shop")
 	r.edits("/usr/share/app/app.conf", "workers = 2\n", "workers = 8\n")
 	contains(s, strings.Join(r.Warnings, "\n"), "Not compared", "Exec[true]")
 	s.holdsNo("Zq81")
@@ -136,7 +137,8 @@ func capturesDrift(s server) {
 func capturesPartsOfFiles(s server) {
 	s.Write("/etc/repair/config", []byte("reveal /etc\nwithhold /etc/app/hosts\n"), 0o644)
 	s.Must("sed -i s/192.0.2.7/198.51.100.9/ /etc/app/hosts")
-	s.Must(`sed -i s/1/2/ /etc/app/shared.conf; chmod 600 /etc/app/shared.conf /etc/shadow; recorder -capture -o /run/fix.rec; chmod 640 /etc/shadow`)
+	s.Must(`sed -i s/1/2/ /etc/app/shared.conf; chmod 600 /etc/app/shared.conf /etc/shadow
+		recorder -capture -o /run/fix.rec; chmod 640 /etc/shadow`)
 	r := s.recorded()
 	r.lists("file /etc/app/shared.conf", "file /etc/shadow")
 	r.edits("/etc/app/shared.conf", "level = 1\n", "level = 2\n")

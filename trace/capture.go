@@ -45,11 +45,13 @@ func Capture(ctx context.Context, o Options) (*Result, error) {
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	outcome.Node, outcome.Revision = identity.Node, identity.Revision
+	outcome.Node = identity.Node
+	outcome.Revision = identity.Revision
 	outcome.Warnings = append(outcome.Warnings, identity.Warnings...)
 	recording := assemble(outcome, o.Config)
 	recording.Host, _ = os.Hostname()
-	recording.Started, recording.Origin = recording.Ended, "captured"
+	recording.Started = recording.Ended
+	recording.Origin = "captured"
 	o.say(recording.Warnings...)
 	path, err := o.save(recording, output, stateDir)
 	if err != nil {

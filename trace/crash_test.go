@@ -73,8 +73,9 @@ func TestAnOverflowOfEventsLosesNothing(t *testing.T) {
 	must(t, o.Type("echo at''work; read -r\r"))
 	must(t, o.Await("atwork"))
 	must(t, cmd.Process.Signal(syscall.SIGSTOP))
-	for i := range queue + 5000 { // The kernel merges equal events that follow each other.
-		must(t, os.Chmod(d.watched+[]string{"/app.conf", "/dir/old"}[i%2], 0o644))
+	for range (queue + 5000) / 2 { // The kernel merges equal events that follow each other.
+		must(t, os.Chmod(d.watched+"/app.conf", 0o644))
+		must(t, os.Chmod(d.watched+"/dir/old", 0o644))
 	}
 	d.write("etc/app.conf", "workers = 8\n")
 	must(t, os.Rename(d.watched+"/dir", d.watched+"/moved"))
@@ -115,7 +116,8 @@ func TestTheLimitsOfInotify(t *testing.T) {
 		d.write("etc/a/b/c/old", "")
 		cmd := d.recorder("bash")
 		script := "echo " + limit + " >/proc/sys/user/max_inotify_" + name + ` && exec -a recorder "$@"`
-		cmd.Path, cmd.Args = isolate[0], slices.Concat(isolate, []string{"bash", "-c", script, "bash", cmd.Path}, cmd.Args[1:])
+		cmd.Args = slices.Concat(isolate, []string{"bash", "-c", script, "bash", cmd.Path}, cmd.Args[1:])
+		cmd.Path = isolate[0]
 		o := sitAt(t, cmd)
 		o.enter("echo 1 >a/b/c/new", "true")
 		o.leave()

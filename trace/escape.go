@@ -16,7 +16,8 @@ func escapeBytes(text string) string {
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
 		if (r == utf8.RuneError && size == 1) || standsForByte(r) {
-			r, size = byteBase+rune(text[0]), 1
+			r = byteBase + rune(text[0])
+			size = 1
 		}
 		out.WriteRune(r)
 		text = text[size:]

@@ -72,7 +72,8 @@ func TestTheFileKeepsEveryFieldOfTheWorkingTypes(t *testing.T) {
 	choices := filled.Choices{reflect.TypeFor[diffmodel.Kind](): {diffmodel.File, diffmodel.Directory, diffmodel.Link}}
 	for seed := range uint64(50) {
 		want := filled.Value[*Recording](seed, choices)
-		want.Node.Certname, want.Node.Environment = "web1", "production"
+		want.Node.Certname = "web1"
+		want.Node.Environment = "production"
 		var data bytes.Buffer
 		must(t, want.write(&data))
 		got, err := read(&data)

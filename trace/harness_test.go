@@ -44,8 +44,14 @@ func recorderMain() int {
 	flags := flag.NewFlagSet("recorder", flag.ExitOnError)
 	flags.StringVar(&o.Output, "o", "", "")
 	flags.BoolVar(&o.Only, "only", false, "")
-	flags.Func("watch", "", func(dir string) error { o.Watch = append(o.Watch, dir); return nil })
-	flags.BoolFunc("agent-facts", "", func(string) error { o.Node = nil; return nil })
+	flags.Func("watch", "", func(dir string) error {
+		o.Watch = append(o.Watch, dir)
+		return nil
+	})
+	flags.BoolFunc("agent-facts", "", func(string) error {
+		o.Node = nil
+		return nil
+	})
 	flags.Func("node", "", func(text string) error {
 		o.Node = func(context.Context) (node catalog.Node, err error) {
 			err = json.Unmarshal([]byte(text), &node)
@@ -53,8 +59,14 @@ func recorderMain() int {
 		}
 		return nil
 	})
-	flags.BoolFunc("recover", "", func(string) error { run = Recover; return nil })
-	flags.BoolFunc("capture", "", func(string) error { run = Capture; return nil })
+	flags.BoolFunc("recover", "", func(string) error {
+		run = Recover
+		return nil
+	})
+	flags.BoolFunc("capture", "", func(string) error {
+		run = Capture
+		return nil
+	})
 	_ = flags.Parse(os.Args[1:])
 	o.Command = flags.Args()
 	var result *Result
@@ -89,7 +101,7 @@ func need(t testing.TB, program, pkg string) string {
 	return path
 }
 
-// desk is a home with one watched folder, which needs no root.
+// desk is a home with one watched directory, which needs no root.
 type desk struct {
 	testing.TB
 	home, watched, output string
@@ -109,26 +121,28 @@ func (d *desk) write(name, text string) {
 	must(d, os.WriteFile(path, []byte(text), 0o644))
 }
 
-// recorder prepares one that covers the watched folder, and starts in it.
+// recorder prepares one that covers the watched directory, and starts in it.
 func (d *desk) recorder(args ...string) *exec.Cmd {
 	self, err := os.Executable()
 	must(d, err)
 	cmd := exec.Command(self, append([]string{"-only", "-watch", d.watched, "-o", d.output}, args...)...)
-	cmd.Args[0], cmd.Dir = "recorder", d.watched
+	cmd.Args[0] = "recorder"
+	cmd.Dir = d.watched
 	cmd.Env = []string{
 		"HOME=" + d.home, "PATH=" + os.Getenv("PATH"), "LANG=C.UTF-8", "REPAIR_STATE_DIR=" + d.home + "/state", "REPAIR_CONFIG=/dev/null",
 	}
 	return cmd
 }
 
-// recorded opens the recording, with the watched folder cut from its names.
+// recorded opens the recording, with the watched directory cut from its names.
 func (d *desk) recorded() recorded {
 	d.Helper()
 	r, err := Open(d.output)
 	must(d, err)
 	for i := range r.Changes {
 		c := &r.Changes[i]
-		c.Name, c.From = strings.TrimPrefix(c.Name, d.watched+"/"), strings.TrimPrefix(c.From, d.watched+"/")
+		c.Name = strings.TrimPrefix(c.Name, d.watched+"/")
+		c.From = strings.TrimPrefix(c.From, d.watched+"/")
 	}
 	return recorded{d.TB, r}
 }
@@ -222,7 +236,8 @@ func (r recorded) lists(want ...string) {
 		got = append(got, change.String())
 	}
 	slices.Sort(got)
-	if slices.Sort(want); !slices.Equal(got, want) {
+	slices.Sort(want)
+	if !slices.Equal(got, want) {
 		r.Errorf("the changes are\n\t%s\nand not\n\t%s\nwarnings: %q", strings.Join(got, "\n\t"), strings.Join(want, "\n\t"), r.Warnings)
 	}
 }

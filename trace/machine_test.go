@@ -108,7 +108,9 @@ func TestDpkg(t *testing.T) {
 			printf 'Package: %s\nVersion: %s\nArchitecture: all\nMaintainer: none\nDescription: test\n%b' "$@" >DEBIAN/control
 			echo /etc/$1/conf >DEBIAN/conffiles; dpkg-deb -Znone -b . /run/$1_$2.deb
 		}
-		mkdir -p /run/tool/DEBIAN; printf '#!/bin/sh\nuseradd -r tooling; echo made >/etc/tool/generated\n' >/run/tool/DEBIAN/postinst; chmod +x /run/tool/DEBIAN/postinst
+		mkdir -p /run/tool/DEBIAN
+		printf '#!/bin/sh\nuseradd -r tooling; echo made >/etc/tool/generated\n' >/run/tool/DEBIAN/postinst
+		chmod +x /run/tool/DEBIAN/postinst
 		build tool 1 'Depends: libtooling\n'; build libtooling 1 ''; build older 1 ''; build older 2 ''; build unwanted 1 ''
 		mount -t tmpfs tmpfs /var/lib/dpkg; mkdir /var/lib/dpkg/{info,updates}; touch /var/lib/dpkg/status; dpkg -i /run/{older,unwanted}_1.deb`)
 	r := s.record(`dpkg -i /run/{libtooling,tool}_1.deb /run/older_2.deb; dpkg -P unwanted; echo older hold | dpkg --set-selections
@@ -131,7 +133,8 @@ func TestDpkg(t *testing.T) {
 
 	s.Must("dpkg -P tool libtooling; userdel tooling; rm -rf /etc/tool")
 	o := sitAt(t, s.Command("recorder", "-o", "/run/fix.rec"))
-	o.enter("dpkg -i /run/{libtooling,tool,unwanted}_1.deb", "rm /etc/tool/generated /etc/unwanted/conf", "rm $(echo /etc/tool)/conf", "dpkg -P unwanted")
+	o.enter("dpkg -i /run/{libtooling,tool,unwanted}_1.deb", "rm /etc/tool/generated /etc/unwanted/conf",
+		"rm $(echo /etc/tool)/conf", "dpkg -P unwanted")
 	o.leave()
 	r = s.recorded()
 	r.lists("package tool", "package libtooling", "file /etc/tool/generated", "file /etc/tool/conf")

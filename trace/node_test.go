@@ -37,8 +37,10 @@ func holds(t testing.TB, what string, hash value.Hash, entries ...string) {
 func (s server) asServed(conf, nodeName string) {
 	need(s, "puppet", "puppet")
 	s.Write(puppetConf, []byte("[main]\ncertname = web1.example.com\n"+conf), 0o644)
-	s.Write(catalogDir+"/"+nodeName+".json", []byte(`{"name": "`+nodeName+`", "environment": "staging", "code_id": "0a1b2c3d", "resources": []}`), 0o640)
-	s.Write("/var/cache/puppet/public/last_run_summary.yaml", []byte("application: {run_mode: agent, converged_environment: staging}\n"), 0o640)
+	s.Write(catalogDir+"/"+nodeName+".json",
+		[]byte(`{"name": "`+nodeName+`", "environment": "staging", "code_id": "0a1b2c3d", "resources": []}`), 0o640)
+	s.Write("/var/cache/puppet/public/last_run_summary.yaml",
+		[]byte("application: {run_mode: agent, converged_environment: staging}\n"), 0o640)
 }
 
 func certificateWith(t testing.TB, extensions map[string]asn1.ObjectIdentifier) []byte {
@@ -62,9 +64,11 @@ func TestNodeOfAServerIsRecordedAsItsAgentSeesIt(t *testing.T) {
 	s.Write(stateDir+"/last_run_report.yaml", []byte("--- !ruby/object:Puppet::Transaction::Report\nserver_used: b.example.com:8140\n"), 0o640)
 	s.Write("/etc/default/puppet", []byte("# Read by the service.\nexport FACTER_tier=\"gold 1\"\n"), 0o644)
 	s.Write("/var/cache/puppet/facts.d/asset.txt", []byte("asset=rack-7\n"), 0o644)
-	s.Write("/var/cache/puppet/lib/facter/chatty.rb", []byte(`puts "\n{"; Facter.add(:language) { setcode { "caf\u00e9 #{ENV['LANG']}" } }`), 0o644)
+	s.Write("/var/cache/puppet/lib/facter/chatty.rb",
+		[]byte(`puts "\n{"; Facter.add(:language) { setcode { "caf\u00e9 #{ENV['LANG']}" } }`), 0o644)
 	s.Write("/etc/locale.conf", []byte("LANG=C.UTF-8\n"), 0o644)
-	s.Write("/etc/puppet/custom_trusted_oid_mapping.yaml", []byte("oid_mapping:\n  1.3.6.1.4.1.34380.1.2.1: {shortname: team, longname: The team}\n"), 0o644)
+	s.Write("/etc/puppet/custom_trusted_oid_mapping.yaml",
+		[]byte("oid_mapping:\n  1.3.6.1.4.1.34380.1.2.1: {shortname: team, longname: The team}\n"), 0o644)
 	s.Write("/var/lib/puppet/ssl/certs/web1.example.com.pem", certificateWith(t, map[string]asn1.ObjectIdentifier{
 		"web": {1, 3, 6, 1, 4, 1, 34380, 1, 1, 13}, "shop": {1, 3, 6, 1, 4, 1, 34380, 1, 2, 1}, "plain": {1, 3, 6, 1, 4, 1, 34380, 1, 2, 2},
 	}), 0o644)
@@ -74,7 +78,8 @@ func TestNodeOfAServerIsRecordedAsItsAgentSeesIt(t *testing.T) {
 	s.Must(operatorSession + "recorder -agent-facts -o /run/fix.rec true")
 	r := s.recorded()
 	version := strings.TrimSpace(s.Must("puppet --version"))
-	holds(t, "the facts", r.Node.Facts, "tier=gold 1", "typed=", "language=café C.UTF-8", "osfamily=", "puppetversion="+version, "clientversion="+version,
+	holds(t, "the facts", r.Node.Facts, "tier=gold 1", "typed=", "language=café C.UTF-8", "osfamily=",
+		"puppetversion="+version, "clientversion="+version,
 		"clientcert=web1.example.com", "agent_specified_environment=", "path=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
 	holds(t, "the settings", r.Node.Settings, "strict=error", "strict_variables=true", "include_legacy_facts=false", "node_name_value=rack-7")
 	holds(t, "the extensions", r.Node.Extensions, "pp_role=web", "team=shop", "1.3.6.1.4.1.34380.1.2.2=plain")
@@ -97,7 +102,8 @@ func TestRunningAgentGivesItsVariablesAndOptions(t *testing.T) {
 	s.Must(`READY=/run/lock/1 FACTER_from=stranger setpriv --reuid nobody /run/idle/puppet agent &
 		READY=/run/lock/2 FACTER_from=operator /run/idle/puppet agent --test &
 		chmod 1777 /run/lock; timeout 30 sh -c 'until [ -e /run/lock/1 -a -e /run/lock/2 ]; do sleep 0.1; done'
-		env -i PATH=/usr/bin:/sbin:/usr/sbin FACTER_from=service puppet agent --no-daemonize --server localhost --noop --waitforcert 600 --verbose &
+		env -i PATH=/usr/bin:/sbin:/usr/sbin FACTER_from=service \
+			puppet agent --no-daemonize --server localhost --noop --waitforcert 600 --verbose &
 		timeout 30 sh -c 'until [ -e /var/lib/puppet/ssl/private_keys ]; do sleep 0.1; done'`)
 
 	s.Must(operatorSession + "recorder -agent-facts -o /run/fix.rec true")
@@ -118,7 +124,8 @@ func TestSystemdGivesTheUnitsVariables(t *testing.T) {
 	s.Write("/usr/local/bin/systemctl", []byte(`#!/bin/sh
 case "$*" in
 show-environment) echo PATH=/usr/sbin:/usr/bin:/sbin ;;
-"show puppet.service"*) printf '%s\n' 'Environment=FACTER_both=unit "FACTER_site=far away"' 'EnvironmentFiles=/etc/site env (ignore_errors=yes)' LoadState=loaded ;;
+"show puppet.service"*) printf '%s\n' 'Environment=FACTER_both=unit "FACTER_site=far away"' \
+	'EnvironmentFiles=/etc/site env (ignore_errors=yes)' LoadState=loaded ;;
 esac`), 0o755)
 	s.Must("mkdir -p /run/systemd/system; recorder -agent-facts -capture -o /run/fix.rec")
 	r := s.recorded()
@@ -134,9 +141,11 @@ func TestNodeWithoutAServer(t *testing.T) {
 	s.Write(puppetConf, []byte("[main]\ncertname = web1.example.com\n[user]\nstrict = off\n[agent]\nstrict = error\n"), 0o644)
 	s.Write(production+"/manifests/site.pp", []byte("file { '/etc/backup': source => 'puppet:///scripts/site/backup' }\n"), 0o644)
 	s.Write(production+"/modules/site/scripts/backup", []byte("echo old\n"), 0o644)
-	s.Write(production+"/modules/site/lib/facter/role.rb", []byte("require 'site_roles'\nFacter.add(:role) { setcode { SITE_ROLE } }\n"), 0o644)
+	s.Write(production+"/modules/site/lib/facter/role.rb",
+		[]byte("require 'site_roles'\nFacter.add(:role) { setcode { SITE_ROLE } }\n"), 0o644)
 	s.Write(production+"/modules/site/lib/site_roles.rb", []byte("SITE_ROLE = 'shop'\n"), 0o644)
-	head := strings.TrimSpace(s.Must(`cd ` + production + `; git init -q; git add -A; git -c user.name=a -c user.email=a@example.com commit -qm first
+	head := strings.TrimSpace(s.Must(`cd ` + production + `; git init -q; git add -A
+		git -c user.name=a -c user.email=a@example.com commit -qm first
 		puppet apply --catalog_cache_terminus json manifests >&2; git rev-parse HEAD
 		git config core.fsmonitor 'touch /run/ran'; chown -R nobody .`))
 	version := strings.TrimSpace(s.Must("puppet --version"))

@@ -29,9 +29,9 @@ type Options struct {
 	// Messages gets what the operator should know. It may be nil.
 	Messages io.Writer
 
-	// Output is the file to write. If it is empty, a new one is made in the state folder.
+	// Output is the file to write. If it is empty, a new one is made in the state directory.
 	Output string
-	// StateDir holds the journal while recording. If it is empty, that is the user's usual folder, and the result becomes the Latest.
+	// StateDir holds the journal while recording. If it is empty, that is the user's usual directory, and the result becomes the Latest.
 	StateDir string
 	// Watch lists further paths to cover.
 	Watch []string

@@ -32,7 +32,7 @@ func checkOutput(output string) (string, error) {
 	return path, nil
 }
 
-// save writes the recording to output or, failing that, into a state folder.
+// save writes the recording to output or, failing that, into a state directory.
 func (o Options) save(recording *Recording, output, stateDir string) (path string, err error) {
 	if output != "" {
 		err = recording.Save(output)
@@ -40,7 +40,7 @@ func (o Options) save(recording *Recording, output, stateDir string) (path strin
 			o.remember(stateDir, output)
 			return output, nil
 		}
-		o.say(fmt.Sprintf("cannot write %s: %v. Saving it in the state folder instead.", output, err))
+		o.say(fmt.Sprintf("cannot write %s: %v. Saving it in the state directory instead.", output, err))
 	}
 	for _, dir := range append([]string{stateDir}, o.stateDirs()...) {
 		_, err = usableStateDir([]string{dir})

@@ -10,8 +10,14 @@ import (
 
 func TestShellsStayTheUsersOwn(t *testing.T) {
 	for _, shell := range []struct{ name, rc, text, history, status string }{
-		{"bash", ".bashrc", "PS1='mine> '\nHISTCONTROL=ignoreboth\nPROMPT_COMMAND='echo $? >~/status'\nalias bump='sed -i s/2/8/'\n", ".bash_history", "$?"},
-		{"zsh", ".zshrc", "PS1='mine> '\nHISTFILE=~/.zsh_history SAVEHIST=99\nprecmd() { echo $? >~/status }\nalias bump='sed -i s/2/8/'\n", ".zsh_history", "$?"},
+		{
+			"bash", ".bashrc", "PS1='mine> '\nHISTCONTROL=ignoreboth\nPROMPT_COMMAND='echo $? >~/status'\nalias bump='sed -i s/2/8/'\n",
+			".bash_history", "$?",
+		},
+		{
+			"zsh", ".zshrc", "PS1='mine> '\nHISTFILE=~/.zsh_history SAVEHIST=99\nprecmd() { echo $? >~/status }\nalias bump='sed -i s/2/8/'\n",
+			".zsh_history", "$?",
+		},
 		{
 			"fish", ".config/fish/config.fish", "function fish_prompt; echo $status >~/status; echo -n 'mine> '; end\nalias bump='sed -i s/2/8/'\n",
 			".local/share/fish/fish_history", "$status",
@@ -51,7 +57,8 @@ func TestShellsStayTheUsersOwn(t *testing.T) {
 			r.lists("file app.conf", "file two words", "file private", "file twice", "file resumed", "file interrupted")
 			r.edits("app.conf", "workers = 2\n", "workers = 8\n")
 			for name, command := range map[string]string{
-				"app.conf": "bump app.conf", "two words": "echo a | tee 'two words' >/dev/null", "private": "", "twice": "echo b >>twice", "resumed": "fg",
+				"app.conf": "bump app.conf", "two words": "echo a | tee 'two words' >/dev/null", "private": "",
+				"twice": "echo b >>twice", "resumed": "fg",
 			} {
 				if got := r.change("file " + name).Command; got != command {
 					t.Errorf("%s is tied to %q, not to %q", name, got, command)
@@ -61,7 +68,8 @@ func TestShellsStayTheUsersOwn(t *testing.T) {
 				t.Error("a change at the idle prompt is not background")
 			}
 			history, _ := os.ReadFile(filepath.Join(d.home, shell.history))
-			if contains(t, string(history), "bump app.conf"); strings.Contains(string(history), "__repair") {
+			contains(t, string(history), "bump app.conf")
+			if strings.Contains(string(history), "__repair") {
 				t.Errorf("the hooks are in the history:\n%s", history)
 			}
 		})

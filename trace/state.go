@@ -11,7 +11,7 @@ import (
 	"repair/internal/source"
 )
 
-// minFreeBytes is the free space below which a state folder is passed over, since a full disk is a common incident.
+// minFreeBytes is the free space below which a state directory is passed over, since a full disk is a common incident.
 const minFreeBytes = 32 << 20
 
 const useOtherStateDir = "Set REPAIR_STATE_DIR to a private directory on a disk with free space."
@@ -37,7 +37,7 @@ func stateDirs() []string {
 	return []string{filepath.Join(base, "repair"), spare}
 }
 
-// ours reports whether dir is a folder that no other user can have put there or can write to.
+// ours reports whether dir is a directory that no other user can have put there or can write to.
 func ours(dir string) bool {
 	var stat syscall.Stat_t
 	return syscall.Lstat(dir, &stat) == nil && stat.Mode&syscall.S_IFMT == syscall.S_IFDIR &&

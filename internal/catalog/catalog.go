@@ -54,7 +54,7 @@ type Catalog struct {
 	// Shape comes with the Edges of a compile. Two catalogs of one shape have one graph.
 	Shape string `json:"shape,omitempty"`
 	// Read lists the repo's files that the compile read, or looked for and missed. An entry that ends in a slash
-	// stands for a folder that was searched.
+	// stands for a directory that was searched.
 	Read []string `json:"read,omitempty"`
 	// Notes say where the compile had to stand in for PuppetDB.
 	Notes []string `json:"notes,omitempty"`
@@ -74,7 +74,7 @@ type Catalog struct {
 type CompileError struct {
 	source.Diagnostic
 	Lacking
-	// AbsentModulePath lists the folders of the module path that are not there.
+	// AbsentModulePath lists the directories of the module path that are not there.
 	AbsentModulePath []string `json:"absent_modulepath"`
 	// Suspect names the stand-in whose type may be at fault.
 	Suspect string `json:"suspect"`

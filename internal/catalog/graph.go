@@ -36,7 +36,8 @@ func (c *Catalog) HasCycle() bool {
 	for ; len(ready) > 0; ready = ready[1:] {
 		for _, to := range next[ready[0]] {
 			passed++
-			if waiting[to]--; waiting[to] == 0 {
+			waiting[to]--
+			if waiting[to] == 0 {
 				ready = append(ready, to)
 			}
 		}
@@ -91,7 +92,9 @@ func (g RefreshGraph) walk(from string, passes func(vertex string) bool) (reache
 			if seen[vertex] {
 				continue
 			}
-			if seen[vertex], reached = true, append(reached, vertex); passes(vertex) {
+			seen[vertex] = true
+			reached = append(reached, vertex)
+			if passes(vertex) {
 				queue = append(queue, vertex)
 			}
 		}

@@ -187,7 +187,9 @@ func (p *Provenance) UnmarshalJSON(data []byte) error {
 	}
 	for i := range wire.Origins {
 		o := &wire.Origins[i]
-		o.Value, o.Inputs, o.Tests = wire.Values[o.ValueAt].Value, many(o.InputsAt), many(o.TestsAt)
+		o.Value = wire.Values[o.ValueAt].Value
+		o.Inputs = many(o.InputsAt)
+		o.Tests = many(o.TestsAt)
 		for _, at := range o.LevelsAt {
 			o.Levels = append(o.Levels, &wire.Levels[at])
 		}

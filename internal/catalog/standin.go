@@ -33,7 +33,7 @@ const (
 // Lacking is what a compile had to do without.
 type Lacking struct {
 	StandIns []StandIn `json:"stand_ins,omitempty"`
-	// AbsentLevels are the Hiera folders and files that only the server has.
+	// AbsentLevels are the Hiera directories and files that only the server has.
 	AbsentLevels []string `json:"absent_levels,omitempty"`
 }
 

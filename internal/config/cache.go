@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 )
 
-// CacheDir returns the folder of that name in $REPAIR_CACHE, or else in the user's cache folder. It is "" if there is neither.
+// CacheDir returns the directory of that name in $REPAIR_CACHE, or else in the user's cache directory. It is "" if there is neither.
 func CacheDir(name string) string {
 	if dir := os.Getenv("REPAIR_CACHE"); dir != "" {
 		return filepath.Join(dir, name)

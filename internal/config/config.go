@@ -21,7 +21,7 @@ var userKeywords = []string{"watch", "ignore", "reveal", "withhold", "hold-agent
 
 // Config is the sum of the configuration files.
 type Config struct {
-	// Watch lists further folders and files to cover.
+	// Watch lists further directories and files to cover.
 	Watch []string
 	// Ignore marks changes as noise.
 	Ignore []Rule
@@ -29,7 +29,7 @@ type Config struct {
 	Reveal, Withhold Patterns
 	// LeaveAgent is set where the Puppet agent is not to be held off.
 	LeaveAgent bool
-	// Site overrules what a repo says of itself.
+	// Site overrides a repo's own settings.
 	Site Site
 	// Trusted are the hosts that a repo may name as its PuppetDB or server.
 	Trusted []string

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Pattern matches a path and all below it. It has the shell's wildcards, and ** for any number of folders.
+// Pattern matches a path and all below it. It has the shell's wildcards, and ** for any number of directories.
 // Without a slash it matches that name anywhere.
 type Pattern string
 
@@ -19,7 +19,7 @@ func (ps Patterns) Matches(name string) bool {
 	return slices.ContainsFunc(ps, func(p Pattern) bool { return p.Matches(name) })
 }
 
-// Matches reports whether the pattern matches a path, or a folder above it.
+// Matches reports whether the pattern matches a path, or a directory above it.
 func (p Pattern) Matches(name string) bool {
 	split := func(text string) []string { return strings.FieldsFunc(text, func(r rune) bool { return r == '/' }) }
 	parts, names := split(string(p)), split(name)

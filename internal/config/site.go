@@ -16,15 +16,15 @@ type Server struct {
 	// HieraConfig is the global hiera.yaml.
 	HieraConfig string    `json:"hiera_config,omitempty"`
 	Paths       []Mapping `json:"paths,omitempty"`
-	// ModulePath has further folders of modules.
+	// ModulePath has further directories of modules.
 	ModulePath []string `json:"modulepath,omitempty"`
-	// EmptyFolders are folders of the repo that the server has, though git cannot hold them.
+	// EmptyFolders are directories of the repo that the server has, though git cannot hold them.
 	EmptyFolders []string `json:"empty_folders,omitempty"`
 	// Settings are some of catalog.CompileSettings.
 	Settings map[string]string `json:"-"`
 }
 
-// Mapping says which file or folder here is one of the server's.
+// Mapping says which file or directory here is one of the server's.
 type Mapping struct {
 	Server string `json:"server"`
 	Local  string `json:"local"`
@@ -49,7 +49,8 @@ func (s *Site) Set(keyword, value string) error {
 		s.HieraConfig = filepath.Clean(value)
 	case "map":
 		there, here, _ := strings.Cut(value, "=")
-		there, here = strings.TrimSpace(there), strings.TrimSpace(here)
+		there = strings.TrimSpace(there)
+		here = strings.TrimSpace(here)
 		if !filepath.IsAbs(there) || filepath.Clean(there) == "/" || here == "" {
 			return fmt.Errorf("map takes a path on the server and one here, as in /etc/puppet/hieradata = hieradata, not %q", value)
 		}

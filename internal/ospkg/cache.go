@@ -23,10 +23,10 @@ const (
 	maxBundle    = 1 << 30
 )
 
-// Cache is a folder with one file per distribution, release and package. The empty one keeps nothing.
+// Cache is a directory with one file per distribution, release and package. The empty one keeps nothing.
 type Cache string
 
-// DefaultCache is $REPAIR_CACHE/packages, or else in the user's cache folder.
+// DefaultCache is $REPAIR_CACHE/packages, or else in the user's cache directory.
 func DefaultCache() Cache { return Cache(config.CacheDir("packages")) }
 
 // cachedList is one file of the cache, and one line of a bundle.

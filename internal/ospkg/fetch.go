@@ -61,7 +61,8 @@ func (s *Source) fetch(ctx context.Context, names []string) ([]catalog.Package, 
 		return nil, err
 	}
 	listing, err := output(ctx, scratch, slices.Concat(launch, []string{"sh", "-c", script, "lists"}, names)...)
-	if s.Offline = errors.Is(ctx.Err(), context.DeadlineExceeded); s.Offline {
+	s.Offline = errors.Is(ctx.Err(), context.DeadlineExceeded)
+	if s.Offline {
 		err = fmt.Errorf("no answer in %s", cmp.Or(s.Limit, maxFetchTime))
 	}
 	if err != nil {

@@ -91,7 +91,9 @@ var aptRemark = regexp.MustCompile(`(?m)^[WN]: .*\n`)
 // output runs a package tool in dir and returns what it prints, also if it fails.
 func output(ctx context.Context, dir string, argv ...string) (string, error) {
 	cmd := child.Command(ctx, argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = dir, append(os.Environ(), "LC_ALL=C"), time.Second
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), "LC_ALL=C")
+	cmd.WaitDelay = time.Second
 	// A script's children end with it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }

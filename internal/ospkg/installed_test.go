@@ -18,7 +18,8 @@ func TestThisMachinesDpkgDatabase(t *testing.T) {
 		t.Fatalf("got %v, %v", found, err)
 	}
 	p := found[0]
-	if !slices.Contains(p.Files, "/usr/bin/dpkg") || !slices.Contains(p.Conffiles, "/etc/dpkg/dpkg.cfg") || !slices.Contains(p.Directories, "/etc/dpkg/dpkg.cfg.d") {
+	if !slices.Contains(p.Files, "/usr/bin/dpkg") || !slices.Contains(p.Conffiles, "/etc/dpkg/dpkg.cfg") ||
+		!slices.Contains(p.Directories, "/etc/dpkg/dpkg.cfg.d") {
 		t.Errorf("got %+v", p)
 	}
 	if needed := installed.WithDependencies([]string{"dpkg"}); !slices.Contains(needed, "libc6") || !slices.Contains(needed, "tar") {

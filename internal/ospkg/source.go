@@ -50,7 +50,7 @@ type Source struct {
 	problems []string
 }
 
-// New returns a Source. It reads nothing of weight until it is asked.
+// New returns a Source. It reads no package list until it is asked.
 func New(options Options) *Source {
 	if options.Root == "" {
 		options.Root = "/"
@@ -95,7 +95,8 @@ func (s *Source) Lookup(ctx context.Context, names []string) (map[string]*catalo
 	defer s.mu.Unlock()
 	for {
 		found, missing := s.closure(ctx, names)
-		if missing = slices.DeleteFunc(missing, func(name string) bool { return s.asked[name] }); len(missing) == 0 || s.Offline {
+		missing = slices.DeleteFunc(missing, func(name string) bool { return s.asked[name] })
+		if len(missing) == 0 || s.Offline {
 			return found, ctx.Err()
 		}
 		fetched, err := s.fetch(ctx, missing)
@@ -190,15 +191,18 @@ func (s *Source) findOffline(ctx context.Context, name string, stale *[]string) 
 	cached, isCached := s.Cache.load(s.Distribution, name)
 	if db := s.database(ctx); db != nil {
 		described, err := db.Describe(ctx, []string{name})
-		if s.noteProblem(err); len(described) == 1 {
-			if s.add(described[0]); !isCached || cached.Package.Version != described[0].Version {
+		s.noteProblem(err)
+		if len(described) == 1 {
+			s.add(described[0])
+			if !isCached || cached.Package.Version != described[0].Version {
 				s.uncached = append(s.uncached, name)
 			}
 			return s.known[name]
 		}
 	}
 	if isCached {
-		if s.add(catalog.Package(cached.Package)); time.Since(cached.Listed) > maxCacheAge {
+		s.add(catalog.Package(cached.Package))
+		if time.Since(cached.Listed) > maxCacheAge {
 			*stale = append(*stale, name)
 		}
 	}

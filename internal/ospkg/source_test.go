@@ -51,14 +51,16 @@ func mirror(t *testing.T) string {
 		write(t, tree+"/DEBIAN/conffiles", "/etc/"+name+"/main.conf\n")
 		write(t, tree+"/etc/"+name+"/main.conf", "")
 		write(t, tree+"/usr/share/"+name+"/with blank", string(noise))
-		if out, err := exec.CommandContext(t.Context(), "dpkg-deb", "--build", tree, filepath.Join(dir, name+".deb")).CombinedOutput(); err != nil {
+		out, err := exec.CommandContext(t.Context(), "dpkg-deb", "--build", tree, filepath.Join(dir, name+".deb")).CombinedOutput()
+		if err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
 		deb, _ := os.ReadFile(filepath.Join(dir, name+".deb"))
 		index += fmt.Sprintf("%sFilename: %s.deb\nSize: %d\nSHA256: %x\n\n", control, name, len(deb), sha256.Sum256(deb))
 	}
 	write(t, dir+"/dists/test/main/binary-all/Packages", index)
-	write(t, dir+"/dists/test/Release", fmt.Sprintf("Codename: test\nDate: Thu, 01 Jan 2015 00:00:00 UTC\nArchitectures: all amd64 arm64\nComponents: main\n"+
+	write(t, dir+"/dists/test/Release", fmt.Sprintf("Codename: test\nDate: Thu, 01 Jan 2015 00:00:00 UTC\n"+
+		"Architectures: all amd64 arm64\nComponents: main\n"+
 		"SHA256:\n %x %d main/binary-all/Packages\n", sha256.Sum256([]byte(index)), len(index)))
 	return "[trusted=yes] file:" + dir
 }
@@ -80,7 +82,8 @@ func TestListsOfAnotherReleaseAreFetchedAndTravel(t *testing.T) {
 		t.Fatalf("found %v; %v", names, problems)
 	}
 	app := found["app"]
-	if !slices.Equal(app.Conffiles, []string{"/etc/app/main.conf"}) || !slices.Contains(app.Files, "/usr/share/app/with blank") || !slices.Contains(app.Directories, "/etc/app") {
+	if !slices.Equal(app.Conffiles, []string{"/etc/app/main.conf"}) || !slices.Contains(app.Files, "/usr/share/app/with blank") ||
+		!slices.Contains(app.Directories, "/etc/app") {
 		t.Errorf("got %+v", app)
 	}
 	var bundle bytes.Buffer
@@ -97,7 +100,8 @@ func TestListsOfAnotherReleaseAreFetchedAndTravel(t *testing.T) {
 	if found, _ := lookUp(t, Options{Facts: otherDebian, Cache: elsewhere, Offline: true}, "app"); len(found) != 2 {
 		t.Errorf("offline: %v", found)
 	}
-	if found, _ := lookUp(t, Options{Facts: factsOf("Debian", "98", "older", "Debian"), Cache: elsewhere, Offline: true}, "app"); len(found) != 0 {
+	older := factsOf("Debian", "98", "older", "Debian")
+	if found, _ := lookUp(t, Options{Facts: older, Cache: elsewhere, Offline: true}, "app"); len(found) != 0 {
 		t.Errorf("another release's lists were taken: %v", found)
 	}
 }
@@ -136,7 +140,8 @@ func TestADownloadThatIsCutShortGivesNoList(t *testing.T) {
 		w.Header().Set("Content-Length", fmt.Sprint(len(deb)))
 		_, _ = w.Write(deb[:len(deb)/2])
 	})
-	if found, problems := lookUp(t, Options{Facts: otherDebian, Cache: Cache(t.TempDir()), Mirror: address}, "app"); len(found) != 0 || len(problems) != 1 {
+	found, problems := lookUp(t, Options{Facts: otherDebian, Cache: Cache(t.TempDir()), Mirror: address}, "app")
+	if len(found) != 0 || len(problems) != 1 {
 		t.Errorf("got %v, %q", found, problems)
 	}
 }
@@ -170,7 +175,9 @@ esac
 `)
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	found, problems := lookUp(t, Options{Facts: factsOf("Rocky", "99", "", "RedHat"), Image: "node-image"}, "httpd")
-	if httpd := found["httpd"]; len(found) != 2 || !slices.Contains(httpd.Directories, "/etc/httpd/conf.d") || !slices.Equal(httpd.Conffiles, []string{"/etc/httpd/httpd.conf"}) {
+	httpd := found["httpd"]
+	if len(found) != 2 || !slices.Contains(httpd.Directories, "/etc/httpd/conf.d") ||
+		!slices.Equal(httpd.Conffiles, []string{"/etc/httpd/httpd.conf"}) {
 		t.Errorf("got %+v, %v", httpd, problems)
 	}
 }

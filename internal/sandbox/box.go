@@ -16,7 +16,7 @@ type Box struct {
 	parent *Box
 	dir    string
 	root   *os.File
-	// layers has, for each mount, the folders that it is made of, topmost first.
+	// layers has, for each mount, the directories that it is made of, topmost first.
 	layers [][]string
 	frozen bool
 }
@@ -79,7 +79,8 @@ func (b *Box) mount() (err error) {
 	for i, m := range b.s.mounts {
 		layers, upper := b.layers[i][1:], b.layers[i][0]
 		if b.frozen {
-			layers, upper = b.layers[i], ""
+			layers = b.layers[i]
+			upper = ""
 		}
 		if err := overlay(b.dir+"/root"+m.point, layers, upper); err != nil {
 			return fmt.Errorf("%s: %w", m.point, err)
@@ -131,7 +132,7 @@ func (b *Box) Inside(work func() error) error {
 	return <-done
 }
 
-// WriteFile makes a file, and the folders above it.
+// WriteFile makes a file, and the directories above it.
 func (b *Box) WriteFile(path string, data []byte) error {
 	return b.Inside(func() error {
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
@@ -141,7 +142,7 @@ func (b *Box) WriteFile(path string, data []byte) error {
 	})
 }
 
-// written lists the paths in the box's own layers, with the folders above them.
+// written lists the paths in the box's own layers, with the directories above them.
 func (b *Box) written() (paths []string, err error) {
 	err = b.s.do(func() error {
 		for i, m := range b.s.mounts {

@@ -74,7 +74,7 @@ func findController(controller, membership string, table []*mountinfo.Info, newD
 			return dir, nil
 		}
 	}
-	return "", errors.New("none is mounted and enabled")
+	return "", errors.New("no such controller is mounted and enabled")
 }
 
 // group is the control groups of one command.

@@ -14,7 +14,7 @@ var programs = []string{
 	"/opt/puppetlabs/bin", "/opt/puppetlabs/puppet/bin", "/opt/puppetlabs/puppet/lib",
 }
 
-// Confined returns a command that can read one folder and the system's programs, write only to a /tmp of its own,
+// Confined returns a command that can read one directory and the system's programs, write only to a /tmp of its own,
 // and reach no network. It needs no root.
 func Confined(ctx context.Context, dir string, argv ...string) (*child.Cmd, error) {
 	bwrap, err := exec.LookPath("bwrap")

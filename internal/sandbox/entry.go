@@ -65,7 +65,8 @@ func look(path string) (Entry, error) {
 		e.Kind = Link
 		e.Text, err = os.Readlink(path)
 	case info.Mode().IsRegular():
-		e.Kind, e.Large = File, info.Size() > maxText
+		e.Kind = File
+		e.Large = info.Size() > maxText
 		e.Text, err = readText(path, e.Large)
 	}
 	return e, err
@@ -86,7 +87,7 @@ func readText(path string, large bool) (string, error) {
 	return fmt.Sprintf("%x", hash.Sum(nil)), err
 }
 
-// Put makes a path what e describes, with the folders above it. A directory that is there keeps what it holds.
+// Put makes a path what e describes, with the directories above it. A directory that is there keeps what it holds.
 func (b *Box) Put(path string, e Entry) error {
 	return b.Inside(func() error {
 		if info, err := os.Lstat(path); err == nil && (e.Kind != Directory || !info.IsDir()) {
@@ -114,7 +115,7 @@ func (b *Box) Put(path string, e Entry) error {
 	})
 }
 
-// Resolve follows the links among the folders of each path, as far as those exist.
+// Resolve follows the links among the directories of each path, as far as those exist.
 func (b *Box) Resolve(paths []string) ([]string, error) {
 	var resolve func(dir string) string
 	resolve = func(dir string) string {
@@ -146,7 +147,7 @@ func Differences(a, b *Box, keep func(path string) bool) ([]string, error) {
 			paths = append(paths, written...)
 		}
 	}
-	// A folder that was removed and made anew hides its old entries without naming them.
+	// A directory that was removed and made anew hides its old entries without naming them.
 	only := map[string]int{}
 	for _, box := range []*Box{a, b} {
 		err := box.Inside(func() error {

@@ -66,7 +66,7 @@ func (s *Sandbox) cover(table []*mountinfo.Info) error {
 	return nil
 }
 
-// addMount has source appear at point. Without a source, that is an empty folder.
+// addMount has source appear at point. Without a source, that is an empty directory.
 func (s *Sandbox) addMount(point, source string) error {
 	dir, err := s.newDir()
 	if err != nil {
@@ -107,7 +107,7 @@ func (s *Sandbox) addMount(point, source string) error {
 	return nil
 }
 
-// makeWay makes sure that a folder exists in the mount that holds it, and returns its place in that mount's own layer.
+// makeWay makes sure that a directory exists in the mount that holds it, and returns its place in that mount's own layer.
 func (s *Sandbox) makeWay(dir string) (string, error) {
 	var holder mount
 	for _, m := range s.mounts {
@@ -117,7 +117,8 @@ func (s *Sandbox) makeWay(dir string) (string, error) {
 	}
 	lower, own := holder.lower, holder.own
 	for name := range strings.FieldsFuncSeq(strings.TrimPrefix(dir, holder.point), func(r rune) bool { return r == '/' }) {
-		lower, own = filepath.Join(lower, name), filepath.Join(own, name)
+		lower = filepath.Join(lower, name)
+		own = filepath.Join(own, name)
 		if err := mirror(lower, own); err != nil {
 			return "", err
 		}
@@ -141,7 +142,7 @@ func (s *Sandbox) copyMounted(point, source string, info os.FileInfo) error {
 	return os.WriteFile(filepath.Join(dir, filepath.Base(point)), data, info.Mode())
 }
 
-// mirror makes a folder with the mode and owner of model, if that exists. An overlay shows those of its topmost layer.
+// mirror makes a directory with the mode and owner of model, if that exists. An overlay shows those of its topmost layer.
 func mirror(model, dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err

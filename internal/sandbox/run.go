@@ -83,8 +83,11 @@ func (b *Box) Run(ctx context.Context, c Command) (result Result, err error) {
 			return err
 		}
 		cmd = child.Lasting("/bin/sh", slices.Concat([]string{"-c", enter, "enter"}, g, []string{"--"}, argv)...)
-		cmd.Dir, cmd.Env = "/", []string{"PATH=" + Path, "LANG=C.UTF-8"}
-		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, 10*time.Second
+		cmd.Dir = "/"
+		cmd.Env = []string{"PATH=" + Path, "LANG=C.UTF-8"}
+		cmd.Stdout = &output
+		cmd.Stderr = &output
+		cmd.WaitDelay = 10 * time.Second
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 		if err = cmd.Start(); err != nil {
 			g.remove()
@@ -95,10 +98,12 @@ func (b *Box) Run(ctx context.Context, c Command) (result Result, err error) {
 		return result, err
 	}
 	result.Exceeded = b.supervise(ctx, cmd, g, cmp.Or(c.Time, b.s.Time))
-	result.Status, result.Output = cmd.ProcessState.ExitCode(), string(output)
+	result.Status = cmd.ProcessState.ExitCode()
+	result.Output = string(output)
 	err = b.s.do(func() error {
 		result.Exceeded = cmp.Or(result.Exceeded, b.s.exceeded(g))
-		if g.remove(); !c.Trace || result.Exceeded != "" || ctx.Err() != nil {
+		g.remove()
+		if !c.Trace || result.Exceeded != "" || ctx.Err() != nil {
 			return nil
 		}
 		file, err := os.Open(log)
@@ -118,7 +123,7 @@ func (b *Box) Run(ctx context.Context, c Command) (result Result, err error) {
 func (b *Box) supervise(ctx context.Context, cmd *child.Cmd, g group, limit time.Duration) (exceeded string) {
 	exited := make(chan struct{})
 	go func() {
-		_ = cmd.Wait() // The status says it all.
+		_ = cmd.Wait() // The exit status is all that counts.
 		close(exited)
 	}()
 	late, ticks := time.After(limit), time.Tick(100*time.Millisecond)
@@ -130,10 +135,13 @@ func (b *Box) supervise(ctx context.Context, cmd *child.Cmd, g group, limit time
 		case <-late:
 			exceeded = limit.String() + " of time"
 		case <-ticks:
-			_ = b.s.do(func() error { exceeded = b.s.exceeded(g); return nil })
+			_ = b.s.do(func() error {
+				exceeded = b.s.exceeded(g)
+				return nil
+			})
 		}
 	}
-	// The group holds the tracer and bubblewrap, whose death takes the first process of the namespace, and so all, with it.
+	// The group holds the tracer and bubblewrap. When bubblewrap dies, so does every process of its namespace.
 	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 	<-exited
 	return exceeded
@@ -144,13 +152,14 @@ type tail []byte
 
 func (t *tail) Write(data []byte) (int, error) {
 	const kept = 256 << 10
-	if *t = append(*t, data...); len(*t) > 2*kept {
+	*t = append(*t, data...)
+	if len(*t) > 2*kept {
 		*t = slices.Clone((*t)[len(*t)-kept:])
 	}
 	return len(data), nil
 }
 
-// LastLine is the last that a command said, cut to a length that fits a message.
+// LastLine is the last line that a command printed, cut to a length that fits a message.
 func (r Result) LastLine() string {
 	text := strings.TrimSpace(r.Output)
 	return fmt.Sprintf("%.200s", text[strings.LastIndexByte(text, '\n')+1:])

@@ -32,9 +32,9 @@ type Limits struct {
 
 // Options say what a sandbox is a copy of.
 type Options struct {
-	// Root is a folder that holds a system. The default is this machine.
+	// Root is a directory that holds a system. The default is this machine.
 	Root string
-	// Share lists folders of this machine that have to appear under the same names, whatever Root is.
+	// Share lists directories of this machine that have to appear under the same names, whatever Root is.
 	Share []string
 	Limits
 }
@@ -65,7 +65,7 @@ func New(ctx context.Context, o Options) (*Sandbox, error) {
 	s := &Sandbox{Options: o, work: make(chan func()), open: map[*Box]bool{}}
 	var err error
 	if s.Root, err = realDir(cmp.Or(o.Root, "/")); err != nil {
-		return nil, unavailable("Give --root a folder that holds a whole system.", "%v", err)
+		return nil, unavailable("Give --root a directory that holds a whole system.", "%v", err)
 	}
 	if os.Geteuid() != 0 {
 		return nil, unavailable("Run this as root.", "only root can mount an overlay of the machine")
@@ -74,7 +74,7 @@ func New(ctx context.Context, o Options) (*Sandbox, error) {
 		return nil, unavailable("Install it with: sudo apt-get install bubblewrap", "bubblewrap is missing")
 	}
 	if s.scratch, err = os.MkdirTemp("", "repair-sandbox-"); err != nil {
-		return nil, unavailable("Set TMPDIR to a folder that you can write to.", "%v", err)
+		return nil, unavailable("Set TMPDIR to a directory that you can write to.", "%v", err)
 	}
 	onThrowAwayThread(func() {
 		for work := range s.work {
@@ -150,7 +150,7 @@ func (s *Sandbox) setUp() error {
 	return s.cover(table)
 }
 
-// newDir makes a folder in the scratch space.
+// newDir makes a directory in the scratch space.
 func (s *Sandbox) newDir() (string, error) {
 	s.count++
 	dir := filepath.Join(s.scratch, fmt.Sprint(s.count))
@@ -179,5 +179,5 @@ func (s *Sandbox) Close() {
 		return nil
 	})
 	close(s.work)
-	_ = os.Remove(s.scratch) // Outside the namespace it is an empty folder.
+	_ = os.Remove(s.scratch) // Outside the namespace it is an empty directory.
 }

@@ -49,13 +49,15 @@ func TestChangesStayInTheirBox(t *testing.T) {
 	sh(t, base, "cd "+dir+"; echo base >inherited; ln -s "+dir+" absolute")
 	box, err := base.Fork()
 	must(t, err)
-	if got := sh(t, box, "cd "+dir+"; cat inherited; echo new >edited; rm -r removed remade; mkdir remade; touch touched"); got.Output != "base\n" {
+	got := sh(t, box, "cd "+dir+"; cat inherited; echo new >edited; rm -r removed remade; mkdir remade; touch touched")
+	if got.Output != "base\n" {
 		t.Errorf("got %+v", got)
 	}
 	must(t, box.WriteFile(dir+"/absolute/linked", nil))
-	got, err := Differences(base, box, func(string) bool { return true })
-	if want := []string{dir + "/edited", dir + "/linked", dir + "/remade/old", dir + "/removed"}; err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %q, %v", got, err)
+	different, err := Differences(base, box, func(string) bool { return true })
+	want := []string{dir + "/edited", dir + "/linked", dir + "/remade/old", dir + "/removed"}
+	if err != nil || !slices.Equal(different, want) {
+		t.Errorf("got %q, %v", different, err)
 	}
 	box.Close()
 	if out, _ := exec.Command("sh", "-c", "cd "+dir+"; ls; cat edited").Output(); string(out) != "edited\nremade\nremoved\ntouched\nold\n" {
@@ -74,10 +76,11 @@ func TestIsolation(t *testing.T) {
 	defer listener.Close()
 	t.Setenv("CALLERS", "secret")
 	box := newBox(t, Options{})
+	const harmlessDevices = "/dev/full /dev/null /dev/pts/ptmx /dev/random /dev/tty /dev/urandom /dev/zero"
 	for script, want := range map[string]string{
 		`awk -F: 'NR > 2 { print $1 }' /proc/net/dev | xargs`:                       "lo",
 		`awk '$2 ~ "^/(proc|sys)" { print substr($4, 1, 2) }' /proc/mounts | uniq`:  "ro",
-		`find /dev ! -type l -exec test -c {} -o -b {} \; -print | sort | xargs`:    "/dev/full /dev/null /dev/pts/ptmx /dev/random /dev/tty /dev/urandom /dev/zero",
+		`find /dev ! -type l -exec test -c {} -o -b {} \; -print | sort | xargs`:    harmlessDevices,
 		`awk '/^Cap(Prm|Eff)|^NoNewPrivs/ { print $2 }' /proc/self/status | xargs`:  "00000000a00404fb 00000000a00404fb 1",
 		`ls -A /run; echo "$CALLERS"; hostname`:                                     "sandbox",
 		`ruby -rsocket -e 'UNIXSocket.new(ARGV[0]) rescue puts $!.class' ` + socket: "Errno::ECONNREFUSED",
@@ -127,7 +130,8 @@ func TestTrace(t *testing.T) {
 			t.Errorf("%s is not among %q", want, got.Trace.Paths)
 		}
 	}
-	if slices.Contains(got.Trace.Paths, `/run/a "b/text`) || !slices.Contains(got.Trace.Programs, "/bin/true") || !slices.Contains(got.Trace.Sockets, "port 9") || got.Trace.Network {
+	if slices.Contains(got.Trace.Paths, `/run/a "b/text`) || !slices.Contains(got.Trace.Programs, "/bin/true") ||
+		!slices.Contains(got.Trace.Sockets, "port 9") || got.Trace.Network {
 		t.Errorf("got %+v", got.Trace)
 	}
 }

@@ -78,13 +78,14 @@ func readTrace(log io.Reader) (Trace, error) {
 		}
 		if call := callLine.FindStringSubmatch(text); call != nil {
 			pivoted = pivoted || call[1] == "pivot_root"
-			if t.started = t.started || pivoted && call[1] == "execve"; t.started {
+			t.started = t.started || pivoted && call[1] == "execve"
+			if t.started {
 				t.note(pid, call[1], call[2], call[3], call[4])
 			}
 		}
 	}
 	if lines.Err() == nil && !t.started {
-		return Trace{}, errors.New("it did not start")
+		return Trace{}, errors.New("the command did not start")
 	}
 	return t.Trace, lines.Err()
 }
@@ -112,10 +113,12 @@ func (t *tracer) note(pid, call, arguments, result, remark string) {
 				t.Denied = true
 			}
 			if !failed && writesTo.MatchString(call+"("+arguments) && !t.written[name] {
-				t.written[name], t.Written = true, append(t.Written, name)
+				t.written[name] = true
+				t.Written = append(t.Written, name)
 			}
 			if !t.seen[name] {
-				t.seen[name], t.Paths = true, append(t.Paths, name)
+				t.seen[name] = true
+				t.Paths = append(t.Paths, name)
 			}
 		}
 	}

@@ -29,7 +29,7 @@ type Settings struct {
 	NodeNameFact string `json:"node_name_fact"`
 }
 
-// ReadSettings asks Puppet, which takes a second or two, unless the agent plainly lives where its package put it.
+// ReadSettings asks Puppet, which takes a second or two, unless the agent is clearly installed where its package put it.
 func ReadSettings(ctx context.Context) (Settings, error) {
 	launch, err := findLaunch(ctx)
 	if err != nil {
@@ -106,7 +106,8 @@ func newestCatalog(dir string) (newest string) {
 	for _, entry := range entries {
 		info, err := entry.Info()
 		if err == nil && filepath.Ext(entry.Name()) == ".json" && info.ModTime().After(written) {
-			newest, written = filepath.Join(dir, entry.Name()), info.ModTime()
+			newest = filepath.Join(dir, entry.Name())
+			written = info.ModTime()
 		}
 	}
 	return newest

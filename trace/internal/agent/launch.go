@@ -14,7 +14,7 @@ import (
 	"repair/trace/internal/host"
 )
 
-// sudo's PATH and a service's leave out the vendor's folder.
+// sudo's PATH and a service's leave out the vendor's directory.
 const vendorPuppet = "/opt/puppetlabs/bin/puppet"
 
 // launch is how the agent is started. Puppet is asked in the same way, so that the operator's session does not affect its answers.

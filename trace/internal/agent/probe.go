@@ -28,7 +28,7 @@ type probeAnswer struct {
 	// NodeName is what the agent asks for its catalog as.
 	NodeName string `json:"node_name"`
 	// CompilesHere is set where the node's code lies on this machine.
-	// EnvironmentDir is then the folder of its environment, if it has one.
+	// EnvironmentDir is then the directory of its environment, if it has one.
 	CompilesHere    bool   `json:"compiles_here"`
 	EnvironmentDir  string `json:"environment_dir"`
 	FactsError      string `json:"facts_error"`

@@ -147,7 +147,8 @@ func (all accounts) addUsers(text string, memberships map[string][]string) {
 // addShadow keeps a lock apart from the password, which locking leaves as it is.
 func addShadow(user attrs, fields []string) {
 	if hash := strings.TrimLeft(fields[1], "!"); strings.Trim(hash, "!*") != "" {
-		if user["password"] = hash; hash != fields[1] {
+		user["password"] = hash
+		if hash != fields[1] {
 			user["locked"] = "true"
 		}
 	}
@@ -162,16 +163,19 @@ func (a *analysis) findAccounts() {
 	known := true
 	for _, path := range accountFiles {
 		text, ok := a.text(a.atStart(path))
-		texts[path], known = text, known && (ok || IsShadow(path))
+		texts[path] = text
+		known = known && (ok || IsShadow(path))
 		if t := a.trails[path]; t != nil {
 			for i, m := range t.moments {
 				_, ok := a.text(t.states[i])
-				steps[m.step], known = true, known && ok
+				steps[m.step] = true
+				known = known && ok
 			}
 		}
 	}
 	a.first = parseAccounts(texts)
-	if a.last = a.first; !known {
+	a.last = a.first
+	if !known {
 		return
 	}
 	var users, groups []version
@@ -181,12 +185,14 @@ func (a *analysis) findAccounts() {
 			if t := a.trails[path]; t != nil {
 				if i := slices.IndexFunc(t.moments, func(m moment) bool { return m.step == step }); i >= 0 {
 					texts[path], _ = a.text(t.states[i])
-					now.byPackage, now.agents = now.byPackage && t.moments[i].byPackage, now.agents && t.moments[i].agents
+					now.byPackage = now.byPackage && t.moments[i].byPackage
+					now.agents = now.agents && t.moments[i].agents
 				}
 			}
 		}
 		a.last = parseAccounts(texts)
-		users, groups = append(users, version{now, a.last.users}), append(groups, version{now, a.last.groups})
+		users = append(users, version{now, a.last.users})
+		groups = append(groups, version{now, a.last.groups})
 	}
 	userNets, groupNets := follow(a.first.users, users), follow(a.first.groups, groups)
 	for _, name := range sortedKeys(userNets) {
@@ -237,7 +243,8 @@ func (a *analysis) listUser(name string, n *net, groups map[string]*net) {
 		isDeleted := func(group string) bool { return groups[group] != nil && groups[group].after == nil }
 		kept := slices.DeleteFunc(strings.Split(n.before["groups"], ","), isDeleted)
 		expected := maps.Clone(n.before)
-		if expected["groups"] = strings.Join(kept, ","); maps.Equal(expected, n.after) {
+		expected["groups"] = strings.Join(kept, ",")
+		if maps.Equal(expected, n.after) {
 			noise = reason.NoiseLeftDeletedGroup.With()
 		}
 	}

@@ -97,10 +97,10 @@ func (a *analysis) followTable(t *trail, parse func(string) Table) (first Table,
 	}
 	t.holdsEntries = true
 	changed := len(follow(first.Entries, versions))
-	telling := changed > 0 || crontabOwner(t.path) != ""
-	metadata := sameMetadata(t.start, t.end()) || !t.start.Exists() || !t.end().Exists()
+	hasEntries := changed > 0 || crontabOwner(t.path) != ""
+	keepsMetadata := sameMetadata(t.start, t.end()) || !t.start.Exists() || !t.end().Exists()
 	// The order of hosts and mounts can matter; that of a rewritten crontab's lines cannot.
-	if !dropped && metadata && explains(first, last, changed) && telling {
+	if !dropped && keepsMetadata && explains(first, last, changed) && hasEntries {
 		a.setAside(t.path, reason.NoiseEntriesListed.With())
 	}
 	return first, versions, true
@@ -133,7 +133,8 @@ func MountAttrs(entry map[string]string, live host.Mount, mounted bool) map[stri
 	}
 	joined := attrs{"device": live.Device, "fstype": live.Type, "options": live.Options, "dump": "0", "pass": "0"}
 	maps.Copy(joined, entry)
-	joined["fstab"], joined["mounted"] = strconv.FormatBool(entry != nil), strconv.FormatBool(mounted)
+	joined["fstab"] = strconv.FormatBool(entry != nil)
+	joined["mounted"] = strconv.FormatBool(mounted)
 	return joined
 }
 
@@ -145,7 +146,8 @@ func (a *analysis) findMounts() {
 	table, tables := Fstab(text).Entries, []version(nil)
 	if t := a.trails[fstabFile]; t != nil {
 		if first, versions, ok := a.followTable(t, Fstab); ok {
-			table, tables = first.Entries, versions
+			table = first.Entries
+			tables = versions
 		}
 	}
 	live := a.Start.Mounts
@@ -169,7 +171,8 @@ func (a *analysis) findMounts() {
 			live = step.State.Mounts
 		}
 		if i := slices.IndexFunc(tables, func(v version) bool { return v.step == number }); i >= 0 {
-			table, changed = tables[i].things, true
+			table = tables[i].things
+			changed = true
 		}
 		if changed {
 			versions = append(versions, version{now, join()})

@@ -72,7 +72,7 @@ type version struct {
 	things map[string]attrs
 }
 
-// net is the history of one thing.
+// net is the history of one thing, and its net change.
 type net struct {
 	before, after attrs
 	// It was in states[i] after moments[i].
@@ -106,7 +106,8 @@ func follow(start map[string]attrs, versions []version) map[string]*net {
 			if nets[name] == nil {
 				nets[name] = &net{before: start[name]}
 			}
-			nets[name].moments, nets[name].states = append(nets[name].moments, v.moment), append(nets[name].states, v.things[name])
+			nets[name].moments = append(nets[name].moments, v.moment)
+			nets[name].states = append(nets[name].states, v.things[name])
 		}
 		previous = v.things
 	}

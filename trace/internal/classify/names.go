@@ -58,7 +58,8 @@ func lookUp(database string, number uint32, local func(id string) (string, error
 	name, err := local(id)
 	if err != nil {
 		out, _ := host.Output(context.Background(), 2*time.Second, "getent", database, id)
-		if name = id; len(records(out, 3)) > 0 {
+		name = id
+		if len(records(out, 3)) > 0 {
 			name = records(out, 3)[0][0]
 		}
 	}

@@ -43,7 +43,7 @@ func PathNoise(path string) reason.Reason {
 	return reason.Reason{}
 }
 
-// watchRoot returns the folder that the operator asked to watch and that holds path, or "".
+// watchRoot returns the directory that the operator asked to watch and that holds path, or "".
 func (a *analysis) watchRoot(path string) string {
 	root := ""
 	for _, dir := range a.Watch {
@@ -121,7 +121,7 @@ func (a *analysis) takenBack(t *trail) bool {
 func (a *analysis) noise(t *trail) reason.Reason {
 	path, end := t.path, t.end()
 	root := a.watchRoot(path)
-	// Under a folder that was asked for, only the names below it count: it may well lie in /tmp.
+	// Under a directory that was asked for, only the names below it count: it may well lie in /tmp.
 	if root != "" {
 		path = "/watched" + strings.TrimPrefix(path, root)
 	}

@@ -35,7 +35,8 @@ func NoteOwners(ctx context.Context, manager host.Manager, managed Managed, chan
 	each(func(path string, state *diffmodel.State) {
 		for _, name := range append([]string{path}, ancestors(path)...) {
 			if found := owners[name]; len(found) > 0 {
-				state.Package, state.Shipped = likeliest(found, name, managed), name == path
+				state.Package = likeliest(found, name, managed)
+				state.Shipped = name == path
 				return
 			}
 		}

@@ -65,7 +65,8 @@ func (a *analysis) findPackages(ctx context.Context) {
 	changedPaths, touched := map[string]bool{}, map[string]bool{}
 	for number, step := range a.Steps {
 		for _, period := range step.Packaging {
-			p.periods, p.lastEnd = append(p.periods, period), max(p.lastEnd, period.End)
+			p.periods = append(p.periods, period)
+			p.lastEnd = max(p.lastEnd, period.End)
 		}
 		for _, change := range step.Changes {
 			changedPaths[change.Path] = true
@@ -84,7 +85,8 @@ func (a *analysis) findPackages(ctx context.Context) {
 		p.after = step.State.Packages
 		versions = append(versions, version{moment{step: number}, packageAttrs(p.after)})
 	}
-	if p.touched = sortedKeys(touched); len(touched) > 0 {
+	p.touched = sortedKeys(touched)
+	if len(touched) > 0 {
 		for path, owners := range a.Manager.Owners(ctx, changedPaths) {
 			if at := slices.IndexFunc(owners, func(name string) bool { return touched[name] }); at >= 0 {
 				p.shipped[path] = owners[at]
@@ -116,7 +118,8 @@ func (a *analysis) listPackages(nets map[string]*net) {
 		// `remove` leaves no trace of a package without configuration files, and that does not mean it was purged.
 		purged := n.after == nil && a.packages.marked && (toldToPurge || len(a.packages.before[name].Files) > 0 || n.before["version"] == "")
 		change := diffmodel.Change{
-			Kind: diffmodel.Package, Name: name, Before: state(n.before, false), After: state(n.after, purged), Noise: a.pulledIn(name, nets).String(),
+			Kind: diffmodel.Package, Name: name, Before: state(n.before, false), After: state(n.after, purged),
+			Noise: a.pulledIn(name, nets).String(),
 		}
 		if n.before == nil && change.After.Absent {
 			change.Noise = reason.NoiseInstalledAndGone.With().String()
@@ -140,7 +143,7 @@ func (a *analysis) pulledIn(name string, nets map[string]*net) reason.Reason {
 	offers := func(capability string) bool { return capability == name || slices.Contains(self.Provides, capability) }
 	for _, other := range sortedKeys(nets) {
 		needs := other != name && (nets[other].after["version"] == "") == removed && slices.ContainsFunc(packages[other].Needs, offers)
-		// Without the manager's word for it, two packages that need each other would both vanish.
+		// Unless the manager marks one as automatic, two packages that need each other would both be noise.
 		mutual := slices.Contains(self.Needs, other) && !self.Auto && !a.askedFor(other)
 		switch {
 		case !needs || mutual:
@@ -185,7 +188,8 @@ func (p *packageChanges) made(change snapshot.Change) bool {
 	at := now.Ctime
 	if now.Kind == snapshot.Dir && !change.Before.Exists() {
 		// A directory's ctime moves with every entry that is added to it.
-		if at = now.Btime; at == 0 {
+		at = now.Btime
+		if at == 0 {
 			return change.Inside || shipped
 		}
 	}
@@ -193,7 +197,7 @@ func (p *packageChanges) made(change snapshot.Change) bool {
 	if p.marked {
 		return during || (change.Inside || shipped && p.pristine(change)) && at <= p.lastEnd
 	}
-	// rpm's start is only known to the second, so the time alone could swallow an edit made just before.
+	// rpm's start is only known to the second, so the time alone could hide an edit made just before.
 	return shipped && at <= p.lastEnd && p.pristine(change) ||
 		!shipped && during && (p.mentioning(change.Path) != "" || serviceOfLink(change.Path) != "" || Within(change.Path, "/etc/alternatives"))
 }

@@ -39,7 +39,9 @@ func (a *analysis) listPaths(ctx context.Context) {
 			before = t.start
 		}
 		if old := from[path]; old != "" {
-			change.Kind, change.From, before = diffmodel.Rename, a.spell(old), snapshot.Entry{}
+			change.Kind = diffmodel.Rename
+			change.From = a.spell(old)
+			before = snapshot.Entry{}
 			if origin := a.trails[old]; origin != nil {
 				before = origin.before()
 			} else {
@@ -125,11 +127,14 @@ func (a *analysis) explainWithheld(change *diffmodel.Change, before, after snaps
 		change.Before.Withheld = reason.WithheldNoBeforeImage.With(before.Withheld).String()
 	}
 	if before.Kind == snapshot.File && after.Kind == snapshot.File && before.SameContent(after) && before.Hashed != after.Hashed {
-		change.Before.Digest, change.Before.Content, change.Before.Withheld = change.After.Digest, change.After.Content, change.After.Withheld
+		change.Before.Digest = change.After.Digest
+		change.Before.Content = change.After.Content
+		change.Before.Withheld = change.After.Withheld
 	}
 	// On a machine with SELinux every path has a label, so it counts only where it alone was changed.
 	relabelled := after
-	if relabelled.Label = before.Label; before.Exists() && before.Label != after.Label && before.Same(relabelled) && change.From == "" {
+	relabelled.Label = before.Label
+	if before.Exists() && before.Label != after.Label && before.Same(relabelled) && change.From == "" {
 		change.Before.Attrs = attrs{"xattrs": before.Xattrs + before.Label}
 		change.After.Attrs = attrs{"xattrs": after.Xattrs + after.Label}
 	}

@@ -152,7 +152,8 @@ func (a *analysis) movedDirectory(old *trail, paths []string, candidates []*trai
 			score++
 		}
 		if score > bestScore {
-			best, bestScore = candidate, score
+			best = candidate
+			bestScore = score
 		}
 	}
 	return best

@@ -184,12 +184,14 @@ func refreshedBy(calls [][]string) map[string]string {
 		}
 		action, names := words[2], words[1:2]
 		if words[0] == "systemctl" {
-			action, names = words[1], words[2:]
+			action = words[1]
+			names = words[2:]
 		} else if words[0] != "service" && words[0] != "invoke-rc.d" {
 			continue
 		}
 		for _, name := range names {
-			if name = strings.TrimSuffix(name, ".service"); strings.HasSuffix(action, "reload") && found[name] == "" {
+			name = strings.TrimSuffix(name, ".service")
+			if strings.HasSuffix(action, "reload") && found[name] == "" {
 				found[name] = "reloaded"
 			} else if strings.HasSuffix(action, "restart") {
 				found[name] = "restarted"

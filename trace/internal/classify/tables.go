@@ -34,7 +34,8 @@ func parseTable(text string, entry func(line string) (string, attrs)) Table {
 			table.comments = append(table.comments, line)
 		default:
 			if name, found := entry(line); found != nil {
-				table.Entries[name], lines[name] = found, append(lines[name], line)
+				table.Entries[name] = found
+				lines[name] = append(lines[name], line)
 			} else if name == "" {
 				table.rest = append(table.rest, line)
 			}
@@ -125,7 +126,8 @@ func Crontab(text, user string) Table {
 	var variables []string
 	return parseTable(text, func(line string) (string, attrs) {
 		if given, found := strings.CutPrefix(line, "# Puppet Name: "); found {
-			name, variables = given, nil
+			name = given
+			variables = nil
 		} else if name != "" && cronVariable.MatchString(line) {
 			variables = append(variables, line)
 			return name, nil
@@ -144,9 +146,11 @@ func Crontab(text, user string) Table {
 		}
 		title := parts[7]
 		if name != "" {
-			title, job["named"] = name, "true"
+			title = name
+			job["named"] = "true"
 		}
-		name, variables = "", nil
+		name = ""
+		variables = nil
 		return title, job
 	})
 }

@@ -67,7 +67,8 @@ func (a *analysis) followPaths() {
 		t := a.trails[path]
 		restored := func(i int) bool { return t.states[i].Same(t.start) }
 		kept := a.withoutReverts(path, t.moments, restored, func(ref string) bool { return a.governs(ref, path) })
-		t.moments, t.states = t.moments[:kept], t.states[:kept]
+		t.moments = t.moments[:kept]
+		t.states = t.states[:kept]
 	}
 }
 
@@ -157,13 +158,16 @@ func (a *analysis) followState(kind string, start map[string]attrs, versions []v
 		n := &net{before: start[name]}
 		for i, v := range versions {
 			if !sameAttrs(all[i][name], v.things[name]) {
-				n.moments, n.states = append(n.moments, v.moment), append(n.states, v.things[name])
+				n.moments = append(n.moments, v.moment)
+				n.states = append(n.states, v.things[name])
 			}
 		}
 		r := a.managed.names[kind+"["+name+"]"]
 		kept := a.withoutReverts(strings.ToLower(kind)+" "+name, n.moments,
 			func(i int) bool { return sameAttrs(n.states[i], n.before) }, func(ref string) bool { return r != nil && r.Ref() == ref })
-		if n.moments, n.states = n.moments[:kept], n.states[:kept]; kept > 0 && n.settle() {
+		n.moments = n.moments[:kept]
+		n.states = n.states[:kept]
+		if kept > 0 && n.settle() {
 			nets[name] = n
 		}
 	}

@@ -24,12 +24,12 @@ import (
 type Options struct {
 	// RawCatalog is the cached catalog's JSON.
 	RawCatalog []byte
-	// ModuleDirs are patterns for the folders that hold modules, where the code is on this machine.
+	// ModuleDirs are patterns for the directories that hold modules, where the code is on this machine.
 	ModuleDirs []string
 	Config     config.Config
 }
 
-// Result is the drift, with its secrets still in it.
+// Result is the drift, before its secrets are redacted.
 type Result struct {
 	Changes []diffmodel.Change
 	// Secret holds the digests of the secret files.
@@ -158,7 +158,8 @@ func (f *finder) thing(change diffmodel.Change, r *catalog.Resource, wanted, def
 		maps.Copy(expected, defaults)
 	}
 	maps.Copy(expected, wanted)
-	change.Before, change.After = &diffmodel.State{Attrs: expected}, &diffmodel.State{Absent: actual == nil, Attrs: actual}
+	change.Before = &diffmodel.State{Attrs: expected}
+	change.After = &diffmodel.State{Absent: actual == nil, Attrs: actual}
 	if r.Text("ensure") == "absent" {
 		change.Before = &diffmodel.State{Absent: true}
 		if actual == nil {

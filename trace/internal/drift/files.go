@@ -94,7 +94,8 @@ func (f *finder) file(r *catalog.Resource) {
 		}
 		return
 	case strings.Contains(ensure, "/"):
-		kind, linkTarget = diffmodel.Link, ensure
+		kind = diffmodel.Link
+		linkTarget = ensure
 	case kind == "" && linkTarget != "":
 		kind = diffmodel.Link
 	case kind == "" && actual.Absent && ensure == "" && r.Content == nil && r.Type == "File":
@@ -145,7 +146,8 @@ func (f *finder) expectMetadata(r *catalog.Resource, expected *diffmodel.State) 
 		}
 		return given[0]
 	}
-	expected.Owner, expected.Group = name("owner", classify.UserName, expected.Owner), name("group", classify.GroupName, expected.Group)
+	expected.Owner = name("owner", classify.UserName, expected.Owner)
+	expected.Group = name("group", classify.GroupName, expected.Group)
 	switch mode, err := strconv.ParseUint(r.Text("mode"), 8, 12); {
 	case r.Text("mode") == "" || expected.Type == diffmodel.Link:
 	case err != nil:
@@ -180,13 +182,14 @@ func (f *finder) expectContent(r *catalog.Resource, expected, actual *diffmodel.
 	case checksum == "{md5}"+hex.EncodeToString(short[:]) || checksum == "{sha256}"+hex.EncodeToString(long[:]):
 		return false
 	}
-	expected.Content, expected.Withheld = nil, reason.WithheldNotInCatalog.With().String()
+	expected.Content = nil
+	expected.Withheld = reason.WithheldNotInCatalog.With().String()
 	return true
 }
 
 var (
 	moduleSource = regexp.MustCompile(`^puppet:///(modules|scripts|tasks)/([^/]+)/(.+)$`)
-	// mountDirs has the folder of a module that each mount serves.
+	// mountDirs has the directory of a module that each mount serves.
 	mountDirs = map[string]string{"modules": "files", "scripts": "scripts", "tasks": "tasks"}
 )
 

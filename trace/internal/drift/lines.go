@@ -44,7 +44,9 @@ func (f *finder) listEdited() {
 			return c.Kind == diffmodel.File && c.Name == path && c.Before.Digest == c.After.Digest
 		}); at >= 0 {
 			listed := f.Changes[at].Before
-			expected.Mode, expected.Owner, expected.Group = listed.Mode, listed.Owner, listed.Group
+			expected.Mode = listed.Mode
+			expected.Owner = listed.Owner
+			expected.Group = listed.Group
 			f.Changes = slices.Delete(f.Changes, at, at+1)
 		}
 		f.addPath(path, &expected, actual)

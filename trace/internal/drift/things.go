@@ -98,7 +98,8 @@ func (f *finder) user(r *catalog.Resource) {
 		actual["has_home"] = strconv.FormatBool(err == nil)
 		for line := range strings.Lines(readText("/etc/shadow")) {
 			if fields := strings.Split(line, ":"); len(fields) > 2 && fields[0] == r.Name && r.Text("password") != "" {
-				wanted["password"], actual["password"] = r.Text("password"), fields[1]
+				wanted["password"] = r.Text("password")
+				actual["password"] = fields[1]
 			}
 		}
 	}
@@ -146,7 +147,10 @@ func (f *finder) host(r *catalog.Resource) {
 
 func (f *finder) cron(r *catalog.Resource) {
 	user := cmp.Or(r.Text("user"), "root")
-	spool := slices.IndexFunc(classify.CronSpools, func(dir string) bool { _, err := os.Stat(dir); return err == nil })
+	spool := slices.IndexFunc(classify.CronSpools, func(dir string) bool {
+		_, err := os.Stat(dir)
+		return err == nil
+	})
 	path := filepath.Join(classify.CronSpools[max(spool, 0)], filepath.Base(cmp.Or(r.Text("target"), user)))
 	wanted := attrs{
 		"command": strings.TrimSpace(r.Text("command")), "environment": strings.Join(r.Texts("environment"), "\n"), "special": r.Text("special"),
@@ -160,7 +164,8 @@ func (f *finder) cron(r *catalog.Resource) {
 		for _, text := range r.Texts(field) {
 			values = append(values, cronValue(field, text))
 		}
-		wanted[field], defaults[field] = strings.Join(values, ","), "*"
+		wanted[field] = strings.Join(values, ",")
+		defaults[field] = "*"
 	}
 	maps.DeleteFunc(wanted, func(_, text string) bool { return text == "absent" })
 	f.entry(diffmodel.Cron, r, path, classify.Crontab(readText(path), user), wanted, defaults)

@@ -74,7 +74,7 @@ func FindManager(ctx context.Context) Manager {
 	return nil
 }
 
-// Output runs a program apart from the terminal, so that the operator's Ctrl-C does not reach it.
+// Output runs a program detached from the terminal, so that the operator's Ctrl-C does not reach it.
 func Output(ctx context.Context, timeout time.Duration, argv ...string) (string, error) {
 	return OutputIn(ctx, timeout, nil, argv...)
 }
@@ -86,7 +86,9 @@ func OutputIn(ctx context.Context, timeout time.Duration, environment []string, 
 	cmd := child.Command(ctx, argv[0], argv[1:]...)
 	cmd.Env = environment
 	var stderr bytes.Buffer
-	cmd.Dir, cmd.Stderr, cmd.WaitDelay = "/", &stderr, 200*time.Millisecond
+	cmd.Dir = "/"
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = 200 * time.Millisecond
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	out, err := cmd.Output()

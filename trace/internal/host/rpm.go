@@ -87,7 +87,8 @@ func rpmPackages(records []ospkg.Record, locks string) map[string]Package {
 func locked(locks, name, version string) bool {
 	epoch, rest, found := strings.Cut(version, ":")
 	if !found {
-		epoch, rest = "0", version
+		epoch = "0"
+		rest = version
 	}
 	return strings.Contains(locks, "\n"+name+"-"+epoch+":"+rest) || strings.Contains(locks, "\n"+epoch+":"+name+"-"+rest)
 }

@@ -67,7 +67,8 @@ func ReadServices(ctx context.Context) map[string]Service {
 			}
 			var running, instance string
 			if !systemd {
-				if running = scriptStatus(ctx, script, text); running == "true" {
+				running = scriptStatus(ctx, script, text)
+				if running == "true" {
 					instance = daemonInstance(name, text, oldest())
 				}
 			}
@@ -75,7 +76,8 @@ func ReadServices(ctx context.Context) map[string]Service {
 			defer mutex.Unlock()
 			service := services[name]
 			if !systemd {
-				service.Running, service.Instance = running, instance
+				service.Running = running
+				service.Instance = instance
 			} else if service.Running == "" {
 				service.Running = "false"
 			}

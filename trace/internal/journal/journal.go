@@ -33,7 +33,7 @@ var ErrOtherVersion = errors.New("it was written by another version of repair")
 // Blob is the place of one content in the pack.
 type Blob struct{ Offset, Length int64 }
 
-// Journal is an open, locked session folder whose log holds records of type R. It is not safe for concurrent use.
+// Journal is an open, locked session directory whose log holds records of type R. It is not safe for concurrent use.
 // What cannot be written waits in memory, and each Commit tries again.
 type Journal[R any] struct {
 	Dir       string
@@ -48,7 +48,7 @@ type appender struct {
 	dirty   bool
 }
 
-// Create starts a journal in a new folder below parent.
+// Create starts a journal in a new directory below parent.
 func Create[R any](parent, prefix string) (*Journal[R], error) {
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return nil, err
@@ -212,7 +212,8 @@ func (j *Journal[R]) flush(part *appender) error {
 		return err
 	}
 	part.size += int64(len(part.pending))
-	part.pending, part.dirty = part.pending[:0], true
+	part.pending = part.pending[:0]
+	part.dirty = true
 	return nil
 }
 

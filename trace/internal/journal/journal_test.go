@@ -56,7 +56,8 @@ func TestATornEndLosesOnlyTheLastRecord(t *testing.T) {
 		j.Close()
 		j, records := replay(t, j.Dir)
 		content, err := j.Get(blob)
-		if j.Close(); !slices.Equal(records, []string{"one", "three"}) || string(content) != "content" || err != nil {
+		j.Close()
+		if !slices.Equal(records, []string{"one", "three"}) || string(content) != "content" || err != nil {
 			t.Fatalf("with %d of %d bytes: %q, %q, %v", len(torn), len(data), records, content, err)
 		}
 	}

@@ -74,7 +74,8 @@ func (r *redactor) changedSecrets(o *session.Outcome) map[string]bool {
 			return o.Secret[state.Digest] || r.withheld[state] || r.content(c.Name, text) != text
 		}
 		if !r.revealed(c.Change) && slices.ContainsFunc(files(c.Change), holdsSecret) {
-			paths[c.Name], paths[c.From] = true, true
+			paths[c.Name] = true
+			paths[c.From] = true
 		}
 	}
 	return paths

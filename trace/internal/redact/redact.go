@@ -227,7 +227,8 @@ func (r *redactor) state(name string, s diffmodel.State) *diffmodel.State {
 		if bytes.IndexByte(s.Content, 0) < 0 {
 			s.Content = []byte(redacted)
 		} else if redacted != string(s.Content) {
-			s.Content, s.Withheld = nil, reason.WithheldBinarySecret.With().String()
+			s.Content = nil
+			s.Withheld = reason.WithheldBinarySecret.With().String()
 		}
 	}
 	attrs := s.Attrs

@@ -34,7 +34,8 @@ func readChecked(t *testing.T, text string) Line {
 func TestQuotedWordsReadBack(t *testing.T) {
 	for _, argv := range generate.Examples(500, func(t *rapid.T) []string { return []string{"touch", generate.Text(t), generate.Text(t)} }) {
 		// The parser takes CRLF for a line end, also inside quotes.
-		argv[1], argv[2] = strings.ReplaceAll(argv[1], "\r", ""), strings.ReplaceAll(argv[2], "\r", "")
+		argv[1] = strings.ReplaceAll(argv[1], "\r", "")
+		argv[2] = strings.ReplaceAll(argv[2], "\r", "")
 		if got := readChecked(t, Quote(argv)).Calls; len(got) != 1 || !slices.Equal(got[0], argv) {
 			t.Errorf("%q reads as %q", argv, got)
 		}

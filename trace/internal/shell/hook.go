@@ -136,7 +136,9 @@ var historyPrefix = regexp.MustCompile(`^\s*\d+\*?\s+(?:\d+ |\?\?)`)
 // Line returns the entry's text, or "" if it is not new: bash then kept the line from its history.
 func (h *History) Line(entry string) string {
 	fresh := h.seen && entry != h.last
-	if h.last, h.seen = entry, true; !fresh {
+	h.last = entry
+	h.seen = true
+	if !fresh {
 		return ""
 	}
 	return strings.TrimSuffix(historyPrefix.ReplaceAllString(entry, ""), "\n")

@@ -48,7 +48,8 @@ func WithHooks(program, dir string, hook []string) (argv, env []string, err erro
 	case "zsh":
 		write(".zshenv", zshEnv)
 		write(".zshrc", function+zshHooks)
-		argv, env = []string{program, "-i"}, []string{"ZDOTDIR=" + dir}
+		argv = []string{program, "-i"}
+		env = []string{"ZDOTDIR=" + dir}
 		if own, set := os.LookupEnv("ZDOTDIR"); set {
 			env = append(env, "REPAIR_ZDOTDIR="+own)
 		}
@@ -64,7 +65,8 @@ func Quote(argv []string) string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_@%+=:,./-"
 	words := make([]string, len(argv))
 	for i, word := range argv {
-		if words[i] = word; word == "" || strings.Trim(word, plain) != "" {
+		words[i] = word
+		if word == "" || strings.Trim(word, plain) != "" {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}

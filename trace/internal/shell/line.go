@@ -80,7 +80,8 @@ func (r *reader) read(text, dir string, env []string) Line {
 }
 
 func (r *reader) enter(dir string) {
-	r.dir, r.variables["PWD"] = dir, dir
+	r.dir = dir
+	r.variables["PWD"] = dir
 	if filepath.IsAbs(dir) && !slices.Contains(r.Directories, dir) {
 		r.Directories = append(r.Directories, dir)
 	}
@@ -167,7 +168,8 @@ func (r *reader) config() *expand.Config {
 		},
 		ProcSubst: func(*syntax.ProcSubst) (string, error) { return UnknownText, nil },
 		ReadDir2: func(dir string) ([]fs.DirEntry, error) {
-			if r.globbed++; r.globbed > maxGlobbed {
+			r.globbed++
+			if r.globbed > maxGlobbed {
 				return nil, nil
 			}
 			return r.readDir(dir)
@@ -218,7 +220,8 @@ func (r *reader) call(words []string, nesting int) {
 	program, args := filepath.Base(words[0]), words[1:]
 	operands := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "-") })
 	if strings.HasPrefix(words[0], "/etc/init.d/") {
-		program, args = "service", append([]string{program}, args...)
+		args = append([]string{program}, args...)
+		program = "service"
 	}
 	r.Calls = append(r.Calls, append([]string{program}, args...))
 	switch {

@@ -35,7 +35,8 @@ func TestPathsThatALineMayChange(t *testing.T) {
 		if strings.HasPrefix(line, "for f in (") { // Of another shell's syntax, more than is needed may be named.
 			got = slices.DeleteFunc(got, func(path string) bool { return path != want })
 		}
-		if slices.Sort(got); strings.Join(got, "|") != want {
+		slices.Sort(got)
+		if strings.Join(got, "|") != want {
 			t.Errorf("%s: got %q", line, got)
 		}
 	}

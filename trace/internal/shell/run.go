@@ -45,10 +45,11 @@ func Start(cmd *child.Cmd, interactive bool) (*Child, error) {
 		defer runtime.UnlockOSThread()
 		hadTerminal := inForeground()
 		err := cmd.Start()
-		if started <- err; err != nil {
+		started <- err
+		if err != nil {
 			return
 		}
-		_ = cmd.Wait() // The status says it all.
+		_ = cmd.Wait() // The exit status is all that counts.
 		if hadTerminal && !inForeground() && interactive {
 			takeTerminal()
 		}

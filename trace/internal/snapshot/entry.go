@@ -52,7 +52,7 @@ type Entry struct {
 	Listed bool
 	// Partial is set for an Absent directory that was not Listed while it existed.
 	Partial bool
-	// Silent is set for a directory that is only on the way to something covered.
+	// Silent is set for a directory that only leads to something covered. Its own changes are not reported.
 	Silent bool
 
 	// racy is set where a later write could leave the ctime as it is, and linked for a file with several names.
@@ -106,7 +106,8 @@ func Stat(path string) (Entry, error) {
 	}
 	switch x.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
-		e.Kind, e.linked = File, x.Nlink > 1
+		e.Kind = File
+		e.linked = x.Nlink > 1
 	case unix.S_IFDIR:
 		e.Kind = Dir
 	case unix.S_IFLNK:
@@ -115,7 +116,8 @@ func Stat(path string) (Entry, error) {
 		if err != nil {
 			return Entry{}, err
 		}
-		e.Kind, e.Target = Link, string(target[:n])
+		e.Kind = Link
+		e.Target = string(target[:n])
 	}
 	return e, nil
 }

@@ -65,13 +65,16 @@ func (t *Tree) scan(all bool) []Change {
 	var changes []Change
 	for _, path := range slices.Sorted(maps.Keys(s.changes)) {
 		change := s.changes[path]
-		change.Inside, change.Outside = s.hints[path].inside, s.hints[path].outside
+		change.Inside = s.hints[path].inside
+		change.Outside = s.hints[path].outside
 		if !change.Before.Same(change.After) {
 			changes = append(changes, *change)
 		}
 	}
 	return changes
 }
+
+const maxRewatchRounds = 8
 
 // rewatch watches new directories, and then looks into them again for what came before the watch.
 func (s *scan) rewatch() {
@@ -80,17 +83,19 @@ func (s *scan) rewatch() {
 			s.options.Watcher.remove(path)
 		}
 		fresh := s.fresh
-		s.stale, s.fresh = nil, map[string]*node{}
+		s.stale = nil
+		s.fresh = map[string]*node{}
 		for _, path := range slices.Sorted(maps.Keys(fresh)) {
 			n := fresh[path]
 			if n.Kind != Dir {
 				continue
 			}
-			if round > 8 { // Something keeps making directories.
+			if round > maxRewatchRounds { // Something keeps making directories.
 				s.polled[path] = true
 				continue
 			}
-			if s.watch(path, n); n.watched {
+			s.watch(path, n)
+			if n.watched {
 				s.descend(path, n, false, false)
 			}
 		}
@@ -104,7 +109,8 @@ func (s *scan) visitHinted(path string, moved bool) *node {
 	}
 	parent := s.root
 	for _, name := range names(filepath.Dir(path)) {
-		if parent = parent.children[name]; parent == nil || parent.Kind != Dir {
+		parent = parent.children[name]
+		if parent == nil || parent.Kind != Dir {
 			return nil
 		}
 	}
@@ -115,9 +121,11 @@ func (s *scan) visitHinted(path string, moved bool) *node {
 		return nil
 	case n == nil:
 		n = &node{Entry: Entry{Kind: Absent}}
-		if s.visit(path, n, false); n.Exists() {
+		s.visit(path, n, false)
+		if n.Exists() {
 			*parent.add(name, Entry{}) = *n
-			if n = parent.children[name]; s.fresh[path] != nil {
+			n = parent.children[name]
+			if s.fresh[path] != nil {
 				s.fresh[path] = n
 			}
 		}
@@ -132,7 +140,9 @@ func (s *scan) visitHinted(path string, moved bool) *node {
 
 func (s *scan) unwatch(path string, n *node) {
 	if n.watched {
-		n.watched, s.stale, s.fresh[path] = false, append(s.stale, path), n
+		n.watched = false
+		s.stale = append(s.stale, path)
+		s.fresh[path] = n
 	}
 	for name, child := range n.children {
 		if child.Kind == Dir {
@@ -162,7 +172,8 @@ func (s *scan) visit(path string, n *node, deep bool) {
 	unseen := old.Kind == Unknown || old.Partial
 	switch {
 	case wasDir && isDir:
-		now.Listed, now.Silent = old.Listed, old.Silent
+		now.Listed = old.Listed
+		now.Silent = old.Silent
 	case isDir:
 		now.Listed = (!old.Partial || !old.SameInode(now)) && s.budget.Entries > 0
 		now.Silent = old.Silent
@@ -170,7 +181,11 @@ func (s *scan) visit(path string, n *node, deep bool) {
 			s.Gaps[path] = tooMany
 		}
 	case now.Kind == Absent && (old.Partial || wasDir && !old.Listed):
-		now.Partial, now.Silent, now.Dev, now.Ino, now.Btime = true, old.Silent, old.Dev, old.Ino, old.Btime
+		now.Partial = true
+		now.Silent = old.Silent
+		now.Dev = old.Dev
+		now.Ino = old.Ino
+		now.Btime = old.Btime
 	}
 	s.set(path, n, now)
 	switch {
@@ -201,8 +216,12 @@ func (s *scan) observe(path string, old Entry, now *Entry) {
 		now.Rewritten = sameStat && (old.Rewritten || hint.written && !now.Hashed)
 	default:
 		s.readAttributes(path, now)
-		now.Digest, now.Blob, now.Withheld = old.Digest, old.Blob, old.Withheld
-		now.Hashed, now.Stored, now.Secret = old.Hashed, old.Stored, old.Secret
+		now.Digest = old.Digest
+		now.Blob = old.Blob
+		now.Withheld = old.Withheld
+		now.Hashed = old.Hashed
+		now.Stored = old.Stored
+		now.Secret = old.Secret
 		now.Rewritten = old.Rewritten || hint.written && !old.Hashed && old.Ctime != now.Ctime
 	}
 }

@@ -135,7 +135,8 @@ func (t *Tree) Below(path string) iter.Seq2[string, Entry] {
 		}
 		n := t.root
 		for _, name := range names(path) {
-			if n = n.children[name]; n == nil {
+			n = n.children[name]
+			if n == nil {
 				return
 			}
 		}
@@ -199,10 +200,12 @@ func (t *Tree) reach(path string, budget *Budget) *node {
 	n, at := t.root, "/"
 	for _, name := range names(path) {
 		parent, dir := n, at
-		if at = join(dir, name); t.options.Skip(at) || parent.Kind != Dir && parent.Kind != Absent {
+		at = join(dir, name)
+		if t.options.Skip(at) || parent.Kind != Dir && parent.Kind != Absent {
 			return nil
 		}
-		if n = parent.children[name]; n != nil {
+		n = parent.children[name]
+		if n != nil {
 			continue
 		}
 		if parent.Listed || parent.Kind == Absent {
@@ -324,7 +327,8 @@ func (t *Tree) watch(path string, n *node) {
 		return
 	}
 	err := t.options.Watcher.Add(path)
-	if n.watched = err == nil; n.watched {
+	n.watched = err == nil
+	if n.watched {
 		delete(t.polled, path)
 		return
 	}

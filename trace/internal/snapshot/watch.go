@@ -41,7 +41,7 @@ type Watcher struct {
 	lost, recovering bool
 }
 
-// NewWatcher starts a watcher, which keeps a file of its own in the private folder dir.
+// NewWatcher starts a watcher, which keeps a file of its own in the private directory dir.
 func NewWatcher(dir string) (*Watcher, error) {
 	dir = filepath.Join(dir, "barrier")
 	if err := os.Mkdir(dir, 0o700); err != nil {
@@ -99,7 +99,8 @@ func (w *Watcher) gather() {
 				return
 			}
 			w.mutex.Lock()
-			w.lost, w.inside = true, false
+			w.lost = true
+			w.inside = false
 			w.mutex.Unlock()
 			w.pass() // The barrier's event may be among the lost.
 		}
@@ -137,7 +138,8 @@ func (w *Watcher) note(event fsnotify.Event) {
 	}
 	h.moved = h.moved || event.Has(fsnotify.Create|fsnotify.Remove|fsnotify.Rename)
 	h.written = h.written || event.Has(fsnotify.Write)
-	h.inside, h.outside = h.inside || w.inside, h.outside || !w.inside
+	h.inside = h.inside || w.inside
+	h.outside = h.outside || !w.inside
 	w.hints[path] = h
 }
 
@@ -157,9 +159,11 @@ func (w *Watcher) drain() (hints map[string]hint, complete bool) {
 	}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	hints, complete = w.hints, complete && !w.lost
+	hints = w.hints
+	complete = complete && !w.lost
 	// After a loss the queue may still hold this barrier's event, which the next drain would take for its own.
-	w.hints, w.lost = map[string]hint{}, !complete && !w.recovering
+	w.hints = map[string]hint{}
+	w.lost = !complete && !w.recovering
 	w.recovering = !complete && !w.recovering
 	return hints, complete
 }
