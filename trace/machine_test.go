@@ -34,7 +34,7 @@ func TestAccountsAndEntries(t *testing.T) {
 	r.has(job, "minute=15", "hour=3")
 	r.has("host db.example.com", "ip=192.0.2.5", "host_aliases=db")
 	r.has("mount /mnt/scratch", "fstab=true", "mounted=true")
-	contains(t, r.change("user changer").After.Attrs["password"], "<redacted:")
+	contains(t, r.change("user changer").After.Attrs["password"], placeholderStart)
 	r.setsAside("file /etc/passwd-", "backup")
 	r.setsAside("group fresh", "private group")
 	s.holdsNo("Zq81", "0123456789abcdefghij")
@@ -108,7 +108,9 @@ func TestDpkg(t *testing.T) {
 			printf 'Package: %s\nVersion: %s\nArchitecture: all\nMaintainer: none\nDescription: test\n%b' "$@" >DEBIAN/control
 			echo /etc/$1/conf >DEBIAN/conffiles; dpkg-deb -Znone -b . /run/$1_$2.deb
 		}
-		mkdir -p /run/tool/DEBIAN; printf '#!/bin/sh\nuseradd -r tooling; echo made >/etc/tool/generated\n' >/run/tool/DEBIAN/postinst; chmod +x /run/tool/DEBIAN/postinst
+		mkdir -p /run/tool/DEBIAN
+		printf '#!/bin/sh\nuseradd -r tooling; echo made >/etc/tool/generated\n' >/run/tool/DEBIAN/postinst
+		chmod +x /run/tool/DEBIAN/postinst
 		build tool 1 'Depends: libtooling\n'; build libtooling 1 ''; build older 1 ''; build older 2 ''; build unwanted 1 ''
 		mount -t tmpfs tmpfs /var/lib/dpkg; mkdir /var/lib/dpkg/{info,updates}; touch /var/lib/dpkg/status; dpkg -i /run/{older,unwanted}_1.deb`)
 	r := s.record(`dpkg -i /run/{libtooling,tool}_1.deb /run/older_2.deb; dpkg -P unwanted; echo older hold | dpkg --set-selections
@@ -131,7 +133,8 @@ func TestDpkg(t *testing.T) {
 
 	s.Must("dpkg -P tool libtooling; userdel tooling; rm -rf /etc/tool")
 	o := sitAt(t, s.Command("recorder", "-o", "/run/fix.rec"))
-	o.enter("dpkg -i /run/{libtooling,tool,unwanted}_1.deb", "rm /etc/tool/generated /etc/unwanted/conf", "rm $(echo /etc/tool)/conf", "dpkg -P unwanted")
+	o.enter("dpkg -i /run/{libtooling,tool,unwanted}_1.deb", "rm /etc/tool/generated /etc/unwanted/conf",
+		"rm $(echo /etc/tool)/conf", "dpkg -P unwanted")
 	o.leave()
 	r = s.recorded()
 	r.lists("package tool", "package libtooling", "file /etc/tool/generated", "file /etc/tool/conf")

@@ -54,7 +54,7 @@ type Catalog struct {
 	// Shape comes with the Edges of a compile. Two catalogs of one shape have one graph.
 	Shape string `json:"shape,omitempty"`
 	// Read lists the repo's files that the compile read, or looked for and missed. An entry that ends in a slash
-	// stands for a folder that was searched.
+	// stands for a directory that was searched.
 	Read []string `json:"read,omitempty"`
 	// Notes say where the compile had to stand in for PuppetDB.
 	Notes []Note `json:"notes,omitempty"`
@@ -74,7 +74,7 @@ type Catalog struct {
 type CompileError struct {
 	source.Diagnostic
 	Lacking
-	// AbsentModulePath lists the folders of the module path that are not there.
+	// AbsentModulePath lists the directories of the module path that are not there.
 	AbsentModulePath []string `json:"absent_modulepath"`
 	// Suspect names the stand-in whose type may be at fault.
 	Suspect string `json:"suspect"`
@@ -179,7 +179,7 @@ func (c *Catalog) DependsOn(path string) bool {
 	})
 }
 
-// WritesFile is whether the resource answers for a whole file, and not for lines of one.
+// WritesFile is whether the resource manages a whole file, and not for lines of one.
 func (r *Resource) WritesFile() bool { return r.Type == "File" || r.Type == "Concat_file" }
 
 // Ensured is the type that a resource gives its path: "absent", "present", "file", "directory", "link", or "" for none.

@@ -21,7 +21,7 @@ type StandInKind string
 
 // The kinds of stand-in.
 const (
-	ForKey       StandInKind = "key"       // of a Hiera level that is not at hand
+	ForKey       StandInKind = "key"       // of a Hiera level that is not available
 	ForEncrypted StandInKind = "encrypted" // named as "KEY in FILE"
 	ForFile      StandInKind = "file"
 	ForHost      StandInKind = "host"
@@ -33,7 +33,7 @@ const (
 // Lacking is what a compile had to do without.
 type Lacking struct {
 	StandIns []StandIn `json:"stand_ins,omitempty"`
-	// AbsentLevels are the Hiera folders and files that only the server has.
+	// AbsentLevels are the Hiera directories and files that only the server has.
 	AbsentLevels []string `json:"absent_levels,omitempty"`
 }
 

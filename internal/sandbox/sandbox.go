@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
 	"repair/internal/source"
@@ -31,9 +32,9 @@ type Limits struct {
 
 // Options say what a sandbox is a copy of.
 type Options struct {
-	// Root is a folder that holds a system. The default is this machine.
+	// Root is a directory that holds a system. The default is this machine.
 	Root string
-	// Share lists folders of this machine that have to appear under the same names, whatever Root is.
+	// Share lists directories of this machine that have to appear under the same names, whatever Root is.
 	Share []string
 	Limits
 }
@@ -64,7 +65,7 @@ func New(ctx context.Context, o Options) (*Sandbox, error) {
 	s := &Sandbox{Options: o, work: make(chan func()), open: map[*Box]bool{}}
 	var err error
 	if s.Root, err = realDir(cmp.Or(o.Root, "/")); err != nil {
-		return nil, unavailable("Give --root a folder that holds a whole system.", "%v", err)
+		return nil, unavailable("Give --root a directory that holds a whole system.", "%v", err)
 	}
 	if os.Geteuid() != 0 {
 		return nil, unavailable("Run this as root.", "only root can mount an overlay of the machine")
@@ -73,7 +74,7 @@ func New(ctx context.Context, o Options) (*Sandbox, error) {
 		return nil, unavailable("Install it with: sudo apt-get install bubblewrap", "bubblewrap is missing")
 	}
 	if s.scratch, err = os.MkdirTemp("", "repair-sandbox-"); err != nil {
-		return nil, unavailable("Set TMPDIR to a folder that you can write to.", "%v", err)
+		return nil, unavailable("Set TMPDIR to a directory that you can write to.", "%v", err)
 	}
 	onThrowAwayThread(func() {
 		for work := range s.work {
@@ -85,7 +86,8 @@ func New(ctx context.Context, o Options) (*Sandbox, error) {
 	}
 	if err != nil {
 		s.Close()
-		return nil, cmp.Or(ctx.Err(), unavailable("It needs overlayfs, control groups and the right to mount, which a container often lacks.", "%v", err))
+		const needs = "It needs overlayfs, control groups and the right to mount, which a container often lacks."
+		return nil, cmp.Or(ctx.Err(), unavailable(needs, "%v", err))
 	}
 	return s, nil
 }
@@ -96,7 +98,7 @@ func realDir(dir string) (string, error) {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
 	if info, statErr := os.Stat(dir); err == nil && (statErr != nil || !info.IsDir()) {
-		err = fmt.Errorf("%s is no folder", dir)
+		err = fmt.Errorf("%s is not a directory", dir)
 	}
 	return dir, err
 }
@@ -106,7 +108,7 @@ func onThrowAwayThread(work func()) {
 	started := make(chan struct{})
 	go func() {
 		runtime.LockOSThread()
-		if unix.Gettid() == unix.Getpid() { // The main thread never ends, and /proc/self speaks for it.
+		if unix.Gettid() == unix.Getpid() { // The main thread never ends, and /proc/self describes it.
 			onThrowAwayThread(work)
 			runtime.UnlockOSThread()
 			close(started)
@@ -134,11 +136,12 @@ func (s *Sandbox) setUp() error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("making the mounts private: %w", err)
 	}
-	table, err := readMounts()
+	table, err := mountinfo.GetMounts(nil) // That is this thread's table.
 	if err != nil {
 		return err
 	}
-	if err := unix.Mount("scratch", s.scratch, "tmpfs", 0, fmt.Sprintf("mode=700,size=%d,nr_inodes=%d", s.Disk, max(s.Disk>>12, 4096))); err != nil {
+	options := fmt.Sprintf("mode=700,size=%d,nr_inodes=%d", s.Disk, max(s.Disk>>12, 4096))
+	if err := unix.Mount("scratch", s.scratch, "tmpfs", 0, options); err != nil {
 		return fmt.Errorf("mounting a tmpfs: %w", err)
 	}
 	if s.groups, err = findHierarchies(table, s.newDir); err != nil {
@@ -147,7 +150,7 @@ func (s *Sandbox) setUp() error {
 	return s.cover(table)
 }
 
-// newDir makes a folder in the scratch space.
+// newDir makes a directory in the scratch space.
 func (s *Sandbox) newDir() (string, error) {
 	s.count++
 	dir := filepath.Join(s.scratch, fmt.Sprint(s.count))
@@ -176,5 +179,5 @@ func (s *Sandbox) Close() {
 		return nil
 	})
 	close(s.work)
-	_ = os.Remove(s.scratch) // Outside the namespace it is an empty folder.
+	_ = os.Remove(s.scratch) // Outside the namespace it is an empty directory.
 }

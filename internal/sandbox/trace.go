@@ -27,7 +27,10 @@ type Trace struct {
 }
 
 // With -xx every string is in hexadecimal, so that no file name can be taken for syntax.
-var traceOptions = []string{"-f", "-qq", "-y", "-xx", "-s", "0", "--seccomp-bpf", "-e", "signal=none", "-e", "trace=%file,%process,fchdir,connect,sendto,sendmsg,sendmmsg"}
+var traceOptions = []string{
+	"-f", "-qq", "-y", "-xx", "-s", "0", "--seccomp-bpf", "-e", "signal=none",
+	"-e", "trace=%file,%process,fchdir,connect,sendto,sendmsg,sendmmsg",
+}
 
 var (
 	callLine    = regexp.MustCompile(`^(\w+)\((.*)\) += (-?\d+|\?)(.*)$`)
@@ -50,7 +53,7 @@ type tracer struct {
 	seen, written map[string]bool
 	// dirs has each process's working directory, and unfinished the start of its call in progress.
 	dirs, unfinished map[string]string
-	// forker is the last process that began a fork. Its child can speak before the fork returns.
+	// forker is the last process that began a fork. Its child's calls can be logged before the fork returns.
 	forker string
 }
 
@@ -75,13 +78,14 @@ func readTrace(log io.Reader) (Trace, error) {
 		}
 		if call := callLine.FindStringSubmatch(text); call != nil {
 			pivoted = pivoted || call[1] == "pivot_root"
-			if t.started = t.started || pivoted && call[1] == "execve"; t.started {
+			t.started = t.started || pivoted && call[1] == "execve"
+			if t.started {
 				t.note(pid, call[1], call[2], call[3], call[4])
 			}
 		}
 	}
 	if lines.Err() == nil && !t.started {
-		return Trace{}, errors.New("it did not start")
+		return Trace{}, errors.New("the command did not start")
 	}
 	return t.Trace, lines.Err()
 }
@@ -109,10 +113,12 @@ func (t *tracer) note(pid, call, arguments, result, remark string) {
 				t.Denied = true
 			}
 			if !failed && writesTo.MatchString(call+"("+arguments) && !t.written[name] {
-				t.written[name], t.Written = true, append(t.Written, name)
+				t.written[name] = true
+				t.Written = append(t.Written, name)
 			}
 			if !t.seen[name] {
-				t.seen[name], t.Paths = true, append(t.Paths, name)
+				t.seen[name] = true
+				t.Paths = append(t.Paths, name)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"cmp"
 	"encoding/hex"
 	"maps"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"repair/diffmodel"
+	"repair/internal/reason"
+	"repair/trace/internal/shell"
 	"repair/trace/internal/snapshot"
 )
 
@@ -26,7 +29,7 @@ var accountFiles = []string{passwdFile, groupFile, shadowFile, gshadowFile}
 // IsShadow reports whether a path holds the machine's password hashes, which no rule reveals.
 func IsShadow(path string) bool { return path == shadowFile || path == gshadowFile }
 
-// ShadowStandIn returns what may be stored of the shadow files: each hash gives way to a keyed digest, which only shows
+// ShadowStandIn returns what may be stored of the shadow files: each hash is replaced by a keyed digest, which only shows
 // whether it changed. It is nil for any other path.
 func ShadowStandIn(path string, content []byte, sum func([]byte) snapshot.Digest) []byte {
 	if !IsShadow(path) {
@@ -74,38 +77,16 @@ func parseAccounts(texts map[string]string) accounts {
 		users: map[string]attrs{}, groups: map[string]attrs{}, owners: map[string]string{}, groupNames: map[string]string{},
 		rest: map[string]map[string]string{passwdFile: {}, groupFile: {}, shadowFile: {}, gshadowFile: {}},
 	}
-	memberships := map[string][]string{}
-	for _, f := range records(texts[groupFile], 1) {
-		if len(f) != 4 || all.groups[f[0]] != nil || strings.ContainsAny(f[0], "#+") {
-			all.rest[groupFile][""] += strings.Join(f, ":")
-			continue
-		}
-		all.groups[f[0]], all.rest[groupFile][f[0]] = attrs{"gid": f[2]}, strings.Trim(f[1], "x")
-		if all.groupNames[f[2]] == "" {
-			all.groupNames[f[2]] = f[0]
-		}
-		for member := range strings.SplitSeq(f[3], ",") {
-			memberships[member] = append(memberships[member], f[0])
+	memberships := all.addGroups(texts[groupFile])
+	all.addUsers(texts[passwdFile], memberships)
+	// Members from a directory service have no user to be listed with.
+	var strangers strings.Builder
+	for _, member := range sortedKeys(memberships) {
+		if member != "" && all.users[member] == nil {
+			strangers.WriteString(member + ":" + strings.Join(memberships[member], ",") + "\n")
 		}
 	}
-	for _, f := range records(texts[passwdFile], 1) {
-		if len(f) != 7 || all.users[f[0]] != nil || strings.ContainsAny(f[0], "#+") {
-			all.rest[passwdFile][""] += strings.Join(f, ":")
-			continue
-		}
-		all.users[f[0]] = attrs{
-			"uid": f[2], "gid": nameOr(all.groupNames, f[3]), "comment": f[4], "home": f[5], "shell": f[6],
-			"groups": strings.Join(slices.Compact(slices.Sorted(slices.Values(memberships[f[0]]))), ","),
-		}
-		all.rest[passwdFile][f[0]] = strings.Trim(f[1], "x")
-		if delete(memberships, f[0]); all.owners[f[2]] == "" {
-			all.owners[f[2]] = f[0]
-		}
-	}
-	delete(memberships, "")
-	for _, member := range sortedKeys(memberships) { // Members from a directory service have no user to show on.
-		all.rest[groupFile][""] += member + ":" + strings.Join(memberships[member], ",") + "\n"
-	}
+	all.rest[groupFile][""] += strangers.String()
 	for _, f := range records(texts[shadowFile], 9) {
 		if user := all.users[f[0]]; user != nil {
 			addShadow(user, f)
@@ -121,10 +102,53 @@ func parseAccounts(texts map[string]string) accounts {
 	return all
 }
 
+// isAccountName rules out comments and the lines of NIS.
+func isAccountName(name string) bool { return name != "" && !strings.ContainsAny(name, "#+") }
+
+// addGroups returns the groups of each member.
+func (all accounts) addGroups(text string) map[string][]string {
+	memberships := map[string][]string{}
+	var others strings.Builder
+	for _, f := range records(text, 1) {
+		if len(f) != 4 || all.groups[f[0]] != nil || !isAccountName(f[0]) {
+			others.WriteString(strings.Join(f, ":"))
+			continue
+		}
+		name, password, gid, members := f[0], f[1], f[2], f[3]
+		all.groups[name] = attrs{"gid": gid}
+		all.rest[groupFile][name] = strings.Trim(password, "x")
+		all.groupNames[gid] = cmp.Or(all.groupNames[gid], name)
+		for member := range strings.SplitSeq(members, ",") {
+			memberships[member] = append(memberships[member], name)
+		}
+	}
+	all.rest[groupFile][""] = others.String()
+	return memberships
+}
+
+func (all accounts) addUsers(text string, memberships map[string][]string) {
+	var others strings.Builder
+	for _, f := range records(text, 1) {
+		if len(f) != 7 || all.users[f[0]] != nil || !isAccountName(f[0]) {
+			others.WriteString(strings.Join(f, ":"))
+			continue
+		}
+		name, password, uid := f[0], f[1], f[2]
+		all.users[name] = attrs{
+			"uid": uid, "gid": cmp.Or(all.groupNames[f[3]], f[3]), "comment": f[4], "home": f[5], "shell": f[6],
+			"groups": strings.Join(slices.Compact(slices.Sorted(slices.Values(memberships[name]))), ","),
+		}
+		all.rest[passwdFile][name] = strings.Trim(password, "x")
+		all.owners[uid] = cmp.Or(all.owners[uid], name)
+	}
+	all.rest[passwdFile][""] = others.String()
+}
+
 // addShadow keeps a lock apart from the password, which locking leaves as it is.
 func addShadow(user attrs, fields []string) {
 	if hash := strings.TrimLeft(fields[1], "!"); strings.Trim(hash, "!*") != "" {
-		if user["password"] = hash; hash != fields[1] {
+		user["password"] = hash
+		if hash != fields[1] {
 			user["locked"] = "true"
 		}
 	}
@@ -133,29 +157,25 @@ func addShadow(user attrs, fields []string) {
 	}
 }
 
-func nameOr(names map[string]string, id string) string {
-	if name := names[id]; name != "" {
-		return name
-	}
-	return id
-}
-
 func (a *analysis) findAccounts() {
 	texts := map[string]string{}
 	steps := map[int]bool{}
 	known := true
 	for _, path := range accountFiles {
 		text, ok := a.text(a.atStart(path))
-		texts[path], known = text, known && (ok || IsShadow(path))
+		texts[path] = text
+		known = known && (ok || IsShadow(path))
 		if t := a.trails[path]; t != nil {
 			for i, m := range t.moments {
 				_, ok := a.text(t.states[i])
-				steps[m.step], known = true, known && ok
+				steps[m.step] = true
+				known = known && ok
 			}
 		}
 	}
 	a.first = parseAccounts(texts)
-	if a.last = a.first; !known {
+	a.last = a.first
+	if !known {
 		return
 	}
 	var users, groups []version
@@ -165,12 +185,14 @@ func (a *analysis) findAccounts() {
 			if t := a.trails[path]; t != nil {
 				if i := slices.IndexFunc(t.moments, func(m moment) bool { return m.step == step }); i >= 0 {
 					texts[path], _ = a.text(t.states[i])
-					now.byPackage, now.agents = now.byPackage && t.moments[i].byPackage, now.agents && t.moments[i].agents
+					now.byPackage = now.byPackage && t.moments[i].byPackage
+					now.agents = now.agents && t.moments[i].agents
 				}
 			}
 		}
 		a.last = parseAccounts(texts)
-		users, groups = append(users, version{now, a.last.users}), append(groups, version{now, a.last.groups})
+		users = append(users, version{now, a.last.users})
+		groups = append(groups, version{now, a.last.groups})
 	}
 	userNets, groupNets := follow(a.first.users, users), follow(a.first.groups, groups)
 	for _, name := range sortedKeys(userNets) {
@@ -187,7 +209,7 @@ func (a *analysis) findAccounts() {
 		if t := a.trails[path]; t != nil {
 			t.holdsEntries = true
 			if sameMetadata(t.start, t.end()) && a.restAgrees(path) {
-				t.noise = "the changes to users and groups account for it"
+				t.noise = reason.NoiseAccountsListed.With()
 			}
 		}
 	}
@@ -218,10 +240,12 @@ func (a *analysis) restAgrees(path string) bool {
 func (a *analysis) listUser(name string, n *net, groups map[string]*net) {
 	noise := a.madeByPackage(name, n, "uid")
 	if n.before != nil && n.after != nil {
-		kept := slices.DeleteFunc(strings.Split(n.before["groups"], ","), func(group string) bool { return groups[group] != nil && groups[group].after == nil })
+		isDeleted := func(group string) bool { return groups[group] != nil && groups[group].after == nil }
+		kept := slices.DeleteFunc(strings.Split(n.before["groups"], ","), isDeleted)
 		expected := maps.Clone(n.before)
-		if expected["groups"] = strings.Join(kept, ","); maps.Equal(expected, n.after) {
-			noise = "it only left a group that was deleted"
+		expected["groups"] = strings.Join(kept, ",")
+		if maps.Equal(expected, n.after) {
+			noise = reason.NoiseLeftDeletedGroup.With()
 		}
 	}
 	shown := &net{before: maps.Clone(n.before), after: maps.Clone(n.after), moments: n.moments}
@@ -244,7 +268,7 @@ func (a *analysis) chosen(name, id string) bool {
 	const makers = "useradd adduser groupadd addgroup"
 	if a.called(makers+" usermod groupmod", func(arg string) bool { return strings.TrimLeft(arg, "-ugido=") == id }) {
 		return true
-	} else if a.called(makers, oneOf(name)) && !a.called(makers, func(arg string) bool { return strings.Contains(arg, "\x01") }) {
+	} else if a.called(makers, oneOf(name)) && !a.called(makers, func(arg string) bool { return strings.Contains(arg, shell.UnknownText) }) {
 		return false
 	}
 	number, _ := strconv.Atoi(id)
@@ -266,7 +290,7 @@ func homeExists(lookup func(string) snapshot.Entry, home string) bool {
 
 // madeByPackage gives the reason if an account came or changed with a package. One scan can hold the work of both a
 // package and the operator, so it takes two signs out of three: the time, a system account, and the scripts naming it.
-func (a *analysis) madeByPackage(name string, n *net, idKey string) string {
+func (a *analysis) madeByPackage(name string, n *net, idKey string) reason.Reason {
 	id, _ := strconv.Atoi(n.after[idKey] + n.before[idKey])
 	system := (n.before == nil || n.after == nil) && (id < firstHumanID || id >= 60000)
 	typed := a.called("useradd adduser usermod userdel deluser groupadd addgroup groupmod groupdel gpasswd", oneOf(name))
@@ -274,19 +298,20 @@ func (a *analysis) madeByPackage(name string, n *net, idKey string) string {
 	switch {
 	case typed || a.managed.has("User", name) || a.managed.has("Group", name):
 	case named != "" && (system || during):
-		return "the scripts of the package " + named + " did it"
+		return reason.NoiseScriptsOf.With(named)
 	case system && during:
-		return "a package's scripts did it"
+		return reason.NoiseScripts.With()
 	}
-	return ""
+	return reason.Reason{}
 }
 
-func (a *analysis) groupNoise(name string, n, user *net) string {
+func (a *analysis) groupNoise(name string, n, user *net) reason.Reason {
 	switch {
 	case user == nil || a.called("groupadd addgroup groupdel delgroup", oneOf(name)) || a.managed.has("Group", name):
-	case n.before == nil && user.before == nil && user.after["gid"] == name && (n.after["id_chosen"] == "" || n.after["gid"] == user.after["uid"]),
+	case n.before == nil && user.before == nil && user.after["gid"] == name &&
+		(n.after["id_chosen"] == "" || n.after["gid"] == user.after["uid"]),
 		n.after == nil && user.after == nil && user.before["gid"] == name:
-		return "it is the private group of the user " + name
+		return reason.NoisePrivateGroup.With(name)
 	}
 	return a.madeByPackage(name, n, "gid")
 }
@@ -303,6 +328,6 @@ func (a *analysis) foldSubordinateIDs(path string, users map[string]*net) {
 		})
 	}
 	if slices.EqualFunc(others(t.start), others(t.end()), slices.Equal) {
-		a.setAside(path, "the ranges came or went with their users")
+		a.setAside(path, reason.NoiseSubordinateIDs.With())
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"repair/internal/child"
+	"repair/internal/ospkg"
 )
 
 // State is the machine at one moment. A nil map was not read.
@@ -31,6 +32,14 @@ type Package struct {
 	Needs, Provides []string
 	// Files has the checksum, or else "", of its configuration files and, for rpm, of all else outside /usr.
 	Files map[string]string
+}
+
+// addFile copies the texts, so that they do not keep a whole listing in memory.
+func (p *Package) addFile(file ospkg.File) {
+	if p.Files == nil {
+		p.Files = map[string]string{}
+	}
+	p.Files[strings.Clone(file.Path)] = strings.Clone(file.Checksum)
 }
 
 // Manager is a package manager's database.
@@ -65,7 +74,7 @@ func FindManager(ctx context.Context) Manager {
 	return nil
 }
 
-// Output runs a program apart from the terminal, so that the operator's Ctrl-C does not reach it.
+// Output runs a program detached from the terminal, so that the operator's Ctrl-C does not reach it.
 func Output(ctx context.Context, timeout time.Duration, argv ...string) (string, error) {
 	return OutputIn(ctx, timeout, nil, argv...)
 }
@@ -77,7 +86,9 @@ func OutputIn(ctx context.Context, timeout time.Duration, environment []string, 
 	cmd := child.Command(ctx, argv[0], argv[1:]...)
 	cmd.Env = environment
 	var stderr bytes.Buffer
-	cmd.Dir, cmd.Stderr, cmd.WaitDelay = "/", &stderr, 200*time.Millisecond
+	cmd.Dir = "/"
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = 200 * time.Millisecond
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	out, err := cmd.Output()

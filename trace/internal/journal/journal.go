@@ -27,13 +27,13 @@ const (
 // ErrInUse reports a journal that a running process holds.
 var ErrInUse = errors.New("the session is still running")
 
-// ErrForeign reports a record that is intact and yet cannot be read. Such a journal is left as it is.
-var ErrForeign = errors.New("it was written by another version of repair")
+// ErrOtherVersion reports a record that is intact and yet cannot be read. Such a journal is left as it is.
+var ErrOtherVersion = errors.New("it was written by another version of repair")
 
 // Blob is the place of one content in the pack.
 type Blob struct{ Offset, Length int64 }
 
-// Journal is an open, locked session folder whose log holds records of type R. It is not safe for concurrent use.
+// Journal is an open, locked session directory whose log holds records of type R. It is not safe for concurrent use.
 // What cannot be written waits in memory, and each Commit tries again.
 type Journal[R any] struct {
 	Dir       string
@@ -48,7 +48,7 @@ type appender struct {
 	dirty   bool
 }
 
-// Create starts a journal in a new folder below parent.
+// Create starts a journal in a new directory below parent.
 func Create[R any](parent, prefix string) (*Journal[R], error) {
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func Open[R any](dir string, visit func(R) (more bool)) (*Journal[R], error) {
 		}
 		if gob.NewDecoder(bytes.NewReader(body)).Decode(&record) != nil {
 			j.Close()
-			return nil, fmt.Errorf("%s: %w", dir, ErrForeign)
+			return nil, fmt.Errorf("%s: %w", dir, ErrOtherVersion)
 		}
 		left -= headerSize + length
 		if !visit(record) {
@@ -159,8 +159,11 @@ func (j *Journal[R]) Append(record R) {
 
 // Put stores a content. It fails only when the disk is full and too much is waiting.
 func (j *Journal[R]) Put(data []byte) (Blob, bool) {
-	if len(j.pack.pending) >= flushAt && j.flush(&j.pack) != nil && len(j.pack.pending) >= maxPending {
-		return Blob{}, false
+	if len(j.pack.pending) >= flushAt {
+		err := j.flush(&j.pack)
+		if err != nil && len(j.pack.pending) >= maxPending {
+			return Blob{}, false
+		}
 	}
 	blob := Blob{j.pack.size + int64(len(j.pack.pending)), int64(len(data))}
 	j.pack.pending = append(j.pack.pending, data...)
@@ -169,6 +172,9 @@ func (j *Journal[R]) Put(data []byte) (Blob, bool) {
 
 // Get returns a stored content.
 func (j *Journal[R]) Get(blob Blob) ([]byte, error) {
+	if end := j.pack.size + int64(len(j.pack.pending)); blob.Offset < 0 || blob.Length < 0 || blob.Offset > end-blob.Length {
+		return nil, errors.New("it lies outside the journal")
+	}
 	data := make([]byte, blob.Length)
 	if waiting := blob.Offset - j.pack.size; waiting >= 0 && waiting+blob.Length <= int64(len(j.pack.pending)) {
 		copy(data, j.pack.pending[waiting:])
@@ -206,7 +212,8 @@ func (j *Journal[R]) flush(part *appender) error {
 		return err
 	}
 	part.size += int64(len(part.pending))
-	part.pending, part.dirty = part.pending[:0], true
+	part.pending = part.pending[:0]
+	part.dirty = true
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"repair/internal/reason"
 	"repair/trace/internal/journal"
 )
 
@@ -37,7 +38,7 @@ type Entry struct {
 	// Xattrs is a digest of the ACLs and extended attributes, but for SELinux's, which is Label.
 	Xattrs, Label string
 	// Withheld says why a file's content was not stored.
-	Withheld       string
+	Withheld       reason.Reason
 	Digest         Digest
 	Mode, UID, GID uint32
 	Kind           Kind
@@ -51,9 +52,10 @@ type Entry struct {
 	Listed bool
 	// Partial is set for an Absent directory that was not Listed while it existed.
 	Partial bool
-	// Silent is set for a directory that is only on the way to something covered.
+	// Silent is set for a directory that only leads to something covered. Its own changes are not reported.
 	Silent bool
 
+	// racy is set where a later write could leave the ctime as it is, and linked for a file with several names.
 	racy, linked bool
 }
 
@@ -104,7 +106,8 @@ func Stat(path string) (Entry, error) {
 	}
 	switch x.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
-		e.Kind, e.linked = File, x.Nlink > 1
+		e.Kind = File
+		e.linked = x.Nlink > 1
 	case unix.S_IFDIR:
 		e.Kind = Dir
 	case unix.S_IFLNK:
@@ -113,7 +116,8 @@ func Stat(path string) (Entry, error) {
 		if err != nil {
 			return Entry{}, err
 		}
-		e.Kind, e.Target = Link, string(target[:n])
+		e.Kind = Link
+		e.Target = string(target[:n])
 	}
 	return e, nil
 }
