@@ -53,6 +53,10 @@ func TestALineCannotCauseEndlessWork(t *testing.T) {
 func FuzzLine(f *testing.F) {
 	f.Add(`cd /opt && for f in a{1,2} *.conf; do sudo -u app cp "$f" ${d:-~}/x >>$(pwd)/log; done`)
 	f.Add("a=(1 2); b=$((1+2)); bash -c 'tee <(ls) ${b/3/4}' <<E\nx\nE\nfor f in (ls); . ./s; end")
+	odd := `@(a|b) !(a) ${a@K} ${HOME@A} ${HOME@P} ${!a} ${!H*} ${a:=b} ${a[1]=b} ${a?} $((1/0)) $((a++)) $((2**-1)) ${HOME:5:-9} ${HOME/[} **`
+	for word := range strings.FieldsSeq(odd) {
+		f.Add("a=" + word + "; touch " + word)
+	}
 	f.Fuzz(func(t *testing.T, text string) { readChecked(t, text) })
 }
 
