@@ -71,7 +71,8 @@ func (t *Target) outcome(c Change, gaps []Gap, in *index) Outcome {
 	for _, gap := range gaps {
 		if gap.Attribute == "content" && !gap.Blocked.Given() && (in.writesAllOf(c.Name) || !gap.Reverts) {
 			if assumptions, ok := conffile.Assumptions(c.Name, want.before, want.text, gap.Have); ok {
-				rewritten, assumed = gap.Have, assumptions
+				rewritten = gap.Have
+				assumed = assumptions
 				continue
 			}
 		}

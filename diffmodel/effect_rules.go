@@ -46,7 +46,8 @@ func (e effectCheck) retargeted(d catalog.Difference) reason.Reason {
 	if d.Old == nil {
 		return reason.Reason{}
 	}
-	was, is := cmp.Or(d.Old.Text("path"), d.Old.Name), cmp.Or(d.New.Text("path"), d.New.Name)
+	was := cmp.Or(d.Old.Text("path"), d.Old.Name)
+	is := cmp.Or(d.New.Text("path"), d.New.Name)
 	ofOldThing := func(c Change) bool { return c.Name == d.Old.Name || c.From == d.Old.Name || c.Name == was }
 	if was != is && d.New.Type != "Exec" && !e.recorded(ofOldThing) {
 		return reason.RetargetsResource.With(d.Ref, was)

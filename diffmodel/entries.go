@@ -86,7 +86,9 @@ func (e *entryCheck) param(name string) any {
 func (e *entryCheck) text(name string) string { return value.Text(e.param(name)) }
 
 func (e *entryCheck) add(gap Gap) {
-	gap.Type, gap.Name, gap.Resource = typeOfKind[e.Kind], e.Name, e.resource
+	gap.Type = typeOfKind[e.Kind]
+	gap.Name = e.Name
+	gap.Resource = e.resource
 	e.gaps = append(e.gaps, gap)
 }
 
@@ -130,7 +132,9 @@ func (e *entryCheck) field(name, unset string, spell spelling) {
 		}
 		return slices.Equal(value.Texts(v), value.Texts(spell(field)))
 	}
-	have, want, unfixed := e.param(name), e.after[name], unset
+	have := e.param(name)
+	want := e.after[name]
+	unfixed := unset
 	if !e.created {
 		unfixed = e.before[name]
 	}
@@ -209,7 +213,9 @@ func (e *entryCheck) checkUser() {
 
 func (e *entryCheck) checkGroups() {
 	names := func(list string) []string { return value.Texts(asList(splitOn(","))(list)) }
-	have, before, after := value.Texts(e.param("groups")), names(e.before["groups"]), names(e.after["groups"])
+	have := value.Texts(e.param("groups"))
+	before := names(e.before["groups"])
+	after := names(e.after["groups"])
 	left := slices.ContainsFunc(before, func(group string) bool { return !slices.Contains(after, group) })
 	inclusive := e.text("membership") == "inclusive"
 	want := slices.DeleteFunc(slices.Clone(have), func(group string) bool {
@@ -283,12 +289,14 @@ func (e *entryCheck) checkCron() {
 
 func (e *entryCheck) checkService() {
 	states := map[string]string{"true": "running", "false": "stopped"}
-	have, want := cmp.Or(states[e.text("ensure")], e.text("ensure")), states[e.after["running"]]
+	have := cmp.Or(states[e.text("ensure")], e.text("ensure"))
+	want := states[e.after["running"]]
 	touched := e.before["running"] != e.after["running"]
 	if want != "" && have != want && (touched || have != "" && !drifted(e.base, e.resource, "ensure")) {
 		e.need("ensure", want, have != "")
 	}
-	have, want = e.text("enable"), e.after["enabled"]
+	have = e.text("enable")
+	want = e.after["enabled"]
 	touched = e.before["enabled"] != want
 	if want != "" && have != want && (touched || have != "" && !drifted(e.base, e.resource, "enable")) {
 		if want == "mask" {
@@ -300,7 +308,8 @@ func (e *entryCheck) checkService() {
 }
 
 func (e *entryCheck) checkMount() {
-	listed, mounted := e.after["fstab"] == "true", e.after["mounted"] == "true"
+	listed := e.after["fstab"] == "true"
+	mounted := e.after["mounted"] == "true"
 	accepted := []string{"absent"}
 	switch {
 	case mounted && !listed:

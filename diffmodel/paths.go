@@ -26,7 +26,8 @@ type pathCheck struct {
 func (t *Target) pathGaps(name string, before, after *State, in *index) []Gap {
 	p := pathCheck{Target: t, in: in, name: name, before: before, after: after, own: in.files[name]}
 	if p.own != nil {
-		p.governor, p.content = p.own, p.own.Content
+		p.governor = p.own
+		p.content = p.own.Content
 	} else {
 		p.governor, p.content = in.recursion(name)
 	}
@@ -64,7 +65,9 @@ func (t *Target) vacatedGaps(c Change, in *index) []Gap {
 }
 
 func (p *pathCheck) add(gap Gap) {
-	gap.Type, gap.Name, gap.Resource = "File", p.name, cmp.Or(gap.Resource, p.own)
+	gap.Type = "File"
+	gap.Name = p.name
+	gap.Resource = cmp.Or(gap.Resource, p.own)
 	p.gaps = append(p.gaps, gap)
 }
 

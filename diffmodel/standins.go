@@ -13,18 +13,14 @@ import (
 	"repair/internal/value"
 )
 
-var (
-	// placeholders matches what a recording holds in place of a secret, whatever its number.
-	placeholders = regexp.MustCompile(strings.Replace(secret.Placeholder(0), ":0", `:\d+`, 1))
-	// hidden also matches a placeholder without a number, and a catalog's tokens.
-	hidden = regexp.MustCompile(`<(?:sensitive|deferred) [0-9a-f]+>|` + strings.Replace(secret.Placeholder(0), ":0", `(?::\d+)?`, 1))
-)
+// hidden matches a recording's placeholders, and a catalog's tokens.
+var hidden = regexp.MustCompile(`<(?:sensitive|deferred) [0-9a-f]+>|` + secret.AnyPlaceholder.String())
 
 // CountStandIns counts the tokens and placeholders in a text.
 func CountStandIns(text string) int { return len(hidden.FindAllStringIndex(text, -1)) }
 
 // HoldsPlaceholder reports whether a recorded text had a secret taken out of it.
-func HoldsPlaceholder(text string) bool { return placeholders.MatchString(text) }
+func HoldsPlaceholder(text string) bool { return secret.Numbered.MatchString(text) }
 
 // withTokens spells the secrets in an entry's fields as its resource does, so that a patch never has to hold one.
 func withTokens(c Change, r *catalog.Resource) Change {
@@ -48,7 +44,8 @@ func withTokens(c Change, r *catalog.Resource) Change {
 			after.Attrs[name] = strings.Replace(after.Attrs[name], secrets[i+1], token, 1)
 		}
 	}
-	c.Before, c.After = &before, &after
+	c.Before = &before
+	c.After = &after
 	return c
 }
 
@@ -100,7 +97,8 @@ func OnlyIn(actual, compiled string, loose []string) bool {
 
 // Alike is whether two texts could be the same, given that tokens and placeholders hide parts of them.
 func Alike(a, b string) bool {
-	a, b = strings.ToValidUTF8(a, "\ufffd"), strings.ToValidUTF8(b, "\ufffd")
+	a = strings.ToValidUTF8(a, "\ufffd")
+	b = strings.ToValidUTF8(b, "\ufffd")
 	covers := func(hiding, other string) bool {
 		return hidden.MatchString(hiding) && holes(hidden, hiding).MatchString(other)
 	}

@@ -10,6 +10,7 @@ import (
 	"repair/internal/conffile"
 	"repair/internal/diff"
 	"repair/internal/reason"
+	"repair/internal/secret"
 )
 
 // wantedText is the content that a patched catalog has to give a changed file.
@@ -36,7 +37,7 @@ func (t *Target) wantText(c Change) wantedText {
 	r := t.base.files[cmp.Or(c.From, c.Name)]
 	managed := conffile.ActionOf(r) == conffile.Writes && r.Content.Unknown == ""
 	if !managed || !hasBefore {
-		if _, added := diff.Changed(want.before, want.text); slices.ContainsFunc(added, placeholders.MatchString) {
+		if _, added := diff.Changed(want.before, want.text); slices.ContainsFunc(added, secret.Numbered.MatchString) {
 			want.blocked = reason.SecretInNewLine.With()
 		}
 		want.fixed = want.text
@@ -62,7 +63,7 @@ func (t *Target) wantText(c Change) wantedText {
 	kept := diff.Lines(want.text)
 	want.volatile = slices.DeleteFunc(want.volatile, func(line string) bool { return !slices.Contains(kept, line) })
 	lost := func(token string) bool { return !strings.Contains(want.text, token) }
-	if placeholders.MatchString(want.text) || slices.ContainsFunc(sensitiveTokens.FindAllString(compiled, -1), lost) {
+	if secret.Numbered.MatchString(want.text) || slices.ContainsFunc(sensitiveTokens.FindAllString(compiled, -1), lost) {
 		want.blocked = reason.SecretChanged.With()
 	}
 	return want
@@ -75,8 +76,8 @@ func (w *wantedText) restoreSecrets(compiled string) {
 	var pairs []string
 	for _, mine := range recorded {
 		for i, theirs := range rendered {
-			if secrets := holes(placeholders, mine).FindStringSubmatch(theirs); secrets != nil {
-				for n, placeholder := range placeholders.FindAllString(mine, -1) {
+			if secrets := holes(secret.Numbered, mine).FindStringSubmatch(theirs); secrets != nil {
+				for n, placeholder := range secret.Numbered.FindAllString(mine, -1) {
 					pairs = append(pairs, placeholder, secrets[n+1])
 				}
 			} else if holes(sensitiveTokens, theirs).MatchString(mine) {

@@ -2,11 +2,11 @@ package engine
 
 import (
 	"context"
-	"strings"
 
 	"repair/internal/catalog"
 	"repair/internal/puppet"
 	"repair/internal/reason"
+	"repair/internal/secret"
 	"repair/internal/value"
 )
 
@@ -22,7 +22,7 @@ func (e *Engine) collectedBy(
 	var whole []catalog.Collected
 	var redacted []string
 	for _, r := range recorded.Collected {
-		if strings.Contains(value.Text(r.Params), "<redacted") {
+		if secret.AnyPlaceholder.MatchString(value.Text(r.Params)) {
 			redacted = append(redacted, r.Type+"["+r.Title+"]")
 		} else {
 			whole = append(whole, r)

@@ -84,7 +84,7 @@ func contentDiff(path string, before, after *catalog.Content, hide *report.Maske
 	var texts [2][]byte
 	for i, content := range []*catalog.Content{before, after} {
 		if content != nil && content.Unknown != "" {
-			return &report.FileDiff{Path: path, Note: "the content differs; it is " + content.Unknown}
+			return &report.FileDiff{Path: path, Note: "the content differs; it is " + string(content.Unknown)}
 		}
 		if content != nil {
 			texts[i] = append([]byte{}, content.Bytes...)

@@ -37,7 +37,7 @@ func (e *Engine) sideOf(ctx context.Context, dir, given string) (side, error) {
 }
 
 func (s side) standIn() worktree.StandIn {
-	standIn := worktree.StandIn{Folder: s.given, Moduledir: cmp.Or(s.Moduledir, defaultModuledir), Installed: s.Installed()}
+	standIn := worktree.StandIn{Directory: s.given, Moduledir: cmp.Or(s.Moduledir, defaultModuledir), Installed: s.Installed()}
 	for _, module := range s.Modules {
 		if module.Local {
 			standIn.Local = append(standIn.Local, module.Dir)

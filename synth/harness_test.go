@@ -67,9 +67,12 @@ func (s *site) search(problem synth.Problem, changes ...diffmodel.Change) (*synt
 	if err != nil {
 		s.Fatal(err)
 	}
-	problem.Puppet, problem.Solver, problem.Dir = s.puppet, z3, s.dir
+	problem.Puppet = s.puppet
+	problem.Solver = z3
+	problem.Dir = s.dir
 	problem.ReadOnly = s.readOnly()
-	problem.Baseline, problem.Assessments = diffmodel.Baseline{Catalog: s.baseline}, diffmodel.Compare(changes, s.baseline)
+	problem.Baseline = diffmodel.Baseline{Catalog: s.baseline}
+	problem.Assessments = diffmodel.Compare(changes, s.baseline)
 	return synth.Search(s.Context(), problem)
 }
 
@@ -101,7 +104,8 @@ func (s *site) state(path string) *diffmodel.State {
 	case ensure == "directory":
 		state = directory(0o755)
 	case ensure == "link":
-		state.Type, state.Target = diffmodel.Link, r.Text("target")
+		state.Type = diffmodel.Link
+		state.Target = r.Text("target")
 	case r.Content != nil:
 		state = file(string(r.Content.Bytes), 0o644)
 	}

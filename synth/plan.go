@@ -86,7 +86,7 @@ func (r *round) best(ctx context.Context, st strategy, besides [][]*option) (*pl
 		}
 		tree, err := write(r.tree, opsOf(options...))
 		if err != nil {
-			slog.Debug("Edits cannot be written", "error", err)
+			slog.Debug("Edits cannot be written together", "edits", len(options))
 			r.forbidden = append(r.forbidden, r.clash(options))
 			continue
 		}
@@ -162,7 +162,8 @@ func (r *round) plan(ctx context.Context, limit int) ([]*plan, error) {
 
 // settle compiles plans. Each is then solved, or something has been learnt that rules it out.
 func (r *round) settle(ctx context.Context, plans []*plan, best *plan) error {
-	results, right := make([]compileResult, len(plans)), make([]bool, len(plans))
+	results := make([]compileResult, len(plans))
+	right := make([]bool, len(plans))
 	group, compiling := errgroup.WithContext(ctx)
 	for i, p := range plans {
 		group.Go(func() (err error) {
@@ -261,7 +262,8 @@ func (r *round) finish(ctx context.Context, p *plan) error {
 		}
 		finished := *p
 		finished.options = slices.Concat(p.options, rest[0].options)
-		finished.tree, finished.catalog = rest[0].tree, rest[0].catalog
+		finished.tree = rest[0].tree
+		finished.catalog = rest[0].catalog
 		r.solved[p.text] = &finished
 	}
 	return err

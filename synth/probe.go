@@ -11,7 +11,6 @@ import (
 	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/internal/reason"
-	"repair/internal/secret"
 	"repair/internal/source"
 	"repair/synth/internal/code"
 	"repair/synth/internal/propose"
@@ -80,7 +79,7 @@ func (r *round) confirm(ctx context.Context, options []*option) error {
 			continue
 		}
 		if tree, err := write(r.tree, o.Ops); err != nil {
-			slog.Debug("An edit cannot be written", "edit", propose.Title(o.Option), "error", err)
+			slog.Debug("An edit cannot be written", "edit", o.id())
 			o.rejected = true
 		} else {
 			pending = append(pending, o)
@@ -116,8 +115,7 @@ func (r *round) learn(o *option, t compileResult) {
 	o.confirmed = true
 	o.rejected = t.fault.Given() || len(o.covers) == 0 || len(t.partial) > 0 && !o.Opening
 	o.unfinished = t.unfinished
-	fault := secret.Mask(t.fault.String())
-	slog.Debug("Tried", "edit", propose.Title(o.Option), "closed", len(t.closed), "partial", len(t.partial), "fault", fault)
+	slog.Debug("Tried", "edit", o.id(), "closed", len(t.closed), "partial", len(t.partial), "fault", t.fault.Code)
 	if o.rejected && o.Means != "" && (o.Override || t.catalog == nil) {
 		for _, other := range r.options {
 			other.rejected = other.rejected || other.Means == o.Means && !other.confirmed

@@ -57,7 +57,8 @@ func (r *round) refreshServices(ctx context.Context, p *plan, widen bool) (advic
 		return append(advice, needed...), err
 	}
 	p.options = slices.Concat(p.options, added)
-	p.tree, p.catalog = tree, t.catalog
+	p.tree = tree
+	p.catalog = t.catalog
 	return advice, nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"time"
@@ -68,7 +67,8 @@ type round struct {
 func Search(ctx context.Context, problem Problem) (*Result, error) {
 	s := &search{Problem: problem, untried: map[string]reason.Reason{}, spent: map[string]int{}, own: map[string]bool{}}
 	s.target = diffmodel.NewTarget(problem.Assessments, problem.Baseline)
-	budget, limit := cmp.Or(problem.Budget, defaultBudget), cmp.Or(problem.Limit, defaultLimit)
+	budget := cmp.Or(problem.Budget, defaultBudget)
+	limit := cmp.Or(problem.Limit, defaultLimit)
 	bounded, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()
 
@@ -137,7 +137,6 @@ func closable(gaps []diffmodel.Gap) map[string]bool {
 
 func (s *search) report(format string, args ...any) {
 	activity := fmt.Sprintf(format, args...)
-	slog.Debug(activity)
 	if s.Progress != nil {
 		s.Progress(activity)
 	}

@@ -32,7 +32,9 @@ func (o Options) command() (command, error) {
 	}
 	cmd := child.Lasting(argv[0], argv[1:]...) // The operator's command is never killed.
 	cmd.Dir = o.Dir
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = o.Stdin, o.Stdout, o.Stderr
+	cmd.Stdin = o.Stdin
+	cmd.Stdout = o.Stdout
+	cmd.Stderr = o.Stderr
 	cmd.Env = append(cmd.Environ(), "REPAIR_RECORDING=1")
 	err := cmd.Err
 	if err == nil && o.Dir == "" {
@@ -54,7 +56,9 @@ func (r recorder) run(ctx context.Context, c command) (int, error) {
 	s := r.session
 	events := r.addHooks(ctx, c)
 	r.say(s.Messages()...)
-	ready, stop, served := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	ready := make(chan struct{})
+	stop := make(chan struct{})
+	served := make(chan struct{})
 	prepare := func() {
 		s.Prepare(ctx, session.Preparation{HoldAgent: r.holdsAgent(c), Source: r.Node, Identified: r.Identified})
 		close(ready)

@@ -92,7 +92,8 @@ func TestTwoRecordersAtOnce(t *testing.T) {
 	d := newDesk(t)
 	other := *d
 	other.output = d.home + "/other.rec"
-	first, second := sitAt(t, d.recorder("--", "bash")), sitAt(t, other.recorder("--", "bash"))
+	first := sitAt(t, d.recorder("--", "bash"))
+	second := sitAt(t, other.recorder("--", "bash"))
 	first.enter("true")
 	second.enter("touch second")
 	first.enter("touch first")

@@ -154,7 +154,8 @@ func BenchmarkVerify(b *testing.B) {
 // BenchmarkCandidate is what a patch pays once its baseline has been verified.
 func BenchmarkCandidate(b *testing.B) {
 	dir, lists := site(b, 200)
-	cat, verifier := compile(b, dir, "site.pp"), verify.New(verify.Options{Solver: solver(b), Packages: lists})
+	cat := compile(b, dir, "site.pp")
+	verifier := verify.New(verify.Options{Solver: solver(b), Packages: lists})
 	analyze := func() {
 		if _, err := verifier.Analyze(b.Context(), cat); err != nil {
 			b.Fatal(err)

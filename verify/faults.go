@@ -94,7 +94,8 @@ func (a *analysis) reportFaults(outcome *decide.Outcome) {
 		a.add(a.idempotenceFinding(fault), fault, &a.report.Idempotent)
 	}
 	for _, fault := range outcome.Goals {
-		f, goal := a.about(Assertion, fault.Steps...), a.options.Assert[fault.Goal].String()
+		f := a.about(Assertion, fault.Steps...)
+		goal := a.options.Assert[fault.Goal].String()
 		f.Key = key(Assertion, goal)
 		f.Summary = fmt.Sprintf("The assertion %q is false after a run that succeeds", goal)
 		f.Witness = a.witness(fault)
@@ -208,7 +209,8 @@ func (a *analysis) differences(fault *decide.Fault) []lang.CellID {
 func whyFailed(run *decide.Trace) string { return run.Failure.Name + " " + run.Failure.Text }
 
 func (a *analysis) idempotenceFinding(fault *decide.Fault) Finding {
-	f, r := a.about(Idempotence, fault.Steps...), a.Resources[fault.Steps[0]]
+	f := a.about(Idempotence, fault.Steps...)
+	r := a.Resources[fault.Steps[0]]
 	f.Witness = a.witness(fault)
 	second, acts := fault.Runs[1], "acts again"
 	if second.Failed == fault.Steps[0] {

@@ -78,7 +78,8 @@ func (a *analysis) warnOfMissingRefreshes() {
 	for _, vertex := range a.order.Steps {
 		vertexOf[a.graph.Vertices[vertex].Resource] = vertex
 	}
-	refreshers, senders := a.graph.Refreshers(), map[*catalog.Resource]map[int]bool{}
+	refreshers := a.graph.Refreshers()
+	senders := map[*catalog.Resource]map[int]bool{}
 	for _, r := range a.Resources {
 		connected := func(service *catalog.Resource) bool {
 			if senders[service] == nil {

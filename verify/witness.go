@@ -18,7 +18,8 @@ const (
 
 func (a *analysis) witness(fault *decide.Fault) *Witness {
 	start := func(id lang.CellID) lang.Value { return fault.Start.Get(a.World, id) }
-	cells, relevant := slices.Sorted(maps.Keys(fault.Start)), make([]bool, len(a.World.Cells))
+	cells := slices.Sorted(maps.Keys(fault.Start))
+	relevant := make([]bool, len(a.World.Cells))
 	for _, step := range fault.Steps[:min(2, len(fault.Steps))] {
 		a.cellsOf(step, func(id lang.CellID) {
 			// What a new machine is taken to have is part of the witness too.

@@ -31,7 +31,7 @@ func TestDebugLogsEachStepAndNoSecret(t *testing.T) {
 file_line { 'two': path => '/etc/motd', line => 'token = Zq81-hunter3' }
 `)
 	result, log := d.run(1, "", "verify site.pp --debug --json --offline --facts "+demo.Fleet+"/web1.example.com.json")
-	d.holds(log, "program=z3", "op=compile took=", "Z3 answered")
+	d.holds(log, "program=z3", "op=compile took=", "solver query")
 	if strings.Contains(log, "Zq81") || strings.Contains(result, "level=DEBUG") {
 		t.Errorf("the log has a secret, or is in the result:\n%s", log)
 	}

@@ -113,7 +113,7 @@ func TestDestructiveScriptsEndWithinTheCaps(t *testing.T) {
 		exec { 'many': command => '/bin/bash -c "for i in {1..600}; do sleep 60 & done; wait"', creates => '/none' }`, "--learn --no-fixes")
 	if len(report.Learned) != 1 || !strings.Contains(report.Learned[0].Script, "rm -rf '/etc/canary'") ||
 		string(m.Read("/etc/canary")) != "kept\n" ||
-		!strings.Contains(summaries(report.Unknowns), "it reaches the cap of 512 processes") {
+		!strings.Contains(summaries(report.Unknowns), "it reaches the limit of 512 processes") {
 		t.Fatalf("got %+v", report)
 	}
 	if _, err := os.Stat("/etc/canary"); err == nil {
@@ -137,8 +137,8 @@ func TestDestructiveScriptsEndWithinTheCaps(t *testing.T) {
 	}
 	d := desk{T: t}
 	d.holds(report.Unknowns[0].Summary, "No model was learned")
-	d.holds(report.Unknowns[1].Summary, "it reaches the cap of")
-	d.holds(report.Unknowns[2].Summary, "it reaches the cap of 10s of time")
+	d.holds(report.Unknowns[1].Summary, "it reaches the limit of")
+	d.holds(report.Unknowns[2].Summary, "it reaches the limit of 10s of time")
 }
 
 func TestWithoutASandboxTheAnalysisGoesOn(t *testing.T) {

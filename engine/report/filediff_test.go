@@ -22,7 +22,7 @@ func TestEmphasis(t *testing.T) {
 	for _, c := range []struct{ name, before, after, want string }{
 		{"one value", "workers: 768\n", "workers: 4096\n", "-workers: [768]|+workers: [4096]"},
 		{"an added argument", "account { 'alice': }\n", "account { 'alice': tabstop => 4 }\n",
-			"-account { 'alice': }|+account { 'alice': [tabstop => 4 ]}"},
+			"-account { 'alice': }|+account { 'alice':[ tabstop => 4] }"},
 		{"unrelated lines", "listen 80\n", "# nothing alike here\n", "-listen 80|+# nothing alike here"},
 		{"a line before its partner", "port = 80\n", "# why\nport = 81\n", "-port = [80]|+# why|+port = [81]"},
 		{"a line's end", "a = 1\n", "a = 1\r\n", "-a = 1|+a = 1[\r]"},

@@ -15,8 +15,6 @@ import (
 	"repair/internal/value"
 )
 
-const redacted = "<redacted>"
-
 // Masker hides secrets in what is shown of one patch. It knows those of the patched files and of the node's catalog,
 // and so finds them also where a template prints one with nothing to mark it.
 type Masker struct {
@@ -136,24 +134,21 @@ func (m *Masker) learnFile(text string, tokens map[string]bool) {
 	}
 }
 
-func (m *Masker) learnLine(line, secret string) {
+func (m *Masker) learnLine(line, private string) {
 	shown, seen := m.lines[line]
 	if !seen {
 		shown = line
 	}
 	// What eyaml has encrypted is no secret, and a reference to another key is none either.
-	harmless := secret == "" || strings.HasPrefix(secret, "ENC[") || strings.HasPrefix(secret, "%{")
-	if at := strings.LastIndex(shown, secret); at >= 0 && !harmless {
-		m.lines[line] = shown[:at] + redacted + shown[at+len(secret):]
-		m.known.Learn(secret)
+	harmless := private == "" || strings.HasPrefix(private, "ENC[") || strings.HasPrefix(private, "%{")
+	if at := strings.LastIndex(shown, private); at >= 0 && !harmless {
+		m.lines[line] = shown[:at] + secret.Hidden + shown[at+len(private):]
+		m.known.Learn(private)
 	}
 }
 
-// Numbers and tokens differ from run to run, and mean nothing to the reader.
-var (
-	numbered = regexp.MustCompile(`<redacted:\d+>`)
-	token    = regexp.MustCompile(`'?(?:` + catalog.SensitivePrefix + `|` + catalog.DeferredPrefix + `)[0-9a-f]+>'?`)
-)
+// token differs from run to run, and means nothing to the reader.
+var token = regexp.MustCompile(`'?(?:` + catalog.SensitivePrefix + `|` + catalog.DeferredPrefix + `)[0-9a-f]+>'?`)
 
 // Text hides the secrets in a text, and keeps its number of lines.
 func (m *Masker) Text(text string) string {
@@ -172,7 +167,7 @@ func (m *Masker) Text(text string) string {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	text = token.ReplaceAllStringFunc(text, func(found string) string { return strings.Fields(strings.Trim(found, "'"))[0] + ">" })
-	return numbered.ReplaceAllString(m.known.Text(secret.Mask(text)), redacted)
+	return secret.Numbered.ReplaceAllString(m.known.Text(secret.Mask(text)), secret.Hidden)
 }
 
 // Reasons turns reasons into words, without repeating any.

@@ -212,7 +212,7 @@ func cachedContent(r *Resource) *Content {
 	text := r.Text("content")
 	switch {
 	case strings.HasPrefix(text, SensitivePrefix):
-		return &Content{Digest: text, Unknown: "sensitive"}
+		return &Content{Digest: text, Unknown: SensitiveContent}
 	case strings.HasPrefix(text, DeferredPrefix):
 		return &Content{Unknown: "deferred"}
 	case r.Param("content") != nil:

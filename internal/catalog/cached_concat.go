@@ -79,7 +79,7 @@ func compareOrder(a, b *Resource, numeric bool) int {
 func joined(file *Resource, fragments []*Resource) *Content {
 	content := &Content{Bytes: []byte{}}
 	if format := file.Text("format"); format != "" && format != "plain" {
-		content.Unknown = "merged from its fragments as " + format
+		content.Unknown = Withheld("merged from its fragments as " + format)
 	}
 	for _, fragment := range fragments {
 		content.Fragments = append(content.Fragments, fragment.Ref())

@@ -121,7 +121,7 @@ type Content struct {
 	// Digest is equal for equal content, also where Bytes is withheld. It is empty if nothing is known.
 	Digest string `json:"digest,omitempty"`
 	// Unknown says why Bytes is withheld: the content is sensitive, deferred, too large, a directory or not in a module.
-	Unknown string `json:"unknown,omitempty"`
+	Unknown Withheld `json:"unknown,omitempty"`
 	// Source is the module's file or directory that `source` names.
 	Source string `json:"source,omitempty"`
 	// SourceDigest is the SHA-256 that a static catalog gives for that file.
@@ -207,3 +207,12 @@ func (r *Resource) Home() string {
 	}
 	return cmp.Or(r.Text("home"), "/home/"+r.Name)
 }
+
+// Withheld is why a content has no bytes. The worker gives others besides these, which only people read.
+type Withheld string
+
+// The causes that code decides by.
+const (
+	SensitiveContent Withheld = "sensitive"
+	MissingSource    Withheld = "missing from its module"
+)

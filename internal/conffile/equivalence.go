@@ -79,7 +79,9 @@ func Holds(name, before, fixed, rendered string) bool {
 
 // Assumptions is Holds, and also lists what the answer assumes about the file's format.
 func Assumptions(name, before, fixed, rendered string) ([]string, bool) {
-	old, want, have := meaning(name, before), meaning(name, fixed), meaning(name, rendered)
+	old := meaning(name, before)
+	want := meaning(name, fixed)
+	have := meaning(name, rendered)
 	if slices.Equal(old, want) {
 		// The fix changes only comments or spacing, so those must be reproduced exactly.
 		return nil, false

@@ -136,10 +136,16 @@ var (
 	rubyOnly = regexp.MustCompile(`\(\?[a-z-]*m|\{,\d|\[[^\]]*(&&|\\h)`)
 )
 
-// LinePattern compiles a Ruby pattern into a test of one line with its line end. ok is false where only Ruby can read it.
-func LinePattern(pattern string) (matches func(line string) bool, ok bool) {
+// CompileRuby compiles a Ruby pattern. ok is false where only Ruby can read it.
+func CompileRuby(pattern string) (compiled *regexp.Regexp, ok bool) {
 	compiled, err := regexp.Compile("(?m)" + rubyEscapes.Replace(pattern))
-	if err != nil || rubyOnly.MatchString(pattern) {
+	return compiled, err == nil && !rubyOnly.MatchString(pattern)
+}
+
+// LinePattern makes a Ruby pattern a test of one line with its line end.
+func LinePattern(pattern string) (matches func(line string) bool, ok bool) {
+	compiled, ok := CompileRuby(pattern)
+	if !ok {
 		return nil, false
 	}
 	return func(line string) bool {

@@ -41,7 +41,7 @@ func checkText(t *testing.T, text string) (accepted bool) {
 }
 
 func hasEdgeBlank(s Site) bool {
-	paths := slices.Concat([]string{s.HieraConfig}, s.ModulePath, s.EmptyFolders)
+	paths := slices.Concat([]string{s.HieraConfig}, s.ModulePath, s.EmptyDirectories)
 	for _, mapping := range s.Paths {
 		paths = append(paths, mapping.Server, mapping.Local)
 	}
@@ -73,6 +73,6 @@ func FuzzConfig(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Add(string(sample))
-	f.Add("map /etc/puppet/data = data\nsetting strict off\nmodulepath a/b\nenc x\nempty-folder a")
+	f.Add("map /etc/puppet/data = data\nsetting strict off\nmodulepath a/b\nenc x\nempty-directory a")
 	f.Fuzz(func(t *testing.T, text string) { checkText(t, text) })
 }

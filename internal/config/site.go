@@ -18,8 +18,8 @@ type Server struct {
 	Paths       []Mapping `json:"paths,omitempty"`
 	// ModulePath has further directories of modules.
 	ModulePath []string `json:"modulepath,omitempty"`
-	// EmptyFolders are directories of the repo that the server has, though git cannot hold them.
-	EmptyFolders []string `json:"empty_folders,omitempty"`
+	// EmptyDirectories are directories of the repo that the server has, though git cannot hold them.
+	EmptyDirectories []string `json:"empty_directories,omitempty"`
 	// Settings are some of catalog.CompileSettings.
 	Settings map[string]string `json:"-"`
 }
@@ -37,7 +37,7 @@ type Site struct {
 	PuppetDB, ServerURL string
 }
 
-var siteKeywords = []string{"hiera-config", "map", "modulepath", "empty-folder", "setting", "enc", "fleet", "puppetdb", "server"}
+var siteKeywords = []string{"hiera-config", "map", "modulepath", "empty-directory", "setting", "enc", "fleet", "puppetdb", "server"}
 
 // Set adds one setting, as a line of a file or a flag gives it.
 func (s *Site) Set(keyword, value string) error {
@@ -58,11 +58,11 @@ func (s *Site) Set(keyword, value string) error {
 		s.Paths = append(s.Paths, Mapping{Server: filepath.Clean(there), Local: filepath.Clean(here)})
 	case "modulepath":
 		s.ModulePath = append(s.ModulePath, filepath.Clean(value))
-	case "empty-folder":
+	case "empty-directory":
 		if !filepath.IsLocal(value) {
-			return fmt.Errorf("empty-folder takes a path in the repo, not %q", value)
+			return fmt.Errorf("empty-directory takes a path in the repo, not %q", value)
 		}
-		s.EmptyFolders = append(s.EmptyFolders, filepath.Clean(value))
+		s.EmptyDirectories = append(s.EmptyDirectories, filepath.Clean(value))
 	case "setting":
 		return s.setPuppet(cutWord(value))
 	case "enc":
@@ -102,7 +102,7 @@ func (s Site) Over(other Site) Site {
 	s.PuppetDB = cmp.Or(s.PuppetDB, other.PuppetDB)
 	s.ServerURL = cmp.Or(s.ServerURL, other.ServerURL)
 	s.ModulePath = slices.Concat(s.ModulePath, other.ModulePath)
-	s.EmptyFolders = slices.Concat(s.EmptyFolders, other.EmptyFolders)
+	s.EmptyDirectories = slices.Concat(s.EmptyDirectories, other.EmptyDirectories)
 	s.Paths = slices.Clone(s.Paths)
 	for _, mapping := range other.Paths {
 		if !slices.ContainsFunc(s.Paths, func(own Mapping) bool { return own.Server == mapping.Server }) {
@@ -130,7 +130,7 @@ func (s Site) Lines() []string {
 	for _, mapping := range s.Paths {
 		add("map", mapping.Server+" = "+mapping.Local)
 	}
-	add("empty-folder", s.EmptyFolders...)
+	add("empty-directory", s.EmptyDirectories...)
 	add("modulepath", s.ModulePath...)
 	for _, name := range slices.Sorted(maps.Keys(s.Settings)) {
 		add("setting", name+" "+s.Settings[name])

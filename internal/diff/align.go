@@ -40,7 +40,9 @@ const contextLines = 3
 // Align returns every line of both texts, in the order of a unified diff.
 func Align(before, after string) []Line {
 	var lines []Line
-	oldNumber, newNumber, done := 0, 0, 0
+	oldNumber := 0
+	newNumber := 0
+	done := 0
 	emit := func(op Op, text string) {
 		for raw := range strings.Lines(text) {
 			content, ended := strings.CutSuffix(raw, "\n")

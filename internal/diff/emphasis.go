@@ -63,7 +63,8 @@ func total(spans []source.Span) (bytes int) {
 
 // differing returns the parts of each text that lie outside their longest common sequence of tokens.
 func differing(a, b string) (inA, inB []source.Span) {
-	x, y := tokenPattern.FindAllString(a, maxTokens+1), tokenPattern.FindAllString(b, maxTokens+1)
+	x := tokenPattern.FindAllString(a, maxTokens+1)
+	y := tokenPattern.FindAllString(b, maxTokens+1)
 	if max(len(x), len(y)) > maxTokens {
 		return []source.Span{{End: len(a)}}, []source.Span{{End: len(b)}}
 	}

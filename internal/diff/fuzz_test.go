@@ -67,7 +67,9 @@ func FuzzAlignAndOrigins(f *testing.F) {
 				t.Errorf("the lines without %c give %q", without, &side)
 			}
 		}
-		a, b, previous := Lines(before), Lines(after), Unmatched
+		a := Lines(before)
+		b := Lines(after)
+		previous := Unmatched
 		origins := Origins(a, b)
 		for j, line := range b {
 			if i := origins[j]; i != Unmatched && (i <= previous || a[i] != line) {

@@ -17,7 +17,8 @@ import (
 // Discreet renders a file's change for `git apply` without quoting any of its old lines that are secret, by their number.
 // Context stops short of such a line. If one has to change, the result is a binary patch, which copies it unseen.
 func Discreet(change source.FileChange, secret func(line int) bool) (text string, isBinary bool) {
-	whole, lines := source.Patch{change}.Unified(), Align(string(change.Old), string(change.New))
+	whole := source.Patch{change}.Unified()
+	lines := Align(string(change.Old), string(change.New))
 	isSecret := func(line Line) bool { return line.Old > 0 && secret(line.Old) }
 	header, _, found := strings.Cut(whole, "\n@@ ")
 	if !found || !slices.ContainsFunc(lines, isSecret) {
@@ -44,7 +45,8 @@ func discreetHunk(lines []Line, part source.Span) string {
 	}
 	hunk := Hunk(lines[part.Start:part.End])
 	_, body, _ := strings.Cut(hunk.String(), "\n")
-	oldStart, newStart := count(lines[:part.Start], Added)+1, count(lines[:part.Start], Removed)+1
+	oldStart := count(lines[:part.Start], Added) + 1
+	newStart := count(lines[:part.Start], Removed) + 1
 	oldCount, newCount := count(hunk, Added), count(hunk, Removed)
 	if part.End < len(lines) && hunk[len(hunk)-1].Op != Same {
 		// Git takes a hunk that ends in a change for the file's end. An empty line with no newline is context that matches anywhere.

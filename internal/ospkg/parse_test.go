@@ -143,7 +143,8 @@ func TestABundleWithAnEmptyRequirementIsRefused(t *testing.T) {
 }
 
 func TestCachedListsReadBack(t *testing.T) {
-	cache, d := Cache(t.TempDir()), Distribution{ID: "debian", Release: "99"}
+	cache := Cache(t.TempDir())
+	d := Distribution{ID: "debian", Release: "99"}
 	for _, want := range generate.Examples(20, func(t *rapid.T) catalog.Package {
 		paths, names := []string{drawPath(t)}, []string{drawName(t)}
 		return catalog.Package{

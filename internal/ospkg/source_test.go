@@ -42,7 +42,9 @@ func mirror(t *testing.T) string {
 	if _, err := exec.LookPath("apt-get"); err != nil {
 		t.Skip("needs a machine with apt")
 	}
-	dir, index, noise := t.TempDir(), "", make([]byte, 256<<10)
+	dir := t.TempDir()
+	index := ""
+	noise := make([]byte, 256<<10)
 	_, _ = rand.Read(noise)
 	for name, depends := range map[string]string{"app": "Depends: lib (>= 1)\n", "lib": ""} {
 		control := "Package: " + name + "\nVersion: 1\nArchitecture: all\nMaintainer: none\n" + depends + "Description: none\n"

@@ -59,7 +59,9 @@ func NewDocument(cat *catalog.Catalog, keep func(*catalog.Resource) bool, order 
 		edges = append(edges, catalog.Edge{From: order[i-1], To: order[i]})
 	}
 	for _, edge := range edges {
-		from, to, key := vertex(edge.From), vertex(edge.To), "require"
+		from := vertex(edge.From)
+		to := vertex(edge.To)
+		key := "require"
 		if edge.Refresh {
 			key = "subscribe"
 		}

@@ -122,7 +122,8 @@ func (s *Runner) writePlan(box *sandbox.Box, plan Plan) error {
 		maps.Copy(files, document.files)
 	}
 	// The driver wants an empty list, not null.
-	modules, probes := append([]string{}, s.modules...), append([]string{}, plan.Probes...)
+	modules := append([]string{}, s.modules...)
+	probes := append([]string{}, plan.Probes...)
 	text, err := json.Marshal(map[string]any{"modules": modules, "runs": runs, "probes": probes})
 	if err != nil {
 		return err

@@ -33,7 +33,8 @@ func within(path, dir string) bool {
 
 // cover finds the file systems to overlay, outermost first. An overlay does not show what is mounted below its source.
 func (s *Sandbox) cover(table []*mountinfo.Info) error {
-	sources, left := map[string]string{"/": s.Root, "/run": ""}, []string{}
+	sources := map[string]string{"/": s.Root, "/run": ""}
+	left := []string{}
 	for _, m := range table {
 		point := filepath.Join("/", strings.TrimPrefix(m.Mountpoint, s.Root))
 		kind, _, _ := strings.Cut(m.FSType, ".")

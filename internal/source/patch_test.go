@@ -24,7 +24,9 @@ func TestGitAppliesEveryPatch(t *testing.T) {
 		return append([]byte{}, generate.Text(t)+generate.Chain(t, 9, "same\n", "same\r\n", "--- a/x\n")+generate.Text(t)...)
 	}
 	names := []string{"%d.pp", "with space %d", "é\t\"%d"}
-	dir, before, after := t.TempDir(), source.Overlay{}, source.Overlay{}
+	dir := t.TempDir()
+	before := source.Overlay{}
+	after := source.Overlay{}
 	for i, pair := range generate.Examples(200, func(t *rapid.T) [2][]byte { return [2][]byte{draw(t), draw(t)} }) {
 		name := fmt.Sprintf(names[i%len(names)], i)
 		before[name] = pair[0]

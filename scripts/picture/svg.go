@@ -26,7 +26,8 @@ var strokes = map[string]string{
 
 func (p palette) draw(screen *vt.Emulator) string {
 	var svg strings.Builder
-	width, height := screen.Width()*cellWidth+2*margin, screen.Height()*cellHeight+2*margin
+	width := screen.Width()*cellWidth + 2*margin
+	height := screen.Height()*cellHeight + 2*margin
 	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" `+
 		`font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="15">`+"\n", width, height)
 	fmt.Fprintf(&svg, `<rect width="%d" height="%d" rx="8" fill="%s"/>`+"\n", width, height, p.background)

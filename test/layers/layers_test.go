@@ -46,6 +46,7 @@ var packages = map[layer][]string{
 	recorder: {
 		"trace", "trace/internal/agent", "trace/internal/classify", "trace/internal/drift", "trace/internal/host", "trace/internal/journal",
 		"trace/internal/redact", "trace/internal/session", "trace/internal/shell", "trace/internal/snapshot",
+		"trace/internal/stored",
 	},
 	search: {
 		"synth", "synth/internal/code", "synth/internal/guess", "synth/internal/order", "synth/internal/propose",
@@ -68,7 +69,7 @@ var packages = map[layer][]string{
 	tools: {
 		"engine/report/reporttest", "internal/testutil/generate", "internal/testutil/gittest", "internal/testutil/golden",
 		"internal/testutil/overlaytest", "internal/testutil/puppetdbtest", "internal/testutil/puppettest", "internal/testutil/termtest",
-		"packaging", "scripts/picture", "test/fleet", "test/layers",
+		"packaging", "scripts/picture", "test/fleet", "test/layers", "internal/testutil/logtest", "trace/internal/filled",
 	},
 }
 

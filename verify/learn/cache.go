@@ -70,7 +70,8 @@ func withoutRelationships(r *catalog.Resource) []any {
 
 // key names a command with its environment, and with the commands and accounts that come before it.
 func (s *site) key(subject *catalog.Resource) string {
-	parts, before := []any{version, s.root, withoutRelationships(subject), s.versions[subject.Name]}, reach(s.earlier, subject.Ref())
+	parts := []any{version, s.root, withoutRelationships(subject), s.versions[subject.Name]}
+	before := reach(s.earlier, subject.Ref())
 	for _, r := range s.cat.Resources {
 		if r.Type == "Exec" && before[r.Ref()] || subject.Type == "Exec" && (r.Type == "User" || r.Type == "Group") {
 			parts = append(parts, withoutRelationships(r))

@@ -95,7 +95,9 @@ func (l *Learner) modelOf(r *catalog.Resource) *model {
 
 // Analyze learns the opaque execs and the packages of a catalog, and analyses it with their models.
 func (lv *Verifier) Analyze(ctx context.Context, cat *catalog.Catalog) (*verify.Report, error) {
-	l, v, lists := lv.learner, lv.verifier, lv.lists
+	l := lv.learner
+	v := lv.verifier
+	lists := lv.lists
 	report, err := v.Analyze(ctx, cat)
 	if err != nil || slices.ContainsFunc(report.Findings, func(f verify.Finding) bool { return f.Kind == verify.Cycle }) {
 		return report, err

@@ -115,7 +115,9 @@ func (s *site) matters(name string) bool {
 }
 
 func (s *site) isSecret(name string) bool {
-	return slices.ContainsFunc(s.named[name], func(r *catalog.Resource) bool { return r.Content != nil && r.Content.Unknown == "sensitive" })
+	return slices.ContainsFunc(s.named[name], func(r *catalog.Resource) bool {
+		return r.Content != nil && r.Content.Unknown == catalog.SensitiveContent
+	})
 }
 
 func reach(edges map[string][]string, from string) map[string]bool {
@@ -132,7 +134,8 @@ func reach(edges map[string][]string, from string) map[string]bool {
 // contextOf returns a box with all that can come before a resource. A package gets only what has to.
 // Commands that are not ordered against it stay out, since nothing says that they end well.
 func (s *site) contextOf(ctx context.Context, runner *provider.Runner, subject *catalog.Resource) (*sandbox.Box, error) {
-	before, after := reach(s.earlier, subject.Ref()), reach(s.later, subject.Ref())
+	before := reach(s.earlier, subject.Ref())
+	after := reach(s.later, subject.Ref())
 	var refs, packages []string
 	for _, r := range s.cat.Resources {
 		unordered := subject.Type == "Exec" && r.Type != "Exec" && !after[r.Ref()]

@@ -156,7 +156,8 @@ func agentIn(ssldir string) (found Credentials) {
 	host, _, _ = strings.Cut(strings.ToLower(host), ".")
 	keys, _ := os.ReadDir(ssldir + "/private_keys")
 	for _, entry := range keys {
-		cert, key := ssldir+"/certs/"+entry.Name(), ssldir+"/private_keys/"+entry.Name()
+		cert := ssldir + "/certs/" + entry.Name()
+		key := ssldir + "/private_keys/" + entry.Name()
 		if (len(keys) == 1 || strings.HasPrefix(entry.Name(), host+".")) && readable(cert) && readable(key) {
 			found.Cert = cert
 			found.Key = key

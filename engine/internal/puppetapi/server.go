@@ -177,7 +177,8 @@ func split(resources []value.Hash) (applied, exported []value.Hash) {
 		}
 	}
 	for _, resource := range resources {
-		kind, isExported := value.Text(field(resource, "type")), field(resource, "exported") == true
+		kind := value.Text(field(resource, "type"))
+		isExported := field(resource, "exported") == true
 		if !isExported || wanted[kind] || wanted[fmt.Sprintf("%s[%s]", kind, field(resource, "title"))] {
 			applied = append(applied, resource.With("exported", false))
 		}

@@ -38,7 +38,7 @@ func (e *Environment) inlineFragment(ctx context.Context, resource value.Hash) (
 	}
 	text := content.Bytes
 	if content.Unknown != "" {
-		text = []byte("<" + content.Unknown + ": " + content.Digest + ">")
+		text = []byte("<" + string(content.Unknown) + ": " + content.Digest + ">")
 	}
 	inline := value.Hash{{Key: "__ptype", Value: "Binary"}, {Key: "__pvalue", Value: base64.StdEncoding.EncodeToString(text)}}
 	return resource.With("parameters", params.Without("source").With("content", inline)), nil
@@ -68,7 +68,7 @@ func (e *Environment) served(ctx context.Context, sources []string) (*catalog.Co
 			return content, nil
 		}
 	}
-	return &catalog.Content{Unknown: "missing from its module"}, nil
+	return &catalog.Content{Unknown: catalog.MissingSource}, nil
 }
 
 // metadata is what the server says of a file or a directory.

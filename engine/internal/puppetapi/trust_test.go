@@ -82,8 +82,10 @@ func (p *party) serve(t *testing.T, host string) string {
 }
 
 func TestWhichServersAreBelieved(t *testing.T) {
-	root, stranger := issue(t, nil, 1, "Root", authority), issue(t, nil, 1, "Root", authority)
-	signing, withdrawn := issue(t, root, 2, "Signing", authority), issue(t, root, 3, "Withdrawn", authority)
+	root := issue(t, nil, 1, "Root", authority)
+	stranger := issue(t, nil, 1, "Root", authority)
+	signing := issue(t, root, 2, "Signing", authority)
+	withdrawn := issue(t, root, 3, "Withdrawn", authority)
 	limited := authority
 	limited.PermittedDNSDomains = []string{"example.com"}
 	ssldir := t.TempDir()

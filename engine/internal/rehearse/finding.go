@@ -170,7 +170,8 @@ func observe(box *sandbox.Box, paths, tables []string, probes map[string]map[str
 		e := found[path]
 		// Puppet heads the files that it parses with the time.
 		text := slices.DeleteFunc(strings.Split(e.Text, "\n"), func(line string) bool { return strings.HasPrefix(line, "# HEADER") })
-		owner, group := accounts.Users.Name(e.UID), accounts.Groups.Name(e.GID)
+		owner := accounts.Users.Name(e.UID)
+		group := accounts.Groups.Name(e.GID)
 		state[path] = fmt.Sprintf("%s %o %s %s %q", e.Kind, e.Mode, owner, group, text)
 	}
 	for _, path := range tables {

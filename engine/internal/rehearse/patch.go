@@ -125,7 +125,8 @@ func (t *patchRehearsal) side(ctx context.Context, base *sandbox.Box, fixed bool
 	if err := t.Supply(ctx, box, provider.AptNames(t.After)); err != nil {
 		return run, nil, err
 	}
-	plan, patched := provider.Plan{Certname: t.After.Certname, Probes: t.probes()}, provider.NewDocument(t.After, nil, nil)
+	plan := provider.Plan{Certname: t.After.Certname, Probes: t.probes()}
+	patched := provider.NewDocument(t.After, nil, nil)
 	if services := t.services(t.Before, fixed); !services.Empty() {
 		plan.Runs = append(plan.Runs, services)
 	}

@@ -72,7 +72,8 @@ func TestWitnessesAreReplayedFromTheirOwnStart(t *testing.T) {
 	if err := os.WriteFile(dir+"/late", nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	recursive, late := declare("File", dir, "recurse", true, "mode", "0600"), declare("Exec", "/bin/touch "+dir+"/late", "creates",
+	recursive := declare("File", dir, "recurse", true, "mode", "0600")
+	late := declare("Exec", "/bin/touch "+dir+"/late", "creates",
 		dir+"/late")
 	runs := slices.Repeat([]verify.Run{{Order: []string{recursive.Ref(), late.Ref()}}}, 2)
 	for want, lacks := range map[string][]verify.Fact{

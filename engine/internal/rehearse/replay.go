@@ -225,7 +225,9 @@ func (r *replay) putPaths(box *sandbox.Box, fixed bool) error {
 	found, err := box.Look(names...)
 	var gone []string
 	for _, c := range r.paths {
-		here, there, state := c.Name, c.From, stateOf(c, fixed)
+		here := c.Name
+		there := c.From
+		state := stateOf(c, fixed)
 		if !fixed && c.From != "" {
 			here, there = there, here
 		}

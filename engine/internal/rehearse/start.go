@@ -136,7 +136,8 @@ func (s *start) applyDocument(ctx context.Context, d provider.Document, strict b
 }
 
 func (s *start) declareService(f verify.Fact) {
-	on, parameters := f.Value != "absent" && f.Value != "other", s.services.Parameters(f.Name)
+	on := f.Value != "absent" && f.Value != "other"
+	parameters := s.services.Parameters(f.Name)
 	if f.Property == "running" {
 		parameters["ensure"] = on
 	} else {

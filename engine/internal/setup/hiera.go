@@ -108,7 +108,7 @@ func (r *repo) fit(name string, levels []fleet.Level) hieraFile {
 			taken[p.directory] = true
 			file.matched += p.matched
 			file.place(p.datadir, p.directory)
-			file.settings.EmptyFolders = append(file.settings.EmptyFolders, r.emptyDirectories(p.directory, byDatadir[p.datadir])...)
+			file.settings.EmptyDirectories = append(file.settings.EmptyDirectories, r.emptyDirectories(p.directory, byDatadir[p.datadir])...)
 		}
 	}
 	return file

@@ -11,7 +11,7 @@ import (
 
 // StandIn is a directory of modules that takes the place of what the Puppetfile installs on one side of a proposal.
 type StandIn struct {
-	Folder string
+	Directory string
 	// Moduledir is where that side's Puppetfile installs, relative to the repo.
 	Moduledir string
 	// Installed and Local list the directories of the modules that it installs, and of those that it leaves to the repo.
@@ -39,19 +39,19 @@ func (p *Proposal) UseNewModules(modules StandIn) error {
 }
 
 func (p *Proposal) useModules(dir string, modules StandIn) error {
-	subdir, err := RealPath(modules.Folder)
+	subdir, err := RealPath(modules.Directory)
 	var given []os.DirEntry
 	if err == nil {
 		given, err = os.ReadDir(subdir)
 	}
 	if err != nil {
 		return &source.Diagnostic{
-			Summary: modules.Folder + " is not a directory of modules", Remedy: "Make one with: r10k puppetfile install --moduledir DIR",
+			Summary: modules.Directory + " is not a directory of modules", Remedy: "Make one with: r10k puppetfile install --moduledir DIR",
 		}
 	}
 	if !filepath.IsLocal(modules.Moduledir) {
 		return &source.Diagnostic{
-			Summary: fmt.Sprintf("%s cannot stand in for %s, where the Puppetfile installs: that lies outside the repo", modules.Folder,
+			Summary: fmt.Sprintf("%s cannot stand in for %s, where the Puppetfile installs: that lies outside the repo", modules.Directory,
 				modules.Moduledir),
 			Remedy: "Review without it, or give the Puppetfile a moduledir inside the repo.",
 		}

@@ -77,7 +77,8 @@ func (c *Checkout) commandToCheckOut(ctx context.Context, paths []string) string
 		value, _ := git(ctx, c.Dir, "", "config", "--bool", name)
 		return value == "true"
 	}
-	sparse, byDirectory := isSet("core.sparseCheckout"), isSet("core.sparseCheckoutCone")
+	sparse := isSet("core.sparseCheckout")
+	byDirectory := isSet("core.sparseCheckoutCone")
 	var words []string
 	for _, path := range paths {
 		path = c.prefix + path

@@ -244,7 +244,8 @@ func chownLike(path string, model fs.FileInfo) error {
 // copyAttributes carries over ACLs and security labels, as far as this user may.
 func copyAttributes(from, to string) {
 	const maxAttributeBytes = 1 << 16
-	names, value := make([]byte, maxAttributeBytes), make([]byte, maxAttributeBytes)
+	names := make([]byte, maxAttributeBytes)
+	value := make([]byte, maxAttributeBytes)
 	length, err := unix.Listxattr(from, names)
 	if err != nil {
 		return

@@ -16,7 +16,7 @@ module Repair
       @root = "#{code['dir'].chomp('/')}/"
       @paths = Paths.new(code, environment)
       @files = (files || {}).to_h { |path, text| [locate(@root + path), text&.unpack1('m')] }
-      @directories = (code['empty_folders'] || []).map { |path| locate(@root + path) }
+      @directories = (code['empty_directories'] || []).map { |path| locate(@root + path) }
       @seen = Set.new
     end
 

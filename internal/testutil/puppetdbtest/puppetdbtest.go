@@ -77,7 +77,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	if len(body.Query) > 3 {
-		limit, offset := int(body.Query[4].([]any)[1].(float64)), int(body.Query[5].([]any)[1].(float64))
+		limit := int(body.Query[4].([]any)[1].(float64))
+		offset := int(body.Query[5].([]any)[1].(float64))
 		rows = rows[min(offset, len(rows)):min(offset+limit, len(rows))]
 	}
 	_ = json.NewEncoder(w).Encode(rows)

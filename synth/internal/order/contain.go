@@ -26,7 +26,8 @@ var includeStatement = regexp.MustCompile(`(?m)(?:^|[{;])[ \t]*(include)[ \t(]+(
 // containments turn `include` into `contain` where a wrapper class is ordered but does not contain one of the resources.
 func (w writer) containments(first, then *catalog.Resource) []Edit {
 	statements := w.inclusions()
-	early, late := w.escapes(statements, first, nil), w.escapes(statements, then, nil)
+	early := w.escapes(statements, first, nil)
+	late := w.escapes(statements, then, nil)
 	chains := slices.Concat(early, late)
 	for _, a := range early {
 		for _, b := range late {
@@ -96,7 +97,8 @@ func (w writer) inclusions() []inclusion {
 			if file == nil {
 				break
 			}
-			in, definition := inclusion{file: path, word: source.Span{Start: at[2], End: at[3]}}, file.DefinitionAt(at[2])
+			in := inclusion{file: path, word: source.Span{Start: at[2], End: at[3]}}
+			definition := file.DefinitionAt(at[2])
 			for _, name := range strings.FieldsFunc(string(text[at[4]:at[5]]), func(r rune) bool { return strings.ContainsRune("'\", \t", r) }) {
 				in.included = append(in.included, strings.TrimPrefix(name, "::"))
 			}

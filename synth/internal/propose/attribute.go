@@ -193,9 +193,7 @@ func literal(v any) string {
 		}
 		return literal(string(v))
 	case string:
-		// A reference without a type is its title, as manifest quotes it, in brackets.
-		code := manifest.Ref{Title: v}.String()
-		return code[1 : len(code)-1]
+		return manifest.Quote(v)
 	case value.Hash:
 		entries := make([]string, len(v))
 		for i, entry := range v {

@@ -61,7 +61,10 @@ func packagedSettings(launch launch) (Settings, bool) {
 	if err != nil || len(launch.options) > 0 {
 		return Settings{}, false
 	}
-	confdir, vardir, ssldir, codedir := "/etc/puppet", "/var/cache/puppet", "/var/lib/puppet/ssl", "/etc/puppet/code"
+	confdir := "/etc/puppet"
+	vardir := "/var/cache/puppet"
+	ssldir := "/var/lib/puppet/ssl"
+	codedir := "/etc/puppet/code"
 	if strings.HasPrefix(path, "/opt/puppetlabs/") {
 		confdir = "/etc/puppetlabs/puppet"
 		vardir = "/opt/puppetlabs/puppet/cache"

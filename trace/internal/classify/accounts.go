@@ -114,7 +114,10 @@ func (all accounts) addGroups(text string) map[string][]string {
 			others.WriteString(strings.Join(f, ":"))
 			continue
 		}
-		name, password, gid, members := f[0], f[1], f[2], f[3]
+		name := f[0]
+		password := f[1]
+		gid := f[2]
+		members := f[3]
 		all.groups[name] = attrs{"gid": gid}
 		all.rest[groupFile][name] = strings.Trim(password, "x")
 		all.groupNames[gid] = cmp.Or(all.groupNames[gid], name)
@@ -133,7 +136,9 @@ func (all accounts) addUsers(text string, memberships map[string][]string) {
 			others.WriteString(strings.Join(f, ":"))
 			continue
 		}
-		name, password, uid := f[0], f[1], f[2]
+		name := f[0]
+		password := f[1]
+		uid := f[2]
 		all.users[name] = attrs{
 			"uid": uid, "gid": cmp.Or(all.groupNames[f[3]], f[3]), "comment": f[4], "home": f[5], "shell": f[6],
 			"groups": strings.Join(slices.Compact(slices.Sorted(slices.Values(memberships[name]))), ","),
@@ -194,7 +199,8 @@ func (a *analysis) findAccounts() {
 		users = append(users, version{now, a.last.users})
 		groups = append(groups, version{now, a.last.groups})
 	}
-	userNets, groupNets := follow(a.first.users, users), follow(a.first.groups, groups)
+	userNets := follow(a.first.users, users)
+	groupNets := follow(a.first.groups, groups)
 	for _, name := range sortedKeys(userNets) {
 		a.listUser(name, userNets[name], groupNets)
 	}

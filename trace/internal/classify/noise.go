@@ -97,7 +97,8 @@ func (a *analysis) unchanged(t *trail) bool {
 	before, after := t.start, t.end()
 	if before.Exists() && after.Exists() &&
 		a.owner(a.first, before) == a.owner(a.last, after) && a.group(a.first, before) == a.group(a.last, after) {
-		before.UID, before.GID = after.UID, after.GID
+		before.UID = after.UID
+		before.GID = after.GID
 	}
 	return before.Same(after)
 }

@@ -131,7 +131,8 @@ func (a *analysis) listPackages(nets map[string]*net) {
 // pulledIn says why a package's change is only a consequence of another's, if it is.
 func (a *analysis) pulledIn(name string, nets map[string]*net) reason.Reason {
 	n, p := nets[name], a.packages
-	installed, removed := n.before["version"] == "", n.after["version"] == ""
+	installed := n.before["version"] == ""
+	removed := n.after["version"] == ""
 	if a.managed.has("Package", name) || a.askedFor(name) || (n.before["hold"] == "true") != (n.after["hold"] == "true") {
 		return reason.Reason{}
 	}

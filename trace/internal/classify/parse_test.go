@@ -84,7 +84,10 @@ func TestAccountsReadBackWithoutTheirHashes(t *testing.T) {
 		junk := generate.Pick(t, "", "# a\n", "+::::::\n", ":x:5:5:::\n", ":x:5:\n", "short:x\n")
 		return []string{drawWord(t), drawWord(t), junk, generate.Pick(t, "", "!", "!!")}
 	}) {
-		user, group, junk, lock := words[0], words[1], words[2], words[3]
+		user := words[0]
+		group := words[1]
+		junk := words[2]
+		lock := words[3]
 		shadow := string(ShadowStandIn(shadowFile, []byte(junk+user+":"+lock+"$6$Zq81:1:0:9:7::1:\n"), sum))
 		all := parseAccounts(map[string]string{
 			passwdFile: junk + user + ":x:7:8:A, B:/home/a:/bin/sh\n", groupFile: junk + group + ":x:8:ldap," + user, shadowFile: shadow,

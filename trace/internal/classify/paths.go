@@ -32,7 +32,9 @@ func (a *analysis) listPaths(ctx context.Context) {
 		if t.done {
 			continue
 		}
-		before, after, moments := t.before(), t.end(), t.moments
+		before := t.before()
+		after := t.end()
+		moments := t.moments
 		kind := cmp.Or(kinds[after.Kind], kinds[before.Kind], kinds[t.states[0].Kind], diffmodel.File)
 		change := diffmodel.Change{Kind: kind, Name: a.spell(path), Noise: t.noise.String()}
 		if t.noise.Given() {

@@ -55,7 +55,8 @@ func (a *analysis) findRenames(paths []string) map[string]string {
 		}
 		pair(old.path, now.path)
 		for _, path := range below(paths, now.path) {
-			inside, was := a.trails[path], old.path+strings.TrimPrefix(path, now.path)
+			inside := a.trails[path]
+			was := old.path + strings.TrimPrefix(path, now.path)
 			switch origin := a.trails[was]; {
 			case from[path] != "" || taken[was] || inside.noise.Given() || !inside.created():
 			case origin != nil && origin.deleted() && !origin.noise.Given() && alike(origin.before(), inside.end()):

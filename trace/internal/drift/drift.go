@@ -78,7 +78,7 @@ func Find(ctx context.Context, o Options) (Result, error) {
 	}
 	f.users, f.groups = classify.Accounts(readText("/etc/passwd"), readText("/etc/group"))
 	compare := map[string]func(*catalog.Resource){
-		"File": f.file, "Concat_file": f.file, "File_line": f.fileLine, "Ini_setting": f.iniSetting, "Package": f.pkg, "Service": f.service,
+		"File": f.file, "Concat_file": f.file, "File_line": f.editLines, "Ini_setting": f.editLines, "Package": f.pkg, "Service": f.service,
 		"User": f.user, "Group": f.group, "Host": f.host, "Cron": f.cron, "Ssh_authorized_key": f.authorizedKey, "Mount": f.mount,
 	}
 	stateless := strings.Fields("Concat_fragment Notify Anchor Schedule Filebucket Resources")

@@ -198,7 +198,9 @@ func (f *finder) source(r *catalog.Resource) ([]byte, bool) {
 	for _, source := range r.Texts("source") {
 		paths := []string{strings.TrimPrefix(source, "file://")}
 		if parts := moduleSource.FindStringSubmatch(source); parts != nil {
-			subdir, module, name := mountDirs[parts[1]], parts[2], parts[3]
+			subdir := mountDirs[parts[1]]
+			module := parts[2]
+			name := parts[3]
 			paths = nil
 			for _, pattern := range f.ModuleDirs {
 				dirs, _ := filepath.Glob(pattern)

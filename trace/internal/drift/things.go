@@ -57,7 +57,8 @@ func (f *finder) pkg(r *catalog.Resource) {
 	}
 	if wanted.Version != actual.Version || wanted.Version != "" && wanted.Hold != actual.Hold {
 		// Whether a package that is gone was purged cannot be told afterwards.
-		before, after := classify.PackageState(wanted, false), classify.PackageState(actual, false)
+		before := classify.PackageState(wanted, false)
+		after := classify.PackageState(actual, false)
 		f.add(diffmodel.Change{Kind: diffmodel.Package, Name: r.Name, Before: before, After: after})
 	}
 }
@@ -189,7 +190,8 @@ func (f *finder) authorizedKey(r *catalog.Resource) {
 		f.skip(r, reason.CaptureUserNotInPasswd)
 		return
 	}
-	path, kind := target(r, filepath.Join("/", f.users[user]["home"], ".ssh/authorized_keys")), r.Text("type")
+	path := target(r, filepath.Join("/", f.users[user]["home"], ".ssh/authorized_keys"))
+	kind := r.Text("type")
 	kind = cmp.Or(keyTypeAliases[kind], kind)
 	options := slices.DeleteFunc(r.Texts("options"), func(option string) bool { return option == "absent" })
 	wanted := attrs{"type": kind, "key": r.Text("key"), "options": strings.Join(options, ",")}

@@ -63,7 +63,8 @@ func (f filler) fillParts(v reflect.Value) {
 			f.fill(v.Index(i))
 		}
 	case reflect.Map:
-		key, item := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		key := reflect.New(v.Type().Key()).Elem()
+		item := reflect.New(v.Type().Elem()).Elem()
 		f.fill(key)
 		f.fill(item)
 		v.Set(reflect.MakeMap(v.Type()))

@@ -34,7 +34,8 @@ var generalOptions = strings.Fields("sync dirsync mand lazytime seclabel context
 
 // joinOptions lists the options of a mount and of its file system in the order of /proc/mounts. Both lists begin with ro or rw.
 func joinOptions(ofMount, ofFileSystem string) string {
-	own, shared := strings.Split(ofMount, ","), strings.Split(ofFileSystem, ",")
+	own := strings.Split(ofMount, ",")
+	shared := strings.Split(ofFileSystem, ",")
 	access := own[0]
 	if shared[0] == "ro" {
 		access = "ro"

@@ -61,7 +61,8 @@ func ReadServices(ctx context.Context) map[string]Service {
 	oldest := sync.OnceValue(oldestProcesses)
 	for _, script := range scripts {
 		statuses.Go(func() error {
-			name, text := strings.TrimSuffix(filepath.Base(script), ".sh"), readScript(script)
+			name := strings.TrimSuffix(filepath.Base(script), ".sh")
+			text := readScript(script)
 			if text == "" {
 				return nil
 			}
@@ -233,7 +234,8 @@ func oldestProcesses() map[string]int64 {
 	stats, _ := filepath.Glob("/proc/[0-9]*/stat")
 	for _, stat := range stats {
 		text := readText(stat)
-		open, end := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
+		open := strings.IndexByte(text, '(')
+		end := strings.LastIndexByte(text, ')')
 		if open < 0 || end < open {
 			continue
 		}

@@ -63,7 +63,8 @@ func pathOf(resource value.Hash) string {
 func (r *redactor) hideSensitive(document any, cat *catalog.Catalog) any {
 	parts := map[string][]string{}
 	document = mapResources(document, func(resource value.Hash) value.Hash {
-		params, marked := parameters(resource), value.Texts(field(resource, "sensitive_parameters"))
+		params := parameters(resource)
+		marked := value.Texts(field(resource, "sensitive_parameters"))
 		ref := fmt.Sprintf("%s[%s]", field(resource, "type"), field(resource, "title"))
 		for i, param := range params {
 			hide := func(v any) string {

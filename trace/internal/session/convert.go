@@ -48,7 +48,7 @@ func (c storedConfig) load() config.Config {
 
 func storeSite(s config.Site) storedSite {
 	server := storedServer{
-		HieraConfig: s.HieraConfig, ModulePath: s.ModulePath, EmptyFolders: s.EmptyFolders, Settings: s.Settings,
+		HieraConfig: s.HieraConfig, ModulePath: s.ModulePath, EmptyDirectories: s.EmptyDirectories, Settings: s.Settings,
 		Paths: stored.Slice(s.Paths, func(m config.Mapping) storedMapping { return storedMapping{Server: m.Server, Local: m.Local} }),
 	}
 	return storedSite{Server: server, ENC: s.ENC, Fleet: s.Fleet, PuppetDB: s.PuppetDB, ServerURL: s.ServerURL}
@@ -56,8 +56,9 @@ func storeSite(s config.Site) storedSite {
 
 func (s storedSite) load() config.Site {
 	server := config.Server{
-		HieraConfig: s.Server.HieraConfig, ModulePath: s.Server.ModulePath, EmptyFolders: s.Server.EmptyFolders, Settings: s.Server.Settings,
-		Paths: stored.Slice(s.Server.Paths, func(m storedMapping) config.Mapping { return config.Mapping{Server: m.Server, Local: m.Local} }),
+		HieraConfig: s.Server.HieraConfig, ModulePath: s.Server.ModulePath, EmptyDirectories: s.Server.EmptyDirectories,
+		Settings: s.Server.Settings,
+		Paths:    stored.Slice(s.Server.Paths, func(m storedMapping) config.Mapping { return config.Mapping{Server: m.Server, Local: m.Local} }),
 	}
 	return config.Site{Server: server, ENC: s.ENC, Fleet: s.Fleet, PuppetDB: s.PuppetDB, ServerURL: s.ServerURL}
 }

@@ -53,10 +53,10 @@ type storedSite struct {
 }
 
 type storedServer struct {
-	HieraConfig              string
-	Paths                    []storedMapping
-	ModulePath, EmptyFolders []string
-	Settings                 map[string]string
+	HieraConfig                  string
+	Paths                        []storedMapping
+	ModulePath, EmptyDirectories []string
+	Settings                     map[string]string
 }
 
 type storedMapping struct{ Server, Local string }

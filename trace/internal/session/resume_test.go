@@ -25,7 +25,8 @@ func TestAJournalOfVersion1Resumes(t *testing.T) {
 	if s.node.found == nil || len(commands) != 1 || commands[0].Text != "vi app.conf" || commands[0].Status != 1 || len(steps) != 1 {
 		t.Fatalf("the node is %+v, the commands are %+v, and the steps %+v", s.node.found, commands, steps)
 	}
-	before, after := steps[0].Changes[0].Before, s.files.tree.Lookup("/srv/app/app.conf")
+	before := steps[0].Changes[0].Before
+	after := s.files.tree.Lookup("/srv/app/app.conf")
 	isEdited := string(s.files.content(before)) == "workers = 2\n" && string(s.files.content(after)) == "workers = 8\n"
 	if !isEdited || after.Kind != snapshot.File || after.Mode != 0o640 {
 		t.Errorf("the file goes from %+v to %+v", before, after)

@@ -145,7 +145,8 @@ func (a *analysis) idempotenceFault(g *group, step int, outOfSync *lang.Expr, st
 	fault := &Fault{Steps: []int{step}, Start: a.simplify(g, start, shows)}
 	fault.Guessed = a.hingesOnGuess(g, fault.Start, shows)
 	// The step that last disturbed it shares the blame.
-	machine, culprit := lang.NewMachine(a.World, a.reader(fault.Start)), -1
+	machine := lang.NewMachine(a.World, a.reader(fault.Start))
+	culprit := -1
 	var before map[lang.CellID]lang.Value
 	cells := a.cellsOf(outOfSync)
 	for _, other := range g.steps {

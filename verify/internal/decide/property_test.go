@@ -31,7 +31,9 @@ var lists = map[string]*catalog.Package{
 
 func randomResource(random *rand.Rand) *catalog.Resource {
 	pick := func(options ...string) string { return options[random.IntN(len(options))] }
-	dir, file, other := pick("/srv/d", "/srv/d", "/srv/d/s"), pick("/srv/d/f", "/srv/d/f", "/srv/g"), pick("/srv/d/f", "/srv/g")
+	dir := pick("/srv/d", "/srv/d", "/srv/d/s")
+	file := pick("/srv/d/f", "/srv/d/f", "/srv/g")
+	other := pick("/srv/d/f", "/srv/g")
 	guard := pick("creates="+file, "creates="+dir, "onlyif=test -e "+file, "unless=test -d "+dir, "refreshonly=true", "unless=grep -q x "+file)
 	spec := pick(
 		"File|"+dir+"|ensure=directory", "File|"+dir+"|ensure=directory|"+pick("mode=0700", "owner=u", "recurse=true|purge=true|force=true"),
@@ -103,7 +105,8 @@ func randomProblem(t *testing.T, seed uint64) (Problem, string) {
 // telling lists, for each cell, enough values to show every behaviour: those that it is compared with, nothing, and one of its own.
 // A cell that no program reads needs only the last two.
 func telling(p Problem) [][]lang.Value {
-	compared, shared := map[lang.CellID][]lang.Value{}, map[string][]lang.Value{}
+	compared := map[lang.CellID][]lang.Value{}
+	shared := map[string][]lang.Value{}
 	copied := map[string]bool{}
 	var scan func(e *lang.Expr)
 	scan = func(e *lang.Expr) {
@@ -161,7 +164,8 @@ func possibleStates(p Problem) (states [][]lang.Value) {
 			due[last] = append(due[last], rule.Holds)
 		}
 	}
-	read, visits := func(id lang.CellID) lang.Value { return state[id] }, 0
+	read := func(id lang.CellID) lang.Value { return state[id] }
+	visits := 0
 	var fill func(id int) bool
 	fill = func(id int) bool {
 		visits++

@@ -95,7 +95,8 @@ func (a *analysis) withNeedsMet(g *group, start State, picked map[lang.CellID]la
 		return true
 	}
 	for progress := true; progress; {
-		machine, failures := lang.NewMachine(a.World, a.reader(maps.Clone(start))), 0
+		machine := lang.NewMachine(a.World, a.reader(maps.Clone(start)))
+		failures := 0
 		progress = false
 		for _, step := range g.steps {
 			if failure := machine.Run(a.Steps[step].Body).Failure; failure != nil {

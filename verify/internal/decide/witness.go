@@ -106,7 +106,8 @@ func (a *analysis) simplify(g *group, start State, shows func(State) bool) State
 		if dropped := try(cells...); dropped || len(cells) < 2 || effort > maxEffort {
 			return dropped
 		}
-		later, earlier := halve(cells[len(cells)/2:]), halve(cells[:len(cells)/2])
+		later := halve(cells[len(cells)/2:])
+		earlier := halve(cells[:len(cells)/2])
 		return later || earlier
 	}
 	for again := true; again; {
@@ -199,7 +200,8 @@ func (a *analysis) schedule(machine *lang.Machine, todo []int) (order, stuck []i
 
 // swapFault returns the fault if the two runs differ.
 func (a *analysis) swapFault(g *group, start State, prefix []int, p pair, suffix []int) *Fault {
-	forward, backward := slices.Concat(prefix, []int{p.first, p.second}, suffix), slices.Concat(prefix, []int{p.second, p.first}, suffix)
+	forward := slices.Concat(prefix, []int{p.first, p.second}, suffix)
+	backward := slices.Concat(prefix, []int{p.second, p.first}, suffix)
 	shows := func(start State) bool { return a.differ(a.replay(start, forward), a.replay(start, backward)) }
 	if start == nil {
 		return nil
@@ -215,7 +217,8 @@ func (a *analysis) swapFault(g *group, start State, prefix []int, p pair, suffix
 	fault := &Fault{Steps: []int{p.first, p.second}, Start: start, Guessed: a.hingesOnGuess(g, start, shows)}
 	for _, run := range runs {
 		order, second := run.Order, len(prefix)+1
-		outOfSync, machine := a.outOfSync(order[second-1]), a.replay(start, order[:second]).End
+		outOfSync := a.outOfSync(order[second-1])
+		machine := a.replay(start, order[:second]).End
 		if !outOfSync.Holds(machine.Get) {
 			machine.Run(a.Steps[order[second]].Body)
 			run.Undoes = outOfSync.Holds(machine.Get)

@@ -14,7 +14,9 @@ type Cycle struct {
 func (g *Graph) Cycles() []Cycle {
 	var cycles []Cycle
 	var stack []int
-	number, low, placed := make([]int, len(g.Vertices)), make([]int, len(g.Vertices)), make([]bool, len(g.Vertices))
+	number := make([]int, len(g.Vertices))
+	low := make([]int, len(g.Vertices))
+	placed := make([]bool, len(g.Vertices))
 	count := 0
 	var visit func(v int)
 	visit = func(v int) {

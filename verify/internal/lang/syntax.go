@@ -182,8 +182,8 @@ func If(condition *Expr, steps ...*Stmt) *Stmt {
 	return IfElse(condition, Do(steps...), nil)
 }
 
-// Mend reports a change and runs steps, unless the machine is in sync.
-func Mend(inSync *Expr, steps ...*Stmt) *Stmt {
+// Correct reports a change and runs steps, unless the machine is in sync.
+func Correct(inSync *Expr, steps ...*Stmt) *Stmt {
 	if inSync == True {
 		return nil
 	}
@@ -219,7 +219,9 @@ func (e *Expr) Substitute(replace func(CellID) *Expr) *Expr {
 			return other
 		}
 	}
-	a, b, c := e.A.Substitute(replace), e.B.Substitute(replace), e.C.Substitute(replace)
+	a := e.A.Substitute(replace)
+	b := e.B.Substitute(replace)
+	c := e.C.Substitute(replace)
 	switch {
 	case a == e.A && b == e.B && c == e.C:
 		return e
@@ -240,7 +242,9 @@ func (s *Stmt) Substitute(replace func(CellID) *Expr) *Stmt {
 	if s == nil || s.Op == OpSet && replace(s.Cell) != nil {
 		return nil
 	}
-	expr, then, otherwise := s.Expr.Substitute(replace), s.Then.Substitute(replace), s.Else.Substitute(replace)
+	expr := s.Expr.Substitute(replace)
+	then := s.Then.Substitute(replace)
+	otherwise := s.Else.Substitute(replace)
 	var steps []*Stmt
 	for i, step := range s.Steps {
 		if other := step.Substitute(replace); other != step {

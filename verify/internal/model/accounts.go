@@ -131,7 +131,8 @@ func (b *builder) claimID(r *Resource, kind, id string) *lang.Stmt {
 	if id == "" || r.Flag("allowdupe", false) || !b.layout.sharedIDs[[2]string{kind, id}] {
 		return nil
 	}
-	taken, mine := b.cell("other", kind+" id "+id, "holder", anyValue), b.word(name(r.Resource))
+	taken := b.cell("other", kind+" id "+id, "holder", anyValue)
+	mine := b.word(name(r.Resource))
 	return lang.Do(
 		lang.Need(lang.Or(lang.Not(lang.Has(taken)), lang.Eq(taken, mine)), "the id "+id, "is declared for "+holder+" and for another "+kind),
 		keep(taken, mine),

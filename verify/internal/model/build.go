@@ -326,7 +326,7 @@ func (b *builder) setting(text string) *lang.Expr {
 
 // keep sets a cell, and reports a change if it held something else.
 func keep(cell, want *lang.Expr) *lang.Stmt {
-	return lang.Mend(lang.Eq(cell, want), lang.Set(cell, want))
+	return lang.Correct(lang.Eq(cell, want), lang.Set(cell, want))
 }
 
 // ensures records what a cell holds once the current resource has succeeded.

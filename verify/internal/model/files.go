@@ -65,7 +65,9 @@ func (b *builder) needFile(p place) *lang.Stmt {
 
 // needAny fails if all the paths are missing, but only if the catalog makes or removes them. Others are assumed to exist.
 func (b *builder) needAny(names []string, what, complaint string) *lang.Stmt {
-	made, elsewhere, found := false, false, lang.False
+	made := false
+	elsewhere := false
+	found := lang.False
 	for _, name := range names {
 		p := b.at(name)
 		if p.base != lang.Nothing && !p.removed {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"repair/internal/conffile"
 	"repair/verify/internal/lang"
 )
 
@@ -27,13 +28,11 @@ func (b *builder) compilePattern(expression, label string) (*pattern, bool) {
 	if known := b.patterns[expression]; known != nil {
 		return known, true
 	}
-	given := expression
-	expression = "(?m)" + strings.NewReplacer(`\\`, `\\`, `\Z`, `$`, `\h`, `[[:xdigit:]]`).Replace(expression)
-	compiled, err := regexp.Compile(expression)
-	if err != nil {
+	compiled, ok := conffile.CompileRuby(expression)
+	if !ok {
 		return nil, false
 	}
-	tree, _ := syntax.Parse(expression, syntax.Perl)
+	tree, _ := syntax.Parse(compiled.String(), syntax.Perl)
 	p := &pattern{Regexp: compiled, sample: example(tree), label: label}
 	for _, part := range tree.Sub {
 		if tree.Op == syntax.OpConcat && part.Op == syntax.OpLiteral && part.Flags&syntax.FoldCase == 0 && len(part.Rune) > len(p.literal) {
@@ -41,7 +40,7 @@ func (b *builder) compilePattern(expression, label string) (*pattern, bool) {
 		}
 	}
 	p.literal = strings.TrimSuffix(p.literal, "\n")
-	b.patterns[given] = p
+	b.patterns[expression] = p
 	for _, variant := range []string{p.sample + "~", p.sample + " ~", p.sample + "0", p.sample + "x"} {
 		if p.matches(variant) {
 			p.sample = variant

@@ -26,6 +26,14 @@ func parseMode(text string, directory bool) (modeChange, bool) {
 	return modeChange{set: set, kept: mode.ByChmod(allBits, directory) &^ set}, true
 }
 
+// modeByPuppet is parseMode for a file resource, which has rules of its own.
+func modeByPuppet(text string, directory bool) (modeChange, bool) {
+	mode, understood := conffile.ParseMode(text)
+	set, applies := mode.ByPuppet(0, directory)
+	kept, _ := mode.ByPuppet(allBits, directory)
+	return modeChange{set: set, kept: kept &^ set}, understood && applies && !mode.CopiesBits()
+}
+
 var modeNames = func() (names [allBits + 1]string) {
 	for mode := range names {
 		names[mode] = strconv.FormatInt(int64(allBits+1+mode), 8)[1:]

@@ -151,7 +151,8 @@ func (c *call) eachInto(one func(source string, to place) step) []step {
 	if !c.atLeast(2) {
 		return nil
 	}
-	sources, last := c.operands[:len(c.operands)-1], c.operands[len(c.operands)-1]
+	sources := c.operands[:len(c.operands)-1]
+	last := c.operands[len(c.operands)-1]
 	return c.each(sources, func(source string) step {
 		to := c.place(last)
 		// A directory that the catalog only uses is one that this command makes.

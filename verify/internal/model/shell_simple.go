@@ -149,7 +149,8 @@ func (sh *shell) permitted(p place) *lang.Stmt {
 	if sh.user == "root" || !p.made || p.shipped {
 		return nil
 	}
-	owner, group := sh.attribute(p.node, "owner"), sh.attribute(p.node, "group")
+	owner := sh.attribute(p.node, "owner")
+	group := sh.attribute(p.node, "group")
 	return lang.Need(lang.Or(
 		lang.Not(lang.Has(owner)), lang.Eq(owner, sh.by.owner), lang.Has(sh.modeBit(p, 0o002)),
 		lang.And(lang.Has(sh.modeBit(p, 0o020)), lang.Not(lang.Eq(group, sh.word("root")))),

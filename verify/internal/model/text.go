@@ -128,7 +128,8 @@ func (b *builder) literal(content string) text {
 		return text{b.World.Constant("empty", lang.Meaning{Label: "empty", Empty: true}), noEntries}
 	}
 	return text{b.setting("text " + content), func(f *family) func(*entry) *lang.Expr {
-		lines, parsed := f.countLines(content), map[*format]map[string]string{}
+		lines := f.countLines(content)
+		parsed := map[*format]map[string]string{}
 		return func(e *entry) *lang.Expr {
 			if e.format == lineFormat {
 				return lang.Const(lines[e.key])
@@ -190,7 +191,8 @@ func (b *builder) keepEntry(p place, wanted *entry, line string, prepare *lang.S
 	b.current.Writes = p.name
 	b.may(p.node, lang.File)
 	e := b.track(p.node, wanted)
-	cell, want := b.entryCell(p.node, e), b.valueIn(e.format.parse(e.header+line), e)
+	cell := b.entryCell(p.node, e)
+	want := b.valueIn(e.format.parse(e.header+line), e)
 	if e.likely == nil {
 		e.likely = want
 	}
@@ -199,7 +201,7 @@ func (b *builder) keepEntry(p place, wanted *entry, line string, prepare *lang.S
 	}
 	return lang.Do(
 		lang.Need(p.via, p.name, "lies behind a link that does not exist"),
-		lang.Mend(lang.Eq(cell, want), prepare, lang.Set(cell, want), b.overlappingLines(p, e, line), b.overlappingParts(p, e, line)),
+		lang.Correct(lang.Eq(cell, want), prepare, lang.Set(cell, want), b.overlappingLines(p, e, line), b.overlappingParts(p, e, line)),
 	)
 }
 

@@ -22,5 +22,5 @@ func aptKeyModel(b *builder, r *Resource) *lang.Stmt {
 	if path.IsAbs(r.Text("source")) {
 		source = b.through(b.at(r.Text("source")), b.needFile)
 	}
-	return lang.Mend(lang.Has(key), b.needProgram("/usr/bin/gpg", nil), source, lang.Set(key, present))
+	return lang.Correct(lang.Has(key), b.needProgram("/usr/bin/gpg", nil), source, lang.Set(key, present))
 }

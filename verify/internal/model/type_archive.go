@@ -13,7 +13,7 @@ func archiveModel(b *builder, r *Resource) *lang.Stmt {
 	file := b.at(filePath(r.Resource))
 	b.may(file.node, lang.File)
 	if absent(r) {
-		return lang.Mend(lang.Not(b.readable(file)), b.unlink(file))
+		return lang.Correct(lang.Not(b.readable(file)), b.unlink(file))
 	}
 	b.assume("A remote repository or archive can be fetched, and does not change between two runs.")
 	var source *lang.Stmt
@@ -26,7 +26,8 @@ func archiveModel(b *builder, r *Resource) *lang.Stmt {
 	}
 	done := b.exists(file)
 	if r.Flag("extract", false) && path.IsAbs(r.Text("extract_path")) {
-		user, dir := cmp.Or(r.Text("user"), "root"), b.at(r.Text("extract_path"))
+		user := cmp.Or(r.Text("user"), "root")
+		dir := b.at(r.Text("extract_path"))
 		if path.Ext(file.name) == ".zip" {
 			steps = append(steps, b.needProgram("/usr/bin/unzip", nil))
 		}
@@ -40,5 +41,5 @@ func archiveModel(b *builder, r *Resource) *lang.Stmt {
 			steps = append(steps, b.unlink(file))
 		}
 	}
-	return lang.Mend(done, steps...)
+	return lang.Correct(done, steps...)
 }

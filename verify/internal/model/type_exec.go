@@ -87,7 +87,7 @@ func execModel(b *builder, r *Resource) *lang.Stmt {
 	}
 	var body *lang.Stmt
 	if !refreshOnly {
-		body = lang.Do(checking, lang.Mend(lang.Not(due), first))
+		body = lang.Do(checking, lang.Correct(lang.Not(due), first))
 	}
 	return lang.Do(body, b.onRefresh(checking, lang.If(due, again)))
 }

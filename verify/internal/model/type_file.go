@@ -2,7 +2,6 @@ package model
 
 import (
 	"path"
-	"strconv"
 	"strings"
 
 	"repair/internal/catalog"
@@ -68,7 +67,7 @@ func fileModel(b *builder, r *Resource) *lang.Stmt {
 
 // missingSource fails if the compile found that no module has the resource's source.
 func missingSource(r *Resource) *lang.Stmt {
-	missing := r.Content != nil && r.Content.Unknown == "missing from its module" && r.Param("source") != nil
+	missing := r.Content != nil && r.Content.Unknown == catalog.MissingSource && r.Param("source") != nil
 	return lang.Need(lang.Truth(!missing), "the source "+strings.Join(r.Texts("source"), " or "), "does not exist")
 }
 
@@ -110,19 +109,19 @@ func (f fileResource) remove(p place) *lang.Stmt {
 		return nil
 	}
 	if f.force {
-		return lang.Mend(lang.Not(f.exists(p)), f.removeTree(p))
+		return lang.Correct(lang.Not(f.exists(p)), f.removeTree(p))
 	}
 	var removal *lang.Stmt
 	if kind, single := p.onlyKind(); kind != lang.Directory || !single {
 		removal = lang.If(lang.Not(f.isDirectory(p)), f.unlink(p))
 	}
-	return lang.Mend(lang.Not(f.exists(p)), removal)
+	return lang.Correct(lang.Not(f.exists(p)), removal)
 }
 
 // become runs create where the path is missing, or may be replaced and is of another kind or otherwise wrong.
 func (f fileResource) become(p place, kind lang.Value, wrong *lang.Expr, create *lang.Stmt) *lang.Stmt {
 	if !f.replace {
-		return lang.Mend(f.exists(p), create)
+		return lang.Correct(f.exists(p), create)
 	}
 	var clearing *lang.Stmt
 	if kind != lang.Directory && f.force {
@@ -131,7 +130,7 @@ func (f fileResource) become(p place, kind lang.Value, wrong *lang.Expr, create 
 		clearing = lang.Need(lang.Not(f.isDirectory(p)), p.name, "is a directory, and force is not set")
 	}
 	f.ensures(f.kind(p.node), kind)
-	return lang.Mend(lang.And(f.is(p, kind), lang.Not(wrong)), clearing, create)
+	return lang.Correct(lang.And(f.is(p, kind), lang.Not(wrong)), clearing, create)
 }
 
 func (f fileResource) regular(p place, ensure string) *lang.Stmt {
@@ -143,11 +142,11 @@ func (f fileResource) regular(p place, ensure string) *lang.Stmt {
 			write := lang.Do(f.validator(), f.write(p, *content))
 			create = lang.Do(create, write)
 			if f.replace {
-				update = lang.Mend(lang.Or(lang.Not(f.is(p, lang.File)), f.holds(p, *content)), write)
+				update = lang.Correct(lang.Or(lang.Not(f.is(p, lang.File)), f.holds(p, *content)), write)
 			}
 		}
 		if ensure == "present" {
-			return lang.Do(lang.Mend(f.exists(p), create), update)
+			return lang.Do(lang.Correct(f.exists(p), create), update)
 		}
 		return lang.Do(f.become(p, lang.File, lang.False, create), update)
 	}
@@ -224,15 +223,12 @@ func (f fileResource) attributes(p place) *lang.Stmt {
 	}
 	if mode := f.r.Text("mode"); mode != "" {
 		for _, kind := range []lang.Value{lang.File, lang.Directory} {
-			change, ok := parseMode(mode, kind == lang.Directory)
+			change, ok := modeByPuppet(mode, kind == lang.Directory)
 			if !ok {
 				return f.opaque("its mode is not understood", p.name)
 			}
-			if _, err := strconv.Atoi(mode); err == nil && kind == lang.Directory {
-				change.set |= change.set & 0o444 >> 2
-			}
 			cells := f.modeCells(p, change)
-			steps = append(steps, lang.If(f.kindIs(p.node, kind), lang.Mend(allEqual(cells), setAll(cells))))
+			steps = append(steps, lang.If(f.kindIs(p.node, kind), lang.Correct(allEqual(cells), setAll(cells))))
 		}
 	}
 	return lang.Do(steps...)

@@ -70,31 +70,31 @@ func (e lineEdit) add() *lang.Stmt {
 	appended := e.addLine(e.file.node, e.line)
 	if e.match == nil && e.after != nil {
 		_, several := e.count(e.file.node, e.matching(e.file.node, e.after))
-		return lang.Mend(e.has, e.needOne(several, "after"), appended)
+		return lang.Correct(e.has, e.needOne(several, "after"), appended)
 	}
 	if e.match == nil {
-		return lang.Mend(e.has, appended)
+		return lang.Correct(e.has, appended)
 	}
 	found := e.matching(e.file.node, e.match)
 	counted := slices.DeleteFunc(slices.Clone(found), func(line *entry) bool { return e.params.ReplaceAll && line == e.line })
 	some, several := e.count(e.file.node, counted)
 	inSync := e.exists(some)
 	if !e.params.Replace {
-		return lang.Mend(inSync, lang.If(lang.Not(some), appended))
+		return lang.Correct(inSync, lang.If(lang.Not(some), appended))
 	}
 	// Each line that is found becomes the wanted line.
 	replaced := lang.Do(e.dropLines(e.file.node, counted), appended)
-	return lang.Mend(inSync, e.needOne(several, "match"), lang.IfElse(several, lang.Do(replaced, appended), replaced))
+	return lang.Correct(inSync, e.needOne(several, "match"), lang.IfElse(several, lang.Do(replaced, appended), replaced))
 }
 
 func (e lineEdit) remove() *lang.Stmt {
 	if e.params.RemovesMatches() {
 		found := e.matching(e.file.node, e.match)
 		some, several := e.count(e.file.node, found)
-		return lang.Mend(lang.Not(e.exists(some)), e.needOne(several, "match"), e.dropLines(e.file.node, found))
+		return lang.Correct(lang.Not(e.exists(some)), e.needOne(several, "match"), e.dropLines(e.file.node, found))
 	}
 	if e.line == nil {
 		return nil
 	}
-	return lang.Mend(lang.Not(e.has), e.dropLines(e.file.node, []*entry{e.line}))
+	return lang.Correct(lang.Not(e.has), e.dropLines(e.file.node, []*entry{e.line}))
 }

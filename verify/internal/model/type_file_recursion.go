@@ -106,11 +106,11 @@ func (f fileResource) mirror(p place, depth int) *lang.Stmt {
 		}
 		var copied *lang.Stmt
 		if child.kinds[lang.Directory] {
-			copied = lang.Do(lang.Mend(f.exists(child), f.create(child, lang.Directory, f.root())),
+			copied = lang.Do(lang.Correct(f.exists(child), f.create(child, lang.Directory, f.root())),
 				lang.If(f.isDirectory(child), f.recurse(child, depth+1)))
 		} else {
 			inSync := lang.And(f.exists(child), lang.Or(lang.Truth(!f.replace), f.holds(child, content)))
-			copied = lang.Mend(inSync, f.open(child, f.root()), f.write(child, content))
+			copied = lang.Correct(inSync, f.open(child, f.root()), f.write(child, content))
 		}
 		steps = append(steps, lang.IfElse(inSource, lang.Do(copied, f.attributes(child)), f.unsourced(child, depth)))
 	}

@@ -14,7 +14,8 @@ func iniSubsettingModel(b *builder, r *Resource) *lang.Stmt {
 		return b.opaque("its provider chooses the file")
 	}
 	whole := iniEntry(r.Text("section"), r.Text("setting"))
-	prefix, separator := r.Text("subsetting")+r.Text("subsetting_key_val_separator"), cmp.Or(r.Text("subsetting_separator"), " ")
+	prefix := r.Text("subsetting") + r.Text("subsetting_key_val_separator")
+	separator := cmp.Or(r.Text("subsetting_separator"), " ")
 	key := whole.key + " " + r.Text("subsetting")
 	parts := b.formatOf("subsetting "+key, func(text string) map[string]string {
 		for part := range strings.SplitSeq(strings.Trim(parseINI(text)[whole.key], `"'`), separator) {

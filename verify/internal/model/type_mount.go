@@ -13,7 +13,8 @@ func init() { register("Mount", rankFile, mountModel) }
 var fstabFormat = records("mount", func(fields []string) string { return fields[1] }).privately()
 
 func mountModel(b *builder, r *Resource) *lang.Stmt {
-	point, ensure := strings.ReplaceAll(path.Clean(name(r.Resource)), " ", `\040`), r.Text("ensure")
+	point := strings.ReplaceAll(path.Clean(name(r.Resource)), " ", `\040`)
+	ensure := r.Text("ensure")
 	e := recordEntry(fstabFormat, point)
 	line := recordLine(r, cmp.Or(r.Text("device"), "none"), point, r.Text("fstype"), cmp.Or(r.Text("options"), "defaults"),
 		cmp.Or(r.Text("dump"), "0"), cmp.Or(r.Text("pass"), "0"))
@@ -33,7 +34,7 @@ func mountModel(b *builder, r *Resource) *lang.Stmt {
 		}
 	}
 	if ensure == "mounted" {
-		return lang.Do(listed, lang.Mend(lang.Has(mounted), need, lang.Set(mounted, present), hide))
+		return lang.Do(listed, lang.Correct(lang.Has(mounted), need, lang.Set(mounted, present), hide))
 	}
-	return lang.Do(lang.Mend(lang.Not(lang.Has(mounted)), lang.Set(mounted, nothing), hide), listed)
+	return lang.Do(lang.Correct(lang.Not(lang.Has(mounted)), lang.Set(mounted, nothing), hide), listed)
 }

@@ -33,7 +33,7 @@ func packageModel(b *builder, r *Resource) *lang.Stmt {
 	}
 	state := s.installed(p)
 	if removesPackage(r) {
-		return lang.Mend(lang.Not(lang.Has(state)), s.remove(p, r.Text("ensure") == "purged"))
+		return lang.Correct(lang.Not(lang.Has(state)), s.remove(p, r.Text("ensure") == "purged"))
 	}
 	var needs, evictions, unpacking []*lang.Stmt
 	for _, param := range []string{"source", "responsefile"} {
@@ -60,7 +60,7 @@ func packageModel(b *builder, r *Resource) *lang.Stmt {
 			}
 		}
 	}
-	return lang.Mend(lang.Has(state), lang.Do(needs...), lang.Do(evictions...), lang.Do(unpacking...), b.installScripts(r))
+	return lang.Correct(lang.Has(state), lang.Do(needs...), lang.Do(evictions...), lang.Do(unpacking...), b.installScripts(r))
 }
 
 func (s *software) installed(p *pack) *lang.Expr {

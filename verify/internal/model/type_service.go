@@ -57,12 +57,12 @@ func serviceModel(b *builder, r *Resource) *lang.Stmt {
 	case scripted != nil:
 		steps = append(steps, scripted)
 	case runs(r):
-		steps = append(steps, lang.Mend(lang.Has(running), start, lang.Set(running, present)))
+		steps = append(steps, lang.Correct(lang.Has(running), start, lang.Set(running, present)))
 	case r.Param("ensure") != nil:
 		steps = append(steps, keep(running, nothing))
 	}
 	if enabled := b.serviceCell(service, "enabled"); r.Flag("enable", false) {
-		steps = append(steps, lang.Mend(lang.Has(enabled), need, lang.Set(enabled, present)))
+		steps = append(steps, lang.Correct(lang.Has(enabled), need, lang.Set(enabled, present)))
 	} else if r.Param("enable") != nil {
 		steps = append(steps, keep(enabled, nothing))
 	}
@@ -87,5 +87,5 @@ func (b *builder) ownCommands(r *Resource) *lang.Stmt {
 	if !runs(r) {
 		inSync = lang.Not(inSync)
 	}
-	return lang.Mend(inSync, effect)
+	return lang.Correct(inSync, effect)
 }

@@ -46,5 +46,5 @@ func (b *builder) tidy(r *Resource, p place, depth int) *lang.Stmt {
 		return lang.Do(steps...)
 	}
 	listed := b.runCell("is there as the run begins", p.name, lang.Flag(b.readable(p)))
-	return lang.Do(lang.Do(steps...), lang.Mend(lang.Not(lang.And(lang.Has(listed), b.readable(p))), b.unlink(p)))
+	return lang.Do(lang.Do(steps...), lang.Correct(lang.Not(lang.And(lang.Has(listed), b.readable(p))), b.unlink(p)))
 }

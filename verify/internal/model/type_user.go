@@ -51,24 +51,28 @@ func userModel(b *builder, r *Resource) *lang.Stmt {
 		if r.Flag("managehome", false) {
 			home = homeOf(r.Resource)
 		}
-		create = lang.Mend(lang.Has(state), b.addUser(user, gid, home))
+		create = lang.Correct(lang.Has(state), b.addUser(user, gid, home))
 		b.ensures(state, lang.Present)
 	}
 	steps := []*lang.Stmt{create, b.claimID(r, "user", r.Text("uid"))}
 	if gid != "" {
-		primary, group := b.accountProperty("user", user, "primary group"), b.mayHavePrimary(user, gid)
-		steps = append(steps, lang.Mend(lang.Eq(primary, group), b.needAccount("group", b.accountName("group", gid)), lang.Set(primary, group)))
+		primary := b.accountProperty("user", user, "primary group")
+		group := b.mayHavePrimary(user, gid)
+		steps = append(steps, lang.Correct(lang.Eq(primary, group), b.needAccount("group", b.accountName("group", gid)),
+			lang.Set(primary, group)))
 	}
 	if settings := chosen(r, userSettings...); settings != "" {
-		cell, want := b.accountProperty("user", user, "settings"), b.setting(settings)
+		cell := b.accountProperty("user", user, "settings")
+		want := b.setting(settings)
 		var shell *lang.Stmt
 		if given := r.Text("shell"); path.IsAbs(given) {
 			shell = b.needAny([]string{given}, "the shell "+given, "does not exist")
 		}
-		steps = append(steps, lang.Mend(lang.Eq(cell, want), shell, lang.Set(cell, want)))
+		steps = append(steps, lang.Correct(lang.Eq(cell, want), shell, lang.Set(cell, want)))
 	}
 	if groups := r.Texts("groups"); len(groups) > 0 {
-		cell, want := b.accountProperty("user", user, "groups"), b.word(strings.Join(groups, ", "))
+		cell := b.accountProperty("user", user, "groups")
+		want := b.word(strings.Join(groups, ", "))
 		var needs []*lang.Stmt
 		for _, group := range groups {
 			needs = append(needs, b.needAccount("group", group))
@@ -80,7 +84,8 @@ func userModel(b *builder, r *Resource) *lang.Stmt {
 }
 
 func (b *builder) mayHavePrimary(user, group string) *lang.Expr {
-	a, word := b.account("user", user), b.word(b.accountName("group", group))
+	a := b.account("user", user)
+	word := b.word(b.accountName("group", group))
 	if !slices.Contains(a.primaries, word) {
 		a.primaries = append(a.primaries, word)
 		b.dirty = true
@@ -90,7 +95,8 @@ func (b *builder) mayHavePrimary(user, group string) *lang.Expr {
 
 // addUser is useradd. With no gid the user gets a group of the same name, and with no home no directory.
 func (b *builder) addUser(user, gid, home string) *lang.Stmt {
-	group, own := b.mayHavePrimary(user, cmp.Or(gid, user)), b.needAccount("group", b.accountName("group", gid))
+	group := b.mayHavePrimary(user, cmp.Or(gid, user))
+	own := b.needAccount("group", b.accountName("group", gid))
 	if gid == "" {
 		own = b.addAccount("group", user)
 	}
@@ -134,7 +140,8 @@ func (b *builder) copySkeleton(home place, by creator) *lang.Stmt {
 }
 
 func (b *builder) removeUser(r *Resource, user string) *lang.Stmt {
-	state, primary := b.accountState("user", user), b.accountProperty("user", user, "primary group")
+	state := b.accountState("user", user)
+	primary := b.accountProperty("user", user, "primary group")
 	if gid := r.Text("gid"); gid != "" {
 		b.mayHavePrimary(user, gid)
 	}
@@ -148,7 +155,7 @@ func (b *builder) removeUser(r *Resource, user string) *lang.Stmt {
 		home = lang.If(b.exists(p), b.removeTree(p))
 	}
 	b.ensures(state, lang.Nothing)
-	return lang.Mend(lang.Not(lang.Has(state)), ownGroup, b.dropAccount("user", user), home)
+	return lang.Correct(lang.Not(lang.Has(state)), ownGroup, b.dropAccount("user", user), home)
 }
 
 // isPrimary is whether a declared user, other than except, has the group as its own.

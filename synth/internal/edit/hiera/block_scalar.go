@@ -203,7 +203,8 @@ func (b blockScalar) guard(rest string) string {
 	lines := diff.Lines(rest)
 	for i := 1; i < len(lines); i++ {
 		indent := splice.Indentation(lines[i])
-		after, tabbed := lines[i][len(indent):], strings.Contains(indent, "\t")
+		after := lines[i][len(indent):]
+		tabbed := strings.Contains(indent, "\t")
 		if strings.TrimRight(after, "\r\n") != "" {
 			if after[0] == '#' && (len(indent) >= b.indent || tabbed) {
 				lines[i] = spaces(b.column) + after

@@ -32,7 +32,10 @@ func (t *tally[T]) see(v T) {
 }
 
 func (d *Document) observeStyle() style {
-	indent, listIndent, quote, quoteAll := newTally(2), newTally(2), newTally(byte('\'')), newTally(false)
+	indent := newTally(2)
+	listIndent := newTally(2)
+	quote := newTally(byte('\''))
+	quoteAll := newTally(false)
 	for _, n := range d.nodes {
 		for _, it := range n.items {
 			child := it.value

@@ -111,7 +111,8 @@ func align(old, rows []row, byDefault bool) {
 
 // padded returns the row with another pad. Lines that hang under the value move along with it.
 func (r row) padded(c int, pad string) row {
-	shift, hang := len(pad)-len(r.pads[c]), width(r.before(c))+len(r.pads[c])
+	shift := len(pad) - len(r.pads[c])
+	hang := width(r.before(c)) + len(r.pads[c])
 	r.pads = slices.Clone(r.pads)
 	r.cells = slices.Clone(r.cells)
 	r.pads[c] = pad

@@ -121,7 +121,8 @@ func (p *pass) excuse(line string, checks []string) string {
 	if len(controls) == 0 {
 		return line
 	}
-	comment, end := "# "+strings.Join(controls, " "), splice.LineEnd(line, 0)
+	comment := "# " + strings.Join(controls, " ")
+	end := splice.LineEnd(line, 0)
 	if len(diff.Lines(line)) == 1 && !strings.Contains(line, "#") && width(line+comment) > lintWidth == slices.Contains(checks, "140chars") {
 		return strings.TrimRight(line[:end], " \t") + " " + comment + line[end:]
 	}

@@ -32,6 +32,12 @@ func (r Ref) String() string {
 	return text
 }
 
+// Quote writes a text as a string of Puppet.
+func Quote(text string) string {
+	code, _ := cutMarks(quote(text), lintMark)
+	return code
+}
+
 func (r Ref) code() string {
 	segments := strings.Split(strings.TrimPrefix(r.Type, "::"), "::")
 	for i, segment := range segments {

@@ -188,7 +188,9 @@ func (p *pass) rewriteHeredoc(h *heredoc, pieces []piece) string {
 			dash = "-"
 		}
 	}
-	name, label, flags := freeName(h.name, text), f.Text(h.label), f.Text(h.flags)
+	name := freeName(h.name, text)
+	label := f.Text(h.label)
+	flags := f.Text(h.flags)
 	label = strings.Replace(label, h.name, name, 1)
 	if q.interpolates && !h.interpolates {
 		label = `"` + label + `"`

@@ -86,7 +86,8 @@ func drawString(t *rapid.T) (code, body string) {
 	case 2:
 		return gen.Pick(t, "word", "some-word", "a::b", `"$a"`, `"$"`, "''"), ""
 	}
-	margin, eol := gen.Pick(t, "", "    ", "\t"), gen.Pick(t, "\n", "\n", "\r\n")
+	margin := gen.Pick(t, "", "    ", "\t")
+	eol := gen.Pick(t, "\n", "\n", "\r\n")
 	for range gen.Below(t, 4) {
 		body += gen.Pick(t, margin, margin, margin+" ", "") + gen.Chain(t, 4, append(fragments, interpolations...)...) + eol
 	}

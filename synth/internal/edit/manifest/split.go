@@ -130,7 +130,8 @@ func (p *pass) writeSplitBodies(declaration *node) string {
 		if body.node.parent != declaration {
 			continue
 		}
-		before, texts := p.render(between(at, body.Title.Start)), []string{p.render(between(body.Title.Start, body.list.End))}
+		before := p.render(between(at, body.Title.Start))
+		texts := []string{p.render(between(body.Title.Start, body.list.End))}
 		at = body.list.End
 		if p.emptied(body) {
 			texts = nil

@@ -43,7 +43,8 @@ func TestAnyTextRendersAsItself(t *testing.T) {
 			e, want := f.Edit(), ""
 			for _, run := range f.Runs() {
 				from, to := gen.Cut(rt, run.Text)
-				added, printed := run.Text[from:to], strings.Repeat("X", min(1, printedAfter(f, run).Span.Len()))
+				added := run.Text[from:to]
+				printed := strings.Repeat("X", min(1, printedAfter(f, run).Span.Len()))
 				if gen.Below(rt, 2) == 0 {
 					added = gen.Pick(rt, gen.Text(rt), gen.Chain(rt, 3, " ", "\n", "<", "%", ">"))
 					e.ReplaceText(run, from, to, added)
