@@ -37,9 +37,7 @@ func (e *Engine) usePuppetDB(t testing.TB, nodes []puppetdbtest.Node) *puppetdbt
 	server := puppetdbtest.Start(t, nodes)
 	e.options.Fleet = ""
 	e.options.PuppetDB = server.URL
-	var err error
-	err = e.connect()
-	must(t, err)
+	must(t, e.connect())
 	return server
 }
 

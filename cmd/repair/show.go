@@ -19,7 +19,7 @@ func newShowCommand() *cobra.Command {
 		Use:   "show [FILE]",
 		Short: "Print a recording's commands and what each changed",
 		Args:  cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: func(_ *cobra.Command, args []string) error {
 			path, err := namedOrLatest(args)
 			if err != nil {
 				return err

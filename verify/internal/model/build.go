@@ -336,16 +336,6 @@ func (b *builder) ensures(cell *lang.Expr, v lang.Value) {
 	}
 }
 
-// The assumptions that several models make.
-const (
-	assumeFetchable   = "A remote repository or archive can be fetched, and does not change between two runs."
-	assumeAvailable   = "A package is available whether or not the catalog's repositories and keys are in place."
-	assumeAnyIDs      = "Numeric ids that the system allocates to users and groups are not compared."
-	assumeServed      = "A source on a file server exists and stays the same."
-	assumeNoDirectory = "A path that is declared absent without force, or purged without force, " +
-		"is not a directory unless the catalog or the recording shows one."
-)
-
 func (b *builder) assume(sentence string) { b.assumed[sentence] = true }
 
 // learn sets a flag, and has the models run again if it is news.
