@@ -11,11 +11,11 @@ demo: build
 	@bin/repair demo
 
 # Go's cache does not see Puppet, or a program that a test builds, so no result is taken from it.
-CONCURRENT = ./engine ./engine/internal/puppetapi ./synth ./trace ./trace/internal/session ./tui ./internal/puppet ./internal/smt
+CONCURRENT = ./engine ./engine/internal/puppetapi ./synth ./trace/internal/session ./tui ./internal/puppet ./internal/smt
 test:
 	@scripts/install test
-	CGO_ENABLED=1 go test -race -count 1 -timeout 30m $(CONCURRENT)
-	go test -count 1 -timeout 30m $$(go list ./... | grep -vxF "$$(go list $(CONCURRENT))")
+	CGO_ENABLED=1 go test -race -count 1 -timeout 30m $(CONCURRENT); status=$$?; \
+	go test -count 1 -timeout 30m $$(go list ./... | grep -vxF "$$(go list $(CONCURRENT))") && exit $$status
 
 # Each fuzz target in turn. `make test` runs only their seeds.
 FUZZTIME = 30s

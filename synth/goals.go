@@ -179,8 +179,8 @@ func changedWords(old, changed string, offset int) []source.Edit {
 		}
 	}
 	for i := range words {
-		words[i].Start = words[i].Start + offset
-		words[i].End = words[i].End + offset
+		words[i].Start += offset
+		words[i].End += offset
 	}
 	return words
 }

@@ -132,8 +132,8 @@ func (a arrangement) inside(r rect) rect {
 func (r *rect) cutTop(rows int) rect {
 	top := *r
 	top.height = clamp(rows, 0, r.height)
-	r.y = r.y + top.height
-	r.height = r.height - top.height
+	r.y += top.height
+	r.height -= top.height
 	return top
 }
 

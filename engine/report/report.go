@@ -292,8 +292,8 @@ type Finding struct {
 func (c *Candidate) Size() (added, removed int) {
 	for _, file := range c.Diff {
 		plus, minus := file.Size()
-		added = added + plus
-		removed = removed + minus
+		added += plus
+		removed += minus
 	}
 	return added, removed
 }

@@ -97,8 +97,8 @@ func Narrowest(a, b string) []source.Edit {
 		}
 		tokens := Tokens(a[edit.Start:edit.End])
 		for _, inner := range Edits(tokens, Between(tokens, Tokens(edit.Text))) {
-			inner.Start = inner.Start + edit.Start
-			inner.End = inner.End + edit.Start
+			inner.Start += edit.Start
+			inner.End += edit.Start
 			edits = append(edits, inner)
 		}
 	}

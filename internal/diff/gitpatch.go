@@ -50,9 +50,9 @@ func discreetHunk(lines []Line, part source.Span) string {
 	oldCount, newCount := count(hunk, Added), count(hunk, Removed)
 	if part.End < len(lines) && hunk[len(hunk)-1].Op != Same {
 		// Git takes a hunk that ends in a change for the file's end. An empty line with no newline is context that matches anywhere.
-		body = body + "\n\\ No newline at end of file\n"
-		oldCount = oldCount + 1
-		newCount = newCount + 1
+		body += "\n\\ No newline at end of file\n"
+		oldCount++
+		newCount++
 	}
 	if oldCount == 0 {
 		// A range of no lines is named by the line before it, and git takes line 1 for the file's start.

@@ -46,7 +46,7 @@ func TestNodeThatLeavesBetweenPagesHidesNoOther(t *testing.T) {
 		server.Before = func(s *puppetdbtest.Server, query string) {
 			if departures > 0 && !strings.Contains(query, "[offset, 0.0]") {
 				s.Nodes = s.Nodes[1:]
-				departures = departures - 1
+				departures--
 			}
 		}
 		got, err := client.Nodes(t.Context())

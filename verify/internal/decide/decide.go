@@ -159,7 +159,7 @@ func (d *Decider) Decide(ctx context.Context, problem Problem) (*Outcome, error)
 			found.AlwaysFail = union(found.AlwaysFail, rest.AlwaysFail)
 			found.FailWhenNew = union(found.FailWhenNew, rest.FailWhenNew)
 			found.Undecided = append(found.Undecided, rest.Undecided...)
-			found.Queries = found.Queries + rest.Queries
+			found.Queries += rest.Queries
 		}
 	}
 	return found, err

@@ -167,7 +167,7 @@ func (n *node) onlyKind() (only lang.Value, ok bool) {
 	for kind, possible := range n.kinds {
 		if possible {
 			only = lang.Value(kind)
-			count = count + 1
+			count++
 		}
 	}
 	return only, count == 1

@@ -45,16 +45,16 @@ func jsonNodes(text []byte) (nodes []source.DataNode, err error) {
 		case json.Delim('}'), json.Delim(']'):
 			nodes[parent].End = end
 			parent = nodes[parent].Parent
-			depth = depth - 1
+			depth--
 			continue
 		case json.Delim('{'):
 			n.Kind = kindMapping
 			parent = len(nodes)
-			depth = depth + 1
+			depth++
 		case json.Delim('['):
 			n.Kind = kindSequence
 			parent = len(nodes)
-			depth = depth + 1
+			depth++
 		default:
 			if n.Value.Value, err = value.FromJSON(text[n.Start:end]); err != nil {
 				return nil, &source.Diagnostic{Summary: "the data file has a value that cannot be read: " + err.Error(), Remedy: "Quote it."}

@@ -167,7 +167,7 @@ func (f *File) titleScore(element *node, title string) int {
 	patterns := make([]string, len(runs))
 	for i, run := range runs {
 		patterns[i] = regexp.QuoteMeta(run.Text)
-		known = known + len(run.Text)
+		known += len(run.Text)
 	}
 	if fits, _ := regexp.MatchString(`(?s)^`+strings.Join(patterns, ".*")+`$`, title); !fits {
 		return -1

@@ -225,7 +225,7 @@ func (p *pass) newHeredoc(text, indent string) string {
 	margin := indent + p.style.indent
 	body, end := indentLines(pieces, margin), "| "
 	if !strings.HasSuffix(text, "\n") {
-		body = body + p.style.eol
+		body += p.style.eol
 		end = "|- "
 	}
 	name := "END"

@@ -113,7 +113,7 @@ func (p *pass) document(d *Definition, added newParameter) {
 			if !continuation.MatchString(more) {
 				break
 			}
-			next = next + len(more)
+			next += len(more)
 			below = more
 		}
 		words := strings.ReplaceAll(added.name, "_", " ")

@@ -140,8 +140,8 @@ func Settle(text string, replacements []Replacement) ([]Replacement, error) {
 
 func (r *Replacement) fit(text string) {
 	prefix, suffix := diff.CommonEnds([]byte(text[r.From:r.To]), []byte(r.Text))
-	r.From = r.From + prefix
-	r.To = r.To - suffix
+	r.From += prefix
+	r.To -= suffix
 	r.Text = r.Text[prefix : len(r.Text)-suffix]
 	for r.From > 0 && insideRune(text, r.From) {
 		r.From--

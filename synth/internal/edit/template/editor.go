@@ -154,7 +154,7 @@ func replace(old []piece, replacements []splice.Replacement) (pieces []piece) {
 		// At the start of a run, new text goes after what the tag before it trims.
 		for len(rest) > 0 && (at < r.From || at == 0 && precedesText(rest[0])) {
 			pieces = append(pieces, rest[0])
-			at = at + len(rest[0].text)
+			at += len(rest[0].text)
 			rest = rest[1:]
 		}
 		pieces = append(pieces, added(r)...)

@@ -78,7 +78,7 @@ func (s *scanner) trim(limit int) {
 			return
 		case p.text != "":
 			s.pieces[i].text = ""
-			limit = limit - 1
+			limit--
 		}
 	}
 }
@@ -201,7 +201,7 @@ func endOfCode(text string, at int, closer string) int {
 			return at + len(closer)
 		case m != nil:
 			heredoc = m[1]
-			at = at + len(m[0])
+			at += len(m[0])
 		case rest[0] == '\n' && heredoc != "":
 			at = endOfHeredoc(text, at+1, heredoc)
 			heredoc = ""

@@ -108,7 +108,7 @@ func (f *File) writeRun(opening string, pieces []piece) (raw, closing string) {
 		}
 		raw, closing = f.writeStretch(s)
 		s.before = s.before + raw + closing
-		s.beforeText = s.beforeText + rendering(s.pieces)
+		s.beforeText += rendering(s.pieces)
 		if end < 0 || end == len(rest)-1 && f.splitsAt(rest[end]) {
 			return s.before[len(opening):], closing
 		}
