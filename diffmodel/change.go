@@ -33,56 +33,71 @@ const (
 	Mount Kind = "mount"
 	// Service: its name without ".service"; running and enabled ("true", "false", or left out if unknown; enabled may be "mask").
 	Service Kind = "service"
+	// Reading: the reference of a resource whose state is in no file; each property as its provider read it on the server.
+	Reading Kind = "resource"
 )
 
 // Change is the net change of one thing.
 type Change struct {
-	Kind Kind   `json:"kind"`
-	Name string `json:"name"`
+	Kind Kind
+	Name string
 	// From is the old path of a Rename. Whatever moved along inside a directory is a Rename of its own.
-	From string `json:"from,omitempty"`
+	From string
 	// In is the file that holds an entry (a key, cron job, host or mount). That file's own change is listed too,
 	// as Noise where the entries account for all of it.
-	In string `json:"in,omitempty"`
+	In string
 	// Before is nil where there is no before-image. For a Rename it is the state at From. Where a package or the agent
 	// wrote a file during the recording and the operator then edited it, it is what they wrote, if that was seen.
-	Before *State `json:"before"`
-	After  *State `json:"after"`
+	Before *State
+	After  *State
 	// Command is the line during which it last changed, if known.
-	Command string `json:"command,omitempty"`
+	Command string
 	// Noise says why the change needs no code of its own, as with a swap file or a package's own files.
-	Noise string `json:"noise,omitempty"`
+	Noise string
 	// Background is set where it happened while the prompt was idle.
-	Background bool `json:"background,omitempty"`
+	Background bool
 	// Refreshed is "restarted" or "reloaded" for a service. That is evidence, never a change to explain.
-	Refreshed string `json:"refreshed,omitempty"`
+	Refreshed string
+	// Aliases are other names of the same thing: a path's through links, or a unit's.
+	Aliases []string
+	// Validated is set where the server ran the file's validate_cmd on its new content.
+	Validated *Validation
+}
+
+// Validation is what a validate_cmd made of some content.
+type Validation struct {
+	// Command is as the catalog has it, with its %.
+	Command  string
+	Accepted bool
+	// Output is the end of what it printed, without secrets.
+	Output string
 }
 
 // State is a thing at one moment.
 type State struct {
-	Absent bool `json:"absent,omitempty"`
+	Absent bool
 
 	// Type is File, Directory or Link for a path, and empty for all else.
-	Type Kind `json:"type,omitempty"`
+	Type Kind
 	// Mode holds the permission, setuid, setgid and sticky bits, as chmod counts them.
-	Mode uint32 `json:"mode,omitempty"`
+	Mode uint32
 	// Owner and Group are names, or numbers where the machine has no name.
-	Owner  string `json:"owner,omitempty"`
-	Group  string `json:"group,omitempty"`
-	Target string `json:"target,omitempty"`
+	Owner  string
+	Group  string
+	Target string
 	// Content may hold placeholders in place of secrets.
-	Content []byte `json:"-"`
+	Content []byte
 	// Withheld says why there is no Content, as with a private key or a large file.
-	Withheld string `json:"withheld,omitempty"`
+	Withheld string
 	// Digest is equal for equal content within one recording, also where that is withheld.
-	Digest string `json:"digest,omitempty"`
+	Digest string
 	// Package is the package that ships the path or, if none does, the nearest directory above it.
-	Package string `json:"package,omitempty"`
+	Package string
 	// Shipped is whether Package ships this very path.
-	Shipped bool `json:"shipped,omitempty"`
+	Shipped bool
 
 	// Attrs are listed with each Kind. A path has "xattrs", a digest of its ACLs and extended attributes, if it has any.
-	Attrs map[string]string `json:"attrs,omitempty"`
+	Attrs map[string]string
 }
 
 // String names the change, uniquely within a recording: "file /etc/motd".

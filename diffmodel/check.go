@@ -28,7 +28,9 @@ type Outcome struct {
 	// Agrees is whether Puppet leaves the fix alone, and Reaches whether it brings the fix to a node that lacks it.
 	Agrees, Reaches bool
 	// Why says what fails.
-	Why        reason.Reason
+	Why reason.Reason
+	// Unknown is given where Agrees and Reaches hold only as far as is known.
+	Unknown    reason.Reason
 	Equivalent *Equivalent
 }
 
@@ -75,6 +77,9 @@ func (t *Target) outcome(c Change, gaps []Gap, in *index) Outcome {
 				assumed = assumptions
 				continue
 			}
+		}
+		if gap.Unknown {
+			outcome.Unknown = cmp.Or(outcome.Unknown, gap.Blocked)
 		}
 		if !gap.Aside {
 			outcome.Agrees = outcome.Agrees && !gap.Reverts

@@ -10,10 +10,11 @@ import (
 // Label is what a catalog makes of a change.
 type Label string
 
-// The labels. Only Reverted and Unmanaged changes need code.
+// The labels. Only Reverted, Unmanaged and Unknown changes need code.
 const (
 	Reverted  Label = "will be reverted"
 	Unmanaged Label = "unmanaged"
+	Unknown   Label = "unknown"
 	Agreed    Label = "already agreed"
 	Noise     Label = "noise"
 	Evidence  Label = "evidence"
@@ -30,7 +31,9 @@ type Assessment struct {
 }
 
 // NeedsCode reports whether a patch has to capture the change.
-func (a Assessment) NeedsCode() bool { return a.Label == Reverted || a.Label == Unmanaged }
+func (a Assessment) NeedsCode() bool {
+	return a.Label == Reverted || a.Label == Unmanaged || a.Label == Unknown
+}
 
 // Compare labels each change against the catalog that the code gives today.
 func Compare(changes []Change, cat *catalog.Catalog) []Assessment {
@@ -54,6 +57,7 @@ func Compare(changes []Change, cat *catalog.Catalog) []Assessment {
 func (t *Target) label(c Change, own *catalog.Resource) (Label, reason.Reason) {
 	gaps := t.gapsOf(c, t.base)
 	reverts := slices.IndexFunc(gaps, reverting)
+	unknown := slices.IndexFunc(gaps, func(g Gap) bool { return g.Unknown })
 	switch {
 	case c.Background:
 		return LeftOut, reason.ChangedWhileIdle.With()
@@ -65,6 +69,8 @@ func (t *Target) label(c Change, own *catalog.Resource) (Label, reason.Reason) {
 		return Reverted, gaps[reverts].Reason()
 	case own == nil && t.carriedBy(c).Given():
 		return Noise, t.carriedBy(c)
+	case unknown >= 0:
+		return Unknown, gaps[unknown].Blocked
 	case len(gaps) > 0:
 		return Unmanaged, reason.LostOnRebuild.With()
 	case c.Refreshed != "":

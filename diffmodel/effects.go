@@ -12,7 +12,7 @@ import (
 
 // subjectOf names the thing on the machine that a change is about. subject gives the same name for a resource.
 func subjectOf(c Change, in *index) string {
-	if r := in.resourceOf(c); r != nil && typeOfKind[c.Kind] != "" {
+	if r := in.resourceOf(c); r != nil && (typeOfKind[c.Kind] != "" || c.Kind == Reading) {
 		return subject(r)
 	}
 	if typeOfKind[c.Kind] != "" {
@@ -108,7 +108,7 @@ func (e effectCheck) uncalledFor(d catalog.Difference) reason.Reason {
 	params := slices.DeleteFunc(slices.Clone(d.Params), func(name string) bool {
 		droppedOnRemoval := r.Text("ensure") == "absent" && r.Param(name) == nil
 		return slices.Contains(orderParams, name) || e.volatile(d.Ref, name) ||
-			touched && (slices.Contains(comparedParams, name) || droppedOnRemoval) ||
+			touched && (e.compares(r, name) || droppedOnRemoval) ||
 			name == "ensure" && statesDefault(d) ||
 			name == "content" && onlyTouchedFiles(d, e.touched)
 	})

@@ -62,6 +62,8 @@ func (in *index) resourceOf(c Change) *catalog.Resource {
 			return editors[0]
 		}
 		return in.files[c.Name]
+	case Reading:
+		return in.resourceOfReading(c)
 	case Rename:
 		return cmp.Or(in.files[c.From], in.files[c.Name])
 	}

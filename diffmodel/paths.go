@@ -1,9 +1,7 @@
 package diffmodel
 
 import (
-	"bytes"
 	"cmp"
-	"path"
 	"strings"
 
 	"repair/internal/catalog"
@@ -193,87 +191,4 @@ func givesMode(spelled string, current, want uint32, isDirectory bool) bool {
 	mode, understood := conffile.ParseMode(spelled)
 	result, applies := mode.ByPuppet(current, isDirectory)
 	return understood && applies && result == want
-}
-
-// overwritten reports whether Puppet replaces the text of the path where it exists.
-func (p *pathCheck) overwritten() bool {
-	return p.content != nil && conffile.ActionOf(p.governor) == conffile.Writes
-}
-
-func (p *pathCheck) checkContent() {
-	want := p.texts[p.name]
-	untouched := !p.created() && sameContent(p.before, p.after)
-	switch {
-	case untouched:
-		patched := p.content != nil && p.own != nil && !p.keepsContent(p.base.files[p.name], p.own)
-		if patched && string(p.content.Bytes) != want.text {
-			p.add(Gap{Attribute: "content", Have: string(p.content.Bytes), Want: want.text, Reverts: true, Blocked: want.blocked})
-		}
-	case want.blocked.Given():
-		p.add(Gap{Attribute: "content", Reverts: p.overwritten() || p.purged(), Blocked: want.blocked})
-	case p.content != nil:
-		p.checkWholeContent(want)
-	default:
-		p.checkEditedContent(want)
-	}
-}
-
-func sameContent(a, b *State) bool { return a.Digest == b.Digest && bytes.Equal(a.Content, b.Content) }
-
-// keepsContent reports whether the patch leaves a file's content as the unpatched code has it.
-func (t *Target) keepsContent(base, r *catalog.Resource) bool {
-	return base != nil && base.Content != nil && (base.Content.Digest == r.Content.Digest || t.volatile(r.Ref(), "content"))
-}
-
-func (p *pathCheck) checkWholeContent(want wantedText) {
-	have := want.withoutVolatility(string(p.content.Bytes))
-	gap := Gap{Resource: p.governor, Attribute: "content", Have: have, Want: want.text, Reverts: p.overwritten()}
-	switch {
-	case p.content.Unknown != "":
-		gap.Blocked = reason.ContentNotComparable.With(p.governor.Ref(), p.content.Unknown)
-	case !p.overwritten() && !p.created():
-		// The catalog only seeds the file, so on an existing one only the resources that edit it count.
-		p.checkEditedContent(want)
-		return
-	case have == want.text:
-		return
-	}
-	p.add(gap)
-}
-
-func (p *pathCheck) checkEditedContent(want wantedText) {
-	if entries := p.entries[p.name]; len(entries) > 0 {
-		if line := beyondEntries(want.before, want.text, entries); line != "" {
-			p.add(Gap{Attribute: "content", Blocked: reason.ChangedBeyondEntries.With(path.Base(p.name), line)})
-		}
-		return
-	}
-	unfixed, fixed := want.before, want.text
-	if p.created() {
-		unfixed = ""
-	}
-	for _, editor := range p.in.editors[p.name] {
-		var known bool
-		unfixed, known = applyEditor(editor, unfixed)
-		if !known {
-			p.add(Gap{Attribute: "content", Blocked: reason.EditNotPredictable.With(editor.Ref()).At(editor.Location)})
-			return
-		}
-		fixed, _ = applyEditor(editor, fixed)
-	}
-	if unfixed != want.text || fixed != want.text {
-		p.add(Gap{Attribute: "content", Have: unfixed, Want: want.text, Reverts: fixed != want.text})
-	}
-}
-
-// applyEditor is conffile.Edit, except that it leaves a secret setting as it is. Its value is not known here,
-// and a hot-fix that changes it has been blocked already.
-func applyEditor(r *catalog.Resource, text string) (edited string, known bool) {
-	if r.Type == "Ini_setting" {
-		s := conffile.IniSettingOf(r)
-		if !s.Absent && (strings.HasPrefix(s.Value, catalog.SensitivePrefix) || HoldsPlaceholder(s.Current(text))) {
-			return text, true
-		}
-	}
-	return conffile.Edit(r, text)
 }

@@ -34,6 +34,14 @@ type Gap struct {
 	Blocked reason.Reason
 	// Aside marks a blocked gap in something that Puppet does not manage, so that the rest of the change can still be captured.
 	Aside bool
+	// Unknown is set where it is not known what Puppet does. Blocked says why.
+	Unknown bool
+}
+
+// unknownGap keeps a change from being called unmanaged or agreed, and a patch for it from being verified.
+// The search still tries to close the change's other gaps.
+func unknownGap(attribute string, why reason.Reason) Gap {
+	return Gap{Attribute: attribute, Blocked: why, Aside: true, Unknown: true}
 }
 
 // Reason says how the catalog falls short, at the resource's declaration if there is one.
@@ -112,9 +120,12 @@ func (t *Target) gapsOf(c Change, in *index) []Gap {
 		gaps = append(t.vacatedGaps(c, in), t.pathGaps(c.Name, &State{Absent: true}, c.After, in)...)
 	case File, Directory, Link:
 		gaps = t.pathGaps(c.Name, c.Before, c.After, in)
+	case Reading:
+		gaps = t.readingGaps(c, in)
 	default:
 		gaps = keepingTokens(t.entryGaps(withTokens(c, t.base.resourceOf(c)), in))
 	}
+	gaps = append(gaps, t.uncovered(c, in)...)
 	for i := range gaps {
 		gap := &gaps[i]
 		gap.Change = c

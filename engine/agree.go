@@ -40,7 +40,7 @@ func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *fau
 		kept = "Puppet's next run rewrites a file to an equivalent, and then leaves it"
 	}
 	t.decide(
-		verdictOn(report.Agrees, kept, hide.Texts(disagrees)),
+		t.unlessUnknown(verdictOn(report.Agrees, kept, hide.Texts(disagrees)), agreement.Outcomes),
 		verdictOn(report.Reaches, "one run brings the hot-fix to a server that lacks it", hide.Texts(unreached)),
 		verdictOn(report.NoSideEffects, "nothing else changes on this node", hide.Texts(reason.Words(agreement.SideEffects))),
 	)
@@ -51,7 +51,7 @@ func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *fau
 func (t *trial) tally(outcomes []diffmodel.Outcome, gaps []diffmodel.Gap, hide *report.Masker) (disagrees, unreached []string) {
 	t.result.Captures = nil
 	for _, outcome := range outcomes {
-		beyondCode := slices.IndexFunc(gaps, func(g diffmodel.Gap) bool { return g.Aside && g.Change.String() == outcome.Change })
+		beyondCode := slices.IndexFunc(gaps, func(g diffmodel.Gap) bool { return g.Aside && !g.Unknown && g.Change.String() == outcome.Change })
 		if t.whole && outcome.Reaches && beyondCode >= 0 {
 			outcome.Reaches = false
 			outcome.Why = gaps[beyondCode].Reason()
@@ -84,4 +84,14 @@ func (t *trial) miss(change, why string) {
 		return a.Change.String() == change && a.Label == diffmodel.Reverted
 	})
 	t.missed = append(t.missed, report.Unexplained{Change: change, Reason: why, Reverted: reverted})
+}
+
+// unlessUnknown takes a proof back where it is not known what Puppet does to a change that the patch captures.
+func (t *trial) unlessUnknown(check report.Check, outcomes []diffmodel.Outcome) report.Check {
+	for _, outcome := range outcomes {
+		if check.Verdict == report.Proved && outcome.Unknown.Given() && slices.Contains(t.result.Captures, outcome.Change) {
+			return report.Check{Name: check.Name, Verdict: report.Unknown, Summary: outcome.Change + ": " + outcome.Unknown.String()}
+		}
+	}
+	return check
 }

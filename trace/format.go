@@ -39,19 +39,27 @@ type storedCommand struct {
 }
 
 type storedChange struct {
-	Kind       string       `json:"kind"`
-	Name       string       `json:"name"`
-	From       string       `json:"from,omitempty"`
-	In         string       `json:"in,omitempty"`
-	Before     *storedState `json:"before"`
-	After      *storedState `json:"after"`
-	Command    string       `json:"command,omitempty"`
-	Noise      string       `json:"noise,omitempty"`
-	Background bool         `json:"background,omitempty"`
-	Refreshed  string       `json:"refreshed,omitempty"`
+	Kind       string            `json:"kind"`
+	Name       string            `json:"name"`
+	From       string            `json:"from,omitempty"`
+	In         string            `json:"in,omitempty"`
+	Before     *storedState      `json:"before"`
+	After      *storedState      `json:"after"`
+	Command    string            `json:"command,omitempty"`
+	Noise      string            `json:"noise,omitempty"`
+	Background bool              `json:"background,omitempty"`
+	Refreshed  string            `json:"refreshed,omitempty"`
+	Aliases    []string          `json:"aliases,omitempty"`
+	Validated  *storedValidation `json:"validated,omitempty"`
 	// BeforeBlob and AfterBlob name the members that hold the contents.
 	BeforeBlob string `json:"before_blob,omitempty"`
 	AfterBlob  string `json:"after_blob,omitempty"`
+}
+
+type storedValidation struct {
+	Command  string `json:"command"`
+	Accepted bool   `json:"accepted"`
+	Output   string `json:"output,omitempty"`
 }
 
 type storedState struct {
@@ -110,6 +118,10 @@ func storeChange(c diffmodel.Change, contents *blobs) storedChange {
 	change := storedChange{
 		Kind: string(c.Kind), Name: escapeBytes(c.Name), From: escapeBytes(c.From), In: escapeBytes(c.In),
 		Command: escapeBytes(c.Command), Noise: escapeBytes(c.Noise), Background: c.Background, Refreshed: c.Refreshed,
+		Aliases: stored.Slice(c.Aliases, escapeBytes),
+	}
+	if v := c.Validated; v != nil {
+		change.Validated = &storedValidation{Command: escapeBytes(v.Command), Accepted: v.Accepted, Output: escapeBytes(v.Output)}
 	}
 	change.Before, change.BeforeBlob = storeState(c.Before, contents)
 	change.After, change.AfterBlob = storeState(c.After, contents)
@@ -117,11 +129,16 @@ func storeChange(c diffmodel.Change, contents *blobs) storedChange {
 }
 
 func (c storedChange) load(members map[string][]byte) diffmodel.Change {
-	return diffmodel.Change{
+	change := diffmodel.Change{
 		Kind: diffmodel.Kind(c.Kind), Name: unescapeBytes(c.Name), From: unescapeBytes(c.From), In: unescapeBytes(c.In),
 		Command: unescapeBytes(c.Command), Noise: unescapeBytes(c.Noise), Background: c.Background, Refreshed: c.Refreshed,
 		Before: c.Before.load(members[c.BeforeBlob]), After: c.After.load(members[c.AfterBlob]),
+		Aliases: stored.Slice(c.Aliases, unescapeBytes),
 	}
+	if v := c.Validated; v != nil {
+		change.Validated = &diffmodel.Validation{Command: unescapeBytes(v.Command), Accepted: v.Accepted, Output: unescapeBytes(v.Output)}
+	}
+	return change
 }
 
 func storeState(s *diffmodel.State, contents *blobs) (state *storedState, blob string) {

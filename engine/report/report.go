@@ -61,14 +61,15 @@ type Label string
 const (
 	Reverted  Label = "will be reverted"
 	Unmanaged Label = "unmanaged"
+	Undecided Label = "unknown"
 	Agreed    Label = "already agreed"
 	Noise     Label = "noise"
 	Evidence  Label = "evidence"
 	LeftOut   Label = "left out"
 )
 
-// NeedsCode is whether a change with this label is lost unless a patch captures it.
-func (l Label) NeedsCode() bool { return l == Reverted || l == Unmanaged }
+// NeedsCode is whether a change with this label may be lost unless a patch captures it.
+func (l Label) NeedsCode() bool { return l == Reverted || l == Unmanaged || l == Undecided }
 
 // Change is one thing that the hot-fix changed.
 type Change struct {
@@ -149,6 +150,9 @@ const (
 	Deterministic CheckName = "deterministic"
 	Idempotent    CheckName = "idempotent"
 	Succeeds      CheckName = "succeeds"
+	Validates     CheckName = "validates"
+	NothingAtRisk CheckName = "nothing_at_risk"
+	Tried         CheckName = "tried"
 	Fleet         CheckName = "fleet"
 	Modules       CheckName = "modules"
 	Plugins       CheckName = "plugins"
@@ -162,6 +166,7 @@ const (
 var checkTitles = map[CheckName]string{
 	Compiles: "compiles", Agrees: "keeps the fix", Reaches: "applies elsewhere", NoSideEffects: "no side effects",
 	Acyclic: "no cycle", Deterministic: "deterministic", Idempotent: "idempotent", Succeeds: "a run can succeed",
+	Validates: "passes validate_cmd", NothingAtRisk: "nothing at risk", Tried: "all of it was tried",
 	Fleet: "safe for the fleet", Modules: "modules available", Plugins: "agent plugins", PuppetDB: "PuppetDB available",
 	StandIns: "no stand-in decides", PuppetVersion: "the node's Puppet", SameSetup: "same set-up",
 }
