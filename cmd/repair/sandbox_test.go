@@ -111,7 +111,7 @@ func TestDestructiveScriptsEndWithinTheCaps(t *testing.T) {
 	report := verifyOn(t, m, `
 		exec { 'canary': command => '/bin/sh -c "eval rm /etc/canary"', onlyif => '/bin/test -e /etc/canary' }
 		exec { 'many': command => '/bin/bash -c "for i in {1..600}; do sleep 60 & done; wait"', creates => '/none' }`, "--learn --no-fixes")
-	if len(report.Learned) != 1 || !strings.Contains(report.Learned[0].Script, "rm -rf '/etc/canary'") ||
+	if len(report.Learned) != 1 || !strings.Contains(report.Learned[0].Script, "rm -rf /etc/canary") ||
 		string(m.Read("/etc/canary")) != "kept\n" ||
 		!strings.Contains(summaries(report.Unknowns), "it reaches the limit of 512 processes") {
 		t.Fatalf("got %+v", report)
