@@ -2,7 +2,6 @@ package diffmodel
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"repair/internal/catalog"
@@ -44,7 +43,7 @@ type Equivalent struct {
 
 // Check compares a patched catalog with the changes that need code, and with the baseline for all else.
 func (t *Target) Check(patched *catalog.Catalog) Agreement {
-	in := newIndex(patched)
+	in := t.index(patched)
 	var agreement Agreement
 	captured := map[string]bool{}
 	for _, a := range t.assessments {
@@ -61,7 +60,7 @@ func (t *Target) Check(patched *catalog.Catalog) Agreement {
 	effects := t.newEffectCheck(patched, in, func(c Change) bool { return captured[c.String()] })
 	agreement.SideEffects = effects.find()
 	agreement.Differences = effects.steady
-	agreement.Assumed = t.assumptions(effects.steady)
+	agreement.Assumed = t.assumptions()
 	return agreement
 }
 
@@ -111,13 +110,8 @@ func (t *Target) warnings(c Change) []reason.Reason {
 	return nil
 }
 
-func (t *Target) assumptions(differences []catalog.Difference) []reason.Reason {
+func (t *Target) assumptions() []reason.Reason {
 	var assumed []reason.Reason
-	for _, d := range differences {
-		if d.New != nil && d.New.Param("validate_cmd") != nil && (d.Old == nil || slices.Contains(d.Params, "content")) {
-			assumed = append(assumed, reason.AssumesValidateCmd.With(d.Ref).At(d.New.Location))
-		}
-	}
 	for _, d := range t.baseline.Volatile {
 		if len(d.Params) > 0 {
 			assumed = append(assumed, reason.AssumesVolatileIsHarmless.With(strings.Join(d.Params, ", "), d.Ref))

@@ -197,7 +197,7 @@ func TestVerdictsOnPatches(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			compile := compiler(t)
 			baseline := Baseline{Catalog: compile(c.manifest)}
-			assessments := Compare([]Change{c.change}, baseline.Catalog)
+			assessments := Compare([]Change{c.change}, baseline)
 			if assessments[0].Label != c.label {
 				t.Errorf("the change is %q, want %q", assessments[0].Label, c.label)
 			}

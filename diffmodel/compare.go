@@ -36,12 +36,12 @@ func (a Assessment) NeedsCode() bool {
 }
 
 // Compare labels each change against the catalog that the code gives today.
-func Compare(changes []Change, cat *catalog.Catalog) []Assessment {
+func Compare(changes []Change, baseline Baseline) []Assessment {
 	assessments := make([]Assessment, len(changes))
 	for i, change := range changes {
 		assessments[i].Change = change
 	}
-	target := NewTarget(assessments, Baseline{Catalog: cat})
+	target := NewTarget(assessments, baseline)
 	for i := range assessments {
 		a := &assessments[i]
 		own := target.base.resourceOf(a.Change)

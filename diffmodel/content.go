@@ -3,6 +3,7 @@ package diffmodel
 import (
 	"bytes"
 	"path"
+	"slices"
 	"strings"
 
 	"repair/internal/catalog"
@@ -63,21 +64,38 @@ func (p *pathCheck) checkEditedContent(want wantedText) {
 		}
 		return
 	}
-	unfixed, fixed := want.before, want.text
-	if p.created() {
-		unfixed = ""
+	before := catalog.Path{Kind: string(File), Mode: p.after.Mode}
+	fixed := catalog.Path{Kind: string(File), Mode: p.after.Mode, Bytes: []byte(want.text)}
+	if !p.created() {
+		before.Bytes = []byte(want.before)
 	}
-	for _, editor := range p.in.editors[p.name] {
-		var known bool
-		unfixed, known = applyEditor(editor, unfixed)
-		if !known {
-			p.add(Gap{Attribute: "content", Blocked: reason.EditNotPredictable.With(editor.Ref()).At(editor.Location)})
-			return
-		}
-		fixed, _ = applyEditor(editor, fixed)
+	steps := p.in.editingSteps(p.name)
+	isAsked := len(p.in.asked.steps[p.name]) > 0
+	if isAsked {
+		steps = p.withoutSecretKeepers(p.in, p.name, steps, before, want.text)
 	}
-	if unfixed != want.text || fixed != want.text {
-		p.add(Gap{Attribute: "content", Have: unfixed, Want: want.text, Reverts: fixed != want.text})
+	onFixed := p.runEditors(p.in, p.name, steps, fixed)
+	onUnfixed := p.runEditors(p.in, p.name, steps, before)
+	gap := Gap{Attribute: "content", Have: string(onUnfixed.left.Bytes), Want: want.text, Reverts: string(onFixed.left.Bytes) != want.text}
+	if isAsked {
+		gap.Have = respelled(string(before.Bytes), gap.Have, want.text)
+		gap.Reverting = onFixed.acting
+		gap.Editors = p.in.askedEditors(p.name)
+	}
+	doubt := p.doubtOf(p.in, p.name, steps, onFixed, onUnfixed)
+	switch {
+	case onFixed.trouble.Given() || onUnfixed.trouble.Given():
+		p.add(Gap{Attribute: "content", Blocked: doubt, Unknown: true})
+		return
+	case doubt.Given():
+		gap.Reverts = false
+		p.add(unknownGap("content", doubt))
+	}
+	if gap.Have != want.text || gap.Reverts {
+		p.add(gap)
+	}
+	if elsewhere := slices.Concat(onFixed.elsewhere, onUnfixed.elsewhere); elsewhere != nil {
+		p.add(unknownGap("content", reason.ProviderWritesElsewhere.With(p.name, slices.Compact(slices.Sorted(slices.Values(elsewhere))))))
 	}
 }
 

@@ -1,26 +1,90 @@
 package diffmodel
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"repair/internal/catalog"
+	"repair/internal/conffile"
 	"repair/internal/reason"
 )
 
-// uncovered finds what bears on a change, and is outside the models.
+// index also asks the providers of the resources that have no model.
+func (t *Target) index(cat *catalog.Catalog) *index {
+	in := newIndex(cat)
+	in.position = make(map[*catalog.Resource]int, len(cat.Resources))
+	for i, r := range cat.Resources {
+		in.position[r] = i
+	}
+	in.asked = t.findAsked(cat, in)
+	return in
+}
+
+// uncovered finds what the resources without a model do to a changed path, besides editing its text.
 func (t *Target) uncovered(c Change, in *index) []Gap {
-	var gaps []Gap
-	for _, r := range in.byType["Exec"] {
-		if c.After.Type == File && !in.writesAllOf(c.Name) && slices.Contains(strings.Fields(cmp.Or(r.Text("command"), r.Title)), c.Name) {
-			gaps = append(gaps, unknownGap("content", reason.CommandNamesPath.With(r.Ref()).At(r.Location)))
-		}
+	gaps := t.uncoveredAt(c.Name, c.Before, c.After, in)
+	if c.Kind == Rename {
+		gaps = append(gaps, t.uncoveredAt(c.From, c.Before, &State{Absent: true}, in)...)
 	}
 	return gaps
 }
 
-// compares reports whether the gaps account for the effect of a resource's parameter.
-func (t *Target) compares(r *catalog.Resource, name string) bool {
-	return slices.Contains(comparedParams, name) || t.wasRead(r, name)
+func (t *Target) uncoveredAt(name string, before, after *State, in *index) []Gap {
+	if doubt := in.asked.doubts[name]; doubt.Given() {
+		return []Gap{unknownGap("ensure", doubt)}
+	}
+	steps := in.asked.steps[name]
+	if len(steps) == 0 {
+		return nil
+	}
+	first := steps[0].Resource
+	if after.Withheld != "" {
+		return []Gap{unknownGap("content", reason.ProviderNotAsked.With(first.Ref(), "the file's content was not recorded").At(first.Location))}
+	}
+	fixed := stateOn(after)
+	onFixed := t.runEditors(in, name, steps, fixed)
+	ownerChanged := before != nil && !before.Absent && !after.Absent && (before.Owner != after.Owner || before.Group != after.Group)
+	switch doubt := t.doubtOf(in, name, steps, onFixed); {
+	case doubt.Given():
+		return []Gap{unknownGap("ensure", doubt)}
+	case onFixed.left.Kind != fixed.Kind || fixed.Kind != string(File) && len(onFixed.acting) > 0 ||
+		onFixed.left.Mode != fixed.Mode && before != nil && before.Mode != after.Mode:
+		r := onFixed.acting[0].Resource
+		return []Gap{{Type: "File", Name: name, Attribute: "ensure", Reverts: true, Blocked: reason.ProviderResets.With(r.Ref()).At(r.Location)}}
+	case ownerChanged && slices.ContainsFunc(steps, maySetOwner):
+		return []Gap{unknownGap("owner", reason.OwnersNotMeasured.With(first.Ref()).At(first.Location))}
+	}
+	return nil
+}
+
+func maySetOwner(step catalog.Step) bool {
+	r := step.Resource
+	return r.Type == "Exec" || r.Param("owner") != nil || r.Param("group") != nil
+}
+
+// askedEditors are the resources without a model that look at a path.
+func (in *index) askedEditors(name string) (editors []*catalog.Resource) {
+	for _, step := range in.asked.steps[name] {
+		editors = append(editors, step.Resource)
+	}
+	return editors
+}
+
+// compares reports whether the gaps account for the effect of a resource's parameter. A provider's answer accounts for all.
+func (e effectCheck) compares(r *catalog.Resource, name string) bool {
+	return slices.Contains(comparedParams, name) || e.wasRead(r, name) ||
+		e.answered[subject(r)] && !slices.Contains(conffile.Metaparameters, name)
+}
+
+// touchEditors lets a patch change the resources whose providers were seen to edit a touched file, and no other.
+func (e effectCheck) touchEditors(c Change) {
+	if c.After.Type != File || !e.contentChanged(c.Name) {
+		return
+	}
+	for _, r := range slices.Concat(e.in.askedEditors(c.Name), e.base.askedEditors(c.Name)) {
+		// A command may do more than a scratch machine shows.
+		if r.Type != "Exec" {
+			e.touched[subject(r)] = true
+			e.answered[subject(r)] = true
+		}
+	}
 }

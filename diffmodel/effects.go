@@ -41,7 +41,7 @@ var (
 // LastingSideEffects lists the side effects that remain however many of the changes the catalog goes on to capture.
 // The search asks this of a single edit. Check applies the same rules to a whole patch.
 func (t *Target) LastingSideEffects(patched *catalog.Catalog) []reason.Reason {
-	return t.newEffectCheck(patched, newIndex(patched), func(c Change) bool { return !t.texts[c.Name].blocked.Given() }).find()
+	return t.newEffectCheck(patched, t.index(patched), func(c Change) bool { return !t.texts[c.Name].blocked.Given() }).find()
 }
 
 // effectCheck finds a patch's side effects: the differences from the baseline that the hot-fix does not call for.
@@ -53,10 +53,13 @@ type effectCheck struct {
 	differences, steady []catalog.Difference
 	// touched names the things that the patch may change: those whose state after the fix is known, and not reverted.
 	touched map[string]bool
+	// answered are those of them whose providers were asked.
+	answered map[string]bool
 }
 
 func (t *Target) newEffectCheck(patched *catalog.Catalog, in *index, captured func(Change) bool) effectCheck {
 	e := effectCheck{Target: t, patched: patched, in: in, differences: catalog.Diff(t.baseline.Catalog, patched), touched: map[string]bool{}}
+	e.answered = map[string]bool{}
 	e.steady = WithoutVolatile(e.differences, t.baseline.Volatile)
 	for _, a := range t.assessments {
 		c := a.Change
@@ -64,6 +67,7 @@ func (t *Target) newEffectCheck(patched *catalog.Catalog, in *index, captured fu
 			e.touched[subjectOf(c, in)] = true
 			e.touched[subjectOf(c, t.base)] = true
 			e.touched[c.From] = true
+			e.touchEditors(c)
 		}
 	}
 	return e

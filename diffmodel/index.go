@@ -23,6 +23,9 @@ type index struct {
 	editors map[string][]*catalog.Resource
 	byType  map[string][]*catalog.Resource
 	named   map[[2]string]*catalog.Resource
+	// position is each resource's place in the manifest. It and asked are set by Target.index.
+	position map[*catalog.Resource]int
+	asked    asked
 }
 
 func newIndex(cat *catalog.Catalog) *index {
@@ -58,7 +61,7 @@ func nameOf(r *catalog.Resource) string {
 func (in *index) resourceOf(c Change) *catalog.Resource {
 	switch c.Kind {
 	case File, Directory, Link:
-		if editors := in.editors[c.Name]; in.files[c.Name] == nil && len(editors) > 0 {
+		if editors := slices.Concat(in.editors[c.Name], in.askedEditors(c.Name)); in.files[c.Name] == nil && len(editors) > 0 {
 			return editors[0]
 		}
 		return in.files[c.Name]

@@ -16,6 +16,8 @@ type Baseline struct {
 	Volatile []catalog.Difference
 	// StoodIn is what differs once the code is compiled with other stand-ins.
 	StoodIn []catalog.Difference
+	// Providers answers for the resources that have no model. Without it, what they do to a path that they name is unknown.
+	Providers Providers
 }
 
 // Gap is one way in which a catalog falls short of a change.
@@ -28,6 +30,9 @@ type Gap struct {
 	// Want is the value that the attribute needs. For content, Have is the text that a node without the hot-fix would get.
 	Have string
 	Want any
+	// Editors are the resources without a model that edit the text, and Reverting those editors that undo the fix.
+	Editors   []*catalog.Resource
+	Reverting []Finding
 	// Reverts is set if Puppet would undo the fix. Otherwise it only fails to bring it to a machine that lacks it.
 	Reverts bool
 	// Blocked says why no edit can close the gap.
@@ -50,6 +55,8 @@ func (g Gap) Reason() reason.Reason {
 	switch {
 	case g.Blocked.Given():
 		return g.Blocked
+	case len(g.Reverting) > 0:
+		return reason.ProviderRewrites.With(g.Reverting[0].Resource.Ref()).At(g.Reverting[0].Resource.Location)
 	case r == nil && g.Reverts:
 		return reason.PurgedFromAbove.With(g.Name)
 	case r == nil:
@@ -98,12 +105,13 @@ func NewTarget(assessments []Assessment, baseline Baseline) *Target {
 			t.texts[c.Name] = t.wantText(c)
 		}
 	}
+	t.base = t.index(baseline.Catalog)
 	return t
 }
 
 // Gaps lists how a catalog falls short of the changes that need code.
 func (t *Target) Gaps(cat *catalog.Catalog) []Gap {
-	in := newIndex(cat)
+	in := t.index(cat)
 	var gaps []Gap
 	for _, a := range t.assessments {
 		if a.NeedsCode() {

@@ -9,7 +9,6 @@ import (
 
 	"repair/diffmodel"
 	"repair/engine/report"
-	"repair/internal/catalog"
 	"repair/internal/reason"
 )
 
@@ -91,7 +90,7 @@ func labelled(changes []report.Change, assessments []diffmodel.Assessment, hide 
 }
 
 // assess labels the changes. Toggling includes one that was made in the background, and leaves out any other.
-func assess(changes []diffmodel.Change, toggled map[string]bool, baseline *catalog.Catalog) []diffmodel.Assessment {
+func assess(changes []diffmodel.Change, toggled map[string]bool, baseline diffmodel.Baseline) []diffmodel.Assessment {
 	amended := slices.Clone(changes)
 	for i, change := range changes {
 		amended[i].Background = change.Background && !toggled[change.String()]
@@ -107,7 +106,7 @@ func assess(changes []diffmodel.Change, toggled map[string]bool, baseline *catal
 }
 
 // backgroundChanges warns of the changes that were made in the background and would need code: someone may have used a second terminal.
-func backgroundChanges(changes []diffmodel.Change, toggled map[string]bool, baseline *catalog.Catalog) []reason.Reason {
+func backgroundChanges(changes []diffmodel.Change, toggled map[string]bool, baseline diffmodel.Baseline) []reason.Reason {
 	takenIn := map[string]bool{}
 	for _, change := range changes {
 		if change.Background && !toggled[change.String()] {

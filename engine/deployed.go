@@ -27,7 +27,7 @@ func (s *site) compareWithServer(ctx context.Context, recording *trace.Recording
 	if cached == nil {
 		return nil, nil
 	}
-	baseline := s.recorded.compared()
+	baseline := s.compared()
 	loose := slices.Concat(baseline.Volatile, baseline.StoodIn)
 	drift := setup.Drift(cached, baseline.Catalog, loose)
 	if len(drift) > 0 {
@@ -101,7 +101,7 @@ func doubtsOf(
 	changes []diffmodel.Change, cached, baseline *catalog.Catalog, drift []catalog.Difference, lacks []lack,
 ) (doubts []report.Check) {
 	var doubtful []string
-	for _, a := range diffmodel.Compare(changes, cached) {
+	for _, a := range diffmodel.Compare(changes, diffmodel.Baseline{Catalog: cached}) {
 		governing := cached.Resource(a.Resource)
 		if !a.NeedsCode() || governing == nil {
 			continue

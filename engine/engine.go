@@ -15,6 +15,7 @@ import (
 	"repair/engine/internal/worktree"
 	"repair/internal/catalog"
 	"repair/internal/config"
+	"repair/internal/provider"
 	"repair/internal/puppet"
 	"repair/internal/reason"
 	"repair/internal/smt"
@@ -71,6 +72,7 @@ type Engine struct {
 	learning sync.Once
 	ahead    atomic.Pointer[prewarmed]
 	remote   fleet.Remote
+	askers   provider.Askers
 	// encHome is the repo, if the ENC is its own and so has to be confined to it.
 	encHome string
 	// warnings are about settings that were not followed.
@@ -179,6 +181,7 @@ func (e *Engine) Close() {
 	if e.solver != nil {
 		e.solver.Close()
 	}
+	e.askers.Close()
 	if e.learner != nil {
 		e.learner.Close()
 	}

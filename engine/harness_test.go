@@ -89,9 +89,11 @@ func newEngine(t testing.TB, changed map[string]string) *Engine {
 	must(t, err)
 	t.Cleanup(solver.Close)
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
-	return &Engine{
+	e := &Engine{
 		pool: puppettest.Pool(t), solver: solver, options: Options{Repo: puppettest.Repo(t, files), Fleet: puppettest.Repo(t, fleet), Jobs: 1},
 	}
+	t.Cleanup(e.askers.Close)
+	return e
 }
 
 func factsOf(role string) value.Hash { return puppettest.Node().Facts.With("role", role) }

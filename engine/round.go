@@ -111,22 +111,27 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 		if err != nil {
 			return nil, err
 		}
+		site.providers = &providers{ctx: s.ctx, site: site, node: site.nodes()[0]}
 		current.site = site
+		var idle []reason.Reason
+		if site.recorded != nil {
+			idle = backgroundChanges(s.recording.Changes, toggled, site.compared())
+		}
 		s.update(ctx, func() {
 			s.site = site
 			s.report.Warnings = report.NewMasker(nil).Reasons(slices.Concat(s.engine.warnings, warnings)...)
 			if site.recorded != nil {
 				s.report.Node = site.recorded.Certname
-				idle := reason.Words(backgroundChanges(s.recording.Changes, toggled, site.recorded.baseline.Known()))
-				s.report.Warnings = slices.Concat(s.recording.Warnings, idle, s.report.Warnings)
+
+				s.report.Warnings = slices.Concat(s.recording.Warnings, reason.Words(idle), s.report.Warnings)
 			} else if len(site.others) == 1 {
 				s.report.Node = site.others[0].Certname
 			}
 		})
 	}
 	if n := current.site.recorded; n != nil {
-		current.baseline = n.compared()
-		current.assessments = assess(s.recording.Changes, toggled, n.baseline.Known())
+		current.baseline = current.site.compared()
+		current.assessments = assess(s.recording.Changes, toggled, current.baseline)
 		hide := report.NewMasker(nil, n.baseline.Known())
 		s.update(ctx, func() { s.report.Changes = labelled(s.report.Changes, current.assessments, hide) })
 	}

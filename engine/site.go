@@ -45,6 +45,8 @@ type site struct {
 	// others are the roster's members.
 	roster *fleet.Roster
 	others []*node
+	// providers are those of the first node.
+	providers *providers
 	// doubts stand against every patch.
 	doubts []report.Check
 	// offline keeps the sandbox from downloading packages.

@@ -44,18 +44,23 @@ func (s *site) vary(ctx context.Context, n *node, compiled *catalog.Catalog) (va
 }
 
 // compared is the recorded node's baseline, with what differs from compile to compile.
-func (n *node) compared() diffmodel.Baseline {
+func (s *site) compared() diffmodel.Baseline {
+	n := s.recorded
 	baseline := diffmodel.Baseline{Catalog: n.baseline.Known(), Volatile: catalog.Diff(n.baseline.Known(), n.repeat.Known())}
 	if varied := n.variation.Known().catalog; varied != nil {
 		baseline.StoodIn = catalog.Diff(n.baseline.Known(), varied)
+	}
+	if s.providers != nil {
+		baseline.Providers = s.providers
 	}
 	return baseline
 }
 
 // doubtsOn asks whether the verdicts on a node rest on something that differs from its server. baseline may be nil.
 func (t *trial) doubtsOn(ctx context.Context, n *node, baseline, patched *catalog.Catalog) (checks []report.Check, err error) {
+	checks = t.validate(baseline, patched)
 	if t.site.base.deployed != nil {
-		return nil, nil
+		return checks, nil
 	}
 	whole, local, err := t.site.puppets(ctx, n)
 	if err != nil {

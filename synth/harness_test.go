@@ -72,7 +72,7 @@ func (s *site) search(problem synth.Problem, changes ...diffmodel.Change) (*synt
 	problem.Dir = s.dir
 	problem.ReadOnly = s.readOnly()
 	problem.Baseline = diffmodel.Baseline{Catalog: s.baseline}
-	problem.Assessments = diffmodel.Compare(changes, s.baseline)
+	problem.Assessments = diffmodel.Compare(changes, diffmodel.Baseline{Catalog: s.baseline})
 	return synth.Search(s.Context(), problem)
 }
 

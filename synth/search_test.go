@@ -69,7 +69,8 @@ func TestTheSearchOffersNoPatchWithASideEffect(t *testing.T) {
 					"  service { 'app': }\n  " + c.code + "\n}\n",
 			})
 			changes := []diffmodel.Change{s.sed("/etc/app.conf", "info", "debug")}
-			target := diffmodel.NewTarget(diffmodel.Compare(changes, s.baseline), diffmodel.Baseline{Catalog: s.baseline})
+			target := diffmodel.NewTarget(diffmodel.Compare(changes, diffmodel.Baseline{Catalog: s.baseline}),
+				diffmodel.Baseline{Catalog: s.baseline})
 			obvious, err := s.compile(source.Overlay{"data/common.yaml": []byte("app::level: debug\n")}, catalog.Options{Graph: true})
 			if err != nil {
 				t.Fatal(err)

@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"sync"
 	"time"
 
 	"github.com/creack/pty"
@@ -38,6 +40,24 @@ func (c *Cmd) Start() error {
 	slog.Debug("started", c.names()...)
 	return err
 }
+
+// StartLasting is Start from a thread that is never ended. A child that dies with its parent dies with that thread.
+func (c *Cmd) StartLasting() error {
+	started := make(chan error)
+	lastingThread() <- func() { started <- c.Start() }
+	return <-started
+}
+
+var lastingThread = sync.OnceValue(func() chan<- func() {
+	work := make(chan func())
+	go func() {
+		runtime.LockOSThread()
+		for do := range work {
+			do()
+		}
+	}()
+	return work
+})
 
 // StartOnTerminal starts the command on a new pseudo-terminal, and returns the other end.
 func (c *Cmd) StartOnTerminal() (*os.File, error) {

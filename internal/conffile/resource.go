@@ -2,7 +2,6 @@
 package conffile
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -27,19 +26,26 @@ const (
 	Edits
 )
 
-// notEditors have a path or a target that is no file to edit, or whose entries are compared one by one.
-var notEditors = []string{"Exec", "Service", "Tidy", "Concat_fragment", "Cron", "Host", "Mount", "Ssh_authorized_key"}
+// modelledParams lists what the model of each editor covers, besides metaparameters. Its provider is asked about all else.
+var modelledParams = map[string][]string{
+	"File_line": strings.Fields(`ensure name path line match after multiple replace match_for_absence append_on_no_match
+		replace_all_matches_not_matching_line encoding`),
+	"Ini_setting": strings.Fields(`ensure name path section setting value key_val_separator section_prefix section_suffix indent_char
+		indent_width refreshonly force_new_section_creation show_diff`),
+}
 
-// PathOf is the path that a resource manages or edits, or "". Any type that names a file is taken to edit it.
+// Metaparameters are those that every type has.
+var Metaparameters = strings.Fields("alias audit before loglevel noop notify require schedule stage subscribe tag")
+
+// PathOf is the path that a modelled resource manages or edits, or "".
 func PathOf(r *catalog.Resource) string {
 	if r.WritesFile() {
 		return r.Name
 	}
-	name := cmp.Or(r.Text("incl"), strings.TrimPrefix(r.Text("context"), "/files"), r.Text("path"), r.Text("target"))
-	if !path.IsAbs(name) || slices.Contains(notEditors, r.Type) {
+	if modelledParams[r.Type] == nil || !path.IsAbs(r.Text("path")) {
 		return ""
 	}
-	return path.Clean(name)
+	return path.Clean(r.Text("path"))
 }
 
 // ActionOf is what a resource does to its path. It is Ignores for nil.
@@ -70,6 +76,11 @@ func Editors(cat *catalog.Catalog, name string) []*catalog.Resource {
 
 // Edit returns a file's text after a resource has edited it. known is false where the resource fails or is not modelled.
 func Edit(r *catalog.Resource, text string) (edited string, known bool) {
+	for _, param := range r.Params {
+		if !slices.Contains(modelledParams[r.Type], param.Key) && !slices.Contains(Metaparameters, param.Key) {
+			return text, false
+		}
+	}
 	switch r.Type {
 	case "File_line":
 		return FileLineOf(r).Apply(text)

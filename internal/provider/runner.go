@@ -17,8 +17,15 @@ import (
 	"repair/internal/secret"
 )
 
-//go:embed apply.rb
-var driver []byte
+var (
+	//go:embed puppet.rb
+	sharedRuby string
+	//go:embed apply.rb
+	applyRuby string
+)
+
+// script puts the shared Ruby before a driver. Loading allocates much and frees little, so the driver turns the collector on again.
+func script(driver string) string { return "GC.disable\n" + sharedRuby + driver }
 
 // Workspace is the directory in a box that holds what a rehearsal brings along.
 const Workspace = "/run/.repair"
@@ -115,7 +122,9 @@ func (s *Runner) Apply(ctx context.Context, box *sandbox.Box, plan Plan) (*Outco
 
 // writePlan puts in a box all that the driver reads.
 func (s *Runner) writePlan(box *sandbox.Box, plan Plan) error {
-	files := map[string][]byte{Workspace + "/apply.rb": driver, Workspace + "/apt.conf": []byte(aptSettings), Workspace + "/answers": nil}
+	files := map[string][]byte{
+		Workspace + "/apply.rb": []byte(script(applyRuby)), Workspace + "/apt.conf": []byte(aptSettings), Workspace + "/answers": nil,
+	}
 	runs := [][]resource{}
 	for _, document := range plan.Runs {
 		runs = append(runs, append([]resource{}, document.resources...))

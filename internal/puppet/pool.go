@@ -55,7 +55,7 @@ type Pool struct {
 
 // NewPool starts the workers, which load Puppet while the caller goes on.
 func NewPool(options Options) (*Pool, error) {
-	ruby, err := findRuby()
+	ruby, err := FindRuby()
 	if err != nil {
 		return nil, err
 	}
@@ -69,6 +69,9 @@ func NewPool(options Options) (*Pool, error) {
 	}
 	return p, nil
 }
+
+// Ruby is the interpreter that has Puppet.
+func (p *Pool) Ruby() string { return p.ruby }
 
 // Jobs is the number of requests that the pool works on at once.
 func (p *Pool) Jobs() int { return cap(p.idle) }

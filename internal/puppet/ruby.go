@@ -13,8 +13,8 @@ import (
 // vendorPuppet is where the vendor's and OpenVox's packages put Puppet, off the PATH of sudo and cron.
 const vendorPuppet = "/opt/puppetlabs/bin/puppet"
 
-// findRuby returns the interpreter of the Puppet on PATH, which need not be the ruby on PATH.
-func findRuby() (string, error) {
+// FindRuby returns the interpreter of the Puppet on PATH, which need not be the ruby on PATH.
+func FindRuby() (string, error) {
 	program, err := exec.LookPath("puppet")
 	if err != nil {
 		if program, err = exec.LookPath(vendorPuppet); err != nil {

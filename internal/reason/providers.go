@@ -1,6 +1,25 @@
 package reason
 
+// What a provider was seen to do.
+const (
+	ProviderRewrites Code = "%s rewrites it"
+	ProviderResets   Code = "%s puts it back as it was"
+)
+
 // Why it is not known what Puppet does to a thing.
 const (
-	CommandNamesPath Code = "%s runs a command that names it, and what that does is not known"
+	ProviderNotAsked        Code = "%s may change it, and its provider could not be asked: %s"
+	ProviderFails           Code = "%s may change it, and does not work in the sandbox: %s"
+	ProviderReadsUnrecorded Code = "%s may change it, depending on %s, which the recording does not hold"
+	ProviderWritesElsewhere Code = "what edits %s also writes %s, which the recording does not hold"
+	OwnersNotMeasured       Code = "%s may set its owner, which the sandbox cannot show"
+)
+
+// What became of a validate_cmd.
+const (
+	ValidationRefuses     Code = "the validate_cmd of %s refuses the new content: %s"
+	ValidationNotRun      Code = "the validate_cmd of %s could not be run: %s"
+	ValidationNeedsTool   Code = "the validate_cmd of %s needs %s: install it on this machine, or record the change on the server"
+	ValidationNeedsFiles  Code = "the validate_cmd of %s fails here without the server's %s: record the change on the server"
+	ValidationFailsAnyway Code = "the validate_cmd of %s refuses the old content too on this machine (%s): record the change on the server"
 )

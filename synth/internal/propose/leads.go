@@ -8,7 +8,6 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
-	"repair/internal/conffile"
 	"repair/internal/secret"
 	"repair/internal/value"
 	"repair/synth/internal/guess"
@@ -88,7 +87,7 @@ func (p *Proposer) Write(l Lead) []Option {
 // Leads guesses which values could turn have into text in what a gap is about, the likeliest first.
 func (p *Proposer) Leads(gap diffmodel.Gap, have, text string) []Lead {
 	var roots []*catalog.Origin
-	for _, r := range conffile.Editors(p.catalog, gap.Name) {
+	for _, r := range editorsOf(p.catalog, gap) {
 		roots = slices.Concat(roots, p.around(r, "value"), p.around(r, "line"))
 	}
 	if r := gap.Resource; r != nil {

@@ -46,7 +46,7 @@ func (p *Proposer) WholeFile(gap diffmodel.Gap) []Option {
 		return nil
 	}
 	// The whole file would fight the resources that edit its lines.
-	if len(conffile.Editors(p.catalog, gap.Name)) > 0 {
+	if len(editorsOf(p.catalog, gap)) > 0 {
 		return nil
 	}
 	if gap.Resource == nil {
@@ -64,6 +64,10 @@ func (p *Proposer) WholeFile(gap diffmodel.Gap) []Option {
 func (p *Proposer) line(gap diffmodel.Gap, have, text, old, changed string, above []string) []Option {
 	if strings.TrimSpace(old+changed) == "" || diffmodel.HoldsPlaceholder(old+changed) {
 		return nil
+	}
+	// A line resource would fight the provider.
+	if options, owned := p.throughEditors(gap, old, changed); owned {
+		return options
 	}
 	was, is := settingIn(have, text, old), settingIn(text, have, changed)
 	for _, r := range conffile.Editors(p.catalog, gap.Name) {
@@ -91,7 +95,7 @@ func (p *Proposer) line(gap diffmodel.Gap, have, text, old, changed string, abov
 		return options
 	})
 	// Its siblings may be made from data, which a probe can find the way into.
-	return each(options, func(o *Option) { o.Blunt = len(conffile.Editors(p.catalog, gap.Name)) > 0 })
+	return each(options, func(o *Option) { o.Blunt = len(editorsOf(p.catalog, gap)) > 0 })
 }
 
 func sameKey(a, b conffile.Setting) bool { return a.Section == b.Section && a.Key == b.Key }

@@ -6,7 +6,6 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
-	"repair/internal/conffile"
 	"repair/internal/secret"
 	"repair/internal/value"
 	"repair/synth/internal/code"
@@ -48,7 +47,7 @@ func New(tree *code.Tree, traced *catalog.Catalog, changes []diffmodel.Assessmen
 func Query(cat *catalog.Catalog, gaps []diffmodel.Gap) *catalog.Query {
 	query := &catalog.Query{}
 	for _, gap := range gaps {
-		resources := conffile.Editors(cat, gap.Name)
+		resources := editorsOf(cat, gap)
 		if gap.Resource != nil {
 			resources = append(resources, gap.Resource)
 			if gap.Resource.Content != nil {

@@ -8,16 +8,21 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"repair/engine/report"
+	"repair/internal/catalog"
 	"repair/internal/child"
 	"repair/internal/config"
+	"repair/internal/provider"
 	"repair/internal/puppet"
+	"repair/internal/sandbox"
 	"repair/internal/smt"
 	"repair/internal/source"
+	"repair/internal/value"
 	"repair/trace"
 )
 
@@ -35,7 +40,7 @@ func Examine(ctx context.Context, o Options) []report.Part {
 		run  func(context.Context) report.Part
 	}{
 		{"puppet", o.puppet}, {"z3", o.solver}, {"git", git}, {"repo", o.repo},
-		{"configuration", configuration}, {"recorder", recorder}, {"shell", shell}, {"inotify", inotify}, {"sandbox", bubblewrap},
+		{"configuration", configuration}, {"recorder", recorder}, {"shell", shell}, {"inotify", inotify}, {"sandbox", o.sandbox},
 	} {
 		result := check.run(ctx)
 		result.Name = check.name
@@ -125,14 +130,26 @@ func git(ctx context.Context) report.Part {
 	}
 }
 
-func bubblewrap(ctx context.Context) report.Part {
-	if version := versionOf(ctx, "bwrap"); version != "" {
-		return fine("bubblewrap %s; --learn and --rehearse also take root", version)
+func (o Options) sandbox(ctx context.Context) report.Part {
+	const without = "; without it, what augeas and other types do to a file is unknown"
+	version := versionOf(ctx, "bwrap")
+	if version == "" {
+		return report.Part{
+			Status: report.Limited, Summary: "bubblewrap was not found" + without, Remedy: "Install it with: sudo apt-get install bubblewrap",
+		}
 	}
-	return report.Part{
-		Status: report.Limited, Summary: "bubblewrap was not found; --learn and --rehearse need it",
-		Remedy: "Install it with: sudo apt-get install bubblewrap",
+	ruby, err := puppet.FindRuby()
+	if err != nil {
+		return report.Part{Status: report.Limited, Summary: "it was not tried, since that takes Puppet", Remedy: "See the check of Puppet."}
 	}
+	asker := provider.NewAsker(provider.AskOptions{Ruby: ruby, Timeout: o.Timeout})
+	defer asker.Close()
+	file := &catalog.Resource{Type: "File", Title: "/etc/test", Params: value.Hash{{Key: "content", Value: "test"}}}
+	answer := asker.Ask(ctx, catalog.Question{Steps: []catalog.Step{{Resource: file}}})[0]
+	if !slices.Contains(answer.Unrecorded, file.Title) || len(answer.Written) == 0 {
+		return report.Part{Status: report.Limited, Summary: answer.Trouble() + without, Remedy: sandbox.AllowNamespaces}
+	}
+	return fine("bubblewrap %s runs providers; --learn and --rehearse also take root", version)
 }
 
 func configuration(context.Context) report.Part {
