@@ -120,7 +120,7 @@ func (t *Target) gapsOf(c Change, in *index) []Gap {
 		gaps = append(t.vacatedGaps(c, in), t.pathGaps(c.Name, &State{Absent: true}, c.After, in)...)
 	case File, Directory, Link:
 		gaps = t.pathGaps(c.Name, c.Before, c.After, in)
-	case Reading:
+	case Reading, Unread:
 		gaps = t.readingGaps(c, in)
 	default:
 		gaps = keepingTokens(t.entryGaps(withTokens(c, t.base.resourceOf(c)), in))

@@ -16,6 +16,7 @@ import (
 	"repair/trace/internal/agent"
 	"repair/trace/internal/classify"
 	"repair/trace/internal/drift"
+	"repair/trace/internal/live"
 	"repair/trace/internal/session"
 )
 
@@ -94,6 +95,7 @@ func findDrift(ctx context.Context, settings *agent.Settings, o Options) (outcom
 	for _, change := range found.Changes {
 		outcome.Changes = append(outcome.Changes, classify.Change{Change: change, During: classify.NoCommand})
 	}
+	live.Validate(ctx, outcome.Catalog, outcome.Changes)
 	outcome.Packages = session.DescribePackages(ctx, session.ManagedPackages(outcome.Catalog), nil)
 	return outcome, nil
 }

@@ -84,7 +84,8 @@ func (r recorder) announce(c command) {
 		return
 	}
 	r.say("recording packages, accounts, services, mounts, " + watched + ", the paths that Puppet manages and those that you name.")
-	r.say("not covered: the rest of /home, /usr and /var, other mounts, databases, kernel and firewall state. --watch DIR adds a directory.")
+	r.say("not covered: the rest of /home, /usr and /var, and other mounts. --watch DIR adds a directory.")
+	r.say("the kernel, the firewall and databases are read only as far as Puppet manages them.")
 	if os.Geteuid() != 0 {
 		r.say("you are not root: files that only root can read are not covered, and the Puppet agent is not held off.")
 	}

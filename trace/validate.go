@@ -54,7 +54,7 @@ func validateChange(c diffmodel.Change) error {
 	case diffmodel.Rename:
 		paths = []string{c.Name, c.From}
 	case diffmodel.Package, diffmodel.User, diffmodel.Group, diffmodel.AuthorizedKey, diffmodel.Cron, diffmodel.Host,
-		diffmodel.Mount, diffmodel.Service, diffmodel.Reading:
+		diffmodel.Mount, diffmodel.Service, diffmodel.Reading, diffmodel.Unread:
 	default:
 		return errors.New("no such kind of change")
 	}

@@ -42,7 +42,7 @@ type Rule struct {
 }
 
 // namedKinds are the kinds of change whose name is no path.
-var namedKinds = []string{"package", "user", "group", "authorized_key", "cron", "host", "mount", "service"}
+var namedKinds = []string{"package", "user", "group", "authorized_key", "cron", "host", "mount", "service", "resource", "command"}
 
 func (r Rule) String() string { return strings.TrimSpace(r.Kind + " " + string(r.Pattern)) }
 

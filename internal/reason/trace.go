@@ -91,12 +91,10 @@ const (
 	RecordingPackagesLost Code = "The package database could not be read: %v. Check with `repair show` that no package is missing."
 	RecordingContentLost  Code = "A file's content could not be read back from the journal: %v. Check the diffs with `repair show`."
 	RecordingRecovered    Code = "The recording was recovered on %s. What changed between the crash and then is part of it, with no command."
-	RecordingKernelOnly   Code = "%s may have been changed in the running kernel only, which no recording covers; " +
-		"put the change in a file, or in the code by hand."
-	RecordingRemounted   Code = "%s was remounted with %s, but /etc/fstab is as it was, so no change is listed. Edit /etc/fstab to keep it."
-	RecordingIdleChange  Code = "%s also changed while the prompt was idle; that is part of its listed change."
-	RecordingInterleaved Code = "Puppet changed %s between two of your changes; only the state after the later one is kept."
-	RecordingReverted    Code = "A Puppet run changed %s after you did. The recording keeps your version; the machine no longer has it."
+	RecordingRemounted    Code = "%s was remounted with %s, but /etc/fstab is as it was, so no change is listed. Edit /etc/fstab to keep it."
+	RecordingIdleChange   Code = "%s also changed while the prompt was idle; that is part of its listed change."
+	RecordingInterleaved  Code = "Puppet changed %s between two of your changes; only the state after the later one is kept."
+	RecordingReverted     Code = "A Puppet run changed %s after you did. The recording keeps your version; the machine no longer has it."
 )
 
 // Warnings about what a recording does not know of its node.

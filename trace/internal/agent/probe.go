@@ -11,6 +11,9 @@ import (
 	"repair/internal/value"
 )
 
+//go:embed setup.rb
+var setupScript string
+
 //go:embed probe.rb
 var probeScript string
 
@@ -41,19 +44,25 @@ func (s Settings) probe(ctx context.Context, request probeRequest) (probeAnswer,
 	if err != nil {
 		return probeAnswer{}, err
 	}
-	ruby, found := ruby.Of(launch.program, launch.environment.lookPath)
-	if !found {
-		return probeAnswer{}, fmt.Errorf("cannot tell which Ruby runs %s", launch.program)
-	}
-	question, err := json.Marshal(request)
+	argv, err := s.rubyCommand(launch, probeScript, request)
 	if err != nil {
 		return probeAnswer{}, err
 	}
 	var answer probeAnswer
-	if err := launch.ask(ctx, &answer, ruby, "-e", probeScript, "--", string(question), "--certname", s.Certname); err != nil {
+	if err := launch.ask(ctx, &answer, argv...); err != nil {
 		return probeAnswer{}, fmt.Errorf("the agent's Puppet failed: %w", err)
 	}
 	return answer, nil
+}
+
+// rubyCommand runs a script after setup.rb, in the agent's Ruby.
+func (s Settings) rubyCommand(launch launch, script string, request probeRequest) ([]string, error) {
+	interpreter, found := ruby.Of(launch.program, launch.environment.lookPath)
+	if !found {
+		return nil, fmt.Errorf("cannot tell which Ruby runs %s", launch.program)
+	}
+	question, err := json.Marshal(request)
+	return []string{interpreter, "-e", setupScript, "-e", script, "--", string(question), "--certname", s.Certname}, err
 }
 
 func (a probeAnswer) node(certname string) catalog.Node {

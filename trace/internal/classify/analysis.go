@@ -47,7 +47,6 @@ func Changes(ctx context.Context, history History) (changes []Change, warnings [
 	a.findServices()
 	a.setNoiseAside()
 	a.listPaths(ctx)
-	a.noteUnseenWork()
 	slices.SortStableFunc(a.changes, func(x, y Change) int {
 		return cmp.Or(cmp.Compare(uint(x.During), uint(y.During)), strings.Compare(x.Name, y.Name))
 	})
@@ -71,20 +70,6 @@ func (a *analysis) called(programs string, has func(arg string) bool) bool {
 
 func oneOf(words string) func(string) bool {
 	return func(arg string) bool { return slices.Contains(strings.Fields(words), arg) }
-}
-
-// noteUnseenWork warns of commands that change the running kernel, which leaves no file to compare.
-func (a *analysis) noteUnseenWork() {
-	kernelFile := slices.ContainsFunc(sortedKeys(a.named), func(path string) bool { return WithinAny(path, "/proc/sys", "/sys") })
-	if kernelFile || a.called("sysctl", func(arg string) bool { return strings.Contains(arg, "=") }) {
-		a.warn(reason.RecordingKernelOnly.With("A kernel parameter"))
-	}
-	if a.called("iptables ip6tables nft", oneOf("-A -I -D -R -F -P -N -X add insert delete flush replace")) {
-		a.warn(reason.RecordingKernelOnly.With("The firewall"))
-	}
-	if a.called("ip tc route", oneOf("add del delete change replace set flush")) {
-		a.warn(reason.RecordingKernelOnly.With("The network's settings"))
-	}
 }
 
 // Within reports whether path is dir or lies below it.

@@ -46,6 +46,7 @@ func Outcome(o *session.Outcome, c config.Config) {
 	document, _ := value.FromJSON(o.RawCatalog)
 	document = r.hideSensitive(document, o.Catalog)
 	r.withhold(o)
+	r.learnReadSecrets(o.ReadSecrets)
 	// The first pass only learns the secrets, so that the second also hides each where nothing marks it.
 	r.pass(o, document, false)
 	document = r.dropSecretChecksums(document, o)
@@ -209,6 +210,18 @@ func (r *redactor) noteWords(content []byte) {
 }
 
 func (r *redactor) change(c diffmodel.Change) diffmodel.Change {
+	switch c.Kind {
+	case diffmodel.Reading:
+		c.Name = r.Text(c.Name)
+		c.Before = r.reading(c.Before)
+		c.After = r.reading(c.After)
+		return c
+	case diffmodel.Unread:
+		c.Name = r.typed(c.Name)
+		return c
+	default:
+	}
+	c.Validated = r.validation(c)
 	revealed := r.revealed(c)
 	if c.Kind == diffmodel.Cron && !revealed {
 		c.Name = r.Command(c.Name)

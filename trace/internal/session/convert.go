@@ -141,11 +141,17 @@ func (s storedState) load() host.State {
 
 func storeCommand(c Command) *storedCommand {
 	line := storedLine{Calls: c.Line.Calls, Paths: c.Line.Paths, Directories: c.Line.Directories, Vague: c.Line.Vague}
+	line.Effects = stored.Slice(c.Line.Effects, func(e shell.Effect) storedEffect {
+		return storedEffect{Call: e.Call, Subject: e.Subject, Setting: e.Setting, Words: e.Words}
+	})
 	return &storedCommand{Text: c.Text, Directory: c.Directory, Started: c.Started, Status: c.Status, Line: line}
 }
 
 func (c storedCommand) load() Command {
 	line := shell.Line{Calls: c.Line.Calls, Paths: c.Line.Paths, Directories: c.Line.Directories, Vague: c.Line.Vague}
+	line.Effects = stored.Slice(c.Line.Effects, func(e storedEffect) shell.Effect {
+		return shell.Effect{Call: e.Call, Subject: e.Subject, Setting: e.Setting, Words: e.Words}
+	})
 	return Command{Text: c.Text, Directory: c.Directory, Started: c.Started, Status: c.Status, Line: line}
 }
 

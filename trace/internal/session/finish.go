@@ -10,6 +10,7 @@ import (
 	"repair/internal/reason"
 	"repair/trace/internal/agent"
 	"repair/trace/internal/classify"
+	"repair/trace/internal/live"
 	"repair/trace/internal/shell"
 	"repair/trace/internal/snapshot"
 )
@@ -25,13 +26,15 @@ type Outcome struct {
 	Catalog    *catalog.Catalog
 	Packages   []catalog.Package
 	// Digests has the digest of each file that did not change and could be copied, by path; Secret those of secret files.
-	Digests  func(path string) string
-	Secret   map[string]bool
-	Warnings []reason.Reason
+	Digests func(path string) string
+	Secret  map[string]bool
+	// ReadSecrets are the values of the secret properties that providers read.
+	ReadSecrets []string
+	Warnings    []reason.Reason
 }
 
-// Finish scans everything once more and works out the net change. Once hurry ends, it waits no longer for facts or for
-// the digests of large files. It tells progress about what takes long.
+// Finish scans everything once more and works out the net change. Once hurry ends, it waits no longer for facts, providers,
+// validators or the digests of large files. It tells progress about what takes long.
 func (s *Session) Finish(ctx, hurry context.Context, source agent.NodeSource, progress func(string)) Outcome {
 	s.node.start(hurry, s.agent, source, nil)
 	s.lastScan(ctx)
@@ -40,6 +43,9 @@ func (s *Session) Finish(ctx, hurry context.Context, source agent.NodeSource, pr
 
 	changes, warnings := classify.Changes(ctx, s.history())
 	s.notices.warn(warnings...)
+	live.Validate(hurry, s.agent.catalog, changes)
+	outsideFiles, readSecrets := s.liveChanges(hurry, changes)
+	changes = append(changes, outsideFiles...)
 	var changedPackages []string
 	for _, change := range changes {
 		if change.Kind == diffmodel.Package {
@@ -52,7 +58,7 @@ func (s *Session) Finish(ctx, hurry context.Context, source agent.NodeSource, pr
 		Node: node, Revision: s.node.revision, Commands: s.timeline.commands, Changes: changes,
 		RawCatalog: s.agent.rawCatalog, Catalog: s.agent.catalog, Packages: packages,
 		Digests: func(path string) string { return digestOf(s.files.tree.Lookup(path)) },
-		Secret:  s.secretDigests(), Warnings: slices.Clone(s.notices.warnings),
+		Secret:  s.secretDigests(), ReadSecrets: readSecrets, Warnings: slices.Clone(s.notices.warnings),
 	}
 }
 

@@ -20,6 +20,8 @@ type record struct {
 	// Node is a stored.Node as JSON.
 	Node     []byte
 	Revision string
+	// Readings are the first agent.Readings, as JSON.
+	Readings []byte
 	Command  *storedCommand
 	Step     *storedStep
 	// Ended gives the last command its Status.
@@ -121,6 +123,12 @@ type storedLine struct {
 	Calls              [][]string
 	Paths, Directories []string
 	Vague              bool
+	Effects            []storedEffect
+}
+
+type storedEffect struct {
+	Call, Subject, Setting string
+	Words                  []string
 }
 
 type storedStep struct {

@@ -130,6 +130,8 @@ func (s *Session) replay(r record) {
 		s.machine.packages = stored.Slice(r.Packages, stored.Package.Load)
 	case r.Node != nil:
 		s.node.restore(r.Node, r.Revision)
+	case r.Readings != nil:
+		s.live.restore(r.Readings)
 	case r.Command != nil:
 		t.commands = append(t.commands, r.Command.load())
 	case r.Ended && len(t.commands) > 0:

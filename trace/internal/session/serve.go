@@ -7,6 +7,7 @@ import (
 
 	"repair/internal/printable"
 	"repair/trace/internal/agent"
+	"repair/trace/internal/live"
 	"repair/trace/internal/shell"
 )
 
@@ -16,11 +17,13 @@ func (s *Session) Serve(ctx context.Context, events <-chan shell.Event, bash boo
 	var history shell.History
 	var wake <-chan struct{}
 	var identified <-chan agent.Identity
+	var surveyed <-chan live.Survey
 	prompted, preparing := false, ready
 	for {
 		if preparing == nil {
 			wake = s.markers.wake
 			identified = s.node.pending
+			surveyed = s.live.pending
 		}
 		select {
 		case <-preparing:
@@ -30,6 +33,9 @@ func (s *Session) Serve(ctx context.Context, events <-chan shell.Event, bash boo
 			return
 		case identity := <-identified:
 			s.node.take(identity)
+			s.commit()
+		case survey := <-surveyed:
+			s.live.take(survey)
 			s.commit()
 		case <-wake:
 			s.followAgent(ctx)

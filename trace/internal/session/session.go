@@ -56,6 +56,7 @@ type Session struct {
 	machine  *machine
 	agent    *puppetAgent
 	node     *nodeLookup
+	live     *liveState
 	markers  *markers
 	timeline *timeline
 }
@@ -71,6 +72,7 @@ func newSession(header Header) *Session {
 		machine:  &machine{started: header.Started, notices: notices},
 		agent:    &puppetAgent{holdReason: holdReason(header), notices: notices},
 		node:     &nodeLookup{store: store, notices: notices},
+		live:     &liveState{store: store, notices: notices},
 		markers:  &markers{wake: make(chan struct{}, 1)},
 		timeline: &timeline{running: classify.NoCommand, lastPrompt: header.Started},
 	}
@@ -100,14 +102,18 @@ func Start(stateDir string, header Header) (*Session, error) {
 // Preparation says what Prepare does about the agent and the node.
 type Preparation struct {
 	HoldAgent bool
+	// Hooked is set where a shell reports its commands, and waits only so long for an answer.
+	Hooked bool
 	// Source gives the node. If it is nil, the agent's own facts are gathered.
 	Source agent.NodeSource
 	// Identified, if set, is given the node and its cached catalog once the facts are in.
 	Identified func(catalog.Node, []byte)
 }
 
-// Prepare completes the baseline. It has to return before the first command runs. The facts follow in the background.
+// Prepare completes the baseline. It has to return before the first command runs.
+// The facts and the providers' readings follow in the background.
 func (s *Session) Prepare(ctx context.Context, p Preparation) {
+	s.live.hooked = p.Hooked
 	if s.Only {
 		s.files.coverWatched()
 	} else {
@@ -127,6 +133,7 @@ func (s *Session) prepareMachine(ctx context.Context, hold bool) {
 		if hold {
 			s.agent.hold()
 		}
+		s.live.start(ctx, s.liveReader())
 	}
 	m.start.Mounts = host.ReadMounts()
 	m.readPackagesAtStart(ctx, s.agent.catalog)

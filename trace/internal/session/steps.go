@@ -25,6 +25,7 @@ func (s *Session) Begin(ctx context.Context, text, dir string, env []string) {
 	if len(line.Paths) > 0 || text == "" || mayTouchServices(line) {
 		s.files.coverLine(line.Paths, line.Directories)
 	}
+	s.live.awaitBefore(ctx, line)
 	s.noteCommand(text, dir, time.Now(), line)
 	if classify.RunsPuppet(line.Calls) && !s.timeline.agentRun.active() {
 		s.timeline.agentRun.begin()
@@ -40,6 +41,12 @@ func (s *Session) noteCommand(text, dir string, started time.Time, line shell.Li
 		command.Text = ""
 		onDisk.Text = ""
 		onDisk.Line.Calls = nil
+		onDisk.Line.Effects = nil
+		for i, effect := range line.Effects {
+			program, _, _ := strings.Cut(effect.Call, " ")
+			command.Line.Effects[i].Call = program
+			onDisk.Line.Effects = append(onDisk.Line.Effects, shell.Effect{Call: program, Subject: effect.Subject})
+		}
 	}
 	s.timeline.begin(command)
 	s.store.write(record{Command: storeCommand(onDisk)})

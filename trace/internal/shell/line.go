@@ -25,6 +25,8 @@ type Line struct {
 	Directories []string
 	// Vague is set if it may also change a path that depends on a command's output.
 	Vague bool
+	// Effects are what it changes outside files.
+	Effects []Effect
 }
 
 // UnknownText stands in a word for what only running the line would tell, such as a command's output.
@@ -59,6 +61,9 @@ type reader struct {
 	variables  map[string]string
 	globbed    int
 	visited    int
+	// input is that of the statement that is being read, and piped has what pipes give to later ones.
+	input input
+	piped map[*syntax.Stmt]input
 }
 
 // Read looks at a line that is about to run in dir.
@@ -69,6 +74,7 @@ func Read(text, dir string, env []string) Line {
 
 func (r *reader) read(text, dir string, env []string) Line {
 	r.variables = map[string]string{}
+	r.piped = map[*syntax.Stmt]input{}
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
 		r.variables[name] = value
@@ -110,6 +116,13 @@ func (r *reader) script(text string, nesting int) {
 func (r *reader) walk(root syntax.Node, nesting int) {
 	syntax.Walk(root, func(node syntax.Node) bool {
 		switch node := node.(type) {
+		case *syntax.Stmt:
+			r.input = r.inputOf(node)
+			r.noteKernelWrites(node)
+		case *syntax.BinaryCmd:
+			if node.Op == syntax.Pipe {
+				r.piped[node.Y] = r.outputOf(node.X)
+			}
 		case *syntax.Subshell:
 			dir := r.dir
 			for _, statement := range node.Stmts {
@@ -224,6 +237,7 @@ func (r *reader) call(words []string, nesting int) {
 		program = "service"
 	}
 	r.Calls = append(r.Calls, append([]string{program}, args...))
+	r.addEffects(invocation{program: program, args: args, operands: operands, input: r.input, absolute: r.absolute}.effects())
 	switch {
 	case program == "cd" || program == "pushd":
 		r.enter(r.absolute(append(operands, r.variables["HOME"])[0]))
