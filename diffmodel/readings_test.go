@@ -21,7 +21,8 @@ func TestLabelsOfReadings(t *testing.T) {
 		"not managed":        {after: &State{Attrs: attrs{"port": "2"}}, label: Unmanaged},
 		"the type's default": {after: &State{Attrs: attrs{"port": "2", "port" + NoteDefault: "1"}}, label: Reverted},
 		"a munged value": {
-			params: value.Hash{{Key: "port", Value: "ssh"}}, after: &State{Attrs: attrs{"port": "22", "port" + NoteInSyncWith: "ssh"}}, label: Agreed,
+			params: value.Hash{{Key: "port", Value: "ssh"}}, label: Agreed,
+			after: &State{Attrs: attrs{"port": "22", "port" + NoteInSyncWith: "ssh"}},
 		},
 		"in sync before and after": {
 			params: value.Hash{{Key: "port", Value: "any"}}, label: Unmanaged,

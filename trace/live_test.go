@@ -108,7 +108,8 @@ func TestValidateCmdRunsOnACopy(t *testing.T) {
 	if v := r.change("file /etc/app/accepts").Validated; v == nil || !v.Accepted || v.Command != validators["accepts"] {
 		t.Errorf("accepts: %+v", v)
 	}
-	if v := r.change("file /etc/app/refuses").Validated; v == nil || v.Accepted || !strings.HasPrefix(v.Output, "new password = "+placeholderStart) {
+	redacted := "new password = " + placeholderStart
+	if v := r.change("file /etc/app/refuses").Validated; v == nil || v.Accepted || !strings.HasPrefix(v.Output, redacted) {
 		t.Errorf("refuses: %+v", v)
 	}
 	for _, name := range []string{"missing", "writes", "broken"} {

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+
+	"repair/internal/testutil/overlaytest"
 )
 
 const liveSite = "/etc/puppet/code/environments/production"
@@ -41,7 +43,11 @@ include tuning
 	"data/common.yaml": "tuning::ttl: 70\n",
 }
 
-func TestKernelSettingAndNewRouteEndAsAVerifiedPatch(t *testing.T) {
+const liveCatalog = `{"name": "web1.example.com", "environment": "production", "resources": [
+	{"type": "Kernel_setting", "title": "net.ipv4.ip_default_ttl", "parameters": {"value": 70}},
+	{"type": "Blackhole", "title": "192.0.2.1", "parameters": {"ensure": "present"}}]}`
+
+func TestKernelSettingEndsAsAVerifiedPatch(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	// Only the keys of the machine's own network namespace are made writable.
@@ -50,22 +56,34 @@ func TestKernelSettingAndNewRouteEndAsAVerifiedPatch(t *testing.T) {
 	for name, text := range liveSiteFiles {
 		m.Write(liveSite+"/"+name, []byte(text), 0o644)
 	}
+	m.Write("/var/cache/puppet/client_data/catalog/web1.example.com.json", []byte(liveCatalog), 0o640)
 	m.Must(`cd ` + liveSite + `; git init -q; git add -A; git -c user.name=Op -c user.email=op@example.com commit -qm init
-		puppet apply --catalog_cache_terminus json manifests
-		repair --record -o /root/fix.rec -- sh -c 'sysctl -w net.ipv4.ip_default_ttl=99; ip route add blackhole 192.0.2.2'`)
-
-	result := m.Run("repair suggest /root/fix.rec --json --repo " + liveSite)
-	var suggested struct {
-		Candidates []struct {
-			Patch    string
-			Verified bool
+		mount -t tmpfs tmpfs /opt; cp /usr/local/bin/repair /opt; mount -t tmpfs tmpfs /usr/local
+		sysctl -w net.ipv4.ip_default_ttl=70; ip route add blackhole 192.0.2.1
+		echo 'sysctl -w net.ipv4.ip_default_ttl=99; ip route add blackhole 192.0.2.2' >/run/fix.sh
+		/opt/repair --record --facts /root/facts.json -o /root/fix.rec -- sh /run/fix.sh`)
+	suggest := func(flags string) (patch string, verified bool, result overlaytest.Result) {
+		result = m.Run("/opt/repair suggest /root/fix.rec --json --repo " + liveSite + flags)
+		var suggested struct {
+			Candidates []struct {
+				Patch    string
+				Verified bool
+			}
+			Unexplained []any
 		}
+		err := json.Unmarshal([]byte(result.Stdout), &suggested)
+		if err != nil || len(suggested.Candidates) == 0 || len(suggested.Unexplained) > 0 {
+			t.Fatalf("%v: %+v", err, result)
+		}
+		return suggested.Candidates[0].Patch, suggested.Candidates[0].Verified, result
 	}
-	if err := json.Unmarshal([]byte(result.Stdout), &suggested); err != nil || result.Code != 0 || len(suggested.Candidates) == 0 {
-		t.Fatalf("%v: %+v", err, result)
+
+	patch, verified, result := suggest(" --leave-out 'resource Blackhole[192.0.2.2]'")
+	if !verified || result.Code != 0 || !strings.Contains(patch, "+tuning::ttl: 99\n") {
+		t.Errorf("the setting: %+v", result)
 	}
-	best := suggested.Candidates[0]
-	if !best.Verified || !strings.Contains(best.Patch, "+tuning::ttl: 99\n") || !strings.Contains(best.Patch, "192.0.2.2") {
-		t.Errorf("got %s", result.Stdout)
+	// A new resource of a type that has no model cannot be proved to settle, so it is only offered.
+	if patch, _, result = suggest(""); !strings.Contains(patch, "+  blackhole { '192.0.2.2':") {
+		t.Errorf("the route: %+v", result)
 	}
 }

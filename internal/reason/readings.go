@@ -3,7 +3,7 @@ package reason
 // Warnings about what the providers could not read on the server.
 const (
 	TypeNotRead      Code = "The resources of type %s were not read (%s). If the fix changes one, put that in the code by hand."
-	InstancesNotRead Code = "Only the declared resources of type %s were read (%s). If the fix adds or removes one, put that in the code by hand."
+	InstancesNotRead Code = "Only the declared resources of type %s were read (%s). If the fix adds one, put that in the code by hand."
 	ResourcesNotRead Code = "These resources of type %s were not read: %s (%s). If the fix changes one, put that in the code by hand."
 )
 

@@ -67,6 +67,8 @@ type Property struct {
 	// AllowsMore is set for a list that would also be in sync with a further item on the machine.
 	AllowsMore bool `json:"allows_more"`
 	Secret     bool `json:"secret"`
+	// Implied is set for a flag that is off, and that a declaration need not state.
+	Implied bool `json:"implied"`
 	// Managed is whether the catalog, or else the type's Default, gives it a value. InSync is whether the machine meets that.
 	Managed bool       `json:"managed"`
 	Default value.JSON `json:"default"`

@@ -61,13 +61,18 @@ module Repair
     end
 
     def describe(name, current, changed)
-      found = { managed: @managed.include?(name), secret: secret?(name, current) }
+      found = { managed: @managed.include?(name), secret: secret?(name, current), implied: implied?(name, current) }
       read = current.nil? ? 'absent' : Repair.plain(exposed(current))
       spellings = [spelled_like(@given && @given[name.to_s], read), read].uniq
       fitting = changed ? spellings.select { |spelling| in_sync?(name, spelling, current) }.first(1) : []
       found.update(value: (fitting + spellings).first, settable: !fitting.empty?)
       found[:allows_more] = in_sync?(name, found[:value], current + ['repair']) if found[:settable] && current.is_a?(Array)
       found[:managed] ? found.merge(wanted(name, current)) : found
+    end
+
+    # A provider says false of each flag that a declaration would leave out.
+    def implied?(name, current)
+      current.to_s == 'false' && !@managed.include?(name) && !@resource.class.attrclass(name).method_defined?(:default)
     end
 
     def wanted(name, current)
@@ -107,7 +112,7 @@ module Repair
     # Defaults count too: they must not change what the declaration leaves out.
     def declarable?(properties)
       quietly do
-        parameters = properties.transform_values { |property| property[:value] }
+        parameters = properties.reject { |_, property| property[:implied] }.transform_values { |property| property[:value] }
         parameters[:provider] = other_provider if other_provider
         declared = @resource.class.new(Puppet::Resource.new(@resource.class, @resource.title, parameters: parameters))
         declared.provider = @resource.provider if @resource.provider

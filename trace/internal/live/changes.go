@@ -79,7 +79,8 @@ func (d Difference) isPuppets(name string) bool {
 
 func (t typedEffect) change() classify.Change {
 	after := &diffmodel.State{Attrs: map[string]string{"changes": t.Subject}}
-	return classify.Change{Change: diffmodel.Change{Kind: diffmodel.Unread, Name: t.Call, After: after}, During: t.command}
+	change := diffmodel.Change{Kind: diffmodel.Unread, Name: t.Call, Before: &diffmodel.State{}, After: after}
+	return classify.Change{Change: change, During: t.command}
 }
 
 // effects lists those of all commands, with only the last for each setting.

@@ -91,7 +91,9 @@ func (d Difference) change(cat *catalog.Catalog, nameIsTyped bool) diffmodel.Cha
 	c := diffmodel.Change{Kind: diffmodel.Reading, Name: reference(d.Type, d.title)}
 	names := d.changed
 	if d.cameOrWent() || !d.declared() {
-		names = sortedKeys(d.before.Properties, d.after.Properties)
+		names = slices.DeleteFunc(sortedKeys(d.before.Properties, d.after.Properties), func(name string) bool {
+			return (d.before.Properties[name].Implied || d.after.Properties[name].Implied) && !slices.Contains(d.changed, name)
+		})
 	}
 	resource := cat.Resource(c.Name)
 	c.Before = state(d.before, names, resource)

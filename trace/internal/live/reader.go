@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	maxTypeTime    = 20 * time.Second
+	maxTypeTime    = 30 * time.Second
 	maxReadingTime = time.Minute
 )
 
@@ -123,7 +123,9 @@ func filesBefore(changes []classify.Change) map[string]readonly.File {
 			files[c.Name] = readonly.File{Absent: true}
 		}
 		if was.Type != diffmodel.Directory {
-			files[cmp.Or(c.From, c.Name)] = readonly.File{Absent: hidden, Target: was.Target, Content: was.Content, Mode: was.Mode, OwnedLike: c.Name}
+			files[cmp.Or(c.From, c.Name)] = readonly.File{
+				Absent: hidden, Target: was.Target, Content: was.Content, Mode: was.Mode, OwnedLike: c.Name,
+			}
 		}
 	}
 	return files

@@ -72,10 +72,11 @@ func runValidator(ctx context.Context, r *catalog.Resource, state *diffmodel.Sta
 	}
 	copied := filepath.Join(dir, filepath.Base(r.Name)+time.Now().Format("20060102")+"-1-repair")
 	command := r.Text("validate_cmd")
+	onCopy := strings.ReplaceAll(command, cmp.Or(r.Text("validate_replacement"), "%"), copied)
 	var output bytes.Buffer
 	err := readonly.Run(ctx, readonly.Command{
 		// The command must not become the namespace's first process, which ignores signals.
-		Argv: []string{"/bin/sh", "-c", `/bin/sh -c "$1"; exit`, "sh", strings.ReplaceAll(command, cmp.Or(r.Text("validate_replacement"), "%"), copied)},
+		Argv: []string{"/bin/sh", "-c", `/bin/sh -c "$1"; exit`, "sh", onCopy},
 		Env:  append(env, "LANG=C", "LC_ALL=C"), Stdout: &output, Stderr: &output,
 		Files: map[string]readonly.File{copied: {Content: state.Content, Mode: state.Mode, OwnedLike: r.Name}},
 	})
@@ -86,7 +87,8 @@ func runValidator(ctx context.Context, r *catalog.Resource, state *diffmodel.Sta
 	if err != nil && (!refused || neededToWrite) {
 		return nil
 	}
-	return &diffmodel.Validation{Command: command, Accepted: err == nil, Output: lastLines(strings.ReplaceAll(output.String(), copied, r.Name))}
+	printed := strings.ReplaceAll(output.String(), copied, r.Name)
+	return &diffmodel.Validation{Command: command, Accepted: err == nil, Output: lastLines(printed)}
 }
 
 // lastLines keeps whole lines only, since a secret that is cut in two would not be recognised.

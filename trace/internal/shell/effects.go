@@ -236,7 +236,8 @@ func ipEffects(c invocation) []Effect {
 		return nil
 	}
 	abbreviates := func(verb string) bool { return c.operands[1] != "" && strings.HasPrefix(verb, c.operands[1]) }
-	changes := c.has("add del delete change replace set") || slices.ContainsFunc(strings.Fields("add append delete replace flush"), abbreviates)
+	hasShortVerb := slices.ContainsFunc(strings.Fields("add append delete replace flush"), abbreviates)
+	changes := hasShortVerb || c.has("add del delete change replace set")
 	emptiesCache := c.has("flush") && c.has("cache n neigh neighbor neighbour tcp_metrics")
 	if !changes || emptiesCache {
 		return nil

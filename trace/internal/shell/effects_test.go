@@ -13,7 +13,7 @@ func TestEffectsOutsideFiles(t *testing.T) {
 		"echo 3 >/proc/sys/vm/drop_caches; ip neigh flush all; modprobe -n dummy; psql -l; mysql --version":             "",
 		`mysql -Ne 'SHOW GRANTS; SET NAMES utf8'; psql -c '\du'; echo 'select 1' | mysql`:                               "",
 
-		"sudo iptables -I INPUT 2 -m tcp -p tcp --dport 81 -j ACCEPT": "iptables -I INPUT 2 -m tcp -p tcp --dport 81 -j ACCEPT: input tcp 81 accept",
+		"sudo iptables -I INPUT 2 -m tcp --dport 81 -j DROP": "iptables -I INPUT 2 -m tcp --dport 81 -j DROP: input 81 drop",
 		"ip6tables -F INPUT":                                        "ip6tables -F INPUT: ",
 		"iptables-restore </root/rules":                             "iptables-restore: ",
 		"sysctl -p /tmp/a.conf":                                     "sysctl -p /tmp/a.conf: ",
