@@ -79,7 +79,7 @@ func (d Difference) isPuppets(name string) bool {
 
 func (t typedEffect) change() classify.Change {
 	after := &diffmodel.State{Attrs: map[string]string{"changes": t.Subject}}
-	change := diffmodel.Change{Kind: diffmodel.Unread, Name: t.Call, Before: &diffmodel.State{}, After: after}
+	change := diffmodel.Change{Kind: diffmodel.Unread, Name: t.Call, Before: &diffmodel.State{Absent: true}, After: after}
 	return classify.Change{Change: change, During: t.command}
 }
 
