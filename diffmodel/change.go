@@ -14,18 +14,22 @@ const (
 	Directory Kind = "directory" // path
 	Link      Kind = "link"      // path
 	Rename    Kind = "rename"    // the new path
-	// Package: its name; version, hold ("true" or "false"), and purged ("true") on an Absent state.
+	// Package: its name; version (several are joined by spaces), hold ("true" or "false"), manager ("rpm"; left out for dpkg),
+	// and purged ("true") on an Absent state.
 	Package Kind = "package"
 	// User: its name; uid, gid (the primary group's name), groups (sorted, joined by commas), comment, home, shell,
 	// password (a secret.Placeholder; left out while there is none), locked ("true" where a password is), expiry (YYYY-MM-DD,
 	// if any) and has_home ("true" or "false"). A new user or group has id_chosen ("true") where the operator gave its number.
+	// no_password is the field that stands in place of a password ("!", "*" and so on, or "empty"). password_expired is "true" where
+	// the user has to change it. The AgeingFields are -1 for none, and left out where a new user has the machine's default.
 	User Kind = "user"
-	// Group: its name; gid. Membership is part of each user.
+	// Group: its name; gid, and password and administrators if it has any. Membership is part of each user.
 	Group Kind = "group"
 	// AuthorizedKey: its comment; user, type, key, options (as written in the file).
 	AuthorizedKey Kind = "authorized_key"
 	// Cron: the name that Puppet gave it, else its command; user, command, minute, hour, monthday, month, weekday or
-	// special, environment (joined by newlines), and named ("true") where Puppet named it.
+	// special, environment (joined by newlines), and named ("true") where Puppet named it. reordered names the
+	// variables that hold differently for the job than they would in the order that Puppet keeps.
 	Cron Kind = "cron"
 	// Host: the canonical name; ip, host_aliases (joined by spaces), comment.
 	Host Kind = "host"
@@ -36,6 +40,9 @@ const (
 	// Reading: the reference of a resource whose state is in no file; each property as its provider read it on the server.
 	Reading Kind = "resource"
 )
+
+// AgeingFields are the numbers of days in a user's line of /etc/shadow, in its order.
+var AgeingFields = []string{"password_min_age", "password_max_age", "password_warn_days", "password_inactive_days"}
 
 // Change is the net change of one thing.
 type Change struct {
@@ -58,10 +65,15 @@ type Change struct {
 	Background bool
 	// Refreshed is "restarted" or "reloaded" for a service. That is evidence, never a change to explain.
 	Refreshed string
-	// Aliases are other names of the same thing: a path's through links, or a unit's.
+	// Aliases are other names of the same thing: a path's through links, a unit's, or those that a package provides.
 	Aliases []string
+	// Links are those that lead to Name or From, or to a directory above them.
+	Links Links
 	// Validated is set where the server ran the file's validate_cmd on its new content.
 	Validated *Validation
+
+	// recordedAs is what String gave before Compare put in the catalog's names.
+	recordedAs string
 }
 
 // Validation is what a validate_cmd made of some content.
@@ -82,9 +94,11 @@ type State struct {
 	// Mode holds the permission, setuid, setgid and sticky bits, as chmod counts them.
 	Mode uint32
 	// Owner and Group are names, or numbers where the machine has no name.
-	Owner  string
-	Group  string
-	Target string
+	Owner string
+	Group string
+	// OwnerID and GroupID are their numbers, if those were recorded. A user has the GroupID of its primary group.
+	OwnerID, GroupID string
+	Target           string
 	// Content may hold placeholders in place of secrets.
 	Content []byte
 	// Withheld says why there is no Content, as with a private key or a large file.
@@ -102,6 +116,9 @@ type State struct {
 
 // String names the change, uniquely within a recording: "file /etc/motd".
 func (c Change) String() string {
+	if c.recordedAs != "" {
+		return c.recordedAs
+	}
 	switch c.Kind {
 	case Rename:
 		return fmt.Sprintf("rename %s to %s", c.From, c.Name)
@@ -109,4 +126,25 @@ func (c Change) String() string {
 		return fmt.Sprintf("%s %s in %s", c.Kind, c.Name, c.In)
 	}
 	return fmt.Sprintf("%s %s", c.Kind, c.Name)
+}
+
+func (c Change) isPath() bool {
+	return c.Kind == File || c.Kind == Directory || c.Kind == Link || c.Kind == Rename
+}
+
+// alters reports whether the hot-fix gave a field a new value. Besides its Attrs, a path has "content" and "permissions".
+func (c Change) alters(field string) bool {
+	before, after := c.Before, c.After
+	if before == nil || c.Kind == Rename {
+		before = &State{Absent: true}
+	}
+	switch {
+	case after.Absent:
+		return false
+	case field == "content":
+		return after.Type == File && (before.Type != File || !sameContent(before, after))
+	case field == "permissions":
+		return before.Absent || before.Mode != after.Mode || before.Owner != after.Owner || before.Group != after.Group
+	}
+	return before.Attrs[field] != after.Attrs[field]
 }

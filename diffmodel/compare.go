@@ -35,12 +35,14 @@ func (a Assessment) NeedsCode() bool {
 	return a.Label == Reverted || a.Label == Unmanaged || a.Label == Unknown
 }
 
-// Compare labels each change against the catalog that the code gives today.
+// Compare labels each change against the catalog that the code gives today. Where that knows a thing by one of its Aliases,
+// the assessment's change has that name. Its String stays as it was recorded.
 func Compare(changes []Change, cat *catalog.Catalog) []Assessment {
 	assessments := make([]Assessment, len(changes))
 	for i, change := range changes {
 		assessments[i].Change = change
 	}
+	useCatalogNames(assessments, newIndex(cat))
 	target := NewTarget(assessments, Baseline{Catalog: cat})
 	for i := range assessments {
 		a := &assessments[i]
@@ -73,6 +75,8 @@ func (t *Target) label(c Change, own *catalog.Resource) (Label, reason.Reason) {
 		return Unknown, gaps[unknown].Blocked
 	case len(gaps) > 0:
 		return Unmanaged, reason.LostOnRebuild.With()
+	case c.alters("content") && t.copiedAlong(c.Name, c.After, t.base):
+		return Noise, reason.CopiedAlong.With(t.base.localSource(c.Name)).At(t.base.governorOf(c.Name).Location)
 	case c.Refreshed != "":
 		return Evidence, reason.Quoted.With(c.Refreshed)
 	}

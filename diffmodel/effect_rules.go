@@ -89,6 +89,10 @@ func (e effectCheck) unrecorded(d catalog.Difference) reason.Reason {
 func (e effectCheck) expected(r *catalog.Resource, name string) bool {
 	text := r.Text(name)
 	switch name {
+	case "password_max_age", "password_min_age":
+		if e.recorded(func(c Change) bool { return c.Kind == User && c.Name == r.Name && c.After.Attrs[name] == text }) {
+			return true
+		}
 	case "provider":
 		return slices.Contains(systemProviders, text)
 	case "target":

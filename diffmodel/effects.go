@@ -32,6 +32,7 @@ var (
 	comparedParams = strings.Fields(`ensure content source target owner group mode force path name
 		line match after match_for_absence section setting value key_val_separator
 		mark enable uid gid system comment home shell expiry groups membership managehome
+		password password_min_age password_max_age password_warn_days
 		ip host_aliases user type key options command special minute hour monthday month weekday environment
 		device fstype dump pass`)
 	// sweepingParams make a resource reach beyond the thing that it names.

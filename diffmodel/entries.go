@@ -17,8 +17,9 @@ type entryCheck struct {
 	Change
 	resource, base *catalog.Resource
 	before, after  map[string]string
-	created        bool
-	gaps           []Gap
+	// created is set for a new thing, and purged where Puppet removes it unless a resource names it.
+	created, purged bool
+	gaps            []Gap
 }
 
 func (t *Target) entryGaps(c Change, in *index) []Gap {
@@ -27,6 +28,7 @@ func (t *Target) entryGaps(c Change, in *index) []Gap {
 	if !e.created {
 		e.before = c.Before.Attrs
 	}
+	e.purged = e.resource == nil && (in.purgerOf(c) != nil || c.Kind == AuthorizedKey && in.deletesHome(c.In))
 	switch c.Kind {
 	case Package:
 		e.checkPackage()
@@ -35,7 +37,7 @@ func (t *Target) entryGaps(c Change, in *index) []Gap {
 	case Mount:
 		e.checkMount()
 	default:
-		e.checkPresence(in.purges(c) || c.Kind == AuthorizedKey && in.deletesHome(c.In))
+		e.checkPresence()
 	}
 	if c.After.Absent {
 		// Puppet would remove the user first, and then fail on the key.
@@ -48,7 +50,7 @@ func (t *Target) entryGaps(c Change, in *index) []Gap {
 	case User:
 		e.checkUser()
 	case Group:
-		e.checkID("gid")
+		e.checkGroup()
 	case Host:
 		e.field("ip", "", asText)
 		e.field("host_aliases", "", asList(strings.Fields))
@@ -146,18 +148,21 @@ func (e *entryCheck) field(name, unset string, spell spelling) {
 	}
 }
 
-func (e *entryCheck) checkPresence(purged bool) {
+// userProperties are those of which any makes a user present by default.
+var userProperties = append(strings.Fields("uid gid comment home shell expiry groups password"), AgeingFields...)
+
+func (e *entryCheck) checkPresence() {
 	ensure := e.text("ensure")
-	// Users and groups are made only on demand; the other types default to present.
-	if ensure == "" && e.resource != nil && e.Kind != User && e.Kind != Group {
+	isSet := func(name string) bool { return e.param(name) != nil }
+	if ensure == "" && e.resource != nil && (e.Kind != User || slices.ContainsFunc(userProperties, isSet)) {
 		ensure = "present"
 	}
 	switch {
-	case e.After.Absent && (ensure == "absent" || e.resource == nil && purged):
+	case e.After.Absent && (ensure == "absent" || e.purged):
 	case e.After.Absent:
 		e.need("ensure", "absent", ensure != "")
 		e.identify()
-	case ensure == "absent", e.resource == nil && purged:
+	case ensure == "absent", e.purged:
 		e.need("ensure", "present", true)
 	case e.created && ensure == "":
 		e.need("ensure", "present", false)
@@ -179,64 +184,8 @@ func (e *entryCheck) identify() {
 	}
 }
 
-const minOrdinaryID = 1000
-
-// checkID leaves an allocated number to each machine, and keeps one that the operator chose.
-func (e *entryCheck) checkID(name string) {
-	if !e.created || e.after["id_chosen"] == "true" || e.param(name) != nil {
-		e.field(name, "", asNumber)
-	} else if id, err := strconv.Atoi(e.after[name]); err == nil && id < minOrdinaryID && e.text("system") != "true" {
-		e.need("system", true, false)
-	}
-}
-
-func (e *entryCheck) checkUser() {
-	e.checkID("uid")
-	e.field("gid", e.Name, asText)
-	e.field("comment", "", asText)
-	e.field("home", "/home/"+e.Name, asText)
-	e.field("shell", "/bin/sh", asText)
-	e.field("expiry", "", func(field string) any { return cmp.Or(field, "absent") })
-	e.checkGroups()
-	if e.before["locked"] != e.after["locked"] {
-		reverts := e.param("password") != nil
-		e.add(Gap{Attribute: "locked", Reverts: reverts, Aside: !reverts, Blocked: reason.PasswordLockChanged.With()})
-	}
-	if managed := e.resource != nil && e.resource.Flag("managehome", false); e.created && e.after["has_home"] == "true" && !managed {
-		e.need("managehome", true, false)
-	}
-	if e.before["password"] != e.after["password"] || e.created && strings.Trim(e.text("password"), "!*") != "" {
-		reverts := e.param("password") != nil
-		e.add(Gap{Attribute: "password", Reverts: reverts, Aside: !reverts, Blocked: reason.PasswordChanged.With()})
-	}
-}
-
-func (e *entryCheck) checkGroups() {
-	names := func(list string) []string { return value.Texts(asList(splitOn(","))(list)) }
-	have := value.Texts(e.param("groups"))
-	before := names(e.before["groups"])
-	after := names(e.after["groups"])
-	left := slices.ContainsFunc(before, func(group string) bool { return !slices.Contains(after, group) })
-	inclusive := e.text("membership") == "inclusive"
-	want := slices.DeleteFunc(slices.Clone(have), func(group string) bool {
-		untouched := !e.created && !slices.Contains(before, group) && e.base != nil && slices.Contains(e.base.Texts("groups"), group)
-		return !slices.Contains(after, group) && group != e.after["gid"] && !untouched
-	})
-	reverts := len(want) < len(have)
-	for _, group := range after {
-		if !slices.Contains(want, group) && (left || inclusive || !slices.Contains(before, group)) {
-			want = append(want, group)
-			reverts = reverts || inclusive && have != nil
-		}
-	}
-	if !slices.Equal(want, have) || left && e.param("groups") == nil {
-		e.need("groups", asList(splitOn(","))(strings.Join(want, ",")), reverts)
-	}
-	// By default Puppet only ever adds a user to groups.
-	if left && !inclusive {
-		e.need("membership", "inclusive", false)
-	}
-}
+// keyTypes has the short names that Puppet takes for a key's type.
+var keyTypes = map[string]string{"rsa": "ssh-rsa", "dsa": "ssh-dss", "ed25519": "ssh-ed25519"}
 
 var keyOption = regexp.MustCompile(`(?:[^,"]|"(?:\\.|[^"\\])*")+`)
 
@@ -249,7 +198,7 @@ func (e *entryCheck) checkKey() {
 		e.created = true
 	}
 	e.field("user", "", asText)
-	e.field("type", "", asText)
+	e.field("type", "", func(field string) any { return cmp.Or(keyTypes[field], field) })
 	e.field("key", "", asText)
 	e.field("options", "", asList(func(field string) []string { return keyOption.FindAllString(field, -1) }))
 }
@@ -262,7 +211,7 @@ func asSchedule(field string) any {
 	}
 	items := asList(splitOn(","))(field).([]any)
 	for i := range items {
-		items[i] = asNumber(items[i].(string))
+		items[i] = asNumber(withCronNumbers(items[i].(string)))
 	}
 	if len(items) == 1 {
 		return items[0]
@@ -270,7 +219,33 @@ func asSchedule(field string) any {
 	return items
 }
 
+var (
+	cronWord     = regexp.MustCompile(`[a-z]{3,}`)
+	cronWeekdays = strings.Fields("sun mon tue wed thu fri sat")
+	cronMonths   = strings.Fields("jan feb mar apr may jun jul aug sep oct nov dec")
+)
+
+// withCronNumbers writes days and months by number, since Puppet takes no names in a range such as mon-fri.
+func withCronNumbers(item string) string {
+	item = strings.ToLower(item)
+	if !strings.HasPrefix(item, "sun") {
+		item = strings.Replace(item, "-sun", "-7", 1)
+	}
+	return cronWord.ReplaceAllStringFunc(item, func(word string) string {
+		if day := slices.Index(cronWeekdays, word[:3]); day >= 0 {
+			return strconv.Itoa(day)
+		}
+		if month := slices.Index(cronMonths, word[:3]); month >= 0 {
+			return strconv.Itoa(month + 1)
+		}
+		return word
+	})
+}
+
 func (e *entryCheck) checkCron() {
+	if variables := e.after["reordered"]; variables != "" {
+		e.add(Gap{Attribute: "environment", Blocked: reason.CrontabReordered.With(variables)})
+	}
 	if !e.created && e.before["named"] != "true" {
 		e.add(Gap{Attribute: "name", Blocked: reason.JobWithoutName.With()})
 		return
@@ -287,46 +262,26 @@ func (e *entryCheck) checkCron() {
 	e.field("environment", "", asList(splitOn("\n")))
 }
 
-func (e *entryCheck) checkService() {
-	states := map[string]string{"true": "running", "false": "stopped"}
-	have := cmp.Or(states[e.text("ensure")], e.text("ensure"))
-	want := states[e.after["running"]]
-	touched := e.before["running"] != e.after["running"]
-	if want != "" && have != want && (touched || have != "" && !drifted(e.base, e.resource, "ensure")) {
-		e.need("ensure", want, have != "")
-	}
-	have = e.text("enable")
-	want = e.after["enabled"]
-	touched = e.before["enabled"] != want
-	if want != "" && have != want && (touched || have != "" && !drifted(e.base, e.resource, "enable")) {
-		if want == "mask" {
-			e.need("enable", want, have != "")
-		} else {
-			e.need("enable", want == "true", have != "")
-		}
-	}
-}
-
 func (e *entryCheck) checkMount() {
-	listed := e.after["fstab"] == "true"
+	inFstab := e.after["fstab"] == "true"
 	mounted := e.after["mounted"] == "true"
 	accepted := []string{"absent"}
 	switch {
-	case mounted && !listed:
+	case mounted && !inFstab:
 		e.add(Gap{Attribute: "ensure", Blocked: reason.MountedWithoutFstab.With()})
 		return
 	case mounted:
 		accepted = []string{"mounted"}
-	case listed:
+	case inFstab:
 		accepted = []string{"unmounted"}
 	}
-	if listed && (e.before["mounted"] == "true") == mounted {
+	if inFstab && (e.before["mounted"] == "true") == mounted {
 		accepted = append(accepted, "present", "defined")
 	}
-	if !slices.Contains(accepted, e.text("ensure")) {
-		e.need("ensure", accepted[0], e.param("ensure") != nil)
+	if !slices.Contains(accepted, e.text("ensure")) && (inFstab || !e.purged) {
+		e.need("ensure", accepted[0], e.param("ensure") != nil || e.purged)
 	}
-	if listed {
+	if inFstab {
 		e.created = e.created || e.resource == nil
 		e.field("device", "", asText)
 		e.field("fstype", "", asText)
@@ -334,54 +289,4 @@ func (e *entryCheck) checkMount() {
 		e.field("dump", "0", asNumber)
 		e.field("pass", "0", asNumber)
 	}
-}
-
-func (e *entryCheck) checkPackage() {
-	ensure, version := e.text("ensure"), e.after["version"]
-	if e.resource != nil {
-		ensure = cmp.Or(ensure, "present")
-	}
-	if e.After.Absent {
-		want := "absent"
-		if e.after["purged"] == "true" {
-			want = "purged"
-		}
-		if ensure != want {
-			e.need("ensure", want, ensure != "" && ensure != "absent")
-		}
-		return
-	}
-	anyVersion := slices.Contains([]string{"", "present", "installed"}, ensure)
-	switch {
-	case ensure == version, e.created && (ensure == "latest" || anyVersion && ensure != ""):
-	case e.created && (ensure == "" || ensure == "absent" || ensure == "purged"):
-		e.need("ensure", "installed", ensure != "")
-	case e.before["version"] == version && (anyVersion || drifted(e.base, e.resource, "ensure")):
-	case ensure == "latest" && !older(version, e.before["version"]):
-	default:
-		e.need("ensure", version, !anyVersion)
-	}
-	e.checkHold()
-}
-
-func (e *entryCheck) checkHold() {
-	held, marked := e.after["hold"] == "true", e.text("mark")
-	touched := held != (e.before["hold"] == "true")
-	if marked == "" && !touched || marked != "" && held == (marked == "hold") {
-		return
-	}
-	want := "none"
-	if held {
-		want = "hold"
-	}
-	e.need("mark", want, marked != "")
-}
-
-var digits = regexp.MustCompile(`\d+`)
-
-// older compares the numbers in two versions, which is enough to tell a downgrade from an upgrade.
-func older(a, b string) bool {
-	return slices.CompareFunc(digits.FindAllString(a, -1), digits.FindAllString(b, -1), func(x, y string) int {
-		return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
-	}) < 0
 }

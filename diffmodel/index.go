@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"repair/internal/catalog"
@@ -23,17 +22,26 @@ type index struct {
 	editors map[string][]*catalog.Resource
 	byType  map[string][]*catalog.Resource
 	named   map[[2]string]*catalog.Resource
+	// simulated has the paths of the file resources with noop. They change nothing, but keep a purge or a tidy away.
+	simulated map[string]bool
+	// copying are the file resources whose source is a path on the node.
+	copying []*catalog.Resource
 }
 
 func newIndex(cat *catalog.Catalog) *index {
 	in := &index{
 		files: map[string]*catalog.Resource{}, editors: map[string][]*catalog.Resource{},
-		byType: map[string][]*catalog.Resource{}, named: map[[2]string]*catalog.Resource{},
+		byType: map[string][]*catalog.Resource{}, named: map[[2]string]*catalog.Resource{}, simulated: map[string]bool{},
 	}
 	for _, r := range cat.Resources {
-		// A resource that is only simulated changes nothing.
-		if !r.Native || r.Flag("noop", false) {
+		if r.WritesFile() && r.Flag("noop", false) {
+			in.simulated[r.Name] = true
+		}
+		if !r.Native || r.Flag("noop", false) || r.Type == "Package" && slices.Contains(languageProviders, r.Text("provider")) {
 			continue
+		}
+		if r.Type == "File" && localSourceOf(r) != "" {
+			in.copying = append(in.copying, r)
 		}
 		in.byType[r.Type] = append(in.byType[r.Type], r)
 		in.named[[2]string{r.Type, nameOf(r)}] = r
@@ -49,8 +57,11 @@ func newIndex(cat *catalog.Catalog) *index {
 }
 
 func nameOf(r *catalog.Resource) string {
-	if r.Type == "Service" {
+	switch r.Type {
+	case "Service":
 		return strings.TrimSuffix(r.Name, ".service")
+	case "Mount":
+		return path.Clean(r.Name)
 	}
 	return r.Name
 }
@@ -72,7 +83,9 @@ func (in *index) resourceOf(c Change) *catalog.Resource {
 	if c.Kind != Cron && c.Kind != AuthorizedKey {
 		return r
 	}
-	sameUser := func(r *catalog.Resource) bool { return cmp.Or(r.Text("user"), "root") == attrs["user"] }
+	sameUser := func(r *catalog.Resource) bool {
+		return cmp.Or(r.Text("user"), r.Text("target"), "root") == attrs["user"]
+	}
 	if r != nil && sameUser(r) {
 		return r
 	}
@@ -95,56 +108,6 @@ func (c Change) attrs() map[string]string {
 
 func (in *index) writesAllOf(name string) bool {
 	return conffile.ActionOf(in.files[name]) == conffile.Writes
-}
-
-// above returns the nearest managed directory over a path, and the rest of the path.
-func (in *index) above(name string) (*catalog.Resource, string) {
-	for dir := path.Dir(name); len(dir) > 1; dir = path.Dir(dir) {
-		if r := in.files[dir]; r != nil {
-			return r, name[len(dir)+1:]
-		}
-	}
-	return nil, ""
-}
-
-// recursion returns the directory whose recursion reaches a path that no resource names, and the file that it copies there.
-func (in *index) recursion(name string) (*catalog.Resource, *catalog.Content) {
-	r, rest := in.above(name)
-	if r == nil {
-		return nil, nil
-	}
-	if limit, err := strconv.Atoi(r.Text("recurselimit")); err == nil && strings.Count(rest, "/") >= limit {
-		return nil, nil
-	}
-	for _, pattern := range r.Texts("ignore") {
-		for part := range strings.SplitSeq(rest, "/") {
-			if ignored, _ := path.Match(pattern, part); ignored {
-				return nil, nil
-			}
-		}
-	}
-	var copied *catalog.Content
-	if r.Content != nil {
-		copied = r.Content.Tree[rest]
-		for inside := range r.Content.Tree {
-			if strings.HasPrefix(inside, rest+"/") {
-				copied = &catalog.Content{Unknown: "a directory"}
-			}
-		}
-	}
-	if r.Flag("recurse", false) || r.Text("recurse") == "remote" && copied != nil {
-		return r, copied
-	}
-	return nil, nil
-}
-
-// purges reports whether Puppet removes entries of this kind that no resource names.
-func (in *index) purges(c Change) bool {
-	if user := in.named[[2]string{"User", c.attrs()["user"]}]; c.Kind == AuthorizedKey && user != nil {
-		return user.Param("purge_ssh_keys") != nil && user.Text("purge_ssh_keys") != "false"
-	}
-	r := in.named[[2]string{"Resources", strings.ToLower(typeOfKind[c.Kind])}]
-	return r != nil && r.Flag("purge", false)
 }
 
 // deletesHome reports whether a path goes with the home of a user whom the catalog removes.

@@ -2,6 +2,7 @@ package diffmodel
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"repair/internal/catalog"
@@ -23,25 +24,30 @@ type pathCheck struct {
 
 func (t *Target) pathGaps(name string, before, after *State, in *index) []Gap {
 	p := pathCheck{Target: t, in: in, name: name, before: before, after: after, own: in.files[name]}
+	if after.Type != Link && !t.relinked[name] && t.links.has(name) {
+		p.checkThroughLink()
+	}
 	if p.own != nil {
 		p.governor = p.own
 		p.content = p.own.Content
 	} else {
 		p.governor, p.content = in.recursion(name)
 	}
+	p.checkCopies()
 	if after.Absent {
 		p.checkRemoved()
 		return p.gaps
 	}
 	p.checkType()
-	switch after.Type {
-	case File:
+	switch {
+	case after.Type == File && !t.copiedAlong(name, after, in):
 		p.checkContent()
-	case Link:
+	case after.Type == Link:
 		p.checkTarget()
+		p.checkBelowLink()
 	}
-	p.checkOwnership("owner", func(s *State) string { return s.Owner })
-	p.checkOwnership("group", func(s *State) string { return s.Group })
+	p.checkOwnership("owner", after.OwnerID, func(s *State) string { return s.Owner })
+	p.checkOwnership("group", after.GroupID, func(s *State) string { return s.Group })
 	if after.Type != Link {
 		p.checkMode()
 	}
@@ -75,20 +81,77 @@ func (p *pathCheck) created() bool {
 }
 
 func (p *pathCheck) purged() bool {
-	return p.own == nil && p.governor != nil && p.content == nil && p.governor.Flag("purge", false)
+	return p.in.purging(p.name) != nil || tidiesAtOnce(p.tidy())
+}
+
+func (p *pathCheck) tidy() *catalog.Resource {
+	wasDirectory := p.after.Absent && p.before != nil && p.before.Type == Directory
+	return p.in.tidying(p.name, wasDirectory || p.after.Type == Directory)
+}
+
+// forced reports whether Puppet may remove a directory at the path. A tidy always may.
+func (p *pathCheck) forced() bool {
+	return p.governor != nil && p.governor.Flag("force", false) || tidiesAtOnce(p.tidy())
+}
+
+// keepsExisting reports whether Puppet leaves alone whatever lies at the path, and only makes it where it is missing.
+func (p *pathCheck) keepsExisting() bool {
+	return p.governor != nil && !p.governor.Flag("replace", true)
+}
+
+func (p *pathCheck) notReplaced(attribute string) Gap {
+	return Gap{Attribute: attribute, Blocked: reason.NotReplaced.With(p.governor.Ref()).At(p.governor.Location)}
+}
+
+// checkThroughLink is for a name that is not the changed path itself, but a link to it.
+func (p *pathCheck) checkThroughLink() {
+	own, base := p.own, p.base.files[p.name]
+	if own == nil {
+		return
+	}
+	if follows(own) {
+		if own.Content != nil && (p.after.Absent || p.created() || !sameContent(p.before, p.after)) {
+			p.add(unknownGap("content", reason.WriteReplacesLink.With(own.Ref())))
+		}
+		return
+	}
+	if base == nil || base.Ensured() != own.Ensured() || base.LinkTarget() != own.LinkTarget() {
+		p.add(Gap{Attribute: "ensure", Blocked: reason.ManagesLinkItself.With(own.Ref())})
+	}
+	p.own = nil
+}
+
+// checkBelowLink finds the resources below a directory that became a link. They now act on what the link leads to, which no one has seen.
+func (p *pathCheck) checkBelowLink() {
+	if !p.relinked[p.name] {
+		return
+	}
+	base := p.base.files[p.name]
+	wasMeant := base != nil && base.Ensured() == "link"
+	for _, r := range p.in.byType["File"] {
+		if r.Name != p.name && within(r.Name, p.name) && (!wasMeant || p.base.files[r.Name] == nil) {
+			p.add(Gap{Attribute: "ensure", Blocked: reason.ActsThroughLink.With(r.Ref(), p.name).At(r.Location)})
+		}
+	}
 }
 
 func (p *pathCheck) checkRemoved() {
+	// The old name now leads elsewhere, and ensure => absent would delete what lies there.
+	if link := ancestorIn(p.relinked, p.name); link != "" {
+		if p.own != nil && p.own.Ensured() != "absent" {
+			p.add(Gap{Attribute: "ensure", Reverts: p.own.Ensured() != "", Blocked: reason.ActsThroughLink.With(p.own.Ref(), link)})
+		}
+		return
+	}
 	wasDirectory := p.before != nil && p.before.Type == Directory
-	above, _ := p.in.above(p.name)
 	switch {
 	case p.own != nil && p.own.Ensured() != "absent":
-		p.add(Gap{Attribute: "ensure", Want: "absent", Reverts: p.own.Ensured() != ""})
-	case p.own == nil && above != nil && above.Ensured() == "absent" && above.Flag("force", false):
+		p.add(Gap{Attribute: "ensure", Want: "absent", Reverts: p.own.Ensured() != "" || p.content != nil})
+	case p.own != nil && p.keepsExisting():
+		p.add(p.notReplaced("ensure"))
+	case p.own == nil && (p.in.removesAbove(p.name) || p.in.deletesHome(p.name)):
 		return
-	case p.own == nil && p.in.deletesHome(p.name):
-		return
-	case p.purged() && (!wasDirectory || p.governor.Flag("force", false)):
+	case p.purged() && (!wasDirectory || p.forced()):
 		return
 	case p.own == nil:
 		p.add(Gap{Attribute: "ensure", Want: "absent", Reverts: p.content != nil})
@@ -101,47 +164,69 @@ func (p *pathCheck) checkRemoved() {
 	}
 }
 
-func (p *pathCheck) checkType() {
-	have := ""
+// ensured is the type that Puppet gives the path, as Resource.Ensured spells it.
+func (p *pathCheck) ensured() string {
 	switch {
+	case p.own != nil && p.own.Text("ensure") == "present" && p.own.Type == "File" && p.own.Param("source") == nil:
+		return "present" // Its content is only for a path that is missing, or a file.
 	case p.own != nil:
-		have = p.own.Ensured()
-	case p.content != nil:
-		have = "present"
-	case p.purged():
-		have = "absent"
+		return p.own.Ensured()
+	case p.content != nil && p.content.Unknown == catalog.DirectorySource:
+		return "directory"
+	case p.content != nil && p.content.Unknown == catalog.LinkSource:
+		return "link"
+	case p.content != nil, p.copiedAlong(p.name, p.after, p.in):
+		return "file"
+	case p.purged(), p.in.removesAbove(p.name):
+		return "absent"
 	}
-	want := string(p.after.Type)
-	lenient := have == "" || have == "present"
-	makes := have == want || have == "present" && (p.after.Type == File || p.content != nil)
-	if !lenient && !makes || p.created() && !makes {
-		p.add(Gap{Attribute: "ensure", Want: want, Reverts: !lenient})
+	return ""
+}
+
+func (p *pathCheck) checkType() {
+	have, want := p.ensured(), string(p.after.Type)
+	retyped := p.before != nil && !p.before.Absent && p.created()
+	makes := have == want || have == "present" && p.after.Type == File && !retyped
+	objects := !makes && have != "" && have != "present" && !p.keepsExisting()
+	stuck := p.after.Type == Directory && !p.forced() && !p.in.removesAbove(p.name)
+	switch {
+	case retyped && p.keepsExisting() && p.own != nil:
+		p.add(p.notReplaced("ensure"))
+	case objects, p.created() && !makes:
+		p.add(Gap{Attribute: "ensure", Want: want, Reverts: objects && !stuck})
 	}
-	replacesDirectory := p.before != nil && p.before.Type == Directory && p.after.Type != Directory
+	if objects && stuck && have != "absent" {
+		p.add(unknownGap("ensure", reason.FailsOnDirectory.With(p.governor.Ref()).At(p.governor.Location)))
+	}
+	if tidy := p.tidy(); tidy != nil && !tidiesAtOnce(tidy) {
+		p.add(unknownGap("ensure", reason.TidiedLater.With(tidy.Ref()).At(tidy.Location)))
+	}
+	replacesDirectory := retyped && p.before.Type == Directory
 	if p.moved[p.name] && p.after.Type != Directory {
-		p.add(Gap{Attribute: "ensure", Reverts: !lenient && !makes, Blocked: reason.ReplacesMovedDirectory.With()})
+		p.add(Gap{Attribute: "ensure", Reverts: objects, Blocked: reason.ReplacesMovedDirectory.With()})
 	} else if replacesDirectory && (p.own == nil || !p.own.Flag("force", false)) {
 		p.add(Gap{Attribute: "force", Want: true})
 	}
 }
 
+// checkTarget compares targets as texts, since Puppet rewrites a link that spells the same place in another way.
 func (p *pathCheck) checkTarget() {
 	have := ""
-	if p.own != nil && p.own.Ensured() == "link" {
-		have = p.own.Text("ensure")
-		if !strings.Contains(have, "/") {
-			have = p.own.Text("target")
-		}
+	if p.own != nil {
+		have = p.own.LinkTarget()
 	}
+	base := p.base.files[p.name]
 	untouched := !p.created() && p.before.Target == p.after.Target
-	if have == p.after.Target || untouched && (have == "" || drifted(p.base.files[p.name], p.own, "target")) {
-		return
+	switch {
+	case untouched && (have == "" || base != nil && base.LinkTarget() == have):
+	case !untouched && !p.created() && p.own != nil && p.keepsExisting():
+		p.add(p.notReplaced("target"))
+	case have == p.after.Target:
+	case have != "" && have == p.own.Text("ensure"):
+		p.add(Gap{Attribute: "ensure", Want: p.after.Target, Reverts: !p.keepsExisting()})
+	default:
+		p.add(Gap{Attribute: "target", Want: p.after.Target, Reverts: have != "" && !p.keepsExisting()})
 	}
-	attribute := "target"
-	if p.own != nil && strings.Contains(p.own.Text("ensure"), "/") {
-		attribute = "ensure"
-	}
-	p.add(Gap{Attribute: attribute, Want: p.after.Target, Reverts: have != ""})
 }
 
 // setting returns what the catalog sets an attribute to, and whether the unpatched code sets the same.
@@ -152,18 +237,31 @@ func (p *pathCheck) setting(attribute string) (have string, asBefore bool) {
 	return p.governor.Text(attribute), drifted(p.base.files[p.governor.Name], p.governor, attribute)
 }
 
-func (p *pathCheck) checkOwnership(attribute string, of func(*State) string) {
-	have, asBefore := p.setting(attribute)
-	if have == "0" {
-		have = "root"
-	}
+// checkOwnership allows for numbers, and for a list: Puppet accepts any of that, and sets the first.
+func (p *pathCheck) checkOwnership(attribute, number string, of func(*State) string) {
+	_, asBefore := p.setting(attribute)
 	want, unfixed := of(p.after), "root"
 	if !p.created() {
 		unfixed = of(p.before)
 	}
-	if cmp.Or(have, unfixed) != want && (p.created() || unfixed != want || !asBefore) {
-		p.add(Gap{Attribute: attribute, Want: want, Reverts: have != ""})
+	var accepted []string
+	if p.governor != nil {
+		accepted = p.governor.Texts(attribute)
 	}
+	isWanted := func(given string) bool { return given == want || given == number || given == "0" && want == "root" }
+	gets := len(accepted) == 0 && unfixed == want
+	if len(accepted) > 0 {
+		gets = isWanted(accepted[0]) && (p.created() || !slices.Contains(accepted[1:], unfixed))
+	}
+	if gets || !p.created() && unfixed == want && asBefore {
+		return
+	}
+	reverts := len(accepted) > 0 && !slices.ContainsFunc(accepted, isWanted)
+	if reverts && number == "" && want != "root" && accepted[0] != "0" && strings.Trim(accepted[0], "0123456789") == "" {
+		p.add(unknownGap(attribute, reason.NumberNotRecorded.With(p.governor.Ref(), attribute).At(p.governor.Location)))
+		reverts = false
+	}
+	p.add(Gap{Attribute: attribute, Want: want, Reverts: reverts})
 }
 
 func (p *pathCheck) checkMode() {

@@ -1,8 +1,8 @@
 package diffmodel
 
 import (
+	"cmp"
 	"path"
-	"slices"
 
 	"repair/internal/catalog"
 	"repair/internal/reason"
@@ -69,36 +69,57 @@ type Target struct {
 	assessments []Assessment
 	baseline    Baseline
 	base        *index
-	// moved and removed hold the old paths of directories.
-	moved, removed map[string]bool
-	entries        map[string][]Change
-	texts          map[string]wantedText
+	links       Links
+	// moved and removed hold the old paths of directories, and relinked those of them that are links now.
+	moved, removed, relinked map[string]bool
+	// paths has the changes to paths, by each of their names.
+	paths   map[string]*Change
+	entries map[string][]Change
+	texts   map[string]wantedText
 }
 
 // NewTarget works out what the changes that need code ask for.
 func NewTarget(assessments []Assessment, baseline Baseline) *Target {
 	t := &Target{
 		assessments: assessments, baseline: baseline, base: newIndex(baseline.Catalog),
-		moved: map[string]bool{}, removed: map[string]bool{}, entries: map[string][]Change{}, texts: map[string]wantedText{},
+		moved: map[string]bool{}, removed: map[string]bool{}, relinked: map[string]bool{},
+		paths: map[string]*Change{}, entries: map[string][]Change{}, texts: map[string]wantedText{},
+	}
+	t.links = linksAfter(assessments, t.base)
+	for i, a := range assessments {
+		if a.Change.isPath() && a.Label != LeftOut {
+			for _, name := range append([]string{a.Change.Name}, a.Change.Aliases...) {
+				t.paths[name] = cmp.Or(t.paths[name], &assessments[i].Change)
+			}
+		}
 	}
 	for _, a := range assessments {
 		c := a.Change
-		wasDirectory := c.Before != nil && c.Before.Type == Directory
-		isLinkTarget := func(other Assessment) bool { return other.Change.Name == c.After.Target }
-		switch {
-		case c.In != "":
+		if c.Before != nil && c.Before.Type == Directory {
+			t.noteDirectory(c)
+		}
+		if c.In != "" {
 			t.entries[c.In] = append(t.entries[c.In], c)
-		case c.Kind == Rename && wasDirectory:
-			t.moved[c.From] = true
-		case wasDirectory && c.After.Type == Link && slices.ContainsFunc(assessments, isLinkTarget):
-			t.moved[c.Name] = true
-		case wasDirectory && c.After.Absent && c.Noise == "":
-			t.removed[c.Name] = true
-		case c.After.Type == File:
+		} else if c.After.Type == File {
 			t.texts[c.Name] = t.wantText(c)
 		}
 	}
 	return t
+}
+
+// noteDirectory notes what became of a path that was a directory.
+func (t *Target) noteDirectory(c Change) {
+	if c.After.Type == Link {
+		t.relinked[c.Name] = true
+	}
+	switch {
+	case c.Kind == Rename:
+		t.moved[c.From] = true
+	case c.After.Type == Link && t.paths[t.links.resolve(c.Name)] != nil:
+		t.moved[c.Name] = true
+	case c.After.Type != Directory && c.Noise == "":
+		t.removed[c.Name] = true
+	}
 }
 
 // Gaps lists how a catalog falls short of the changes that need code.
@@ -115,16 +136,23 @@ func (t *Target) Gaps(cat *catalog.Catalog) []Gap {
 
 func (t *Target) gapsOf(c Change, in *index) []Gap {
 	var gaps []Gap
-	switch c.Kind {
-	case Rename:
+	switch {
+	case c.Kind == Rename && c.From != c.Name:
 		gaps = append(t.vacatedGaps(c, in), t.pathGaps(c.Name, &State{Absent: true}, c.After, in)...)
-	case File, Directory, Link:
+	case c.isPath():
 		gaps = t.pathGaps(c.Name, c.Before, c.After, in)
-	case Reading:
+	case c.Kind == Reading:
 		gaps = t.readingGaps(c, in)
 	default:
 		gaps = keepingTokens(t.entryGaps(withTokens(c, t.base.resourceOf(c)), in))
 	}
+	if outside := t.outsideModels(c, in); outside != nil {
+		for i := range gaps {
+			gaps[i].Reverts = false // The model that says so does not hold.
+		}
+		gaps = append(gaps, outside...)
+	}
+	gaps = append(gaps, t.underOtherNames(c, in)...)
 	gaps = append(gaps, t.uncovered(c, in)...)
 	for i := range gaps {
 		gap := &gaps[i]
@@ -147,7 +175,7 @@ func (t *Target) carriedBy(c Change) reason.Reason {
 	if dir := ancestorIn(t.moved, c.From); c.Kind == Rename && dir != "" && t.base.files[c.From] == nil {
 		return reason.MovedAlong.With(dir)
 	}
-	if dir := ancestorIn(t.removed, c.Name); c.After.Absent && dir != "" && slices.Contains([]Kind{File, Directory, Link}, c.Kind) {
+	if dir := cmp.Or(ancestorIn(t.removed, c.Name), ancestorIn(t.relinked, c.Name)); c.After.Absent && dir != "" && c.isPath() {
 		return reason.RemovedAlong.With(dir)
 	}
 	return reason.Reason{}

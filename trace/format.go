@@ -50,6 +50,7 @@ type storedChange struct {
 	Background bool              `json:"background,omitempty"`
 	Refreshed  string            `json:"refreshed,omitempty"`
 	Aliases    []string          `json:"aliases,omitempty"`
+	Links      map[string]string `json:"links,omitempty"`
 	Validated  *storedValidation `json:"validated,omitempty"`
 	// BeforeBlob and AfterBlob name the members that hold the contents.
 	BeforeBlob string `json:"before_blob,omitempty"`
@@ -68,6 +69,8 @@ type storedState struct {
 	Mode     uint32            `json:"mode,omitempty"`
 	Owner    string            `json:"owner,omitempty"`
 	Group    string            `json:"group,omitempty"`
+	OwnerID  string            `json:"owner_id,omitempty"`
+	GroupID  string            `json:"group_id,omitempty"`
 	Target   string            `json:"target,omitempty"`
 	Withheld string            `json:"withheld,omitempty"`
 	Digest   string            `json:"digest,omitempty"`
@@ -118,7 +121,7 @@ func storeChange(c diffmodel.Change, contents *blobs) storedChange {
 	change := storedChange{
 		Kind: string(c.Kind), Name: escapeBytes(c.Name), From: escapeBytes(c.From), In: escapeBytes(c.In),
 		Command: escapeBytes(c.Command), Noise: escapeBytes(c.Noise), Background: c.Background, Refreshed: c.Refreshed,
-		Aliases: stored.Slice(c.Aliases, escapeBytes),
+		Aliases: stored.Slice(c.Aliases, escapeBytes), Links: convertLinks(c.Links, escapeBytes),
 	}
 	if v := c.Validated; v != nil {
 		change.Validated = &storedValidation{Command: escapeBytes(v.Command), Accepted: v.Accepted, Output: escapeBytes(v.Output)}
@@ -133,12 +136,23 @@ func (c storedChange) load(members map[string][]byte) diffmodel.Change {
 		Kind: diffmodel.Kind(c.Kind), Name: unescapeBytes(c.Name), From: unescapeBytes(c.From), In: unescapeBytes(c.In),
 		Command: unescapeBytes(c.Command), Noise: unescapeBytes(c.Noise), Background: c.Background, Refreshed: c.Refreshed,
 		Before: c.Before.load(members[c.BeforeBlob]), After: c.After.load(members[c.AfterBlob]),
-		Aliases: stored.Slice(c.Aliases, unescapeBytes),
+		Aliases: stored.Slice(c.Aliases, unescapeBytes), Links: convertLinks(c.Links, unescapeBytes),
 	}
 	if v := c.Validated; v != nil {
 		change.Validated = &diffmodel.Validation{Command: unescapeBytes(v.Command), Accepted: v.Accepted, Output: unescapeBytes(v.Output)}
 	}
 	return change
+}
+
+func convertLinks(links map[string]string, convert func(string) string) map[string]string {
+	if links == nil {
+		return nil
+	}
+	converted := make(map[string]string, len(links))
+	for link, target := range links {
+		converted[convert(link)] = convert(target)
+	}
+	return converted
 }
 
 func storeState(s *diffmodel.State, contents *blobs) (state *storedState, blob string) {
@@ -148,6 +162,7 @@ func storeState(s *diffmodel.State, contents *blobs) (state *storedState, blob s
 	return &storedState{
 		Absent: s.Absent, Type: string(s.Type), Mode: s.Mode, Owner: s.Owner, Group: s.Group, Target: escapeBytes(s.Target),
 		Withheld: s.Withheld, Digest: s.Digest, Package: s.Package, Shipped: s.Shipped, Attrs: stored.Map(s.Attrs, escapeBytes),
+		OwnerID: s.OwnerID, GroupID: s.GroupID,
 	}, contents.add(s.Content)
 }
 
@@ -162,5 +177,6 @@ func (s *storedState) load(content []byte) *diffmodel.State {
 	return &diffmodel.State{
 		Absent: s.Absent, Type: kind, Mode: s.Mode, Owner: s.Owner, Group: s.Group, Target: unescapeBytes(s.Target), Content: content,
 		Withheld: s.Withheld, Digest: s.Digest, Package: s.Package, Shipped: s.Shipped, Attrs: stored.Map(s.Attrs, unescapeBytes),
+		OwnerID: s.OwnerID, GroupID: s.GroupID,
 	}
 }

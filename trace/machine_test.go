@@ -39,7 +39,13 @@ func TestAccountsAndEntries(t *testing.T) {
 	r.setsAside("group fresh", "private group")
 	s.holdsNo("Zq81", "0123456789abcdefghij")
 
-	s.record("chage -M 30 old").lists("file /etc/shadow")
+	r.has("user fresh", "no_password=!", "password_max_age=")
+
+	r = s.record(`chage -M 30 old; useradd -f 5 -p '*' later; gpasswd -A old plain; chage -d 2020-01-01 changer`)
+	r.lists("user old", "user later", "group plain", "file /etc/shadow")
+	r.has("user old", "password_max_age=30")
+	r.has("user later", "password_inactive_days=5", "no_password=*")
+	r.has("group plain", "administrators=old")
 }
 
 // holdsNo looks for texts in the recording's very bytes.
@@ -166,8 +172,8 @@ mkdir -p %{buildroot}/etc/%{n}; echo "level = %{v}" | tee %{buildroot}/etc/%{n}/
 		rpm -i /run/noarch/{older,unwanted}-1*; echo 'rpm -i /run/noarch/{libtooling,tool}-*' >/run/resolver`)
 	r := s.record(`bash </run/resolver; rpm -U /run/noarch/older-2*; rpm -e unwanted; sed -i s/1/5/ /etc/tool/conf
 		echo 'older-0:2-1.*' >/etc/dnf/plugins/versionlock.list`)
-	r.lists("package tool", "package older", "package unwanted", "file /etc/tool/conf")
-	r.has("package older", "version=2-1", "hold=true")
+	r.lists("package tool", "package older", "package unwanted", "file /etc/tool/conf", "file /etc/dnf/plugins/versionlock.list")
+	r.has("package older", "version=2-1", "manager=rpm")
 	r.setsAside("package libtooling", "pulled in by tool")
 	r.setsAside("file /etc/older/conf", "package older")
 }

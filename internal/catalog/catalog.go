@@ -128,7 +128,7 @@ type Content struct {
 	SourceDigest string `json:"-"`
 	// Fragments are the references of a concat_file's fragments, in the order of their text.
 	Fragments []string `json:"fragments,omitempty"`
-	// Tree holds the files of a source that is a directory, by their path inside it.
+	// Tree holds the files of a source that is a directory, by their path inside it. Each has its own Source.
 	Tree map[string]*Content `json:"tree,omitempty"`
 }
 
@@ -189,7 +189,7 @@ func (r *Resource) Ensured() string {
 		return "absent"
 	case r.Type == "Concat_file" && ensure != "absent":
 		return "file"
-	case strings.Contains(ensure, "/"), ensure == "" && r.Param("target") != nil:
+	case r.ensuresTarget(), ensure == "" && r.Param("target") != nil:
 		return "link"
 	case ensure == "" && r.Content != nil && r.Content.Tree != nil:
 		return "directory"
@@ -198,6 +198,24 @@ func (r *Resource) Ensured() string {
 	default:
 		return ensure
 	}
+}
+
+// ensuresTarget reports whether a file's ensure is the target of a link, as is any value but its keywords.
+func (r *Resource) ensuresTarget() bool {
+	ensure := r.Text("ensure")
+	isKeyword := slices.Contains([]string{"", "absent", "false", "present", "file", "directory", "link"}, ensure)
+	return r.Type == "File" && !isKeyword && !strings.HasPrefix(ensure, DeferredPrefix)
+}
+
+// LinkTarget is the target of the link that a resource makes, as the code spells it, or "".
+func (r *Resource) LinkTarget() string {
+	switch {
+	case r.ensuresTarget():
+		return r.Text("ensure")
+	case r.Ensured() == "link":
+		return r.Text("target")
+	}
+	return ""
 }
 
 // Home is a user's home directory, or where useradd puts it by default.
@@ -214,5 +232,7 @@ type Withheld string
 // The causes that code decides by.
 const (
 	SensitiveContent Withheld = "sensitive"
+	DirectorySource  Withheld = "a directory"
+	LinkSource       Withheld = "a link"
 	MissingSource    Withheld = "missing from its module"
 )

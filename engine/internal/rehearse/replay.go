@@ -198,6 +198,14 @@ func parametersOf(c diffmodel.Change, state *diffmodel.State) map[string]any {
 		if c.Before.Attrs["expiry"] != c.After.Attrs["expiry"] {
 			parameters["expiry"] = cmp.Or(attrs["expiry"], "absent")
 		}
+		for _, name := range []string{"password_min_age", "password_max_age", "password_warn_days"} {
+			if attrs[name] != "" && c.Before.Attrs[name] != c.After.Attrs[name] {
+				parameters[name] = attrs[name]
+			}
+		}
+		if strings.Contains(attrs["no_password"], "*") {
+			parameters["password"] = attrs["no_password"]
+		}
 	}
 	id := "gid"
 	if c.Kind == diffmodel.User {

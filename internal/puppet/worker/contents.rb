@@ -1,12 +1,96 @@
 # frozen_string_literal: true
 
+require 'puppet/file_serving/configuration'
+require 'puppet/file_serving/fileset'
+
 module Repair
+  # Finds what a resource's source serves, through Puppet's own mounts. It reads nothing but modules.
+  class Sources
+    URL = %r{\Apuppet://[^/]*/(modules|scripts|tasks)/(.+?)/*\z}.freeze
+    Request = Struct.new(:environment)
+    # Overlay#glob, like a shell, passes over names that start with a dot.
+    EVERYTHING = '{**/*,**/.*,**/.*/**/*}'
+
+    def initialize(resource)
+      @resource = resource
+    end
+
+    def content
+      paths = []
+      [Plain.parameter(@resource, :source)].flatten.each do |source|
+        match = URL.match(Plain.value(source).to_s) or return { unknown: 'not in a module' }
+        paths << (locate(*match.captures) or next)
+        break unless @resource[:sourceselect].to_s == 'all' && directory?(paths.first)
+      end
+      return { unknown: 'missing from its module' } if paths.empty?
+
+      directory?(paths.first) ? merged(paths) : file(paths.first)
+    end
+
+    private
+
+    # Early releases of Puppet 7 serve no scripts. None serves a path that goes upwards.
+    def locate(mount, name)
+      mounts = Puppet::FileServing::Mount
+      return if !mounts.const_defined?(mount.capitalize, false) || name.split('/').include?('..')
+
+      mounts.const_get(mount.capitalize, false).new(mount).find(name.squeeze('/'), Request.new(Repair.compilation.environment))&.chomp('/')
+    end
+
+    def follows?
+      @resource.type != 'File' || @resource[:links].to_s == 'follow'
+    end
+
+    # Puppet copies a link as a link, unless it is told to follow.
+    def link(path)
+      on_disk = File.join(Repair.overlay.locate(File.dirname(path)), File.basename(path))
+      File.readlink(on_disk) if !follows? && File.symlink?(on_disk)
+    end
+
+    def directory?(path)
+      !link(path) && Puppet::FileSystem.directory?(path)
+    end
+
+    def file(path)
+      target = link(path) or return { bytes: Puppet::FileSystem.binread(path), source: Repair.overlay.relative(path) }
+      Repair.overlay.note(path)
+      { unknown: 'a link', digest: Digest::SHA256.hexdigest("link to #{target}") }
+    end
+
+    # Of the files that have one name, the first source's is taken.
+    def merged(directories)
+      return { unknown: 'a mix of files and directories' } unless directories.all? { |path| directory?(path) }
+
+      files = directories.reverse.map { |directory| tree(directory) }.reduce(:merge)
+      { unknown: 'a directory', tree: files, source: Repair.overlay.relative(directories.first) }
+    rescue Errno::ELOOP
+      { unknown: 'a loop of links' }
+    end
+
+    def tree(directory)
+      paths = Repair.overlay.glob("#{directory}/#{EVERYTHING}", on_disk(directory))
+      prefixes = ["#{directory}/", "#{Repair.overlay.locate(directory)}/"]
+      named = paths.to_h { |path| [path.delete_prefix(prefixes.find { |prefix| path.start_with?(prefix) }), path] }
+      named.select { |name, _| copied?(name.split('/')) }.transform_values { |path| file(path) }
+    end
+
+    def on_disk(directory)
+      return [] unless File.directory?(directory)
+
+      names = Puppet::FileServing::Fileset.new(directory, recurse: true, max_files: -1, links: follows? ? :follow : :manage).files
+      names.map { |name| "#{directory}/#{name}" }.select { |path| File.file?(path) || link(path) }
+    end
+
+    # These are Fileset's rules, which it cannot apply to the files that are held in memory.
+    def copied?(parts)
+      ignored = Array(@resource[:ignore]).flatten.any? { |pattern| parts.any? { |part| File.fnmatch?(pattern.to_s, part) } }
+      !ignored && (@resource[:recurselimit].nil? || parts.size <= @resource[:recurselimit].to_s.to_i)
+    end
+  end
+
   # Works out the bytes that each resource puts in its file, reading nothing but modules.
   class Contents
     LIMIT = 4 << 20
-    MODULE_SOURCE = %r{\Apuppet://[^/]*/(modules|scripts|tasks)/([^/]+)/?(.*)\z}.freeze
-    # How a module finds a file for each of the server's mounts.
-    FINDERS = { 'modules' => :file, 'scripts' => :script, 'tasks' => :task_file }.freeze
 
     def initialize(resources)
       @fragments = resources.select { |resource| resource.type == 'Concat_fragment' }
@@ -24,14 +108,21 @@ module Repair
     private
 
     def encode(found)
+      return encode_tree(found) if found[:tree]
+
       bytes = found[:bytes] or return found
       found = found.merge(digest: Digest::SHA256.hexdigest(bytes))
       bytes.bytesize > LIMIT ? found.merge(bytes: nil, unknown: 'too large') : found.merge(bytes: [bytes].pack('m0'))
     end
 
+    def encode_tree(found)
+      files = found[:tree].sort.to_h.transform_values { |file| encode(file) }
+      found.merge(tree: files, digest: Digest::SHA256.hexdigest(files.map { |name, file| "#{name} #{file[:digest]}" }.join("\n")))
+    end
+
     def own(resource)
       @own[resource] ||= if resource[:content] then given(Plain.parameter(resource, :content))
-                         elsif resource[:source] then served([Plain.parameter(resource, :source)].flatten)
+                         elsif resource[:source] then Sources.new(resource).content
                          end
     end
 
@@ -41,31 +132,6 @@ module Repair
       when Plain::BINARY then { bytes: content.binary_buffer }
       else { unknown: Plain.deferred?(content) ? 'deferred' : 'sensitive', digest: Plain.value(content).to_s }
       end
-    end
-
-    def served(sources)
-      sources.each do |source|
-        match = MODULE_SOURCE.match(Plain.value(source).to_s) or return { unknown: 'not in a module' }
-        path = locate(*match.captures) or next
-        found = Puppet::FileSystem.directory?(path) ? tree(path.chomp('/')) : { bytes: Puppet::FileSystem.binread(path) }
-        return found.merge(source: Repair.overlay.relative(path.chomp('/')))
-      end
-      { unknown: 'missing from its module' }
-    end
-
-    def locate(mount, module_name, name)
-      owner = Repair.compilation.environment.module(module_name)
-      finder = FINDERS.fetch(mount)
-      # Early releases of Puppet 7 serve no scripts.
-      owner.public_send(finder, name) if owner.respond_to?(finder)
-    end
-
-    def tree(directory)
-      on_disk = Dir.glob('**/*', File::FNM_DOTMATCH, base: directory).map { |name| "#{directory}/#{name}" }
-      paths = Repair.overlay.glob("#{directory}/**/*", on_disk.select { |path| File.file?(path) })
-      files = paths.sort.to_h { |path| [path.delete_prefix("#{directory}/"), encode(bytes: Puppet::FileSystem.binread(path))] }
-      digest = Digest::SHA256.hexdigest(files.map { |name, file| "#{name} #{file[:digest]}" }.join("\n"))
-      { unknown: 'a directory', digest: digest, tree: files }
     end
 
     def assembled(target)

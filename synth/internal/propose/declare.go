@@ -89,6 +89,9 @@ func (p *Proposer) inCopiedDirectory(gaps []diffmodel.Gap) []Option {
 			continue
 		}
 		file := r.Content.Source + "/" + rest
+		if copied := r.Content.Tree[rest]; copied != nil && p.tree.Writable(copied.Source) {
+			file = cmp.Or(copied.Source, file)
+		}
 		if gaps[0].Want == "absent" && p.tree.Read(file) != nil {
 			return single(code.WriteFile(file, nil), costValue, "Delete a file from the copied directory", r.Location)
 		}

@@ -62,6 +62,8 @@ type accounts struct {
 	users, groups map[string]attrs
 	// owners and groupNames have the names by number.
 	owners, groupNames map[string]string
+	// passwordDays has the day on which each user's password was last changed.
+	passwordDays map[string]string
 	// rest has, by file, what the attributes leave out, under the name of the account that it belongs to.
 	rest map[string]map[string]string
 }
@@ -75,7 +77,8 @@ func Accounts(passwd, group string) (users, groups map[string]map[string]string)
 func parseAccounts(texts map[string]string) accounts {
 	all := accounts{
 		users: map[string]attrs{}, groups: map[string]attrs{}, owners: map[string]string{}, groupNames: map[string]string{},
-		rest: map[string]map[string]string{passwdFile: {}, groupFile: {}, shadowFile: {}, gshadowFile: {}},
+		passwordDays: map[string]string{},
+		rest:         map[string]map[string]string{passwdFile: {}, groupFile: {}, shadowFile: {}, gshadowFile: {}},
 	}
 	memberships := all.addGroups(texts[groupFile])
 	all.addUsers(texts[passwdFile], memberships)
@@ -91,13 +94,15 @@ func parseAccounts(texts map[string]string) accounts {
 		if user := all.users[f[0]]; user != nil {
 			addShadow(user, f)
 		}
-		all.rest[shadowFile][f[0]] = strings.Join(f[3:7], ":") // The day of the last change goes with the password.
-		if f[2] == "0" || f[1] == "" {
-			all.rest[shadowFile][f[0]] += ":must change, or needs none"
-		}
+		all.passwordDays[f[0]] = f[2]
+		all.rest[shadowFile][f[0]] = f[8]
 	}
 	for _, f := range records(texts[gshadowFile], 4) {
-		all.rest[gshadowFile][f[0]] = strings.Trim(f[1], "!*") + f[2]
+		if group := all.groups[f[0]]; group != nil {
+			addGroupShadow(group, f)
+		}
+		listedInGroup := func(member string) bool { return member == "" || slices.Contains(memberships[member], f[0]) }
+		all.rest[gshadowFile][f[0]] = strings.Join(slices.DeleteFunc(strings.Split(f[3], ","), listedInGroup), ",")
 	}
 	return all
 }
@@ -156,9 +161,49 @@ func addShadow(user attrs, fields []string) {
 		if hash != fields[1] {
 			user["locked"] = "true"
 		}
+	} else {
+		user["no_password"] = cmp.Or(fields[1], "empty")
+	}
+	if fields[2] == "0" {
+		user["password_expired"] = "true"
+	}
+	for i, name := range diffmodel.AgeingFields {
+		user[name] = cmp.Or(fields[3+i], "-1")
 	}
 	if days, err := strconv.Atoi(fields[7]); err == nil && days >= 0 {
 		user["expiry"] = time.Unix(0, 0).UTC().AddDate(0, 0, days).Format(time.DateOnly)
+	}
+}
+
+func addGroupShadow(group attrs, fields []string) {
+	if strings.Trim(fields[1], "!*") != "" {
+		group["password"] = fields[1]
+	}
+	if fields[2] != "" {
+		group["administrators"] = fields[2]
+	}
+}
+
+// ageingSettings has the setting from which useradd takes each of diffmodel.AgeingFields.
+var ageingSettings = []struct{ file, name string }{
+	{"/etc/login.defs", "PASS_MIN_DAYS"}, {"/etc/login.defs", "PASS_MAX_DAYS"}, {"/etc/login.defs", "PASS_WARN_AGE"},
+	{"/etc/default/useradd", "INACTIVE"},
+}
+
+// dropDefaultAgeing leaves out what a new user gets on any node. A system account gets no ageing.
+func (a *analysis) dropDefaultAgeing(user attrs) {
+	uid, _ := strconv.Atoi(user["uid"])
+	for i, name := range diffmodel.AgeingFields {
+		text, _ := a.text(a.atEnd(ageingSettings[i].file))
+		usual := "-1"
+		for line := range strings.Lines(text) {
+			if words := strings.Fields(strings.Replace(line, "=", " ", 1)); len(words) > 1 && words[0] == ageingSettings[i].name {
+				usual = words[1]
+			}
+		}
+		if user[name] == usual || user[name] == "-1" && uid < firstHumanID {
+			delete(user, name)
+		}
 	}
 }
 
@@ -207,7 +252,8 @@ func (a *analysis) findAccounts() {
 	for _, name := range sortedKeys(groupNets) {
 		n := *groupNets[name]
 		if n.before == nil && a.chosen(name, n.after["gid"]) {
-			n.after = attrs{"gid": n.after["gid"], "id_chosen": "true"}
+			n.after = maps.Clone(n.after)
+			n.after["id_chosen"] = "true"
 		}
 		a.addThing(diffmodel.Group, name, &n, a.groupNoise(name, &n, userNets[name]))
 	}
@@ -230,17 +276,23 @@ func sameMetadata(a, b snapshot.Entry) bool {
 	return a.Kind == b.Kind && a.Mode == b.Mode && a.UID == b.UID && a.GID == b.GID && a.Xattrs == b.Xattrs
 }
 
-// restAgrees reports whether an account file holds no change beyond the attributes, such as a password's maximum age.
+// restAgrees reports whether an account file holds no change beyond the attributes, such as a hash outside the shadow files.
 func (a *analysis) restAgrees(path string) bool {
 	before, after := a.first.rest[path], a.last.rest[path]
 	for _, name := range sortedKeys(before, after) {
-		old, existed := before[name]
-		now, exists := after[name]
-		if old != now && (name == "" || existed && exists) {
+		if now, exists := after[name]; exists && now != before[name] || path == shadowFile && a.redated(name) {
 			return false
 		}
 	}
 	return true
+}
+
+// redated reports whether the day of a password's last change moved, and the password did not.
+func (a *analysis) redated(name string) bool {
+	before, after := a.first.users[name], a.last.users[name]
+	differs := func(key string) bool { return before[key] != after[key] }
+	samePassword := !slices.ContainsFunc([]string{"password", "no_password", "password_expired"}, differs)
+	return before != nil && after != nil && samePassword && a.first.passwordDays[name] != a.last.passwordDays[name]
 }
 
 func (a *analysis) listUser(name string, n *net, groups map[string]*net) {
@@ -264,7 +316,12 @@ func (a *analysis) listUser(name string, n *net, groups map[string]*net) {
 	if n.before == nil && a.chosen(name, n.after["uid"]) {
 		shown.after["id_chosen"] = "true"
 	}
-	a.addThing(diffmodel.User, name, shown, noise)
+	if n.before == nil {
+		a.dropDefaultAgeing(shown.after)
+	}
+	after := stateOf(shown.after)
+	after.GroupID = a.last.groups[n.after["gid"]]["gid"]
+	a.add(diffmodel.Change{Kind: diffmodel.User, Name: name, Before: stateOf(shown.before), After: after, Noise: noise.String()}, n.moments)
 	a.foldHome(name, n)
 }
 
@@ -313,7 +370,8 @@ func (a *analysis) madeByPackage(name string, n *net, idKey string) reason.Reaso
 
 func (a *analysis) groupNoise(name string, n, user *net) reason.Reason {
 	switch {
-	case user == nil || a.called("groupadd addgroup groupdel delgroup", oneOf(name)) || a.managed.has("Group", name):
+	case user == nil || n.after["password"]+n.after["administrators"] != "":
+	case a.called("groupadd addgroup groupdel delgroup", oneOf(name)) || a.managed.has("Group", name):
 	case n.before == nil && user.before == nil && user.after["gid"] == name &&
 		(n.after["id_chosen"] == "" || n.after["gid"] == user.after["uid"]),
 		n.after == nil && user.after == nil && user.before["gid"] == name:

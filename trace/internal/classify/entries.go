@@ -84,6 +84,9 @@ func (a *analysis) followTable(t *trail, parse func(string) Table) (first Table,
 	if !ok {
 		return Table{}, nil, false
 	}
+	if crontabOwner(t.path) != "" {
+		noteReordered(first, last)
+	}
 	// Where a name is ambiguous at either end, its lines stay with the file.
 	dropped := false
 	for name := range follow(first.Entries, versions) {
@@ -99,7 +102,7 @@ func (a *analysis) followTable(t *trail, parse func(string) Table) (first Table,
 	changed := len(follow(first.Entries, versions))
 	hasEntries := changed > 0 || crontabOwner(t.path) != ""
 	keepsMetadata := sameMetadata(t.start, t.end()) || !t.start.Exists() || !t.end().Exists()
-	// The order of hosts and mounts can matter; that of a rewritten crontab's lines cannot.
+	// The order of hosts and mounts can matter; what matters of a crontab's is noted with its jobs.
 	if !dropped && keepsMetadata && explains(first, last, changed) && hasEntries {
 		a.setAside(t.path, reason.NoiseEntriesListed.With())
 	}

@@ -28,8 +28,7 @@ var noiseRules = []struct {
 	{reason.NoiseHistory, regexp.MustCompile(`/\.(?:\w+_history|histfile|viminfo|lesshst|wget-hsts|selected_editor|` +
 		`sudo_as_admin_successful|vim/\.netrwhist|ssh/known_hosts\.old|local/share/(?:fish|nano)(?:/.*)?|config/fish/fish_variables)$`)},
 	{reason.NoiseVersionControl, regexp.MustCompile(`/\.(?:git|hg|svn)/|^/etc/\.etckeeper$`)},
-	{reason.NoisePackageData, regexp.MustCompile(`^/var/lib/(?:dpkg|apt|rpm|dnf|yum|ucf)(?:/|$)|` +
-		`^/etc/(?:dnf/plugins|yum/pluginconf\.d)/versionlock\.list$`)},
+	{reason.NoisePackageData, regexp.MustCompile(`^/var/lib/(?:dpkg|apt|rpm|dnf|yum|ucf)(?:/|$)`)},
 	{reason.NoiseMail, regexp.MustCompile(`^/var/(?:spool/)?mail/`)},
 }
 

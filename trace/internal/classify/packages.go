@@ -42,11 +42,14 @@ func packageAttrs(packages map[string]host.Package) map[string]attrs {
 }
 
 // PackageState is a package's state in a change.
-func PackageState(p host.Package, purged bool) *diffmodel.State {
+func PackageState(manager host.Manager, p host.Package, purged bool) *diffmodel.State {
 	if p.Version == "" && purged {
 		return &diffmodel.State{Absent: true, Attrs: attrs{"purged": "true"}}
 	} else if p.Version == "" {
 		return &diffmodel.State{Absent: true}
+	}
+	if manager.Name() == "rpm" {
+		return &diffmodel.State{Attrs: attrs{"version": p.Version, "manager": manager.Name()}}
 	}
 	return &diffmodel.State{Attrs: attrs{"version": p.Version, "hold": strconv.FormatBool(p.Hold)}}
 }
@@ -110,7 +113,7 @@ func (p *packageChanges) noteFiles(name string, pkg host.Package) {
 
 func (a *analysis) listPackages(nets map[string]*net) {
 	state := func(of attrs, purged bool) *diffmodel.State {
-		return PackageState(host.Package{Version: of["version"], Hold: of["hold"] == "true"}, purged)
+		return PackageState(a.Manager, host.Package{Version: of["version"], Hold: of["hold"] == "true"}, purged)
 	}
 	toldToPurge := a.called("apt apt-get aptitude dpkg", oneOf("purge autopurge --purge -P"))
 	for _, name := range sortedKeys(nets) {
@@ -119,13 +122,20 @@ func (a *analysis) listPackages(nets map[string]*net) {
 		purged := n.after == nil && a.packages.marked && (toldToPurge || len(a.packages.before[name].Files) > 0 || n.before["version"] == "")
 		change := diffmodel.Change{
 			Kind: diffmodel.Package, Name: name, Before: state(n.before, false), After: state(n.after, purged),
-			Noise: a.pulledIn(name, nets).String(),
+			Noise: a.pulledIn(name, nets).String(), Aliases: a.packages.providedBy(name),
 		}
 		if n.before == nil && change.After.Absent {
 			change.Noise = reason.NoiseInstalledAndGone.With().String()
 		}
 		a.add(change, n.moments)
 	}
+}
+
+// providedBy lists the other names by which a package can be asked for, without rpm's capabilities such as libc.so.6()(64bit).
+func (p *packageChanges) providedBy(name string) []string {
+	names := slices.Concat(p.before[name].Provides, p.after[name].Provides)
+	names = slices.DeleteFunc(names, func(provided string) bool { return provided == name || strings.Contains(provided, "(") })
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 // pulledIn says why a package's change is only a consequence of another's, if it is.

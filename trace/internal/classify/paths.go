@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"strconv"
 
 	"repair/diffmodel"
 	"repair/internal/reason"
@@ -25,6 +26,10 @@ func (a *analysis) listPaths(ctx context.Context) {
 		if t := a.trails[old]; t != nil {
 			t.done = true
 		}
+	}
+	var back diffmodel.Backlinks
+	if len(paths) > 0 {
+		back = a.findLinks().Backlinks()
 	}
 	first, room := len(a.changes), int64(maxContents)
 	for _, path := range paths {
@@ -50,6 +55,7 @@ func (a *analysis) listPaths(ctx context.Context) {
 				change.Noise = reason.NoiseMovedUnseen.With().String()
 			}
 		}
+		noteAliases(&change, path, from[path], back)
 		var omitted reason.Reason
 		if change.Noise != "" && !t.holdsEntries {
 			omitted = reason.WithheldNoise.With()
@@ -101,6 +107,8 @@ func (a *analysis) state(names accounts, e snapshot.Entry, omitted reason.Reason
 		return &diffmodel.State{Absent: true}
 	}
 	state := &diffmodel.State{Type: kinds[e.Kind], Mode: e.Mode, Owner: a.owner(names, e), Group: a.group(names, e), Target: e.Target}
+	state.OwnerID = strconv.Itoa(int(e.UID))
+	state.GroupID = strconv.Itoa(int(e.GID))
 	if e.Xattrs != "" {
 		state.Attrs = attrs{"xattrs": e.Xattrs}
 	}

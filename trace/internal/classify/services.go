@@ -55,6 +55,9 @@ func (a *analysis) findServices() {
 	var versions []version
 	refreshes := map[string]refresh{}
 	services, onDemand := a.Start.Services, map[string]bool{}
+	for name, service := range services {
+		onDemand[name] = service.OnDemand
+	}
 	note := func(name, how string, step int) {
 		if refreshes[name].how == "restarted" {
 			how = "restarted"
@@ -87,19 +90,58 @@ func (a *analysis) findServices() {
 		}
 	}
 
-	nets := a.followState("Service", serviceAttrs(a.Start.Services), versions)
+	start := serviceAttrs(a.Start.Services)
+	addIdleInstances(start, versions)
+	nets := a.followState("Service", start, versions)
 	for name := range refreshes {
 		if now := ServiceAttrs(services[name]); nets[name] == nil && now["running"] == "true" {
 			nets[name] = &net{before: now, after: now}
 		}
 	}
+	aliases := a.unitAliases()
 	for _, name := range sortedKeys(nets) {
-		a.listService(name, nets[name], refreshes[name], onDemand[name])
+		a.listService(name, aliases[name], nets[name], refreshes[name], onDemand[name])
 	}
 }
 
-func (a *analysis) listService(name string, n *net, refreshed refresh, onDemand bool) {
-	change := diffmodel.Change{Kind: diffmodel.Service, Name: name, Before: stateOf(n.before), After: stateOf(n.after)}
+// addIdleInstances takes an instance of a template for disabled and stopped, at the times when it is not listed.
+func addIdleInstances(start map[string]attrs, versions []version) {
+	all := []map[string]attrs{start}
+	for _, v := range versions {
+		all = append(all, v.things)
+	}
+	for _, name := range slices.DeleteFunc(sortedKeys(all...), func(name string) bool { return !host.IsInstance(name) }) {
+		idle := attrs{}
+		for _, things := range all {
+			for key := range things[name] {
+				idle[key] = "false"
+			}
+		}
+		for _, things := range all {
+			if things[name] == nil {
+				things[name] = idle
+			}
+		}
+	}
+}
+
+// unitAliases lists the aliases of each unit, with those that went when it was disabled.
+func (a *analysis) unitAliases() map[string][]string {
+	units := host.UnitAliases()
+	for path, t := range a.trails {
+		if alias, unit := host.AliasAt(path, t.start.Target); alias != "" && units[alias] == "" {
+			units[alias] = unit
+		}
+	}
+	aliases := map[string][]string{}
+	for _, alias := range sortedKeys(units) {
+		aliases[units[alias]] = append(aliases[units[alias]], alias)
+	}
+	return aliases
+}
+
+func (a *analysis) listService(name string, aliases []string, n *net, refreshed refresh, onDemand bool) {
+	change := diffmodel.Change{Kind: diffmodel.Service, Name: name, Aliases: aliases, Before: stateOf(n.before), After: stateOf(n.after)}
 	moments := n.moments
 	if n.before["running"] == "true" && n.after["running"] == "true" {
 		change.Refreshed = refreshed.how
@@ -114,9 +156,10 @@ func (a *analysis) listService(name string, n *net, refreshed refresh, onDemand 
 		}
 	}
 	byHand := slices.ContainsFunc(links, func(t *trail) bool { return !allByPackage(t.moments) })
-	meant := a.managed.has("Service", name) || a.called(serviceTools, func(arg string) bool {
-		return strings.TrimSuffix(arg, ".service") == name
-	}) && !a.onlyLookedAt(name)
+	meant := slices.ContainsFunc(append([]string{name}, aliases...), func(name string) bool {
+		typed := a.called(serviceTools, func(arg string) bool { return strings.TrimSuffix(arg, ".service") == name })
+		return a.managed.has("Service", name) || typed && !a.onlyLookedAt(name)
+	})
 	owner := a.packageOfService(name)
 	idle := func(of attrs) bool { return of["running"] != "true" && cmp.Or(of["enabled"], "false") == "false" }
 	switch sameEnabled := n.before["enabled"] == n.after["enabled"]; {

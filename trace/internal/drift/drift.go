@@ -50,8 +50,10 @@ type finder struct {
 	checksums     value.Hash
 	key           []byte
 	users, groups map[string]attrs
+	manager       host.Manager
 	packages      func() map[string]host.Package
 	services      func() map[string]host.Service
+	unitAliases   func() map[string]string
 	// edited has, by path, a file's text as the resources that manage its lines would leave it.
 	edited map[string]string
 	// skipped has the resources that could not be compared, by the reason.
@@ -67,8 +69,9 @@ func Find(ctx context.Context, o Options) (Result, error) {
 	manager := host.FindManager(ctx)
 	f := &finder{
 		Options: o, Result: Result{Secret: map[string]bool{}}, catalog: cat, checksums: checksums, key: newKey(),
-		edited: map[string]string{}, skipped: map[reason.Code][]string{},
-		services: sync.OnceValue(func() map[string]host.Service { return host.ReadServices(ctx) }),
+		manager: manager, edited: map[string]string{}, skipped: map[reason.Code][]string{},
+		unitAliases: sync.OnceValue(host.UnitAliases),
+		services:    sync.OnceValue(func() map[string]host.Service { return host.ReadServices(ctx) }),
 		packages: sync.OnceValue(func() (packages map[string]host.Package) {
 			if manager != nil {
 				packages, _ = manager.Read(ctx) // Each package is then reported as not compared.

@@ -37,6 +37,7 @@ func read(path string) *diffmodel.State {
 	}
 	state := &diffmodel.State{
 		Type: diffmodel.File, Mode: e.Mode, Owner: classify.UserName(e.UID), Group: classify.GroupName(e.GID), Target: e.Target,
+		OwnerID: strconv.Itoa(int(e.UID)), GroupID: strconv.Itoa(int(e.GID)),
 	}
 	switch {
 	case e.Kind == snapshot.Dir:
@@ -85,17 +86,14 @@ func (f *finder) file(r *catalog.Resource) {
 		f.skip(r, reason.CaptureUnreadable)
 		return
 	}
-	ensure, linkTarget := r.Text("ensure"), r.Text("target")
+	ensure, linkTarget := r.Text("ensure"), r.LinkTarget()
 	kind := ensuredKinds[ensure]
 	switch {
 	case ensure == "absent" || ensure == "false":
-		if !actual.Absent && (actual.Type != diffmodel.Directory || r.Flag("force", false)) {
+		if !actual.Absent && r.Flag("replace", true) && (actual.Type != diffmodel.Directory || r.Flag("force", false)) {
 			f.addPath(r.Name, &diffmodel.State{Absent: true}, actual)
 		}
 		return
-	case strings.Contains(ensure, "/"):
-		kind = diffmodel.Link
-		linkTarget = ensure
 	case kind == "" && linkTarget != "":
 		kind = diffmodel.Link
 	case kind == "" && actual.Absent && ensure == "" && r.Content == nil && r.Type == "File":
@@ -111,6 +109,8 @@ func (f *finder) file(r *catalog.Resource) {
 	if kind != "" && kind != actual.Type {
 		expected = diffmodel.State{Type: kind, Owner: "root", Group: "root", Mode: defaultModes[kind]}
 	}
+	expected.OwnerID = ""
+	expected.GroupID = ""
 	f.expectMetadata(r, &expected)
 	differs := false
 	if replaces := actual.Absent || r.Flag("replace", true); expected.Type == diffmodel.Link && replaces {

@@ -48,24 +48,30 @@ func (f *finder) pkg(r *catalog.Resource) {
 		wanted.Version = cmp.Or(actual.Version, ensure)
 	default:
 		// rpm's version may be given without its release, and a range cannot be judged here.
-		if actual.Version == "" || !strings.HasPrefix(actual.Version, ensure+"-") && !strings.ContainsAny(ensure, "<>*") {
+		isWanted := func(version string) bool {
+			return strings.HasPrefix(version+"-", ensure+"-") || strings.ContainsAny(ensure, "<>*")
+		}
+		if !slices.ContainsFunc(strings.Fields(actual.Version), isWanted) {
 			wanted.Version = ensure
 		}
 	}
-	if mark := r.Text("mark"); mark != "" || ensure == "held" {
+	if mark := r.Text("mark"); f.manager.Name() == "dpkg" && (mark != "" || ensure == "held") {
 		wanted.Hold = mark != "none"
 	}
 	if wanted.Version != actual.Version || wanted.Version != "" && wanted.Hold != actual.Hold {
 		// Whether a package that is gone was purged cannot be told afterwards.
-		before := classify.PackageState(wanted, false)
-		after := classify.PackageState(actual, false)
+		before := classify.PackageState(f.manager, wanted, false)
+		after := classify.PackageState(f.manager, actual, false)
 		f.add(diffmodel.Change{Kind: diffmodel.Package, Name: r.Name, Before: before, After: after})
 	}
 }
 
 func (f *finder) service(r *catalog.Resource) {
 	name := strings.TrimSuffix(r.Name, ".service")
-	service, known := f.services()[name]
+	service, known := f.services()[cmp.Or(f.unitAliases()[name], name)]
+	if !known && host.IsInstance(name) {
+		service.Enabled = "false"
+	}
 	actual := classify.ServiceAttrs(service)
 	wanted := attrs{"running": runningByEnsure[r.Text("ensure")], "enabled": enabledByEnable[r.Text("enable")]}
 	if !known || wanted["running"] != "" && actual["running"] == "" {
@@ -98,13 +104,30 @@ func (f *finder) user(r *catalog.Resource) {
 		_, err := os.Stat(actual["home"])
 		actual["has_home"] = strconv.FormatBool(err == nil)
 		for line := range strings.Lines(readText("/etc/shadow")) {
-			if fields := strings.Split(line, ":"); len(fields) > 2 && fields[0] == r.Name && r.Text("password") != "" {
-				wanted["password"] = r.Text("password")
-				actual["password"] = fields[1]
+			if fields := strings.Split(line, ":"); len(fields) > 7 && fields[0] == r.Name {
+				addShadow(r, fields, wanted, actual)
 			}
 		}
 	}
 	f.thing(diffmodel.Change{Kind: diffmodel.User, Name: r.Name}, r, wanted, nil, actual)
+}
+
+// addShadow adds those fields of a user's line in /etc/shadow that the resource sets.
+func addShadow(r *catalog.Resource, fields []string, wanted, actual attrs) {
+	if password := r.Text("password"); password != "" {
+		key := "password"
+		if fields[1] != "" && strings.Trim(password+fields[1], "!*") == "" {
+			key = "no_password"
+		}
+		wanted[key] = password
+		actual[key] = fields[1]
+	}
+	for i, name := range diffmodel.AgeingFields {
+		if r.Text(name) != "" {
+			wanted[name] = r.Text(name)
+			actual[name] = cmp.Or(fields[3+i], "-1")
+		}
+	}
 }
 
 func (f *finder) group(r *catalog.Resource) {

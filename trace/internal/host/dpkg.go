@@ -17,6 +17,8 @@ const (
 
 type dpkg struct{}
 
+func (dpkg) Name() string { return "dpkg" }
+
 func (dpkg) Marker() string { return dpkgDir + "/updates/tmp.i" }
 
 func (dpkg) Stamp() string { return stamp(dpkgDir+"/status", aptStates) }

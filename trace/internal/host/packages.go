@@ -25,7 +25,8 @@ type State struct {
 type Package struct {
 	// Version is empty for a package that was removed and has left its configuration.
 	Version string
-	Hold    bool
+	// Hold is dpkg's. rpm has none: its front ends keep their locks in plain files.
+	Hold bool
 	// Auto is set where the package manager notes that it was only pulled in.
 	Auto bool
 	// Needs are the capabilities that it depends on or recommends, and Provides those it has besides its name.
@@ -44,6 +45,8 @@ func (p *Package) addFile(file ospkg.File) {
 
 // Manager is a package manager's database.
 type Manager interface {
+	// Name is "dpkg" or "rpm".
+	Name() string
 	// Stamp changes whenever the database does, and is cheap.
 	Stamp() string
 	// Marker is a file that exists exactly while the manager changes the machine, or "" if there is none.

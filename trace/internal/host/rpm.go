@@ -12,9 +12,6 @@ import (
 
 const rpmTimeout = time.Minute
 
-// The lists of dnf's and yum's versionlock plugins.
-var versionLocks = []string{"/etc/dnf/plugins/versionlock.list", "/etc/yum/pluginconf.d/versionlock.list"}
-
 type rpm struct{ dir string }
 
 func (r rpm) databases() []string {
@@ -25,9 +22,11 @@ func (r rpm) databases() []string {
 	return files
 }
 
+func (rpm) Name() string { return "rpm" }
+
 func (rpm) Marker() string { return "" }
 
-func (r rpm) Stamp() string { return stamp(append(r.databases(), versionLocks...)...) }
+func (r rpm) Stamp() string { return stamp(r.databases()...) }
 
 func queryAll(ctx context.Context, format string) ([]ospkg.Record, error) {
 	out, err := Output(ctx, rpmTimeout, "rpm", "--query", "--all", "--queryformat", ospkg.RPMName+format)
@@ -54,19 +53,18 @@ func (r rpm) Read(ctx context.Context) (map[string]Package, error) {
 	if err != nil {
 		return nil, err
 	}
-	return rpmPackages(records, "\n"+readText(versionLocks[0])+"\n"+readText(versionLocks[1])), nil
+	return rpmPackages(records), nil
 }
 
 // rpmPackages joins the records of one name: several versions of a kernel can be installed at once.
 // It copies the texts, since the listing of all files is large.
-func rpmPackages(records []ospkg.Record, locks string) map[string]Package {
+func rpmPackages(records []ospkg.Record) map[string]Package {
 	packages := map[string]Package{}
 	for _, r := range records {
 		p := packages[r.Name]
 		versions := append(strings.Fields(p.Version), strings.Clone(r.Version))
 		slices.Sort(versions)
 		p.Version = strings.Join(slices.Compact(versions), " ")
-		p.Hold = locked(locks, r.Name, r.Version)
 		for _, capability := range slices.Concat(r.Depends...) {
 			p.Needs = append(p.Needs, strings.Clone(capability))
 		}
@@ -81,16 +79,6 @@ func rpmPackages(records []ospkg.Record, locks string) map[string]Package {
 		packages[strings.Clone(r.Name)] = p
 	}
 	return packages
-}
-
-// locked looks for NAME-EPOCH:VERSION, as dnf writes it, or EPOCH:NAME-VERSION, as yum does.
-func locked(locks, name, version string) bool {
-	epoch, rest, found := strings.Cut(version, ":")
-	if !found {
-		epoch = "0"
-		rest = version
-	}
-	return strings.Contains(locks, "\n"+name+"-"+epoch+":"+rest) || strings.Contains(locks, "\n"+epoch+":"+name+"-"+rest)
 }
 
 func (rpm) Owners(ctx context.Context, paths map[string]bool) map[string][]string {

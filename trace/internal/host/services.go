@@ -54,6 +54,13 @@ func ReadServices(ctx context.Context) map[string]Service {
 		services[name] = service
 	}
 
+	for name, service := range services {
+		if IsInstance(name) && service.Enabled == "" {
+			service.Enabled = "false"
+			services[name] = service
+		}
+	}
+
 	var statuses errgroup.Group
 	statuses.SetLimit(8)
 	var mutex sync.Mutex
@@ -162,6 +169,34 @@ func unitStates(root string) map[string]string {
 		states[name] = "mask"
 	}
 	return states
+}
+
+// IsInstance reports whether a unit is made from a template. It has no file, so it is listed only while it is enabled or loaded.
+func IsInstance(name string) bool { return strings.Contains(name, "@") }
+
+// UnitAliases returns the unit that each alias stands for, both without ".service".
+func UnitAliases() map[string]string {
+	aliases := map[string]string{}
+	for _, dir := range []string{"/lib", "/usr/lib", "/etc"} {
+		paths, _ := filepath.Glob(dir + "/systemd/system/*.service")
+		for _, path := range paths {
+			target, _ := os.Readlink(path) // It fails for all but a link.
+			if alias, unit := AliasAt(path, target); alias != "" {
+				aliases[alias] = unit
+			}
+		}
+	}
+	return aliases
+}
+
+// AliasAt returns the alias that a link makes and the unit that it stands for, or "" if it makes none.
+func AliasAt(link, target string) (alias, unit string) {
+	alias, isService := strings.CutSuffix(filepath.Base(link), ".service")
+	unit, ofService := strings.CutSuffix(filepath.Base(target), ".service")
+	if !isService || !ofService || alias == unit || strings.HasSuffix(unit, "@") || !strings.HasSuffix(filepath.Dir(link), "/systemd/system") {
+		return "", ""
+	}
+	return alias, unit
 }
 
 // runlevelState is whether an init script starts at boot, or "" if it has no links at all.

@@ -1,0 +1,69 @@
+package diffmodel
+
+import (
+	"path"
+	"strings"
+
+	"repair/internal/catalog"
+	"repair/internal/reason"
+)
+
+// localSourceOf is the path on the node that a file resource copies, or "" if it has another source, or several.
+func localSourceOf(r *catalog.Resource) string {
+	sources := r.Texts("source")
+	if len(sources) != 1 {
+		return ""
+	}
+	name := strings.TrimPrefix(sources[0], "file:")
+	if !path.IsAbs(name) {
+		return ""
+	}
+	return path.Clean(name)
+}
+
+// localSource is the path on the node that Puppet copies to this one, or "".
+func (in *index) localSource(name string) string {
+	r := in.governorOf(name)
+	if r == nil || localSourceOf(r) == "" {
+		return ""
+	}
+	return localSourceOf(r) + name[len(r.Name):]
+}
+
+// copiedAlong reports whether the hot-fix gave a file the same content as its local source. Capturing that one captures both.
+func (t *Target) copiedAlong(name string, after *State, in *index) bool {
+	source := t.paths[in.localSource(name)]
+	if source == nil || !source.alters("content") || after.Type != File || !in.governorOf(name).Flag("replace", true) {
+		return false
+	}
+	return sameContent(source.After, after) && (after.Withheld == "" || after.Digest != "")
+}
+
+// checkCopies finds the resources that copy a changed path to another, which the hot-fix did not change alike.
+func (p *pathCheck) checkCopies() {
+	c := p.paths[p.name]
+	if !p.after.Absent && (c == nil || !c.alters("content")) {
+		return
+	}
+	names := []string{p.name}
+	if c != nil {
+		names = append(names, c.Aliases...)
+	}
+	for _, r := range p.in.copying {
+		source := localSourceOf(r)
+		for _, name := range names {
+			if !within(name, source) || r.Ensured() == "absent" {
+				continue
+			}
+			destination := r.Name + name[len(source):]
+			copied := p.paths[destination]
+			switch {
+			case p.after.Absent && name == source:
+				p.add(Gap{Attribute: "ensure", Blocked: reason.SourceRemoved.With(r.Ref()).At(r.Location)})
+			case p.after.Absent, p.in.governorOf(destination) != r, !r.Flag("replace", true):
+			case copied == nil || !p.copiedAlong(destination, copied.After, p.in):
+				p.add(unknownGap("content", reason.CopiedElsewhere.With(r.Ref(), destination).At(r.Location)))
+			}
+		}
+	}
+}

@@ -1,0 +1,57 @@
+package classify
+
+import (
+	"maps"
+	"os"
+	"slices"
+
+	"repair/diffmodel"
+	"repair/trace/internal/host"
+	"repair/trace/internal/snapshot"
+)
+
+// findLinks reads the links in the snapshot, those on the way to a path that a command or the catalog names, and those that they lead to.
+func (a *analysis) findLinks() diffmodel.Links {
+	// A dead file server would hang the reading, and the kernel's own links lead to nothing that lasts.
+	avoided := []string{"/proc", "/sys", "/dev"}
+	for point, mount := range host.ReadMounts() {
+		if mount.Remote() {
+			avoided = append(avoided, point)
+		}
+	}
+	links := diffmodel.Links{}
+	targetOf := func(path string) string {
+		if _, read := links[path]; !read && !WithinAny(path, avoided...) {
+			links[path], _ = os.Readlink(path) // It fails for all but a link.
+		}
+		return links[path]
+	}
+	starts := slices.Collect(maps.Values(a.managed.Spelling))
+	for _, line := range a.Lines {
+		starts = append(starts, line.Paths...)
+	}
+	for path, e := range a.Tree.Below("/") {
+		if e.Kind == snapshot.Link {
+			starts = append(starts, path)
+		}
+	}
+	for _, path := range starts {
+		diffmodel.Resolve(path, targetOf)
+	}
+	maps.DeleteFunc(links, func(_, target string) bool { return target == "" })
+	return links
+}
+
+// noteAliases gives a change the other names of its path, and the links that lead to that or to its old path.
+func noteAliases(change *diffmodel.Change, path, old string, back diffmodel.Backlinks) {
+	aliases, links := back.Aliases(path)
+	change.Links = links
+	if change.Name != path {
+		aliases = append([]string{path}, slices.DeleteFunc(aliases, func(alias string) bool { return alias == change.Name })...)
+	}
+	change.Aliases = aliases
+	if _, toOld := back.Aliases(old); toOld != nil {
+		maps.Copy(toOld, links)
+		change.Links = toOld
+	}
+}
