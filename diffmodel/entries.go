@@ -244,7 +244,7 @@ func withCronNumbers(item string) string {
 
 func (e *entryCheck) checkCron() {
 	if variables := e.after["reordered"]; variables != "" {
-		e.add(Gap{Attribute: "environment", Blocked: reason.CrontabReordered.With(variables)})
+		e.add(Gap{Attribute: "environment", Aside: e.created, Blocked: reason.CrontabReordered.With(variables)})
 	}
 	if !e.created && e.before["named"] != "true" {
 		e.add(Gap{Attribute: "name", Blocked: reason.JobWithoutName.With()})

@@ -169,6 +169,8 @@ func (p *pathCheck) ensured() string {
 	switch {
 	case p.own != nil && p.own.Text("ensure") == "present" && p.own.Type == "File" && p.own.Param("source") == nil:
 		return "present" // Its content is only for a path that is missing, or a file.
+	case p.own != nil && p.own.Ensured() != "absent" && p.copiesDirectory():
+		return "directory"
 	case p.own != nil:
 		return p.own.Ensured()
 	case p.content != nil && p.content.Unknown == catalog.DirectorySource:
@@ -181,6 +183,13 @@ func (p *pathCheck) ensured() string {
 		return "absent"
 	}
 	return ""
+}
+
+// copiesDirectory reports whether the source is a directory, which overrules ensure. One that cannot be read here is taken
+// for a directory if the path was one before.
+func (p *pathCheck) copiesDirectory() bool {
+	wasDirectory := p.before != nil && p.before.Type == Directory
+	return p.content != nil && (p.content.Tree != nil || copiesUnseenTree(p.own) && p.content.Digest == "" && wasDirectory)
 }
 
 func (p *pathCheck) checkType() {

@@ -16,7 +16,10 @@ func (r *round) unexplained(gaps []diffmodel.Gap, candidates []Candidate) []Unex
 	for _, a := range r.Assessments {
 		name := a.Change.String()
 		captured := len(candidates) > 0 && slices.Contains(candidates[0].Captures, name)
-		blocked := slices.IndexFunc(gaps, func(gap diffmodel.Gap) bool { return gap.Blocked.Given() && gap.Change.String() == name })
+		// What is unknown about a captured change is told by the patch's checks, unless the patch does away with it.
+		blocked := slices.IndexFunc(gaps, func(gap diffmodel.Gap) bool {
+			return gap.Blocked.Given() && gap.Change.String() == name && (!captured || !gap.Unknown)
+		})
 		if !a.NeedsCode() || captured && blocked < 0 {
 			continue
 		}

@@ -95,6 +95,7 @@ func TestAccountsReadBackWithoutTheirHashes(t *testing.T) {
 		want := attrs{
 			"uid": "7", "gid": group, "groups": group, "comment": "A, B", "home": "/home/a", "shell": "/bin/sh",
 			"expiry": "1970-01-02", "password": fmt.Sprintf("%x", sum([]byte("$6$Zq81"))),
+			"password_min_age": "0", "password_max_age": "9", "password_warn_days": "7", "password_inactive_days": "-1",
 		}
 		if lock != "" {
 			want["locked"] = "true"
