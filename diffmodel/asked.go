@@ -29,6 +29,8 @@ type asked struct {
 	steps map[string][]catalog.Step
 	// doubts says, by path, why it is not known whether some other resource changes it.
 	doubts map[string]reason.Reason
+	// alias has, by path, the other name under which its steps know it.
+	alias map[string]string
 }
 
 // stateOn is a recorded state as a scratch machine holds it.
@@ -47,9 +49,10 @@ func (t *Target) pathsToAskAbout(in *index) map[string]catalog.Path {
 	paths := map[string]catalog.Path{}
 	for _, a := range t.assessments {
 		c := a.Change
-		isPath := slices.Contains([]Kind{File, Directory, Link, Rename}, c.Kind)
-		if isPath && c.Noise == "" && !c.Background && !in.writesAllOf(c.Name) && len(t.entries[c.Name]) == 0 {
-			paths[c.Name] = stateOn(c.After)
+		if c.isPath() && c.Noise == "" && !c.Background && !in.writesAllOf(c.Name) && len(t.entries[c.Name]) == 0 {
+			for _, name := range append([]string{c.Name}, c.Aliases...) {
+				paths[name] = stateOn(c.After)
+			}
 		}
 		if c.Kind == Rename && c.Noise == "" && !c.Background {
 			paths[c.From] = catalog.Path{}
@@ -135,7 +138,7 @@ func (t *Target) ask(in *index, question catalog.Question) []catalog.Answer {
 
 // findAsked applies each resource that has no model to the changed paths, and sees which of them it looks at.
 func (t *Target) findAsked(cat *catalog.Catalog, in *index) asked {
-	found := asked{steps: map[string][]catalog.Step{}, doubts: map[string]reason.Reason{}}
+	found := asked{steps: map[string][]catalog.Step{}, doubts: map[string]reason.Reason{}, alias: map[string]string{}}
 	paths := t.pathsToAskAbout(in)
 	if len(paths) == 0 {
 		return found
@@ -172,7 +175,27 @@ func (t *Target) findAsked(cat *catalog.Catalog, in *index) asked {
 			}
 		}
 	}
+	for _, a := range t.assessments {
+		found.joinAliases(a.Change)
+	}
 	return found
+}
+
+// joinAliases gives a change what was found under its other names.
+func (found asked) joinAliases(c Change) {
+	for _, alias := range c.Aliases {
+		steps := found.steps[alias]
+		switch {
+		case alias == c.Name:
+		case len(steps) > 0 && len(found.steps[c.Name]) > 0:
+			found.doubts[c.Name] = reason.EditedUnderTwoNames.With(steps[0].Resource.Ref(), alias).At(steps[0].Resource.Location)
+		case len(steps) > 0:
+			found.steps[c.Name] = steps
+			found.alias[c.Name] = alias
+		default:
+			found.doubts[c.Name] = cmp.Or(found.doubts[c.Name], found.doubts[alias])
+		}
+	}
 }
 
 // answersByShape asks once for the resources of a type that name the same paths, if the first keeps to those.

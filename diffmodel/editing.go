@@ -45,6 +45,7 @@ func (in *index) editingSteps(name string) []catalog.Step {
 
 // runEditors applies steps to a path in turn: by the model where one covers the step, and else by its provider.
 func (t *Target) runEditors(in *index, name string, steps []catalog.Step, start catalog.Path) run {
+	name = cmp.Or(in.asked.alias[name], name)
 	result := run{left: start, unrecorded: map[string]reason.Reason{}}
 	for len(steps) > 0 {
 		r := steps[0].Resource

@@ -35,7 +35,7 @@ func TestLabelsOfReadings(t *testing.T) {
 		"read-only":       {after: &State{Attrs: attrs{"port": "2", "port" + NoteUnsettable: "true"}}, label: Unmanaged, blocked: true},
 	} {
 		cat := &catalog.Catalog{Resources: []*catalog.Resource{{Type: "Rule", Title: "web", Name: "100 web", Native: true, Params: c.params}}}
-		assessments := Compare([]Change{{Kind: Reading, Name: "Rule[web]", Before: c.before, After: c.after}}, cat)
+		assessments := Compare([]Change{{Kind: Reading, Name: "Rule[web]", Before: c.before, After: c.after}}, Baseline{Catalog: cat})
 		gaps := NewTarget(assessments, Baseline{Catalog: cat}).Gaps(cat)
 		if blocked := len(gaps) > 0 && gaps[0].Blocked.Given(); assessments[0].Label != c.label || blocked != c.blocked {
 			t.Errorf("%s: %s, with the gaps %+v", name, assessments[0].Label, gaps)

@@ -12,6 +12,7 @@ const (
 	ProviderFails           Code = "%s may change it, and does not work in the sandbox: %s"
 	ProviderReadsUnrecorded Code = "%s may change it, depending on %s, which the recording does not hold"
 	ProviderWritesElsewhere Code = "what edits %s also writes %s, which the recording does not hold"
+	EditedUnderTwoNames     Code = "%s also edits it, under the name %s"
 	OwnersNotMeasured       Code = "%s may set its owner, which the sandbox cannot show"
 )
 
