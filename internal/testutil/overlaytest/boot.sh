@@ -35,4 +35,10 @@ hostname overlay
 printf '127.0.0.1\tlocalhost\n127.0.1.1\toverlay.example.com\toverlay\n' >etc/hosts
 mkdir -p etc/facter
 echo 'facts: { blocklist: ["EC2", "az_metadata", "gce", "cloud"] }' >etc/facter/facter.conf
-exec chroot . bash -c "echo $pid; read -r _ || true"
+# Linux refuses user namespaces, and so bubblewrap, to a process under chroot.
+mkdir run/host
+pivot_root . run/host
+cd /
+umount --lazy /run/host
+rmdir /run/host
+exec bash -c "echo $pid; read -r _ || true"

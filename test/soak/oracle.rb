@@ -1,0 +1,96 @@
+# frozen_string_literal: true
+
+# Compiles and applies a control repo as `puppet apply` does. It shares no code with the program, and hooks nothing in Puppet.
+GC.disable # Loading allocates much and frees little.
+require 'json'
+require 'puppet'
+
+REPO, NODE = ARGV.then { |repo, node| [repo, JSON.parse(node)] }
+REPLIES = $stdout.dup.tap { |replies| replies.sync = true }
+$stdout.reopen($stderr)
+TYPES = %i[file tidy user group file_line ini_setting concat_file concat_fragment host ssh_authorized_key mailalias augeas
+           tunable daemon_config].freeze
+
+Puppet.initialize_settings(['--default_file_terminus=file_server', '--environment_timeout=unlimited', '--vardir=/var/lib/soak/puppet',
+                            "--environmentpath=#{File.dirname(REPO)}"])
+Puppet::Util::Log.close_all
+Puppet::Util::Log.level = :err
+$LOAD_PATH.concat(Dir["#{REPO}/{site,modules}/*/lib"])
+
+# The repo as it is now, compiled.
+class Code
+  def initialize
+    @environments = Puppet::Environments::Cached.new(Puppet::Environments::Directories.new(File.dirname(REPO), []))
+    @environment = Puppet.override(environments: @environments) { @environments.get!(:production) }
+    @catalog = within { compile }
+  end
+
+  def apply
+    forget_earlier_runs
+    report = Puppet::Transaction::Report.new
+    within do
+      catalog = @catalog.to_ral
+      catalog.finalize
+      report.as_logging_destination { Puppet::Transaction.new(catalog, report, Puppet::Graph::SequentialPrioritizer.new).evaluate }
+    end
+    statuses = report.resource_statuses.values
+    { changed: statuses.select(&:changed).map(&:resource), failures: failures(report, statuses) }
+  end
+
+  private
+
+  def within(&block)
+    Puppet.override(environments: @environments, current_environment: @environment) do
+      Puppet.override({ loaders: Puppet::Pops::Loaders.new(@environment) }, &block)
+    end
+  end
+
+  def compile
+    node = Puppet::Node.new(NODE['certname'], environment: @environment)
+    node.fact_merge(Puppet::Node::Facts.new(node.name, NODE['facts'].dup))
+    trusted = Puppet::Context::TrustedInformation.new('local', node.name, {})
+    node.trusted_data = trusted.to_h
+    Puppet.override(trusted_information: trusted) { Puppet::Parser::Compiler.compile(node).filter(&:virtual?) }
+  end
+
+  def failures(report, statuses)
+    logged = report.logs.map { |log| "#{log.source}: #{log.message}".scrub }
+    logged.empty? ? statuses.select(&:failed).map(&:resource) : logged
+  end
+
+  def forget_earlier_runs
+    Puppet::Util::Storage.clear
+    %i[host ssh_authorized_key mailalias].each { |name| Puppet::Type.type(name).provider(name == :mailalias ? :aliases : :parsed).initvars }
+  end
+end
+
+# Answers requests until an empty line ends this process.
+def serve(line)
+  code = nil
+  until line.nil? || line == "\n"
+    answer = begin
+      code = nil if JSON.parse(line)['compile']
+      code ||= Code.new
+      code.apply
+    rescue StandardError, ScriptError => e
+      { failures: ["#{e.class}: #{e.message}".scrub] }
+    end
+    REPLIES.puts(JSON.generate(answer))
+    line = $stdin.gets
+  end
+  REPLIES.puts('{}')
+end
+
+# Applying the first repo loads the compiler, and the facts that choose providers.
+Puppet.settings.use(:main, :agent)
+TYPES.each { |name| Puppet::Type.type(name).defaultprovider }
+Code.new.apply
+GC.enable
+GC.start
+$stdin.each_line do |line|
+  Process.wait(fork do
+    serve(line)
+    exit!(0)
+  end)
+  exit(1) unless Process.last_status.success?
+end
