@@ -5,7 +5,11 @@ import (
 	"strings"
 )
 
-const moduleDir = repoPrefix + "site/app/"
+const (
+	moduleDir = repoPrefix + "site/app/"
+	// daemonFile is known only to the provider of daemon_config.
+	daemonFile = "/srv/daemon/daemon.ini"
+)
 
 func (s *site) wholeFile(at place) {
 	extension := s.extension()
@@ -215,11 +219,10 @@ func (s *site) tunables(at place) {
 }
 
 func (s *site) daemonConfig(place) {
-	const name = "/srv/daemon/daemon.ini"
 	if !s.hasDaemon {
 		s.hasDaemon = true
-		s.run("mkdir -p %s", path.Dir(name))
-		s.write(name, "[main]\n"+s.plainText(".conf"))
+		s.run("mkdir -p %s", path.Dir(daemonFile))
+		s.write(daemonFile, "[main]\n"+s.plainText(".conf"))
 	}
 	s.declare("daemon_config", s.pick("main", "pool")+"/"+s.settingName(), "ensure", "present", "value", s.value(50, s.settingValue()))
 }

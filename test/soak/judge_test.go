@@ -121,11 +121,16 @@ func (j *judge) checkLabel(c claim) {
 	case undone >= 0 && (needsNoCode || c.Label == report.Unmanaged):
 		f := c.facts[undone]
 		j.contradict(c.signature(string(c.Label)+", but Puppet undoes it", f), "%s: %s goes from %q to %q", c.ID, f, j.is[f], j.next[f])
-	case lacking >= 0 && needsNoCode:
+	case lacking >= 0 && needsNoCode && (allIsWell || !j.movesLinks()):
 		f := c.facts[lacking]
 		j.contradict(c.signature(string(c.Label)+", but a second machine does not get it", f),
 			"%s: %s is %q there, not %q", c.ID, f, j.converged[f], j.is[f])
 	}
+}
+
+// movesLinks reports whether the hot-fix changes where a path leads. One change may then be agreed only thanks to another.
+func (j *judge) movesLinks() bool {
+	return slices.ContainsFunc(differences(j.was, j.is), func(f fact) bool { return f.aspect == targetAspect })
 }
 
 // leftAlone reports whether the next run changes nothing of a change, not even what is found through its paths.
@@ -174,7 +179,7 @@ func (j *judge) checkRun(patch *report.Candidate, apply func(tree) run, m machin
 		}
 		for _, f := range c.facts {
 			promised[f] = true
-			if m.lacksFix && j.movedAway(f) {
+			if m.lacksFix && j.staysBehind(patch, c, f) {
 				continue
 			}
 			if fault := j.fault(patch, got, f); fault != "" {
@@ -200,10 +205,15 @@ func (j *judge) checkRun(patch *report.Candidate, apply func(tree) run, m machin
 	}
 }
 
-// movedAway reports a fact at the old place of a moved directory, which a patch may leave behind on other machines.
-func (j *judge) movedAway(f fact) bool {
-	return j.fixed[f.path].kind == "" && slices.ContainsFunc(j.claims, func(c claim) bool {
-		return j.before[c.recorded.From].kind == directory && within(f.path, c.recorded.From)
+// staysBehind reports what a patch need not do on other machines once it has warned of a moved directory:
+// empty the old place, and move what Puppet does not manage.
+func (j *judge) staysBehind(patch *report.Candidate, c claim, f fact) bool {
+	return slices.ContainsFunc(j.claims, func(moved claim) bool {
+		from := moved.recorded.From
+		warns := slices.ContainsFunc(patch.Warnings, func(warning string) bool { return strings.Contains(warning, from) })
+		vacated := within(f.path, from) && j.fixed[f.path].kind == ""
+		movedAlong := c.ID != moved.ID && within(c.recorded.From, from) && c.Label != report.Reverted
+		return j.before[from].kind == directory && warns && (vacated || movedAlong)
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 type operator struct {
 	*dice
 	pristine, now tree
+	manifest      string
 	// last is the path of the previous step, which the next one often shares.
 	last string
 }
@@ -26,8 +27,8 @@ var steps = []weighted[func(*operator) string]{
 }
 
 // drawScripts draws older drift, which most cases lack, and a hot-fix.
-func drawScripts(d *dice, pristine, converged tree) (drift, hotfix string) {
-	o := &operator{dice: d, pristine: pristine, now: converged}
+func drawScripts(d *dice, manifest string, pristine, converged tree) (drift, hotfix string) {
+	o := &operator{dice: d, manifest: manifest, pristine: pristine, now: converged}
 	if d.chance(20) {
 		drift = o.script(1)
 		if d.chance(25) {
@@ -90,8 +91,13 @@ func (o *operator) choose(suits func(name string) bool, kinds ...string) string 
 	return o.pick(names...)
 }
 
+// subject prefers what the code names.
 func (o *operator) subject(kinds ...string) string {
-	if !slices.Contains(kinds, o.now[o.last].kind) || !within(o.last, "/srv") || o.chance(55) {
+	if slices.Contains(kinds, o.now[o.last].kind) && o.chance(40) {
+		return o.last
+	}
+	o.last = o.choose(func(name string) bool { return strings.Contains(o.manifest, "/"+path.Base(name)+"'") }, kinds...)
+	if o.last == "" || o.chance(35) {
 		o.last = o.choose(func(string) bool { return true }, kinds...)
 	}
 	return o.last
@@ -103,6 +109,9 @@ func (o *operator) textFile() string {
 		if o.now[table] != o.pristine[table] && o.chance(60) || o.chance(1) {
 			return table
 		}
+	}
+	if o.now[daemonFile].kind == file && o.chance(60) {
+		return daemonFile
 	}
 	return o.subject(file)
 }

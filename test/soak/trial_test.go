@@ -129,7 +129,7 @@ func (b *bench) trySeed(seed uint64) (result outcome) {
 			result = outcome{Case: c, Invalid: err.Error()}
 			continue
 		}
-		c.Files[driftScript], c.Files[hotfixScript] = drawScripts(d, b.pristine, converged)
+		c.Files[driftScript], c.Files[hotfixScript] = drawScripts(d, c.Files[manifestFile], b.pristine, converged)
 		if result = b.tryConverged(c, converged); result.Invalid == "" {
 			break
 		}

@@ -12,6 +12,7 @@ import (
 const (
 	kindAspect    = "type"
 	contentAspect = "content"
+	targetAspect  = "target"
 	entryAspect   = "entry"
 )
 
@@ -33,7 +34,7 @@ func (t tree) view() view {
 		v[fact{path: name, aspect: "owner"}] = fmt.Sprint(n.uid)
 		v[fact{path: name, aspect: "group"}] = fmt.Sprint(n.gid)
 		if n.kind == link {
-			v[fact{path: name, aspect: "target"}] = n.data
+			v[fact{path: name, aspect: targetAspect}] = n.data
 			continue
 		}
 		v[fact{path: name, aspect: "mode"}] = fmt.Sprintf("%04o", n.mode)
