@@ -1,4 +1,4 @@
-.PHONY: build demo test fuzz bench lint goldens picture dist test-dist test-fleet test-puppet8 clean
+.PHONY: build demo test soak fuzz bench lint goldens picture dist test-dist test-fleet test-puppet8 clean
 
 # The program is static. Building, linting and testing alike lets them share one set of compiled packages.
 export CGO_ENABLED = 0
@@ -24,6 +24,16 @@ fuzz:
 	git grep -o '^func Fuzz\w*' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
 		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "./$$(dirname "$$file")" || exit; \
 	done
+
+# Has real Puppet check the program on generated cases. Each failure is shrunk, and saved in bin/soak. Needs root.
+CASES = 2000
+SEED = $(shell date +%s)0000
+soak:
+	@scripts/install test
+	@mkdir -p bin/soak
+	go test -c -o bin/soak.test ./test/soak
+	@[ "$$(id -u)" = 0 ] || { echo "make soak needs root, to mount a throw-away overlay of this machine." >&2; exit 2; }
+	@bin/soak.test -test.run TestPuppetAgrees/generated -cases $(CASES) -seed $(SEED) -out bin/soak $(SOAKFLAGS)
 
 bench:
 	@scripts/install bench

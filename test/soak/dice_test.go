@@ -13,7 +13,10 @@ type dice struct {
 	serial int
 }
 
-func newDice(seed uint64) *dice { return &dice{Rand: rand.New(rand.NewPCG(seed, 0))} }
+// maxSiteNames is where the serial of a hot-fix starts.
+const maxSiteNames = 100
+
+func newDice(seed, stream uint64) *dice { return &dice{Rand: rand.New(rand.NewPCG(seed, stream))} }
 
 func (d *dice) chance(percent int) bool { return d.IntN(100) < percent }
 

@@ -3,6 +3,7 @@ package soak
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -208,13 +209,18 @@ func (j *judge) checkRun(patch *report.Candidate, apply func(tree) run, m machin
 // staysBehind reports what a patch need not do on other machines once it has warned of a moved directory:
 // empty the old place, and move what Puppet does not manage.
 func (j *judge) staysBehind(patch *report.Candidate, c claim, f fact) bool {
-	return slices.ContainsFunc(j.claims, func(moved claim) bool {
-		from := moved.recorded.From
-		warns := slices.ContainsFunc(patch.Warnings, func(warning string) bool { return strings.Contains(warning, from) })
-		vacated := within(f.path, from) && j.fixed[f.path].kind == ""
-		movedAlong := c.ID != moved.ID && within(c.recorded.From, from) && c.Label != report.Reverted
-		return j.before[from].kind == directory && warns && (vacated || movedAlong)
-	})
+	if c.recorded.Kind != diffmodel.Rename {
+		return false
+	}
+	for dir := c.recorded.From; dir != "/"; dir = path.Dir(dir) {
+		moved := j.before[dir].kind == directory && j.fixed[dir].kind != directory
+		warns := slices.ContainsFunc(patch.Warnings, func(warning string) bool { return strings.Contains(warning, dir) })
+		movedAlong := dir != c.recorded.From && c.Label != report.Reverted
+		if moved && warns && (within(f.path, dir) || movedAlong) {
+			return true
+		}
+	}
+	return false
 }
 
 // partlyCaptured reports a text of which the report says that the patch brings only a part.

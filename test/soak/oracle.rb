@@ -8,6 +8,7 @@ require 'puppet'
 REPO, NODE = ARGV.then { |repo, node| [repo, JSON.parse(node)] }
 REPLIES = $stdout.dup.tap { |replies| replies.sync = true }
 $stdout.reopen($stderr)
+MAX_CATALOGS = 12
 TYPES = %i[file tidy user group file_line ini_setting concat_file concat_fragment host ssh_authorized_key mailalias augeas
            tunable daemon_config].freeze
 
@@ -64,14 +65,13 @@ class Code
   end
 end
 
-# Answers requests until an empty line ends this process.
+# Applies the repo for each line, which is a digest of it. An empty line ends this process.
 def serve(line)
-  code = nil
+  compiled = {}
   until line.nil? || line == "\n"
     answer = begin
-      code = nil if JSON.parse(line)['compile']
-      code ||= Code.new
-      code.apply
+      compiled.shift if compiled.size > MAX_CATALOGS
+      (compiled[line] ||= Code.new).apply
     rescue StandardError, ScriptError => e
       { failures: ["#{e.class}: #{e.message}".scrub] }
     end

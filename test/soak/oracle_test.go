@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"crypto/sha256"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -23,9 +24,8 @@ const maxRunsPerFork = 1000
 type oracle struct {
 	requests io.Writer
 	replies  *json.Decoder
-	// runs counts those of the present fork. compiled is whether it has the catalog of the repo as it is.
-	runs     int
-	compiled bool
+	// runs counts those of the present fork.
+	runs int
 }
 
 // run is what came of one run of Puppet.
@@ -58,11 +58,10 @@ func (o *oracle) apply(state tree, isolated bool) run {
 		o.endFork()
 	}
 	state.write(machineRoots...)
-	must(fmt.Fprintf(o.requests, "{\"compile\": %t}\n", !o.compiled))
+	must(fmt.Fprintf(o.requests, "%x\n", sha256.Sum256(fmt.Append(nil, readTree(repoDir)))))
 	var result run
 	check(o.replies.Decode(&result))
 	o.runs++
-	o.compiled = true
 	result.left = readTree(machineRoots...)
 	return result
 }

@@ -45,7 +45,7 @@ func drawSite(d *dice) incident {
 	}
 	s.files[manifestFile] = header + s.body.String() + "}\n"
 	s.files[startScript] = s.start.String()
-	return incident{Files: s.files, Limit: pickWeighted(d, []weighted[int]{{95, 1}, {5, 3}})}
+	return incident{Files: s.files}
 }
 
 func (s *site) run(format string, details ...any) { fmt.Fprintf(&s.start, format+"\n", details...) }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 )
 
@@ -75,22 +74,32 @@ func tryNamed(t *testing.T, shards []*shard) {
 func tryGenerated(t *testing.T, shards []*shard) {
 	fmt.Printf("seeds %d to %d\n", *firstSeed, *firstSeed+*caseCount-1)
 	counts := newTally()
-	var drawn atomic.Uint64
+	batches := make(chan []uint64)
 	var workers sync.WaitGroup
 	for _, s := range shards {
 		workers.Go(func() {
-			for n := drawn.Add(1); n <= *caseCount; n = drawn.Add(1) {
-				seed := *firstSeed + n - 1
-				result := s.ask(request{Seed: seed, Confirm: true})
-				if counts.add(seed, result) {
-					show(t, seed, smallest(s, result))
-				}
-				if n%casesPerProgress == 0 {
-					fmt.Println("so far:", counts.summary())
+			for seeds := range batches {
+				for _, seed := range seeds {
+					if result := s.ask(request{Seed: seed, Confirm: true}); counts.add(seed, result) {
+						show(t, seed, smallest(s, result))
+					}
 				}
 			}
 		})
 	}
+	var ofOneSite []uint64
+	for n := range *caseCount {
+		seed := *firstSeed + n
+		ofOneSite = append(ofOneSite, seed)
+		if (seed+1)%casesPerSite == 0 || n+1 == *caseCount {
+			batches <- ofOneSite
+			ofOneSite = nil
+		}
+		if n > 0 && n%casesPerProgress == 0 {
+			fmt.Println("so far:", counts.summary())
+		}
+	}
+	close(batches)
 	workers.Wait()
 	fmt.Println(counts.details())
 	lastLine = counts.summary() + "\n"

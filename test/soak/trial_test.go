@@ -27,6 +27,8 @@ const (
 	maxCaseTime = time.Minute
 	// maxDraws bounds the search for code that Puppet can apply, and a hot-fix that changes something.
 	maxDraws = 20
+	// casesPerSite is how many seeds in a row share a repo and a starting state, and so its compile and its first run.
+	casesPerSite = 3
 )
 
 var forgeModules = []string{"stdlib", "concat", "inifile", "host_core", "sshkeys_core", "mailalias", "augeas_core"}
@@ -57,6 +59,14 @@ type bench struct {
 	meter              meter
 	// isolated gives each run of Puppet a process of its own, and has the unpatched code checked too.
 	isolated bool
+	latest   convergedSite
+}
+
+// convergedSite is a drawn site after its first run.
+type convergedSite struct {
+	number uint64
+	code   incident
+	state  tree
 }
 
 func newBench() *bench {
@@ -86,9 +96,6 @@ func (b *bench) writeRepo(c incident) {
 		}
 	}
 	repo.write(repoDir)
-	if b.oracle != nil {
-		b.oracle.compiled = false
-	}
 }
 
 func (b *bench) apply(state tree) run { return b.oracle.apply(state, b.isolated) }
@@ -119,18 +126,36 @@ func (b *bench) converge(c incident) (tree, error) {
 	return first.left, nil
 }
 
+// site draws code that Puppet can apply.
+func (b *bench) site(number uint64) (convergedSite, error) {
+	if b.latest.state != nil && b.latest.number == number {
+		b.writeRepo(b.latest.code)
+		return b.latest, nil
+	}
+	d := newDice(number, 0)
+	var err error
+	for range maxDraws {
+		b.latest = convergedSite{number: number, code: drawSite(d)}
+		if b.latest.state, err = b.converge(b.latest.code); err == nil {
+			break
+		}
+	}
+	return b.latest, err
+}
+
 // trySeed draws a case and tries it. The steps are drawn from what Puppet has really left on the machine.
 func (b *bench) trySeed(seed uint64) (result outcome) {
-	d := newDice(seed)
+	site, err := b.site(seed / casesPerSite)
+	if err != nil {
+		return outcome{Invalid: err.Error()}
+	}
+	d := newDice(seed, 1)
+	d.serial = maxSiteNames
 	for range maxDraws {
-		c := drawSite(d)
-		converged, err := b.converge(c)
-		if err != nil {
-			result = outcome{Case: c, Invalid: err.Error()}
-			continue
-		}
-		c.Files[driftScript], c.Files[hotfixScript] = drawScripts(d, c.Files[manifestFile], b.pristine, converged)
-		if result = b.tryConverged(c, converged); result.Invalid == "" {
+		drift, hotfix := drawScripts(d, site.code.Files[manifestFile], b.pristine, site.state)
+		c := site.code.with(driftScript, drift).with(hotfixScript, hotfix)
+		c.Limit = pickWeighted(d, []weighted[int]{{95, 1}, {5, 3}})
+		if result = b.tryConverged(c, site.state); result.Invalid == "" {
 			break
 		}
 	}
