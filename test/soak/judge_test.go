@@ -121,7 +121,8 @@ func (j *judge) checkLabel(c claim) {
 		j.contradict(c.signature("will be reverted, but Puppet leaves it", c.facts[0]), "%s (%s)", c.ID, c.Reason)
 	case undone >= 0 && (needsNoCode || c.Label == report.Unmanaged):
 		f := c.facts[undone]
-		j.contradict(c.signature(string(c.Label)+", but Puppet undoes it", f), "%s: %s goes from %q to %q", c.ID, f, j.is[f], j.next[f])
+		fault := fmt.Sprintf("%s, but %s undoes it", c.Label, j.onFixed.acting())
+		j.contradict(c.signature(fault, f), "%s: %s goes from %q to %q", c.ID, f, j.is[f], j.next[f])
 	case lacking >= 0 && needsNoCode && (allIsWell || !j.movesLinks()):
 		f := c.facts[lacking]
 		j.contradict(c.signature(string(c.Label)+", but a second machine does not get it", f),

@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/json"
@@ -9,6 +10,8 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 
 	"repair/internal/ruby"
 	"repair/internal/testutil/puppettest"
@@ -35,6 +38,17 @@ type run struct {
 }
 
 func (r run) failed() bool { return len(r.Failures) > 0 }
+
+// acting names the types that changed something.
+func (r run) acting() string {
+	var types []string
+	for _, ref := range r.Changed {
+		name, _, _ := strings.Cut(ref, "[")
+		types = append(types, name)
+	}
+	slices.Sort(types)
+	return cmp.Or(strings.Join(slices.Compact(types), " or "), "Puppet")
+}
 
 func startOracle() *oracle {
 	interpreter, found := ruby.Of(must(exec.LookPath("puppet")), exec.LookPath)

@@ -106,7 +106,8 @@ func (s *site) ownership(mode string) []string {
 func (s *site) place() place {
 	dir := "/srv/" + s.name("app", "shop", "proxy")
 	at := place{path: dir, real: dir}
-	switch pickWeighted(s.dice, []weighted[string]{{33, "unmanaged"}, {30, "managed"}, {20, "recursive"}, {10, "linked"}, {7, "managed link"}}) {
+	shapes := []weighted[string]{{33, "unmanaged"}, {30, "managed"}, {20, "recursive"}, {10, "linked"}, {7, "managed link"}}
+	switch pickWeighted(s.dice, shapes) {
 	case "unmanaged":
 		s.run("mkdir -p %s", dir)
 	case "managed":

@@ -85,7 +85,9 @@ func differences(a, b view) []fact {
 	maps.Copy(all, b)
 	maps.DeleteFunc(all, func(f fact, _ string) bool { return a[f] == b[f] })
 	order := func(f fact) string { return strings.TrimPrefix(f.aspect, kindAspect) + f.entry }
-	return slices.SortedFunc(maps.Keys(all), func(f, g fact) int { return cmp.Or(cmp.Compare(f.path, g.path), cmp.Compare(order(f), order(g))) })
+	return slices.SortedFunc(maps.Keys(all), func(f, g fact) int {
+		return cmp.Or(cmp.Compare(f.path, g.path), cmp.Compare(order(f), order(g)))
+	})
 }
 
 func isComment(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "#") }

@@ -23,3 +23,9 @@ func TestChangesStayInside(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestUserNamespacesWorkInside(t *testing.T) {
+	if got := Start(t).Must("bwrap --unshare-all --uid 7 --ro-bind / / id -u"); got != "7\n" {
+		t.Errorf("the user in the sandbox is %q, want 7", got)
+	}
+}
