@@ -238,7 +238,7 @@ func (b *bench) drift(j *judge, c incident, converged tree) (err error) {
 	}
 	if b.isolated {
 		if again := b.apply(j.onBefore.left); again.failed() || len(again.Changed) > 0 {
-			return fmt.Errorf("the unpatched code does not settle: it changes %q and fails %q", again.Changed, again.Failures)
+			return fmt.Errorf("the unpatched code does not settle: %s", slices.Concat(again.Failures, again.Changed)[0])
 		}
 	}
 	return nil
