@@ -35,7 +35,7 @@ class Code
       report.as_logging_destination { Puppet::Transaction.new(catalog, report, Puppet::Graph::SequentialPrioritizer.new).evaluate }
     end
     statuses = report.resource_statuses.values
-    { changed: statuses.select(&:changed).map(&:resource), failures: failures(report, statuses) }
+    { changed: statuses.select { |status| status.changed && !spared?(status) }.map(&:resource), failures: failures(report, statuses) }
   end
 
   private
@@ -52,6 +52,12 @@ class Code
     trusted = Puppet::Context::TrustedInformation.new('local', node.name, {})
     node.trusted_data = trusted.to_h
     Puppet.override(trusted_information: trusted) { Puppet::Parser::Compiler.compile(node).filter(&:virtual?) }
+  end
+
+  # Without force, a purge reports on every run that it has removed a directory, which stays.
+  def spared?(status)
+    removed = status.events.all? { |event| event.property == 'ensure' && event.desired_value.to_s == 'absent' }
+    status.resource_type == 'File' && status.file.nil? && removed && File.directory?(status.title)
   end
 
   def failures(report, statuses)

@@ -272,7 +272,17 @@ func (b *bench) tryPatch(j *judge, c incident, patch *report.Candidate) {
 		j.contradict("verified, but git cannot apply it", "%s\n%s", out, patch.Patch)
 		return
 	}
-	j.checkPatch(patch, b.apply)
+	// A second machine mostly ends where the fixed one began, and what Puppet does there is known then.
+	var onFixed *run
+	j.checkPatch(patch, func(state tree) run {
+		if b.isolated || !maps.Equal(state, j.fixed) {
+			return b.apply(state)
+		}
+		if onFixed == nil {
+			onFixed = new(b.apply(state))
+		}
+		return *onFixed
+	})
 }
 
 func summarize(c incident, r *report.Report) outcome {
