@@ -16,6 +16,9 @@ Puppet.initialize_settings(['--default_file_terminus=file_server', '--environmen
                             "--environmentpath=#{File.dirname(REPO)}"])
 Puppet::Util::Log.close_all
 Puppet::Util::Log.level = :err
+# Without any destination, Puppet would keep the error of one compile for the report of the next run.
+Puppet::Util::Log.newdesttype(:nowhere) { define_method(:handle) { |_message| nil } }
+Puppet::Util::Log.newdestination(:nowhere)
 $LOAD_PATH.concat(Dir["#{REPO}/{site,modules}/*/lib"])
 
 # The repo as it is now, compiled.

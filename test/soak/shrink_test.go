@@ -10,6 +10,7 @@ import (
 var (
 	resourceBlock = regexp.MustCompile(`(?ms)^  [a-z][\w:]* \{.*?^  \}\n`)
 	parameterLine = regexp.MustCompile(`(?m)^(?:    \w+ +=> |  \$\w+).*,\n`)
+	emptyResource = regexp.MustCompile(`(?m)^  [a-z].*:\n  \}\n`)
 	anyLine       = regexp.MustCompile(`(?m)^.*\n`)
 )
 
@@ -41,6 +42,7 @@ func shrink(c incident, maxTries int, fails func(incident) bool) incident {
 	dropParts(manifestFile, resourceBlock)
 	dropParts(startScript, anyLine)
 	dropParts(manifestFile, parameterLine)
+	dropParts(manifestFile, emptyResource)
 	for _, name := range slices.Sorted(maps.Keys(c.Files)) {
 		if strings.HasPrefix(name, repoPrefix) && name != manifestFile {
 			take(c.without(name))
