@@ -72,7 +72,7 @@ func (t *Target) outcome(c Change, gaps []Gap, in *index) Outcome {
 	var assumed []string
 	for _, gap := range gaps {
 		if gap.Attribute == "content" && !gap.Blocked.Given() && (in.writesAllOf(c.Name) || !gap.Reverts) {
-			if assumptions, ok := conffile.Assumptions(c.Name, want.before, want.text, gap.Have); ok {
+			if assumptions, ok := conffile.Equivalent(t.baseline.Lenses, c.Name, want.before, want.text, gap.Have); ok {
 				rewritten = gap.Have
 				assumed = assumptions
 				continue
@@ -101,12 +101,8 @@ func (t *Target) outcome(c Change, gaps []Gap, in *index) Outcome {
 }
 
 func (t *Target) warnings(c Change) []reason.Reason {
-	removesDirectory := c.Kind != Rename && c.Before != nil && c.Before.Type == Directory && c.After.Type != Directory
-	switch {
-	case c.Kind == Rename && t.moved[c.From] && ancestorIn(t.moved, c.From) == "":
+	if c.Kind == Rename && t.moved[c.From] && ancestorIn(t.moved, c.From) == "" {
 		return []reason.Reason{reason.MovedDirectoryStays.With(c.From, c.Name)}
-	case removesDirectory && ancestorIn(t.removed, c.Name) == "":
-		return []reason.Reason{reason.ForceDeletesDirectory.With(c.Name)}
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ var (
 	orderParams = []string{"before", "require", "notify", "subscribe", "tag", "alias"}
 	// comparedParams are those whose effect the gaps account for.
 	comparedParams = strings.Fields(`ensure content source target owner group mode force path name
-		line match after match_for_absence section setting value key_val_separator
+		line match after match_for_absence encoding section setting value key_val_separator
 		mark enable uid gid system comment home shell expiry groups membership managehome
 		ip host_aliases user type key options command special minute hour monthday month weekday environment
 		device fstype dump pass`)

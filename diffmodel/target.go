@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"repair/internal/catalog"
+	"repair/internal/conffile"
 	"repair/internal/reason"
 	"repair/internal/value"
 )
@@ -16,6 +17,8 @@ type Baseline struct {
 	Volatile []catalog.Difference
 	// StoodIn is what differs once the code is compiled with other stand-ins.
 	StoodIn []catalog.Difference
+	// Lenses is nil where files are to be read without Augeas.
+	Lenses conffile.Lenses
 }
 
 // Gap is one way in which a catalog falls short of a change.

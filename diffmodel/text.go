@@ -47,9 +47,9 @@ func (t *Target) wantText(c Change) wantedText {
 	want.restoreSecrets(compiled)
 	want.fixed = want.text
 	_, want.volatile = diff.Changed(want.before, compiled)
-	// The repo may be ahead of the machine. The patch must not undo what the repo changed elsewhere in the file.
-	if merged, ok := diff.Merge(diff.Lines(want.before), diff.Lines(want.text), diff.Lines(compiled)); ok && want.text != compiled {
-		want.text = strings.Join(merged, "")
+	// An earlier fix counts as a part of this change unless it is left out. So where the texts still differ, the code is right.
+	if want.text != compiled {
+		want.text = mergeFix(want.before, want.text, compiled)
 		if OnlyIn(want.before, compiled, LooseLines(t.baseline.StoodIn, r.Ref())) {
 			want.fixed = want.text
 		}

@@ -39,8 +39,11 @@ func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *fau
 	if len(t.result.Equivalents) > 0 {
 		kept = "Puppet's next run rewrites a file to an equivalent, and then leaves it"
 	}
+	agrees := t.tallyEarlierFixes(t.unlessUnknown(verdictOn(report.Agrees, kept, hide.Texts(disagrees)), agreement.Outcomes))
+	t.noteRisks(n, baseline.Catalog, agreement.Differences)
 	t.decide(
-		t.unlessUnknown(verdictOn(report.Agrees, kept, hide.Texts(disagrees)), agreement.Outcomes),
+		agrees,
+		t.riskCheck(false),
 		verdictOn(report.Reaches, "one run brings the hot-fix to a server that lacks it", hide.Texts(unreached)),
 		verdictOn(report.NoSideEffects, "nothing else changes on this node", hide.Texts(reason.Words(agreement.SideEffects))),
 	)

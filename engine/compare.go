@@ -135,6 +135,7 @@ func (t *trial) compare(ctx context.Context, n *node) (comparison, error) {
 	if err != nil {
 		return c, err
 	}
+	t.noteRisks(n, baseline, differences)
 	c.effect = effectOf(n.Certname, slices.DeleteFunc(slices.Clone(differences), isExport), patched, t.hide)
 	c.exports = t.exportChanges(patched, differences)
 	c.reordered = c.effect.Unchanged() && (!sameEdges(baseline, patched) || !sameOrder(baseline, patched))

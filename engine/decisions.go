@@ -37,6 +37,10 @@ func (s *Session) toggleNamed(names []string, takeIn bool) error {
 				found = true
 				s.toggled[change.String()] = change.Background == takeIn
 			}
+			if name == earlierFixID(change) {
+				found = true
+				s.toggled[name] = !takeIn
+			}
 		}
 		if !found {
 			return &source.Diagnostic{Summary: fmt.Sprintf("the recording holds no change named %q", name), Remedy: "`repair show` lists them."}

@@ -22,6 +22,7 @@ type round struct {
 	site        *site
 	assessments []diffmodel.Assessment
 	baseline    diffmodel.Baseline
+	earlier     []earlierFix
 	pinned      []string
 	proposals   []*proposal
 	// unexplained is what the search gave up on.
@@ -126,9 +127,14 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 	}
 	if n := current.site.recorded; n != nil {
 		current.baseline = n.compared()
-		current.assessments = assess(s.recording.Changes, toggled, n.baseline.Known())
+		current.baseline.Lenses = current.site.base.pool.Lenses(s.ctx)
+		var changes []diffmodel.Change
+		changes, current.earlier = s.withEarlierFixes(current.baseline, toggled)
+		current.assessments = assess(changes, toggled, n.baseline.Known())
 		hide := report.NewMasker(nil, n.baseline.Known())
-		s.update(ctx, func() { s.report.Changes = labelled(s.report.Changes, current.assessments, hide) })
+		s.update(ctx, func() {
+			s.report.Changes = current.listEarlierFixes(labelled(s.report.Changes, current.assessments, hide), hide)
+		})
 	}
 	return current, ctx.Err()
 }
@@ -227,7 +233,7 @@ func (s *Session) verifyAll(ctx context.Context, current *round, ahead *earlyTri
 }
 
 func (s *Session) try(ctx context.Context, current *round, p *proposal) error {
-	t := &trial{proposal: p, site: current.site, assessments: current.assessments, baseline: current.baseline}
+	t := &trial{proposal: p, site: current.site, assessments: current.assessments, baseline: current.baseline, earlier: current.earlier}
 	t.publish = func(t *trial) { s.update(ctx, func() { s.show(t) }) }
 	t.progress = func(activity string) {
 		s.update(ctx, func() {

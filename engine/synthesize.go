@@ -91,11 +91,17 @@ func (r *round) leftBy(ranked []report.Candidate) []report.Unexplained {
 		}
 		left = append(left, report.Unexplained{Change: id, Reason: why.String(), Reverted: a.Label == diffmodel.Reverted})
 	}
+	for _, fix := range r.earlier {
+		if !fix.leftOut && (len(ranked) == 0 || !ranked[0].Captured(fix.id())) {
+			left = append(left, fix.unexplained())
+		}
+	}
 	return left
 }
 
 func summaryOf(c synth.Candidate) report.Candidate {
 	summary := report.Candidate{Title: c.Title, Why: c.Why, Scope: c.Scope.String(), Captures: c.Captures, Comments: c.Comments}
+	summary.NodeOnly = c.Scope.Kind == synth.AtNode
 	summary.Warnings = reason.Words(c.Warnings)
 	for _, edit := range c.Edits {
 		summary.Edits = append(summary.Edits, report.Edit{Title: edit.Title, Changes: edit.Changes, Path: slices.Clone(edit.Path)})

@@ -37,6 +37,8 @@ type trial struct {
 	site        *site
 	assessments []diffmodel.Assessment
 	baseline    diffmodel.Baseline
+	earlier     []earlierFix
+	risks       riskSet
 	// result is the candidate so far. Its slices are replaced and never changed, since snapshots share them.
 	result report.Candidate
 	// missed lists the changes that the patch does not capture.
@@ -52,7 +54,7 @@ type trial struct {
 func (s *site) pendingChecks(given []report.Check) []report.Check {
 	names := []report.CheckName{report.Compiles, report.Acyclic, report.Deterministic, report.Idempotent}
 	if s.recorded != nil {
-		names = slices.Insert(names, 1, report.Agrees, report.Reaches, report.NoSideEffects)
+		names = slices.Insert(names, 1, report.Agrees, report.Reaches, report.NoSideEffects, report.NothingAtRisk)
 		if len(s.others) > 0 {
 			names = append(names, report.Fleet)
 		}
@@ -160,6 +162,7 @@ func (t *trial) run(ctx context.Context) error {
 	t.decide(faults.checks()...)
 	err = t.runOnFleet(ctx, faults, patched)
 	if err == nil {
+		t.decide(t.riskCheck(true))
 		t.warnOfUnread()
 		t.publish(t)
 	}

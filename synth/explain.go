@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"repair/internal/catalog"
-	"repair/internal/conffile"
 	"repair/internal/reason"
 	"repair/internal/secret"
 	"repair/internal/source"
+	"repair/synth/internal/guess"
 	"repair/synth/internal/propose"
 )
 
@@ -60,7 +60,7 @@ func (r *round) candidate(ctx context.Context, p *plan) (Candidate, error) {
 	}
 	for _, outcome := range r.target.Check(p.catalog).Outcomes {
 		if e := outcome.Equivalent; e != nil && slices.Contains(p.changes, outcome.Change) {
-			for _, comment := range conffile.AddedComments(string(e.Rewritten), string(e.Fixed)) {
+			for _, comment := range guess.AddedComments(string(e.Rewritten), string(e.Fixed)) {
 				c.Comments = append(c.Comments, secret.Mask(comment))
 			}
 		}

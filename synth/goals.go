@@ -25,6 +25,9 @@ type goalSet struct {
 	goals []*goal
 	// groups are the sets of a text's goals that one edit may well close together.
 	groups [][]*goal
+	// hunks are the runs of a text's changed lines.
+	hunks  []hunk
+	lenses conffile.Lenses
 	// hasSubstance is set for a text that changed in more than comments and spacing.
 	hasSubstance bool
 	// tried holds the keys of the probes that have run, and of the edits that they stood for.
@@ -33,6 +36,11 @@ type goalSet struct {
 	nearMiss reason.Reason
 	// misplaced is set once a value is known that prints the line at the wrong place. More probes would find no better.
 	misplaced bool
+}
+
+type hunk struct {
+	edit  source.Edit
+	goals []*goal
 }
 
 type goalSetKind int
@@ -91,14 +99,14 @@ func declaring(gaps []diffmodel.Gap) map[string]bool {
 	return things
 }
 
-func goalSetsOf(gaps []diffmodel.Gap) []*goalSet {
+func goalSetsOf(gaps []diffmodel.Gap, lenses conffile.Lenses) []*goalSet {
 	var goalSets []*goalSet
 	byKey, undeclared := map[string]*goalSet{}, declaring(gaps)
 	for _, gap := range gaps {
 		key, kind := classify(gap, undeclared)
 		s := byKey[key]
 		if s == nil {
-			s = &goalSet{key: key, kind: kind, tried: map[string]bool{}}
+			s = &goalSet{key: key, kind: kind, lenses: lenses, tried: map[string]bool{}}
 			byKey[key] = s
 			goalSets = append(goalSets, s)
 		}
@@ -147,6 +155,7 @@ func (s *goalSet) splitText() {
 			}
 			at += len(row[0])
 		}
+		s.hunks = append(s.hunks, hunk{edit: h, goals: s.goals[first:]})
 		s.groups = append(s.groups, s.goals[first:])
 	}
 	if len(s.goals) == 0 {
@@ -156,7 +165,7 @@ func (s *goalSet) splitText() {
 	s.groups = append(s.groups, s.goals)
 	for _, g := range s.goals {
 		s.groups = append(s.groups, []*goal{g})
-		g.cosmetic = s.hasSubstance && s.loosely(s.with(g)) == before || g.isHeading()
+		g.cosmetic = s.hasSubstance && s.loosely(s.with(g)) == before && s.mayLeaveOut(g) || g.isHeading()
 	}
 	seen := map[string]bool{}
 	s.groups = slices.DeleteFunc(s.groups, func(group []*goal) bool {
@@ -185,7 +194,26 @@ func changedWords(old, changed string, offset int) []source.Edit {
 	return words
 }
 
-func (s *goalSet) loosely(text string) string { return conffile.Loosely(s.gaps[0].Name, text) }
+func (s *goalSet) loosely(text string) string { return guess.Loosely(s.gaps[0].Name, text) }
+
+// means reports whether Puppet may write rendered where the operator wrote fixed.
+func (s *goalSet) means(fixed, rendered string) bool {
+	_, same := conffile.Equivalent(s.lenses, s.gaps[0].Name, s.have(), fixed, rendered)
+	return same
+}
+
+func (s *goalSet) mayLeaveOut(g *goal) bool {
+	others := slices.DeleteFunc(slices.Clone(s.goals), func(other *goal) bool { return other == g })
+	return s.means(s.want(), s.with(others...))
+}
+
+// withoutComments drops the operator's comments from a text, unless the file's format gives them a meaning.
+func (s *goalSet) withoutComments(text string) string {
+	if plain := guess.WithoutAddedComments(s.have(), text); plain != text && s.means(text, plain) {
+		return plain
+	}
+	return text
+}
 
 // with is the text that has only these of its goals met.
 func (s *goalSet) with(goals ...*goal) string {

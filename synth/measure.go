@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"repair/diffmodel"
-	"repair/internal/conffile"
 	"repair/internal/diff"
 	"repair/internal/reason"
 	"repair/synth/internal/guess"
@@ -61,7 +60,7 @@ func (p *progress) measureText(s *goalSet, now []diffmodel.Gap) {
 		return
 	}
 	switch met, clean := s.reached(got, s.loosely); {
-	case clean && open && conffile.Holds(now[0].Name, s.have(), s.with(met...), got):
+	case clean && open && s.means(s.with(met...), got):
 		p.closed = append(p.closed, substantial(met)...)
 		p.loose = true
 	case clean && len(met) > 0:

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"repair/diffmodel"
-	"repair/internal/conffile"
 	"repair/internal/value"
 	"repair/synth/internal/propose"
 )
@@ -96,7 +95,7 @@ func (r *round) proposeDirectly(s *goalSet) {
 		for _, group := range s.groups {
 			text := s.with(group...)
 			r.add(r.proposer.Content(gap.Resource, gap.Name, s.have(), text), group, false)
-			if plain := conffile.WithoutAddedComments(s.have(), text); plain != text && s.hasSubstance {
+			if plain := s.withoutComments(text); plain != text {
 				r.add(r.proposer.Content(gap.Resource, gap.Name, s.have(), plain), substantial(group), true)
 			}
 		}
@@ -108,6 +107,11 @@ func (r *round) proposeDirectly(s *goalSet) {
 				continue
 			}
 			r.add(r.proposer.Lines(gap, s.with(heading...), s.with(append(heading, g)...)), []*goal{g}, false)
+		}
+		for _, h := range s.hunks {
+			if heading == nil {
+				r.add(r.proposer.Block(gap, h.edit), h.goals, false)
+			}
 		}
 		r.add(r.proposer.WholeFile(gap), s.goals, false)
 	}
@@ -169,10 +173,7 @@ func (r *round) guessProbes(s *goalSet, goals []*goal) []propose.Lead {
 			targets = append(targets, goals[i:i+1])
 		}
 		for _, target := range targets {
-			text := s.with(target...)
-			if plain := conffile.WithoutAddedComments(s.have(), text); s.hasSubstance {
-				text = plain
-			}
+			text := s.withoutComments(s.with(target...))
 			probes = append(probes, r.proposer.Leads(s.gaps[0], s.have(), text)...)
 		}
 	}

@@ -85,6 +85,8 @@ func relayHotfixes(s *site) map[string][]dm.Change {
 		"service-of-a-module":       {entry(dm.Service, "xinetd", running, attrs{"running": "false"})},
 		"unmanaged-service":         {entry(dm.Service, "cron", running, attrs{"running": "false", "enabled": "false"})},
 		"line-of-an-unmanaged-file": {changed("/etc/default/cron", cronOptions("yes"), cronOptions("no"))},
+		"line-at-the-top":           {changed("/etc/default/cron", file("B=1\n", 0o644), file("A=1\nB=$A\n", 0o644))},
+		"line-of-a-latin1-file":     {changed("/etc/default/cron", file("A=caf\xe9\nB=1\n", 0o644), file("A=caf\xe9\nC=1\nB=1\n", 0o644))},
 		"job-added": {entry(dm.Cron, "/usr/sbin/relay-flush --all", nil, attrs{"user": "root", "command": "/usr/sbin/relay-flush --all",
 			"minute": "*/5", "hour": "*", "monthday": "*", "month": "*", "weekday": "*"})},
 		"user-added": {entry(dm.User, "cy", nil, attrs{"uid": "2003", "id_chosen": "true", "gid": "cy", "groups": "mailops", "home": "/home/cy",

@@ -162,7 +162,7 @@ func (r *round) prepare(ctx context.Context, compiled *catalog.Catalog, gaps []d
 		return err
 	}
 	r.proposer = propose.New(r.tree, traced, r.Assessments, gaps)
-	r.goalSets = goalSetsOf(r.relevant(r.target.Gaps(traced)))
+	r.goalSets = goalSetsOf(r.relevant(r.target.Gaps(traced)), r.Baseline.Lenses)
 	for _, s := range r.goalSets {
 		r.proposeDirectly(s)
 	}

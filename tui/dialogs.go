@@ -64,7 +64,10 @@ func (m *model) stakes(c *report.Candidate) []render.Line {
 		lines = append(lines, line)
 	}
 	var weigh []render.Line
-	if obstacle := c.Obstacle(); obstacle != nil {
+	if risks := c.Risks(); risks != nil {
+		weigh = m.theme.List("At risk", render.Bad, risks)
+	}
+	if obstacle := c.Obstacle(); obstacle != nil && (obstacle.Name != report.NothingAtRisk || weigh == nil) {
 		text := obstacle.Name.Title() + ": " + strings.ReplaceAll(obstacle.Summary, "\n", " ")
 		if obstacle.Verdict == report.Checking {
 			text = "the checks have not finished"
@@ -104,6 +107,9 @@ func (q *applyQuestion) view(m *model) dialogView {
 	if q.commit {
 		verb = "commit"
 		title = "Commit in " + m.report.Repo + "?"
+	}
+	if c.Risks() != nil {
+		return dialogView{title: title, role: render.Bad, lines: m.stakes(c), hints: []hint{{"!", verb + " it at that risk"}, cancel}}
 	}
 	if !c.Verified {
 		return dialogView{title: title, role: render.Bad, lines: m.stakes(c), hints: []hint{{"!", verb + " it unverified"}, cancel}}

@@ -46,6 +46,21 @@ func TestWritesNeedTheirConfirmation(t *testing.T) {
 	}
 }
 
+func TestTheQuestionNamesWhatIsAtRisk(t *testing.T) {
+	const risk = "on web2, it deletes /srv/uploads"
+	r := reporttest.Suggestion()
+	c := &r.Candidates[0]
+	c.Checks = append(slices.Clone(c.Checks), report.Check{Name: report.NothingAtRisk, Verdict: report.Failed, Summary: risk})
+	c.Conclude()
+	g := newRig(r, 80, 24).keys("a y")
+	if screen := g.text(); g.spy.writes != nil || !strings.Contains(screen, "- "+risk) || !strings.Contains(screen, "apply it at that risk") {
+		t.Errorf("wrote %q, and asks:\n%s", g.spy.writes, screen)
+	}
+	if writes := g.keys("!").spy.writes; !slices.Equal(writes, []string{"apply own true"}) {
+		t.Errorf("wrote %q", writes)
+	}
+}
+
 func TestPastedTextAnswersNoQuestion(t *testing.T) {
 	g := newRig(reporttest.Suggestion(), 80, 24).keys("a")
 	g.send(tea.PasteMsg{Content: "y"})

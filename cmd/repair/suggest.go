@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -23,7 +24,7 @@ type selection struct{ leaveOut, takeIn []string }
 
 func (s *selection) bindSelection(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&s.leaveOut, "leave-out", nil, "leave this `change` out as temporary; a path or a name will do")
-	cmd.Flags().StringArrayVar(&s.takeIn, "take-in", nil, "include this `change`, though it was made while the prompt was idle")
+	cmd.Flags().StringArrayVar(&s.takeIn, "take-in", nil, "include this `change`, though it was made while the prompt was idle, or earlier")
 }
 
 // searchFlags are shared by the picker and by suggest.
@@ -86,7 +87,8 @@ func newSuggestCommand() *cobra.Command {
 		Long: `Print the patches that capture a recording, best first, with what was proved of each.
 Without FILE it takes the latest recording. Only --apply and --commit change the repo.
 
-Exits 0 if every change is explained, 1 if some is not, and 2 on an error.`,
+Exits 0 if the first patch, or the picked one, is verified and captures every change, or if nothing
+needs code. Otherwise it exits 1, or 2 on an error.`,
 		Example: `  repair suggest fix.rec --repo control-repo --fleet facts/
   repair suggest fix.rec --pick 1 --commit hotfix_nginx_workers`,
 		Args: cobra.MaximumNArgs(1),
@@ -122,22 +124,38 @@ func (f *searchFlags) search(ctx context.Context, e *engine.Engine, recording st
 	}
 	defer session.Close()
 	if picker && !f.json && f.pick == 0 && interactive(os.Stdin) {
-		_, err := pick(ctx, session, os.Stdin)
-		return err
+		r, err := pick(ctx, session, os.Stdin)
+		if err != nil {
+			return err
+		}
+		return statusOf(r, chosen(r))
 	}
 	r, err := wait(session)
 	if err != nil {
 		return err
 	}
 	if f.pick > 0 {
-		err = f.take(session, r)
-	} else {
-		err = f.print(r)
+		return f.take(session, r)
 	}
-	if err == nil && len(r.Unexplained) > 0 {
-		return exitFindings
+	return cmp.Or(f.print(r), statusOf(r, chosen(r)))
+}
+
+// chosen returns the patch that was applied, or else the first, or nil.
+func chosen(r *report.Report) *report.Candidate {
+	if r.Applied != nil {
+		return r.Candidate(r.Applied.Candidate)
 	}
-	return err
+	if ranked := r.Ranked(); len(ranked) > 0 {
+		return &ranked[0]
+	}
+	return nil
+}
+
+func statusOf(r *report.Report, c *report.Candidate) error {
+	if r.SettledBy(c) {
+		return nil
+	}
+	return exitFindings
 }
 
 func (f *searchFlags) print(r *report.Report) error {
@@ -154,9 +172,9 @@ func (f *searchFlags) print(r *report.Report) error {
 func (f *searchFlags) take(session *engine.Session, r *report.Report) error {
 	if len(r.Candidates) == 0 {
 		if f.json {
-			return r.WriteJSON(os.Stdout)
+			return cmp.Or(r.WriteJSON(os.Stdout), statusOf(r, nil))
 		}
-		return show(os.Stderr, theme().NothingToPick(r))
+		return cmp.Or(show(os.Stderr, theme().NothingToPick(r)), statusOf(r, nil))
 	}
 	c, err := engine.Pick(r, f.pick)
 	if err != nil {
@@ -170,8 +188,9 @@ func (f *searchFlags) take(session *engine.Session, r *report.Report) error {
 		c = r.Candidate(c.ID)
 	}
 	if obstacle := c.Obstacle(); obstacle != nil && !f.unverified {
-		return &source.Diagnostic{Summary: "that patch is not verified. " + obstacle.Name.Title() + ": " + obstacle.Summary,
+		refusal := &source.Diagnostic{Summary: "that patch is not verified. " + obstacle.Name.Title() + ": " + obstacle.Summary,
 			Remedy: "Pick another, or add --allow-unverified."}
+		return errors.Join(show(os.Stderr, theme().List("At risk", render.Bad, c.Risks())), refusal)
 	}
 	left := slices.DeleteFunc(r.Left(c), func(change string) bool { return r.Uncaptured(change) != nil })
 	done, err := f.write(session, c)
@@ -183,10 +202,7 @@ func (f *searchFlags) take(session *engine.Session, r *report.Report) error {
 		_, err = io.WriteString(os.Stdout, rawUnlessTerminal(c.Patch))
 	}
 	err = errors.Join(show(os.Stderr, render.Sections(theme().Picked(r, c, left), done)), err)
-	if err == nil && left != nil {
-		return exitFindings
-	}
-	return err
+	return cmp.Or(err, statusOf(r, c))
 }
 
 func (f *searchFlags) write(session *engine.Session, c *report.Candidate) (done []render.Line, err error) {

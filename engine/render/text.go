@@ -154,7 +154,8 @@ func (t Theme) Picked(r *report.Report, c *report.Candidate, left []string) []Li
 	if c.Rehearsal != nil {
 		rehearsal = Paragraph(Plain, "Rehearsal: "+c.Rehearsal.Outcome+": "+c.Rehearsal.Detail)
 	}
-	return Sections(t.Unexplained(r), t.Notes(r), rehearsal, t.List("Not captured by this patch", Bad, left), t.Remarks(c))
+	return Sections(t.Unexplained(r), t.Notes(r), rehearsal, t.List("Not captured by this patch", Bad, left),
+		t.List("At risk", Bad, c.Risks()), t.Remarks(c))
 }
 
 // NothingToPick stands in for Picked where there is no patch.

@@ -182,6 +182,8 @@ type Candidate struct {
 	// Why explains its rank.
 	Why   string `json:"why,omitempty"`
 	Scope string `json:"scope,omitempty"`
+	// NodeOnly is set where it edits only data that no other node reads.
+	NodeOnly bool `json:"-"`
 	// Patch is what `git apply` takes at the repo's root.
 	Patch string       `json:"patch,omitempty"`
 	Files source.Patch `json:"-"`
@@ -332,6 +334,16 @@ func (a *Analysis) Obstacle() *Check {
 	return nil
 }
 
+// Risks says what the patch would delete, replace or open up, as far as that is known yet.
+func (a *Analysis) Risks() []string {
+	for _, check := range a.Checks {
+		if check.Name == NothingAtRisk && check.Blocks() && check.Summary != "" {
+			return append([]string{check.Summary}, check.Details...)
+		}
+	}
+	return nil
+}
+
 // Candidate returns the candidate with that ID, or nil.
 func (r *Report) Candidate(id string) *Candidate {
 	if i := slices.IndexFunc(r.Candidates, func(c Candidate) bool { return c.ID == id }); i >= 0 {
@@ -367,6 +379,12 @@ func (r *Report) Captured(by *Candidate) (captured, needed int) {
 		}
 	}
 	return needed - len(r.Left(by)), needed
+}
+
+// SettledBy is whether a candidate is verified and captures every change. With nil, it is whether nothing needs code.
+func (r *Report) SettledBy(c *Candidate) bool {
+	unlabelled := slices.ContainsFunc(r.Changes, func(change Change) bool { return change.Label == "" })
+	return !unlabelled && len(r.Unexplained) == 0 && r.Left(c) == nil && (c == nil || c.Verified)
 }
 
 // Ranked returns the candidates with the verified ones first, and otherwise in their order.

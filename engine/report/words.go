@@ -64,6 +64,7 @@ func (r *Report) CommitMessage(c *Candidate) string {
 		rewritten = append(rewritten, equivalent.Path)
 	}
 	list("Puppet rewrites once, to an equivalent:", "", rewritten)
+	list("At risk:", "", c.Risks())
 	list("Warnings:", "", c.Warnings)
 	list("Restarts:", "", c.Restarts)
 	switch {

@@ -1,6 +1,7 @@
 package conffile
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,7 +18,8 @@ type FileLine struct {
 	Multiple, AppendOnNoMatch   bool
 	// ReplaceAll is replace_all_matches_not_matching_line.
 	Replace, ReplaceAll bool
-	hasEncoding         bool
+	// encoding is the one in which the provider reads the file.
+	encoding string
 }
 
 // FileLineOf reads a resource's parameters, with the type's defaults.
@@ -32,7 +34,7 @@ func FileLineOf(r *catalog.Resource) FileLine {
 		AppendOnNoMatch: r.Flag("append_on_no_match", true),
 		Replace:         r.Flag("replace", true),
 		ReplaceAll:      r.Flag("replace_all_matches_not_matching_line", false),
-		hasEncoding:     r.Param("encoding") != nil,
+		encoding:        cmp.Or(r.Text("encoding"), "UTF-8"),
 	}
 }
 
@@ -53,10 +55,24 @@ func (f FileLine) Exists(hasLine, found bool) bool {
 // RemovesMatches reports whether an absent resource removes the lines that Match finds, instead of Line.
 func (f FileLine) RemovesMatches() bool { return f.HasMatch && f.MatchForAbsence }
 
+var oneBytePerCharacter = regexp.MustCompile(`(?i)^(iso-?8859-\d+|(windows-|cp)125\d|ascii-8bit|binary)$`)
+
+// IsASCII reports whether a text reads the same in UTF-8 and in the encodings that have one byte for each character.
+func IsASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
+}
+
 // Apply returns the text after one run. known is false where the run fails, or a pattern needs Ruby.
 func (f FileLine) Apply(text string) (edited string, known bool) {
 	// Ruby refuses to match a pattern against text that is not in its encoding.
-	matchable := f.hasEncoding || utf8.ValidString(text)
+	matchable := utf8.ValidString(text)
+	if !strings.EqualFold(f.encoding, "UTF-8") {
+		// The manifest's strings are UTF-8, so beyond ASCII they never equal a line that was read in another encoding.
+		if !oneBytePerCharacter.MatchString(f.encoding) || !IsASCII(f.Line+f.Match+f.After) {
+			return text, false
+		}
+		matchable = true
+	}
 	if !f.HasLine && (!f.Absent || !f.RemovesMatches()) || f.HasMatch && !matchable {
 		return text, false
 	}

@@ -122,19 +122,15 @@ func FuzzIniSetting(f *testing.F) {
 	f.Fuzz(checkSetting)
 }
 
-// checkEquivalence holds that a comment does not change the meaning of a fix, and that another value does.
+// checkEquivalence holds, for each format, that no text keeps its meaning with another value or without a setting.
 func checkEquivalence(t *testing.T, text string) {
 	before := text + "\n"
-	fixed := before + "fuzzed_key = 1\n"
-	commented := before + "# why\nfuzzed_key = 1\n"
-	if !Holds("f", before, commented, fixed) || Loosely("f", commented) != Loosely("f", fixed) {
-		t.Errorf("a comment changes the meaning of %q", fixed)
-	}
-	if Holds("f", before, fixed, before+"fuzzed_key = 2\n") || Holds("f", before, fixed, before) {
-		t.Errorf("%q keeps its meaning without its last line", fixed)
-	}
-	if plain := WithoutAddedComments(before, commented); Loosely("f", plain) != Loosely("f", fixed) {
-		t.Errorf("without its comments, %q is %q", commented, plain)
+	for _, name := range []string{"f", "f.sh", "f.yaml", "f.json"} {
+		for _, rendered := range []string{before + "fuzzed_key: 2\n", before} {
+			if _, same := Equivalent(nil, name, before, before+"fuzzed_key: 1\n", rendered); same {
+				t.Errorf("in %s, %q is taken to set the key to 1", name, rendered)
+			}
+		}
 	}
 }
 

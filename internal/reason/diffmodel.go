@@ -57,7 +57,6 @@ const (
 // Warnings about a patch that captures its changes, and what its comparison assumes.
 const (
 	MovedDirectoryStays       Code = "Other nodes keep %s with all that it holds, and get a new %s: move their data by hand."
-	ForceDeletesDirectory     Code = "force => true deletes %s on other nodes even where it is not empty."
 	AssumesValidateCmd        Code = "The validate_cmd of %s accepts the new content."
 	AssumesVolatileIsHarmless Code = "What differs on every compile in %s of %s does not matter."
 )

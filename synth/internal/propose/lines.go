@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
@@ -55,9 +56,6 @@ func (p *Proposer) WholeFile(gap diffmodel.Gap) []Option {
 	if conffile.ActionOf(gap.Resource) != conffile.Manages {
 		return nil
 	}
-	if gap.Have == "" {
-		cost = costAttribute
-	}
 	return each(p.attribute(gap.Resource, "content", gap.Want), func(o *Option) { o.Cost += cost - costAttribute })
 }
 
@@ -77,21 +75,34 @@ func (p *Proposer) line(gap diffmodel.Gap, have, text, old, changed string, abov
 			return p.attribute(r, "value", guess.Like(r.Param("value"), is.Value))
 		}
 	}
-	d := fileLine(gap.Name, have, old, changed, above)
-	for p.catalog.Resource("File_line["+d.Title+"]") != nil || cmp.Or(p.copies[d.Title], old+changed) != old+changed {
-		d.Title += "+"
+	d, ok := fileLine(gap.Name, have, old, changed, above)
+	if !ok {
+		return nil
 	}
-	p.copies[d.Title] = old + changed
+	d.Title = p.freeTitle(d.Title, old+changed)
 	options := p.atHomes(gap, func(h home) []Option {
 		options := p.declared(d, gap, h.near, h.place, costLineResource, nil)
 		if setting, ok := iniSetting(gap.Name, have, was, is); ok {
-			cost := costLineResource + map[bool]int{true: 2, false: -2}[h.near.Type == "File_line"]
+			// The type that the neighbour uses goes first.
+			cost := costLineResource - 2
+			if h.near.Type == "File_line" {
+				cost = costLineResource + 2
+			}
 			options = append(options, p.declared(setting, gap, h.near, h.place, cost, nil)...)
 		}
 		return options
 	})
 	// Its siblings may be made from data, which a probe can find the way into.
 	return each(options, func(o *Option) { o.Blunt = len(conffile.Editors(p.catalog, gap.Name)) > 0 })
+}
+
+// freeTitle reserves a title for a new file_line. The same purpose gets the same title.
+func (p *Proposer) freeTitle(title, purpose string) string {
+	for p.catalog.Resource("File_line["+title+"]") != nil || cmp.Or(p.copies[title], purpose) != purpose {
+		title += "+"
+	}
+	p.copies[title] = purpose
+	return title
 }
 
 func sameKey(a, b conffile.Setting) bool { return a.Section == b.Section && a.Key == b.Key }
@@ -115,13 +126,16 @@ func (p *Proposer) fileLine(r *catalog.Resource, have, old, changed string) []Op
 	if matches, ok := conffile.LinePattern(r.Text("match")); r.Param("match") != nil && (!ok || matches(old+"\n")) {
 		return options
 	}
+	if !utf8.ValidString(have) && r.Param("encoding") == nil {
+		options = together(options, p.attribute(r, "encoding", anyBytes))
+	}
 	// With no match, other machines would get the new line beside the old one.
 	return together(options, p.attribute(r, "match", matching(have, old, changed)))
 }
 
 func iniSetting(name, have string, was, is *conffile.Setting) (manifest.Declaration, bool) {
 	setting := cmp.Or(is, was)
-	if setting == nil || setting.Section == "" || was != nil && was.Key != setting.Key {
+	if setting == nil || setting.Section == "" || !utf8.ValidString(have) || was != nil && was.Key != setting.Key {
 		return manifest.Declaration{}, false
 	}
 	attributes := value.Hash{
@@ -143,23 +157,60 @@ var (
 
 func stem(name string) string { return strings.TrimSuffix(path.Base(name), path.Ext(name)) }
 
-func fileLine(name, have, old, changed string, above []string) manifest.Declaration {
-	attributes := value.Hash{{Key: "path", Value: name}, {Key: "line", Value: cmp.Or(changed, old)}}
+// anyBytes is an encoding in which every text is valid. Ruby fails to match a pattern against a text that is not.
+const anyBytes = "iso-8859-1"
+
+// fileLine declares the change of one line. ok is false where file_line cannot make it.
+func fileLine(name, have, old, changed string, above []string) (d manifest.Declaration, ok bool) {
+	attributes := value.Hash{{Key: "line", Value: cmp.Or(changed, old)}}
 	switch {
+	case changed == "" && !utf8.ValidString(old):
+		attributes = value.Hash{
+			{Key: "ensure", Value: manifest.Word("absent")}, {Key: "match", Value: exactly(have, old)}, {Key: "match_for_absence", Value: true},
+		}
 	case changed == "":
 		attributes = attributes.With("ensure", manifest.Word("absent"))
 	case old != "":
 		attributes = attributes.With("match", matching(have, old, changed))
-	case len(above) < len(diff.Lines(have)) && len(above) > 0:
+	case len(above) < len(diff.Lines(have)):
 		for _, line := range slices.Backward(above) {
 			if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" {
-				attributes = attributes.With("after", "^"+regexp.QuoteMeta(line)+"$")
-				break
+				return fileLineBelow(name, have, changed, line)
 			}
 		}
 	}
-	title := strings.TrimSpace(stem(name) + " " + firstWord.FindString(cmp.Or(changed, old)))
-	return manifest.Declaration{Type: "file_line", Title: title, Attributes: attributes}
+	return declareLine(name, have, cmp.Or(changed, old), attributes)
+}
+
+func fileLineBelow(name, have, line, above string) (d manifest.Declaration, ok bool) {
+	return declareLine(name, have, line, value.Hash{{Key: "line", Value: line}, {Key: "after", Value: exactly(have, above)}})
+}
+
+// declareLine completes a file_line about a line. ok is false where no manifest can hold it, or the provider would never find it again.
+func declareLine(name, have, about string, attributes value.Hash) (d manifest.Declaration, ok bool) {
+	line, _ := attributes.Get("line")
+	_, hasMatch := attributes.Get("match")
+	_, hasAfter := attributes.Get("after")
+	ok = utf8.ValidString(value.Text(line))
+	if (hasMatch || hasAfter) && !utf8.ValidString(have) {
+		attributes = attributes.With("encoding", anyBytes)
+		ok = conffile.IsASCII(value.Text(line))
+	}
+	return manifest.Declaration{
+		Type: "file_line", Title: strings.TrimSpace(stem(name) + " " + firstWord.FindString(about)),
+		Attributes: slices.Concat(value.Hash{{Key: "path", Value: name}}, attributes),
+	}, ok
+}
+
+var beyondASCII = regexp.MustCompile(`[^[:ascii:]]+`)
+
+// exactly is a pattern for one line of a text. If that is not UTF-8, the pattern has to be ASCII.
+func exactly(text, line string) string {
+	pattern := "^" + regexp.QuoteMeta(line) + "$"
+	if utf8.ValidString(text) {
+		return pattern
+	}
+	return beyondASCII.ReplaceAllLiteralString(pattern, `[^ -~]+`)
 }
 
 // matching is a pattern for the one line to replace: by its key where that is unique, so that it holds for any old value.
@@ -174,5 +225,5 @@ func matching(have, old, changed string) string {
 			return pattern
 		}
 	}
-	return "^" + regexp.QuoteMeta(strings.ToValidUTF8(old, "")) + "$"
+	return exactly(have, old)
 }
