@@ -60,16 +60,15 @@ func TestVerdictsOnPatches(t *testing.T) {
 		patches       patches
 	}{
 		"content": {
-			`file { '/a/f': content => "n 1\n" } file { '/b': content => 'b' }`, `"n 1\n" }`,
-			edited("n 1\n", "# why\nn 2\n"), Reverted,
+			`file { '/a/f': content => "# A note\nn 1\n" } file { '/b': content => 'b' }`, `n 1\n" }`,
+			edited("# A note\nn 1\n", "# A note\n# why\nn 2\n"), Reverted,
 			patches{
-				`"# why\nn 2\n" }`:             "exact",
-				`"n 2\n" }`:                    "equivalent",
-				`"n 3\n" }`:                    "reverts",
-				`undef }`:                      "does not reach",
-				`"n 2\n", mode => '0600' }`:    "reverts",
-				`"n 2\n" } package { 'vim': }`: "side effect",
-				`"n 2\n", replace => false }`:  "does not reach",
+				`# why\nn 2\n" }`:             "exact",
+				`n 2\n" }`:                    "equivalent",
+				`n 3\n" }`:                    "reverts",
+				`n 2\n", mode => '0600' }`:    "reverts",
+				`n 2\n" } package { 'vim': }`: "side effect",
+				`n 2\n", replace => false }`:  "does not reach",
 			},
 		},
 		"mode that is not managed": {

@@ -212,8 +212,9 @@ func TestScopeChoosesWhereToWrite(t *testing.T) {
 }
 
 func TestAnEquivalentIsLabelledAndItsCommentKept(t *testing.T) {
-	_, r := suggest(t, newEngine(t, nil),
-		edited("/etc/app.conf", "name web1.test\nworkers 4\n", "name web1.test\n# For the sale.\nworkers 16\n"))
+	const header = "# Managed by Puppet.\n"
+	_, r := suggest(t, newEngine(t, map[string]string{template: header + shop[template]}),
+		edited("/etc/app.conf", header+"name web1.test\nworkers 4\n", header+"name web1.test\n# For the sale.\nworkers 16\n"))
 	c := &r.Candidates[0]
 	if !c.Verified || len(c.Equivalents) != 1 || !strings.Contains(c.Equivalents[0].Rewrite.String(), "\n-# For the sale.\n") ||
 		!strings.Contains(r.CommitMessage(c), "comments:\n  # For the sale.\n") {

@@ -147,7 +147,8 @@ func iniSetting(name, have string, was, is *conffile.Setting) (manifest.Declarat
 	} else if was == nil && !strings.Contains(have, " = ") {
 		attributes = attributes.With("key_val_separator", "=")
 	}
-	return manifest.Declaration{Type: "ini_setting", Title: stem(name) + " " + setting.Section + " " + setting.Key, Attributes: attributes}, true
+	title := stem(name) + " " + setting.Section + " " + setting.Key
+	return manifest.Declaration{Type: "ini_setting", Title: title, Attributes: attributes}, true
 }
 
 var (
