@@ -197,7 +197,7 @@ func TestWhatOnlyPuppetDBKnowsIsNotGuessed(t *testing.T) {
 			_, patch := review(t, e, ReviewRequest{Recording: saved(t, recording)}, map[string]string{
 				"manifests/more.pp": `file { '/etc/db1': ensure => file, content => "port 2\n", owner => root, group => root, mode => '0644' }`,
 			})
-			equal(t, "blocking", blocking(patch), "puppetdb unknown")
+			equal(t, "blocking", blocking(patch), "nothing_at_risk failed", "puppetdb unknown")
 		})
 	}
 }

@@ -46,7 +46,7 @@ func (p *Proposer) Block(gap diffmodel.Gap, hunk source.Edit) []Option {
 		if !ok {
 			return nil
 		}
-		d.Title = p.freeTitle(d.Title, "block "+line)
+		d.Title = p.freeTitle(d.Title, line)
 		if i > 0 {
 			chain[i-1].Attributes = chain[i-1].Attributes.With("before", manifest.Ref{Type: "File_line", Title: d.Title})
 		}

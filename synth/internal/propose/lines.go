@@ -79,7 +79,7 @@ func (p *Proposer) line(gap diffmodel.Gap, have, text, old, changed string, abov
 	if !ok {
 		return nil
 	}
-	d.Title = p.freeTitle(d.Title, old+changed)
+	d.Title = p.freeTitle(d.Title, cmp.Or(changed, old))
 	options := p.atHomes(gap, func(h home) []Option {
 		options := p.declared(d, gap, h.near, h.place, costLineResource, nil)
 		if setting, ok := iniSetting(gap.Name, have, was, is); ok {
@@ -96,12 +96,12 @@ func (p *Proposer) line(gap diffmodel.Gap, have, text, old, changed string, abov
 	return each(options, func(o *Option) { o.Blunt = len(conffile.Editors(p.catalog, gap.Name)) > 0 })
 }
 
-// freeTitle reserves a title for a new file_line. The same purpose gets the same title.
-func (p *Proposer) freeTitle(title, purpose string) string {
-	for p.catalog.Resource("File_line["+title+"]") != nil || cmp.Or(p.copies[title], purpose) != purpose {
+// freeTitle reserves a title for the new file_line about a line.
+func (p *Proposer) freeTitle(title, line string) string {
+	for p.catalog.Resource("File_line["+title+"]") != nil || cmp.Or(p.copies[title], line) != line {
 		title += "+"
 	}
-	p.copies[title] = purpose
+	p.copies[title] = line
 	return title
 }
 
