@@ -5,6 +5,7 @@ import (
 	"path"
 
 	"repair/internal/catalog"
+	"repair/internal/conffile"
 	"repair/internal/reason"
 	"repair/internal/value"
 )
@@ -18,6 +19,8 @@ type Baseline struct {
 	StoodIn []catalog.Difference
 	// Providers answers for the resources that have no model. Without it, what they do to a path that they name is unknown.
 	Providers Providers
+	// Lenses is nil where files are to be read without Augeas.
+	Lenses conffile.Lenses
 }
 
 // Gap is one way in which a catalog falls short of a change.
