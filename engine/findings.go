@@ -50,7 +50,7 @@ func (l *faultSet) add(effect report.Effect, before, after *verify.Report) {
 		}
 	}
 	for _, warning := range after.Warnings {
-		if warning.Kind != verify.AlwaysFails && !slices.ContainsFunc(before.Warnings, sameAs(warning)) {
+		if !slices.ContainsFunc(before.Warnings, sameAs(warning)) {
 			l.advice = withText(l.advice, warning.Summary)
 		}
 	}

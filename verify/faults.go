@@ -93,6 +93,15 @@ func (a *analysis) reportFaults(outcome *decide.Outcome) {
 	for _, fault := range outcome.NotIdempotent {
 		a.add(a.idempotenceFinding(fault), fault, &a.report.Idempotent)
 	}
+	for _, fault := range outcome.AlwaysFail {
+		f := a.about(AlwaysFails, fault.Steps...)
+		f.Witness = a.witness(fault)
+		f.Summary = fmt.Sprintf("Every run fails, at %s if not before: %s", f.Resources[0], whyFailed(fault.Runs[0]))
+		f.Remedy = "Look for an earlier resource that removes what this one needs."
+		if a.opaqueInvolved(fault) < 0 && !fault.Guessed {
+			a.report.Findings = append(a.report.Findings, f)
+		}
+	}
 	for _, fault := range outcome.Goals {
 		f := a.about(Assertion, fault.Steps...)
 		goal := a.options.Assert[fault.Goal].String()

@@ -29,6 +29,8 @@ const (
 	Idempotence Kind = "idempotence"
 	// Assertion is a postcondition that some run breaks.
 	Assertion Kind = "assertion"
+	// AlwaysFails is a run that fails from every starting state.
+	AlwaysFails Kind = "always-fails"
 )
 
 // The kinds in Report.Unknowns.
@@ -43,8 +45,6 @@ const (
 
 // The kinds in Report.Warnings.
 const (
-	// AlwaysFails is a run that fails from every starting state.
-	AlwaysFails Kind = "always-fails"
 	// FailsWhenNew is a run that fails on a new machine, in every order.
 	FailsWhenNew Kind = "fails-when-new"
 	// NoRefresh is a service's configuration file whose changes do not reach the service.
@@ -67,6 +67,8 @@ type Report struct {
 	Warnings []Finding `json:"warnings"`
 	// Assumptions are those that the verdicts rest on.
 	Assumptions []string `json:"assumptions"`
+	// Needs are what the verdicts take to exist, although neither the catalog nor the base system is known to provide it.
+	Needs []Need `json:"-"`
 	// Learned are the models that the verdicts rest on and that came from running commands. Analyze runs nothing and leaves it empty.
 	Learned []Learned `json:"learned,omitempty"`
 }
@@ -172,13 +174,5 @@ type Run struct {
 	End []Fact `json:"end,omitempty"`
 }
 
-// Faults are the items that keep a patch from being verified if it introduces them: findings, unknowns and runs that always fail.
-func (r *Report) Faults() []Finding {
-	faults := slices.Concat(r.Findings, r.Unknowns)
-	for _, warning := range r.Warnings {
-		if warning.Kind == AlwaysFails {
-			faults = append(faults, warning)
-		}
-	}
-	return faults
-}
+// Faults are the items that keep a patch from being verified if it introduces them.
+func (r *Report) Faults() []Finding { return slices.Concat(r.Findings, r.Unknowns) }

@@ -14,15 +14,6 @@ import (
 func (a *analysis) warn(f Finding) { a.report.Warnings = append(a.report.Warnings, f) }
 
 func (a *analysis) reportWarnings(outcome *decide.Outcome) {
-	for _, fault := range outcome.AlwaysFail {
-		f := a.about(AlwaysFails, fault.Steps...)
-		f.Witness = a.witness(fault)
-		f.Summary = fmt.Sprintf("Every run fails, at %s if not before: %s", f.Resources[0], whyFailed(fault.Runs[0]))
-		f.Remedy = "Look for an earlier resource that removes what this one needs."
-		if a.opaqueInvolved(fault) < 0 && !fault.Guessed {
-			a.warn(f)
-		}
-	}
 	for _, fault := range outcome.FailWhenNew {
 		f := a.about(FailsWhenNew, fault.Steps...)
 		f.Witness = a.witness(fault)
@@ -39,7 +30,6 @@ func (a *analysis) reportWarnings(outcome *decide.Outcome) {
 
 // warnOfInstallScripts goes by names alone, since the scripts are not modelled: postgresql for postgres, redis-server for redis.
 func (a *analysis) warnOfInstallScripts() {
-	const minStemLength = 3
 	var installs []int
 	for step, r := range a.Resources {
 		if r.Type == "Package" && r.Text("ensure") != "absent" && r.Text("ensure") != "purged" {

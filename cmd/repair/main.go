@@ -13,6 +13,7 @@ import (
 const (
 	exitFindings exitStatus = 1
 	exitError    exitStatus = 2
+	exitUnknown  exitStatus = 3
 )
 
 // exitStatus ends the program with that status and no further message.

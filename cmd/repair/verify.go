@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -34,7 +35,8 @@ func newVerifyCommand() *cobra.Command {
 changes nothing. Each fault comes with a witness, and with a patch where an order fixes it.
 Nothing is applied to this machine, and the code is only read.
 
-Exits 0 if there is no finding, 1 if there is one, and 2 on an error.`,
+Exits 0 if both are proved, 1 if there is a finding, 2 on an error, and 3 if there is no
+finding but a question is left open.`,
 		Example: `  repair verify site.pp
   repair verify --repo control-repo --facts facts/web1.example.com.json
   repair verify --catalog "$(puppet config print client_datadir)/catalog/$(hostname -f).json"
@@ -120,10 +122,22 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	default:
 		err = show(os.Stdout, theme().Verification(result))
 	}
-	if err == nil && len(result.Findings) > 0 {
-		return exitFindings
+	if err != nil {
+		return err
 	}
-	return err
+	return statusOf(result)
+}
+
+// statusOf also counts an open assertion, which bears on neither verdict.
+func statusOf(result *report.Verification) error {
+	proved := result.Deterministic.Verdict() == report.Proved && result.Idempotent.Verdict() == report.Proved
+	switch {
+	case len(result.Findings) > 0:
+		return exitFindings
+	case !proved || slices.ContainsFunc(result.Unknowns, func(f report.Fault) bool { return f.Kind == report.UndecidedFault }):
+		return exitUnknown
+	}
+	return nil
 }
 
 func printFix(result *report.Verification, number int) error {

@@ -70,6 +70,19 @@ func TestVerifyACachedCatalogWithoutRuby(t *testing.T) {
 	d.holds(out, "digraph findings {", "no order")
 }
 
+func TestVerifyExitsZeroOnlyForAProof(t *testing.T) {
+	d := emptyDesk(t)
+	const file = `{"type": "File", "title": "/srv/a", "parameters": {"content": "a"}}`
+	for status, resources := range map[int]string{
+		0: file,
+		1: file + `, {"type": "File", "title": "/srv/a/b", "parameters": {"content": "b"}}`,
+		3: `{"type": "Exec", "title": "/bin/do-it", "parameters": {"onlyif": "/bin/ask"}}`,
+	} {
+		d.write("db1.json", `{"name": "db1", "resources": [`+resources+`]}`)
+		d.run(status, "", "verify --catalog db1.json")
+	}
+}
+
 func TestVerifyRefusesBadInput(t *testing.T) {
 	d := emptyDesk(t)
 	d.write("db1.json", cachedCatalog)

@@ -39,11 +39,12 @@ func (a Answer) Verdict() Verdict {
 	return Unknown
 }
 
-// The kinds of fault that are drawn in a way of their own.
+// The kinds of fault that are treated in a way of their own.
 const (
 	CycleFault       = "cycle"
 	OrderFault       = "order"
 	IdempotenceFault = "idempotence"
+	UndecidedFault   = "undecided"
 )
 
 // Fault is a finding, an unknown or a warning, with all that the verifier knows of it.
