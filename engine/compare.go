@@ -12,16 +12,16 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"repair/diffmodel"
-	"repair/engine/internal/fleet"
 	"repair/engine/internal/setup"
 	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/diff"
+	"repair/internal/puppet"
 	"repair/internal/reason"
 	"repair/verify"
 )
 
-// largeFleet is the number of nodes past which it pays to rule nodes out beforehand, and to compile none ahead of need.
+// largeFleet is the number of nodes past which it pays to share what their catalogs have in common, and to compile none ahead of need.
 const largeFleet = 20
 
 func (s *site) large() bool { return len(s.others) > largeFleet }
@@ -29,8 +29,8 @@ func (s *site) large() bool { return len(s.others) > largeFleet }
 // comparison is one node with and without a patch.
 type comparison struct {
 	effect report.Effect
-	// compiled is false where the patch was known not to reach the node.
-	compiled bool
+	// reached is false where the node was seen to read nothing that the patch changes.
+	reached bool
 	// broken is set where the node compiles neither way.
 	broken bool
 	// reordered is set where only the order of resources differs.
@@ -68,23 +68,19 @@ func (s *site) prefetch(ctx context.Context) {
 	_ = group.Wait()
 }
 
-// compareAll compiles the nodes that are within reach. The others count as unchanged.
-func (t *trial) compareAll(ctx context.Context, within map[*fleet.Member]bool) ([]comparison, error) {
+// compareAll leaves no node out. Only its own compile can show what a node reads.
+func (t *trial) compareAll(ctx context.Context) ([]comparison, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(t.site.base.pool.Jobs(), t.site.engine.options.Jobs))
 	comparisons := make([]comparison, len(t.site.others))
 	var done atomic.Int64
 	for i, n := range t.site.others {
-		if !within[n.Member] {
-			comparisons[i].effect.Nodes = []string{n.Certname}
-			continue
-		}
 		group.Go(func() (err error) {
 			if comparisons[i], err = t.compare(ctx, n); err != nil && t.site.large() && ctx.Err() == nil {
 				return fmt.Errorf("comparing %s: %w", n.Certname, err)
 			}
 			if t.site.large() {
-				t.progress(fmt.Sprintf("compared %d of %s", done.Add(1), reason.Count(len(within), "node")))
+				t.progress(fmt.Sprintf("compared %d of %s", done.Add(1), reason.Count(len(comparisons), "node")))
 			}
 			return err
 		})
@@ -93,14 +89,15 @@ func (t *trial) compareAll(ctx context.Context, within map[*fleet.Member]bool) (
 }
 
 func (t *trial) compare(ctx context.Context, n *node) (comparison, error) {
-	c := comparison{effect: report.Effect{Nodes: []string{n.Certname}}, compiled: true}
+	c := comparison{effect: report.Effect{Nodes: []string{n.Certname}}}
 	baseline, baselineErr := t.site.baseline(ctx, n)
 	if baselineErr != nil && !rejected(baselineErr) {
 		return c, baselineErr
 	}
 	patched, err := baseline, error(nil)
-	if baseline == nil || t.mayChange(baseline) {
-		patched, err = t.site.compileGraph(ctx, t.version(), n, baseline)
+	c.reached = baseline == nil || t.mayChange(baseline)
+	if c.reached {
+		patched, err = t.compile(ctx, n, puppet.Request{Graph: true, Like: baseline})
 	}
 	switch {
 	case err != nil && !rejected(err):
@@ -122,7 +119,9 @@ func (t *trial) compare(ctx context.Context, n *node) (comparison, error) {
 	}
 	if baseline == nil {
 		c.effect.Note = "compiles only with the patch. Without it:\n" + t.hide.Text(baselineErr.Error())
-		c.exports = t.exportChanges(patched, diffWithExports(&catalog.Catalog{}, patched))
+		added := diffWithExports(&catalog.Catalog{}, patched)
+		t.attempt(nil, patched, added)
+		c.exports = t.exportChanges(patched, added)
 		c.after, err = t.site.verifier.Analyze(ctx, patched)
 		return c, err
 	}
@@ -135,6 +134,7 @@ func (t *trial) compare(ctx context.Context, n *node) (comparison, error) {
 	if err != nil {
 		return c, err
 	}
+	t.attempt(baseline, patched, differences)
 	c.effect = effectOf(n.Certname, slices.DeleteFunc(slices.Clone(differences), isExport), patched, t.hide)
 	c.exports = t.exportChanges(patched, differences)
 	c.reordered = c.effect.Unchanged() && (!sameEdges(baseline, patched) || !sameOrder(baseline, patched))
@@ -148,11 +148,6 @@ func (t *trial) compare(ctx context.Context, n *node) (comparison, error) {
 	}
 	c.after, err = t.site.verifier.Analyze(ctx, patched)
 	return c, err
-}
-
-// mayChange is whether a catalog has to be compiled again with the patch.
-func (t *trial) mayChange(compiled *catalog.Catalog) bool {
-	return t.copied != nil || slices.ContainsFunc(t.summary.Files.Paths(), compiled.DependsOn)
 }
 
 // differences includes the exports, and leaves out what differs on every compile. Finding that out costs a compile,

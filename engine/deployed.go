@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -39,8 +40,13 @@ func (s *site) compareWithServer(ctx context.Context, recording *trace.Recording
 		}
 	}
 	lacks := s.lacksFor(cached, baseline.Catalog)
-	s.doubts = doubtsOf(recording.Changes, cached, baseline.Catalog, drift, lacks)
+	drifted := driftedChanges(recording.Changes, cached, baseline.Catalog, drift)
+	s.doubts = doubtsOf(drifted, lacks)
 	deployed := findDeployed(ctx, s.base.code.Checkout, cached, recording.Revision)
+	s.serverOnly = serverOnly(recording.Changes, cached, baseline.Catalog)
+	if lacks == nil {
+		s.untried = deployed.behind(slices.Sorted(maps.Values(s.serverOnly)), drifted)
+	}
 	return deployed.warnings(cached, baseline.Catalog, drift, lacks), nil
 }
 
@@ -96,21 +102,44 @@ func (s *site) lacksFor(cached, baseline *catalog.Catalog) (lacks []lack) {
 	return lacks
 }
 
-// doubtsOf keeps any patch from being verified where the hot-fix changes something that the server built from what is lacking here.
-func doubtsOf(
-	changes []diffmodel.Change, cached, baseline *catalog.Catalog, drift []catalog.Difference, lacks []lack,
-) (doubts []report.Check) {
-	var doubtful []string
+// serverOnly gives, by change, the resource that governs it in the server's catalog while nothing does in the checkout's.
+func serverOnly(changes []diffmodel.Change, cached, baseline *catalog.Catalog) map[string]string {
+	governing := map[string]string{}
+	here := diffmodel.Compare(changes, baseline)
+	for i, there := range diffmodel.Compare(changes, cached) {
+		if there.Resource != "" && baseline.Resource(there.Resource) == nil && here[i].Resource == "" && here[i].NeedsCode() {
+			governing[there.Change.String()] = there.Resource
+		}
+	}
+	return governing
+}
+
+// relabelServerOnly takes back the label "unmanaged" where the server's catalog says otherwise.
+func (s *site) relabelServerOnly(assessments []diffmodel.Assessment) {
+	for i, a := range assessments {
+		if ref := s.serverOnly[a.Change.String()]; ref != "" && a.Label == diffmodel.Unmanaged {
+			assessments[i].Label = diffmodel.Unknown
+			assessments[i].Reason = reason.CheckoutLacksResource.With(ref)
+		}
+	}
+}
+
+// driftedChanges lists the resources that govern a change on the server, and that are not the same here.
+func driftedChanges(changes []diffmodel.Change, cached, baseline *catalog.Catalog, drift []catalog.Difference) (refs []string) {
 	for _, a := range diffmodel.Compare(changes, cached) {
-		governing := cached.Resource(a.Resource)
-		if !a.NeedsCode() || governing == nil {
+		if !a.NeedsCode() || cached.Resource(a.Resource) == nil {
 			continue
 		}
 		differs := func(d catalog.Difference) bool { return d.Ref == a.Resource }
 		if baseline.Resource(a.Resource) == nil || slices.ContainsFunc(drift, differs) {
-			doubtful = withText(doubtful, a.Resource)
+			refs = withText(refs, a.Resource)
 		}
 	}
+	return refs
+}
+
+// doubtsOf keeps any patch from being verified where the hot-fix changes something that the server built from what is lacking here.
+func doubtsOf(doubtful []string, lacks []lack) (doubts []report.Check) {
 	if len(doubtful) == 0 {
 		return nil
 	}
@@ -169,6 +198,17 @@ func findDeployed(ctx context.Context, checkout string, cached *catalog.Catalog,
 		}
 	}
 	return d
+}
+
+// behind says why no patch to this checkout is tried on the code that made the hot-fixed things.
+func (d deployed) behind(missing, drifted []string) []untried {
+	switch {
+	case len(missing) > 0:
+		return []untried{{reason.CheckoutLacksResource.With(slices.Compact(missing)), reason.CheckOutDeployed.With()}}
+	case len(drifted) > 0 && d.commit == "" && d.named != "":
+		return []untried{{reason.CheckoutLacksRevision.With(drifted, d.named), reason.CheckOutDeployed.With()}}
+	}
+	return nil
 }
 
 func (d deployed) warnings(cached, baseline *catalog.Catalog, drift []catalog.Difference, lacks []lack) []reason.Reason {

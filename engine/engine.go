@@ -57,7 +57,7 @@ type Services struct {
 	Credentials puppetapi.Credentials
 	// Environment is the one that the code is deployed as.
 	Environment string
-	// AllNodes has every node compiled, even one that a patch is known not to reach.
+	// AllNodes has every node compiled from a patched copy, even one that was seen to read no patched file.
 	AllNodes bool
 }
 
@@ -99,7 +99,7 @@ func (e *Engine) startPuppet() error {
 		err = e.connect()
 	}
 	if err == nil {
-		e.pool, err = e.newPool()
+		e.pool, err = e.newPool(e.options.Jobs)
 	}
 	return err
 }
@@ -116,8 +116,8 @@ func (e *Engine) connect() (err error) {
 	return err
 }
 
-func (e *Engine) newPool() (*puppet.Pool, error) {
-	options := puppet.Options{Jobs: e.options.Jobs, Timeout: e.options.Timeout}
+func (e *Engine) newPool(jobs int) (*puppet.Pool, error) {
+	options := puppet.Options{Jobs: jobs, Timeout: e.options.Timeout}
 	if e.remote.Database != nil {
 		options.Database = e.remote.Answer
 	}

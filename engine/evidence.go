@@ -7,6 +7,7 @@ import (
 	"repair/engine/internal/rehearse"
 	"repair/engine/report"
 	"repair/internal/provider"
+	"repair/internal/puppet"
 	"repair/internal/reason"
 	"repair/verify"
 	"repair/verify/learn"
@@ -110,6 +111,7 @@ func (s *Session) rehearse(ctx context.Context, t *trial) report.Rehearsal {
 	impossible := func(err error) report.Rehearsal {
 		return report.Rehearsal{Outcome: verify.NotRehearsed, Detail: err.Error()}
 	}
+	defer t.scratch.close()
 	nodes := t.site.nodes()
 	stage, err := t.site.openSandbox(ctx, t.version(), nodes[0])
 	if err != nil {
@@ -127,7 +129,7 @@ func (s *Session) rehearse(ctx context.Context, t *trial) report.Rehearsal {
 			Outcome: verify.NotRehearsed, Detail: "the patch introduces no fault to replay, and there is no recording to compare with",
 		}
 	}
-	patched, err := t.site.compileGraph(ctx, t.version(), nodes[0], nil)
+	patched, err := t.compile(ctx, nodes[0], puppet.Request{Graph: true})
 	if err != nil {
 		return impossible(err)
 	}
@@ -159,7 +161,7 @@ func (t *trial) replayFaults(ctx context.Context, stage *provider.Runner, nodes 
 		if !rehearse.Replayable(f.Finding) || at < 0 {
 			continue
 		}
-		patched, err := t.site.compileGraph(ctx, t.version(), nodes[at], nil)
+		patched, err := t.compile(ctx, nodes[at], puppet.Request{Graph: true})
 		if err != nil {
 			return 0, err
 		}

@@ -56,7 +56,7 @@ func (t *trial) doubtOfExports(comparisons []comparison) reason.Reason {
 	}
 	allKnown := t.site.roster.Known && t.site.base.deployed == nil
 	for _, c := range comparisons {
-		allKnown = allKnown && c.compiled && !c.broken
+		allKnown = allKnown && !c.broken
 		// What a node collects from itself is in its catalog.
 		collects := slices.ContainsFunc(c.collects, func(kind string) bool { return slices.Contains(types, kind) })
 		if collects && !slices.Equal(exporters, c.effect.Nodes) {

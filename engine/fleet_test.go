@@ -11,7 +11,6 @@ import (
 	"repair/engine/report"
 	"repair/internal/puppet"
 	"repair/internal/testutil/puppetdbtest"
-	"repair/internal/testutil/puppettest"
 )
 
 var withBackups = map[string]string{
@@ -55,29 +54,25 @@ func summaries(c *report.Candidate) (all []string) {
 	return all
 }
 
-func TestNarrowingFindsWhatCompilingEveryNodeFinds(t *testing.T) {
+func TestOnlyNodesThatReadAPatchedFileAreCompiledWithIt(t *testing.T) {
 	e := newEngine(t, withBackups)
 	// db3 has become a database since its last catalog, and db4 has never had one.
-	server := e.usePuppetDB(t, storedFleet(
+	e.usePuppetDB(t, storedFleet(
 		puppetdbtest.Node{Certname: "db3.test", Environment: "production", Facts: factsOf("db"), Classes: []string{"App"}, Stale: true},
 		puppetdbtest.Node{Certname: "db4.test", Environment: "production", Facts: factsOf("db")},
 		puppetdbtest.Node{Certname: "db5.test", Environment: "test", Facts: factsOf("db")},
 		puppetdbtest.Node{Certname: "db6.test"},
 	))
-	fetched := 0
-	server.Before = func(_ *puppetdbtest.Server, query string) { fetched += strings.Count(query, "[extract, [facts]") }
 	patch := map[string]string{
 		"site/backup/manifests/init.pp": strings.Replace(withBackups["site/backup/manifests/init.pp"], "daily", "hourly", 1),
 		"data/nodes/web7.yaml":          "app::workers: 9\n",
 	}
 	r, narrowed := review(t, e, ReviewRequest{}, patch)
 	equal(t, "affected", narrowed.AffectedNodes, "db1.test", "db2.test", "db3.test", "db4.test", "web7.test")
-	if narrowed.FleetSize != 24 || narrowed.FleetCompiled != 5 || fetched != 5 || !narrowed.Verified {
-		t.Errorf("fetched the facts of %d nodes for %s", fetched, asJSON(t, r))
+	if narrowed.FleetSize != 24 || narrowed.FleetCompiled != 5 || !narrowed.Verified {
+		t.Error(asJSON(t, r))
 	}
 	equal(t, "the first group", narrowed.Effects[0].Nodes, "db1.test", "db2.test", "db3.test", "db4.test")
-	says(t, summaries(narrowed), "the 5 of 24 nodes that it can reach")
-	says(t, narrowed.Assumptions, "19 of 24 nodes were not compiled")
 	says(t, r.Warnings, "1 in test")
 	says(t, r.Warnings, "not compared: db6.test")
 
@@ -87,23 +82,6 @@ func TestNarrowingFindsWhatCompilingEveryNodeFinds(t *testing.T) {
 	if whole.FleetCompiled != 24 || len(whole.Effects) != len(narrowed.Effects) {
 		t.Errorf("compiled %d nodes into %d groups", whole.FleetCompiled, len(whole.Effects))
 	}
-}
-
-func TestLargeDirectoryIsNarrowedByItsHierarchy(t *testing.T) {
-	e, files := newEngine(t, nil), map[string]string{}
-	for _, n := range storedFleet() {
-		facts, err := n.Facts.MarshalJSON()
-		must(t, err)
-		files[n.Certname+".json"] = fmt.Sprintf(`{"name": %q, "values": %s}`, n.Certname, facts)
-	}
-	e.options.Fleet = puppettest.Repo(t, files)
-	_, c := review(t, e, ReviewRequest{}, map[string]string{"data/roles/db.yaml": "app::workers: 2\n"})
-	equal(t, "affected", c.AffectedNodes, "db1.test", "db2.test")
-	if c.FleetCompiled != 2 {
-		t.Errorf("compiled %d nodes", c.FleetCompiled)
-	}
-	_, c = review(t, e, ReviewRequest{}, map[string]string{"data/roles/nobody.yaml": "app::workers: [\n"})
-	equal(t, "a fault in a file that reaches no node", blocking(c), "compiles failed")
 }
 
 func TestSuggestWithPuppetDB(t *testing.T) {

@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"os"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,7 +11,6 @@ import (
 	"repair/engine/report"
 	"repair/internal/puppet"
 	"repair/internal/reason"
-	"repair/internal/source"
 	"repair/trace"
 )
 
@@ -123,23 +119,17 @@ func (s *Session) layOut(code puppet.Code, change *worktree.Proposal, request Re
 	// Ruby loads a file once for each process, so other Ruby code takes other workers.
 	ruby := cmp.Or(request.OldModules, request.NewModules) != "" ||
 		slices.ContainsFunc(paths, func(p string) bool { return strings.Contains("/"+p, "/lib/") })
-	if !ruby && !change.Links && !slices.ContainsFunc(change.Patch, func(file source.FileChange) bool { return reshapes(code.Dir, file) }) {
+	if !ruby && !change.Links {
 		return nil, nil
 	}
 	patched = &version{pool: s.engine.pool, code: code}
 	if patched.code.Dir, err = change.Patched(); err != nil || !ruby {
 		return patched, err
 	}
-	if patched.pool, err = s.engine.newPool(); err == nil {
+	if patched.pool, err = s.engine.newPool(s.engine.options.Jobs); err == nil {
 		s.cleanup = append(s.cleanup, patched.pool.Close)
 	}
 	return patched, err
-}
-
-// reshapes is whether a file's change may alter which modules there are. Puppet finds those on disk.
-func reshapes(dir string, file source.FileChange) bool {
-	_, err := os.Stat(filepath.Join(dir, path.Dir(file.Path)))
-	return err != nil || file.New == nil || slices.Contains([]string{"environment.conf", "metadata.json"}, path.Base(file.Path))
 }
 
 func (e *Engine) reviewedSite(ctx context.Context, code puppet.Code) (*site, []reason.Reason, error) {
@@ -165,6 +155,7 @@ func reviewed(change *worktree.Proposal, patched *version, modules []report.Chec
 		p.copied = new(*patched)
 		p.copied.code.DeployedAt = current.site.base.code.DeployedAt
 	}
+	p.layOut = change.Patched
 	p.given = slices.Clone(modules)
 	p.whole = true
 	p.otherModules = change.Links || cmp.Or(request.OldModules, request.NewModules) != ""

@@ -114,10 +114,12 @@ func TestCodeThatDidNotCompileBefore(t *testing.T) {
 	const broken = "include app\nif $facts['role'] == 'db' { fail('no') }\n"
 	e := newEngine(t, map[string]string{sitePP: broken})
 	_, c := review(t, e, ReviewRequest{}, map[string]string{roleData: "app::workers: 8\n"})
-	equal(t, "blocking", blocking(c))
+	equal(t, "with data that the broken node does not have", blocking(c))
 	if !c.Checks[0].Inherited || !strings.Contains(strings.Join(c.Warnings, ""), "db1.test") {
 		t.Errorf("the broken node is not told: %+v, %q", c.Checks[0], c.Warnings)
 	}
+	_, c = review(t, e, ReviewRequest{}, map[string]string{"site/app/files/motd": "Hello\n"})
+	equal(t, "with a file that it may read", blocking(c), "tried unknown")
 	e.options.Node = "db1.test"
 	_, c = review(t, e, ReviewRequest{}, map[string]string{roleData: "app::workers: 8\n"})
 	equal(t, "with no node that compiles", blocking(c), "compiles failed")

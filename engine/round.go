@@ -127,6 +127,7 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 	if n := current.site.recorded; n != nil {
 		current.baseline = n.compared()
 		current.assessments = assess(s.recording.Changes, toggled, n.baseline.Known())
+		current.site.relabelServerOnly(current.assessments)
 		hide := report.NewMasker(nil, n.baseline.Known())
 		s.update(ctx, func() { s.report.Changes = labelled(s.report.Changes, current.assessments, hide) })
 	}

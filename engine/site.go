@@ -46,12 +46,15 @@ type site struct {
 	roster *fleet.Roster
 	others []*node
 	// doubts stand against every patch.
-	doubts []report.Check
+	doubts  []report.Check
+	untried []untried
+	// serverOnly has, by change, the resource that governs it in the server's catalog alone.
+	serverOnly map[string]string
 	// offline keeps the sandbox from downloading packages.
 	offline bool
 
-	shared fleet.Shared
-	code   lazy.Value[fleet.Code]
+	shared            fleet.Shared
+	moduleDirectories lazy.Value[[]string]
 	// steady holds the digests of the differences that a further compile has shown to be the patch's doing.
 	steady       sync.Map
 	localVersion lazy.Value[string]
@@ -170,7 +173,7 @@ func (s *site) note(ctx context.Context, compiled *catalog.Catalog) {
 	if s.read == nil {
 		s.read = map[string]string{}
 	}
-	for _, path := range compiled.Read {
+	for _, path := range slices.Concat(compiled.Read, compiled.Opened) {
 		if _, known := s.read[path]; known {
 			continue
 		}
@@ -179,14 +182,6 @@ func (s *site) note(ctx context.Context, compiled *catalog.Catalog) {
 			s.read[path] = state
 		}
 	}
-}
-
-// hasRead is whether some compile has read a file.
-func (s *site) hasRead(path string) bool {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	_, read := s.read[path]
-	return read
 }
 
 // stateOf sums up a file's content, or the names in a directory whose path ends in a slash.

@@ -138,7 +138,7 @@ func (t *trial) turnsOnStandIns(ctx context.Context, n *node, baseline, patched 
 	if untried := t.nearUntried(before, patched); untried.Given() || before.catalog == nil || !t.mayChange(before.catalog) {
 		return untried, nil
 	}
-	after, err := t.site.request(ctx, t.version(), n, puppet.Request{Variant: before.variant})
+	after, err := t.compile(ctx, n, puppet.Request{Variant: before.variant})
 	if rejected(err) {
 		return reason.FailsWithOtherStandIns.With(err), nil
 	} else if err != nil {

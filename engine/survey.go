@@ -9,32 +9,32 @@ import (
 	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/reason"
+	"repair/verify"
 )
 
 // survey is what a patch does to every node but the recorded one.
 type survey struct {
 	comparisons []comparison
-	compiled    int
 	// stopped explains each node that no longer compiles, and broken names those that never did.
 	stopped, broken []string
+	brokenNodes     []*node
 	doubts          []report.Check
 }
 
 func (t *trial) survey(ctx context.Context, faults *faultSet) (*survey, error) {
-	within, assumed, err := t.narrow(ctx)
+	comparisons, err := t.compareAll(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &survey{compiled: len(within)}
-	if s.comparisons, err = t.compareAll(ctx, within); err != nil {
-		return nil, err
-	}
+	s := &survey{comparisons: comparisons}
 	var effects []report.Effect
 	var reordered, blank, missingClasses, notes []string
 	t.result.AffectedNodes = []string{}
 	t.result.FleetSize = len(s.comparisons)
-	t.result.FleetCompiled = s.compiled
-	for _, c := range s.comparisons {
+	for i, c := range s.comparisons {
+		if c.reached {
+			t.result.FleetCompiled++
+		}
 		certname, shown := c.effect.Nodes[0], c.effect
 		shown.Resources = slices.Concat(shown.Resources, c.exports)
 		effects = append(effects, shown)
@@ -46,6 +46,7 @@ func (t *trial) survey(ctx context.Context, faults *faultSet) (*survey, error) {
 		switch {
 		case c.broken:
 			s.broken = append(s.broken, certname)
+			s.brokenNodes = append(s.brokenNodes, t.site.others[i])
 		case c.effect.Error != "":
 			s.stopped = append(s.stopped, certname+" no longer compiles: "+c.effect.Error)
 		case len(c.missingClasses) > 0:
@@ -74,7 +75,7 @@ func (t *trial) survey(ctx context.Context, faults *faultSet) (*survey, error) {
 		t.warn(reason.MissingClasses.With(missingClasses))
 	}
 	slices.Sort(notes)
-	faults.assumptions = withText(faults.assumptions, slices.Concat(assumed, atMost(slices.Compact(notes), "notes of this kind"))...)
+	faults.assumptions = withText(faults.assumptions, atMost(slices.Compact(notes), "notes of this kind")...)
 	t.showFaults(faults)
 	s.stopped = atMost(s.stopped, "nodes that no longer compile")
 	return s, nil
@@ -85,15 +86,6 @@ func atMost(lines []string, what string) []string {
 		return lines
 	}
 	return append(lines[:largeFleet-1:largeFleet-1], fmt.Sprintf("and %d more %s", len(lines)-largeFleet+1, what))
-}
-
-// extent says which nodes a verdict rests on.
-func (s *survey) extent(noun string) string {
-	all := reason.Count(len(s.comparisons), noun)
-	if s.compiled == len(s.comparisons) {
-		return all
-	}
-	return fmt.Sprintf("the %d of %s that it can reach", s.compiled, all)
 }
 
 func (s *survey) unlessBroken(check report.Check) report.Check {
@@ -116,8 +108,8 @@ func (t *trial) whyBroken(ctx context.Context, s *survey) string {
 	return "with or without the patch, " + explained.Error()
 }
 
-// runOnFleet ends the analysis of a patch for a recording. patched is the recorded node's catalog.
-func (t *trial) runOnFleet(ctx context.Context, faults *faultSet, patched *catalog.Catalog) error {
+// runOnFleet ends the analysis of a patch for a recording. patched is the recorded node's catalog, and after its verdicts.
+func (t *trial) runOnFleet(ctx context.Context, faults *faultSet, patched *catalog.Catalog, after *verify.Report) error {
 	own, err := t.recordedExports(ctx, patched)
 	if err != nil {
 		return err
@@ -126,17 +118,16 @@ func (t *trial) runOnFleet(ctx context.Context, faults *faultSet, patched *catal
 		if doubt := t.doubtOfExports([]comparison{own}); doubt.Given() {
 			t.warn(reason.Mind.With(doubt))
 		}
+		t.decide(append(faults.checks(), t.tried(ctx, &survey{}, faults)...)...)
 		return nil
 	}
+	own.after = after
+	t.decide(faults.checks()...)
 	s, err := t.survey(ctx, faults)
 	if err != nil {
 		return err
 	}
-	proved := "the other nodes compile, and get no new fault"
-	if s.compiled < len(s.comparisons) {
-		proved = "no new fault on " + s.extent("other node")
-	}
-	check := verdictOn(report.Fleet, proved, s.stopped)
+	check := verdictOn(report.Fleet, "the other nodes compile, and get no new fault", s.stopped)
 	for _, f := range faults.introduced {
 		elsewhere := slices.DeleteFunc(slices.Clone(f.nodes), func(name string) bool { return name == t.site.recorded.Certname })
 		if len(elsewhere) > 0 && (check.Verdict == report.Proved || check.Verdict == report.Unknown && f.verdict() == report.Failed) {
@@ -148,13 +139,14 @@ func (t *trial) runOnFleet(ctx context.Context, faults *faultSet, patched *catal
 		check.Verdict = report.Unknown
 		check.Summary = doubt.String()
 	}
-	t.decide(append(t.worst(s.doubts), s.unlessBroken(check))...)
+	t.decide(slices.Concat(t.worst(s.doubts), []report.Check{s.unlessBroken(check)}, t.unmetNeeds(ctx, s, own, t.result.Checks),
+		t.tried(ctx, s, faults))...)
 	return nil
 }
 
 // recordedExports adds the changes to what the recorded node exports to its effect.
 func (t *trial) recordedExports(ctx context.Context, patched *catalog.Catalog) (comparison, error) {
-	own := comparison{effect: t.result.Effects[0], compiled: true, collects: patched.Collects}
+	own := comparison{effect: t.result.Effects[0], collects: patched.Collects}
 	if !slices.ContainsFunc(diffWithExports(t.baseline.Catalog, patched), isExport) {
 		return own, nil
 	}
@@ -177,34 +169,33 @@ func (t *trial) runOnAll(ctx context.Context) error {
 		t.result.Restarts = withText(t.result.Restarts, effect.Restarts...)
 	}
 	slices.Sort(t.result.Restarts)
-	compiles := slices.ContainsFunc(s.comparisons, func(c comparison) bool { return c.compiled && !c.broken && c.effect.Error == "" })
+	compiles := slices.ContainsFunc(s.comparisons, func(c comparison) bool { return !c.broken && c.effect.Error == "" })
 	switch {
-	case s.compiled > 0 && len(s.broken) == s.compiled:
+	case len(s.broken) == len(s.comparisons):
 		t.abandon(t.whyBroken(ctx, s))
 		return nil
-	case s.compiled > 0 && !compiles:
+	case !compiles:
 		t.abandon(s.stopped...)
 		return nil
 	}
 	if err := t.findVolatile(ctx, faults); err != nil {
 		return err
 	}
-	t.warnOfUnread()
-	malformed, err := t.malformed(ctx, t.site.hasRead)
+	malformed, err := t.malformed(ctx)
 	if err != nil {
 		return err
 	}
 	// A review of catalogs that hold nothing must not pass for a proof.
-	holdsSome := func(c comparison) bool { return c.compiled && !c.broken && (!c.blank || c.affected()) }
-	if s.compiled > 0 && !slices.ContainsFunc(s.comparisons, holdsSome) {
+	holdsSome := func(c comparison) bool { return !c.broken && (!c.blank || c.affected()) }
+	if !slices.ContainsFunc(s.comparisons, holdsSome) {
 		return emptyCatalog(t.site.others[slices.IndexFunc(s.comparisons, func(c comparison) bool { return c.blank })].Certname)
 	}
-	checks := append(faults.checks(),
-		s.unlessBroken(verdictOn(report.Compiles, "Puppet compiles it for "+s.extent("node"), slices.Concat(s.stopped, malformed))))
+	proved := "Puppet compiles it for " + reason.Count(len(s.comparisons), "node")
+	checks := append(faults.checks(), s.unlessBroken(verdictOn(report.Compiles, proved, slices.Concat(s.stopped, malformed))))
 	checks = append(checks, t.worst(s.doubts)...)
 	if doubt := t.doubtOfExports(s.comparisons); doubt.Given() {
 		checks = append(checks, report.Check{Name: report.Fleet, Verdict: report.Unknown, Summary: doubt.String()})
 	}
-	t.decide(checks...)
+	t.decide(slices.Concat(checks, t.unmetNeeds(ctx, s, comparison{}, checks), t.tried(ctx, s, faults))...)
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"repair/diffmodel"
 	"repair/engine/report"
 	"repair/internal/catalog"
+	"repair/internal/puppet"
 	"repair/internal/reason"
 	"repair/internal/source"
 	"repair/verify"
@@ -20,6 +21,8 @@ type proposal struct {
 	compiled *catalog.Catalog
 	// copied is set where the patched code is a directory of its own.
 	copied *version
+	// layOut, if set, makes such a directory once it is needed.
+	layOut func() (string, error)
 	// otherModules is set where the patched code has other modules than the patch shows.
 	otherModules bool
 	// given are verdicts known beforehand.
@@ -46,6 +49,8 @@ type trial struct {
 	introduced []fault
 	// progress tells of a long comparison.
 	progress func(activity string)
+	scratch  scratch
+	attempts attempts
 }
 
 // pendingChecks lists the questions that a trial will answer.
@@ -102,14 +107,15 @@ func (t *trial) abandon(why ...string) {
 }
 
 func (t *trial) run(ctx context.Context) error {
+	defer t.scratch.close()
 	t.result = t.summary
 	if t.site.recorded == nil {
 		return t.runOnAll(ctx)
 	}
 	n, faults := t.site.recorded, newFaultSet()
 	patched, err := t.compiled, error(nil)
-	if patched == nil {
-		patched, err = t.site.compileGraph(ctx, t.version(), n, t.baseline.Catalog)
+	if patched == nil || !t.trustsMemory(patched) {
+		patched, err = t.compile(ctx, n, puppet.Request{Graph: true, Like: t.baseline.Catalog})
 	}
 	if rejected(err) {
 		t.result.Captures = nil
@@ -124,7 +130,8 @@ func (t *trial) run(ctx context.Context) error {
 		return err
 	}
 	t.site.note(ctx, patched)
-	malformed, err := t.malformed(ctx, func(path string) bool { return slices.Contains(patched.Read, path) })
+	t.attempt(t.baseline.Catalog, patched, diffmodel.WithoutVolatile(diffWithExports(t.baseline.Catalog, patched), t.baseline.Volatile))
+	malformed, err := t.malformed(ctx)
 	if err != nil {
 		return err
 	}
@@ -157,13 +164,7 @@ func (t *trial) run(ctx context.Context) error {
 	if t.site.roster.Known && len(t.site.others) == 0 {
 		t.result.AffectedNodes = []string{}
 	}
-	t.decide(faults.checks()...)
-	err = t.runOnFleet(ctx, faults, patched)
-	if err == nil {
-		t.warnOfUnread()
-		t.publish(t)
-	}
-	return err
+	return t.runOnFleet(ctx, faults, patched, after)
 }
 
 func (t *trial) warn(warnings ...reason.Reason) {

@@ -6,37 +6,46 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strings"
 
-	"repair/internal/reason"
+	"repair/engine/report"
 	"repair/internal/source"
 )
 
 var (
-	// codeFile matches what a compile could read. Plans, tasks, tests and documents are none of it.
-	codeFile = regexp.MustCompile(`(?:^|/)(?:(?:manifests|functions|types)/.*\.pp|(?:hiera)?data/.*\.(?:e?yaml|json)|(?:templates|files)/.*)$`)
+	// assetFile matches what a module serves or renders, whatever its name.
+	assetFile = regexp.MustCompile(`(?:^|/)(?:templates|files)/`)
+	// codeFile matches manifests and data.
+	codeFile = regexp.MustCompile(`(?:^|/)(?:(?:manifests|functions|types)/.*\.pp|(?:hiera)?data/.*\.(?:e?yaml|json))$`)
+	// toolFile matches what is meant for people and for other tools than Puppet's compiler.
+	toolFile = regexp.MustCompile(`(?:^|/)(?:\.|(?:tests?|examples|docs?|plans|tasks|locales)/|[A-Z][^/.]*$|` +
+		`(?:metadata\.json|Gemfile\.lock|Puppetfile\.lock|bolt-project\.yaml|inventory\.yaml)$)|\.(?:md|markdown|rst|adoc)$|` +
+		`^(?:scripts|bin)/|^[^/]*\.(?:sh|txt)$`)
 	testFile = regexp.MustCompile(`(?:^|/)spec/`)
 	// pluginFile matches the Ruby that runs on the agent, where no compile can try it.
 	pluginFile = regexp.MustCompile(`(?:^|/)(?:facts\.d|lib/facter|lib/puppet/(?:provider|type))/`)
 )
 
-// unread lists the patched files that could matter to some node, and that wasRead denies.
-func (t *trial) unread(wasRead func(string) bool) source.Patch {
+// mayMatter is whether a file could be part of some node's catalog.
+func mayMatter(path string) bool {
+	return !testFile.MatchString(path) && (assetFile.MatchString(path) || codeFile.MatchString(path) || !toolFile.MatchString(path))
+}
+
+// unread lists the patched files that could matter to some node, and that none has read. Plugins have a check of their own.
+func (t *trial) unread() source.Patch {
+	// A Puppetfile may take its versions from other files, whose change the check of the modules then covers.
+	otherVersions := slices.ContainsFunc(t.given, func(c report.Check) bool { return c.Name == report.Modules })
 	return slices.DeleteFunc(slices.Clone(t.summary.Files), func(file source.FileChange) bool {
-		return file.New == nil || !codeFile.MatchString(file.Path) || testFile.MatchString(file.Path) || wasRead(file.Path)
+		isCode := codeFile.MatchString(file.Path) || assetFile.MatchString(file.Path) || path.Ext(file.Path) == ".rb"
+		return otherVersions && !isCode || !mayMatter(file.Path) || pluginFile.MatchString(file.Path) || t.attempts.files[file.Path] != nil
 	})
 }
 
-// warnOfUnread follows the last compile.
-func (t *trial) warnOfUnread() {
-	if names := t.unread(t.site.hasRead).Paths(); len(names) > 0 {
-		t.warn(reason.UnreadFiles.With(names))
-	}
-}
-
-// malformed returns the syntax errors that the patch puts into files which no compile would meet them in.
-func (t *trial) malformed(ctx context.Context, wasRead func(string) bool) (faults []string, err error) {
-	for _, file := range t.unread(wasRead) {
+// malformed returns the syntax errors that the patch puts into files which no compile so far has met them in.
+func (t *trial) malformed(ctx context.Context) (faults []string, err error) {
+	for _, file := range t.unread() {
+		if file.New == nil || !codeFile.MatchString(file.Path) || assetFile.MatchString(file.Path) {
+			continue
+		}
 		fault, err := t.parse(ctx, file.Path, file.New)
 		if fault != nil && file.Old != nil {
 			var old *source.Diagnostic
@@ -56,11 +65,9 @@ func (t *trial) malformed(ctx context.Context, wasRead func(string) bool) (fault
 
 func (t *trial) parse(ctx context.Context, name string, text []byte) (*source.Diagnostic, error) {
 	var err error
-	switch asset := strings.Contains(name, "/files/") || strings.Contains(name, "/templates/"); {
-	case asset:
-	case path.Ext(name) == ".pp":
+	if path.Ext(name) == ".pp" {
 		_, err = t.site.base.pool.Outline(ctx, text)
-	default:
+	} else {
 		_, err = t.site.base.pool.DataNodes(ctx, text)
 	}
 	fault, isFault := errors.AsType[*source.Diagnostic](err)

@@ -10,6 +10,7 @@ import (
 	"repair/diffmodel"
 	"repair/engine/report"
 	"repair/internal/catalog"
+	"repair/internal/puppet"
 	"repair/internal/source"
 	"repair/verify"
 )
@@ -24,7 +25,7 @@ func (t *trial) findVolatile(ctx context.Context, faults *faultSet) error {
 	first := make([]*catalog.Catalog, len(nodes))
 	for i, n := range nodes {
 		var err error
-		if first[i], err = t.site.compile(ctx, t.version(), n); err != nil {
+		if first[i], err = t.compile(ctx, n, puppet.Request{}); err != nil {
 			return err
 		}
 	}
@@ -76,7 +77,7 @@ func (t *trial) sampleOfChanged() []*node {
 
 // volatileOn compiles a node again, and returns what differs from first although the unpatched code keeps it steady.
 func (t *trial) volatileOn(ctx context.Context, n *node, first *catalog.Catalog) ([]catalog.Difference, error) {
-	second, err := t.site.compile(ctx, t.version(), n)
+	second, err := t.compile(ctx, n, puppet.Request{})
 	if err != nil {
 		return nil, err
 	}

@@ -141,18 +141,14 @@ func TestWhatNoCompileTries(t *testing.T) {
 	e := newEngine(t, nil)
 	e.options.Node = "db1.test"
 	for path, c := range map[string]struct{ text, blocking string }{
-		"site/app/manifests/unused.pp":  {"class app::unused {", "compiles failed"},
-		"data/nodes/web9.yaml":          {"app::workers: [", "compiles failed"},
-		"data/nodes/web8.yaml":          {"app::workers: 2\n", ""},
+		"site/app/manifests/unused.pp":  {"class app::unused {", "compiles failed, tried unknown"},
+		"data/nodes/web9.yaml":          {"app::workers: [", "compiles failed, tried unknown"},
+		"data/nodes/web8.yaml":          {"app::workers: 2\n", "tried unknown"},
 		"site/app/lib/facter/role.rb":   {"Facter.add(:role) { setcode { 'web' } }\n", "plugins unknown"},
 		"site/app/spec/fixtures/data/x": {"[", ""},
 	} {
 		_, patch := review(t, e, ReviewRequest{}, map[string]string{path: c.text})
-		equal(t, path, []string{strings.Join(blocking(patch), "")}, c.blocking)
-		if warned := strings.Contains(strings.Join(patch.Warnings, ""), "reads "+path); warned != (strings.HasPrefix(path, "data") ||
-			strings.HasSuffix(path, ".pp")) {
-			t.Errorf("%s: the warnings are %q", path, patch.Warnings)
-		}
+		equal(t, path, []string{strings.Join(blocking(patch), ", ")}, c.blocking)
 	}
 }
 
@@ -186,7 +182,7 @@ func TestSuggestShowsNoSecret(t *testing.T) {
 	const data = "lookup_options:\n  unused::dsn:\n    convert_to: Sensitive\nunused::dsn: plum\nsalt: quince\napp::workers: 4\n" +
 		"app::db_password: Zq8-x7Lm3Pw\nold_password: |\n  medlar\n"
 	e := newEngine(t, map[string]string{
-		roleData: data,
+		roleData: data, "data/roles/db.yaml": "app::db_password: other\nsalt: other\n",
 		appClass: "class app ($workers, $db_password) {\n  $pin = Sensitive('damson')\n" +
 			"  file { '/etc/app.conf': content => template('app/app.conf.erb') }\n" +
 			"  file { '/etc/salt': content => Sensitive(lookup('salt')) }\n}\n",

@@ -75,6 +75,7 @@ func (v *Verifier) analyze(ctx context.Context, cat *catalog.Catalog) (*analysis
 	a.reportUnknowns(outcome)
 	a.reportWarnings(outcome)
 	a.reportAssumptions()
+	a.reportNeeds()
 	return a, nil
 }
 

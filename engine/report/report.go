@@ -212,7 +212,7 @@ type Analysis struct {
 	AffectedNodes []string `json:"affected_nodes,omitzero"`
 	// FleetSize counts the nodes that could be affected.
 	FleetSize int `json:"fleet_size,omitempty"`
-	// FleetCompiled counts those of them that were compiled. The patch was known not to reach the rest.
+	// FleetCompiled counts those of them that were compiled with the patch. The rest were seen to read nothing that it changes.
 	FleetCompiled int `json:"fleet_compiled,omitempty"`
 	// Effects groups the nodes by what the patch does to them. The recorded node comes first, alone.
 	Effects     []Effect     `json:"effects"`

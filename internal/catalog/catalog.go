@@ -59,6 +59,7 @@ type Catalog struct {
 	// Notes say where the compile had to stand in for PuppetDB.
 	Notes []Note `json:"notes,omitempty"`
 	Lacking
+	Observed
 	// Environment, CodeID and Version are set in a server's catalog. They may tell which code it was compiled from.
 	Environment string `json:"-"`
 	CodeID      string `json:"-"`

@@ -70,7 +70,8 @@ func (p *Pool) send(ctx context.Context, request Request, shapes map[string]stri
 	if Major(version) < oldest {
 		version = ""
 	}
-	err := p.callAbout(ctx, request.Code, "compile", struct {
+	c := &consultation{ctx: ctx, pool: p, code: request.Code}
+	err := p.consult(c, "compile", struct {
 		Request
 		TokenKey   string            `json:"token_key"`
 		Database   bool              `json:"database"`
@@ -82,6 +83,7 @@ func (p *Pool) send(ctx context.Context, request Request, shapes map[string]stri
 	if err != nil {
 		return nil, err
 	}
+	compiled.Access = c.access
 	if request.Graph && compiled.Shape == like.Shape {
 		compiled.Edges = like.Edges
 	}

@@ -11,8 +11,6 @@ import (
 type Layout struct {
 	// Modules has the directory of each module on the module path, by name.
 	Modules map[string]string
-	// Manifest is the main manifest, which may be a directory.
-	Manifest string
 }
 
 // Layout reads an environment's settings, and compiles nothing.

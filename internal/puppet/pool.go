@@ -51,6 +51,7 @@ type Pool struct {
 
 	// keptElsewhere and fitted remember what was found out about each checkout's stand-ins.
 	keptElsewhere, fitted sync.Map
+	memory                memory
 }
 
 // NewPool starts the workers, which load Puppet while the caller goes on.
@@ -102,11 +103,12 @@ func (p *Pool) Version(ctx context.Context) (version string, err error) {
 
 // Call runs one of the operations in worker/ops.
 func (p *Pool) Call(ctx context.Context, op string, request, reply any) error {
-	return p.callAbout(ctx, Code{}, op, request, reply)
+	return p.consult(&consultation{ctx: ctx, pool: p}, op, request, reply)
 }
 
-// callAbout also answers the worker's questions about some code.
-func (p *Pool) callAbout(ctx context.Context, code Code, op string, request, reply any) error {
+// consult also answers the worker's questions, and notes what it opens.
+func (p *Pool) consult(c *consultation, op string, request, reply any) error {
+	ctx := c.ctx
 	line, err := json.Marshal(map[string]any{"op": op, "request": request})
 	if err != nil {
 		return err
@@ -122,7 +124,7 @@ func (p *Pool) callAbout(ctx context.Context, code Code, op string, request, rep
 	done := make(chan error, 1)
 	go func() {
 		began := time.Now()
-		next, line, err := p.exchange(&consultation{ctx: ctx, pool: p, code: code}, w, line)
+		next, line, err := p.exchange(c, w, line)
 		slog.Debug("Puppet answered", "op", op, "took", time.Since(began))
 		p.idle <- next
 		answer = line
@@ -148,6 +150,11 @@ func (p *Pool) exchange(questions *consultation, w *worker, request []byte) (ali
 	}
 	if answer, err = w.exchange(request, p.timeout, questions); err != nil {
 		return nil, nil, cmp.Or(questions.outage, err)
+	}
+	opened, complete := w.watcher.take()
+	if questions.code.Dir != "" {
+		questions.access = accessTo(questions.code, opened, complete)
+		p.memory.add(questions.code, questions.access, questions.searched)
 	}
 	return w, answer, questions.outage
 }

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+
+	"repair/internal/catalog"
 )
 
 // Database answers the PuppetDB queries of a compile, in PQL or as a syntax tree. It returns a *CompileError for a faulty query.
@@ -21,6 +23,10 @@ type consultation struct {
 	code Code
 	// outage is why a question got no answer. It is no fault of the code, whatever the compile made of it.
 	outage error
+	// access is what the worker was seen to use of the code.
+	access catalog.Access
+	// searched lists the directories in which Puppet itself matched a glob, each with a slash at its end.
+	searched []string
 }
 
 // answer returns nil if the line is no question.
@@ -57,6 +63,11 @@ func (c *consultation) workOut(line []byte) (any, error) {
 		var paths []string
 		err := json.Unmarshal(asked.About, &paths)
 		return c.pool.serverOnly(c.ctx, c.code, paths), err
+	case "searched":
+		var directory string
+		err := json.Unmarshal(asked.About, &directory)
+		c.searched = append(c.searched, directory)
+		return nil, err
 	case "example":
 		var wanted struct {
 			Patterns []string

@@ -43,6 +43,7 @@ type worker struct {
 	requests io.WriteCloser
 	replies  *bufio.Reader
 	stderr   tail
+	watcher  watcher
 	preamble []byte
 	stopped  sync.Once
 }
@@ -70,7 +71,7 @@ func startWorker(ruby string) (*worker, error) {
 		return nil, err
 	}
 	w.replies = bufio.NewReaderSize(replies, 1<<16)
-	if err := w.process.Start(); err != nil {
+	if err := w.watcher.start(w.process); err != nil {
 		return nil, fmt.Errorf("starting Puppet's Ruby: %w", err)
 	}
 	return w, nil

@@ -43,7 +43,6 @@ const (
 		"is shown. Check out the deployed code, and give the site's ENC with --enc."
 	ExportsChange Code = "the patch changes exported resources (%s), and what that does to %s is not known"
 	OnlyCollected Code = "another node exports %s, and this one only collects it"
-	UnreadFiles   Code = "No node that was compiled reads %s, so nothing is known of that part of the patch."
 	Mind          Code = "Note that %s."
 )
 

@@ -165,7 +165,7 @@ func manyNodes(t *testing.T) {
 	review := "repair review - --json" + withDatabase
 	text := run(t, "", 0, patched("echo 'allow backup' >>site/profile/files/rules/web", review))
 	affects(t, text, 4, databases...)
-	holds(t, text, "the 4 of 1051 nodes that it can reach", "PuppetDB also has 1 in next")
+	holds(t, text, "Puppet compiles it for 1051 nodes", "PuppetDB also has 1 in next")
 	affects(t, run(t, "", 0, patched("echo 'profile::app::workers: 3' >data/roles/db.yaml", review)), 4)
 	affects(t, run(t, "", 0, patched("mkdir -p data/nodes; echo 'profile::app::workers: 3' >data/nodes/n1049.example.com.yaml", review)), 1,
 		"n1049.example.com")

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"repair/internal/catalog"
 	"repair/internal/value"
 )
 
@@ -101,28 +102,33 @@ func (l Level) admits(file string, lookup Lookup) bool {
 
 func unknown(string) string { return "" }
 
-// holdsData is whether a file is data of some level. A level that begins with a variable would claim manifests too.
-func (r Reach) holdsData(file string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".eyaml", ".json"}, path.Ext(file)) &&
-		slices.ContainsFunc(r.hierarchy, func(l Level) bool {
-			return strings.HasPrefix(file, l.Datadir+"/") && l.Datadir != "." && l.admits(file, unknown)
-		})
-}
-
-// Variables lists what the hierarchy interpolates.
-func (r Reach) Variables() (names []string) {
-	for _, l := range r.hierarchy {
-		for _, match := range interpolation.FindAllStringSubmatch(l.Datadir+"/"+l.Path, -1) {
-			names = append(names, match[1])
-		}
+// DataOfOthers is whether a file is data of an environment's hierarchy, and of no level that this node could have.
+func DataOfOthers(config value.Hash, file string, node catalog.Node) bool {
+	// Puppet reads no older file as an environment's.
+	if value.Text(get(config, "version")) != "5" || !slices.Contains([]string{".yaml", ".yml", ".eyaml", ".json"}, path.Ext(file)) {
+		return false
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	levels := Hierarchy(config)
+	isData := func(l Level) bool { return strings.HasPrefix(file, l.Datadir+"/") && l.admits(file, unknown) }
+	isOwn := func(l Level) bool { return l.admits(file, lookupFor(node)) }
+	return slices.ContainsFunc(levels, isData) && !slices.ContainsFunc(levels, isOwn)
 }
 
-// Reads is whether a node's hierarchy could hold one of Data.
-func (r Reach) Reads(lookup Lookup) bool {
-	return slices.ContainsFunc(r.Data, func(file string) bool {
-		return slices.ContainsFunc(r.hierarchy, func(l Level) bool { return l.admits(file, lookup) })
-	})
+// lookupFor knows only $facts and $trusted. Code or a classifier could set any other variable.
+func lookupFor(node catalog.Node) Lookup {
+	return func(variable string) string {
+		variable = strings.TrimPrefix(variable, "::")
+		if variable == "clientcert" || variable == "facts.clientcert" {
+			return node.Certname
+		}
+		var found any = value.Hash{{Key: "facts", Value: node.Facts}, {Key: "trusted", Value: node.Trusted()}}
+		for key := range strings.SplitSeq(variable, ".") {
+			found = get(found, key)
+		}
+		switch found.(type) {
+		case string, int64, bool:
+			return value.Text(found)
+		}
+		return ""
+	}
 }

@@ -1,3 +1,4 @@
+// Package fleet lists the nodes that a patch is compared on, with their facts and their classification.
 package fleet
 
 import (
@@ -41,8 +42,6 @@ type Roster struct {
 	// Known is whether Members is known to be all the other nodes, even if there are none.
 	Known    bool
 	Warnings []reason.Reason
-	// variables are the stored nodes' values for the hierarchy, by certname.
-	variables lazy.Value[map[string]value.Hash]
 }
 
 // Member is one node. Some of it is fetched only once it has to be compiled.

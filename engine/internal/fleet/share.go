@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"repair/internal/catalog"
+	"repair/internal/source"
 )
 
 // Shared keeps one copy of what catalogs have in common. Nodes of one role differ in few resources, so thousands of baselines stay small.
@@ -14,6 +15,7 @@ type Shared struct {
 	resources map[[sha256.Size]byte]*catalog.Resource
 	graphs    map[[sha256.Size]byte][]catalog.Edge
 	paths     map[string]string
+	unrun     map[[sha256.Size]byte]map[string][]source.Span
 }
 
 // Absorb makes a new catalog point at the copies that are kept already.
@@ -28,9 +30,12 @@ func (s *Shared) Absorb(c *catalog.Catalog) {
 	for i, key := range keys {
 		c.Resources[i] = kept(&s.resources, key, c.Resources[i])
 	}
-	for i, path := range c.Read {
-		c.Read[i] = kept(&s.paths, path, path)
+	for _, paths := range [][]string{c.Read, c.Opened, c.Tested, c.InCheckout} {
+		for i, path := range paths {
+			paths[i] = kept(&s.paths, path, path)
+		}
 	}
+	c.Unrun = kept(&s.unrun, sumOf(c.Unrun), c.Unrun)
 	c.Edges = kept(&s.graphs, graph, c.Edges)
 }
 

@@ -17,8 +17,7 @@ import (
 )
 
 const (
-	pageSize         = 1000
-	maxNamesPerQuery = 100
+	pageSize = 1000
 	// maxListings is how often a list that keeps changing is read again.
 	maxListings = 4
 )
@@ -161,35 +160,4 @@ func (db *DB) Classes(ctx context.Context, certname string) ([]string, error) {
 	}
 	slices.Sort(titles)
 	return titles, err
-}
-
-// Declaring returns the nodes whose last catalog has one of these classes, or an instance of one of these defines.
-func (db *DB) Declaring(ctx context.Context, names []string) (map[string]bool, error) {
-	found := map[string]bool{}
-	for some := range slices.Chunk(names, maxNamesPerQuery) {
-		titles := make([]string, len(some))
-		for i, name := range some {
-			titles[i] = capitalized(name)
-		}
-		among := func(field string) []any { return []any{"in", field, []any{"array", titles}} }
-		wanted := []any{"or", among("type"), []any{"and", []string{"=", "type", "Class"}, among("title")}}
-		rows, err := db.perNode(ctx, "resources", []string{"certname"}, wanted, []string{"group_by", "certname"})
-		if err != nil {
-			return nil, err
-		}
-		for _, row := range rows {
-			found[textOf(row, "certname")] = true
-		}
-	}
-	return found, nil
-}
-
-func capitalized(name string) string {
-	parts := strings.Split(name, "::")
-	for i, part := range parts {
-		if part != "" {
-			parts[i] = strings.ToUpper(part[:1]) + part[1:]
-		}
-	}
-	return strings.Join(parts, "::")
 }

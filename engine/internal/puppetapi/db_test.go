@@ -69,9 +69,6 @@ func TestWhatIsKnownOfEachNode(t *testing.T) {
 		false}}; err != nil || !slices.Equal(nodes, want) {
 		t.Errorf("got %v, %v", nodes, err)
 	}
-	if found, err := client.Declaring(t.Context(), []string{"role::web_shop"}); err != nil || len(found) != 1 || !found["a"] {
-		t.Errorf("got %v, %v", found, err)
-	}
 	if gone, err := client.Facts(t.Context(), "d"); err != nil || gone != nil {
 		t.Errorf("got %s, %v", gone, err)
 	}

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
 )
@@ -27,6 +28,26 @@ func (c *Checkout) ReadOnly(ctx context.Context, installed []string) func(path s
 		}
 		return !c.tracked[resolved] && (c.inOtherRepository(resolved) || c.ignores(ctx, resolved))
 	}
+}
+
+// Ignored lists those of the paths that are files of the work tree which git ignores, and so no deploy has.
+// Installed modules and submodules are left out. installed lists the directories that the Puppetfile fills.
+func (c *Checkout) Ignored(ctx context.Context, paths, installed []string) []string {
+	var subdirs []string
+	for _, subdir := range slices.Concat(installed, c.submodules, []string{"modules"}) {
+		subdirs = append(subdirs, c.namesOf(subdir)...)
+	}
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		if c.tracked[path] || slices.ContainsFunc(subdirs, func(subdir string) bool { return within(path, subdir) }) {
+			return true
+		}
+		info, err := os.Stat(filepath.Join(c.Dir, path))
+		if err != nil || info.IsDir() {
+			return true
+		}
+		resolved, err := Resolve(c.Dir, path)
+		return err != nil || !c.ignores(ctx, resolved)
+	})
 }
 
 // namesOf gives a directory's path in the repo, as it is written and with its links followed.

@@ -50,8 +50,8 @@ module Repair
   FACTS = KnownFacts.new
 
   class << self
-    # The compile under way, and its trace if one was asked for.
-    attr_accessor :compilation, :trace
+    # The compile under way, and its trace and its coverage if those were asked for.
+    attr_accessor :compilation, :trace, :coverage
 
     # Most hooks are private API, so each is checked before it is installed.
     def hook(target, &block)

@@ -18,7 +18,8 @@ module Repair
       end
     end
 
-    attr_reader :request, :dir, :overlay, :notes, :collects, :providers, :environment, :probes, :missing_plugins, :stand_ins, :hierarchy
+    attr_reader :request, :dir, :overlay, :notes, :collects, :queries, :providers, :environment, :probes, :missing_plugins, :stand_ins,
+                :hierarchy
 
     def initialize(request)
       @request = request
@@ -29,6 +30,7 @@ module Repair
       @hierarchy = Hierarchy.new
       @notes = Set.new
       @collects = Set.new
+      @queries = Set.new
       @missing_plugins = Set.new
       @probes = request['probes'] || []
       @providers = Hash.new { |known, type| known[type] = Agent.provider(type) }

@@ -11,7 +11,7 @@ module Repair
     # A level's directory is named if it holds nothing, and else each file that the repo lacks.
     def note(datadir, locations)
       overlay = Repair.overlay
-      return @missing << overlay.relative(datadir) if !File.directory?(datadir) || Dir.empty?(datadir)
+      return @missing << overlay.relative(datadir) if !File.directory?(datadir) || Dir.empty?(Watch::OWN + datadir.to_s)
 
       @missing.merge(locations.reject(&:exist?).map { |location| overlay.relative(location) }.grep_v(%r{\A/}))
     end

@@ -32,6 +32,9 @@ module Repair
     end
   end
 
+  # Only macOS has this library. Its providers would have Ruby search every gem for it.
+  Puppet.features.add(:cfpropertylist) { false }
+
   hook(Puppet::Confine.singleton_class) do
     # Any other name is that of a fact, and `require` would go through every gem for it.
     def test(name)

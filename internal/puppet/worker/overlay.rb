@@ -64,9 +64,13 @@ module Repair
       raise
     end
 
+    def read_for_puppet(path, encoding = Encoding::UTF_8, &block)
+      read(path, encoding) { |here| Watch.own(here, &block) }
+    end
+
     def exist?(path)
       located = note(path)
-      found = @files.key?(located) ? !@files[located].nil? : yield(located) || implies_directory?(located)
+      found = @files.key?(located) ? !@files[located].nil? : implies_directory?(located) || yield(located)
       @looks&.missing&.push(path.to_s) unless found
       found
     end
@@ -79,6 +83,7 @@ module Repair
     def glob(pattern, on_disk)
       directory = pattern[%r{\A[^*?\[\{]*(?:/|\z)}] or return on_disk
       located = directory == pattern ? note(pattern) : File.join(note(directory, '/'), pattern.delete_prefix(directory))
+      Repair.ask('searched', "#{relative(directory)}/") unless directory == pattern
       held = @files.keys.select { |path| File.fnmatch?(located, path, File::FNM_PATHNAME | File::FNM_EXTGLOB) }
       added = held - on_disk.map { |path| locate(path) }
       all = added.empty? ? on_disk : (on_disk + added).sort_by { |path| locate(path).split('/') }
@@ -92,15 +97,15 @@ module Repair
 
   hook(Puppet::FileSystem.singleton_class) do
     def read(path, opts = {})
-      Encrypted.source(path) || (Repair.overlay ? Repair.overlay.read(path) { |here| super(here, opts) } : super)
+      Encrypted.source(path) || (Repair.overlay ? Repair.overlay.read_for_puppet(path) { |here| super(here, opts) } : super)
     end
 
     def read_preserve_line_endings(path)
-      Repair.overlay ? Repair.overlay.read(path) { |here| super(here) } : super
+      Repair.overlay ? Repair.overlay.read_for_puppet(path) { |here| super(here) } : super
     end
 
     def binread(path)
-      Repair.overlay ? Repair.overlay.read(path, Encoding::BINARY) { |here| super(here) } : super
+      Repair.overlay ? Repair.overlay.read_for_puppet(path, Encoding::BINARY) { |here| super(here) } : super
     end
   end
 

@@ -2,10 +2,11 @@
 
 require 'stringio'
 
-# Puppet, templates and functions also read with Ruby's own File and Dir. They have to be noted, and to see the patch.
+# Puppet, templates and functions also read with Ruby's own File and Dir. These hooks map the server's paths and show the patch.
+# Whatever gets past them is seen by the Watch.
 module Repair
   def self.overlay_over(path)
-    overlay if (path.is_a?(String) || path.is_a?(Pathname)) && path.to_s.start_with?('/')
+    overlay if (path.is_a?(String) || path.is_a?(Pathname)) && path.to_s.start_with?('/') && !path.to_s.start_with?(Watch::OWN)
   end
 
   # Pathname asks FileTest.
@@ -28,7 +29,7 @@ module Repair
 
       def directory?(path)
         here = Repair.overlay_over(path)&.locate(path) or return super
-        super(here) || Repair.overlay.implies_directory?(here)
+        Repair.overlay.implies_directory?(here) || (!Repair.overlay.holds?(here) && super(here))
       end
     end
   end

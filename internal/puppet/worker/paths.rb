@@ -43,14 +43,14 @@ module Repair
     end
 
     def entries
-      @entries ||= Dir.open(@root, &:children)
+      @entries ||= Dir.open(Watch::OWN + @root, &:children)
     end
 
     # The path need not exist.
     def real(path)
       @real[path] ||= begin
         joined = File.join(real(File.dirname(path)), File.basename(path))
-        File.symlink?(joined) ? File.realpath(joined) : joined
+        File.symlink?(Watch::OWN + joined) ? File.realpath(joined) : joined
       rescue SystemCallError
         joined
       end

@@ -17,6 +17,7 @@ module Repair
       end
 
       def query(query)
+        Repair.compilation.queries << (query.is_a?(String) ? query : JSON.generate(query))
         return Repair.ask('puppetdb', query) if request['database']
 
         Repair.compilation.notes << {}

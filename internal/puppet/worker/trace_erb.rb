@@ -46,7 +46,7 @@ module Repair
 
   hook(Puppet::Util.singleton_class) do
     def create_erb(text)
-      return CACHE.fetch(ERB, text) { super } unless Repair.trace
+      return CACHE.fetch(ERB, text) { Coverage::Template.new(text, trim_mode: '-') } unless Repair.trace
 
       CACHE.fetch(TracedERB, text) { TracedERB.new(text, trim_mode: '-') }
     end

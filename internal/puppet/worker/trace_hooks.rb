@@ -4,6 +4,7 @@
 module Repair
   hook(Puppet::Pops::Evaluator::EvaluatorImpl) do
     def evaluate(target, scope)
+      Repair.coverage&.ran(target)
       trace = Repair.trace or return super
       step = Trace::Step.new(ast: target)
       case target

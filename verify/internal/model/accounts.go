@@ -49,7 +49,7 @@ func (b *builder) accountName(kind, given string) string {
 func (b *builder) needAccount(kind, name string) *lang.Stmt {
 	if a := b.account(kind, name); !a.managed {
 		if !a.base && name != "" {
-			b.current.Expects = append(b.current.Expects, Expectation{"the " + kind + " " + name, name})
+			b.current.Expects = append(b.current.Expects, Expectation{What: "the " + kind + " " + name, Stem: name, Account: true})
 		}
 		return nil
 	}

@@ -56,7 +56,7 @@ type Resource struct {
 	Doubtful bool
 	// Acted, if set, is whether a doubtful resource has acted in this run.
 	Acted *lang.Expr
-	// Expects are the accounts and paths that it needs and nothing is known to make.
+	// Expects are the accounts, paths, commands and services that it needs and nothing is known to make.
 	Expects []Expectation
 	// Unlisted is the package whose file list is missing.
 	Unlisted string
@@ -69,7 +69,10 @@ type Resource struct {
 }
 
 // Expectation is something that has to come from outside the catalog. Stem is its name without directory or extension.
-type Expectation struct{ What, Stem string }
+type Expectation struct {
+	What, Stem string
+	Account    bool
+}
 
 // Ranks of the types.
 const (

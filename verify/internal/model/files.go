@@ -54,7 +54,7 @@ func (b *builder) want(p place) {
 	b.learn(&p.wanted)
 	if !p.made && p.base == lang.Nothing {
 		stem, _, _ := strings.Cut(path.Base(p.name), ".")
-		b.current.Expects = append(b.current.Expects, Expectation{p.name, stem})
+		b.current.Expects = append(b.current.Expects, Expectation{What: p.name, Stem: stem})
 	}
 }
 
@@ -81,6 +81,7 @@ func (b *builder) needAny(names []string, what, complaint string) *lang.Stmt {
 		}
 	}
 	if !made && (elsewhere || len(names) == 0) {
+		b.current.Expects = append(b.current.Expects, Expectation{What: what})
 		return nil
 	}
 	return lang.Need(found, what, complaint)

@@ -39,6 +39,8 @@ module Repair
   end
 
   OPS['compile'] = lambda do |request|
+    Watch.start
+    Repair.coverage = Coverage.new if request['graph']
     Compilation.new(request).within do |compilation|
       Repair.trace = Trace.new if request['trace']
       compilation.compile do |catalog|
@@ -50,10 +52,12 @@ module Repair
           exported: Export.new(catalog.resources.select(&:exported?)).resources, collects: compilation.collects.sort,
           shape: shape, edges: (Graph.new(catalog).edges if shape && shape != request['known_shape']),
           provenance: (Provenance.new(trace, catalog).export(request['trace']) if trace),
+          unrun: Repair.coverage&.unrun, queries: compilation.queries.to_a,
           read: compilation.overlay.seen.sort, notes: compilation.notes.to_a, **compilation.lacking }
       end
     end
   ensure
     Repair.trace = nil
+    Repair.coverage = nil
   end
 end

@@ -1,0 +1,46 @@
+package catalog
+
+import (
+	"slices"
+
+	"repair/internal/source"
+)
+
+// Observed is what a compile was seen to do, besides the files that Puppet itself read.
+type Observed struct {
+	Access `json:"-"`
+	// Unrun has, by file, the branches, loops and definitions that the compile never entered. It comes with the graph.
+	Unrun map[string][]source.Span `json:"unrun,omitempty"`
+	// Queries are those to PuppetDB, in PQL or as JSON.
+	Queries []string `json:"queries,omitempty"`
+}
+
+// Access lists the repo's paths that a compile gave to the kernel, past the patch that it held in memory. They need not exist.
+type Access struct {
+	// Watched is whether the lists are complete.
+	Watched bool
+	// Opened are files that were read or run, and directories that were listed. Of Tested, only the status was asked.
+	Opened, Tested []string
+	// InCheckout were opened in the work tree, although a copy of it was being compiled.
+	InCheckout []string
+}
+
+// Footprint is all that looks different on disk with a patch.
+type Footprint struct {
+	// Entries are the patched files, and the directories that come or go with them.
+	Entries []string
+	// Listings are the directories that gain or lose an entry.
+	Listings []string
+}
+
+// Shows is whether opening a path can give something else with the patch.
+func (f Footprint) Shows(path string) bool {
+	return slices.Contains(f.Entries, path) || slices.Contains(f.Listings, path)
+}
+
+// Meets is whether the compile may have seen, on disk, something that the patch changes.
+func (a Access) Meets(f Footprint) bool {
+	changed := func(path string) bool { return slices.Contains(f.Entries, path) }
+	return !a.Watched || slices.ContainsFunc(a.Opened, f.Shows) || slices.ContainsFunc(a.InCheckout, f.Shows) ||
+		slices.ContainsFunc(a.Tested, changed)
+}

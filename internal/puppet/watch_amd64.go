@@ -1,0 +1,11 @@
+package puppet
+
+import "golang.org/x/sys/unix"
+
+const nativeArch = unix.AUDIT_ARCH_X86_64
+
+// olderPathCalls are those that newer architectures do without.
+var olderPathCalls = map[uint32]pathCall{
+	unix.SYS_OPEN: {opens: true}, unix.SYS_STAT: {}, unix.SYS_LSTAT: {}, unix.SYS_ACCESS: {}, unix.SYS_READLINK: {},
+	unix.SYS_LINK: {opens: true},
+}

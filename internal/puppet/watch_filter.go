@@ -1,0 +1,66 @@
+package puppet
+
+import (
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// pathCall describes a system call that takes a path.
+type pathCall struct {
+	// opens is whether it can get at the content. relative is whether a directory's descriptor comes before the path.
+	opens, relative bool
+}
+
+var pathCalls = func() map[uint32]pathCall {
+	calls := map[uint32]pathCall{
+		unix.SYS_OPENAT: {opens: true, relative: true}, unix.SYS_OPENAT2: {opens: true, relative: true},
+		unix.SYS_EXECVE: {opens: true}, unix.SYS_EXECVEAT: {opens: true, relative: true}, unix.SYS_LINKAT: {opens: true, relative: true},
+		unix.SYS_NEWFSTATAT: {relative: true}, unix.SYS_STATX: {relative: true}, unix.SYS_READLINKAT: {relative: true},
+		unix.SYS_FACCESSAT: {relative: true}, unix.SYS_FACCESSAT2: {relative: true}, unix.SYS_CHDIR: {},
+	}
+	maps.Copy(calls, olderPathCalls)
+	return calls
+}()
+
+// hidingCalls let a process reach files in ways that the watcher cannot follow.
+var hidingCalls = []uint32{
+	unix.SYS_IO_URING_SETUP, unix.SYS_OPEN_BY_HANDLE_AT, unix.SYS_CHROOT, unix.SYS_PIVOT_ROOT, unix.SYS_MOUNT, unix.SYS_MOVE_MOUNT,
+	unix.SYS_SETNS,
+}
+
+// watchSetting tells the worker how to install a seccomp filter that reports these calls, and all those of another architecture.
+func watchSetting() string {
+	const (
+		load, ifEqual, ifSet = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ, unix.BPF_JMP | unix.BPF_JSET
+		// These are offsets in the kernel's struct seccomp_data.
+		numberAt, archAt, fourthArgumentAt = 0, 4, 40
+	)
+	allow := unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW}
+	report := unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_USER_NOTIF}
+	filter := []unix.SockFilter{
+		{Code: load, K: archAt}, {Code: ifEqual, K: nativeArch, Jt: 1}, report,
+		// glibc makes this call for each fstat, with no path.
+		{Code: load, K: numberAt}, {Code: ifEqual, K: unix.SYS_NEWFSTATAT, Jf: 4},
+		{Code: load, K: fourthArgumentAt}, {Code: ifSet, K: unix.AT_EMPTY_PATH, Jf: 1}, allow, report,
+	}
+	for _, number := range slices.Concat(slices.Sorted(maps.Keys(pathCalls)), hidingCalls) {
+		filter = append(filter, unix.SockFilter{Code: ifEqual, K: number, Jf: 1}, report)
+	}
+	encoded, _ := binary.Append(nil, binary.NativeEndian, append(filter, allow))
+	return fmt.Sprintf("REPAIR_WATCH=%d %d %x", unix.SYS_PRCTL, unix.SYS_SECCOMP, encoded)
+}
+
+// kernelCanWatch is whether a reported call can be told to go on, as it can since Linux 5.5.
+func kernelCanWatch() bool {
+	var name unix.Utsname
+	var major, minor int
+	if unix.Uname(&name) != nil {
+		return false
+	}
+	_, err := fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor)
+	return err == nil && (major > 5 || major == 5 && minor >= 5)
+}
