@@ -136,6 +136,7 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 		var changes []diffmodel.Change
 		changes, current.earlier = s.withEarlierFixes(current.baseline, toggled)
 		current.assessments = assess(changes, toggled, current.baseline)
+		current.site.relabelServerOnly(current.assessments)
 		hide := report.NewMasker(nil, n.baseline.Known())
 		s.update(ctx, func() {
 			s.report.Changes = current.listEarlierFixes(labelled(s.report.Changes, current.assessments, hide), hide)

@@ -7,6 +7,7 @@ import (
 	"repair/diffmodel"
 	"repair/engine/report"
 	"repair/internal/catalog"
+	"repair/internal/puppet"
 	"repair/internal/reason"
 	"repair/internal/source"
 	"repair/verify"
@@ -20,6 +21,8 @@ type proposal struct {
 	compiled *catalog.Catalog
 	// copied is set where the patched code is a directory of its own.
 	copied *version
+	// layOut, if set, makes such a directory once it is needed.
+	layOut func() (string, error)
 	// otherModules is set where the patched code has other modules than the patch shows.
 	otherModules bool
 	// given are verdicts known beforehand.
@@ -48,6 +51,8 @@ type trial struct {
 	introduced []fault
 	// progress tells of a long comparison.
 	progress func(activity string)
+	scratch  scratch
+	attempts attempts
 }
 
 // pendingChecks lists the questions that a trial will answer.
@@ -104,14 +109,15 @@ func (t *trial) abandon(why ...string) {
 }
 
 func (t *trial) run(ctx context.Context) error {
+	defer t.scratch.close()
 	t.result = t.summary
 	if t.site.recorded == nil {
 		return t.runOnAll(ctx)
 	}
 	n, faults := t.site.recorded, newFaultSet()
 	patched, err := t.compiled, error(nil)
-	if patched == nil {
-		patched, err = t.site.compileGraph(ctx, t.version(), n, t.baseline.Catalog)
+	if patched == nil || !t.trustsMemory(patched) {
+		patched, err = t.compile(ctx, n, puppet.Request{Graph: true, Like: t.baseline.Catalog})
 	}
 	if rejected(err) {
 		t.result.Captures = nil
@@ -126,7 +132,8 @@ func (t *trial) run(ctx context.Context) error {
 		return err
 	}
 	t.site.note(ctx, patched)
-	malformed, err := t.malformed(ctx, func(path string) bool { return slices.Contains(patched.Read, path) })
+	t.attempt(t.baseline.Catalog, patched, diffmodel.WithoutVolatile(diffWithExports(t.baseline.Catalog, patched), t.baseline.Volatile))
+	malformed, err := t.malformed(ctx)
 	if err != nil {
 		return err
 	}
@@ -159,14 +166,11 @@ func (t *trial) run(ctx context.Context) error {
 	if t.site.roster.Known && len(t.site.others) == 0 {
 		t.result.AffectedNodes = []string{}
 	}
-	t.decide(faults.checks()...)
-	err = t.runOnFleet(ctx, faults, patched)
-	if err == nil {
-		t.decide(t.riskCheck(true))
-		t.warnOfUnread()
-		t.publish(t)
+	if err := t.runOnFleet(ctx, faults, patched, after); err != nil {
+		return err
 	}
-	return err
+	t.decide(t.riskCheck(true))
+	return nil
 }
 
 func (t *trial) warn(warnings ...reason.Reason) {
