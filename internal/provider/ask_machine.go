@@ -15,7 +15,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"repair/internal/catalog"
 	"repair/internal/child"
@@ -38,12 +41,18 @@ type scratchMachine struct {
 	requests io.WriteCloser
 	replies  *bufio.Reader
 	output   bytes.Buffer
-	lookups  *sandbox.Lookups
 	timeout  time.Duration
 	ruby     string
+
+	mutex sync.Mutex
+	// lookups are the paths that were looked for since the question began, in order.
+	lookups []string
 }
 
 func startScratchMachine(ctx context.Context, o AskOptions) (*scratchMachine, error) {
+	if !sandbox.CanWatch() {
+		return nil, errors.New("the sandbox takes Linux 5.5 or later")
+	}
 	m := &scratchMachine{timeout: o.Timeout, ruby: rubyHome(o.Ruby)}
 	shared := map[string]string{}
 	if m.ruby != "" {
@@ -59,11 +68,11 @@ func startScratchMachine(ctx context.Context, o AskOptions) (*scratchMachine, er
 	if err := m.start(); err != nil {
 		return nil, err
 	}
-	setup := sandbox.WatchCalls()
-	setup["facts"] = append(value.Hash{}, o.Facts...)
-	setup["own"] = sandbox.OwnDir
-	setup["begin"] = stepBegins
-	setup["end"] = stepEnds
+	setup := map[string]any{
+		"facts": append(value.Hash{}, o.Facts...), "own": sandbox.OwnDir, "begin": stepBegins, "end": stepEnds,
+		"seccomp": []int{unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER},
+		"filter":  sandbox.ScratchFilter(), "close": unix.SYS_CLOSE,
+	}
 	err = json.NewEncoder(m.requests).Encode(setup)
 	if err == nil {
 		_, err = m.next(ctx, defaultStepTime)
@@ -93,20 +102,33 @@ func (m *scratchMachine) start() (err error) {
 		return err
 	}
 	m.replies = bufio.NewReader(replies)
-	lookups, theirs, err := sandbox.NewLookups()
+	theirs, err := sandbox.Watch(m.note)
 	if err != nil {
 		return err
 	}
 	defer theirs.Close()
-	m.lookups = lookups
 	m.process.Purpose = "providers"
 	m.process.ExtraFiles = []*os.File{theirs}
 	m.process.Stderr = &limitedWriter{&m.output}
 	m.process.WaitDelay = time.Second
-	if err = m.process.StartLasting(); err != nil {
-		lookups.Close()
+	return m.process.StartLasting()
+}
+
+func (m *scratchMachine) note(lookup sandbox.Lookup) {
+	const maxLookups = 1 << 20
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if lookup.Path != "" && len(m.lookups) < maxLookups {
+		m.lookups = append(m.lookups, path.Clean(lookup.Path))
 	}
-	return err
+}
+
+func (m *scratchMachine) takeLookups() []string {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	taken := m.lookups
+	m.lookups = nil
+	return taken
 }
 
 // limitedWriter keeps the first of what a provider prints.
@@ -121,7 +143,6 @@ func (w *limitedWriter) Write(data []byte) (int, error) {
 func (m *scratchMachine) stop() {
 	_ = m.process.Process.Kill()
 	_ = m.process.Wait()
-	m.lookups.Close()
 }
 
 // next returns the answer to one step, or nil once the question has ended.
@@ -152,7 +173,7 @@ func (m *scratchMachine) ask(ctx context.Context, question catalog.Question) (an
 			paths[name] = entry
 		}
 	}
-	m.lookups.Take()
+	m.takeLookups()
 	if err := json.NewEncoder(m.requests).Encode(map[string]any{
 		"paths": paths, "steps": steps, "until_write": question.UntilWrite,
 	}); err != nil {
@@ -186,7 +207,7 @@ func firstLine(message string) string {
 func (m *scratchMachine) noteLookups(answers []catalog.Answer, given map[string]catalog.Path) {
 	step := -1
 	running := false
-	for _, name := range m.lookups.Take() {
+	for _, name := range m.takeLookups() {
 		switch {
 		case name == stepBegins:
 			step++

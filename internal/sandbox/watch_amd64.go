@@ -1,4 +1,4 @@
-package puppet
+package sandbox
 
 import "golang.org/x/sys/unix"
 
@@ -9,3 +9,5 @@ var olderPathCalls = map[uint32]pathCall{
 	unix.SYS_OPEN: {opens: true}, unix.SYS_STAT: {}, unix.SYS_LSTAT: {}, unix.SYS_ACCESS: {}, unix.SYS_READLINK: {},
 	unix.SYS_LINK: {opens: true},
 }
+
+var olderAccountCalls = []uint32{unix.SYS_CHOWN, unix.SYS_LCHOWN}

@@ -1,4 +1,4 @@
-package puppet
+package sandbox
 
 import (
 	"encoding/binary"
@@ -32,8 +32,19 @@ var hidingCalls = []uint32{
 	unix.SYS_SETNS,
 }
 
-// watchSetting tells the worker how to install a seccomp filter that reports these calls, and all those of another architecture.
-func watchSetting() string {
+// accountCalls change an owner, or who a process is.
+var accountCalls = append([]uint32{
+	unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_SETUID, unix.SYS_SETGID, unix.SYS_SETREUID, unix.SYS_SETREGID,
+	unix.SYS_SETRESUID, unix.SYS_SETRESGID, unix.SYS_SETGROUPS,
+}, olderAccountCalls...)
+
+// WatchFilter is a seccomp program that reports the calls with a path, and all those of another architecture.
+func WatchFilter() []byte { return filterFaking(nil) }
+
+// ScratchFilter also has the calls on accounts succeed and do nothing, since a scratch machine has only one.
+func ScratchFilter() []byte { return filterFaking(accountCalls) }
+
+func filterFaking(faked []uint32) []byte {
 	const (
 		load, ifEqual, ifSet = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ, unix.BPF_JMP | unix.BPF_JSET
 		// These are offsets in the kernel's struct seccomp_data.
@@ -50,12 +61,15 @@ func watchSetting() string {
 	for _, number := range slices.Concat(slices.Sorted(maps.Keys(pathCalls)), hidingCalls) {
 		filter = append(filter, unix.SockFilter{Code: ifEqual, K: number, Jf: 1}, report)
 	}
+	for _, number := range faked {
+		filter = append(filter, unix.SockFilter{Code: ifEqual, K: number, Jf: 1}, unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO})
+	}
 	encoded, _ := binary.Append(nil, binary.NativeEndian, append(filter, allow))
-	return fmt.Sprintf("REPAIR_WATCH=%d %d %x", unix.SYS_PRCTL, unix.SYS_SECCOMP, encoded)
+	return encoded
 }
 
-// kernelCanWatch is whether a reported call can be told to go on, as it can since Linux 5.5.
-func kernelCanWatch() bool {
+// CanWatch is whether a reported call can be told to go on, as it can since Linux 5.5.
+func CanWatch() bool {
 	var name unix.Utsname
 	var major, minor int
 	if unix.Uname(&name) != nil {
