@@ -77,6 +77,8 @@ func (t *Target) label(c Change, own *catalog.Resource) (Label, reason.Reason) {
 		return Reverted, gaps[reverts].Reason()
 	case own == nil && t.carriedBy(c).Given():
 		return Noise, t.carriedBy(c)
+	case own == nil && t.rebuiltBy(c).Given():
+		return Noise, t.rebuiltBy(c)
 	case unknown >= 0:
 		return Unknown, gaps[unknown].Blocked
 	case len(gaps) > 0:

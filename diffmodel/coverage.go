@@ -1,7 +1,10 @@
 package diffmodel
 
 import (
+	"bytes"
+	"path"
 	"slices"
+	"strings"
 
 	"repair/internal/catalog"
 	"repair/internal/conffile"
@@ -87,4 +90,27 @@ func (e effectCheck) touchEditors(c Change) {
 			e.answered[subject(r)] = true
 		}
 	}
+}
+
+// rebuiltBy finds the command that makes a binary file from a changed text beside it, as aliases.db is made from aliases.
+// It is one that names that text, and that Puppet runs whenever it writes it.
+func (t *Target) rebuiltBy(c Change) reason.Reason {
+	source := strings.TrimSuffix(c.Name, path.Ext(c.Name))
+	if c.After.Type != File || source == c.Name || !bytes.Contains(c.After.Content, []byte{0}) || !t.contentChanged(source) {
+		return reason.Reason{}
+	}
+	writers := slices.Concat(t.base.editors[source], t.base.askedEditors(source))
+	if t.base.writesAllOf(source) {
+		writers = append(writers, t.base.files[source])
+	}
+	cat := t.baseline.Catalog
+	for _, writer := range writers {
+		for _, ref := range cat.RefreshGraph().Targets(writer.Ref()) {
+			command := cat.Resource(ref)
+			if command != nil && command.Type == "Exec" && strings.Contains(command.Title+" "+command.Text("command"), path.Base(source)) {
+				return reason.RebuiltBy.With(ref, source).At(command.Location)
+			}
+		}
+	}
+	return reason.Reason{}
 }

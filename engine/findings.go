@@ -17,6 +17,8 @@ type faultSet struct {
 	advice, assumptions       []string
 	// learned names the resources whose models came from the sandbox.
 	learned []string
+	// calledFor is set where another check holds each new resource to a hot-fix, by asking or reading its provider.
+	calledFor bool
 }
 
 type fault struct {
@@ -37,7 +39,7 @@ func (l *faultSet) add(effect report.Effect, before, after *verify.Report) {
 	old := before.Faults()
 	now := after.Faults()
 	for _, finding := range now {
-		if inherited(finding, old, effect.Acting) {
+		if inherited(finding, old, effect.Acting) || l.calledFor && oneMoreOfAKind(finding, old) {
 			l.existing = withFault(l.existing, finding, certname)
 		} else {
 			l.introduced = withFault(l.introduced, finding, certname)
@@ -81,6 +83,16 @@ func inherited(finding verify.Finding, old []verify.Finding, acting []string) bo
 	// A cycle kept the old code from being analysed. What is unknown about an untouched resource was so all along.
 	unmodelled := finding.Kind == verify.Opaque || finding.Kind == verify.NoPackageList
 	return unmodelled && slices.ContainsFunc(old, ofKind(verify.Cycle)) && !changed("")
+}
+
+// oneMoreOfAKind is whether a resource without a model comes from a declaration that gave such resources already.
+func oneMoreOfAKind(finding verify.Finding, old []verify.Finding) bool {
+	if finding.Kind != verify.Opaque || len(finding.Locations) == 0 || strings.HasPrefix(finding.Resources[0], "Exec[") {
+		return false
+	}
+	return slices.ContainsFunc(old, func(other verify.Finding) bool {
+		return other.Kind == verify.Opaque && slices.Equal(other.Locations, finding.Locations)
+	})
 }
 
 func sameAs(finding verify.Finding) func(verify.Finding) bool {

@@ -43,11 +43,14 @@ func engineWith(t *testing.T, manifest string) *Engine {
 func TestAskedProviderGivesTheLabelAndADataEdit(t *testing.T) {
 	e := engineWith(t, `limit { 'files': value => lookup('files') }
 augeas { 'relay': incl => '/etc/main.cf', lens => 'Postfix_Main.lns', changes => "set relayhost '${lookup('relay')}'" }
-file { '/etc/issue': content => '' }`)
+file { '/etc/other': mode => '0644' }`)
 	_, r := suggest(t, e,
 		edited("/etc/limits", "# written at 1\nfiles 100\n", "# written at 1\nfiles 900\n"),
 		edited("/etc/main.cf", "relayhost = a.test\n", "relayhost = b.test\n"),
-		edited("/etc/other", "a=1\n", "a=2\n"))
+		diffmodel.Change{
+			Kind: diffmodel.Directory, Name: "/etc/new", Before: &diffmodel.State{Absent: true},
+			After: &diffmodel.State{Type: diffmodel.Directory, Mode: 0o755, Owner: "root", Group: "root"},
+		})
 	var labels []string
 	for _, change := range r.Changes {
 		labels = append(labels, string(change.Label))
@@ -58,6 +61,16 @@ file { '/etc/issue': content => '' }`)
 		t.Errorf("got\n%s", c.Patch)
 	}
 	equal(t, "blocking", blocking(&c))
+}
+
+func TestNewLineJoinsTheHashOfItsEditors(t *testing.T) {
+	e := engineWith(t, `lookup('limits').each |$name, $value| { limit { $name: value => $value, notify => Exec['index limits'] } }
+exec { 'index limits': command => '/bin/true', refreshonly => true }`)
+	e.put(t, "data/common.yaml", "limits:\n  files: '100'\n")
+	_, r := suggest(t, e, edited("/etc/limits", "files 100\n", "files 100\nprocesses 7\n"), edited("/etc/limits.db", "\x00a", "\x00b"))
+	if c := r.Ranked()[0]; !c.Verified || !strings.Contains(c.Patch, "+  processes: '7'") || r.Changes[1].Label != report.Noise {
+		t.Errorf("got %+v, blocked by %q:\n%s", r.Changes, blocking(&c), c.Patch)
+	}
 }
 
 func TestWhatTheSandboxCannotTellIsUnknown(t *testing.T) {
@@ -80,14 +93,15 @@ func TestValidateCmdIsRunOrTakenFromTheServer(t *testing.T) {
 		return "file { '/etc/a.sh': content => \"" + text + "\\n\", validate_cmd => '" + command + "' }\n"
 	}
 	const missing = "/usr/sbin/not-installed %"
+	e := engineWith(t, "")
+	e.options.Fleet = puppettest.Repo(t, map[string]string{"one.json": `{"kernel": "Linux"}`})
 	for _, c := range [][3]string{
 		{"/bin/sh -n %", "echo ok", ""}, {"/bin/sh -n %", "if true", "validates failed"}, {missing, "echo ok", "validates unknown"},
 	} {
-		e := engineWith(t, manifest("true", c[0]))
-		e.options.Fleet = puppettest.Repo(t, map[string]string{"one.json": `{"kernel": "Linux"}`})
+		e.put(t, "manifests/site.pp", manifest("true", c[0]))
 		_, patch := review(t, e, ReviewRequest{}, map[string]string{"manifests/site.pp": manifest(c[1], c[0])})
 		if got := strings.Join(blocking(patch), ", "); got != c[2] {
-			t.Errorf("%q for %q: got %q", c[0], c[1], got)
+			t.Errorf("%q for %q: got %q, %+v", c[0], c[1], got, patch.Obstacle())
 		}
 	}
 	for accepted, want := range map[bool]string{true: "", false: "validates failed"} {

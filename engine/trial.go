@@ -115,6 +115,7 @@ func (t *trial) run(ctx context.Context) error {
 		return t.runOnAll(ctx)
 	}
 	n, faults := t.site.recorded, newFaultSet()
+	faults.calledFor = true
 	patched, err := t.compiled, error(nil)
 	if patched == nil || !t.trustsMemory(patched) {
 		patched, err = t.compile(ctx, n, puppet.Request{Graph: true, Like: t.baseline.Catalog})

@@ -232,7 +232,8 @@ func (m *scratchMachine) noteLookup(answer *catalog.Answer, name string, given m
 	case isGiven && sandbox.IsBorrowed(name):
 		answer.Unasked = name + " cannot be put in the sandbox, which has this machine's programs there"
 	case isGiven:
-	case sandbox.IsBorrowed(name), libraryPath.MatchString(name), m.ruby != "" && strings.HasPrefix(name, m.ruby):
+	case sandbox.IsBorrowed(name), strings.HasPrefix(name, Workspace), libraryPath.MatchString(name), m.ruby != "" &&
+		strings.HasPrefix(name, m.ruby):
 		return
 	default:
 		for other := range given {

@@ -3,6 +3,7 @@ package reason
 // What a provider was seen to do.
 const (
 	ProviderRewrites Code = "%s rewrites it"
+	RebuiltBy        Code = "%s makes it anew from %s"
 	ProviderResets   Code = "%s puts it back as it was"
 )
 

@@ -68,29 +68,31 @@ func likeParameter(old, found any) any {
 }
 
 // replacingWords serves a provider that tells only that it has to run. The part of the line that changed is looked for in its parameters.
-func (p *Proposer) replacingWords(r *catalog.Resource, old, changed string) (lists [][]Option) {
-	before, after := diff.Tokens(old), diff.Tokens(changed)
+func (p *Proposer) replacingWords(r *catalog.Resource, old, changed string) [][]Option {
+	before, after := wordOrSign.FindAllString(old, -1), wordOrSign.FindAllString(changed, -1)
 	prefix, suffix := diff.CommonEnds(before, after)
-	// More of the line around the change tells it from the same word elsewhere.
-	for context := 0; context <= max(prefix, suffix) && lists == nil; context++ {
-		from, rest := max(prefix-context, 0), max(suffix-context, 0)
-		was, is := strings.Join(before[from:len(before)-rest], ""), strings.Join(after[from:len(after)-rest], "")
-		for _, param := range r.Params {
-			if was == "" || slices.Contains(conffile.Metaparameters, param.Key) ||
-				strings.Count(strings.Join(value.Texts(param.Value), "\n"), was) != 1 {
-				continue
-			}
-			wanted := param.Value
-			for at, leaf := range value.Walk(param.Value) {
-				if text, isText := leaf.(string); isText && strings.Contains(text, was) {
-					wanted = value.Set(wanted, at, strings.Replace(text, was, is, 1))
+	// What was only added needs a word beside it to be found.
+	for prefix > 0 && strings.TrimSpace(strings.Join(before[prefix:len(before)-suffix], "")) == "" {
+		prefix--
+	}
+	was, is := before[prefix:len(before)-suffix], after[prefix:len(after)-suffix]
+	for _, param := range r.Params {
+		for at, leaf := range value.Walk(param.Value) {
+			text, _ := leaf.(string)
+			words := wordOrSign.FindAllString(text, -1)
+			// A value comes after its key.
+			for i := len(words) - len(was); i >= 0 && len(was) > 0; i-- {
+				if slices.Equal(words[i:i+len(was)], was) {
+					replaced := strings.Join(slices.Replace(words, i, i+len(was), is...), "")
+					return [][]Option{p.attribute(r, param.Key, value.Set(param.Value, at, replaced))}
 				}
 			}
-			return [][]Option{p.attribute(r, param.Key, wanted)}
 		}
 	}
 	return nil
 }
+
+var wordOrSign = regexp.MustCompile(`[^\s='"]+|(?s:.)`)
 
 // ensureAround sets `ensure` on the instance of a define that declares a resource, if it has that parameter.
 func (p *Proposer) ensureAround(r *catalog.Resource, ensure string) []Option {
@@ -103,4 +105,60 @@ func (p *Proposer) ensureAround(r *catalog.Resource, ensure string) []Option {
 // editorsOf lists the resources that edit a part of a gap's file, with a model or without.
 func editorsOf(cat *catalog.Catalog, gap diffmodel.Gap) []*catalog.Resource {
 	return append(conffile.Editors(cat, gap.Name), gap.Editors...)
+}
+
+// likeEditors adds a line as the file's other lines are made: by one more entry in a hash whose keys are their resources' titles.
+func (p *Proposer) likeEditors(gap diffmodel.Gap, have, line string) (options []Option) {
+	tried := map[*catalog.Origin]bool{}
+	for _, editor := range gap.Editors {
+		for r := editor; r == editor || isInstance(r); r = p.container(r) {
+			hash := p.hashOfTitles(r)
+			if hash == nil || tried[hash] {
+				continue
+			}
+			entries := hash.Value.(value.Hash)
+			model, _ := entries.Get(r.Title)
+			if title, entry, fits := entryFor(line, have, r.Title, model); fits {
+				tried[hash] = true
+				added := p.follow(hash, want{value: entries.With(title, entry), name: "the settings"})
+				options = append(options, via(added, r.Location, "made like "+r.Ref())...)
+			}
+		}
+	}
+	return options
+}
+
+// hashOfTitles finds the hash from which a resource has its title, or is nil.
+func (p *Proposer) hashOfTitles(r *catalog.Resource) *catalog.Origin {
+	const maxQueued = 20
+	title := p.declaration(r).Title
+	if title == nil {
+		return nil
+	}
+	for queue := title.Inputs; len(queue) > 0 && len(queue) < maxQueued; queue = slices.Concat(queue[1:], queue[0].Inputs) {
+		entries, _ := queue[0].Value.(value.Hash)
+		if _, found := entries.Get(r.Title); found {
+			return queue[0]
+		}
+	}
+	return nil
+}
+
+// entryFor reads a new line by the one that an entry made, which has its title and then one of its values.
+func entryFor(line, have, title string, model any) (newTitle string, entry any, fits bool) {
+	for at, leaf := range value.Walk(model) {
+		if !value.IsScalar(leaf) {
+			continue
+		}
+		made := regexp.MustCompile(`(?m)^[ \t]*` + regexp.QuoteMeta(title) + `[ \t]*([^\w\s'"]*)[ \t]*['"]?` +
+			regexp.QuoteMeta(strings.ToValidUTF8(value.Text(leaf), ""))).FindStringSubmatch(have)
+		if made == nil {
+			continue
+		}
+		parts := regexp.MustCompile(`^\s*([\w.@/-]+)\s*` + regexp.QuoteMeta(made[1]) + `\s*['"]?(.*?)['"]?\s*$`).FindStringSubmatch(line)
+		if parts != nil && parts[2] != "" {
+			return parts[1], value.Set(model, at, guess.Like(leaf, parts[2])), true
+		}
+	}
+	return "", nil, false
 }

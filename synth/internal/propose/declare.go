@@ -60,24 +60,25 @@ func (p *Proposer) oneMoreEntry(r *catalog.Resource, gaps []diffmodel.Gap) []Opt
 	if !slices.ContainsFunc(p.declaration(r).Parameters, func(o *catalog.Origin) bool { return o.Given == catalog.BySpread }) {
 		return nil
 	}
-	for queue := p.declaration(r).Title.Inputs; len(queue) > 0 && len(queue) < 20; queue = append(queue[1:], queue[0].Inputs...) {
-		entries, _ := queue[0].Value.(value.Hash)
-		entry, _ := entries.Get(r.Title)
-		model, ok := entry.(value.Hash)
-		if !ok {
-			continue
-		}
-		attributes := value.Hash{}
-		for _, gap := range gaps {
-			_, stated := model.Get(gap.Attribute)
-			shared := value.Equal(r.Param(gap.Attribute), gap.Want) || gap.Want == "present" && r.Type != "User" && r.Type != "Group"
-			if stated || !shared {
-				attributes = attributes.With(gap.Attribute, gap.Want)
-			}
-		}
-		return p.follow(queue[0], want{value: entries.With(titleFor(gaps[0]), attributes), name: "the " + strings.ToLower(r.Type) + "s"})
+	hash := p.hashOfTitles(r)
+	if hash == nil {
+		return nil
 	}
-	return nil
+	entries := hash.Value.(value.Hash)
+	entry, _ := entries.Get(r.Title)
+	model, ok := entry.(value.Hash)
+	if !ok {
+		return nil
+	}
+	attributes := value.Hash{}
+	for _, gap := range gaps {
+		_, stated := model.Get(gap.Attribute)
+		shared := value.Equal(r.Param(gap.Attribute), gap.Want) || gap.Want == "present" && r.Type != "User" && r.Type != "Group"
+		if stated || !shared {
+			attributes = attributes.With(gap.Attribute, gap.Want)
+		}
+	}
+	return p.follow(hash, want{value: entries.With(titleFor(gaps[0]), attributes), name: "the " + strings.ToLower(r.Type) + "s"})
 }
 
 // inCopiedDirectory adds or deletes a file in the module directory that Puppet copies recursively.

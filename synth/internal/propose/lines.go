@@ -97,7 +97,11 @@ func (p *Proposer) line(gap diffmodel.Gap, have, text, old, changed string, abov
 		return options
 	})
 	// Its siblings may be made from data, which a probe can find the way into.
-	return each(options, func(o *Option) { o.Blunt = len(editorsOf(p.catalog, gap)) > 0 })
+	options = each(options, func(o *Option) { o.Blunt = len(editorsOf(p.catalog, gap)) > 0 })
+	if old == "" {
+		options = append(p.likeEditors(gap, have, changed), options...)
+	}
+	return options
 }
 
 // freeTitle reserves a title for the new file_line about a line.
