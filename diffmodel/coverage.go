@@ -2,6 +2,8 @@ package diffmodel
 
 import (
 	"bytes"
+	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -28,7 +30,44 @@ func (t *Target) uncovered(c Change, in *index) []Gap {
 	if c.Kind == Rename {
 		gaps = append(gaps, t.uncoveredAt(c.From, c.Before, &State{Absent: true}, in)...)
 	}
+	return slices.Concat(gaps, editsInVacated(c, in), t.managedBelowLink(c, in))
+}
+
+// editsInVacated finds the resources that edit a file in a directory which was moved or removed. They fail without it.
+func editsInVacated(c Change, in *index) (gaps []Gap) {
+	wasDirectory := c.isPath() && c.Before != nil && c.Before.Type == Directory
+	if !wasDirectory || c.Kind != Rename && (c.After.Type == Directory || c.After.Type == Link) {
+		return nil
+	}
+	vacated := cmp.Or(c.From, c.Name)
+	if r := in.files[vacated]; r != nil && r.Ensured() == "link" {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(in.editors)) {
+		if editor := in.editors[name][0]; strings.HasPrefix(name, vacated+"/") {
+			gaps = append(gaps, Gap{
+				Type: "File", Name: vacated, Attribute: "ensure", Blocked: reason.EditsInside.With(editor.Ref()).At(editor.Location),
+			})
+		}
+	}
 	return gaps
+}
+
+// managedBelowLink finds a resource whose path goes through a link that now leads to a directory which no one has seen.
+func (t *Target) managedBelowLink(c Change, in *index) []Gap {
+	if c.Kind != Link || c.After.Type != Link || t.moved[c.Name] || c.Before != nil && c.Before.Target == c.After.Target {
+		return nil
+	}
+	if own := t.base.files[c.Name]; own != nil && own.LinkTarget() == c.After.Target {
+		return nil
+	}
+	for _, name := range slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(in.files)), maps.Keys(in.editors)))) {
+		seen := t.paths[name] != nil && !t.paths[name].After.Absent || t.paths[t.links.locate(name)] != nil
+		if strings.HasPrefix(name, c.Name+"/") && !seen {
+			return []Gap{unknownGap("target", reason.ManagedBelowLink.With(name))}
+		}
+	}
+	return nil
 }
 
 func (t *Target) uncoveredAt(name string, before, after *State, in *index) []Gap {

@@ -4,6 +4,7 @@ package reason
 const (
 	ProviderRewrites Code = "%s rewrites it"
 	RebuiltBy        Code = "%s makes it anew from %s"
+	EditsInside      Code = "%s edits a file in this directory, and fails once that is gone"
 	ProviderResets   Code = "%s puts it back as it was"
 )
 
@@ -14,6 +15,7 @@ const (
 	ProviderReadsUnrecorded Code = "%s may change it, depending on %s, which the recording does not hold"
 	ProviderWritesElsewhere Code = "what edits %s also writes %s, which the recording does not hold"
 	EditedUnderTwoNames     Code = "%s also edits it, under the name %s"
+	ManagedBelowLink        Code = "Puppet manages %s through this link, and the recording does not show what is there now"
 	OwnersNotMeasured       Code = "%s may set its owner, which the sandbox cannot show"
 )
 
