@@ -52,6 +52,9 @@ func (in *index) recursion(name string) (*catalog.Resource, *catalog.Content) {
 	var copied *catalog.Content
 	if r.Content != nil {
 		copied = r.Content.Tree[rest]
+		if slices.Contains(r.Content.Directories, rest) {
+			copied = &catalog.Content{Unknown: catalog.DirectorySource}
+		}
 		for inside := range r.Content.Tree {
 			if strings.HasPrefix(inside, rest+"/") {
 				copied = &catalog.Content{Unknown: catalog.DirectorySource}

@@ -131,6 +131,8 @@ type Content struct {
 	Fragments []string `json:"fragments,omitempty"`
 	// Tree holds the files of a source that is a directory, by their path inside it. Each has its own Source.
 	Tree map[string]*Content `json:"tree,omitempty"`
+	// Directories are those that Puppet makes for the tree, if that is known. Some may get no file.
+	Directories []string `json:"directories,omitempty"`
 }
 
 // Ref is the resource's reference, such as "File[/etc/motd]".

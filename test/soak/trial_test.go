@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -253,7 +255,13 @@ func record(ctx context.Context, script string) (*trace.Result, error) {
 
 func (b *bench) suggest(ctx context.Context, limit int) (*report.Report, error) {
 	if b.engines[limit] == nil {
-		b.engines[limit] = must(engine.Start(engine.Options{Repo: repoDir, Jobs: 1, Limit: limit, Timeout: maxCaseTime}))
+		// With a fleet of this node alone, a patch that deletes something can be verified, and so is put to the test.
+		fleet := must(os.MkdirTemp("", "fleet-"))
+		facts := must(json.Marshal(map[string]any{"name": puppettest.Node().Certname, "values": puppettest.Node().Facts}))
+		if err := os.WriteFile(fleet+"/node.json", facts, 0o644); err != nil {
+			return nil, err
+		}
+		b.engines[limit] = must(engine.Start(engine.Options{Repo: repoDir, Fleet: fleet, Jobs: 1, Limit: limit, Timeout: maxCaseTime}))
 	}
 	session, err := b.engines[limit].Suggest(ctx, recordingFile)
 	if err != nil {

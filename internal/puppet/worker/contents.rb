@@ -61,8 +61,9 @@ module Repair
     def merged(directories)
       return { unknown: 'a mix of files and directories' } unless directories.all? { |path| directory?(path) }
 
-      files = directories.reverse.map { |directory| tree(directory) }.reduce(:merge)
-      { unknown: 'a directory', tree: files, source: Repair.overlay.relative(directories.first) }
+      named = directories.reverse.map { |directory| tree(directory) }.reduce(:merge)
+      files = named.select { |name, _| copied?(name.split('/')) }.transform_values { |path| file(path) }
+      { unknown: 'a directory', tree: files, directories: copied_above(named.keys), source: Repair.overlay.relative(directories.first) }
     rescue Errno::ELOOP
       { unknown: 'a loop of links' }
     end
@@ -70,8 +71,13 @@ module Repair
     def tree(directory)
       paths = Repair.overlay.glob("#{directory}/#{EVERYTHING}", on_disk(directory))
       prefixes = ["#{directory}/", "#{Repair.overlay.locate(directory)}/"]
-      named = paths.to_h { |path| [path.delete_prefix(prefixes.find { |prefix| path.start_with?(prefix) }), path] }
-      named.select { |name, _| copied?(name.split('/')) }.transform_values { |path| file(path) }
+      paths.to_h { |path| [path.delete_prefix(prefixes.find { |prefix| path.start_with?(prefix) }), path] }
+    end
+
+    # A directory is made even where the files in it are not copied.
+    def copied_above(names)
+      parents = names.flat_map { |name| Pathname.new(name).dirname.descend.map(&:to_s) }.uniq - ['.']
+      parents.select { |name| copied?(name.split('/')) }
     end
 
     def on_disk(directory)
