@@ -31,6 +31,8 @@ type asked struct {
 	doubts map[string]reason.Reason
 	// alias has, by path, the other name under which its steps know it.
 	alias map[string]string
+	// failing has, by path, those that may look at it, and that failed on it as the hot-fix left it.
+	failing map[string][]*catalog.Resource
 }
 
 // stateOn is a recorded state as a scratch machine holds it.
@@ -139,6 +141,7 @@ func (t *Target) ask(in *index, question catalog.Question) []catalog.Answer {
 // findAsked applies each resource that has no model to the changed paths, and sees which of them it looks at.
 func (t *Target) findAsked(cat *catalog.Catalog, in *index) asked {
 	found := asked{steps: map[string][]catalog.Step{}, doubts: map[string]reason.Reason{}, alias: map[string]string{}}
+	found.failing = map[string][]*catalog.Resource{}
 	paths := t.pathsToAskAbout(in)
 	if len(paths) == 0 {
 		return found
@@ -170,6 +173,7 @@ func (t *Target) findAsked(cat *catalog.Catalog, in *index) asked {
 				found.doubts[name] = cmp.Or(found.doubts[name], reason.ProviderNotAsked.With(r.Ref(), answer.Unasked).At(r.Location))
 			case answer.Trouble() != "" && (named || reaches(answer.Looked, name) || slices.Contains(answer.Mentioned, name)):
 				found.doubts[name] = cmp.Or(found.doubts[name], reason.ProviderFails.With(r.Ref(), answer.Trouble()).At(r.Location))
+				found.failing[name] = append(found.failing[name], r)
 			case r.Type == "Exec" && mayChange(r, name) && answer.Unrecorded != nil:
 				found.doubts[name] = cmp.Or(found.doubts[name], reason.ProviderReadsUnrecorded.With(r.Ref(), answer.Unrecorded).At(r.Location))
 			}

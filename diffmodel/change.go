@@ -2,6 +2,7 @@
 package diffmodel
 
 import (
+	"cmp"
 	"fmt"
 )
 
@@ -67,13 +68,15 @@ type Change struct {
 	Refreshed string
 	// Aliases are other names of the same thing: a path's through links, a unit's, or those that a package provides.
 	Aliases []string
-	// Links are those that lead to Name or From, or to a directory above them.
+	// Links are those that lead to Name or From, to a directory above them or through them.
 	Links Links
 	// Validated is set where the server ran the file's validate_cmd on its new content.
 	Validated *Validation
 
 	// recordedAs is what String gave before Compare put in the catalog's names.
 	recordedAs string
+	// place and oldPlace are Name and From without any link on the way. Compare sets them.
+	place, oldPlace string
 }
 
 // Validation is what a validate_cmd made of some content.
@@ -127,6 +130,9 @@ func (c Change) String() string {
 	}
 	return fmt.Sprintf("%s %s", c.Kind, c.Name)
 }
+
+// placeBefore is where Before lay.
+func (c Change) placeBefore() string { return cmp.Or(c.oldPlace, c.place) }
 
 func (c Change) isPath() bool {
 	return c.Kind == File || c.Kind == Directory || c.Kind == Link || c.Kind == Rename

@@ -58,6 +58,11 @@ func Compare(changes []Change, baseline Baseline) []Assessment {
 			}
 		}
 	}
+	if s := target.newScratch(nil, nil); s != nil {
+		for i := range assessments {
+			s.relabel(&assessments[i])
+		}
+	}
 	return assessments
 }
 

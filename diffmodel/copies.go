@@ -2,6 +2,7 @@ package diffmodel
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"repair/internal/catalog"
@@ -39,31 +40,15 @@ func (t *Target) copiedAlong(name string, after *State, in *index) bool {
 	return sameContent(source.After, after) && (after.Withheld == "" || after.Digest != "")
 }
 
-// checkCopies finds the resources that copy a changed path to another, which the hot-fix did not change alike.
+// checkCopies finds the resources that copy a removed path.
 func (p *pathCheck) checkCopies() {
-	c := p.paths[p.name]
-	if !p.after.Absent && (c == nil || !c.alters("content")) {
-		return
-	}
 	names := []string{p.name}
-	if c != nil {
+	if c := p.paths[p.name]; c != nil {
 		names = append(names, c.Aliases...)
 	}
 	for _, r := range p.in.copying {
-		source := localSourceOf(r)
-		for _, name := range names {
-			if !within(name, source) || r.Ensured() == "absent" {
-				continue
-			}
-			destination := r.Name + name[len(source):]
-			copied := p.paths[destination]
-			switch {
-			case p.after.Absent && name == source:
-				p.add(Gap{Attribute: "ensure", Blocked: reason.SourceRemoved.With(r.Ref()).At(r.Location)})
-			case p.after.Absent, p.in.governorOf(destination) != r, !r.Flag("replace", true):
-			case copied == nil || !p.copiedAlong(destination, copied.After, p.in):
-				p.add(unknownGap("content", reason.CopiedElsewhere.With(r.Ref(), destination).At(r.Location)))
-			}
+		if slices.Contains(names, localSourceOf(r)) && r.Ensured() != "absent" {
+			p.add(Gap{Attribute: "ensure", Blocked: reason.SourceRemoved.With(r.Ref()).At(r.Location)})
 		}
 	}
 }

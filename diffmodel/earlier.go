@@ -63,7 +63,10 @@ func writerOf(c Change, cat *catalog.Catalog) *catalog.Resource {
 	if cat == nil {
 		return nil
 	}
-	r := newIndex(cat).files[cmp.Or(c.From, c.Name)]
+	in := newIndex(cat)
+	named := []Assessment{{Change: c}}
+	useCatalogNames(named, in)
+	r := in.files[cmp.Or(named[0].Change.From, named[0].Change.Name)]
 	if conffile.ActionOf(r) != conffile.Writes {
 		return nil
 	}

@@ -51,6 +51,18 @@ func (l Links) locate(name string) string {
 
 func (l Links) has(name string) bool { return l[l.locate(name)] != "" }
 
+// Hops returns the links that are followed on the way to where a path ends, each with its target as it is spelled.
+func (l Links) Hops(name string) Links {
+	hops := Links{}
+	Resolve(name, func(link string) string {
+		if l[link] != "" {
+			hops[link] = l[link]
+		}
+		return l[link]
+	})
+	return hops
+}
+
 // Backlinks lists, for each path, the links that end there.
 type Backlinks map[string][]string
 

@@ -15,11 +15,22 @@ func useCatalogNames(assessments []Assessment, in *index) {
 	links := linksAfter(assessments, in)
 	back := links.Backlinks()
 	renamed := map[string]string{}
+	lasting := Links{}
+	for _, a := range assessments {
+		maps.Copy(lasting, a.Change.Links)
+	}
+	for _, a := range assessments {
+		delete(lasting, a.Change.directName())
+	}
 	for i := range assessments {
 		c := &assessments[i].Change
 		recorded := c.String()
 		switch {
 		case c.isPath():
+			c.place = c.directName()
+			if c.From != "" {
+				c.oldPlace = lasting.locate(c.From)
+			}
 			c.takeName(back.withAliases(c.Name, c.Aliases), func(name string) int { return in.claim(*c, name, links) })
 			// Without this, the change would be taken for one that did away with the catalog's link.
 			if leadsOn(*c, c.Name, links) {
@@ -43,6 +54,16 @@ func useCatalogNames(assessments []Assessment, in *index) {
 		c := &assessments[i].Change
 		c.In = cmp.Or(renamed[c.In], c.In)
 	}
+}
+
+// directName is the recorded name of a path that leads through none of its links.
+func (c Change) directName() string {
+	for _, name := range append([]string{c.Name}, c.Aliases...) {
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(c.Links)), func(link string) bool { return within(name, link) }) {
+			return name
+		}
+	}
+	return c.Name
 }
 
 // withAliases lists all names of a path, the given one first.

@@ -33,8 +33,8 @@ func (t *Target) pathGaps(name string, before, after *State, in *index) []Gap {
 	} else {
 		p.governor, p.content = in.recursion(name)
 	}
-	p.checkCopies()
 	if after.Absent {
+		p.checkCopies()
 		p.checkRemoved()
 		return p.gaps
 	}
@@ -45,6 +45,9 @@ func (t *Target) pathGaps(name string, before, after *State, in *index) []Gap {
 	case after.Type == Link:
 		p.checkTarget()
 		p.checkBelowLink()
+	}
+	if in.purging(name) != nil {
+		p.governor = nil // What a purge fails to remove, it leaves as it is.
 	}
 	p.checkOwnership("owner", after.OwnerID, func(s *State) string { return s.Owner })
 	p.checkOwnership("group", after.GroupID, func(s *State) string { return s.Group })
@@ -203,9 +206,6 @@ func (p *pathCheck) checkType() {
 		p.add(p.notReplaced("ensure"))
 	case objects, p.created() && !makes:
 		p.add(Gap{Attribute: "ensure", Want: want, Reverts: objects && !stuck})
-	}
-	if objects && stuck && have != "absent" {
-		p.add(unknownGap("ensure", reason.FailsOnDirectory.With(p.governor.Ref()).At(p.governor.Location)))
 	}
 	if tidy := p.tidy(); tidy != nil && !tidiesAtOnce(tidy) {
 		p.add(unknownGap("ensure", reason.TidiedLater.With(tidy.Ref()).At(tidy.Location)))

@@ -16,6 +16,8 @@ import (
 // Risk is content that no one has seen, and that a patch would delete, replace or open up.
 type Risk struct {
 	What reason.Reason
+	// Ref is the resource that would do it.
+	Ref string
 	// SeenHere is set where the recording shows all that this does to the hot-fixed node.
 	SeenHere bool
 }
@@ -38,6 +40,7 @@ func Risks(assessments []Assessment, baseline *catalog.Catalog, differences []ca
 		for _, rule := range []func(old, r *catalog.Resource) Risk{check.forces, check.overwrites, check.recurses, purges} {
 			if risk := rule(cmp.Or(old, &catalog.Resource{}), d.New); risk.What.Given() {
 				risk.What = risk.What.At(d.New.Location)
+				risk.Ref = d.New.Ref()
 				risks = append(risks, risk)
 			}
 		}

@@ -29,6 +29,10 @@ func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *fau
 	}
 	hide := t.hide.Knowing(patched)
 	disagrees, unreached := t.tally(agreement.Outcomes, target.Gaps(patched), hide)
+	tried := target.Try(patched, agreement)
+	disagrees = append(disagrees, reason.Words(tried.Disagrees)...)
+	unreached = append(unreached, reason.Words(tried.Unreached)...)
+	sideEffects := withText(reason.Words(agreement.SideEffects), reason.Words(tried.SideEffects)...)
 	effect := effectOf(n.Certname, agreement.Differences, patched, t.hide)
 	effect.Recorded = true
 	t.result.Effects = []report.Effect{effect}
@@ -40,12 +44,15 @@ func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *fau
 		kept = "Puppet's next run rewrites a file to an equivalent, and then leaves it"
 	}
 	agrees := t.tallyEarlierFixes(t.unlessUnknown(verdictOn(report.Agrees, kept, hide.Texts(disagrees)), agreement.Outcomes))
+	if agrees.Verdict == report.Proved && tried.Unknown.Given() {
+		agrees = report.Check{Name: report.Agrees, Verdict: report.Unknown, Summary: hide.Text(tried.Unknown.String())}
+	}
 	t.noteRisks(n, baseline.Catalog, agreement.Differences)
 	t.decide(
 		agrees,
 		t.riskCheck(false),
 		verdictOn(report.Reaches, "one run brings the hot-fix to a server that lacks it", hide.Texts(unreached)),
-		verdictOn(report.NoSideEffects, "nothing else changes on this node", hide.Texts(reason.Words(agreement.SideEffects))),
+		verdictOn(report.NoSideEffects, "nothing else changes on this node", hide.Texts(sideEffects)),
 	)
 	return nil
 }

@@ -53,6 +53,17 @@ func (s *Session) withEarlierFixes(baseline diffmodel.Baseline, toggled map[stri
 	return changes, fixes
 }
 
+// withOwnLabels keeps a change from being called reverted where only the earlier fix in its file is.
+func withOwnLabels(widened, recorded []diffmodel.Assessment) []diffmodel.Assessment {
+	shown := slices.Clone(widened)
+	for i, own := range recorded {
+		if shown[i].Label == diffmodel.Reverted && own.Label == diffmodel.Unmanaged {
+			shown[i] = own
+		}
+	}
+	return shown
+}
+
 // listEarlierFixes adds the round's earlier fixes to the recording's changes.
 func (r *round) listEarlierFixes(changes []report.Change, hide *report.Masker) []report.Change {
 	changes = slices.Clone(changes[:len(r.assessments)])

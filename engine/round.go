@@ -137,9 +137,13 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 		changes, current.earlier = s.withEarlierFixes(current.baseline, toggled)
 		current.assessments = assess(changes, toggled, current.baseline)
 		current.site.relabelServerOnly(current.assessments)
+		shown := current.assessments
+		if len(current.earlier) > 0 {
+			shown = withOwnLabels(shown, assess(s.recording.Changes, toggled, current.baseline))
+		}
 		hide := report.NewMasker(nil, n.baseline.Known())
 		s.update(ctx, func() {
-			s.report.Changes = current.listEarlierFixes(labelled(s.report.Changes, current.assessments, hide), hide)
+			s.report.Changes = current.listEarlierFixes(labelled(s.report.Changes, shown, hide), hide)
 		})
 	}
 	return current, ctx.Err()

@@ -87,6 +87,9 @@ func Search(ctx context.Context, problem Problem) (*Result, error) {
 	if plans, err = r.withNotify(ctx, plans, limit); err != nil {
 		return nil, err
 	}
+	if plans, err = r.withNarrower(ctx, plans, limit); err != nil {
+		return nil, err
+	}
 	return r.result(ctx, plans)
 }
 

@@ -20,6 +20,8 @@ type Step struct {
 	Resource *Resource
 	// Beside are declared too, and not applied. A purge spares them.
 	Beside []*Resource
+	// Then are applied after it, in the same run.
+	Then []*Resource
 }
 
 // Path is a file, a directory or a link. The zero value is none.
@@ -38,6 +40,8 @@ type Answer struct {
 	// Failure is why the resource failed, and Warning the first one that was logged.
 	Failure string `json:"failure"`
 	Warning string `json:"warning"`
+	// Failed are the references of the resources that failed.
+	Failed []string `json:"failed"`
 	// OutOfSync is whether Puppet found something to change, and Found has the value of each such property before that.
 	OutOfSync bool       `json:"out_of_sync"`
 	Found     value.Hash `json:"found"`

@@ -45,6 +45,49 @@ func (c *Catalog) HasCycle() bool {
 	return passed < len(c.Edges)
 }
 
+// RunOrder lists the native resources as Puppet applies them: in the order of the manifest, unless an edge says otherwise.
+// It leaves out those that wait for a cycle.
+func (c *Catalog) RunOrder() (order []*Resource) {
+	next, waiting := map[string][]string{}, map[string]int{}
+	for _, edge := range c.Edges {
+		next[edge.From] = append(next[edge.From], edge.To)
+		waiting[edge.To]++
+	}
+	// The bounds of containers have no position, and so are passed at once.
+	position := map[string]int{}
+	for i, r := range c.Resources {
+		if r.Native {
+			position[r.Ref()] = i + 1
+		}
+	}
+	var ready []string
+	makeReady := func(vertex string) {
+		at, _ := slices.BinarySearchFunc(ready, vertex, func(a, b string) int { return position[b] - position[a] })
+		ready = slices.Insert(ready, at, vertex)
+	}
+	vertices := slices.AppendSeq(slices.Collect(maps.Keys(next)), maps.Keys(position))
+	slices.Sort(vertices)
+	for _, vertex := range slices.Compact(vertices) {
+		if waiting[vertex] == 0 {
+			makeReady(vertex)
+		}
+	}
+	for len(ready) > 0 {
+		vertex := ready[len(ready)-1]
+		ready = ready[:len(ready)-1]
+		if at := position[vertex]; at > 0 {
+			order = append(order, c.Resources[at-1])
+		}
+		for _, to := range next[vertex] {
+			waiting[to]--
+			if waiting[to] == 0 {
+				makeReady(to)
+			}
+		}
+	}
+	return order
+}
+
 // RefreshGraph holds the edges along which Puppet passes refresh events.
 type RefreshGraph struct {
 	catalog *Catalog

@@ -147,6 +147,9 @@ func (a *Asker) exchange(ctx context.Context, question catalog.Question) ([]cata
 func documentOf(step catalog.Step) Document {
 	var d Document
 	d.Add(step.Resource)
+	for _, r := range step.Then {
+		d.Add(r)
+	}
 	for _, r := range step.Beside {
 		d.Add(r)
 		last := &d.resources[len(d.resources)-1]
@@ -159,9 +162,11 @@ func documentOf(step catalog.Step) Document {
 func accountFiles(steps []catalog.Step) map[string]catalog.Path {
 	names := []string{"root"}
 	for _, step := range steps {
-		for _, parameter := range []string{"user", "owner", "group"} {
-			if name := step.Resource.Text(parameter); name != "" && !strings.ContainsAny(name, ":\n") && !slices.Contains(names, name) {
-				names = append(names, name)
+		for _, r := range append([]*catalog.Resource{step.Resource}, step.Then...) {
+			for _, name := range []string{r.Text("user"), r.Text("owner"), r.Text("group")} {
+				if name != "" && !strings.ContainsAny(name, ":\n") && !slices.Contains(names, name) {
+					names = append(names, name)
+				}
 			}
 		}
 	}

@@ -164,13 +164,20 @@ func (m *scratchMachine) ask(ctx context.Context, question catalog.Question) (an
 	for _, step := range question.Steps {
 		document := documentOf(step)
 		steps = append(steps, document.resources)
+		for _, name := range document.directories {
+			paths[name] = catalog.Path{Kind: "directory", Mode: 0o755}
+		}
 		for name, content := range document.files {
 			paths[name] = catalog.Path{Kind: "file", Mode: 0o644, Bytes: content}
 		}
 	}
 	for name, entry := range question.Paths {
-		if entry.Kind != "" && !sandbox.IsBorrowed(name) {
+		switch dir := path.Dir(name); {
+		case sandbox.IsBorrowed(name):
+		case entry.Kind != "":
 			paths[name] = entry
+		case !mentionsAbove(question.Paths, name) && !sandbox.IsBorrowed(dir) && dir != "/":
+			paths[dir] = catalog.Path{Kind: "directory", Mode: 0o755} // A file that was removed leaves its directory.
 		}
 	}
 	m.takeLookups()
@@ -196,6 +203,15 @@ func (m *scratchMachine) ask(ctx context.Context, question catalog.Question) (an
 		answer.Warning = firstLine(answer.Warning)
 		answers = append(answers, *answer)
 	}
+}
+
+func mentionsAbove(paths map[string]catalog.Path, name string) bool {
+	for dir := path.Dir(name); len(dir) > 1; dir = path.Dir(dir) {
+		if _, given := paths[dir]; given {
+			return true
+		}
+	}
+	return false
 }
 
 func firstLine(message string) string {

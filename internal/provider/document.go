@@ -18,6 +18,8 @@ import (
 type Document struct {
 	resources []resource
 	files     map[string][]byte
+	// directories are those of the served trees, some of which may hold no file.
+	directories []string
 	// paths has the resource that manages each.
 	paths map[string]string
 }
@@ -110,6 +112,9 @@ func (d *Document) serve(c *catalog.Content) string {
 	served := fmt.Sprintf("%s/files/%x", Workspace, sha256.Sum256(append([]byte(c.Digest), c.Bytes...)))
 	if c.Tree == nil {
 		d.files[served] = c.Bytes
+	}
+	for _, name := range c.Directories {
+		d.directories = append(d.directories, served+"/"+name)
 	}
 	for name, file := range c.Tree {
 		d.files[served+"/"+name] = file.Bytes

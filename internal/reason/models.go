@@ -12,10 +12,19 @@ const (
 	EntryNotRecorded       Code = "%s manages a line of this file, and the change could not be read as one to that entry"
 	NumberNotRecorded      Code = "%s gives its %s by number, and the recording has only the name; record the fix again"
 	TidiedLater            Code = "%s removes it once it is old or large enough, unless a file resource names it"
-	FailsOnDirectory       Code = "%s cannot replace a directory without force, so Puppet fails on it"
+	ScratchRunShowsNothing Code = "it involves several paths, and Puppet could not try them in the sandbox: %s"
 	WriteReplacesLink      Code = "%s reads through a link to it, but writes a file in that link's place; manage the link's target instead"
-	CopiedElsewhere        Code = "%s copies it, so Puppet changes %s as well, which the hot-fix does not show"
 	EnabledThroughAlias    Code = "%s names the unit by an alias, whose state systemctl may not report; use the unit's own name"
+)
+
+// What real Puppet showed on a scratch copy of the changed paths.
+const (
+	RunUndoesIt           Code = "in the sandbox, Puppet's next run changes %s"
+	RunFailsOverIt        Code = "in the sandbox, Puppet's next run fails: %s"
+	ScratchRunFails       Code = "in the sandbox, the patched run fails: %s"
+	ScratchRunMisses      Code = "%s: in the sandbox, the patched run does not leave %s as the hot-fix did"
+	ScratchRunAlsoChanges Code = "in the sandbox, the patched run also changes %s"
+	SecondRunActs         Code = "in the sandbox, one patched run is not enough: %s"
 )
 
 // Why no edit can capture a change to a path, an account, a package, a service or a job.

@@ -137,7 +137,7 @@ func (j *judge) movesLinks() bool {
 
 // leftAlone reports whether the next run changes nothing of a change, not even what is found through its paths.
 func (j *judge) leftAlone(c claim) bool {
-	for _, name := range []string{c.recorded.Name, c.recorded.From} {
+	for _, name := range append([]string{c.recorded.Name, c.recorded.From}, c.recorded.Aliases...) {
 		throughLink := j.fixed.follow(name) != j.fixed[name] || j.onFixed.left.follow(name) != j.onFixed.left[name]
 		if throughLink && j.fixed.follow(name) != j.onFixed.left.follow(name) {
 			return false

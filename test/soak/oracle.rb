@@ -27,6 +27,7 @@ class Code
     @environments = Puppet::Environments::Cached.new(Puppet::Environments::Directories.new(File.dirname(REPO), []))
     @environment = Puppet.override(environments: @environments) { @environments.get!(:production) }
     @catalog = within { compile }
+    @cached = within { @catalog.to_json }
   end
 
   def apply
@@ -38,7 +39,8 @@ class Code
       report.as_logging_destination { Puppet::Transaction.new(catalog, report, Puppet::Graph::SequentialPrioritizer.new).evaluate }
     end
     statuses = report.resource_statuses.values
-    { changed: statuses.select { |status| status.changed && !spared?(status) }.map(&:resource), failures: failures(report, statuses) }
+    { changed: statuses.select { |status| status.changed && !spared?(status) }.map(&:resource), failures: failures(report, statuses),
+      catalog: @cached }
   end
 
   private

@@ -34,7 +34,9 @@ type oracle struct {
 // run is what came of one run of Puppet.
 type run struct {
 	Changed, Failures []string
-	left              tree
+	// Catalog is what an agent would keep of the run.
+	Catalog string
+	left    tree
 }
 
 func (r run) failed() bool { return len(r.Failures) > 0 }

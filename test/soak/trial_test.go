@@ -208,6 +208,8 @@ func (b *bench) tryConverged(c incident, converged tree) outcome {
 		return outcome{Case: c, Invalid: hotfixScript + " fails, or changes nothing"}
 	}
 	j.onFixed = b.apply(j.fixed)
+	recorded.Recording.Catalog = []byte(j.onFixed.Catalog)
+	check(recorded.Recording.Save(recordingFile))
 	b.pristine.write(machineRoots...) // A workstation does not have the server's files.
 	b.meter.charge("oracle")
 	j.report, err = b.suggest(ctx, c.Limit)

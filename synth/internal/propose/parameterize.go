@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/internal/diff"
 	"repair/internal/source"
@@ -180,9 +181,9 @@ func nameFor(before string) string {
 	return strings.ReplaceAll(words[len(words)-1], "-", "_")
 }
 
-// parameterize makes a new parameter, with the old value as its default, of something written in the class or define
+// addParameter makes a new parameter, with the old value as its default, of something written in the class or define
 // that holds r. use makes the code read the parameter.
-func (p *Proposer) parameterize(r *catalog.Resource, name string, old, changed any, use ...code.Op) []Option {
+func (p *Proposer) addParameter(r *catalog.Resource, name string, old, changed any, use ...code.Op) []Option {
 	owner := p.container(r)
 	b := p.bodyOf(r)
 	if owner == nil || b == nil || b.InLambda || holdsSecret(name, []any{old, changed}) || !isInstance(owner) && owner.Type != "Class" {
@@ -195,7 +196,16 @@ func (p *Proposer) parameterize(r *catalog.Resource, name string, old, changed a
 	add := code.OnManifest(b.path, func(e *manifest.Editor) {
 		e.AddParameter(definition, typeFor(definition, old, changed), name, old)
 	}, "parameter", definition.Span.Start, name, old)
-	declared := []Option{{Ops: append([]code.Op{add}, use...), Cost: costParameter, Does: []string{"Add a parameter $" + name + " to " + definition.Name}}}
+	return []Option{{Ops: append([]code.Op{add}, use...), Cost: costParameter, Does: []string{"Add a parameter $" + name + " to " + definition.Name}}}
+}
+
+// parameterize adds a parameter, and gives it the changed value.
+func (p *Proposer) parameterize(r *catalog.Resource, name string, old, changed any, use ...code.Op) []Option {
+	declared := p.addParameter(r, name, old, changed, use...)
+	if declared == nil {
+		return nil
+	}
+	owner, definition := p.container(r), p.bodyOf(r).Definition
 	unset := &catalog.Origin{Kind: catalog.Parameter, Name: name, Resource: owner.Ref(), Value: old}
 	given := append(p.give(owner, unset, changed), p.spread(owner, unset, want{value: changed, name: name})...)
 	if owner.Type == "Class" {
@@ -204,6 +214,35 @@ func (p *Proposer) parameterize(r *catalog.Resource, name string, old, changed a
 		given = append(given, each(keys[:min(len(keys), 1)], func(o *Option) { o.Cost = costArgument + 1 })...)
 	}
 	return together(declared, given)
+}
+
+// WithNewParameters lists the edits that close all gaps of one resource through parameters that its class lacks so far.
+// Their defaults are the old values, so only the nodes that read the new keys change.
+func (p *Proposer) WithNewParameters(gaps []diffmodel.Gap) []Option {
+	r := gaps[0].Resource
+	b, owner := p.bodyOf(r), p.container(r)
+	if b == nil || owner == nil || owner.Type != "Class" {
+		return nil
+	}
+	var lists [][]Option
+	for _, gap := range gaps {
+		var old any
+		if o := p.declaration(r).Parameter(gap.Attribute); o != nil {
+			if o.Given != catalog.ByArgument || o.Inputs[0].Kind != catalog.Literal {
+				return nil
+			}
+			old = o.Value
+		}
+		name := nameFor(r.Title) + "_" + gap.Attribute
+		declare := p.addParameter(r, name, old, gap.Want, b.set(gap.Attribute, manifest.Code("$"+name)))
+		keys := p.newKey(p.futureLookup(b.Definition.Name+"::"+name), old, want{value: gap.Want})
+		if declare == nil || keys == nil {
+			return nil
+		}
+		declare[0].Level = keys[0].Level
+		lists = append(lists, together(declare, keys[:1]))
+	}
+	return via(all(lists), r.Location, r.Ref())
 }
 
 // typeFor is the type of a new parameter, unless the author leaves types out.

@@ -42,16 +42,40 @@ func (a *analysis) findLinks() diffmodel.Links {
 	return links
 }
 
+// linkIndex finds the links that lead to a path.
+type linkIndex struct {
+	all  diffmodel.Links
+	back diffmodel.Backlinks
+	// through has, for each link, the others that are followed by way of it.
+	through map[string][]string
+}
+
+func indexLinks(all diffmodel.Links) linkIndex {
+	index := linkIndex{all: all, back: all.Backlinks(), through: map[string][]string{}}
+	for link := range all {
+		for hop := range all.Hops(link) {
+			index.through[hop] = append(index.through[hop], link)
+		}
+	}
+	return index
+}
+
 // noteAliases gives a change the other names of its path, and the links that lead to that or to its old path.
-func noteAliases(change *diffmodel.Change, path, old string, back diffmodel.Backlinks) {
-	aliases, links := back.Aliases(path)
-	change.Links = links
+func (index linkIndex) noteAliases(change *diffmodel.Change, path, old string) {
+	aliases, toPath := index.back.Aliases(path)
 	if change.Name != path {
 		aliases = append([]string{path}, slices.DeleteFunc(aliases, func(alias string) bool { return alias == change.Name })...)
 	}
 	change.Aliases = aliases
-	if _, toOld := back.Aliases(old); toOld != nil {
-		maps.Copy(toOld, links)
-		change.Links = toOld
+	_, toOld := index.back.Aliases(old)
+	links := diffmodel.Links{}
+	for _, link := range slices.Concat(slices.Collect(maps.Keys(toPath)), slices.Collect(maps.Keys(toOld)), index.through[path]) {
+		if link != path {
+			maps.Copy(links, index.all.Hops(link))
+		}
+	}
+	delete(links, path)
+	if len(links) > 0 {
+		change.Links = links
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"repair/internal/diff"
 	"repair/internal/reason"
 	"repair/internal/secret"
 	"repair/trace/internal/snapshot"
@@ -144,14 +145,43 @@ func (a *analysis) noise(t *trail) reason.Reason {
 	}
 	for _, name := range append([]string{t.path}, ancestors(t.path)...) {
 		original := secret.Original(name)
-		if original == "" || name != t.path && (a.trails[name] == nil || !a.trails[name].created()) {
-			continue
-		}
-		if a.atStart(original).Exists() || a.atEnd(original).Exists() || strings.HasSuffix(name, "~") {
+		made := name == t.path || a.trails[name] != nil && a.trails[name].created()
+		if original != "" && made && a.wasCopiedFrom(t, original+t.path[len(name):]) {
 			return reason.NoiseBackup.With(original)
 		}
 	}
 	return reason.Reason{}
+}
+
+// wasCopiedFrom reports whether a path was made, or written over, with what another one held at some time.
+func (a *analysis) wasCopiedFrom(t *trail, original string) bool {
+	end := t.end()
+	held := []snapshot.Entry{a.atStart(original)}
+	if other := a.trails[original]; other != nil {
+		held = append(held, other.states...)
+	}
+	switch end.Kind {
+	case snapshot.Dir:
+		return t.created() && slices.ContainsFunc(held, func(e snapshot.Entry) bool { return e.Kind == snapshot.Dir })
+	case snapshot.File:
+		written := t.created() || t.before().Digest != end.Digest || t.before().Size != end.Size
+		// An editor keeps the text from before its last save, and a line may copy a file between two edits. Neither text was seen.
+		unseen := a.trails[original] != nil && (strings.HasSuffix(t.path, "~") || a.resembles(end, held))
+		return written && (unseen || slices.ContainsFunc(held, func(e snapshot.Entry) bool {
+			return e.Kind == snapshot.File && e.Size == end.Size && (e.Digest == end.Digest || !e.Hashed || !end.Hashed)
+		}))
+	default:
+		return slices.ContainsFunc(held, func(e snapshot.Entry) bool { return e.Kind == end.Kind && e.Target == end.Target })
+	}
+}
+
+// resembles reports whether most lines of a file are lines of one of some others.
+func (a *analysis) resembles(file snapshot.Entry, others []snapshot.Entry) bool {
+	text := string(a.Content(file))
+	return slices.ContainsFunc(others, func(other snapshot.Entry) bool {
+		_, added := diff.Changed(string(a.Content(other)), text)
+		return 2*len(added) < len(diff.Lines(text))
+	})
 }
 
 // setUpByHand reports whether a log or cache was given an owner or mode, or its directory was made, by a command that names it.

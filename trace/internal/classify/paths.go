@@ -27,9 +27,9 @@ func (a *analysis) listPaths(ctx context.Context) {
 			t.done = true
 		}
 	}
-	var back diffmodel.Backlinks
+	var links linkIndex
 	if len(paths) > 0 {
-		back = a.findLinks().Backlinks()
+		links = indexLinks(a.findLinks())
 	}
 	first, room := len(a.changes), int64(maxContents)
 	for _, path := range paths {
@@ -55,7 +55,7 @@ func (a *analysis) listPaths(ctx context.Context) {
 				change.Noise = reason.NoiseMovedUnseen.With().String()
 			}
 		}
-		noteAliases(&change, path, from[path], back)
+		links.noteAliases(&change, path, from[path])
 		var omitted reason.Reason
 		if change.Noise != "" && !t.holdsEntries {
 			omitted = reason.WithheldNoise.With()

@@ -1,0 +1,157 @@
+package diffmodel
+
+import (
+	"cmp"
+	"slices"
+
+	"repair/internal/catalog"
+	"repair/internal/reason"
+	"repair/internal/sandbox"
+)
+
+// scratch has real Puppet apply the resources around the changed paths, together, to a copy of those paths.
+// It checks the models where links, recursion, copies or moves make one path depend on another.
+type scratch struct {
+	*Target
+	changes []Change
+	around  surroundings
+	// before and fixed are the server around the hot-fix. onBefore and onFixed are the unpatched code's runs on each.
+	before, fixed     machine
+	onBefore, onFixed scratchRun
+	// doubt says why the runs show nothing.
+	doubt reason.Reason
+}
+
+// scratchRun is what came of one run.
+type scratchRun struct {
+	left    machine
+	failure string
+	// failed are the resources that failed, by scratchRef.
+	failed  []string
+	unasked string
+}
+
+// pathChanges are the changes that a scratch machine can hold, and that no package or program made in passing.
+func (t *Target) pathChanges() (changes []Change) {
+	for _, a := range t.assessments {
+		c := a.Change
+		if c.isPath() && c.Noise == "" && len(t.entries[c.Name]) == 0 && c.place != "" && !slices.ContainsFunc(
+			[]string{c.place, c.oldPlace}, sandbox.IsBorrowed) {
+			changes = append(changes, c)
+		}
+	}
+	return changes
+}
+
+// newScratch returns nil where every change is plain. patched, which may be nil, is a catalog that is to be run later.
+func (t *Target) newScratch(patched *catalog.Catalog, in *index) *scratch {
+	s := &scratch{Target: t, changes: t.pathChanges()}
+	if t.baseline.Providers == nil || len(s.changes) == 0 {
+		return nil
+	}
+	before, after := recordedStates(s.changes)
+	states := []Links{before.links(), machine{}.with(before).with(after).links(), t.links}
+	s.around = newSurroundings(t.baseline.Catalog, t.base, states...)
+	needed := !every(s.changes, s.around.isPlain)
+	if patched != nil {
+		needed = needed || !every(s.changes, newSurroundings(patched, in, states...).isPlain)
+	}
+	if !needed {
+		return nil
+	}
+	resources := s.around.toRun(t.baseline.Catalog, s.changes)
+	s.onBefore = s.run(resources, withSurroundings(before, after, resources))
+	s.before = s.onBefore.left.with(before)
+	s.fixed = s.before.with(after)
+	s.onFixed = s.run(resources, s.fixed)
+	if trouble := cmp.Or(s.onBefore.unasked, s.onBefore.failure, s.onFixed.unasked); trouble != "" {
+		s.doubt = reason.ScratchRunShowsNothing.With(trouble)
+	}
+	return s
+}
+
+func every(changes []Change, holds func(Change) bool) bool {
+	return !slices.ContainsFunc(changes, func(c Change) bool { return !holds(c) })
+}
+
+func (s *scratch) run(resources []*catalog.Resource, start machine) scratchRun {
+	if len(resources) == 0 {
+		return scratchRun{left: start}
+	}
+	step := catalog.Step{Resource: forScratch(resources[0])}
+	for _, r := range resources[1:] {
+		step.Then = append(step.Then, forScratch(r))
+	}
+	answer := s.baseline.Providers.Ask(catalog.Question{Steps: []catalog.Step{step}, Paths: start})[0]
+	return scratchRun{left: start.with(answer.Written), failure: answer.Failure, failed: answer.Failed, unasked: answer.Unasked}
+}
+
+// lacks returns a path at which a machine does not show a change, or "".
+// It asks of a text only that it is not the old one. What a text has to be is for the models, which know secrets and equivalents.
+func (s *scratch) lacks(m machine, c Change, textCounts bool) string {
+	if c.Kind == Rename && s.fixed[c.oldPlace].Kind == "" && m[c.oldPlace].Kind != "" {
+		return c.oldPlace
+	}
+	has, want, was := m[c.place], s.fixed[c.place], s.before[c.place]
+	isNew := was.Kind != want.Kind
+	switch {
+	case has.Kind != want.Kind:
+	case want.Kind == string(Link) && !sameBytes(has, want) && (isNew || !sameBytes(was, want)):
+	case want.Kind != string(Link) && has.Mode != want.Mode && (isNew || was.Mode != want.Mode):
+	case want.Kind == string(File) && textCounts && !sameBytes(was, want) && sameBytes(has, was):
+	default:
+		return ""
+	}
+	return c.place
+}
+
+// failsOver reports whether a run failed on a resource that has to do with a change.
+func (s *scratch) failsOver(run scratchRun, c Change) bool {
+	return run.failure != "" && slices.ContainsFunc(s.around.of(c), func(r *catalog.Resource) bool {
+		return slices.Contains(run.failed, forScratch(r).Ref())
+	})
+}
+
+// relabel corrects what the models made of a change.
+func (s *scratch) relabel(a *Assessment) {
+	c := a.Change
+	if a.Label == LeftOut || !slices.ContainsFunc(s.changes, func(other Change) bool { return other.String() == c.String() }) {
+		return
+	}
+	set := func(label Label, why reason.Reason) { a.Label, a.Reason = label, why }
+	undone := s.lacks(s.onFixed.left, c, true)
+	switch {
+	case s.doubt.Given():
+		if (a.Label == Unmanaged || a.Label == Agreed) && !s.around.isPlain(c) {
+			set(Unknown, s.doubt)
+		}
+	case a.Label == Reverted:
+		if s.onFixed.failure == "" && s.leavesAlone(c) {
+			set(Unmanaged, reason.LostOnRebuild.With())
+		}
+	case c.restructures() && a.Label != Noise && s.failsOver(s.onFixed, c):
+		set(Reverted, reason.RunFailsOverIt.With(s.onFixed.failure))
+	case undone != "" && a.Label != Unknown:
+		set(Reverted, reason.RunUndoesIt.With(undone))
+	case a.Label == Agreed && s.lacks(s.onBefore.left, c, true) != "" && !slices.ContainsFunc(s.changes, changesLink):
+		set(Unmanaged, reason.LostOnRebuild.With())
+	}
+}
+
+func changesLink(c Change) bool {
+	return c.After.Type == Link || c.Before != nil && c.Before.Type == Link
+}
+
+// leavesAlone reports whether the next run leaves a change under each of its names, as far as a scratch machine can show that.
+func (s *scratch) leavesAlone(c Change) bool {
+	unmeasured := func(g Gap) bool {
+		return g.Reverts && (g.Attribute == "owner" || g.Attribute == "group" || g.Attribute == "content") || g.Unknown
+	}
+	if slices.ContainsFunc(s.gapsOf(c, s.base), unmeasured) || s.base.tidying(c.Name, c.After.Type == Directory) != nil {
+		return false
+	}
+	was, is := s.fixed.links(), s.onFixed.left.links()
+	return !slices.ContainsFunc(c.allNames(), func(name string) bool {
+		return !samePath(s.fixed[was.locate(name)], s.onFixed.left[is.locate(name)])
+	})
+}

@@ -1,0 +1,119 @@
+package diffmodel
+
+import (
+	"cmp"
+	"slices"
+
+	"repair/internal/catalog"
+	"repair/internal/reason"
+)
+
+// Tried is what real Puppet showed of a patch on scratch machines, against the word of the models.
+type Tried struct {
+	// Disagrees is found on a machine that has the hot-fix, and Unreached on one that lacks it.
+	Disagrees, Unreached, SideEffects []reason.Reason
+	// Unknown is given where the runs were needed and could not be made.
+	Unknown reason.Reason
+}
+
+// Try applies the patched resources around the changed paths to a machine with the hot-fix, and twice to one without.
+func (t *Target) Try(patched *catalog.Catalog, agreement Agreement) (tried Tried) {
+	in := t.index(patched)
+	s := t.newScratch(patched, in)
+	if s == nil {
+		return tried
+	}
+	if s.doubt.Given() {
+		return Tried{Unknown: s.doubt}
+	}
+	p := patchRun{scratch: s, in: in, outcomes: map[string]Outcome{}, whole: true}
+	for _, outcome := range agreement.Outcomes {
+		p.outcomes[outcome.Change] = outcome
+		p.whole = p.whole && outcome.Agrees && outcome.Reaches
+	}
+	resources := p.steadied(newSurroundings(patched, in, s.around.states...).toRun(patched, s.changes), agreement.Differences)
+	onFixed, onBefore := s.run(resources, s.fixed), s.run(resources, s.before)
+	again := s.run(resources, onBefore.left)
+	if unasked := cmp.Or(onFixed.unasked, onBefore.unasked, again.unasked); unasked != "" {
+		return Tried{Unknown: reason.ScratchRunShowsNothing.With(unasked)}
+	}
+	// What the patch does not capture may well make the run fail, with the patch as without.
+	if p.whole || onFixed.failure == "" || s.onFixed.failure == "" {
+		tried.Disagrees = p.faults(onFixed, false)
+	}
+	tried.Unreached = p.faults(onBefore, true)
+	tried.SideEffects = slices.Concat(p.sideEffects(s.fixed, onFixed), p.sideEffects(s.before, onBefore))
+	if changing := onBefore.left.differences(again.left); onBefore.failure == "" && (again.failure != "" || len(changing) > 0) {
+		tried.Unreached = append(tried.Unreached, reason.SecondRunActs.With(cmp.Or(append(changing, again.failure)...)))
+	}
+	return tried
+}
+
+// patchRun judges the runs of one patched catalog.
+type patchRun struct {
+	*scratch
+	in       *index
+	outcomes map[string]Outcome
+	// whole is whether the patch captures every change.
+	whole bool
+}
+
+// steadied takes the baseline's version of each resource that the patch leaves alone, so that no time stamp differs.
+func (p patchRun) steadied(resources []*catalog.Resource, differences []catalog.Difference) []*catalog.Resource {
+	for i, r := range resources {
+		if !slices.ContainsFunc(differences, func(d catalog.Difference) bool { return d.Ref == r.Ref() }) {
+			resources[i] = cmp.Or(p.baseline.Catalog.Resource(r.Ref()), r)
+		}
+	}
+	return resources
+}
+
+// promised are the changes that a run has to leave, or to make: those that the patch captures, and with all of them the rest.
+func (p patchRun) promised() (promised []Assessment) {
+	for _, a := range p.assessments {
+		outcome := p.outcomes[a.Change.String()]
+		held := slices.ContainsFunc(p.changes, func(c Change) bool { return c.String() == a.Change.String() })
+		if held && (outcome.Agrees && outcome.Reaches || p.whole && a.Label != LeftOut) {
+			promised = append(promised, a)
+		}
+	}
+	return promised
+}
+
+func (p patchRun) faults(run scratchRun, lackedFix bool) (faults []reason.Reason) {
+	if run.failure != "" {
+		return []reason.Reason{reason.ScratchRunFails.With(run.failure)}
+	}
+	for _, a := range p.promised() {
+		c := a.Change
+		if lackedFix && c.Kind == Rename && (p.moved[c.From] || ancestorIn(p.moved, c.From) != "") {
+			// A moved directory stays behind, with what Puppet does not manage in it. The patch warns of that.
+			if !p.moved[c.From] && a.Label != Reverted {
+				continue
+			}
+			c.oldPlace = ""
+		}
+		name := p.lacks(run.left, c, p.outcomes[c.String()].Equivalent == nil)
+		if name != "" && !p.in.deletesHome(name) {
+			faults = append(faults, reason.ScratchRunMisses.With(c, name))
+		}
+	}
+	return faults
+}
+
+// sideEffects finds a path that the run changes, though neither the hot-fix nor the unpatched code does so.
+func (p patchRun) sideEffects(start machine, run scratchRun) []reason.Reason {
+	if run.failure != "" {
+		return nil
+	}
+	promised := p.promised()
+	for _, name := range start.differences(run.left) {
+		got := run.left[name]
+		asUnpatched := samePath(got, p.onFixed.left[name]) || samePath(got, p.onBefore.left[name]) && !samePath(got, p.before[name])
+		isPromised := slices.ContainsFunc(promised, func(a Assessment) bool { return a.Change.place == name || a.Change.oldPlace == name })
+		if !asUnpatched && !isPromised && !samePath(got, p.fixed[name]) {
+			return []reason.Reason{reason.ScratchRunAlsoChanges.With(name)}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package diffmodel
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"repair/internal/catalog"
+	"repair/internal/conffile"
+	"repair/internal/sandbox"
+	"repair/internal/value"
+)
+
+// scratchPathOf is the path that a modelled resource acts on, or "".
+func scratchPathOf(r *catalog.Resource) string {
+	if r.Type == "Tidy" {
+		return path.Clean(r.Name)
+	}
+	return conffile.PathOf(r)
+}
+
+// placed is a resource with the names of its path, and of the path that it copies, before and after the hot-fix.
+type placed struct {
+	*catalog.Resource
+	names, sources []string
+}
+
+// surroundings finds the resources of one catalog that have to do with a changed path.
+type surroundings struct {
+	in     *index
+	states []Links
+	all    []placed
+}
+
+func newSurroundings(cat *catalog.Catalog, in *index, states ...Links) surroundings {
+	s := surroundings{in: in, states: states}
+	for _, r := range cat.Resources {
+		if name := scratchPathOf(r); r.Native && name != "" && !sandbox.IsBorrowed(name) {
+			s.all = append(s.all, placed{Resource: r, names: s.namesOf(name), sources: s.namesOf(localSourceOf(r))})
+		}
+	}
+	return s
+}
+
+func (s surroundings) namesOf(name string) []string {
+	if name == "" {
+		return nil
+	}
+	names := []string{name}
+	for _, links := range s.states {
+		names = append(names, links.locate(name), links.resolve(name))
+	}
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !path.IsAbs(name) })
+}
+
+// restructures reports whether a change bears on all that lies below its path.
+func (c Change) restructures() bool {
+	return c.Kind == Rename || c.Before == nil || c.Before.Type != c.After.Type || c.Before.Target != c.After.Target
+}
+
+func (c Change) allNames() []string {
+	return slices.DeleteFunc(append([]string{c.Name, c.From, c.place, c.oldPlace}, c.Aliases...), func(name string) bool { return name == "" })
+}
+
+// near lists the resources that manage or copy one of some paths, or a directory above it. With below, also what lies inside.
+func (s surroundings) near(paths []string, below bool) (found []*catalog.Resource) {
+	meets := func(name string) bool {
+		return slices.ContainsFunc(paths, func(given string) bool { return within(given, name) || below && within(name, given) })
+	}
+	for _, r := range s.all {
+		if slices.ContainsFunc(r.names, meets) || slices.ContainsFunc(r.sources, meets) {
+			found = append(found, r.Resource)
+		}
+	}
+	return found
+}
+
+func (s surroundings) of(c Change) []*catalog.Resource {
+	found := s.near(c.allNames(), c.restructures())
+	for _, name := range c.allNames() {
+		found = slices.Concat(found, s.in.askedEditors(name), s.in.asked.failing[name])
+	}
+	return found
+}
+
+// isPlain reports whether a change concerns one path and the resources that name it. The models are enough for that.
+func (s surroundings) isPlain(c Change) bool {
+	existed := c.Before != nil && !c.Before.Absent
+	onlyRemovesFile := existed && c.Before.Type == File && c.After.Absent
+	if c.Kind == Rename || existed && c.restructures() && !onlyRemovesFile {
+		return false
+	}
+	return !slices.ContainsFunc(s.of(c), func(r *catalog.Resource) bool {
+		name := scratchPathOf(r)
+		recurses := r.Param("recurse") != nil && r.Text("recurse") != "false"
+		return follows(r) || localSourceOf(r) != "" ||
+			recurses && (r.Param("source") != nil || c.Kind != File) ||
+			c.restructures() && !r.WritesFile() ||
+			c.restructures() && !slices.Contains(c.allNames(), name) && slices.ContainsFunc(c.allNames(), func(dir string) bool {
+				return within(name, dir)
+			})
+	})
+}
+
+// toRun lists the resources around some changes, and those that make what these read, in the order of a run.
+func (s surroundings) toRun(cat *catalog.Catalog, changes []Change) []*catalog.Resource {
+	chosen := map[*catalog.Resource]bool{}
+	var read []string
+	for _, c := range changes {
+		read = append(read, s.namesOf(c.place)...)
+		for _, r := range s.of(c) {
+			chosen[r] = true
+			read = slices.Concat(read, s.namesOf(scratchPathOf(r)), s.namesOf(localSourceOf(r)))
+		}
+	}
+	for _, r := range s.near(slices.Compact(slices.Sorted(slices.Values(read))), false) {
+		chosen[r] = true
+	}
+	return slices.DeleteFunc(cat.RunOrder(), func(r *catalog.Resource) bool { return !chosen[r] })
+}
+
+// scratchParams are those of a file that a scratch machine can honour. It has one account, and none of the server's programs.
+var scratchParams = strings.Fields(`path ensure content source target mode force replace links recurse recurselimit ignore purge noop
+	source_permissions`)
+
+// forScratch returns a resource as a scratch machine can apply it.
+func forScratch(r *catalog.Resource) *catalog.Resource {
+	if !r.WritesFile() {
+		return r
+	}
+	file := &catalog.Resource{Type: "File", Title: r.Name, Name: r.Name, Native: true, Content: r.Content}
+	file.Params = slices.DeleteFunc(slices.Clone(r.Params), func(e value.Entry) bool { return !slices.Contains(scratchParams, e.Key) })
+	if r.Type == "Concat_file" {
+		file.Params = file.Params.With("ensure", r.Ensured())
+	}
+	switch c := r.Content; {
+	case c == nil || c.Tree != nil || localSourceOf(r) != "":
+	case r.Ensured() == "directory" || c.Unknown == catalog.DirectorySource || c.Unknown != "" && r.Flag("recurse", false):
+		file.Params = file.Params.Without("source").With("ensure", cmp.Or(r.Text("ensure"), "directory"))
+		file.Content = nil
+	case c.Unknown != "":
+		file.Content = &catalog.Content{Bytes: standInFile(c.Digest).Bytes}
+	}
+	return file
+}
