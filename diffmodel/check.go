@@ -2,6 +2,7 @@ package diffmodel
 
 import (
 	"cmp"
+	"path"
 	"strings"
 
 	"repair/internal/catalog"
@@ -100,10 +101,13 @@ func (t *Target) outcome(c Change, gaps []Gap, in *index) Outcome {
 }
 
 func (t *Target) warnings(c Change) []reason.Reason {
-	if c.Kind == Rename && t.moved[c.From] && ancestorIn(t.moved, c.From) == "" {
-		return []reason.Reason{reason.MovedDirectoryStays.With(c.From, c.Name)}
+	var warnings []reason.Reason
+	for dir := c.From; len(dir) > 1; dir = path.Dir(dir) {
+		if t.moved[dir] {
+			warnings = []reason.Reason{reason.MovedDirectoryStays.With(dir, t.movedTo[dir])}
+		}
 	}
-	return nil
+	return warnings
 }
 
 func (t *Target) assumptions() []reason.Reason {

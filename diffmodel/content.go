@@ -45,6 +45,8 @@ func (p *pathCheck) checkWholeContent(want wantedText) {
 	have := want.withoutVolatility(string(p.content.Bytes))
 	gap := Gap{Resource: p.governor, Attribute: "content", Have: have, Want: want.text, Reverts: p.overwritten()}
 	switch {
+	case p.overwritten() && p.in.localSource(p.name) != "" && !p.sourceDiffers():
+		gap = Gap{Attribute: "content", Unknown: true, Blocked: reason.SourceNotRecorded.With(p.governor.Ref(), p.in.localSource(p.name))}
 	case p.content.Unknown != "":
 		gap.Blocked = reason.ContentNotComparable.With(p.governor.Ref(), p.content.Unknown)
 	case !p.overwritten() && !p.created():

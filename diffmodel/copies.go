@@ -1,6 +1,7 @@
 package diffmodel
 
 import (
+	"bytes"
 	"path"
 	"slices"
 	"strings"
@@ -38,6 +39,16 @@ func (t *Target) copiedAlong(name string, after *State, in *index) bool {
 		return false
 	}
 	return sameContent(source.After, after) && (after.Withheld == "" || after.Digest != "")
+}
+
+// sourceDiffers reports whether the local source of a file is known to hold something else than the hot-fix left in that file.
+func (p *pathCheck) sourceDiffers() bool {
+	source := p.in.localSource(p.name)
+	if p.in.writesAllOf(source) {
+		content := p.in.files[source].Content
+		return content.Unknown == "" && !bytes.Equal(content.Bytes, p.after.Content)
+	}
+	return p.paths[source] != nil && !sameContent(p.paths[source].After, p.after)
 }
 
 // checkCopies finds the resources that copy a removed path.

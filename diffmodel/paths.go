@@ -2,6 +2,7 @@ package diffmodel
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -142,7 +143,7 @@ func (p *pathCheck) checkRemoved() {
 	// The old name now leads elsewhere, and ensure => absent would delete what lies there.
 	if link := ancestorIn(p.relinked, p.name); link != "" {
 		if p.own != nil && p.own.Ensured() != "absent" {
-			p.add(Gap{Attribute: "ensure", Reverts: p.own.Ensured() != "", Blocked: reason.ActsThroughLink.With(p.own.Ref(), link)})
+			p.add(Gap{Attribute: "ensure", Unknown: true, Blocked: reason.ActsThroughLink.With(p.own.Ref(), link)})
 		}
 		return
 	}
@@ -252,6 +253,8 @@ func (p *pathCheck) checkOwnership(attribute, number string, of func(*State) str
 	want, unfixed := of(p.after), "root"
 	if !p.created() {
 		unfixed = of(p.before)
+	} else if attribute == "group" && p.inheritsGroup() {
+		unfixed = ""
 	}
 	var accepted []string
 	if p.governor != nil {
@@ -271,6 +274,28 @@ func (p *pathCheck) checkOwnership(attribute, number string, of func(*State) str
 		reverts = false
 	}
 	p.add(Gap{Attribute: attribute, Want: want, Reverts: reverts})
+}
+
+// inheritsGroup reports whether a directory above is known to give its group to what is made in it.
+func (p *pathCheck) inheritsGroup() bool {
+	const setGroupID = 0o2000
+	names := []string{p.name}
+	if c := p.paths[p.name]; c != nil {
+		names = c.allNames()
+	}
+	for _, name := range names {
+		for dir := path.Dir(name); len(dir) > 1; dir = path.Dir(dir) {
+			var bits uint32
+			if r := p.in.governorOf(dir); r != nil {
+				mode, _ := conffile.ParseMode(r.Text("mode"))
+				bits, _ = mode.ByPuppet(0, true)
+			}
+			if c := p.paths[dir]; bits&setGroupID != 0 || c != nil && c.After.Mode&setGroupID != 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (p *pathCheck) checkMode() {

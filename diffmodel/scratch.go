@@ -1,8 +1,10 @@
 package diffmodel
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
+	"strings"
 
 	"repair/internal/catalog"
 	"repair/internal/reason"
@@ -82,12 +84,12 @@ func (s *scratch) run(resources []*catalog.Resource, start machine) scratchRun {
 	for _, r := range resources[1:] {
 		step.Then = append(step.Then, forScratch(r))
 	}
-	answer := s.baseline.Providers.Ask(catalog.Question{Steps: []catalog.Step{step}, Paths: start})[0]
+	answer := s.baseline.Providers.Ask(catalog.Question{Steps: []catalog.Step{step}, Paths: start, Unwatched: true})[0]
 	return scratchRun{left: start.with(answer.Written), failure: answer.Failure, failed: answer.Failed, unasked: answer.Unasked}
 }
 
 // lacks returns a path at which a machine does not show a change, or "".
-// It asks of a text only that it is not the old one. What a text has to be is for the models, which know secrets and equivalents.
+// It asks of a text only that it shows the edit. What else a text has to be is for the models, which know secrets and equivalents.
 func (s *scratch) lacks(m machine, c Change, textCounts bool) string {
 	if c.Kind == Rename && s.fixed[c.oldPlace].Kind == "" && m[c.oldPlace].Kind != "" {
 		return c.oldPlace
@@ -98,11 +100,41 @@ func (s *scratch) lacks(m machine, c Change, textCounts bool) string {
 	case has.Kind != want.Kind:
 	case want.Kind == string(Link) && !sameBytes(has, want) && (isNew || !sameBytes(was, want)):
 	case want.Kind != string(Link) && has.Mode != want.Mode && (isNew || was.Mode != want.Mode):
-	case want.Kind == string(File) && textCounts && !sameBytes(was, want) && sameBytes(has, was):
+	case want.Kind == string(File) && textCounts && !s.showsEdit(c, was, want, has):
 	default:
 		return ""
 	}
 	return c.place
+}
+
+// showsEdit reports whether a file has the lines that the hot-fix added, and lacks those that it removed.
+func (s *scratch) showsEdit(c Change, was, want, has catalog.Path) bool {
+	if was.Kind != string(File) {
+		was.Bytes = nil
+	}
+	if r := s.base.files[cmp.Or(c.From, c.Name)]; r != nil && s.volatile(r.Ref(), "content") || hidden.Match(has.Bytes) ||
+		hidden.Match(want.Bytes) {
+		return bytes.Equal(was.Bytes, want.Bytes) || !bytes.Equal(was.Bytes, has.Bytes)
+	}
+	before, fixed, got := countLines(was), countLines(want), countLines(has)
+	for _, counts := range []map[string]int{before, fixed} {
+		for line := range counts {
+			if fixed[line] > before[line] && got[line] < fixed[line] || fixed[line] < before[line] && got[line] > fixed[line] {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// countLines takes no notice of spacing and quotes, which providers spell in their own way.
+func countLines(file catalog.Path) map[string]int {
+	counts := map[string]int{}
+	for line := range strings.Lines(string(file.Bytes)) {
+		counts[withoutSpacing.Replace(strings.TrimSpace(line))]++
+	}
+	delete(counts, "")
+	return counts
 }
 
 // failsOver reports whether a run failed on a resource that has to do with a change.

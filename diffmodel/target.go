@@ -82,6 +82,7 @@ type Target struct {
 	links       Links
 	// moved and removed hold the old paths of directories, and relinked those of them that are links now.
 	moved, removed, relinked map[string]bool
+	movedTo                  map[string]string
 	// paths has the changes to paths, by each of their names.
 	paths   map[string]*Change
 	entries map[string][]Change
@@ -92,7 +93,7 @@ type Target struct {
 func NewTarget(assessments []Assessment, baseline Baseline) *Target {
 	t := &Target{
 		assessments: assessments, baseline: baseline, base: newIndex(baseline.Catalog),
-		moved: map[string]bool{}, removed: map[string]bool{}, relinked: map[string]bool{},
+		moved: map[string]bool{}, removed: map[string]bool{}, relinked: map[string]bool{}, movedTo: map[string]string{},
 		paths: map[string]*Change{}, entries: map[string][]Change{}, texts: map[string]wantedText{},
 	}
 	t.links = linksAfter(assessments, t.base)
@@ -126,8 +127,10 @@ func (t *Target) noteDirectory(c Change) {
 	switch {
 	case c.Kind == Rename:
 		t.moved[c.From] = true
+		t.movedTo[c.From] = c.Name
 	case c.After.Type == Link && t.paths[t.links.resolve(c.Name)] != nil:
 		t.moved[c.Name] = true
+		t.movedTo[c.Name] = t.links.resolve(c.Name)
 	case c.After.Type != Directory && c.Noise == "":
 		t.removed[c.Name] = true
 	}

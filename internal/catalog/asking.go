@@ -13,6 +13,8 @@ type Question struct {
 	Paths map[string]Path
 	// UntilWrite ends the question after the first step that writes.
 	UntilWrite bool
+	// Unwatched saves the time that it takes to see which paths the providers look for.
+	Unwatched bool
 }
 
 // Step is one resource to apply.

@@ -72,7 +72,7 @@ func (a *Asker) stop() {
 func (a *Asker) Ask(ctx context.Context, question catalog.Question) []catalog.Answer {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	paths, _ := json.Marshal(question.Paths)
+	paths, _ := json.Marshal([]any{question.Paths, question.Unwatched})
 	keys := make([][sha256.Size]byte, len(question.Steps))
 	for i, step := range question.Steps {
 		resources, _ := json.Marshal(documentOf(step).resources)

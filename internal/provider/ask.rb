@@ -101,7 +101,7 @@ def answer(question)
   question['paths'].each { |path, entry| put(path, entry) }
   start = snapshot
   Process.setrlimit(:FSIZE, 64 << 20)
-  watch
+  watch unless question['unwatched']
   question['steps'].each do |resources|
     File.exist?(SETUP['begin'])
     answer = outcome(resources)
@@ -116,10 +116,17 @@ def answer(question)
   end
 end
 
+# Puppet loads what serves and copies files only when it first does so.
+def copy_a_tree
+  from, to = %w[from to].map { |name| "#{ENV.fetch('TMPDIR')}/#{name}" }
+  put("#{from}/file", 'kind' => 'file', 'mode' => 0o644)
+  apply([{ 'type' => 'File', 'title' => to, 'parameters' => { 'source' => from, 'recurse' => true, 'backup' => false } }])
+end
+
 # A type is loaded once, here, with the libraries that its providers need.
 def load_type(name)
   # After Puppet has loaded a file, the next `require` resolves every loaded file anew.
-  (@loaded ||= {})[name] ||= [Puppet::Type.type(name)&.suitableprovider, require('json')]
+  (@loaded ||= {})[name] ||= [Puppet::Type.type(name)&.suitableprovider, name == 'file' && copy_a_tree, require('json')]
 rescue StandardError, ScriptError
   nil # The step meets the error again.
 end

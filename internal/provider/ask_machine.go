@@ -182,7 +182,7 @@ func (m *scratchMachine) ask(ctx context.Context, question catalog.Question) (an
 	}
 	m.takeLookups()
 	if err := json.NewEncoder(m.requests).Encode(map[string]any{
-		"paths": paths, "steps": steps, "until_write": question.UntilWrite,
+		"paths": paths, "steps": steps, "until_write": question.UntilWrite, "unwatched": question.Unwatched,
 	}); err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ const (
 	TidiedLater            Code = "%s removes it once it is old or large enough, unless a file resource names it"
 	ScratchRunShowsNothing Code = "it involves several paths, and Puppet could not try them in the sandbox: %s"
 	WriteReplacesLink      Code = "%s reads through a link to it, but writes a file in that link's place; manage the link's target instead"
+	SourceNotRecorded      Code = "%s undoes it unless %s, which it copies and which was not recorded, has the same content; change that too"
 	EnabledThroughAlias    Code = "%s names the unit by an alias, whose state systemctl may not report; use the unit's own name"
 )
 

@@ -139,6 +139,10 @@ func (j *judge) movesLinks() bool {
 func (j *judge) leftAlone(c claim) bool {
 	for _, name := range append([]string{c.recorded.Name, c.recorded.From}, c.recorded.Aliases...) {
 		throughLink := j.fixed.follow(name) != j.fixed[name] || j.onFixed.left.follow(name) != j.onFixed.left[name]
+		// A path that is new, or of a new type, has got all its attributes from the hot-fix.
+		if j.before[name].kind != j.fixed[name].kind && j.fixed[name] != j.onFixed.left[name] {
+			return false
+		}
 		if throughLink && j.fixed.follow(name) != j.onFixed.left.follow(name) {
 			return false
 		}
