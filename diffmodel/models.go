@@ -165,10 +165,9 @@ func (t *Target) unmodelledPath(c Change, in *index) reason.Reason {
 	}
 	below := r != in.files[c.Name]
 	fromWeb := func(source string) bool { return strings.HasPrefix(source, "http") }
-	isLink := c.After.Type == Link || c.Before != nil && c.Before.Type == Link
 	parameter := ""
 	switch {
-	case follows(r) && isLink:
+	case follows(r) && c.After.Type == Link:
 		parameter = "links"
 	case r.Param("target") != nil && r.Flag("recurse", false), below && r.Param("content") != nil:
 		parameter = "recurse"

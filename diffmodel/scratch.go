@@ -17,6 +17,8 @@ type scratch struct {
 	*Target
 	changes []Change
 	around  surroundings
+	// resources are those of the unpatched code.
+	resources []*catalog.Resource
 	// before and fixed are the server around the hot-fix. onBefore and onFixed are the unpatched code's runs on each.
 	before, fixed     machine
 	onBefore, onFixed scratchRun
@@ -28,9 +30,9 @@ type scratch struct {
 type scratchRun struct {
 	left    machine
 	failure string
-	// failed are the resources that failed, by scratchRef.
-	failed  []string
-	unasked string
+	// failed and changed have references. A resource that another generated is not among those changed.
+	failed, changed []string
+	unasked         string
 }
 
 // pathChanges are the changes that a scratch machine can hold, and that no package or program made in passing.
@@ -61,11 +63,11 @@ func (t *Target) newScratch(patched *catalog.Catalog, in *index) *scratch {
 	if !needed {
 		return nil
 	}
-	resources := s.around.toRun(t.baseline.Catalog, s.changes)
-	s.onBefore = s.run(resources, withSurroundings(before, after, resources))
+	s.resources = s.around.toRun(t.baseline.Catalog, s.changes)
+	s.onBefore = s.run(s.resources, withSurroundings(before, after, s.resources))
 	s.before = s.onBefore.left.with(before)
 	s.fixed = s.before.with(after)
-	s.onFixed = s.run(resources, s.fixed)
+	s.onFixed = s.run(s.resources, s.fixed)
 	if trouble := cmp.Or(s.onBefore.unasked, s.onBefore.failure, s.onFixed.unasked); trouble != "" {
 		s.doubt = reason.ScratchRunShowsNothing.With(trouble)
 	}
@@ -85,7 +87,13 @@ func (s *scratch) run(resources []*catalog.Resource, start machine) scratchRun {
 		step.Then = append(step.Then, forScratch(r))
 	}
 	answer := s.baseline.Providers.Ask(catalog.Question{Steps: []catalog.Step{step}, Paths: start, Unwatched: true})[0]
-	return scratchRun{left: start.with(answer.Written), failure: answer.Failure, failed: answer.Failed, unasked: answer.Unasked}
+	run := scratchRun{left: start.with(answer.Written), failure: answer.Failure, failed: answer.Failed, unasked: answer.Unasked}
+	for _, r := range append(step.Then, step.Resource) {
+		if slices.Contains(answer.Changed, r.Ref()) {
+			run.changed = append(run.changed, r.Ref())
+		}
+	}
+	return run
 }
 
 // lacks returns a path at which a machine does not show a change, or "".
@@ -112,8 +120,7 @@ func (s *scratch) showsEdit(c Change, was, want, has catalog.Path) bool {
 	if was.Kind != string(File) {
 		was.Bytes = nil
 	}
-	if r := s.base.files[cmp.Or(c.From, c.Name)]; r != nil && s.volatile(r.Ref(), "content") || hidden.Match(has.Bytes) ||
-		hidden.Match(want.Bytes) {
+	if !s.linesCompare(c, want, has) {
 		return bytes.Equal(was.Bytes, want.Bytes) || !bytes.Equal(was.Bytes, has.Bytes)
 	}
 	before, fixed, got := countLines(was), countLines(want), countLines(has)
@@ -125,6 +132,13 @@ func (s *scratch) showsEdit(c Change, was, want, has catalog.Path) bool {
 		}
 	}
 	return true
+}
+
+// linesCompare is false where a secret or a time stamp would be taken for a difference.
+func (s *scratch) linesCompare(c Change, want, has catalog.Path) bool {
+	r := s.base.files[cmp.Or(c.From, c.Name)]
+	text := s.texts[c.Name]
+	return (r == nil || !s.volatile(r.Ref(), "content")) && !hidden.Match(has.Bytes) && !hidden.Match(want.Bytes) && text.text == text.fixed
 }
 
 // countLines takes no notice of spacing and quotes, which providers spell in their own way.
@@ -161,7 +175,8 @@ func (s *scratch) relabel(a *Assessment) {
 		if s.onFixed.failure == "" && s.leavesAlone(c) {
 			set(Unmanaged, reason.LostOnRebuild.With())
 		}
-	case c.restructures() && a.Label != Noise && s.failsOver(s.onFixed, c):
+	// What a new link leads to is only assumed, and so is a failure there.
+	case c.restructures() && c.After.Type != Link && a.Label != Noise && s.failsOver(s.onFixed, c):
 		set(Reverted, reason.RunFailsOverIt.With(s.onFixed.failure))
 	case undone != "" && a.Label != Unknown:
 		set(Reverted, reason.RunUndoesIt.With(undone))

@@ -128,7 +128,11 @@ func withSurroundings(before, after machine, resources []*catalog.Resource) mach
 			}
 		}
 		for _, r := range resources {
-			if name := scratchPathOf(r); name != "" {
+			names := []string{scratchPathOf(r)}
+			if names[0] == "" {
+				names = namedPaths(r)
+			}
+			for _, name := range names {
 				assume(links.resolve(path.Dir(name)), plainDirectory)
 			}
 		}
@@ -150,6 +154,8 @@ func neededBy(r *catalog.Resource, links Links, m machine) (string, catalog.Path
 	switch copied := m[links.locate(r.Name)]; {
 	case r.Type == "Tidy":
 		return links.resolve(scratchPathOf(r)), plainDirectory
+	case scratchPathOf(r) == "":
+		return "", catalog.Path{}
 	case !r.WritesFile():
 		return links.resolve(scratchPathOf(r)), catalog.Path{Kind: string(File), Mode: 0o644}
 	case source == "":

@@ -43,10 +43,28 @@ func (t *Target) Try(patched *catalog.Catalog, agreement Agreement) (tried Tried
 	}
 	tried.Unreached = p.faults(onBefore, true)
 	tried.SideEffects = slices.Concat(p.sideEffects(s.fixed, onFixed), p.sideEffects(s.before, onBefore))
-	if changing := onBefore.left.differences(again.left); onBefore.failure == "" && (again.failure != "" || len(changing) > 0) {
-		tried.Unreached = append(tried.Unreached, reason.SecondRunActs.With(cmp.Or(append(changing, again.failure)...)))
+	if restless := p.restless(onBefore, again); restless != "" {
+		tried.Unreached = append(tried.Unreached, reason.SecondRunActs.With(restless))
+	}
+	if p.whole && onFixed.failure == "" && len(onFixed.changed) > 0 {
+		if restless := p.restless(onFixed, s.run(resources, onFixed.left)); restless != "" {
+			tried.Disagrees = append(tried.Disagrees, reason.SecondRunActs.With(restless))
+		}
 	}
 	return tried
+}
+
+// restless names what a second run fails on or changes, unless the unpatched code changes that in every run too.
+func (p patchRun) restless(first, second scratchRun) string {
+	acting := slices.Concat(second.changed, first.left.differences(second.left))
+	if first.failure != "" || second.failure == "" && len(acting) == 0 {
+		return ""
+	}
+	always := p.run(p.resources, p.onBefore.left)
+	acting = slices.DeleteFunc(acting, func(name string) bool {
+		return slices.Contains(always.changed, name) || !samePath(always.left[name], p.onBefore.left[name])
+	})
+	return cmp.Or(second.failure, cmp.Or(acting...))
 }
 
 // patchRun judges the runs of one patched catalog.
@@ -93,12 +111,31 @@ func (p patchRun) faults(run scratchRun, lackedFix bool) (faults []reason.Reason
 			}
 			c.oldPlace = ""
 		}
-		name := p.lacks(run.left, c, p.outcomes[c.String()].Equivalent == nil)
+		outcome, isCaptured := p.outcomes[c.String()]
+		name := p.lacks(run.left, c, outcome.Equivalent == nil)
+		if name == "" && isCaptured && outcome.Equivalent == nil && c.alters("content") && p.hasMoreLines(c, run.left[c.place]) {
+			name = c.place
+		}
 		if name != "" && !p.in.deletesHome(name) {
 			faults = append(faults, reason.ScratchRunMisses.With(c, name))
 		}
 	}
 	return faults
+}
+
+// hasMoreLines reports whether a file has a setting that the hot-fix did not leave in it.
+func (p patchRun) hasMoreLines(c Change, has catalog.Path) bool {
+	want := p.fixed[c.place]
+	if !p.linesCompare(c, want, has) {
+		return false
+	}
+	fixed := countLines(want)
+	for line, count := range countLines(has) {
+		if count > fixed[line] && !isRemark(line) {
+			return true
+		}
+	}
+	return false
 }
 
 // sideEffects finds a path that the run changes, though neither the hot-fix nor the unpatched code does so.

@@ -87,14 +87,15 @@ func (s surroundings) of(c Change) []*catalog.Resource {
 // isPlain reports whether a change concerns one path and the resources that name it. The models are enough for that.
 func (s surroundings) isPlain(c Change) bool {
 	existed := c.Before != nil && !c.Before.Absent
-	onlyRemovesFile := existed && c.Before.Type == File && c.After.Absent
+	onlyRemovesFile := existed && c.Before.Type == File && c.After.Absent && len(c.Links) == 0
 	if c.Kind == Rename || existed && c.restructures() && !onlyRemovesFile {
 		return false
 	}
 	return !slices.ContainsFunc(s.of(c), func(r *catalog.Resource) bool {
 		name := scratchPathOf(r)
 		recurses := r.Param("recurse") != nil && r.Text("recurse") != "false"
-		return follows(r) || localSourceOf(r) != "" ||
+		replacesLink := r.WritesFile() && c.Links[c.Links.locate(name)] != "" && c.Links[c.Links.locate(name)] != r.LinkTarget()
+		return follows(r) || localSourceOf(r) != "" || replacesLink ||
 			recurses && (r.Param("source") != nil || c.Kind != File) ||
 			c.restructures() && !r.WritesFile() ||
 			c.restructures() && !slices.Contains(c.allNames(), name) && slices.ContainsFunc(c.allNames(), func(dir string) bool {

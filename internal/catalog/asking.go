@@ -42,8 +42,9 @@ type Answer struct {
 	// Failure is why the resource failed, and Warning the first one that was logged.
 	Failure string `json:"failure"`
 	Warning string `json:"warning"`
-	// Failed are the references of the resources that failed.
-	Failed []string `json:"failed"`
+	// Failed and Changed are the references of the resources that failed, and that reported a change.
+	Failed  []string `json:"failed"`
+	Changed []string `json:"changed"`
 	// OutOfSync is whether Puppet found something to change, and Found has the value of each such property before that.
 	OutOfSync bool       `json:"out_of_sync"`
 	Found     value.Hash `json:"found"`

@@ -78,7 +78,8 @@ def outcome(resources)
   error, warning = %i[err warning].map { |level| report.logs.find { |log| log.level == level }&.message&.scrub }
   events = statuses.flat_map(&:events).select { |event| event.property && event.status != 'noop' }
   { failure: error || statuses.map { |status| failure_of(status) }.max, warning: warning, out_of_sync: statuses.any?(&:changed),
-    failed: statuses.select(&:failed).map(&:resource), found: events.to_h { |event| [event.property, plain(event.previous_value)] } }
+    failed: statuses.select(&:failed).map(&:resource), changed: statuses.select(&:changed).map(&:resource),
+    found: events.to_h { |event| [event.property, plain(event.previous_value)] } }
 rescue StandardError, ScriptError => e
   { failure: e.message.scrub }
 end

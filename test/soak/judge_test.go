@@ -147,6 +147,12 @@ func (j *judge) leftAlone(c claim) bool {
 			return false
 		}
 	}
+	// A change to a file stands for all of its text, also where that is compared by entries.
+	if c.recorded.Kind == diffmodel.File && slices.ContainsFunc(differences(j.is, j.next), func(f fact) bool {
+		return f.path == c.recorded.Name && f.aspect == entryAspect
+	}) {
+		return false
+	}
 	return !slices.ContainsFunc(c.facts, func(f fact) bool { return j.next[f] != j.is[f] })
 }
 

@@ -64,7 +64,9 @@ func entries(name, text string) (all []string) {
 		case name == hostsFile && len(words) > 1:
 			all = append(all, "host "+strings.Join(words[1:], " ")+" at "+words[0])
 		case name == passwdFile:
-			all = append(all, "user "+strings.Join(fields, " "))
+			for i, field := range fields[1:] {
+				all = append(all, fmt.Sprintf("user %s has in field %d %s", fields[0], i+2, field))
+			}
 		case name == groupFile:
 			all = append(all, "group "+fields[0]+" "+fields[2])
 			for member := range strings.FieldsFuncSeq(fields[3], func(r rune) bool { return r == ',' }) {
