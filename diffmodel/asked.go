@@ -17,6 +17,8 @@ import (
 // Providers has real providers apply resources on a scratch machine. The same question gets the same answer, and fast.
 type Providers interface {
 	Ask(catalog.Question) []catalog.Answer
+	// CanHold is whether a scratch machine can have a server's file at a path, where it has no programs of its own.
+	CanHold(path string) bool
 }
 
 // modelledTypes are those whose effect the gaps account for, or that have none on a machine.
@@ -66,14 +68,14 @@ func (t *Target) pathsToAskAbout(in *index) map[string]catalog.Path {
 // stepFor returns how to ask about a resource, unless a model covers it or it cannot bear on the paths.
 func stepFor(r *catalog.Resource, in *index, paths map[string]catalog.Path) (step catalog.Step, needed bool) {
 	step.Resource = r
-	switch {
-	case r.Type == "Resources":
+	switch r.Type {
+	case "Resources":
 		purged := strings.ToUpper(r.Name[:min(len(r.Name), 1)]) + r.Name[min(len(r.Name), 1):]
 		step.Beside = in.byType[purged]
 		return step, !slices.Contains(modelledTypes, purged)
-	case r.Type == "Exec":
+	case "Exec":
 		return step, slices.ContainsFunc(slices.Collect(maps.Keys(paths)), func(name string) bool { return mayChange(r, name) })
-	case r.Type == "Ssh_authorized_key" || r.Type == "Host" || r.Type == "Mount":
+	case "Ssh_authorized_key", "Host", "Mount":
 		// The recorder reads the entries of the usual files only.
 		_, isChanged := paths[r.Text("target")]
 		return step, isChanged

@@ -124,9 +124,10 @@ func TestLabelsOfPathsByParameter(t *testing.T) {
 	owned.OwnerID = "33"
 	const copying, purging = `file { '/b': source => '/a/f' }`, `file { '/a': recurse => true, purge => true }`
 	checkLabels(t, map[string]labelCase{
-		"source alone changed":   {copying, one(edit), Unknown, "", ""},
+		"source alone changed":   {copying, one(edit), Unmanaged, "", ""},
 		"copy changed alike":     {copying, []Change{onPath("/b", text("1"), text("2")), edit}, Noise, "", ""},
-		"copy alone changed":     {copying, one(onPath("/b", text("1"), text("2"))), Reverted, "", ""},
+		"copy alone changed":     {copying, one(onPath("/b", text("1"), text("2"))), Unknown, "", ""},
+		"copy of a managed file": {copying + `file { '/a/f': content => '1' }`, one(onPath("/b", text("1"), text("2"))), Reverted, "", ""},
 		"tree that is not known": {`file { '/a': source => 'puppet:///other/a', recurse => remote }`, one(added), Unknown, "", ""},
 		"checksum by time":       {`file { '/a/f': source => '/b', checksum => mtime }`, one(edit), Unknown, "", ""},
 		"schedule":               {`file { '/a/f': content => '2', schedule => 'never' }`, one(edit), Unknown, "", ""},

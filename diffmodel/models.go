@@ -165,7 +165,7 @@ func (t *Target) unmodelledPath(c Change, in *index) reason.Reason {
 	}
 	below := r != in.files[c.Name]
 	fromWeb := func(source string) bool { return strings.HasPrefix(source, "http") }
-	parameter := ""
+	var parameter string
 	switch {
 	case follows(r) && c.After.Type == Link:
 		parameter = "links"

@@ -35,7 +35,7 @@ func useCatalogNames(assessments []Assessment, in *index) {
 			// Without this, the change would be taken for one that did away with the catalog's link.
 			if leadsOn(*c, c.Name, links) {
 				c.Links = maps.Collect(maps.All(c.Links))
-				c.Links[links.locate(c.Name)] = links.resolve(c.Name)
+				maps.Copy(c.Links, links.Hops(c.Name))
 			}
 			for _, alias := range c.Aliases {
 				renamed[alias] = c.Name

@@ -8,7 +8,6 @@ import (
 
 	"repair/internal/catalog"
 	"repair/internal/reason"
-	"repair/internal/sandbox"
 )
 
 // scratch has real Puppet apply the resources around the changed paths, together, to a copy of those paths.
@@ -39,8 +38,8 @@ type scratchRun struct {
 func (t *Target) pathChanges() (changes []Change) {
 	for _, a := range t.assessments {
 		c := a.Change
-		if c.isPath() && c.Noise == "" && len(t.entries[c.Name]) == 0 && c.place != "" && !slices.ContainsFunc(
-			[]string{c.place, c.oldPlace}, sandbox.IsBorrowed) {
+		fits := c.isPath() && t.baseline.Providers.CanHold(c.place) && t.baseline.Providers.CanHold(c.placeBefore())
+		if fits && c.Noise == "" && len(t.entries[c.Name]) == 0 {
 			changes = append(changes, c)
 		}
 	}
@@ -49,16 +48,19 @@ func (t *Target) pathChanges() (changes []Change) {
 
 // newScratch returns nil where every change is plain. patched, which may be nil, is a catalog that is to be run later.
 func (t *Target) newScratch(patched *catalog.Catalog, in *index) *scratch {
+	if t.baseline.Providers == nil {
+		return nil
+	}
 	s := &scratch{Target: t, changes: t.pathChanges()}
-	if t.baseline.Providers == nil || len(s.changes) == 0 {
+	if len(s.changes) == 0 {
 		return nil
 	}
 	before, after := recordedStates(s.changes)
 	states := []Links{before.links(), machine{}.with(before).with(after).links(), t.links}
-	s.around = newSurroundings(t.baseline.Catalog, t.base, states...)
+	s.around = t.newSurroundings(t.baseline.Catalog, t.base, states...)
 	needed := !every(s.changes, s.around.isPlain)
 	if patched != nil {
-		needed = needed || !every(s.changes, newSurroundings(patched, in, states...).isPlain)
+		needed = needed || !every(s.changes, t.newSurroundings(patched, in, states...).isPlain)
 	}
 	if !needed {
 		return nil

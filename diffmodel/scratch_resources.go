@@ -8,7 +8,6 @@ import (
 
 	"repair/internal/catalog"
 	"repair/internal/conffile"
-	"repair/internal/sandbox"
 	"repair/internal/value"
 )
 
@@ -33,10 +32,10 @@ type surroundings struct {
 	all    []placed
 }
 
-func newSurroundings(cat *catalog.Catalog, in *index, states ...Links) surroundings {
+func (t *Target) newSurroundings(cat *catalog.Catalog, in *index, states ...Links) surroundings {
 	s := surroundings{in: in, states: states}
 	for _, r := range cat.Resources {
-		if name := scratchPathOf(r); r.Native && name != "" && !sandbox.IsBorrowed(name) {
+		if name := scratchPathOf(r); r.Native && name != "" && t.baseline.Providers.CanHold(name) {
 			s.all = append(s.all, placed{Resource: r, names: s.namesOf(name), sources: s.namesOf(localSourceOf(r))})
 		}
 	}

@@ -49,7 +49,7 @@ func (t *trial) unmetNeeds(ctx context.Context, s *survey, recorded comparison, 
 	if len(objections) == 0 {
 		return nil
 	}
-	details := append(atMost(objections, "failures of this kind")[1:], reason.ProvideOrMove.With().String())
+	details := slices.Concat(atMost(objections, "failures of this kind")[1:], []string{reason.ProvideOrMove.With().String()})
 	return []report.Check{{Name: report.Succeeds, Verdict: report.Unknown, Summary: objections[0], Details: details}}
 }
 

@@ -10,6 +10,7 @@ import (
 	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/provider"
+	"repair/internal/sandbox"
 )
 
 // providers are those of one node, asked for as long as a session lasts.
@@ -31,6 +32,9 @@ func (p *providers) Ask(question catalog.Question) []catalog.Answer {
 	}
 	return asker.Ask(p.ctx, question)
 }
+
+// CanHold is whether a path can be put on a scratch machine.
+func (p *providers) CanHold(path string) bool { return !sandbox.IsBorrowed(path) }
 
 // askerFor returns the engine's asker for a node's modules and facts.
 func (s *site) askerFor(ctx context.Context, n *node) (*provider.Asker, error) {

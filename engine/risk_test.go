@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"repair/diffmodel"
@@ -26,4 +27,20 @@ func TestARemovedDirectoryIsAtRiskWhereverThePatchReaches(t *testing.T) {
 	e.options.Fleet = ""
 	_, r = suggest(t, e, removed)
 	equal(t, "without a fleet", blocking(&r.Candidates[0]), "nothing_at_risk unknown")
+}
+
+func TestThePatchForThisNodeAloneComesBeforeTheOneThatRisksOthers(t *testing.T) {
+	e := newEngine(t, map[string]string{
+		"manifests/site.pp":              "include app\nif $facts['role'] == 'web' {\n  include uploads\n}\n",
+		"site/uploads/manifests/init.pp": "class uploads {\n  file { '/srv/uploads':\n    ensure => directory,\n  }\n}\n",
+	})
+	_, r := suggest(t, e, diffmodel.Change{
+		Kind: diffmodel.Directory, Name: "/srv/uploads", After: &diffmodel.State{Absent: true},
+		Before: &diffmodel.State{Type: diffmodel.Directory, Mode: 0o755, Owner: "root", Group: "root"},
+	})
+	ranked := r.Ranked()
+	if len(ranked) < 2 || !ranked[0].Verified || !strings.Contains(ranked[0].Patch, "data/nodes/web1.yaml") {
+		t.Fatalf("want a verified patch to this node's data first, got %d: %q", len(ranked), summaries(&ranked[len(ranked)-1]))
+	}
+	equal(t, "the wider patch", blocking(&ranked[1]), "nothing_at_risk failed")
 }

@@ -67,7 +67,7 @@ func (s lineSyntax) parse(text string) (d document, ok bool) {
 	afterBlank := false
 	for line := range strings.Lines(text) {
 		body := strings.TrimSpace(line)
-		indentation := line[:strings.Index(line, body)]
+		indentation, _, _ := strings.Cut(line, body)
 		switch {
 		case strings.HasSuffix(above, `\`):
 			d.statements = append(d.statements, &statement{text: line})

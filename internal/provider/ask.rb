@@ -64,7 +64,9 @@ def put(path, entry)
 end
 
 def restore(wanted, now = snapshot)
-  now.each { |path, entry| FileUtils.rm_rf(path) if entry != wanted[path] && [entry, wanted[path]].any? { |e| e&.fetch('kind') != 'directory' } }
+  now.each do |path, entry|
+    FileUtils.rm_rf(path) if entry != wanted[path] && [entry, wanted[path]].any? { |e| e&.fetch('kind') != 'directory' }
+  end
   wanted.each { |path, entry| put(path, entry) if entry != now[path] }
 end
 
@@ -72,14 +74,17 @@ def plain(value)
   value.is_a?(Array) ? value.map { |item| plain(item) } : value.to_s.scrub
 end
 
+def found(statuses)
+  events = statuses.flat_map(&:events).select { |event| event.property && event.status != 'noop' }
+  events.to_h { |event| [event.property, plain(event.previous_value)] }
+end
+
 def outcome(resources)
   report = apply(resources)
   statuses = report.resource_statuses.values
   error, warning = %i[err warning].map { |level| report.logs.find { |log| log.level == level }&.message&.scrub }
-  events = statuses.flat_map(&:events).select { |event| event.property && event.status != 'noop' }
   { failure: error || statuses.map { |status| failure_of(status) }.max, warning: warning, out_of_sync: statuses.any?(&:changed),
-    failed: statuses.select(&:failed).map(&:resource), changed: statuses.select(&:changed).map(&:resource),
-    found: events.to_h { |event| [event.property, plain(event.previous_value)] } }
+    failed: statuses.select(&:failed).map(&:resource), changed: statuses.select(&:changed).map(&:resource), found: found(statuses) }
 rescue StandardError, ScriptError => e
   { failure: e.message.scrub }
 end

@@ -29,7 +29,6 @@ const (
 	PasswordLockChanged    Code = "Puppet can lock or unlock a password only by holding its hash"
 	ContentNotRecorded     Code = "its content was not recorded: %s"
 	ContentNotComparable   Code = "the content of %s is %s, so it cannot be compared"
-	EditNotPredictable     Code = "%s edits this file in a way that cannot be predicted"
 	EditsRemovedFile       Code = "%s edits this file, and fails or recreates it once it is gone"
 	ChangedBeyondEntries   Code = "%s changed in more than its entries: %q"
 	ReplacesMovedDirectory Code = "it takes the place of a moved directory, which Puppet would have to delete on other nodes with its data"

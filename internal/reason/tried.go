@@ -35,5 +35,5 @@ const (
 	ProvideOrMove      Code = "Declare what is missing for those nodes too, or move the resource to code that only the others get."
 )
 
-// What is taken for granted about nodes that do not compile.
+// BrokenNodesReadOnlyTheirData is taken for granted about nodes that do not compile.
 const BrokenNodesReadOnlyTheirData Code = "%s, which cannot be compiled, would read no Hiera data outside their own hierarchies"

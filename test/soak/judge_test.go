@@ -91,7 +91,7 @@ func (j *judge) assign(f fact) (assigned bool) {
 	} {
 		for i, c := range j.claims {
 			if standsFor(c.recorded) {
-				j.claims[i].facts = append(c.facts, f)
+				j.claims[i].facts = append(j.claims[i].facts, f)
 				assigned = true
 			}
 		}

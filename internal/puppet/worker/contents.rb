@@ -44,7 +44,7 @@ module Repair
     # Puppet copies a link as a link, unless it is told to follow.
     def link(path)
       on_disk = File.join(Repair.overlay.locate(File.dirname(path)), File.basename(path))
-      File.readlink(on_disk) if !follows? && File.symlink?(on_disk)
+      File.readlink(on_disk) if !follows? && Repair.overlay.locate(on_disk) != on_disk && File.symlink?(on_disk)
     end
 
     def directory?(path)
