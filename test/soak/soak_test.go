@@ -26,7 +26,9 @@ const (
 	maxSetAsidePercent = 5
 	// minCasesForShares keeps the shares from failing a rerun of a few seeds.
 	minCasesForShares = 100
-	casesPerProgress  = 500
+	// With fewer than minCasesForCloseShares, chance alone moves the share of unknowns by more than half a percent.
+	minCasesForCloseShares = 5000
+	casesPerProgress       = 500
 )
 
 // lastLine is printed after the test's own verdict.
@@ -109,8 +111,12 @@ func tryGenerated(t *testing.T, shards []*shard) {
 	if *caseCount < minCasesForShares {
 		return
 	}
-	if share := counts.percent(counts.unknown); share >= maxUnknownPercent {
-		t.Errorf("%.1f%% of the cases have an unknown label or verdict; want under %d%%", share, maxUnknownPercent)
+	maxUnknown := maxUnknownPercent
+	if *caseCount < minCasesForCloseShares {
+		maxUnknown *= 2
+	}
+	if share := counts.percent(counts.unknown); share >= float64(maxUnknown) {
+		t.Errorf("%.1f%% of the cases have an unknown label or verdict; want under %d%%", share, maxUnknown)
 	}
 	if share := counts.percent(counts.verified); share < minVerifiedPercent {
 		t.Errorf("only %.1f%% of the cases have a verified patch to check; want %d%% or more", share, minVerifiedPercent)
