@@ -59,7 +59,11 @@ func (t *Target) pathsToAskAbout(in *index) map[string]catalog.Path {
 			}
 		}
 		if c.Kind == Rename && c.Noise == "" && !c.Background {
-			paths[c.From] = catalog.Path{}
+			for _, name := range append([]string{c.From}, c.oldAliases...) {
+				if _, isFilled := paths[name]; !isFilled || name == c.From {
+					paths[name] = catalog.Path{}
+				}
+			}
 		}
 	}
 	return paths
@@ -183,6 +187,7 @@ func (t *Target) findAsked(cat *catalog.Catalog, in *index) asked {
 	}
 	for _, a := range t.assessments {
 		found.joinAliases(a.Change)
+		found.joinAliases(Change{Name: a.Change.From, Aliases: a.Change.oldAliases})
 	}
 	return found
 }

@@ -77,6 +77,8 @@ type Change struct {
 	recordedAs string
 	// place and oldPlace are Name and From without any link on the way. Compare sets them.
 	place, oldPlace string
+	// oldAliases are the other names of From. Compare sets them.
+	oldAliases []string
 }
 
 // Validation is what a validate_cmd made of some content.

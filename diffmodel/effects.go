@@ -145,7 +145,7 @@ func (e effectCheck) orphans(d catalog.Difference) (effects []reason.Reason) {
 }
 
 // spillsBelow reports whether a recursive directory gets an owner, group or mode that the hot-fix did not give to its contents.
-// Unless Puppet copies the directory, only its changed paths are known. One of those is taken as a sign of a recursive fix.
+// Unless Puppet copies the directory, only its changed paths are known. One that changed alike is taken as a sign of a recursive fix.
 func (t *Target) spillsBelow(d catalog.Difference) bool {
 	recurses := d.New != nil && d.New.Type == "File" && d.New.Param("recurse") != nil && d.New.Text("recurse") != "false"
 	inherited := func(name string) bool { return name == "owner" || name == "group" || name == "mode" }
@@ -154,7 +154,7 @@ func (t *Target) spillsBelow(d catalog.Difference) bool {
 	}
 	below := map[string]bool{}
 	for _, a := range t.assessments {
-		if rest, inside := strings.CutPrefix(a.Change.Name, d.New.Name+"/"); inside {
+		if rest, inside := strings.CutPrefix(a.Change.Name, d.New.Name+"/"); inside && a.Change.altersAll(d.Params) {
 			below[rest] = true
 		}
 	}
@@ -166,6 +166,16 @@ func (t *Target) spillsBelow(d catalog.Difference) bool {
 		}
 	}
 	return len(below) == 0
+}
+
+// altersAll reports whether a path that stays got a new value for each of owner, group and mode that is among some parameters.
+func (c Change) altersAll(params []string) bool {
+	if c.Before == nil {
+		return true
+	}
+	was, is := c.Before, c.After
+	same := map[string]bool{"owner": was.Owner == is.Owner, "group": was.Group == is.Group, "mode": was.Mode == is.Mode}
+	return !was.Absent && !is.Absent && !slices.ContainsFunc(params, func(name string) bool { return same[name] })
 }
 
 // statesDefault reports whether a resource now says that it is present, which it was by default.

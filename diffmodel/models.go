@@ -167,7 +167,7 @@ func (t *Target) unmodelledPath(c Change, in *index) reason.Reason {
 	fromWeb := func(source string) bool { return strings.HasPrefix(source, "http") }
 	var parameter string
 	switch {
-	case follows(r) && c.After.Type == Link:
+	case follows(r) && (c.After.Type == Link || c.Before != nil && c.Before.Type == Link && !c.After.Absent):
 		parameter = "links"
 	case r.Param("target") != nil && r.Flag("recurse", false), below && r.Param("content") != nil:
 		parameter = "recurse"

@@ -47,6 +47,7 @@ func useCatalogNames(assessments []Assessment, in *index) {
 			vacated := Change{Kind: c.Kind, Before: c.Before, After: &State{Absent: true}}
 			vacated.takeName(back.withAliases(c.From, nil), func(name string) int { return in.claim(vacated, name, links) })
 			c.From = vacated.Name
+			c.oldAliases = vacated.Aliases
 		}
 		c.recordedAs = recorded
 	}

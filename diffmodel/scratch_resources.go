@@ -59,7 +59,8 @@ func (c Change) restructures() bool {
 }
 
 func (c Change) allNames() []string {
-	return slices.DeleteFunc(append([]string{c.Name, c.From, c.place, c.oldPlace}, c.Aliases...), func(name string) bool { return name == "" })
+	names := slices.Concat([]string{c.Name, c.From, c.place, c.oldPlace}, c.Aliases, c.oldAliases)
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 // near lists the resources that manage or copy one of some paths, or a directory above it. With below, also what lies inside.

@@ -147,9 +147,10 @@ func (j *judge) leftAlone(c claim) bool {
 			return false
 		}
 	}
-	// A change to a file stands for all of its text, also where that is compared by entries.
-	if c.recorded.Kind == diffmodel.File && slices.ContainsFunc(differences(j.is, j.next), func(f fact) bool {
-		return f.path == c.recorded.Name && f.aspect == entryAspect
+	// A change stands for all of its file's entries, or for all of its entry, even where drift gave that other values.
+	if slices.ContainsFunc(differences(j.is, j.next), func(f fact) bool {
+		ofFile := c.recorded.Kind == diffmodel.File && f.path == c.recorded.Name && f.aspect == entryAspect
+		return ofFile || strings.HasPrefix(f.entry, string(c.recorded.Kind)+" "+c.recorded.Name+" ")
 	}) {
 		return false
 	}
