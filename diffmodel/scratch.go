@@ -156,7 +156,8 @@ func countLines(file catalog.Path) map[string]int {
 // failsOver reports whether a run failed on a resource that has to do with a change.
 func (s *scratch) failsOver(run scratchRun, c Change) bool {
 	return run.failure != "" && slices.ContainsFunc(s.around.of(c), func(r *catalog.Resource) bool {
-		return slices.Contains(run.failed, forScratch(r).Ref())
+		// A recursion that cannot list its files logs an error, and is not marked as failed.
+		return slices.Contains(run.failed, forScratch(r).Ref()) || len(run.failed) == 0 && recursesLocally(r)
 	})
 }
 

@@ -4,9 +4,9 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"repair/internal/catalog"
+	"repair/internal/diff"
 )
 
 // machine is as much of a server as a scratch run needs, by paths that lead through no link.
@@ -56,16 +56,16 @@ func (m machine) differences(other machine) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(both)), func(name string) bool { return samePath(m[name], other[name]) })
 }
 
-// samePath passes over comments, since some providers write the time into one.
+// samePath passes over the numbers in comments, since some providers write the time into one.
 func samePath(a, b catalog.Path) bool {
 	return a.Kind == b.Kind && (a.Kind == string(Link) || a.Mode == b.Mode) && sameBytes(a, b)
 }
 
 func sameBytes(a, b catalog.Path) bool {
-	settings := func(p catalog.Path) []string {
-		return slices.DeleteFunc(slices.Collect(strings.Lines(string(p.Bytes))), isRemark)
+	sameLine := func(one, other string) bool {
+		return one == other || isRemark(one) && numbers.ReplaceAllString(one, "0") == numbers.ReplaceAllString(other, "0")
 	}
-	return slices.Equal(settings(a), settings(b))
+	return slices.EqualFunc(diff.Lines(string(a.Bytes)), diff.Lines(string(b.Bytes)), sameLine)
 }
 
 // standInFile is a file whose content is not known. Equal digests give equal files.
