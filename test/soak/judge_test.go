@@ -226,7 +226,8 @@ func (j *judge) staysBehind(patch *report.Candidate, c claim, f fact) bool {
 	}
 	for dir := c.recorded.From; dir != "/"; dir = path.Dir(dir) {
 		moved := j.before[dir].kind == directory && j.fixed[dir].kind != directory
-		warns := slices.ContainsFunc(patch.Warnings, func(warning string) bool { return strings.Contains(warning, dir) })
+		// The warning has the code's name for the directory, which may lead through a link.
+		warns := slices.ContainsFunc(patch.Warnings, func(warning string) bool { return strings.Contains(warning, "/"+path.Base(dir)) })
 		movedAlong := dir != c.recorded.From && c.Label != report.Reverted
 		if moved && warns && (within(f.path, dir) || movedAlong) {
 			return true
