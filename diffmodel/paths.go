@@ -269,11 +269,20 @@ func (p *pathCheck) checkOwnership(attribute, number string, of func(*State) str
 		return
 	}
 	reverts := len(accepted) > 0 && !slices.ContainsFunc(accepted, isWanted)
+	if len(accepted) == 0 && want != "root" && p.remakesLink() {
+		p.add(Gap{Attribute: attribute, Want: want, Reverts: true})
+		return
+	}
 	if reverts && number == "" && want != "root" && accepted[0] != "0" && strings.Trim(accepted[0], "0123456789") == "" {
 		p.add(unknownGap(attribute, reason.NumberNotRecorded.With(p.governor.Ref(), attribute).At(p.governor.Location)))
 		reverts = false
 	}
 	p.add(Gap{Attribute: attribute, Want: want, Reverts: reverts})
+}
+
+// remakesLink reports whether Puppet puts a link of its own in the place of this one, which then belongs to root.
+func (p *pathCheck) remakesLink() bool {
+	return p.after.Type == Link && p.own != nil && p.own.Ensured() == "link" && p.own.LinkTarget() != p.after.Target && !p.keepsExisting()
 }
 
 // inheritsGroup reports whether a directory above is known to give its group to what is made in it.

@@ -138,6 +138,11 @@ func (p patchRun) hasMoreLines(c Change, has catalog.Path) bool {
 	return false
 }
 
+// isKnownText reports whether a path holds what it holds on one of the machines without the patch.
+func (p patchRun) isKnownText(name string, got catalog.Path) bool {
+	return slices.ContainsFunc([]machine{p.fixed, p.onFixed.left, p.onBefore.left}, func(m machine) bool { return sameBytes(m[name], got) })
+}
+
 // sideEffects finds a path that the run changes, though neither the hot-fix nor the unpatched code does so.
 func (p patchRun) sideEffects(start machine, run scratchRun) []reason.Reason {
 	if run.failure != "" {
@@ -147,7 +152,10 @@ func (p patchRun) sideEffects(start machine, run scratchRun) []reason.Reason {
 	for _, name := range start.differences(run.left) {
 		got := run.left[name]
 		asUnpatched := samePath(got, p.onFixed.left[name]) || samePath(got, p.onBefore.left[name]) && !samePath(got, p.before[name])
-		isPromised := slices.ContainsFunc(promised, func(a Assessment) bool { return a.Change.place == name || a.Change.oldPlace == name })
+		isPromised := slices.ContainsFunc(promised, func(a Assessment) bool {
+			c := a.Change
+			return c.oldPlace == name || c.place == name && (c.restructures() || c.alters("content") || p.isKnownText(name, got))
+		})
 		if !asUnpatched && !isPromised && !samePath(got, p.fixed[name]) {
 			return []reason.Reason{reason.ScratchRunAlsoChanges.With(name)}
 		}
