@@ -65,7 +65,7 @@ func (t *Target) newScratch(patched *catalog.Catalog, in *index) *scratch {
 	if !needed {
 		return nil
 	}
-	s.resources = s.around.toRun(t.baseline.Catalog, s.changes)
+	s.resources = s.around.toRun(s.changes)
 	s.onBefore = s.run(s.resources, withSurroundings(before, after, s.resources))
 	s.before = s.onBefore.left.with(before)
 	s.fixed = s.before.with(after)
@@ -183,9 +183,27 @@ func (s *scratch) relabel(a *Assessment) {
 		set(Reverted, reason.RunFailsOverIt.With(s.onFixed.failure))
 	case undone != "" && a.Label != Unknown:
 		set(Reverted, reason.RunUndoesIt.With(undone))
+	case a.Label == Unmanaged && s.otherOwner(c).Given():
+		set(Unknown, s.otherOwner(c))
 	case a.Label == Agreed && s.lacks(s.onBefore.left, c, true) != "" && !slices.ContainsFunc(s.changes, changesLink):
 		set(Unmanaged, reason.LostOnRebuild.With())
 	}
+}
+
+// otherOwner finds a resource that the run brings to a path by way of a link, and that sets an owner. No scratch machine shows that.
+func (s *scratch) otherOwner(c Change) reason.Reason {
+	if !c.alters("permissions") {
+		return reason.Reason{}
+	}
+	links := s.onFixed.left.links()
+	for _, r := range s.around.of(c) {
+		reaches := r.WritesFile() && (links.locate(r.Name) == c.place || recursesLocally(r) && within(c.place, links.locate(r.Name)))
+		isOtherName := !slices.ContainsFunc(c.allNames(), func(name string) bool { return within(name, r.Name) })
+		if reaches && isOtherName && (r.Param("owner") != nil || r.Param("group") != nil) {
+			return reason.GovernedUnderOtherName.With(r.Ref(), r.Name).At(r.Location)
+		}
+	}
+	return reason.Reason{}
 }
 
 func changesLink(c Change) bool {

@@ -31,7 +31,7 @@ func (t *Target) Try(patched *catalog.Catalog, agreement Agreement) (tried Tried
 		p.outcomes[outcome.Change] = outcome
 		p.whole = p.whole && outcome.Agrees && outcome.Reaches
 	}
-	resources := p.steadied(t.newSurroundings(patched, in, s.around.states...).toRun(patched, s.changes), agreement.Differences)
+	resources := p.steadied(t.newSurroundings(patched, in, s.around.states...).toRun(s.changes), agreement.Differences)
 	onFixed, onBefore := s.run(resources, s.fixed), s.run(resources, s.before)
 	again := s.run(resources, onBefore.left)
 	if unasked := cmp.Or(onFixed.unasked, onBefore.unasked, again.unasked); unasked != "" {

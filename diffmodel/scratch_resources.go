@@ -27,13 +27,15 @@ type placed struct {
 
 // surroundings finds the resources of one catalog that have to do with a changed path.
 type surroundings struct {
-	in     *index
-	states []Links
-	all    []placed
+	// in indexes catalog, and base the unpatched one.
+	catalog  *catalog.Catalog
+	in, base *index
+	states   []Links
+	all      []placed
 }
 
 func (t *Target) newSurroundings(cat *catalog.Catalog, in *index, states ...Links) surroundings {
-	s := surroundings{in: in, states: states}
+	s := surroundings{catalog: cat, in: in, base: t.base, states: states}
 	for _, r := range cat.Resources {
 		if name := scratchPathOf(r); r.Native && name != "" && t.baseline.Providers.CanHold(name) {
 			s.all = append(s.all, placed{Resource: r, names: s.namesOf(name), sources: s.namesOf(localSourceOf(r))})
@@ -80,6 +82,12 @@ func (s surroundings) of(c Change) []*catalog.Resource {
 	found := s.near(c.allNames(), c.restructures())
 	for _, name := range c.allNames() {
 		found = slices.Concat(found, s.in.askedEditors(name), s.in.asked.failing[name])
+		// No provider is asked about a file that the patch has Puppet write whole, and yet its editors stay.
+		for _, editor := range s.base.askedEditors(name) {
+			if r := s.catalog.Resource(editor.Ref()); r != nil {
+				found = append(found, r)
+			}
+		}
 	}
 	return found
 }
@@ -91,7 +99,8 @@ func (s surroundings) isPlain(c Change) bool {
 	if c.Kind == Rename || existed && c.restructures() && !onlyRemovesFile {
 		return false
 	}
-	return !slices.ContainsFunc(s.of(c), func(r *catalog.Resource) bool {
+	around := s.of(c)
+	return !mixesWriters(around) && !slices.ContainsFunc(around, func(r *catalog.Resource) bool {
 		name := scratchPathOf(r)
 		recurses := r.Param("recurse") != nil && r.Text("recurse") != "false"
 		replacesLink := r.WritesFile() && c.Links[c.Links.locate(name)] != "" && c.Links[c.Links.locate(name)] != r.LinkTarget()
@@ -104,8 +113,19 @@ func (s surroundings) isPlain(c Change) bool {
 	})
 }
 
+// mixesWriters reports whether resources of several types write a text. They may undo each other in every run.
+func mixesWriters(resources []*catalog.Resource) bool {
+	types := map[string]bool{}
+	for _, r := range resources {
+		if r.Type != "Tidy" && (!r.WritesFile() || conffile.ActionOf(r) == conffile.Writes && r.Ensured() == "file") {
+			types[r.Type] = true
+		}
+	}
+	return len(types) > 1
+}
+
 // toRun lists the resources around some changes, and those that make what these read, in the order of a run.
-func (s surroundings) toRun(cat *catalog.Catalog, changes []Change) []*catalog.Resource {
+func (s surroundings) toRun(changes []Change) []*catalog.Resource {
 	chosen := map[*catalog.Resource]bool{}
 	var read []string
 	for _, c := range changes {
@@ -118,7 +138,7 @@ func (s surroundings) toRun(cat *catalog.Catalog, changes []Change) []*catalog.R
 	for _, r := range s.near(slices.Compact(slices.Sorted(slices.Values(read))), false) {
 		chosen[r] = true
 	}
-	return slices.DeleteFunc(cat.RunOrder(), func(r *catalog.Resource) bool { return !chosen[r] })
+	return slices.DeleteFunc(s.catalog.RunOrder(), func(r *catalog.Resource) bool { return !chosen[r] })
 }
 
 // scratchParams are those of a file that a scratch machine can honour. It has one account, and none of the server's programs.

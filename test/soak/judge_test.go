@@ -143,7 +143,7 @@ func (j *judge) leftAlone(c claim) bool {
 		if j.before[name].kind != j.fixed[name].kind && j.fixed[name] != j.onFixed.left[name] {
 			return false
 		}
-		if throughLink && j.fixed.follow(name) != j.onFixed.left.follow(name) {
+		if (throughLink || slices.Contains(c.recorded.Aliases, name)) && j.fixed.follow(name) != j.onFixed.left.follow(name) {
 			return false
 		}
 	}
