@@ -130,7 +130,8 @@ func linksAfter(assessments []Assessment, in *index) Links {
 		if r.Ensured() != "link" || !r.Flag("replace", true) || r.Flag("recurse", false) {
 			continue
 		}
-		if at := links.locate(name); links[at] == "" && !changed[name] && !changed[at] {
+		// Puppet puts back a link that has drifted.
+		if at := links.locate(name); !changed[name] && !changed[at] {
 			links[at] = r.LinkTarget()
 		}
 	}

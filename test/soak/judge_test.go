@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 
 	"repair/diffmodel"
 	"repair/engine/report"
@@ -205,7 +206,11 @@ func (j *judge) checkRun(patch *report.Candidate, apply func(tree) run, m machin
 	for _, f := range differences(start, got) {
 		// The unpatched code undoes drift, and what the patch does not capture.
 		asUnpatched := got[f] == j.next[f] || got[f] == j.converged[f] && j.converged[f] != j.was[f]
-		if !promised[f] && !asUnpatched && got[f] != j.is[f] && !j.partlyCaptured(patch, f) {
+		// What Puppet has to make anew gets the group of a directory to which the hot-fix gave the set-group-ID bit.
+		parent := j.fixed[path.Dir(f.path)]
+		inherited := f.aspect == "group" && parent.mode&syscall.S_ISGID != 0 && got[f] == fmt.Sprint(parent.gid) &&
+			j.onFixed.left[f.path] != j.fixed[f.path]
+		if !promised[f] && !asUnpatched && !inherited && got[f] != j.is[f] && !j.partlyCaptured(patch, f) {
 			contradict("verified, but something else changes on "+m.name+": "+f.aspect, "%s goes from %q to %q", f, start[f], got[f])
 			return
 		}
