@@ -129,8 +129,9 @@ def copy_a_tree
   apply([{ 'type' => 'File', 'title' => to, 'parameters' => { 'source' => from, 'recurse' => true, 'backup' => false } }])
 end
 
-# A type is loaded once, here, with the libraries that its providers need.
+# A type is loaded once, here, with the libraries that its providers need and the types that it requires by itself.
 def load_type(name)
+  Puppet::Type.type(name)&.eachautorequire { |other, _| Puppet::Type.type(other) }
   # After Puppet has loaded a file, the next `require` resolves every loaded file anew.
   (@loaded ||= {})[name] ||= [Puppet::Type.type(name)&.suitableprovider, name == 'file' && copy_a_tree, require('json')]
 rescue StandardError, ScriptError
