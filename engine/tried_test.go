@@ -59,7 +59,8 @@ func TestACheckoutThatLacksWhatTheServerManages(t *testing.T) {
 	r, c := review(t, e, ReviewRequest{Recording: saved(t, recording)}, map[string]string{
 		sitePP: "include app\n" + `file { '/etc/new': ensure => file, content => "b\n", owner => root, group => root, mode => '0644' }`,
 	})
-	equal(t, "blocking and label", append(blocking(c), string(r.Changes[0].Label)), "nothing_at_risk unknown", "tried unknown", string(report.Undecided))
+	equal(t, "blocking", blocking(c), "nothing_at_risk unknown", "tried unknown")
+	equal(t, "label", []string{string(r.Changes[0].Label)}, string(report.Undecided))
 }
 
 func TestWhatOnlySomeNodesGetIsMissedOnTheOthers(t *testing.T) {
