@@ -147,7 +147,7 @@ func (e effectCheck) orphans(d catalog.Difference) (effects []reason.Reason) {
 // spillsBelow reports whether a recursive directory gets an owner, group or mode that the hot-fix did not give to its contents.
 // Unless Puppet copies the directory, only its changed paths are known. One that changed alike is taken as a sign of a recursive fix.
 func (t *Target) spillsBelow(d catalog.Difference) bool {
-	recurses := d.New != nil && d.New.Type == "File" && d.New.Param("recurse") != nil && d.New.Text("recurse") != "false"
+	recurses := d.New != nil && d.New.Type == "File" && mayRecurse(d.New)
 	inherited := func(name string) bool { return name == "owner" || name == "group" || name == "mode" }
 	if !recurses || d.New.Ensured() == "absent" || !slices.ContainsFunc(d.Params, inherited) {
 		return false

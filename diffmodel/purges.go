@@ -23,6 +23,11 @@ func (in *index) above(name string) (*catalog.Resource, string) {
 	return nil, ""
 }
 
+// mayRecurse reports whether a resource has any kind of recursion, also a remote one or one of some depth.
+func mayRecurse(r *catalog.Resource) bool {
+	return r.Param("recurse") != nil && r.Text("recurse") != "false"
+}
+
 // governorOf is the resource of a path, or else the directory whose recursion reaches it.
 func (in *index) governorOf(name string) *catalog.Resource {
 	if own := in.files[name]; own != nil {

@@ -161,10 +161,15 @@ func (s *scratch) failsOver(run scratchRun, c Change) bool {
 	})
 }
 
+// holds reports whether the scratch machines have a change.
+func (s *scratch) holds(c Change) bool {
+	return slices.ContainsFunc(s.changes, func(other Change) bool { return other.String() == c.String() })
+}
+
 // relabel corrects what the models made of a change.
 func (s *scratch) relabel(a *Assessment) {
 	c := a.Change
-	if a.Label == LeftOut || !slices.ContainsFunc(s.changes, func(other Change) bool { return other.String() == c.String() }) {
+	if a.Label == LeftOut || !s.holds(c) {
 		return
 	}
 	set := func(label Label, why reason.Reason) { a.Label, a.Reason = label, why }

@@ -90,8 +90,7 @@ func (p patchRun) steadied(resources []*catalog.Resource, differences []catalog.
 func (p patchRun) promised() (promised []Assessment) {
 	for _, a := range p.assessments {
 		outcome := p.outcomes[a.Change.String()]
-		held := slices.ContainsFunc(p.changes, func(c Change) bool { return c.String() == a.Change.String() })
-		if held && (outcome.Agrees && outcome.Reaches || p.whole && a.Label != LeftOut) {
+		if p.holds(a.Change) && (outcome.Agrees && outcome.Reaches || p.whole && a.Label != LeftOut) {
 			promised = append(promised, a)
 		}
 	}

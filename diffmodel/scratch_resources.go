@@ -102,10 +102,9 @@ func (s surroundings) isPlain(c Change) bool {
 	around := s.of(c)
 	return !mixesWriters(around) && !slices.ContainsFunc(around, func(r *catalog.Resource) bool {
 		name := scratchPathOf(r)
-		recurses := r.Param("recurse") != nil && r.Text("recurse") != "false"
 		replacesLink := r.WritesFile() && c.Links[c.Links.locate(name)] != "" && c.Links[c.Links.locate(name)] != r.LinkTarget()
 		return follows(r) || localSourceOf(r) != "" || replacesLink ||
-			recurses && (r.Param("source") != nil || c.Kind != File) ||
+			mayRecurse(r) && (r.Param("source") != nil || c.Kind != File) ||
 			c.restructures() && !r.WritesFile() ||
 			c.restructures() && !slices.Contains(c.allNames(), name) && slices.ContainsFunc(c.allNames(), func(dir string) bool {
 				return within(name, dir)

@@ -36,7 +36,8 @@ func (r *round) withNarrower(ctx context.Context, plans []*plan, limit int) ([]*
 // narrowed returns a plan's edits, with those to the resources that put something at risk replaced by edits for this node alone.
 func (r *round) narrowed(p *plan) []*option {
 	options := slices.Clone(p.options)
-	risks := diffmodel.Risks(r.Assessments, r.Baseline.Catalog, r.target.Check(p.catalog).Differences)
+	differences := diffmodel.WithoutVolatile(catalog.Diff(r.Baseline.Catalog, p.catalog), r.Baseline.Volatile)
+	risks := diffmodel.Risks(r.Assessments, r.Baseline.Catalog, differences)
 	for _, s := range r.goalSets {
 		risky := s.kind == attributes && slices.ContainsFunc(risks, func(risk diffmodel.Risk) bool {
 			return risk.SeenHere && risk.Ref == s.gaps[0].Resource.Ref()

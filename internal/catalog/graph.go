@@ -19,13 +19,19 @@ func Start(container string) string { return "start " + container }
 // End is the vertex that comes after all that a container holds.
 func End(container string) string { return "end " + container }
 
-// HasCycle is whether Puppet would refuse to order the catalog.
-func (c *Catalog) HasCycle() bool {
-	next, waiting := map[string][]string{}, map[string]int{}
+// successors has, for each vertex, those that follow it, and how many edges it waits for.
+func (c *Catalog) successors() (next map[string][]string, waiting map[string]int) {
+	next, waiting = map[string][]string{}, map[string]int{}
 	for _, edge := range c.Edges {
 		next[edge.From] = append(next[edge.From], edge.To)
 		waiting[edge.To]++
 	}
+	return next, waiting
+}
+
+// HasCycle is whether Puppet would refuse to order the catalog.
+func (c *Catalog) HasCycle() bool {
+	next, waiting := c.successors()
 	var ready []string
 	for vertex := range next {
 		if waiting[vertex] == 0 {
@@ -48,11 +54,7 @@ func (c *Catalog) HasCycle() bool {
 // RunOrder lists the native resources as Puppet applies them: in the order of the manifest, unless an edge says otherwise.
 // It leaves out those that wait for a cycle.
 func (c *Catalog) RunOrder() (order []*Resource) {
-	next, waiting := map[string][]string{}, map[string]int{}
-	for _, edge := range c.Edges {
-		next[edge.From] = append(next[edge.From], edge.To)
-		waiting[edge.To]++
-	}
+	next, waiting := c.successors()
 	// The bounds of containers have no position, and so are passed at once.
 	position := map[string]int{}
 	for i, r := range c.Resources {
