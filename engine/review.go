@@ -21,6 +21,10 @@ type ReviewRequest struct {
 	Recording string
 	// OldModules and NewModules are the directories that the Puppetfile installs before and after the patch.
 	OldModules, NewModules string
+
+	// read takes the place of Name and Patch, and captures that of all the recording's changes.
+	read     func(ctx context.Context, checkout *worktree.Checkout, installed []string) (*worktree.Proposal, error)
+	captures []string
 }
 
 // Review starts the full analysis of a patch that anyone wrote. It only reads the repo.
@@ -48,6 +52,11 @@ func (s *Session) startReview(request ReviewRequest) error {
 		}
 		environment = recording.Node.Environment
 	}
+	return s.reviewCheckout(request, environment)
+}
+
+func (s *Session) reviewCheckout(request ReviewRequest, environment string) error {
+	e := s.engine
 	code, err := e.code(environment)
 	if err != nil {
 		return err
@@ -98,9 +107,12 @@ func (s *Session) readChange(checkout *worktree.Checkout, request ReviewRequest)
 	if err != nil {
 		return nil, err
 	}
-	if request.Patch != nil {
+	switch {
+	case request.read != nil:
+		change, err = request.read(s.ctx, checkout, puppetfile.Installed())
+	case request.Patch != nil:
 		change, err = checkout.ReadPatch(s.ctx, request.Name, request.Patch, puppetfile.Installed())
-	} else {
+	default:
 		change, err = checkout.ReadRange(s.ctx, request.Name, puppetfile.Installed())
 	}
 	if err != nil {
@@ -146,7 +158,7 @@ func (e *Engine) reviewedSite(ctx context.Context, code puppet.Code) (*site, []r
 func reviewed(change *worktree.Proposal, patched *version, modules []report.Check, request ReviewRequest, current *round) *proposal {
 	summary := report.Candidate{Title: change.Title}
 	for _, a := range current.assessments {
-		if a.NeedsCode() {
+		if a.NeedsCode() && (request.captures == nil || slices.Contains(request.captures, a.Change.String())) {
 			summary.Captures = append(summary.Captures, a.Change.String())
 		}
 	}
@@ -157,7 +169,7 @@ func reviewed(change *worktree.Proposal, patched *version, modules []report.Chec
 	}
 	p.layOut = change.Patched
 	p.given = slices.Clone(modules)
-	p.whole = true
+	p.whole = request.captures == nil
 	p.otherModules = change.Links || cmp.Or(request.OldModules, request.NewModules) != ""
 	p.given = slices.Concat(p.given, current.site.doubtOfSetup(change.Patch), pluginChecks(change.Patch.Paths()))
 	return p

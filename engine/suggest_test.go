@@ -118,6 +118,25 @@ func TestCommitUndoAndApplyAnother(t *testing.T) {
 	}
 }
 
+func TestACommitIsVerifiedWithoutTheWorkTreesOtherEdits(t *testing.T) {
+	e := newEngine(t, map[string]string{template: "name <%= @trusted['certname'] %>\nworkers 4\n"})
+	gittest.Init(t, e.options.Repo)
+	e.put(t, template, shop[template])
+	s, r := suggest(t, e, moreWorkers)
+	refused(t, s.Commit(touching(t, r, nodeData).ID, "fix", false), "not verified without the uncommitted changes to "+template)
+	if got := gittest.Run(t, e.options.Repo, "status", "--porcelain", "--branch"); got != "## production\n M "+template {
+		t.Errorf("git says %q", got)
+	}
+
+	gittest.CommitAll(t, e.options.Repo)
+	e.put(t, template, shop[template]+"<%# A remark. -%>\n")
+	s, r = suggest(t, e, moreWorkers)
+	must(t, s.Commit(touching(t, r, nodeData).ID, "fix", false))
+	if got := gittest.Run(t, e.options.Repo, "status", "--porcelain", "--branch"); got != "## fix\n M "+template {
+		t.Errorf("git says %q", got)
+	}
+}
+
 func TestACheckoutThatTheServerDidNotRunIsSaidSo(t *testing.T) {
 	cached := func(mode string) []byte {
 		return []byte(`{"name": "web1.test", "resources": [

@@ -20,19 +20,27 @@ var errUnverified = errors.New("the patch is not verified")
 
 // Apply writes a candidate to the repo. One that is not verified needs override.
 func (s *Session) Apply(candidate string, override bool) error {
-	return s.write(candidate, override, func(r *report.Report, c *report.Candidate) (*worktree.Journal, error) {
-		return worktree.Apply(r.Repo, c.Title, c.Files)
+	return s.write(candidate, override, func(w *worktree.Writer, _ *site, _ *report.Report, c *report.Candidate) (*worktree.Journal, error) {
+		return w.Apply(c.Title, c.Files)
 	})
 }
 
 // Commit applies a candidate and commits it on a new branch, with its story in the message.
 func (s *Session) Commit(candidate, branch string, override bool) error {
-	return s.write(candidate, override, func(r *report.Report, c *report.Candidate) (*worktree.Journal, error) {
-		return worktree.Commit(s.ctx, r.Repo, branch, r.CommitMessage(c), c.Files)
+	return s.write(candidate, override, func(w *worktree.Writer, site *site, r *report.Report, c *report.Candidate) (*worktree.Journal, error) {
+		if c.Verified {
+			if err := s.verifyAsCommitted(site, c); err != nil {
+				return nil, err
+			}
+		}
+		return w.Commit(branch, r.CommitMessage(c), c.Files)
 	})
 }
 
-func (s *Session) write(candidate string, override bool, do func(*report.Report, *report.Candidate) (*worktree.Journal, error)) error {
+// writeStep changes the repo, once it is locked and known to be what was verified.
+type writeStep func(*worktree.Writer, *site, *report.Report, *report.Candidate) (*worktree.Journal, error)
+
+func (s *Session) write(candidate string, override bool, do writeStep) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	r, site, err := s.pause(candidate, override)
@@ -40,10 +48,12 @@ func (s *Session) write(candidate string, override bool, do func(*report.Report,
 		return err
 	}
 	c := r.Candidate(candidate)
-	var journal *worktree.Journal
-	if err = site.readyToWrite(s.ctx, c.Files.Paths()); err == nil {
-		journal, err = do(r, c)
-	}
+	journal, err := withLock(s.ctx, r.Repo, func(w *worktree.Writer) (*worktree.Journal, error) {
+		if err := site.readyToWrite(s.ctx, c.Files.Paths()); err != nil {
+			return nil, err
+		}
+		return do(w, site, r, c)
+	})
 	if journal == nil {
 		s.unpause()
 		return err
@@ -54,6 +64,15 @@ func (s *Session) write(candidate string, override bool, do func(*report.Report,
 	}
 	s.update(context.WithoutCancel(s.ctx), func() { s.report.Applied = applied })
 	return err
+}
+
+func withLock(ctx context.Context, dir string, do func(*worktree.Writer) (*worktree.Journal, error)) (*worktree.Journal, error) {
+	w, err := worktree.Lock(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	defer w.Close()
+	return do(w)
 }
 
 // pause stops the other trials before a write, since they would compile the patched code.
@@ -97,7 +116,7 @@ func (s *Session) Undo() error {
 	if r.Applied == nil {
 		return &source.Diagnostic{Summary: "nothing has been applied"}
 	}
-	if _, err := worktree.Undo(s.ctx, r.Repo); err != nil {
+	if _, err := withLock(s.ctx, r.Repo, (*worktree.Writer).Undo); err != nil {
 		return err
 	}
 	s.unpause()
@@ -110,7 +129,7 @@ func Undo(ctx context.Context, repo string) (*report.Applied, error) {
 	if err != nil {
 		return nil, err
 	}
-	journal, err := worktree.Undo(ctx, dir)
+	journal, err := withLock(ctx, dir, (*worktree.Writer).Undo)
 	if journal == nil {
 		return nil, err
 	}

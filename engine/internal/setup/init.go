@@ -184,6 +184,11 @@ func (s *survey) write(lines []string) error {
 	for _, line := range lines {
 		text += line + ending
 	}
-	_, err = worktree.Apply(s.code.Dir, "Set up the repo", source.Patch{{Path: config.RepoFile, Old: old, New: []byte(text)}})
+	repo, err := worktree.Lock(s.ctx, s.code.Dir)
+	if err != nil {
+		return err
+	}
+	defer repo.Close()
+	_, err = repo.Apply("Set up the repo", source.Patch{{Path: config.RepoFile, Old: old, New: []byte(text)}})
 	return err
 }

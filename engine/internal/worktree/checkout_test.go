@@ -129,12 +129,12 @@ func TestASparseCheckoutIsReadWhole(t *testing.T) {
 			sameTree(t, top, files)
 
 			must(t, checkout.RefuseLeftOut(t.Context(), []string{"manifests/site.pp", "data/new.yaml"}))
-			_, err = Commit(t.Context(), dir, "fix", "Title\n", source.Patch{{Path: "data/new.yaml", New: []byte("b: 1\n")}})
+			_, err = commit(t.Context(), dir, "fix", "Title\n", source.Patch{{Path: "data/new.yaml", New: []byte("b: 1\n")}})
 			must(t, err)
 			if got := gittest.Run(t, top, "show", "--name-status", "--format="); got != "A\tcontrol/data/new.yaml" {
 				t.Errorf("the commit of a new file is %q", got)
 			}
-			_, err = Undo(t.Context(), dir)
+			_, err = undo(t.Context(), dir)
 			must(t, err)
 			sameTree(t, top, files)
 			if got := gittest.Run(t, top, "status", "--porcelain"); got != " M control/manifests/site.pp" {
@@ -172,7 +172,7 @@ func TestAPatchIsWrittenAsGitApplyTakesIt(t *testing.T) {
 
 			gittest.Run(t, top, "checkout", "--quiet", ".")
 			gittest.Run(t, top, "config", "core.safecrlf", "true")
-			_, err := Commit(t.Context(), dir, "fix", "Title\n", source.Patch{{Path: "new.pp", New: []byte("c\n")}, change})
+			_, err := commit(t.Context(), dir, "fix", "Title\n", source.Patch{{Path: "new.pp", New: []byte("c\n")}, change})
 			must(t, err)
 		})
 	}

@@ -23,7 +23,7 @@ func TestACommitUnderSudoLeavesNothingOfRoots(t *testing.T) {
 	must(t, os.Chmod(filepath.Dir(dir), 0o755))
 	must(t, exec.Command("chown", "-R", "65534:65534", dir).Run())
 	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
-	_, err := Commit(t.Context(), dir, "fix", "Title\n", raise)
+	_, err := commit(t.Context(), dir, "fix", "Title\n", raise)
 	refused(t, err, "safe.directory")
 
 	t.Setenv("SUDO_UID", "65534")
@@ -35,10 +35,10 @@ func TestACommitUnderSudoLeavesNothingOfRoots(t *testing.T) {
 			return err
 		}))
 	}
-	_, err = Commit(t.Context(), dir, "fix", "Title\n", raise)
+	_, err = commit(t.Context(), dir, "fix", "Title\n", raise)
 	must(t, err)
 	noneIsRoots()
-	_, err = Undo(t.Context(), dir)
+	_, err = undo(t.Context(), dir)
 	must(t, err)
 	noneIsRoots()
 	holds(t, dir, "data/common.yaml", "a: 1\n")
@@ -52,7 +52,7 @@ func TestACommitIsSignedAsGitIsSetUpTo(t *testing.T) {
 	files, state := tree(t, dir), gitState(t, dir)
 
 	put(t, tools, "sign", "#!/bin/sh\nexit 2\n")
-	_, err := Commit(t.Context(), dir, "fix", "Title\n", raise)
+	_, err := commit(t.Context(), dir, "fix", "Title\n", raise)
 	refused(t, err, "failed to sign")
 	sameTree(t, dir, files)
 	if got := gitState(t, dir); got != state {
@@ -60,10 +60,10 @@ func TestACommitIsSignedAsGitIsSetUpTo(t *testing.T) {
 	}
 
 	put(t, tools, "sign", "#!/bin/sh\ncat >/dev/null\nprintf '\\n[GNUPG:] SIG_CREATED \\n' >&2\necho seal\n")
-	_, err = Commit(t.Context(), dir, "fix", "Title\n", raise)
+	_, err = commit(t.Context(), dir, "fix", "Title\n", raise)
 	must(t, err)
-	if commit := gittest.Run(t, dir, "cat-file", "commit", "HEAD"); !strings.Contains(commit, "gpgsig seal") {
-		t.Errorf("the commit is not signed:\n%s", commit)
+	if made := gittest.Run(t, dir, "cat-file", "commit", "HEAD"); !strings.Contains(made, "gpgsig seal") {
+		t.Errorf("the commit is not signed:\n%s", made)
 	}
 }
 
@@ -75,7 +75,7 @@ func TestAHookThatAltersTheCommitIsReported(t *testing.T) {
 		dir := committed(t, map[string]string{"data/common.yaml": "a: 1\n"})
 		put(t, dir, "hooks/pre-commit", "#!/bin/sh\n"+hook+"\n")
 		gittest.Run(t, dir, "config", "core.hooksPath", "hooks")
-		journal, err := Commit(t.Context(), dir, "fix", "Title\n", raise)
+		journal, err := commit(t.Context(), dir, "fix", "Title\n", raise)
 		refused(t, err, "a git hook changed "+altered)
 		if journal == nil || journal.Commit != gittest.Run(t, dir, "rev-parse", "fix") {
 			t.Errorf("the journal is %+v", journal)

@@ -2,7 +2,6 @@ package worktree
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -32,34 +31,42 @@ func Slug(text string) string {
 
 // Commit applies a patch and commits its files, and nothing else, on a new branch. If git refuses, all is as before.
 // It returns both a journal and an error if a hook made the commit something other than the patch.
-func Commit(ctx context.Context, dir, branch, message string, patch source.Patch) (*Journal, error) {
+func (w *Writer) Commit(branch, message string, patch source.Patch) (*Journal, error) {
 	// A new file has LF line ends, which git would refuse to add where it checks files out with CRLF.
-	owner := asOwner(ctx, dir).with("core.safecrlf=warn")
-	paths, previous, err := owner.readyToCommit(ctx, dir, branch, patch)
+	owner := w.owner.with("core.safecrlf=warn")
+	title, _, _ := strings.Cut(message, "\n")
+	planned := &Journal{Title: title, Branch: branch}
+	paths, err := resolveAll(w.dir, patch.Paths())
 	if err != nil {
 		return nil, err
 	}
-	title, _, _ := strings.Cut(message, "\n")
-	journal, err := journaled(dir, title, patch, func(journal *Journal) error {
-		_, err := owner.git(ctx, dir, "", "checkout", "--quiet", "-b", branch)
-		if err == nil {
-			err = owner.commit(ctx, dir, message, paths)
-		} else if head, _ := owner.git(context.WithoutCancel(ctx), dir, "", "symbolic-ref", "HEAD"); head != "refs/heads/"+branch {
-			return err // A post-checkout hook fails only after the branch was made.
+	if err := owner.readyToCommit(w.ctx, w.dir, planned, paths); err != nil {
+		return nil, err
+	}
+	journal, err := w.journaled(planned, patch, func() error {
+		if _, err := owner.git(w.ctx, w.dir, "", "checkout", "--quiet", "-b", branch); err != nil {
+			return err
 		}
-		ctx := context.WithoutCancel(ctx)
-		if err != nil {
-			return errors.Join(err, owner.leaveBranch(ctx, dir, branch, previous, paths))
+		refusal := owner.commit(w.ctx, w.dir, message, paths)
+		if tip := w.commitOf("refs/heads/" + branch); tip != planned.parent {
+			planned.Commit = tip // An interrupted git may have made it all the same.
 		}
-		journal.Branch = branch
-		journal.previous = previous
-		journal.Commit, err = owner.git(ctx, dir, "", "rev-parse", "HEAD")
-		return err
+		return refusal
 	})
 	if err != nil {
-		return journal, err
+		return nil, err
 	}
-	return journal, owner.checkCommitted(context.WithoutCancel(ctx), dir, patch, paths)
+	return journal, owner.checkCommitted(context.WithoutCancel(w.ctx), w.dir, journal.Commit, patch, paths)
+}
+
+func resolveAll(dir string, paths []string) (resolved []string, err error) {
+	resolved = make([]string, len(paths))
+	for i, path := range paths {
+		if resolved[i], err = Resolve(dir, path); err != nil {
+			return nil, err
+		}
+	}
+	return resolved, nil
 }
 
 func (r runner) commit(ctx context.Context, dir, message string, paths []string) error {
@@ -69,17 +76,17 @@ func (r runner) commit(ctx context.Context, dir, message string, paths []string)
 		return err
 	}
 	_, err := r.git(ctx, dir, message, literal([]string{"commit", "--quiet", "--cleanup=whitespace", "--file=-", "--only"}, paths)...)
-	if err != nil {
+	if err != nil && ctx.Err() == nil {
 		return &source.Diagnostic{Summary: err.Error(),
 			Remedy: "No commit was made. Fix the hook, signing key or setting that git names, or apply the patch without committing."}
 	}
-	return nil
+	return err
 }
 
-// checkCommitted fails if the last commit is not the patch, as after a hook that formats files or adds some.
+// checkCommitted fails if a commit is not the patch, as after a hook that formats files or adds some.
 // paths has each file of the patch as git names it.
-func (r runner) checkCommitted(ctx context.Context, dir string, patch source.Patch, paths []string) error {
-	out, err := r.git(ctx, dir, "", "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--relative", "HEAD^", "HEAD")
+func (r runner) checkCommitted(ctx context.Context, dir, commit string, patch source.Patch, paths []string) error {
+	out, err := r.git(ctx, dir, "", "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--relative", commit+"^", commit)
 	if err != nil {
 		return err
 	}
@@ -91,7 +98,7 @@ func (r runner) checkCommitted(ctx context.Context, dir string, patch source.Pat
 				return err
 			}
 		}
-		committed, _ := r.git(ctx, dir, "", "rev-parse", "--verify", "--quiet", "HEAD:./"+paths[i])
+		committed, _ := r.git(ctx, dir, "", "rev-parse", "--verify", "--quiet", commit+":./"+paths[i])
 		if committed != verified && !r.holds(ctx, dir, committed, change.New) {
 			altered = append(altered, paths[i])
 		}
@@ -111,75 +118,37 @@ func (r runner) holds(ctx context.Context, dir, object string, text []byte) bool
 	return err == nil && id == object
 }
 
-func (r runner) readyToCommit(ctx context.Context, dir, branch string, patch source.Patch) (paths []string, previous string, err error) {
-	head, err := r.git(ctx, dir, "", "rev-parse", "--verify", "HEAD")
-	if err != nil {
-		return nil, "", &source.Diagnostic{Summary: fmt.Sprintf("cannot make a branch in %s: %v", dir, err),
+// readyToCommit also notes in the journal where the branch starts.
+func (r runner) readyToCommit(ctx context.Context, dir string, j *Journal, paths []string) (err error) {
+	if j.parent, err = r.git(ctx, dir, "", "rev-parse", "--verify", "HEAD"); err != nil {
+		return &source.Diagnostic{Summary: fmt.Sprintf("cannot make a branch in %s: %v", dir, err),
 			Remedy: "This needs a git repo with at least one commit. Apply the patch, or write it to a file."}
 	}
-	if _, err := r.git(ctx, dir, "", "check-ref-format", "refs/heads/"+branch); err != nil || strings.HasPrefix(branch, "-") {
-		return nil, "", &source.Diagnostic{
-			Summary: fmt.Sprintf("git does not take %q as a branch's name", branch), Remedy: "Use letters, digits and underscores.",
+	if _, err := r.git(ctx, dir, "", "check-ref-format", "refs/heads/"+j.Branch); err != nil || strings.HasPrefix(j.Branch, "-") {
+		return &source.Diagnostic{
+			Summary: fmt.Sprintf("git does not take %q as a branch's name", j.Branch), Remedy: "Use letters, digits and underscores.",
 		}
 	}
-	if _, err := r.git(ctx, dir, "", "rev-parse", "--verify", "refs/heads/"+branch); err == nil {
-		return nil, "", &source.Diagnostic{Summary: fmt.Sprintf("the branch %s exists already", branch), Remedy: "Give another name."}
+	if _, err := r.git(ctx, dir, "", "rev-parse", "--verify", "refs/heads/"+j.Branch); err == nil {
+		return &source.Diagnostic{Summary: fmt.Sprintf("the branch %s exists already", j.Branch), Remedy: "Give another name."}
 	}
-	for _, change := range patch {
-		path, err := Resolve(dir, change.Path)
-		if err != nil {
-			return nil, "", err
-		}
+	for _, path := range paths {
 		status, err := r.git(ctx, dir, "", literal([]string{"status", "--porcelain", "--untracked-files=all"}, []string{path})...)
 		if err != nil {
-			return nil, "", err
+			return err
 		}
 		if status != "" {
-			return nil, "", &source.Diagnostic{Location: source.Location{File: path},
-				Summary: "has uncommitted changes, which the commit would include",
-				Remedy:  "Commit them first, or apply the patch without committing."}
+			return Uncommitted(path)
 		}
-		paths = append(paths, path)
 	}
-	if previous, err = r.git(ctx, dir, "", "symbolic-ref", "--quiet", "HEAD"); err != nil {
-		previous = head
+	if j.previous, err = r.git(ctx, dir, "", "symbolic-ref", "--quiet", "HEAD"); err != nil {
+		j.previous = j.parent
 	}
-	return paths, previous, nil
+	return ctx.Err()
 }
 
-// leaveBranch goes back to previous and deletes branch. It touches the index, and no file.
-func (r runner) leaveBranch(ctx context.Context, dir, branch, previous string, paths []string) error {
-	back := []string{"update-ref", "--no-deref", "HEAD", previous}
-	if strings.HasPrefix(previous, "refs/") {
-		back = []string{"symbolic-ref", "HEAD", previous}
-	}
-	for _, args := range [][]string{back, literal([]string{"reset", "--quiet"}, paths), {"branch", "--quiet", "-D", branch}} {
-		if _, err := r.git(ctx, dir, "", args...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (j *Journal) uncommit(ctx context.Context, dir string) error {
-	owner := asOwner(ctx, dir)
-	state, err := owner.git(ctx, dir, "", "rev-parse", "HEAD", "HEAD^", j.previous, "--symbolic-full-name", "HEAD")
-	fields := strings.Fields(state)
-	unmoved := len(fields) == 4 && fields[0] == j.Commit && fields[1] == fields[2] && fields[3] == "refs/heads/"+j.Branch
-	if err != nil || !unmoved {
-		return &source.Diagnostic{Summary: fmt.Sprintf("the repo has moved on since the commit on %s; nothing was undone", j.Branch),
-			Remedy: fmt.Sprintf("Take it back with git: git revert %.12s", j.Commit)}
-	}
-	var paths []string
-	for _, file := range j.files {
-		path, err := Resolve(dir, file.Path)
-		if err != nil {
-			return err
-		}
-		paths = append(paths, path)
-	}
-	if err := j.revert(dir); err != nil {
-		return err
-	}
-	return owner.leaveBranch(context.WithoutCancel(ctx), dir, j.Branch, j.previous, paths)
+// Uncommitted reports a file of a patch that has other edits too.
+func Uncommitted(path string) error {
+	return &source.Diagnostic{Location: source.Location{File: path}, Summary: "has uncommitted changes, which the commit would include",
+		Remedy: "Commit them first, or apply the patch without committing."}
 }

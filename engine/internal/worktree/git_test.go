@@ -38,7 +38,7 @@ func TestCommitTakesOnlyThePatchAndUndoesWhole(t *testing.T) {
 	gittest.Run(t, dir, "add", "other.pp")
 	files, state := tree(t, dir), gitState(t, dir)
 
-	_, err := Commit(t.Context(), dir, "hotfix_a", "Title\n\n# not a comment\n", patch)
+	_, err := commit(t.Context(), dir, "hotfix_a", "Title\n\n# not a comment\n", patch)
 	must(t, err)
 	want := "Title\n\n# not a comment\n(HEAD -> hotfix_a)\n\ndata/common.yaml\ndata/nodes/web[1].yaml\nold file.pp"
 	if got := gittest.Run(t, dir, "show", "--name-only", "--no-renames", "--format=%B(%D)"); got != want {
@@ -48,7 +48,7 @@ func TestCommitTakesOnlyThePatchAndUndoesWhole(t *testing.T) {
 		t.Errorf("the status is %q", got)
 	}
 
-	_, err = Undo(t.Context(), dir)
+	_, err = undo(t.Context(), dir)
 	must(t, err)
 	sameTree(t, dir, files)
 	if got := gitState(t, dir); got != state {
@@ -68,7 +68,7 @@ func TestARefusedCommitLeavesNoTrace(t *testing.T) {
 		gittest.Init(t, dir)
 		put(t, dir, c.path, c.text)
 		files, state := tree(t, dir), gitState(t, dir)
-		_, err := Commit(t.Context(), dir, c.branch, "Title\n", patch)
+		_, err := commit(t.Context(), dir, c.branch, "Title\n", patch)
 		refused(t, err, c.want)
 		sameTree(t, dir, files)
 		if got := gitState(t, dir); got != state {
@@ -82,18 +82,18 @@ func TestCommitRefusesUncommittedWorkInItsFiles(t *testing.T) {
 	put(t, dir, "data/common.yaml", "a: 0\n")
 	gittest.Init(t, dir)
 	put(t, dir, "data/common.yaml", "a: 1\n")
-	_, err := Commit(t.Context(), dir, "fix", "Title\n", patch)
+	_, err := commit(t.Context(), dir, "fix", "Title\n", patch)
 	refused(t, err, "uncommitted changes")
 }
 
 func TestUndoLeavesABranchThatMovedOn(t *testing.T) {
 	dir, patch := newRepo(t)
 	gittest.Init(t, dir)
-	_, err := Commit(t.Context(), dir, "fix", "Title\n", patch)
+	_, err := commit(t.Context(), dir, "fix", "Title\n", patch)
 	must(t, err)
 	put(t, dir, "other.pp", "later\n")
 	gittest.CommitAll(t, dir)
-	_, err = Undo(t.Context(), dir)
+	_, err = undo(t.Context(), dir)
 	refused(t, err, "git revert")
 }
 
@@ -108,7 +108,7 @@ func TestUndoTakesBackACommitOfFormat1(t *testing.T) {
 	must(t, err)
 	put(t, "/", path, `{"format":1,"title":"t","files":[{"path":"new/a.pp","old":null,"new":"YQo="}],"folders":["new"],
 		"branch":"fix","previous":"refs/heads/production","commit":"`+gittest.Run(t, dir, "rev-parse", "HEAD")+`"}`)
-	_, err = Undo(t.Context(), dir)
+	_, err = undo(t.Context(), dir)
 	must(t, err)
 	sameTree(t, dir, files)
 	if got := gitState(t, dir); got != state {

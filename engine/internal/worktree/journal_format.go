@@ -19,6 +19,9 @@ type journalV1 struct {
 	Branch   string          `json:"branch,omitempty"`
 	Commit   string          `json:"commit,omitempty"`
 	Previous string          `json:"previous,omitempty"`
+	// Parent is missing from the journals of the first release, which all name their Commit.
+	Parent     string `json:"parent,omitempty"`
+	Unfinished bool   `json:"unfinished,omitempty"`
 }
 
 // journalFileV1 has null for a file that does not exist, and "" for an empty one.
@@ -31,7 +34,10 @@ type journalFileV1 struct {
 }
 
 func (j *Journal) encode() ([]byte, error) {
-	stored := journalV1{Format: 1, Title: j.Title, MadeDirs: j.madeDirs, Branch: j.Branch, Commit: j.Commit, Previous: j.previous}
+	stored := journalV1{
+		Format: 1, Title: j.Title, MadeDirs: j.madeDirs, Branch: j.Branch, Commit: j.Commit, Previous: j.previous, Parent: j.parent,
+		Unfinished: j.unfinished,
+	}
 	for _, file := range j.files {
 		stored.Files = append(stored.Files, journalFileV1{Path: file.Path, Old: file.Old, New: file.New, Mode: uint32(file.mode)})
 	}
@@ -44,13 +50,17 @@ func decodeJournal(data []byte) (*Journal, bool) {
 	if json.Unmarshal(data, &stored) != nil || stored.Format != 1 {
 		return nil, false
 	}
-	j := &Journal{Title: stored.Title, Branch: stored.Branch, Commit: stored.Commit, previous: stored.Previous, madeDirs: stored.MadeDirs}
+	j := &Journal{
+		Title: stored.Title, Branch: stored.Branch, Commit: stored.Commit, previous: stored.Previous, parent: stored.Parent,
+		madeDirs: stored.MadeDirs, unfinished: stored.Unfinished,
+	}
 	for _, file := range stored.Files {
 		j.files = append(j.files, journalFile{source.FileChange{Path: file.Path, Old: file.Old, New: file.New}, fs.FileMode(file.Mode)})
 	}
 	isOutside := func(path string) bool { return !filepath.IsLocal(path) }
 	isOption := func(ref string) bool { return strings.HasPrefix(ref, "-") }
-	if slices.ContainsFunc(slices.Concat(j.Paths(), j.madeDirs), isOutside) || isOption(j.Branch) || isOption(j.previous) {
+	refs := []string{j.Branch, j.Commit, j.previous, j.parent}
+	if slices.ContainsFunc(slices.Concat(j.Paths(), j.madeDirs), isOutside) || slices.ContainsFunc(refs, isOption) {
 		return nil, false
 	}
 	return j, true

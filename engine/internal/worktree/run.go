@@ -23,6 +23,10 @@ type runner struct {
 	// settings overrule git's configuration, each as NAME=VALUE.
 	settings []string
 	user     *syscall.Credential
+	// inherited stay open in git.
+	inherited []*os.File
+	// shielded keeps the terminal's Ctrl-C from git.
+	shielded bool
 }
 
 // gitError is what git said when it failed.
@@ -51,7 +55,10 @@ func (r runner) git(ctx context.Context, dir, stdin string, args ...string) (str
 	cmd.Dir = dir
 	cmd.WaitDelay = time.Second
 	cmd.Env = slices.Concat(os.Environ(), []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"}, r.env)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: r.user}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: r.user, Setpgid: r.shielded}
+	cmd.ExtraFiles = r.inherited
+	// On this signal git removes its lock files.
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	var stdout, stderr bytes.Buffer
 	cmd.Stdin = strings.NewReader(stdin)
 	cmd.Stdout = &stdout

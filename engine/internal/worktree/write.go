@@ -3,7 +3,7 @@ package worktree
 
 import (
 	"bytes"
-	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -65,56 +65,86 @@ func same(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, 
 type pending struct {
 	source.FileChange
 	target string
-	// fresh holds the new text, and aside the old file. Both lie beside the target.
-	fresh, aside string
+	// spare lies beside the target. It holds the new text until that is put in place, and the old file from then on.
+	spare string
 	// inPlace is set where a new file could not be given the old one's owner.
 	inPlace bool
 }
 
-// rename is a seam for tests of a failure half-way.
-var rename = os.Rename
+// spareOf is the same name in every run, so that undo finds what a killed write has left.
+func spareOf(target string) string {
+	digest := sha256.Sum256([]byte(filepath.Base(target)))
+	return filepath.Join(filepath.Dir(target), fmt.Sprintf(".repair-%x.tmp", digest[:8]))
+}
 
-// write changes all of a patch's files or none, and returns the directories that it had to make.
-// modes gives the permissions of new files that are not to have the default.
-func write(dir string, patch source.Patch, modes map[string]fs.FileMode) (made []string, err error) {
+// rename is a seam for tests of a failure half-way.
+var rename = func(from, to string, flags uint) error {
+	return unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, flags)
+}
+
+// write changes all of a patch's files or none. modes gives the permissions of new files that are not to have the default.
+func write(dir string, patch source.Patch, modes map[string]fs.FileMode) (err error) {
 	var files []*pending
+	made := missingDirs(dir, patch)
 	defer func() {
-		for _, file := range files {
-			_ = os.Remove(file.fresh)
-			_ = os.Remove(file.aside)
-		}
+		removeSpares(dir, patch.Paths())
 		if err != nil {
 			removeEmpty(dir, made)
 		}
 	}()
+	for _, subdir := range made {
+		if err := os.Mkdir(filepath.Join(dir, subdir), 0o755); err != nil {
+			return unwritable(subdir, err)
+		}
+		inheritOwner(filepath.Join(dir, subdir))
+	}
 	for _, change := range patch {
 		resolved, err := Resolve(dir, change.Path)
 		if err != nil {
-			return made, err
+			return err
 		}
-		file := &pending{FileChange: change, target: filepath.Join(dir, resolved)}
+		target := filepath.Join(dir, resolved)
+		file := &pending{FileChange: change, target: target, spare: spareOf(target)}
 		files = append(files, file)
-		if change.New != nil {
-			if err := makeParents(dir, filepath.Dir(resolved), &made); err != nil {
-				return made, unwritable(change.Path, err)
-			}
-		}
 		if err := file.prepare(modes[change.Path]); err != nil {
-			return made, unwritable(change.Path, err)
+			return unwritable(change.Path, err)
 		}
 	}
 	if err := checkBases(dir, patch); err != nil {
-		return made, err
+		return err
 	}
 	for i, file := range files {
 		if err := file.put(); err != nil {
 			for _, done := range files[:i] {
 				err = errors.Join(err, done.takeBack())
 			}
-			return made, unwritable(file.Path, err)
+			return err
 		}
 	}
-	return made, nil
+	return nil
+}
+
+// missingDirs lists the directories that have to be made for a patch, each after its parent.
+func missingDirs(dir string, patch source.Patch) (missing []string) {
+	for _, change := range patch {
+		resolved, err := Resolve(dir, change.Path)
+		if err != nil || change.New == nil {
+			continue
+		}
+		for parent := filepath.Dir(resolved); !exists(filepath.Join(dir, parent)); parent = filepath.Dir(parent) {
+			missing = append(missing, parent)
+		}
+	}
+	slices.Sort(missing)
+	return slices.Compact(missing)
+}
+
+func removeSpares(dir string, paths []string) {
+	for _, path := range paths {
+		if resolved, err := Resolve(dir, path); err == nil {
+			_ = os.Remove(spareOf(filepath.Join(dir, resolved)))
+		}
+	}
 }
 
 func checkBases(dir string, patch source.Patch) error {
@@ -139,58 +169,69 @@ func unwritable(path string, err error) error {
 }
 
 func (p *pending) prepare(mode fs.FileMode) error {
-	stem := filepath.Join(filepath.Dir(p.target), ".repair-"+rand.Text())
-	p.fresh = stem + ".new"
-	p.aside = stem + ".old"
+	_ = os.Remove(p.spare)
 	if p.New == nil {
 		return nil
 	}
 	old, err := os.Stat(p.target)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err := writeSynced(p.fresh, p.New, os.O_CREATE|os.O_EXCL, 0o644); err != nil {
+		if err := writeSynced(p.spare, p.New, os.O_CREATE|os.O_EXCL, 0o644); err != nil {
 			return err
 		}
-		inheritOwner(p.fresh)
+		inheritOwner(p.spare)
 		if mode != 0 {
-			return os.Chmod(p.fresh, mode)
+			return os.Chmod(p.spare, mode)
 		}
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	if err := writeSynced(p.fresh, p.New, os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+	if err := writeSynced(p.spare, p.New, os.O_CREATE|os.O_EXCL, 0o600); err != nil {
 		return err
 	}
-	p.inPlace = chownLike(p.fresh, old) != nil
+	p.inPlace = chownLike(p.spare, old) != nil
 	if p.inPlace {
 		return unix.Access(p.target, unix.W_OK)
 	}
-	copyAttributes(p.target, p.fresh)
-	return os.Chmod(p.fresh, old.Mode())
+	copyAttributes(p.target, p.spare)
+	return os.Chmod(p.spare, old.Mode())
 }
 
-func (p *pending) put() error {
+// put looks at the file that it has displaced, since an editor may have saved it after the last check.
+func (p *pending) put() (err error) {
 	switch {
 	case p.inPlace:
-		if err := writeSynced(p.target, p.New, os.O_TRUNC, 0); err != nil {
-			return errors.Join(err, p.takeBack())
+		if err = writeSynced(p.target, p.New, os.O_TRUNC, 0); err != nil {
+			err = errors.Join(err, p.takeBack())
 		}
-		return nil
 	case p.New == nil:
-		return rename(p.target, p.aside)
-	case p.Old != nil:
-		// Where the file system has no hard links, takeBack writes the old text instead.
-		_ = os.Link(p.target, p.aside)
+		err = rename(p.target, p.spare, 0)
+	case p.Old == nil:
+		err = rename(p.spare, p.target, unix.RENAME_NOREPLACE)
+	default:
+		err = rename(p.spare, p.target, unix.RENAME_EXCHANGE)
 	}
-	return rename(p.fresh, p.target)
+	if errors.Is(err, unix.EINVAL) { // NFS takes no flags.
+		err = rename(p.spare, p.target, 0)
+	}
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		return Changed(p.Path)
+	case err != nil:
+		return unwritable(p.Path, err)
+	}
+	if displaced, err := os.ReadFile(p.spare); err == nil && !p.inPlace && !same(displaced, p.Old) {
+		return errors.Join(Changed(p.Path), p.takeBack())
+	}
+	return nil
 }
 
 func (p *pending) takeBack() error {
 	if p.Old == nil {
 		return os.Remove(p.target)
 	}
-	if os.Rename(p.aside, p.target) == nil {
+	if !p.inPlace && os.Rename(p.spare, p.target) == nil {
 		return nil
 	}
 	return writeSynced(p.target, p.Old, os.O_TRUNC, 0)
@@ -203,21 +244,6 @@ func writeSynced(path string, data []byte, flags int, mode fs.FileMode) error {
 	}
 	_, err = file.Write(data)
 	return errors.Join(err, file.Sync(), file.Close())
-}
-
-func makeParents(dir, subdir string, made *[]string) error {
-	if _, err := os.Stat(filepath.Join(dir, subdir)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := makeParents(dir, filepath.Dir(subdir), made); err != nil {
-		return err
-	}
-	if err := os.Mkdir(filepath.Join(dir, subdir), 0o755); err != nil {
-		return err
-	}
-	*made = append(*made, subdir)
-	inheritOwner(filepath.Join(dir, subdir))
-	return nil
 }
 
 func removeEmpty(dir string, subdirs []string) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -56,34 +57,36 @@ func newRepo(t *testing.T) (string, source.Patch) {
 	dir := puppettest.Repo(t, map[string]string{"data/common.yaml": "a: 1\n", "old file.pp": "gone\n", "other.pp": "other\n"})
 	must(t, os.Chmod(filepath.Join(dir, "data/common.yaml"), 0o640))
 	must(t, os.Chmod(filepath.Join(dir, "old file.pp"), 0o755))
-	return dir, source.Patch{
-		{Path: "data/common.yaml", Old: []byte("a: 1\n"), New: []byte("a: 2\n")},
-		{Path: "data/nodes/web[1].yaml", New: []byte{}},
-		{Path: "old file.pp", Old: []byte("gone\n")},
-	}
+	return dir, slices.Clone(threeFiles)
+}
+
+var threeFiles = source.Patch{
+	{Path: "data/common.yaml", Old: []byte("a: 1\n"), New: []byte("a: 2\n")},
+	{Path: "data/nodes/web[1].yaml", New: []byte{}},
+	{Path: "old file.pp", Old: []byte("gone\n")},
 }
 
 func TestApplyAndUndo(t *testing.T) {
 	dir, patch := newRepo(t)
 	before := tree(t, dir)
-	_, err := Apply(dir, "title", patch)
+	_, err := apply(dir, "title", patch)
 	must(t, err)
 	after := tree(t, dir)
 	if after["data/common.yaml"] != "-rw-r----- a: 2\n" || after["data/nodes/web[1].yaml"] == "" || after["old file.pp"] != "" ||
 		len(after) != len(before)+1 {
 		t.Fatalf("after the patch: %q", after)
 	}
-	_, err = Undo(t.Context(), dir)
+	_, err = undo(t.Context(), dir)
 	must(t, err)
 	sameTree(t, dir, before)
-	_, err = Undo(t.Context(), dir)
+	_, err = undo(t.Context(), dir)
 	refused(t, err, "no applied patch")
 }
 
 func TestApplyKeepsLinks(t *testing.T) {
 	dir, _ := newRepo(t)
 	must(t, os.Symlink("common.yaml", filepath.Join(dir, "data/link.yaml")))
-	_, err := Apply(dir, "", source.Patch{{Path: "data/link.yaml", Old: []byte("a: 1\n"), New: []byte("a: 3\n")}})
+	_, err := apply(dir, "", source.Patch{{Path: "data/link.yaml", Old: []byte("a: 1\n"), New: []byte("a: 3\n")}})
 	must(t, err)
 	if got := tree(t, dir); got["data/link.yaml"] != "Lrwxrwxrwx common.yaml" || got["data/common.yaml"] != "-rw-r----- a: 3\n" {
 		t.Fatalf("got %q", got)
@@ -96,7 +99,7 @@ func TestApplyKeepsOwners(t *testing.T) {
 	}
 	dir, patch := newRepo(t)
 	must(t, errors.Join(os.Chown(filepath.Join(dir, "data"), 12, 34), os.Chown(filepath.Join(dir, "data/common.yaml"), 56, 78)))
-	_, err := Apply(dir, "", patch)
+	_, err := apply(dir, "", patch)
 	must(t, err)
 	for path, want := range map[string][2]uint32{"data/common.yaml": {56, 78}, "data/nodes": {12, 34}, "data/nodes/web[1].yaml": {12, 34}} {
 		var stat syscall.Stat_t
@@ -108,21 +111,22 @@ func TestApplyKeepsOwners(t *testing.T) {
 }
 
 func TestApplyIsAllOrNothing(t *testing.T) {
-	t.Cleanup(func() { rename = os.Rename })
+	realRename := rename
+	t.Cleanup(func() { rename = realRename })
 	for failing := range 3 {
 		dir, patch := newRepo(t)
 		before, calls := tree(t, dir), 0
-		rename = func(from, to string) error {
+		rename = func(from, to string, flags uint) error {
 			calls++
 			if calls > failing {
 				return syscall.ENOSPC
 			}
-			return os.Rename(from, to)
+			return realRename(from, to, flags)
 		}
-		_, err := Apply(dir, "", patch)
+		_, err := apply(dir, "", patch)
 		refused(t, err, "no space left")
 		sameTree(t, dir, before)
-		_, err = Undo(t.Context(), dir)
+		_, err = undo(t.Context(), dir)
 		refused(t, err, "no applied patch")
 	}
 }
@@ -133,7 +137,7 @@ func TestApplyRefusesFilesThatChanged(t *testing.T) {
 		must(t, os.MkdirAll(filepath.Join(dir, "data/nodes"), 0o755))
 		must(t, os.WriteFile(filepath.Join(dir, path), []byte("meanwhile\n"), 0o644))
 		before := tree(t, dir)
-		_, err := Apply(dir, "", patch)
+		_, err := apply(dir, "", patch)
 		refused(t, err, path+": has changed")
 		sameTree(t, dir, before)
 	}
@@ -144,7 +148,7 @@ func TestApplyStaysInTheRepo(t *testing.T) {
 	elsewhere := t.TempDir()
 	must(t, os.Symlink(elsewhere, filepath.Join(dir, "away")))
 	for _, path := range []string{"away/new.pp", "../new.pp", ".git/hooks/new"} {
-		_, err := Apply(dir, "", source.Patch{{Path: path, New: []byte("x")}})
+		_, err := apply(dir, "", source.Patch{{Path: path, New: []byte("x")}})
 		refused(t, err, "outside the repo")
 	}
 	if got := tree(t, elsewhere); len(got) != 1 {
@@ -154,11 +158,11 @@ func TestApplyStaysInTheRepo(t *testing.T) {
 
 func TestUndoKeepsLaterWork(t *testing.T) {
 	dir, patch := newRepo(t)
-	_, err := Apply(dir, "", patch)
+	_, err := apply(dir, "", patch)
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(dir, "data/common.yaml"), []byte("a: 2\nb: 1\n"), 0o644))
 	before := tree(t, dir)
-	_, err = Undo(t.Context(), dir)
+	_, err = undo(t.Context(), dir)
 	refused(t, err, "nothing was undone")
 	sameTree(t, dir, before)
 }
@@ -173,7 +177,7 @@ func TestUndoRevertsAnApplyThatWasCutShort(t *testing.T) {
 		[]byte(`{"format":1,"title":"t","files":[{"path":"data/common.yaml","old":"YTogMQo=","new":"YTogMgo=","mode":416},
 		{"path":"new.pp","old":null,"new":""}]}`), 0o600))
 	must(t, os.WriteFile(filepath.Join(dir, "data/common.yaml"), []byte("a: 2\n"), 0))
-	_, err = Undo(t.Context(), dir)
+	_, err = undo(t.Context(), dir)
 	must(t, err)
 	sameTree(t, dir, before)
 }
