@@ -190,7 +190,7 @@ func (s *scratch) relabel(a *Assessment) {
 		set(Reverted, reason.RunUndoesIt.With(undone))
 	case a.Label == Unmanaged && s.otherOwner(c).Given():
 		set(Unknown, s.otherOwner(c))
-	case a.Label == Agreed && s.lacks(s.onBefore.left, c, true) != "" && !slices.ContainsFunc(s.changes, changesLink):
+	case a.Label == Agreed && s.lacks(s.onBefore.left, c, true) != "" && !s.dependsOnChangedLink(c):
 		set(Unmanaged, reason.LostOnRebuild.With())
 	}
 }
@@ -211,8 +211,14 @@ func (s *scratch) otherOwner(c Change) reason.Reason {
 	return reason.Reason{}
 }
 
-func changesLink(c Change) bool {
-	return c.After.Type == Link || c.Before != nil && c.Before.Type == Link
+// dependsOnChangedLink reports whether a path is, or is reached through, a link that the hot-fix changed.
+func (s *scratch) dependsOnChangedLink(c Change) bool {
+	return slices.ContainsFunc(s.changes, func(other Change) bool {
+		isLink := other.After.Type == Link || other.Before != nil && other.Before.Type == Link
+		return isLink && slices.ContainsFunc(c.allNames(), func(name string) bool {
+			return slices.ContainsFunc(other.allNames(), func(link string) bool { return within(name, link) })
+		})
+	})
 }
 
 // leavesAlone reports whether the next run leaves a change under each of its names, as far as a scratch machine can show that.

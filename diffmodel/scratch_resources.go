@@ -32,6 +32,8 @@ type surroundings struct {
 	in, base *index
 	states   []Links
 	all      []placed
+	// unmodelled have the paths in their parameters for names.
+	unmodelled []placed
 }
 
 func (t *Target) newSurroundings(cat *catalog.Catalog, in *index, states ...Links) surroundings {
@@ -40,8 +42,27 @@ func (t *Target) newSurroundings(cat *catalog.Catalog, in *index, states ...Link
 		if name := scratchPathOf(r); r.Native && name != "" && t.baseline.Providers.CanHold(name) {
 			s.all = append(s.all, placed{Resource: r, names: s.namesOf(name), sources: s.namesOf(localSourceOf(r))})
 		}
+		if names := s.targetsOf(r); names != nil {
+			s.unmodelled = append(s.unmodelled, placed{Resource: r, names: names})
+		}
 	}
 	return s
+}
+
+// targetsOf lists the paths that a resource names, if only its provider knows what it does there.
+func (s surroundings) targetsOf(r *catalog.Resource) (names []string) {
+	_, isAsked := stepFor(r, s.in, map[string]catalog.Path{r.Text("target"): {}})
+	if !isAsked || !r.Native || r.Type == "Exec" || r.Flag("noop", false) {
+		return nil
+	}
+	paths := namedPaths(r)
+	if slices.Contains(modelledTypes, r.Type) {
+		paths = pathsIn(r.Text("target"))
+	}
+	for _, name := range paths {
+		names = append(names, s.namesOf(name)...)
+	}
+	return names
 }
 
 func (s surroundings) namesOf(name string) []string {
@@ -81,6 +102,13 @@ func (s surroundings) near(paths []string, below bool) (found []*catalog.Resourc
 func (s surroundings) of(c Change) []*catalog.Resource {
 	found := s.near(c.allNames(), c.restructures())
 	for _, name := range c.allNames() {
+		// What lies behind a link is no change of its own, so no provider was asked about it.
+		for _, r := range s.unmodelled {
+			liesBelow := func(named string) bool { return named != name && within(named, name) }
+			if c.restructures() && c.Before != nil && c.Before.Type == Link && slices.ContainsFunc(r.names, liesBelow) {
+				found = append(found, r.Resource)
+			}
+		}
 		found = slices.Concat(found, s.in.askedEditors(name), s.in.asked.failing[name])
 		// No provider is asked about a file that the patch has Puppet write whole, and yet its editors stay.
 		for _, editor := range s.base.askedEditors(name) {

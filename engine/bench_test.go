@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -53,4 +54,19 @@ func seconds(do func()) float64 {
 	start := time.Now()
 	do()
 	return time.Since(start).Seconds()
+}
+
+// BenchmarkManyLinesInALargeFile changes 500 lines of 50,000 in a module's file.
+func BenchmarkManyLinesInALargeFile(b *testing.B) {
+	var before, after strings.Builder
+	for i := range 50_000 {
+		fmt.Fprintf(&before, "key%d = value\n", i)
+		fmt.Fprintf(&after, "key%d = %s\n", i, map[bool]string{true: "other", false: "value"}[i%100 == 0])
+	}
+	e := newEngine(b, map[string]string{"site/app/files/motd": before.String()})
+	for b.Loop() {
+		if _, r := suggest(b, e, edited("/etc/motd", before.String(), after.String())); len(r.Candidates) == 0 || !r.Candidates[0].Verified {
+			b.Fatal("there is no verified patch")
+		}
+	}
 }

@@ -48,7 +48,7 @@ func (s *Session) checkedOutSite(ctx context.Context, code puppet.Code, recordin
 
 // readOnly returns the test for files that no patch may edit.
 func (s *site) readOnly(ctx context.Context) (func(path string) bool, error) {
-	puppetfile, err := s.base.pool.Puppetfile(ctx, s.base.code.Dir)
+	puppetfile, err := s.base.pool.Puppetfile(ctx, s.base.code)
 	if err != nil {
 		return nil, err
 	}

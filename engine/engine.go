@@ -75,6 +75,7 @@ type Engine struct {
 	askers   provider.Askers
 	// encHome is the repo, if the ENC is its own and so has to be confined to it.
 	encHome string
+	grants  config.Grants
 	// warnings are about settings that were not followed.
 	warnings []reason.Reason
 }
@@ -101,7 +102,8 @@ func (e *Engine) startPuppet() error {
 		err = e.connect()
 	}
 	if err == nil {
-		e.pool, err = e.newPool(e.options.Jobs)
+		code, _ := e.code(e.options.Environment) // A missing repo is for whoever needs one to report.
+		e.pool, err = e.newPool(e.options.Jobs, code)
 	}
 	return err
 }
@@ -118,8 +120,8 @@ func (e *Engine) connect() (err error) {
 	return err
 }
 
-func (e *Engine) newPool(jobs int) (*puppet.Pool, error) {
-	options := puppet.Options{Jobs: jobs, Timeout: e.options.Timeout}
+func (e *Engine) newPool(jobs int, code puppet.Code) (*puppet.Pool, error) {
+	options := puppet.Options{Jobs: jobs, Timeout: e.options.Timeout, Grants: e.grants, Code: code}
 	if e.remote.Database != nil {
 		options.Database = e.remote.Answer
 	}
@@ -161,6 +163,7 @@ func (e *Engine) configure() error {
 	o.Fleet = site.Fleet
 	o.PuppetDB = site.PuppetDB
 	e.warnings = site.Warnings
+	e.grants = site.Grants
 	if o.OnServer {
 		if o.Server, err = site.ServerToAsk(); err != nil {
 			return err
@@ -189,4 +192,15 @@ func (e *Engine) Close() {
 
 func (e *Engine) code(environment string) (puppet.Code, error) {
 	return setup.Code(e.options.Repo, environment, e.options.Setup)
+}
+
+// onePool is a single worker for a repo, outside an engine.
+func onePool(repo string, timeout time.Duration) (*puppet.Pool, puppet.Code, error) {
+	user, err := config.Load()
+	if err != nil {
+		return nil, puppet.Code{}, err
+	}
+	code, _ := setup.Code(repo, "", config.Server{}) // Whoever uses the repo reports its faults.
+	pool, err := puppet.NewPool(puppet.Options{Jobs: 1, Timeout: timeout, Grants: user.Grants, Code: code})
+	return pool, code, err
 }

@@ -7,7 +7,6 @@ import (
 	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/config"
-	"repair/internal/puppet"
 	"repair/trace"
 )
 
@@ -24,7 +23,7 @@ func Init(
 		request.Recorded = &recording.Node
 		request.Cached, _ = catalog.ReadCached(recording.Catalog)
 	}
-	pool, err := puppet.NewPool(puppet.Options{Jobs: 1, Timeout: options.Timeout})
+	pool, _, err := onePool(options.Repo, options.Timeout)
 	if err != nil {
 		return nil, err
 	}

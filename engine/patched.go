@@ -104,7 +104,7 @@ func (t *trial) onDisk(ctx context.Context) (v version, err error) {
 		}
 	}
 	if v.pool == t.site.base.pool && t.needsNewWorkers() {
-		v.pool, err = t.scratch.pool.Get(ctx, func() (*puppet.Pool, error) { return t.startWorkers(ctx) })
+		v.pool, err = t.scratch.pool.Get(ctx, func() (*puppet.Pool, error) { return t.startWorkers(ctx, v.code) })
 	}
 	return v, err
 }
@@ -124,7 +124,7 @@ func (t *trial) copyCode(ctx context.Context) (string, error) {
 }
 
 // startWorkers starts only one for a small fleet, since several trials run at once.
-func (t *trial) startWorkers(ctx context.Context) (*puppet.Pool, error) {
+func (t *trial) startWorkers(ctx context.Context, code puppet.Code) (*puppet.Pool, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -132,7 +132,7 @@ func (t *trial) startWorkers(ctx context.Context) (*puppet.Pool, error) {
 	if t.site.large() {
 		jobs = t.site.engine.options.Jobs
 	}
-	pool, err := t.site.engine.newPool(jobs)
+	pool, err := t.site.engine.newPool(jobs, code)
 	if err == nil {
 		t.scratch.closePool = pool.Close
 	}
@@ -142,7 +142,7 @@ func (t *trial) startWorkers(ctx context.Context) (*puppet.Pool, error) {
 // installed lists the directories that the Puppetfile fills. A fault in that file is reported where modules are compared.
 func (s *site) installed(ctx context.Context) []string {
 	directories, _ := s.moduleDirectories.Get(ctx, func() ([]string, error) {
-		puppetfile, err := s.base.pool.Puppetfile(ctx, s.base.code.Dir)
+		puppetfile, err := s.base.pool.Puppetfile(ctx, s.base.code)
 		return puppetfile.Installed(), err
 	})
 	return directories

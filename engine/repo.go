@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"repair/engine/internal/worktree"
-	"repair/internal/puppet"
 )
 
 // FindRepo returns the control repo that was named, or else the one that is available here.
@@ -36,13 +35,14 @@ func InspectRepo(ctx context.Context, dir string, timeout time.Duration) (RepoSt
 	if _, err := os.Lstat(filepath.Join(checkout.Whole, "Puppetfile")); err != nil {
 		return state, nil
 	}
-	pool, err := puppet.NewPool(puppet.Options{Jobs: 1, Timeout: timeout})
+	pool, code, err := onePool(dir, timeout)
 	if err != nil {
 		state.PuppetfileUnread = true
 		return state, nil
 	}
 	defer pool.Close()
-	puppetfile, err := pool.Puppetfile(ctx, checkout.Whole)
+	code.Dir = checkout.Whole
+	puppetfile, err := pool.Puppetfile(ctx, code)
 	state.MissingModules = puppetfile.Missing(checkout.Whole)
 	return state, err
 }

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"repair/engine/internal/setup"
 	"repair/engine/internal/worktree"
 	"repair/engine/report"
+	"repair/internal/config"
 	"repair/internal/puppet"
 	"repair/internal/reason"
 	"repair/trace"
@@ -67,8 +70,11 @@ func (s *Session) reviewCheckout(request ReviewRequest, environment string) erro
 	if err != nil {
 		return err
 	}
-	change, err := s.readChange(checkout, request)
+	change, err := s.readChange(checkout, code, request)
 	if err != nil {
+		return err
+	}
+	if code.Outside, err = e.outsideOf(change.Base, request); err != nil {
 		return err
 	}
 	// Both sides are compiled as if they lay where the repo does, for templates that print their own path.
@@ -101,9 +107,21 @@ func (s *Session) reviewCheckout(request ReviewRequest, environment string) erro
 	return nil
 }
 
-func (s *Session) readChange(checkout *worktree.Checkout, request ReviewRequest) (change *worktree.Proposal, err error) {
+// outsideOf goes by the code before the patch alone. The work tree may hold the patch, as in CI.
+func (e *Engine) outsideOf(base string, request ReviewRequest) ([]string, error) {
+	site, err := setup.Load(base, config.Site{Server: e.options.Setup})
+	var modules []string
+	for _, given := range []string{request.OldModules, request.NewModules} {
+		if directory, err := filepath.Abs(given); err == nil && given != "" {
+			modules = append(modules, directory)
+		}
+	}
+	return setup.Outside(base, site.Server, modules...), err
+}
+
+func (s *Session) readChange(checkout *worktree.Checkout, code puppet.Code, request ReviewRequest) (change *worktree.Proposal, err error) {
 	// A fault in the Puppetfile is reported with the check of the modules.
-	puppetfile, err := s.engine.sideOf(s.ctx, checkout.Whole, "")
+	puppetfile, err := s.engine.sideOf(s.ctx, code, checkout.Whole, "")
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +156,7 @@ func (s *Session) layOut(code puppet.Code, change *worktree.Proposal, request Re
 	if patched.code.Dir, err = change.Patched(); err != nil || !ruby {
 		return patched, err
 	}
-	if patched.pool, err = s.engine.newPool(s.engine.options.Jobs); err == nil {
+	if patched.pool, err = s.engine.newPool(s.engine.options.Jobs, patched.code); err == nil {
 		s.cleanup = append(s.cleanup, patched.pool.Close)
 	}
 	return patched, err

@@ -28,8 +28,9 @@ type side struct {
 	given string
 }
 
-func (e *Engine) sideOf(ctx context.Context, dir, given string) (side, error) {
-	declared, err := e.pool.Declarations(ctx, dir)
+func (e *Engine) sideOf(ctx context.Context, code puppet.Code, dir, given string) (side, error) {
+	code.Dir = dir
+	declared, err := e.pool.Declarations(ctx, code)
 	if fault, ok := errors.AsType[*source.Diagnostic](err); ok {
 		return side{fault: fault, given: given}, nil
 	}
@@ -51,7 +52,7 @@ func (s side) standIn() worktree.StandIn {
 func (e *Engine) chooseModules(
 	ctx context.Context, code puppet.Code, change *worktree.Proposal, request ReviewRequest,
 ) ([]report.Check, error) {
-	before, err := e.sideOf(ctx, change.Base, request.OldModules)
+	before, err := e.sideOf(ctx, code, change.Base, request.OldModules)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +64,7 @@ func (e *Engine) chooseModules(
 		if err != nil {
 			return nil, err
 		}
-		if after, err = e.sideOf(ctx, dir, request.NewModules); err != nil {
+		if after, err = e.sideOf(ctx, code, dir, request.NewModules); err != nil {
 			return nil, err
 		}
 	}

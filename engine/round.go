@@ -171,10 +171,11 @@ func (r *round) newProposal(summary report.Candidate, patch source.Patch) *propo
 	for _, change := range patch {
 		summary.Diff = append(summary.Diff, hide.Diff(change.Path, change.Old, change.New))
 	}
-	var opaque []string
-	summary.Patch, opaque = hide.Unified(patch, r.site.checkout.ForApply)
-	if opaque != nil && summary.Scope != "" {
-		summary.Warnings = append(slices.Clone(summary.Warnings), reason.BinaryPatch.With(opaque).String())
+	printed := hide.Unified(patch, r.site.checkout.ForApply)
+	summary.Patch = printed.Text
+	summary.PatchInUTF8 = printed.InUTF8
+	if printed.Binary != nil && summary.Scope != "" {
+		summary.Warnings = append(slices.Clone(summary.Warnings), reason.BinaryPatch.With(printed.Binary).String())
 	}
 	summary.ID = fmt.Sprintf("%.6x", sha256.Sum256([]byte(summary.Patch)))
 	summary.Title = hide.Text(summary.Title)

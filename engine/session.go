@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"repair/engine/report"
+	"repair/internal/deadline"
 	"repair/internal/reason"
 	"repair/internal/secret"
 	"repair/trace"
@@ -63,7 +64,7 @@ func (s *Session) Close() {
 	s.end()
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	s.working.Wait()
+	deadline.Met(s.ctx, s.working.Wait)
 	for _, cleanup := range s.cleanup {
 		cleanup()
 	}

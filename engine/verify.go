@@ -13,6 +13,7 @@ import (
 	"repair/engine/internal/worktree"
 	"repair/engine/report"
 	"repair/internal/catalog"
+	"repair/internal/deadline"
 	"repair/internal/ospkg"
 	"repair/internal/puppet"
 	"repair/internal/reason"
@@ -43,6 +44,15 @@ type verification struct {
 // Verify analyses one node, and looks for patches that fix its faults of order.
 // An error means that the input or a tool failed, never that the code has a fault.
 func (e *Engine) Verify(ctx context.Context, request VerifyRequest) (*report.Verification, error) {
+	var result *report.Verification
+	var err error
+	if !deadline.Met(ctx, func() { result, err = e.verify(ctx, request) }) {
+		return nil, ctx.Err()
+	}
+	return result, err
+}
+
+func (e *Engine) verify(ctx context.Context, request VerifyRequest) (*report.Verification, error) {
 	options, err := request.verifierOptions()
 	if err != nil {
 		return nil, err

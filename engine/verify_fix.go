@@ -43,7 +43,7 @@ func (x *fixer) fixAll(ctx context.Context, found *verify.Report) error {
 	if !slices.ContainsFunc(found.Findings, func(f verify.Finding) bool { return len(f.Orderings) > 0 }) {
 		return nil
 	}
-	puppetfile, err := x.base.pool.Puppetfile(ctx, x.base.code.Dir)
+	puppetfile, err := x.base.pool.Puppetfile(ctx, x.base.code)
 	if fault, ok := errors.AsType[*source.Diagnostic](err); ok {
 		x.notes = append(x.notes, reason.NoFixSearch.With(fault.Location, fault.Summary).At(fault.Location))
 		return nil
@@ -69,7 +69,7 @@ func (x *fixer) fixAll(ctx context.Context, found *verify.Report) error {
 			continue
 		}
 		files := source.NewPatch(fixed.overlay, x.readFile)
-		patch, _ := report.NewMasker(files, x.catalog).Unified(files, x.checkout.ForApply)
+		patch := report.NewMasker(files, x.catalog).Unified(files, x.checkout.ForApply).InUTF8
 		for j, other := range found.Findings {
 			if other.Fix == "" && other.Kind != verify.Cycle && (j == i || remainder(fixed.report, other, base.report) == nil) {
 				found.Findings[j].Fix = patch

@@ -77,7 +77,7 @@ func (s *site) search(problem synth.Problem, changes ...diffmodel.Change) (*synt
 }
 
 func (s *site) readOnly() func(path string) bool {
-	puppetfile, err := s.puppet.Puppetfile(s.Context(), s.dir)
+	puppetfile, err := s.puppet.Puppetfile(s.Context(), puppet.Code{Dir: s.dir})
 	if err != nil {
 		s.Fatal(err)
 	}

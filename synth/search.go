@@ -11,6 +11,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/deadline"
 	"repair/internal/reason"
 	"repair/synth/internal/code"
 	"repair/synth/internal/propose"
@@ -72,12 +73,21 @@ func Search(ctx context.Context, problem Problem) (*Result, error) {
 	bounded, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()
 
-	s.gaps = s.target.Gaps(problem.Baseline.Catalog)
-	r := s.newRound(code.Open(ctx, problem.Dir, problem.Puppet, problem.ReadOnly), 0, closable(s.gaps))
+	var r *round
 	var plans []*plan
-	err := r.prepare(bounded, problem.Baseline.Catalog, s.gaps)
-	if err == nil {
-		plans, err = r.solve(bounded, limit)
+	var err error
+	early := keepEarly(&s.Problem)
+	ended := deadline.Met(bounded, func() {
+		s.gaps = s.target.Gaps(problem.Baseline.Catalog)
+		r = s.newRound(code.Open(ctx, problem.Dir, problem.Puppet, problem.ReadOnly), 0, closable(s.gaps))
+		if err = r.prepare(bounded, problem.Baseline.Catalog, s.gaps); err == nil {
+			plans, err = r.solve(bounded, limit)
+		}
+	})
+	if !ended {
+		result := early()
+		result.NotTried = append(slices.Clip(result.NotTried), reason.SearchBudgetSpent.With(budget))
+		return &result, ctx.Err()
 	}
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		s.timedOut = reason.SearchBudgetSpent.With(budget)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"repair/diffmodel"
+	"repair/internal/value"
 	"repair/trace/internal/stored"
 )
 
@@ -105,26 +106,26 @@ func (r storedRecording) load(members map[string][]byte) *Recording {
 
 func storeCommand(c Command) storedCommand {
 	return storedCommand{
-		Text: escapeBytes(c.Text), Directory: escapeBytes(c.Directory), Started: c.Started, Status: c.Status,
-		Changes: stored.Slice(c.Changes, escapeBytes),
+		Text: value.EscapeBytes(c.Text), Directory: value.EscapeBytes(c.Directory), Started: c.Started, Status: c.Status,
+		Changes: stored.Slice(c.Changes, value.EscapeBytes),
 	}
 }
 
 func (c storedCommand) load() Command {
 	return Command{
-		Text: unescapeBytes(c.Text), Directory: unescapeBytes(c.Directory), Started: c.Started, Status: c.Status,
-		Changes: stored.Slice(c.Changes, unescapeBytes),
+		Text: value.UnescapeBytes(c.Text), Directory: value.UnescapeBytes(c.Directory), Started: c.Started, Status: c.Status,
+		Changes: stored.Slice(c.Changes, value.UnescapeBytes),
 	}
 }
 
 func storeChange(c diffmodel.Change, contents *blobs) storedChange {
 	change := storedChange{
-		Kind: string(c.Kind), Name: escapeBytes(c.Name), From: escapeBytes(c.From), In: escapeBytes(c.In),
-		Command: escapeBytes(c.Command), Noise: escapeBytes(c.Noise), Background: c.Background, Refreshed: c.Refreshed,
-		Aliases: stored.Slice(c.Aliases, escapeBytes), Links: convertLinks(c.Links, escapeBytes),
+		Kind: string(c.Kind), Name: value.EscapeBytes(c.Name), From: value.EscapeBytes(c.From), In: value.EscapeBytes(c.In),
+		Command: value.EscapeBytes(c.Command), Noise: value.EscapeBytes(c.Noise), Background: c.Background, Refreshed: c.Refreshed,
+		Aliases: stored.Slice(c.Aliases, value.EscapeBytes), Links: convertLinks(c.Links, value.EscapeBytes),
 	}
 	if v := c.Validated; v != nil {
-		change.Validated = &storedValidation{Command: escapeBytes(v.Command), Accepted: v.Accepted, Output: escapeBytes(v.Output)}
+		change.Validated = &storedValidation{Command: value.EscapeBytes(v.Command), Accepted: v.Accepted, Output: value.EscapeBytes(v.Output)}
 	}
 	change.Before, change.BeforeBlob = storeState(c.Before, contents)
 	change.After, change.AfterBlob = storeState(c.After, contents)
@@ -133,13 +134,13 @@ func storeChange(c diffmodel.Change, contents *blobs) storedChange {
 
 func (c storedChange) load(members map[string][]byte) diffmodel.Change {
 	change := diffmodel.Change{
-		Kind: diffmodel.Kind(c.Kind), Name: unescapeBytes(c.Name), From: unescapeBytes(c.From), In: unescapeBytes(c.In),
-		Command: unescapeBytes(c.Command), Noise: unescapeBytes(c.Noise), Background: c.Background, Refreshed: c.Refreshed,
+		Kind: diffmodel.Kind(c.Kind), Name: value.UnescapeBytes(c.Name), From: value.UnescapeBytes(c.From), In: value.UnescapeBytes(c.In),
+		Command: value.UnescapeBytes(c.Command), Noise: value.UnescapeBytes(c.Noise), Background: c.Background, Refreshed: c.Refreshed,
 		Before: c.Before.load(members[c.BeforeBlob]), After: c.After.load(members[c.AfterBlob]),
-		Aliases: stored.Slice(c.Aliases, unescapeBytes), Links: convertLinks(c.Links, unescapeBytes),
+		Aliases: stored.Slice(c.Aliases, value.UnescapeBytes), Links: convertLinks(c.Links, value.UnescapeBytes),
 	}
 	if v := c.Validated; v != nil {
-		change.Validated = &diffmodel.Validation{Command: unescapeBytes(v.Command), Accepted: v.Accepted, Output: unescapeBytes(v.Output)}
+		change.Validated = &diffmodel.Validation{Command: value.UnescapeBytes(v.Command), Accepted: v.Accepted, Output: value.UnescapeBytes(v.Output)}
 	}
 	return change
 }
@@ -160,8 +161,8 @@ func storeState(s *diffmodel.State, contents *blobs) (state *storedState, blob s
 		return nil, ""
 	}
 	return &storedState{
-		Absent: s.Absent, Type: string(s.Type), Mode: s.Mode, Owner: s.Owner, Group: s.Group, Target: escapeBytes(s.Target),
-		Withheld: s.Withheld, Digest: s.Digest, Package: s.Package, Shipped: s.Shipped, Attrs: stored.Map(s.Attrs, escapeBytes),
+		Absent: s.Absent, Type: string(s.Type), Mode: s.Mode, Owner: s.Owner, Group: s.Group, Target: value.EscapeBytes(s.Target),
+		Withheld: s.Withheld, Digest: s.Digest, Package: s.Package, Shipped: s.Shipped, Attrs: stored.Map(s.Attrs, value.EscapeBytes),
 		OwnerID: s.OwnerID, GroupID: s.GroupID,
 	}, contents.add(s.Content)
 }
@@ -175,8 +176,8 @@ func (s *storedState) load(content []byte) *diffmodel.State {
 		content = []byte{} // An empty file has no blob.
 	}
 	return &diffmodel.State{
-		Absent: s.Absent, Type: kind, Mode: s.Mode, Owner: s.Owner, Group: s.Group, Target: unescapeBytes(s.Target), Content: content,
-		Withheld: s.Withheld, Digest: s.Digest, Package: s.Package, Shipped: s.Shipped, Attrs: stored.Map(s.Attrs, unescapeBytes),
+		Absent: s.Absent, Type: kind, Mode: s.Mode, Owner: s.Owner, Group: s.Group, Target: value.UnescapeBytes(s.Target), Content: content,
+		Withheld: s.Withheld, Digest: s.Digest, Package: s.Package, Shipped: s.Shipped, Attrs: stored.Map(s.Attrs, value.UnescapeBytes),
 		OwnerID: s.OwnerID, GroupID: s.GroupID,
 	}
 }

@@ -129,13 +129,7 @@ func nodeSource(cmd *cobra.Command, only bool) func(context.Context) (catalog.No
 		if factsFile != "" {
 			return pool.ReadFacts(ctx, factsFile)
 		}
-		// Whatever code lies in the working directory must not run.
-		empty, err := os.MkdirTemp("", "repair-")
-		if err != nil {
-			return catalog.Node{}, err
-		}
-		defer os.RemoveAll(empty)
-		return pool.LocalNode(ctx, puppet.Code{Dir: empty})
+		return pool.LocalNode(ctx, puppet.Code{})
 	}
 }
 

@@ -218,21 +218,30 @@ func (m *Masker) Diff(path string, before, after []byte) FileDiff {
 	return CompareFile(path, before, after, m.Text)
 }
 
-// Unified renders a patch for `git apply` that quotes none of the repo's secrets. binary lists the files that take a binary patch for that.
-// forApply gives a file's change the line ends that git expects.
-func (m *Masker) Unified(patch source.Patch, forApply func(source.FileChange) source.FileChange) (text string, binary []string) {
+// Printed is a patch for `git apply` that quotes none of the repo's secrets.
+type Printed struct {
+	// InUTF8 differs from Text where that holds bytes which JSON cannot.
+	Text, InUTF8 string
+	// Binary lists the files that take a binary patch to keep a secret.
+	Binary []string
+}
+
+// Unified renders a patch. forApply gives a file's change the line ends that git expects.
+func (m *Masker) Unified(patch source.Patch, forApply func(source.FileChange) source.FileChange) (printed Printed) {
 	for _, change := range patch {
 		plain := strings.Split(string(change.Old), "\n")
 		shown := strings.Split(m.Text(string(change.Old)), "\n")
 		allSecret := withheld(change.Path, change.Old, nil) != "" && slices.Equal(plain, shown)
 		isSecret := func(line int) bool { return allSecret || line > len(shown) || shown[line-1] != plain[line-1] }
-		part, isBinary := diff.Discreet(forApply(change), isSecret)
-		text += part
+		applied := forApply(change)
+		part, isBinary := diff.Discreet(applied, isSecret)
+		printed.Text += part
+		printed.InUTF8 += diff.InUTF8(part, applied)
 		if isBinary {
-			binary = append(binary, change.Path)
+			printed.Binary = append(printed.Binary, change.Path)
 		}
 	}
-	return text, binary
+	return printed
 }
 
 // Mask hides the secrets in a text.

@@ -185,10 +185,12 @@ type Candidate struct {
 	// NodeOnly is set where it edits only data that no other node reads.
 	NodeOnly bool `json:"-"`
 	// Patch is what `git apply` takes at the repo's root.
-	Patch string       `json:"patch,omitempty"`
-	Files source.Patch `json:"-"`
-	Diff  []FileDiff   `json:"-"`
-	Edits []Edit       `json:"edits,omitempty"`
+	Patch string `json:"-" mask:"-"`
+	// PatchInUTF8 does the same, with a binary patch for each file whose lines JSON cannot hold.
+	PatchInUTF8 string       `json:"patch,omitempty" mask:"-"`
+	Files       source.Patch `json:"-"`
+	Diff        []FileDiff   `json:"-"`
+	Edits       []Edit       `json:"edits,omitempty"`
 	// Captures lists the IDs of the changes that it is meant to capture.
 	Captures []string `json:"captures,omitempty"`
 	// Comments are those that the operator wrote into files, and that Puppet will not print.

@@ -17,7 +17,7 @@ import (
 const maxSize = 1 << 20
 
 // userKeywords are those that no repo may use.
-var userKeywords = []string{"watch", "ignore", "reveal", "withhold", "hold-agent", "trust-host"}
+var userKeywords = append([]string{"watch", "ignore", "reveal", "withhold", "hold-agent", "trust-host"}, grantKeywords...)
 
 // Config is the sum of the configuration files.
 type Config struct {
@@ -33,6 +33,7 @@ type Config struct {
 	Site Site
 	// Trusted are the hosts that a repo may name as its PuppetDB or server.
 	Trusted []string
+	Grants  Grants
 }
 
 // Rule matches changes: paths, or else the things of one kind by their name.
@@ -167,6 +168,9 @@ func (c *Config) Set(keyword, value string) error {
 		}
 		c.Trusted = append(c.Trusted, strings.ToLower(value))
 	default:
+		if slices.Contains(grantKeywords, keyword) {
+			return c.Grants.set(keyword, value)
+		}
 		if !slices.Contains(siteKeywords, keyword) {
 			return fmt.Errorf("unknown setting %q; the settings are %s", keyword, strings.Join(slices.Concat(userKeywords, siteKeywords), ", "))
 		}

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"repair/internal/source"
 )
 
@@ -58,7 +56,7 @@ func Align(before, after string) []Line {
 			lines = append(lines, line)
 		}
 	}
-	for _, edit := range udiff.Lines(before, after) {
+	for _, edit := range source.LineEdits(before, after) {
 		emit(Same, before[done:edit.Start])
 		emit(Removed, before[edit.Start:edit.End])
 		emit(Added, edit.New)

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff/lcs"
-
 	"repair/internal/source"
 )
 
@@ -28,7 +26,7 @@ func Tokens(text string) []string { return token.FindAllString(text, -1) }
 // Between returns the replacements that turn a into b, in order and not touching each other.
 func Between(a, b []string) []Replacement {
 	var replacements []Replacement
-	for _, d := range lcs.DiffLines(a, b) {
+	for _, d := range source.DiffLines(a, b) {
 		if last := len(replacements) - 1; last >= 0 && replacements[last].To == d.Start {
 			replacements[last].To = d.End
 			replacements[last].New = slices.Concat(replacements[last].New, b[d.ReplStart:d.ReplEnd])

@@ -8,8 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/aymanbagabas/go-udiff"
+	"unicode/utf8"
 
 	"repair/internal/source"
 )
@@ -32,6 +31,15 @@ func Discreet(change source.FileChange, secret func(line int) bool) (text string
 		text += discreetHunk(lines, part)
 	}
 	return text, false
+}
+
+// InUTF8 is the text that Discreet gave for a change, or else a binary patch, which has the same effect and is ASCII.
+func InUTF8(text string, change source.FileChange) string {
+	header, _, found := strings.Cut(text, "\n@@ ")
+	if !found || utf8.ValidString(text) {
+		return text
+	}
+	return binaryPatch(header, change)
 }
 
 func discreetHunk(lines []Line, part source.Span) string {
@@ -101,7 +109,7 @@ func delta(before, after []byte) []byte {
 		}
 	}
 	done := 0
-	for _, edit := range udiff.Lines(string(before), string(after)) {
+	for _, edit := range source.LineEdits(string(before), string(after)) {
 		take(done, edit.Start)
 		replaced := string(before[edit.Start:edit.End])
 		for rest := edit.New; rest != ""; {

@@ -22,6 +22,8 @@ type Code struct {
 	DeployedAt string `json:"deployed_at,omitempty"`
 	// Checkout is the work tree of which Dir is a copy. A link that leads into it is followed into the copy.
 	Checkout string `json:"checkout,omitempty"`
+	// Outside lists the modules and data that it may read elsewhere. Nil leaves that as it was for the code before it.
+	Outside []string `json:"-"`
 	config.Server
 }
 
@@ -51,7 +53,7 @@ func (p *Pool) Compile(ctx context.Context, request Request) (*catalog.Catalog, 
 
 func (p *Pool) compile(ctx context.Context, request Request) (*catalog.Catalog, error) {
 	var err error
-	if request.Code, err = request.Code.resolved(); err != nil {
+	if request.Code, err = p.admit(request.Code); err != nil {
 		return nil, err
 	}
 	for path := range request.Overlay {
@@ -88,14 +90,6 @@ func (p *Pool) send(ctx context.Context, request Request, shapes map[string]stri
 		compiled.Edges = like.Edges
 	}
 	return &compiled, nil
-}
-
-// LocalNode gathers this machine's certname and facts, those of the code's modules included. Cloud metadata is left out.
-func (p *Pool) LocalNode(ctx context.Context, code Code) (node catalog.Node, err error) {
-	if code, err = code.resolved(); err == nil {
-		err = p.Call(ctx, "local_node", Request{Code: code}, &node)
-	}
-	return node, err
 }
 
 func (c Code) resolved() (Code, error) {

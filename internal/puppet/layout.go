@@ -15,9 +15,7 @@ type Layout struct {
 
 // Layout reads an environment's settings, and compiles nothing.
 func (p *Pool) Layout(ctx context.Context, code Code, environment string) (layout Layout, err error) {
-	if code, err = code.resolved(); err == nil {
-		err = p.Call(ctx, "layout", Request{Code: code, Node: catalog.Node{Environment: environment}}, &layout)
-	}
+	err = p.run(ctx, "layout", Request{Code: code, Node: catalog.Node{Environment: environment}}, &layout)
 	return layout, err
 }
 

@@ -8,8 +8,6 @@ import (
 
 // ModulePath lists the directories in which Puppet finds the code's modules.
 func (p *Pool) ModulePath(ctx context.Context, code Code, node catalog.Node) (dirs []string, err error) {
-	if code, err = code.resolved(); err == nil {
-		err = p.Call(ctx, "modulepath", Request{Code: code, Node: node}, &dirs)
-	}
+	err = p.run(ctx, "modulepath", Request{Code: code, Node: node}, &dirs)
 	return dirs, err
 }

@@ -8,12 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"runtime"
 	"strings"
 	"sync"
 	"time"
 
 	"repair/internal/catalog"
+	"repair/internal/child"
+	"repair/internal/config"
 )
 
 const (
@@ -29,6 +32,10 @@ type Options struct {
 	Timeout time.Duration
 	// Database is nil where there is no PuppetDB.
 	Database Database
+	// Grants widen what the code may do.
+	Grants config.Grants
+	// Code is what the pool will be asked about first, if that is known. Workers that cannot read it have to be started anew.
+	Code Code
 }
 
 // CompileError is a fault in the user's code or data, as opposed to a failure of the tool.
@@ -36,9 +43,10 @@ type CompileError = catalog.CompileError
 
 // Pool shares workers among concurrent callers.
 type Pool struct {
-	ruby     string
-	timeout  time.Duration
-	database Database
+	ruby        string
+	timeout     time.Duration
+	database    Database
+	confinement *confinement
 	// idle holds nil in place of a worker that has to be started.
 	idle chan *worker
 
@@ -62,6 +70,12 @@ func NewPool(options Options) (*Pool, error) {
 	}
 	jobs := cmp.Or(max(options.Jobs, 0), min(runtime.NumCPU(), maxDefaultJobs))
 	p := &Pool{ruby: ruby, database: options.Database, timeout: cmp.Or(options.Timeout, defaultTimeout), idle: make(chan *worker, jobs)}
+	if p.confinement, err = newConfinement(ruby, options.Grants); err != nil {
+		return nil, err
+	}
+	if code, err := options.Code.resolved(); err == nil && options.Code.Dir != "" {
+		p.confinement.admit(code)
+	}
 	for range jobs {
 		go func() {
 			w, _, _ := p.exchange(&consultation{}, nil, []byte(`{"op":"version"}`))
@@ -85,6 +99,7 @@ func (p *Pool) Close() {
 	for _, w := range p.started {
 		w.stop()
 	}
+	_ = os.RemoveAll(p.confinement.scratch)
 }
 
 // Stderr is the last of what each worker printed.
@@ -107,6 +122,26 @@ func (p *Pool) Version(ctx context.Context) (version string, err error) {
 // Call runs one of the operations in worker/ops.
 func (p *Pool) Call(ctx context.Context, op string, request, reply any) error {
 	return p.consult(&consultation{ctx: ctx, pool: p}, op, request, reply)
+}
+
+// run is Call for an operation that runs the user's code.
+func (p *Pool) run(ctx context.Context, op string, request Request, reply any) (err error) {
+	if request.Code, err = p.admit(request.Code); err != nil {
+		return err
+	}
+	return p.Call(ctx, op, request, reply)
+}
+
+// admit returns the code with its links resolved, once the workers may run it.
+func (p *Pool) admit(code Code) (Code, error) {
+	code, err := code.resolved()
+	if err == nil {
+		err = p.confinement.permit(code)
+	}
+	if err == nil {
+		p.confinement.admit(code)
+	}
+	return code, err
 }
 
 // consult also answers the worker's questions, and notes what it opens.
@@ -144,8 +179,12 @@ func (p *Pool) consult(c *consultation, op string, request, reply any) error {
 	return decodeAnswer(answer, reply)
 }
 
-// exchange starts a worker if w is nil, and returns the worker if it is still alive.
+// exchange starts a worker if w is nil or cannot read the code, and returns the worker if it is still alive.
 func (p *Pool) exchange(questions *consultation, w *worker, request []byte) (alive *worker, answer []byte, err error) {
+	if w != nil && !p.confinement.isCurrent(w) {
+		w.stop()
+		w = nil
+	}
 	if w == nil {
 		if w, err = p.start(); err != nil {
 			return nil, nil, err
@@ -168,8 +207,10 @@ func (p *Pool) start() (*worker, error) {
 	if p.closed {
 		return nil, errors.New("the Puppet workers have been stopped")
 	}
-	w, err := startWorker(p.ruby)
+	view, generation := p.confinement.view()
+	w, err := startWorker(p.ruby, p.confinement.environment(p.ruby), func(process *child.Cmd) error { return p.confinement.Start(process, view) })
 	if err == nil {
+		w.generation = generation
 		p.started = append(p.started, w)
 	}
 	return w, err

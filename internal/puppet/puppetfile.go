@@ -25,8 +25,8 @@ type PuppetfileModule struct {
 }
 
 // Puppetfile runs the Puppetfile of the repo in dir. It returns the zero value if there is none.
-func (p *Pool) Puppetfile(ctx context.Context, dir string) (Puppetfile, error) {
-	declared, err := p.Declarations(ctx, dir)
+func (p *Pool) Puppetfile(ctx context.Context, code Code) (Puppetfile, error) {
+	declared, err := p.Declarations(ctx, code)
 	return declared.Puppetfile, err
 }
 
@@ -67,11 +67,11 @@ type Declarations struct {
 }
 
 // Declarations runs the Puppetfile of the repo in dir. A fault in it is a *source.Diagnostic.
-func (p *Pool) Declarations(ctx context.Context, dir string) (Declarations, error) {
-	if _, err := os.Lstat(filepath.Join(dir, "Puppetfile")); errors.Is(err, fs.ErrNotExist) {
+func (p *Pool) Declarations(ctx context.Context, code Code) (Declarations, error) {
+	if _, err := os.Lstat(filepath.Join(code.Dir, "Puppetfile")); errors.Is(err, fs.ErrNotExist) {
 		return Declarations{}, nil
 	}
-	code, err := Code{Dir: dir}.resolved()
+	code, err := p.admit(code)
 	if err != nil {
 		return Declarations{}, err
 	}

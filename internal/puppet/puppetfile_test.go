@@ -12,7 +12,7 @@ import (
 
 func declarationsOf(t *testing.T, files map[string]string) puppet.Declarations {
 	t.Helper()
-	declared, err := puppettest.Pool(t).Declarations(t.Context(), puppettest.Repo(t, files))
+	declared, err := puppettest.Pool(t).Declarations(t.Context(), puppet.Code{Dir: puppettest.Repo(t, files)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +37,7 @@ mod 'shared', git: 'git@example.com:shared.git', install_path: '/nonexistent/mod
 		"thirdparty/ntp/metadata.json": "{}",
 		"data/common.yaml":             "",
 	})
-	got, err := puppettest.Pool(t).Puppetfile(t.Context(), dir)
+	got, err := puppettest.Pool(t).Puppetfile(t.Context(), puppet.Code{Dir: dir})
 	want := puppet.Puppetfile{Moduledir: "thirdparty", Modules: []puppet.PuppetfileModule{
 		{Name: "early", Dir: "modules/early"},
 		{Name: "ntp", Dir: "thirdparty/ntp"},
@@ -57,7 +57,7 @@ mod 'shared', git: 'git@example.com:shared.git', install_path: '/nonexistent/mod
 
 func TestNoPuppetfileNeedsNoWorker(t *testing.T) {
 	var pool *puppet.Pool
-	if got, err := pool.Puppetfile(t.Context(), t.TempDir()); err != nil || !reflect.DeepEqual(got, puppet.Puppetfile{}) {
+	if got, err := pool.Puppetfile(t.Context(), puppet.Code{Dir: t.TempDir()}); err != nil || !reflect.DeepEqual(got, puppet.Puppetfile{}) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -71,7 +71,7 @@ func TestAFaultyPuppetfileIsNamedAndLeavesTheWorkerWhole(t *testing.T) {
 		"abort 'set TOKEN'\n":         "set TOKEN",
 		"Repair::OPS.clear\nexit!\n":  "ended its process",
 	} {
-		_, err := pool.Puppetfile(t.Context(), puppettest.Repo(t, map[string]string{"Puppetfile": text}))
+		_, err := pool.Puppetfile(t.Context(), puppet.Code{Dir: puppettest.Repo(t, map[string]string{"Puppetfile": text})})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}

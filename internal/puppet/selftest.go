@@ -85,7 +85,7 @@ func (p *Pool) SelfTest(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp("", "repair-self-test-")
+	dir, err := os.MkdirTemp(p.confinement.scratch, "self-test-")
 	if err != nil {
 		return err
 	}

@@ -26,8 +26,12 @@ func vendorLayout(t *testing.T, prelude string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	opt := puppettest.Repo(t, map[string]string{"prelude.rb": prelude, "puppetlabs/bin/.keep": "", "puppetlabs/puppet/bin/.keep": ""})
-	for name, script := range map[string]string{"wrapper.sh": "exit 1", "ruby": fmt.Sprintf(`exec %s -r%s/prelude.rb "$@"`, ruby, opt)} {
+	opt := puppettest.Repo(t, map[string]string{
+		"puppetlabs/puppet/prelude.rb": prelude, "puppetlabs/bin/.keep": "", "puppetlabs/puppet/bin/.keep": "",
+		"puppetlabs/puppet/broken/puppet.rb": `require "a_lost_gem"`,
+	})
+	wrapped := fmt.Sprintf(`exec %s -r%s/puppetlabs/puppet/prelude.rb "$@"`, ruby, opt)
+	for name, script := range map[string]string{"wrapper.sh": "exit 1", "ruby": wrapped} {
 		if err := os.WriteFile(filepath.Join(opt, "puppetlabs/puppet/bin", name), []byte("#!/bin/sh\n"+script), 0o755); err != nil {
 			t.Fatal(err)
 		}
@@ -52,7 +56,7 @@ func TestOtherVersionsInTheVendorsLayout(t *testing.T) {
 			"expand_globs takes other arguments"},
 		{"a hook is passed by", as("9.1.0") + "class Pathname; def exist?() !!File.stat(to_s) rescue false end end",
 			"Puppet 9.1.0 is not supported: in the self-test, a patch held in memory had no effect"},
-		{"no Puppet in that Ruby", "$LOAD_PATH.unshift(__dir__); File.write(__dir__ + '/puppet.rb', 'require \"a_lost_gem\"')",
+		{"no Puppet in that Ruby", "$LOAD_PATH.unshift(__dir__ + '/broken')",
 			"cannot load Puppet: cannot load such file -- a_lost_gem"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -25,9 +25,9 @@ type watcher struct {
 }
 
 // start runs a worker's process, with a socket over which it can hand back the listener of its filter.
-func (w *watcher) start(process *child.Cmd) error {
+func (w *watcher) start(process *child.Cmd, start func(*child.Cmd) error) error {
 	if !sandbox.CanWatch() {
-		return process.Start()
+		return start(process)
 	}
 	socket, err := sandbox.Watch(w.note)
 	if err != nil {
@@ -36,7 +36,7 @@ func (w *watcher) start(process *child.Cmd) error {
 	defer func() { _ = socket.Close() }()
 	process.ExtraFiles = []*os.File{socket}
 	process.Env = append(process.Env, fmt.Sprintf("REPAIR_WATCH=%d %d %x", unix.SYS_PRCTL, unix.SYS_SECCOMP, sandbox.WatchFilter()))
-	return process.Start()
+	return start(process)
 }
 
 func (w *watcher) note(lookup sandbox.Lookup) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -46,22 +47,29 @@ type worker struct {
 	watcher  watcher
 	preamble []byte
 	stopped  sync.Once
+	// generation is that of the view which it was started with.
+	generation int
 }
 
-func startWorker(ruby string) (*worker, error) {
+func startUnconfined(process *child.Cmd) error {
+	process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	return process.Start()
+}
+
+// startWorker has start put the process into a group of its own.
+func startWorker(ruby string, environment []string, start func(*child.Cmd) error) (*worker, error) {
 	preamble, err := workerSource()
 	if err != nil {
 		return nil, err
 	}
 	w := &worker{process: child.Lasting(ruby, "-W0", "-e", bootstrap), preamble: preamble}
 	// A large first heap spares the collections that growing it would take.
-	w.process.Env = append(rubyEnvironment(ruby),
+	w.process.Env = append(slices.Clip(environment),
 		"RUBY_GC_HEAP_INIT_SLOTS=1200000", "RUBY_GC_HEAP_0_INIT_SLOTS=900000", "RUBY_GC_HEAP_FREE_SLOTS=800000",
 		"RUBY_GC_MALLOC_LIMIT=128000000", "RUBY_GC_MALLOC_LIMIT_MAX=128000000", "RUBY_GC_OLDMALLOC_LIMIT=256000000")
 	limits := fmt.Sprintf("REPAIR_DATA_LIMITS=%d %d %d", source.MaxDataBytes, source.MaxDataDepth, source.MaxDataValues)
 	w.process.Env = append(w.process.Env, limits)
 	w.process.Stderr = &w.stderr
-	w.process.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	w.process.WaitDelay = time.Second
 	if w.requests, err = w.process.StdinPipe(); err != nil {
 		return nil, err
@@ -71,7 +79,7 @@ func startWorker(ruby string) (*worker, error) {
 		return nil, err
 	}
 	w.replies = bufio.NewReaderSize(replies, 1<<16)
-	if err := w.watcher.start(w.process); err != nil {
+	if err := w.watcher.start(w.process, start); err != nil {
 		return nil, fmt.Errorf("starting Puppet's Ruby: %w", err)
 	}
 	return w, nil

@@ -17,16 +17,6 @@ var programs = []string{
 	"/opt/puppetlabs/puppet/vendor_modules",
 }
 
-// Confined returns a command that can read one directory and the system's programs, write only to memory of its own,
-// and reach no network. It needs no root.
-func Confined(ctx context.Context, dir string, argv ...string) (*child.Cmd, error) {
-	options := []string{"--tmpfs", "/tmp", "--chdir", dir}
-	for _, path := range []string{"/etc/passwd", "/etc/group", dir} {
-		options = append(options, "--ro-bind-try", path, path)
-	}
-	return confine(ctx, options, argv)
-}
-
 // OwnDir is where a scratch machine has what is not part of the machine that it stands for.
 const OwnDir = "/.repair"
 

@@ -11,3 +11,8 @@ var olderPathCalls = map[uint32]pathCall{
 }
 
 var olderAccountCalls = []uint32{unix.SYS_CHOWN, unix.SYS_LCHOWN}
+
+var olderAttributeCalls = []uint32{unix.SYS_CHMOD, unix.SYS_UTIME, unix.SYS_UTIMES, unix.SYS_FUTIMESAT}
+
+// openCalls has the position of each one's flags.
+var openCalls = map[uint32]uint32{unix.SYS_OPEN: 1, unix.SYS_OPENAT: 2}

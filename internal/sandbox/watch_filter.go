@@ -9,6 +9,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const (
+	load, ifEqual, ifSet = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ, unix.BPF_JMP | unix.BPF_JSET
+	// These are offsets in the kernel's struct seccomp_data.
+	numberAt, archAt, argumentsAt = 0, 4, 16
+)
+
 // pathCall describes a system call that takes a path.
 type pathCall struct {
 	// opens is whether it can get at the content. relative is whether a directory's descriptor comes before the path.
@@ -45,18 +51,13 @@ func WatchFilter() []byte { return filterFaking(nil) }
 func ScratchFilter() []byte { return filterFaking(accountCalls) }
 
 func filterFaking(faked []uint32) []byte {
-	const (
-		load, ifEqual, ifSet = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ, unix.BPF_JMP | unix.BPF_JSET
-		// These are offsets in the kernel's struct seccomp_data.
-		numberAt, archAt, fourthArgumentAt = 0, 4, 40
-	)
 	allow := unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW}
 	report := unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_USER_NOTIF}
 	filter := []unix.SockFilter{
 		{Code: load, K: archAt}, {Code: ifEqual, K: nativeArch, Jt: 1}, report,
 		// glibc makes this call for each fstat, with no path.
 		{Code: load, K: numberAt}, {Code: ifEqual, K: unix.SYS_NEWFSTATAT, Jf: 4},
-		{Code: load, K: fourthArgumentAt}, {Code: ifSet, K: unix.AT_EMPTY_PATH, Jf: 1}, allow, report,
+		{Code: load, K: argumentsAt + 8*3}, {Code: ifSet, K: unix.AT_EMPTY_PATH, Jf: 1}, allow, report,
 	}
 	for _, number := range slices.Concat(slices.Sorted(maps.Keys(pathCalls)), hidingCalls) {
 		filter = append(filter, unix.SockFilter{Code: ifEqual, K: number, Jf: 1}, report)

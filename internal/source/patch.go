@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 )
@@ -75,16 +76,20 @@ func (p Patch) Unified() string {
 }
 
 func (c FileChange) hunks() string {
-	lines := strings.SplitN(udiff.Unified("a", "b", string(c.Old), string(c.New)), "\n", 3)
+	// The edits are in order and do not overlap, so this cannot fail.
+	unified, _ := udiff.ToUnified("a", "b", string(c.Old), LineEdits(string(c.Old), string(c.New)), udiff.DefaultContextLines)
+	lines := strings.SplitN(unified, "\n", 3)
 	if len(lines) < 3 {
 		return ""
 	}
 	return lines[2]
 }
 
-// gitName quotes a path as git does where it holds a quote, a backslash or a control byte.
+// gitName quotes a path as git does where it holds a quote, a backslash, a control byte or one that is not UTF-8.
 func gitName(path string) string {
-	special := func(r rune) bool { return r < ' ' || r == '"' || r == '\\' || r == 0x7f }
+	special := func(r rune) bool {
+		return r < ' ' || r == '"' || r == '\\' || r == 0x7f || r >= utf8.RuneSelf && !utf8.ValidString(path)
+	}
 	if !strings.ContainsFunc(path, special) {
 		return path
 	}

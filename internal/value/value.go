@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // Hash keeps its entries in order, as Puppet does.
@@ -51,7 +52,7 @@ func (h Hash) Without(key string) Hash {
 func (h Hash) MarshalJSON() ([]byte, error) {
 	out := []byte{'{'}
 	for i, entry := range h {
-		key, _ := json.Marshal(entry.Key) // A string cannot fail.
+		key, _ := json.Marshal(EscapeBytes(entry.Key)) // A string cannot fail.
 		item, err := JSON{entry.Value}.MarshalJSON()
 		if err != nil {
 			return nil, err
@@ -83,6 +84,8 @@ type JSON struct{ Value any }
 // MarshalJSON writes the value. A whole Float keeps its ".0", without which it would be read as an Integer.
 func (j JSON) MarshalJSON() ([]byte, error) {
 	switch v := j.Value.(type) {
+	case string:
+		return json.Marshal(EscapeBytes(v))
 	case Hash:
 		return v.MarshalJSON()
 	case float64:
@@ -113,6 +116,10 @@ func FromJSON(data []byte) (any, error) {
 	if !json.Valid(data) {
 		return nil, json.Unmarshal(data, new(json.RawMessage))
 	}
+	// Puppet 7 falls back on PSON, whose strings may hold any bytes.
+	if !utf8.Valid(data) {
+		data = []byte(EscapeBytes(string(data)))
+	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	return decode(decoder)
@@ -124,6 +131,8 @@ func decode(decoder *json.Decoder) (any, error) {
 		return nil, err
 	}
 	switch token := token.(type) {
+	case string:
+		return UnescapeBytes(token), nil
 	case json.Number:
 		if n, err := token.Int64(); err == nil {
 			return n, nil

@@ -12,7 +12,6 @@ import (
 	"repair/internal/child"
 	"repair/internal/config"
 	"repair/internal/puppet"
-	"repair/internal/sandbox"
 	"repair/internal/source"
 	"repair/internal/value"
 )
@@ -20,7 +19,7 @@ import (
 // ENC is a site's external node classifier.
 type ENC struct {
 	Program string
-	// Home is the repo, if the program is trusted no more than that. It then sees nothing else, and has no network.
+	// Home is the repo, if the program is trusted no more than that. It then runs confined.
 	Home    string
 	Timeout time.Duration
 }
@@ -30,25 +29,29 @@ type ENC struct {
 func (e ENC) Classify(ctx context.Context, pool *puppet.Pool, certname string) (catalog.Node, error) {
 	limited, cancel := context.WithTimeout(ctx, cmp.Or(e.Timeout, time.Minute))
 	defer cancel()
-	command, remedy := child.Command(limited, e.Program, certname), ""
-	if e.Home != "" {
-		remedy = fmt.Sprintf("An ENC that %s names sees only the repo, and has no network. "+
-			"If it needs more and you trust it, give --enc %s, or add `enc %[2]s` to %s.",
-			config.RepoFile, e.Program, config.UserFile())
-		var err error
-		if command, err = sandbox.Confined(limited, e.Home, e.Program, certname); err != nil {
-			return catalog.Node{}, fmt.Errorf("%w\n%s", err, remedy)
-		}
-	}
-	var complaints bytes.Buffer
+	var text, complaints bytes.Buffer
+	command := child.Command(limited, e.Program, certname)
+	command.Stdout = &text
 	command.Stderr = &complaints
 	command.WaitDelay = time.Second
-	text, err := command.Output()
+	var err error
+	var remedy string
+	if e.Home == "" {
+		err = command.Run()
+	} else {
+		remedy = fmt.Sprintf("An ENC that %s names is confined, like the rest of the repo's code. "+
+			"If it needs more and you trust it, give --enc %s, or add `enc %[2]s` to %s.",
+			config.RepoFile, e.Program, config.UserFile())
+		if err := pool.StartConfined(command, e.Home); err != nil {
+			return catalog.Node{}, fmt.Errorf("%w\n%s", err, remedy)
+		}
+		err = command.Wait()
+	}
 	if err != nil {
 		summary := strings.TrimSpace(fmt.Sprintf("the ENC failed for %s (%v) %.300s", certname, cmp.Or(limited.Err(), err), &complaints))
 		return catalog.Node{}, &puppet.CompileError{Diagnostic: source.Diagnostic{Summary: summary, Remedy: remedy}}
 	}
-	document, err := pool.ReadHash(ctx, text)
+	document, err := pool.ReadHash(ctx, text.Bytes())
 	if err != nil {
 		return catalog.Node{}, fmt.Errorf("reading what the ENC printed for %s: %w", certname, err)
 	}

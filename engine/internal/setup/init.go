@@ -113,6 +113,7 @@ func newSurvey(ctx context.Context, pool *puppet.Pool, request Request) (*survey
 func (s *survey) update() Site {
 	site, _ := combine(s.code.Checkout, s.Flags, s.user, s.kept.Over(s.found))
 	s.code.Server = site.Server
+	s.code.Outside = Outside(s.code.Checkout, site.Server)
 	return site
 }
 

@@ -23,6 +23,7 @@ type Site struct {
 	ENCHome string
 	// Warnings name the settings of the repo that are not followed.
 	Warnings []reason.Reason
+	Grants   config.Grants
 	// untrustedServer is the remedy for a server that only the repo vouches for.
 	untrustedServer string
 }
@@ -63,6 +64,7 @@ func combine(dir string, flags config.Site, user config.Config, repo config.Site
 		site.untrustedServer = distrust(repo.ServerURL, user)
 	}
 	site.Site = own.Over(inRepo(dir, repo))
+	site.Grants = user.Grants
 	return site, nil
 }
 
@@ -121,5 +123,5 @@ func Code(given, environment string, flags config.Server) (puppet.Code, error) {
 
 func codeIn(dir, manifest string, server config.Server) (puppet.Code, error) {
 	checkout, err := worktree.RealPath(dir)
-	return puppet.Code{Dir: dir, Manifest: manifest, Checkout: checkout, Server: server}, err
+	return puppet.Code{Dir: dir, Manifest: manifest, Checkout: checkout, Server: server, Outside: Outside(checkout, server)}, err
 }

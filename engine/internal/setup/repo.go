@@ -65,7 +65,7 @@ func (r *repo) read(name string) []byte {
 var forTests = regexp.MustCompile(`(?:^|/)(?:spec|tests?|examples?|fixtures|vagrant)/`)
 
 func (r *repo) missingModules() []string {
-	puppetfile, _ := r.pool.Puppetfile(r.ctx, r.code.Dir)
+	puppetfile, _ := r.pool.Puppetfile(r.ctx, r.code)
 	return puppetfile.Missing(r.code.Dir)
 }
 
@@ -73,7 +73,7 @@ func (r *repo) missingModules() []string {
 // but for where the Puppetfile installs.
 func (r *repo) unusedModuleDirectories() []string {
 	var directories []string
-	if puppetfile, _ := r.pool.Puppetfile(r.ctx, r.code.Dir); len(puppetfile.Modules) > 0 && r.has(puppetfile.Moduledir) {
+	if puppetfile, _ := r.pool.Puppetfile(r.ctx, r.code); len(puppetfile.Modules) > 0 && r.has(puppetfile.Moduledir) {
 		directories = append(directories, puppetfile.Moduledir)
 	}
 	if !r.has("environment.conf") {

@@ -231,11 +231,14 @@ func TestENCOfTheRepoSeesNothingElse(t *testing.T) {
 	outside := filepath.Join(puppettest.Repo(t, files{"key": "mine"}), "key")
 	dir := checkout(t, files{config.RepoFile: "enc classify\n", "classify": "#!/bin/sh\ntouch \"$(dirname \"$0\")/written\"\n" +
 		"echo \"{environment: trial, parameters: {key: '$(cat " + outside + ")', name: $1}}\"\n"})
+	pool, err := puppet.NewPool(puppet.Options{Jobs: 1, Code: puppet.Code{Dir: dir}})
+	must(t, err)
+	defer pool.Close()
 	for _, c := range []struct{ user, key string }{{"", ""}, {"enc " + filepath.Join(dir, "classify"), "mine"}} {
 		userHas(t, c.user)
 		site, err := Load(dir, config.Site{})
 		must(t, err)
-		node, err := ENC{Program: site.ENC, Home: site.ENCHome}.apply(t.Context(), puppettest.Pool(t), puppettest.Node())
+		node, err := ENC{Program: site.ENC, Home: site.ENCHome}.apply(t.Context(), pool, puppettest.Node())
 		must(t, err)
 		_, unwritten := os.Stat(filepath.Join(dir, "written"))
 		want := value.Hash{{Key: "key", Value: c.key}, {Key: "name", Value: node.Certname}}

@@ -5,6 +5,8 @@ module Repair
   module Plain
     SENSITIVE = Puppet::Pops::Types::PSensitiveType::Sensitive
     BINARY = Puppet::Pops::Types::PBinaryType::Binary
+    # JSON has a byte that is not UTF-8 as this character plus its value. It is byteBase in Go's package value.
+    BYTE_BASE = 0x10FE00
 
     module_function
 
@@ -22,7 +24,7 @@ module Repair
 
     def text(given)
       given = given.dup.force_encoding(Encoding::UTF_8) unless given.encoding == Encoding::UTF_8
-      Repair.compilation.as_deployed(given.scrub)
+      Repair.compilation.as_deployed(given.scrub { |bytes| bytes.bytes.map { |byte| BYTE_BASE + byte }.pack('U*') })
     end
 
     def rich(given)

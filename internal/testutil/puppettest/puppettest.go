@@ -8,12 +8,16 @@ import (
 	"testing"
 
 	"repair/internal/catalog"
+	"repair/internal/config"
 	"repair/internal/puppet"
 	"repair/internal/value"
 )
 
 // The workers end by themselves when the test binary exits and their input closes.
-var shared = sync.OnceValues(func() (*puppet.Pool, error) { return puppet.NewPool(puppet.Options{Jobs: 2}) })
+var shared = sync.OnceValues(func() (*puppet.Pool, error) {
+	// Otherwise each test's code would take new workers.
+	return puppet.NewPool(puppet.Options{Jobs: 2, Grants: config.Grants{Readable: []string{os.TempDir()}}})
+})
 
 // Pool returns the test binary's one pool. A missing Puppet fails the test.
 func Pool(t testing.TB) *puppet.Pool {

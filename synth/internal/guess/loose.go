@@ -45,11 +45,14 @@ func Loosely(name, text string) string {
 
 // WithoutAddedComments returns after without the comments that the operator wrote, and without the lines that they commented out.
 func WithoutAddedComments(before, after string) string {
-	old := diff.Lines(before)
+	old := map[string]bool{}
+	for line := range strings.Lines(before) {
+		old[line] = true
+	}
 	var kept strings.Builder
 	for line := range strings.Lines(after) {
 		switch body := strings.TrimRight(line, "\r\n"); {
-		case slices.Contains(old, line):
+		case old[line]:
 			kept.WriteString(line)
 		case !likelyComment.MatchString(line):
 			kept.WriteString(trailingComment.ReplaceAllString(body, "") + line[len(body):])

@@ -40,7 +40,8 @@ func Examine(ctx context.Context, o Options) []report.Part {
 		run  func(context.Context) report.Part
 	}{
 		{"puppet", o.puppet}, {"z3", o.solver}, {"git", git}, {"repo", o.repo},
-		{"configuration", configuration}, {"recorder", recorder}, {"shell", shell}, {"inotify", inotify}, {"sandbox", o.sandbox},
+		{"configuration", configuration}, {"recorder", recorder}, {"shell", shell}, {"inotify", inotify},
+		{"confinement", confinement}, {"sandbox", o.sandbox},
 	} {
 		result := check.run(ctx)
 		result.Name = check.name
@@ -211,5 +212,15 @@ func inotify(context.Context) report.Part {
 	return report.Part{
 		Status: report.Limited, Summary: "few directories can be watched, so the recorder will rescan more",
 		Remedy: "sudo sysctl fs.inotify.max_user_watches=65536",
+	}
+}
+
+func confinement(context.Context) report.Part {
+	if means := sandbox.FindConfiner().Means(); means != "" {
+		return fine("a repo's code is confined by %s", means)
+	}
+	return report.Part{
+		Status: report.Limited, Summary: "there are neither namespaces nor Landlock, so only the code of a trusted repo is run",
+		Remedy: "Install bubblewrap: sudo apt-get install bubblewrap. " + sandbox.AllowNamespaces,
 	}
 }

@@ -15,10 +15,13 @@ module Repair
         end
       end
       Puppet.initialize_facts
+      # A confined Facter cannot find these itself.
+      request.dig('node', 'facts')&.each { |name, known| Facter.add(name, weight: 100_000) { setcode { known } } }
       Puppet.settings.send(:unsafe_flush_cache)
       Compilation.new(request).within do |compilation|
         facts = Puppet::Node::Facts.indirection.find(Puppet[:certname], environment: compilation.environment)
-        writer.write(JSON.generate(certname: facts.name, facts: Plain.value(facts.values)))
+        writer.write(JSON.generate(certname: facts.name, facts: Plain.value(facts.values),
+                                   modulepath: compilation.environment.modulepath))
       end
     ensure
       exit!
