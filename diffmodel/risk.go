@@ -101,7 +101,7 @@ func (k riskCheck) overwrites(old, r *catalog.Resource) Risk {
 		return Risk{}
 	}
 	above, copied := k.base.recursion(r.Name)
-	if old.Type == "" && above != nil && (copied != nil || above.Flag("purge", false)) {
+	if old.Type == "" && above != nil && (copied != nil || sweeps(above)) {
 		return Risk{}
 	}
 	change := k.changeAt(r.Name)
@@ -132,15 +132,21 @@ func recursesLocally(r *catalog.Resource) bool {
 	return r.Type == "File" && r.Flag("recurse", false) && r.Ensured() != "absent"
 }
 
+// sweeps reports whether a directory is rid of the files that no resource names.
+func sweeps(r *catalog.Resource) bool {
+	return recursesLocally(r) && r.Flag("purge", false) && r.Flag("replace", true) && !r.Flag("noop", false)
+}
+
 // recurses finds a directory that now purges, or gives another owner or more rights to, the files that no resource names.
 func (k riskCheck) recurses(old, r *catalog.Resource) Risk {
 	change := k.changeAt(r.Name)
 	was := before(change, r.Name)
 	isNew := was != nil && was.Absent || change == nil && old.Type == ""
-	if !recursesLocally(r) || isNew || recursesLocally(old) && old.Flag("purge", false) && r.Flag("purge", false) {
+	sameReach := old.Text("ignore") == r.Text("ignore") && old.Text("recurselimit") == r.Text("recurselimit")
+	if !recursesLocally(r) || isNew || sweeps(old) && sweeps(r) && sameReach {
 		return Risk{}
 	}
-	if r.Flag("purge", false) {
+	if sweeps(r) {
 		return Risk{What: reason.PurgesDirectory.With(r.Name)}
 	}
 	if !recursesLocally(old) {

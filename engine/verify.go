@@ -17,6 +17,7 @@ import (
 	"repair/internal/ospkg"
 	"repair/internal/puppet"
 	"repair/internal/reason"
+	"repair/internal/secret"
 	"repair/internal/source"
 	"repair/verify"
 )
@@ -214,6 +215,5 @@ func (v *verification) report(found *verify.Report, problems []string) *report.V
 	for _, model := range found.Learned {
 		result.Learned = append(result.Learned, report.LearnedModel(model))
 	}
-	report.NewMasker(nil, v.catalog).Everything(result)
-	return result
+	return secret.Everywhere(result, report.NewMasker(nil, v.catalog).Text)
 }

@@ -26,8 +26,9 @@ var (
 	innocentName = lazy(`(?i)(?:^|[_.-])(?:nopasswd|(?:by|com|sur|over|tres|first_|one_|two_|multi_?)pass|oldpwd|` +
 		`(?:proxy|fastcgi|uwsgi|scgi|grpc|memcached)_?pass|askpass|no[_-]?password|use_(?:first|mapped)_pass|try_first_pass)$`)
 	separator = lazy(`^(?:\\?["'])?\]?(?:[ \t]*(=>|:=|=|:|,)[ \t]*|[ \t]+|(>))`)
-	reference = lazy(`^(?:[/~]|\.\.?/|\$[{(]|\$[A-Za-z_]\w*$|\$\d$|%[{(]|\{\{|<|\.[*+]|\\[(1-9]|[\[{(|>]|` +
+	reference = lazy(`^(?:[/~]|\.\.?/|\$[{(]|\$\d$|\$[A-Za-z_]+/|\d+/(?:tcp|udp)$|%[{(]|\{\{|<|\.[*+]|\\[(1-9]|[\[{(|>]|` +
 		"`" + `|(?:https?|file|puppet)://|ENC\[|Sensitive\b|lookup\(|ssh-|ecdsa-|pam_|[*x]+$)`)
+	netrcLogin = lazy(`^[^#]*\blogin \S+ +$`)
 	blockScalar = lazy(`^[|>][+-]?$`)
 	// nextOption ends a value in a list such as a mount's options, a query or a printf format.
 	nextOption = lazy(`[,&;][\w.-]+=|\\n`)
@@ -41,7 +42,11 @@ var (
 		// The same in base64.
 		newShape("ls0tls1crudjti", `LS0tLS1CRUdJTi[\w+/]{0,16}(?:UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW)[\w+/]*`+
 			`(?:\r?\n[ \t]*[\w+/]{16,})*(?:\r?\n[ \t]*[\w+/]*=)?=*`),
-		newShape("@", `://[^\s/:@'"]*:([^\s/'"$%{<][^\s/'"]*)@`),
+		// A number and a slash after the colon are a port and a path.
+		newShape("@", `://[^\s/:@'"<]*:((?:\d*[^\d\s/'"$%{<]|%[0-9A-F]{2})[^\s'"]*|\d+)@[\w\[]`),
+		newShape("@", `://([\w-]*(?:\d[A-Za-z]|[A-Za-z]\d[\w-]*[A-Za-z])[\w-]{6,})@[\w\[]`),
+		newShape("createuser", `(?im)^[ \t]*createUser\b.*? (?:MD5|SHA[\d-]*) +"?([^\s"]+)`),
+		newShape("createuser", `(?im)^[ \t]*createUser\b.* (?:DES|AES[\d-]*) +"?([^\s"]+)`),
 		newShape("bearer authorization", `(?i)\b(?:bearer|authorization["']?[: ]+["']?(?:basic|token))[ \t]+([\w.~+/-]{12,}=*)`),
 		newShape("$1$ $2 $5$ $6$ $7$ $y$ $gy$ $apr1$ $argon2", `\$(?:1|2[abxy]|5|6|7|y|gy|apr1|argon2i?d?)\$[\w./$=,+-]{16,}`),
 		newShape("{sha {ssha", `\{S?SHA\d*\}[\w+/]{20,}=*`),
@@ -85,13 +90,20 @@ func lazy(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
+var nameEndings = strings.Fields("pass word wd phrase pw secret secrets token credential credentials psk community auth key base hash sha2 sha256 id")
+
 // IsName reports whether a setting, fact or parameter of this name holds a secret.
 func IsName(name string) bool {
+	// The pattern is slow, and most names end otherwise.
+	lower := lowerASCII(name)
+	if !slices.ContainsFunc(nameEndings, func(ending string) bool { return strings.HasSuffix(lower, ending) }) {
+		return false
+	}
 	return wholeName().MatchString(name) && !innocentName().MatchString(name) && name != "PWD"
 }
 
 func isWeakSecret(name, value string) bool {
-	if !longRandom().MatchString(value) || !weakName().MatchString(name) || publicName().MatchString(name) ||
+	if len(value) < minDistinctiveLength || !longRandom().MatchString(value) || !weakName().MatchString(name) || publicName().MatchString(name) ||
 		strings.HasPrefix(value, "AAAA") {
 		return false
 	}
@@ -101,7 +113,7 @@ func isWeakSecret(name, value string) bool {
 // find returns where text holds secrets. The spans may overlap.
 func find(text string, command bool) []span {
 	lower := lowerASCII(text)
-	spans := match(shapes, text, lower)
+	spans := slices.Concat(match(shapes, text, lower), findTokens(text, lower), findStructured(text, lower))
 	if command {
 		spans = append(spans, match(commandShapes, text, lower)...)
 	}
@@ -110,7 +122,7 @@ func find(text string, command bool) []span {
 		for end < len(text) && (isWordByte(text[end]) || strings.IndexByte("_.-", text[end]) >= 0) {
 			end++
 		}
-		if hasAny(lower[start:end], nameHints) {
+		if hasAny(lower[start:end], nameHints) && (IsName(text[start:end]) || hasWeakEnding(lower[start:end])) {
 			if value, found := settingValue(text, span{start, end}, command); found {
 				spans = append(spans, value)
 			}
@@ -118,6 +130,10 @@ func find(text string, command bool) []span {
 		start = end
 	}
 	return spans
+}
+
+func hasWeakEnding(name string) bool {
+	return strings.HasSuffix(name, "key") || strings.HasSuffix(name, "salt") || strings.HasSuffix(name, "pepper")
 }
 
 var nameHints = strings.Fields("pass pw secret token credential psk community auth key salt pepper")
@@ -194,9 +210,10 @@ func settingValue(text string, at span, command bool) (span, bool) {
 		plausible = !strings.HasPrefix(value, "-")
 	case command && strings.HasSuffix(name, "passwd"):
 	default: // Only a blank separates the two, as it does in prose.
-		plausible = (opensLine && value == rest && !strings.Contains(before, "#")) || looksRandom(value) || strings.Contains(before, "login ")
+		plausible = (opensLine && value == rest && !strings.Contains(before, "#")) || looksRandom(value) || netrcLogin().MatchString(before)
 	}
-	return span{start + offset, start + offset + len(value)}, plausible && !harmless(name, value)
+	isExample := strings.Contains(before, "#") && IsName(value) && !looksRandom(value)
+	return span{start + offset, start + offset + len(value)}, plausible && !isExample && !harmless(name, value)
 }
 
 // indentedBelow finds the body of a YAML block scalar: the lines after the one at from that are indented past its key.
@@ -255,7 +272,7 @@ func cutValue(rest, sign string, wholeLine bool) (value string, offset int, quot
 func harmless(name, value string) bool {
 	first, _, _ := strings.Cut(strings.ReplaceAll(value, "\t", " "), " ")
 	switch {
-	case first == "", slices.Contains(keywords, strings.ToLower(first)):
+	case first == "", slices.Contains(keywords, strings.ToLower(first)), strings.HasPrefix(first, "always-"), strings.HasPrefix(first, "never-"):
 		return true
 	case strings.Trim(value, "0123456789.-") == "":
 		return len(value) < 4 || (len(value) < 6 && !strings.Contains(strings.ToLower(name), "passw"))
@@ -264,7 +281,7 @@ func harmless(name, value string) bool {
 	case strings.LastIndexByte(value, '/') == 0 && len(value) > 8 && !strings.Contains(value, ".") && looksRandom(value):
 		return false // Nobody keeps a file of such a name in the root.
 	}
-	return reference().MatchString(value)
+	return isVariable(value) || reference().MatchString(value)
 }
 
 // looksRandom tells a likely password from a word of prose.

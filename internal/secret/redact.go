@@ -67,14 +67,18 @@ func (r *Redactor) Command(line string) string { return r.redact(line, true) }
 func (r *Redactor) Value(name string, v any) any {
 	switch v := v.(type) {
 	case string:
-		if IsName(name) && !harmless(name, v) || isWeakSecret(name, v) {
+		if keyHolds(name, v) {
 			return r.Learn(v)
 		}
 		return r.Command(v)
 	case []any:
 		items := make([]any, len(v))
 		for i, item := range v {
-			items[i] = r.Value(name, item)
+			if text, _ := item.(string); listHolds(name, text) {
+				items[i] = r.Learn(text)
+			} else {
+				items[i] = r.Value(name, item)
+			}
 		}
 		return items
 	case value.Hash:
@@ -82,8 +86,8 @@ func (r *Redactor) Value(name string, v any) any {
 		for i, entry := range v {
 			inner := entry.Key
 			text, _ := entry.Value.(string)
-			if looksRandom(text) && !strings.Contains(text, ".") && IsName(strings.TrimSuffix(name, "s")) {
-				inner = "secret" // as in passwords => { bob => ... }
+			if listHolds(name, text) {
+				inner = "secret"
 			}
 			hash[i] = value.Entry{Key: entry.Key, Value: r.Value(inner, entry.Value)}
 		}
@@ -104,6 +108,19 @@ func (r *Redactor) redact(text string, command bool) string {
 			spans[i].end = found.start + len(short)
 		}
 	}
+	return replace(text, append(spans, r.findKnown(text)...), r.Learn)
+}
+
+// Known hides only the secrets that have been learned.
+func (r *Redactor) Known(text string) string { return replace(text, r.findKnown(text), r.Placeholder) }
+
+// Insist is Learn for a word that is known to be secret, however plain it is.
+func (r *Redactor) Insist(secret string) {
+	r.Placeholder(secret)
+	r.known[secret] = true
+}
+
+func (r *Redactor) findKnown(text string) (spans []span) {
 	for secret := range r.known {
 		for at := 0; ; {
 			next := strings.Index(text[at:], secret)
@@ -118,7 +135,7 @@ func (r *Redactor) redact(text string, command bool) string {
 			}
 		}
 	}
-	return replace(text, spans, r.Learn)
+	return spans
 }
 
 // replace swaps each span for what with gives; spans that overlap count as one.

@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/pem"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -44,6 +45,49 @@ func TestSecretsInFiles(t *testing.T) {
 		"smtp:\n  password: >-\n    «one\n    two»\n  port: 25\n", "SetEnv STRIPE_KEY «Zq81abcdEFGH»", "salt: «0123456789abcdef0123456789abcdef»",
 		"password = «/Zq81abcdEF»", "tls.key: «LS0tLS1CRUdJTiBSU0EgUFJJVkFURSBLRVktLS0tLQpNSUlF»\nnext: 1",
 	)
+}
+
+func TestAValueIsJudgedByItsKey(t *testing.T) {
+	check(t, (*Redactor).Text,
+		`<property name="password" value="«tomcat»"/>`, `<add value='«a&amp;b»' key="Smtp.Password"/>`, `<entry key="db.password">«plain»</entry>`,
+		"<property><value>«plain»</value><name>ssl.keystore.password</name></property>", "<secret><![CDATA[«a<b»]]></secret>",
+		"api_keys:\n  - «Zq03xKp7»\n", "- name: DB_PASSWORD\n  value: «plain»\n", "passwords:\n  bob: «Tr0ub4dor»\n",
+		`{"auths":{"registry.example.com":{"auth":"«Ym9iOmh1bnRlcjI=»"}}}`, "{\n\t\"Name\": \"token\",\n\t\"Value\": \"«plain»\"\n}",
+		"url=postgres://u:«a/b»@h/db", "dsn https://«3f9a1c7e5b»@sentry.example.com/7", "password = «$Zq04xKp7»", "createUser ops SHA «plain»",
+		// Only gitleaks knows this one.
+		"publish «npm_"+strings.Repeat("a1B2c3D4e5F6", 3)+"» now",
+		`<property name="password.file" value="hunter"/>`, "- name: DB_HOST\n  value: db1\n", "auth: required\nport: 1\n", "git://deploy1@host/repo",
+	)
+}
+
+func TestLooksGenerated(t *testing.T) {
+	for _, word := range strings.Fields("Otter5Basalt Summer2024 3f9a1c7e5b2d qXzRtPlmWv Winter!Rain 550e8400-e29b-41d4-a716-446655440000") {
+		if !LooksGenerated(word) {
+			t.Errorf("%s is taken for harmless", word)
+		}
+	}
+	for _, word := range strings.Fields(`-Xmx2048m sha256sum web01.example.com PasswordAuthentication ECDHE-RSA-AES128-GCM-SHA256 utf8mb4_bin
+		x86_64-linux-gnu AAAAC3NzaC1lZDI1NTE5 $remote_addr 2026-01-31T10 chacha20-poly1305@openssh.com MaxRequestWorkers 1.22.1-9+deb12u1`) {
+		if LooksGenerated(word) {
+			t.Errorf("%s is taken for a secret", word)
+		}
+	}
+}
+
+func TestEverywhereReachesEachFieldAndChangesNoOriginal(t *testing.T) {
+	type inner struct {
+		Text string
+		Kept string `mask:"-"`
+	}
+	type outer struct {
+		List  []*inner
+		Table map[string]any
+	}
+	build := func(text string) outer { return outer{[]*inner{{text, "a"}}, map[string]any{"a": []any{text, 1}}} }
+	original := build("a")
+	if got := Everywhere(original, strings.ToUpper); !reflect.DeepEqual(got, build("A")) || !reflect.DeepEqual(original, build("a")) {
+		t.Errorf("got %v, and the original is %v", got, original)
+	}
 }
 
 func TestKeywordsPathsAndPublicKeysStay(t *testing.T) {
