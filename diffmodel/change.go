@@ -133,6 +133,15 @@ func (c Change) String() string {
 	return fmt.Sprintf("%s %s", c.Kind, c.Name)
 }
 
+// Renamed returns the change with another Name. Its String stays as it was.
+func (c Change) Renamed(name string) Change {
+	if name != c.Name {
+		c.recordedAs = c.String()
+		c.Name = name
+	}
+	return c
+}
+
 // placeBefore is where Before lay.
 func (c Change) placeBefore() string { return cmp.Or(c.oldPlace, c.place) }
 

@@ -27,12 +27,12 @@ func FindEarlierFix(c Change, baseline Baseline, cached func() *catalog.Catalog)
 	if !recorded(c.Before) || !recorded(c.After) {
 		return nil
 	}
-	r := writerOf(c, baseline.Catalog)
+	r := WriterOf(c, baseline.Catalog)
 	if r == nil || r.Content.Unknown != "" || string(r.Content.Bytes) == string(c.Before.Content) {
 		return nil
 	}
 	before, compiled := string(c.Before.Content), string(r.Content.Bytes)
-	applied, certain := lastApplied(writerOf(c, cached()), r, before)
+	applied, certain := lastApplied(WriterOf(c, cached()), r, before)
 	loose := LooseLines(baseline.Volatile, r.Ref())
 	if !certain {
 		loose = append(loose, LooseLines(baseline.StoodIn, r.Ref())...)
@@ -58,8 +58,8 @@ func FindEarlierFix(c Change, baseline Baseline, cached func() *catalog.Catalog)
 	return &EarlierFix{Without: []byte(strings.Join(replaced(lines, undoing), "")), Certain: certain}
 }
 
-// writerOf returns the resource that writes all of a changed file, or nil.
-func writerOf(c Change, cat *catalog.Catalog) *catalog.Resource {
+// WriterOf returns the resource that writes all of a changed file, or nil.
+func WriterOf(c Change, cat *catalog.Catalog) *catalog.Resource {
 	if cat == nil {
 		return nil
 	}

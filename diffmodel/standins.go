@@ -14,10 +14,12 @@ import (
 )
 
 // hidden matches a recording's placeholders, and a catalog's tokens.
-var hidden = regexp.MustCompile(`<(?:sensitive|deferred) [0-9a-f]+>|` + secret.AnyPlaceholder.String())
+var hidden = regexp.MustCompile(catalog.Tokens.String() + "|" + secret.AnyPlaceholder.String())
 
-// CountStandIns counts the tokens and placeholders in a text.
-func CountStandIns(text string) int { return len(hidden.FindAllStringIndex(text, -1)) }
+// CountStandIns counts the tokens, placeholders and digests in a text.
+func CountStandIns(text string) int {
+	return len(hidden.FindAllStringIndex(text, -1)) + len(secret.Digests.FindAllStringIndex(text, -1))
+}
 
 // HoldsPlaceholder reports whether a recorded text had a secret taken out of it.
 func HoldsPlaceholder(text string) bool { return secret.Numbered.MatchString(text) }
@@ -31,11 +33,11 @@ func withTokens(c Change, r *catalog.Resource) Change {
 	before.Attrs = maps.Clone(before.Attrs)
 	after.Attrs = maps.Clone(after.Attrs)
 	for name, recorded := range c.Before.Attrs {
-		tokens := sensitiveTokens.FindAllString(r.Text(name), -1)
+		tokens := catalog.Tokens.FindAllString(r.Text(name), -1)
 		if tokens == nil {
 			continue
 		}
-		secrets := holes(sensitiveTokens, r.Text(name)).FindStringSubmatch(recorded)
+		secrets := holes(catalog.Tokens, r.Text(name)).FindStringSubmatch(recorded)
 		if secrets == nil {
 			continue
 		}
@@ -56,7 +58,7 @@ func keepingTokens(gaps []Gap) []Gap {
 			continue
 		}
 		lost := func(token string) bool { return !strings.Contains(value.Text(gap.Want), token) }
-		if !gap.Blocked.Given() && slices.ContainsFunc(sensitiveTokens.FindAllString(gap.Resource.Text(gap.Attribute), -1), lost) {
+		if !gap.Blocked.Given() && slices.ContainsFunc(catalog.Tokens.FindAllString(gap.Resource.Text(gap.Attribute), -1), lost) {
 			gaps[i].Blocked = reason.SecretChanged.With()
 		}
 	}
@@ -88,7 +90,7 @@ func OnlyIn(actual, compiled string, loose []string) bool {
 			return false
 		}
 		// A token on a line of its own may stand for a key or a certificate.
-		if strings.TrimSpace(sensitiveTokens.ReplaceAllString(line, "")) == "" && sensitiveTokens.MatchString(line) {
+		if strings.TrimSpace(catalog.Tokens.ReplaceAllString(line, "")) == "" && catalog.Tokens.MatchString(line) {
 			loose = append(slices.Clip(loose), "")
 		}
 	}
@@ -103,4 +105,12 @@ func Alike(a, b string) bool {
 		return hidden.MatchString(hiding) && holes(hidden, hiding).MatchString(other)
 	}
 	return a == b || covers(a, b) || covers(b, a)
+}
+
+// InPlaceOfTokens returns what a real line has where the code's line has tokens, or nil if the two differ otherwise too.
+func InPlaceOfTokens(compiled, actual string) []string {
+	if found := holes(catalog.Tokens, compiled).FindStringSubmatch(actual); len(found) > 1 {
+		return found[1:]
+	}
+	return nil
 }

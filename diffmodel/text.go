@@ -23,8 +23,6 @@ type wantedText struct {
 	blocked  reason.Reason
 }
 
-var sensitiveTokens = regexp.MustCompile(catalog.SensitivePrefix + `[0-9a-f]+>`)
-
 func (t *Target) wantText(c Change) wantedText {
 	if c.After.Withheld != "" {
 		return wantedText{blocked: reason.ContentNotRecorded.With(c.After.Withheld)}
@@ -63,7 +61,7 @@ func (t *Target) wantText(c Change) wantedText {
 	kept := diff.Lines(want.text)
 	want.volatile = slices.DeleteFunc(want.volatile, func(line string) bool { return !slices.Contains(kept, line) })
 	lost := func(token string) bool { return !strings.Contains(want.text, token) }
-	if secret.Numbered.MatchString(want.text) || slices.ContainsFunc(sensitiveTokens.FindAllString(compiled, -1), lost) {
+	if secret.Numbered.MatchString(want.text) || slices.ContainsFunc(catalog.Tokens.FindAllString(compiled, -1), lost) {
 		want.blocked = reason.SecretChanged.With()
 	}
 	return want
@@ -80,7 +78,7 @@ func (w *wantedText) restoreSecrets(compiled string) {
 				for n, placeholder := range secret.Numbered.FindAllString(mine, -1) {
 					pairs = append(pairs, placeholder, secrets[n+1])
 				}
-			} else if holes(sensitiveTokens, theirs).MatchString(mine) {
+			} else if holes(catalog.Tokens, theirs).MatchString(mine) {
 				pairs = append(pairs, mine, theirs)
 			} else {
 				continue

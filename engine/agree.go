@@ -27,8 +27,8 @@ func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *fau
 			agreement = target.Check(patched)
 		}
 	}
-	hide := t.hide.Knowing(patched)
-	disagrees, unreached := t.tally(agreement.Outcomes, target.Gaps(patched), hide)
+	t.hide.Learn(patched)
+	disagrees, unreached := t.tally(agreement.Outcomes, target.Gaps(patched))
 	tried := target.Try(patched, agreement)
 	disagrees = append(disagrees, reason.Words(tried.Disagrees)...)
 	unreached = append(unreached, reason.Words(tried.Unreached)...)
@@ -43,22 +43,22 @@ func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *fau
 	if len(t.result.Equivalents) > 0 {
 		kept = "Puppet's next run rewrites a file to an equivalent, and then leaves it"
 	}
-	agrees := t.tallyEarlierFixes(t.unlessUnknown(verdictOn(report.Agrees, kept, hide.Texts(disagrees)), agreement.Outcomes))
+	agrees := t.tallyEarlierFixes(t.unlessUnknown(verdictOn(report.Agrees, kept, disagrees), agreement.Outcomes))
 	if agrees.Verdict == report.Proved && tried.Unknown.Given() {
-		agrees = report.Check{Name: report.Agrees, Verdict: report.Unknown, Summary: hide.Text(tried.Unknown.String())}
+		agrees = report.Check{Name: report.Agrees, Verdict: report.Unknown, Summary: tried.Unknown.String()}
 	}
 	t.noteRisks(n, baseline.Catalog, agreement.Differences)
 	t.decide(
 		agrees,
 		t.riskCheck(false),
-		verdictOn(report.Reaches, "one run brings the hot-fix to a server that lacks it", hide.Texts(unreached)),
-		verdictOn(report.NoSideEffects, "nothing else changes on this node", hide.Texts(sideEffects)),
+		verdictOn(report.Reaches, "one run brings the hot-fix to a server that lacks it", unreached),
+		verdictOn(report.NoSideEffects, "nothing else changes on this node", sideEffects),
 	)
 	return nil
 }
 
 // tally notes what the patch captures, and returns how it fails the changes that it has to capture.
-func (t *trial) tally(outcomes []diffmodel.Outcome, gaps []diffmodel.Gap, hide *report.Masker) (disagrees, unreached []string) {
+func (t *trial) tally(outcomes []diffmodel.Outcome, gaps []diffmodel.Gap) (disagrees, unreached []string) {
 	t.result.Captures = nil
 	for _, outcome := range outcomes {
 		beyondCode := slices.IndexFunc(gaps, func(g diffmodel.Gap) bool { return g.Aside && !g.Unknown && g.Change.String() == outcome.Change })
@@ -70,11 +70,14 @@ func (t *trial) tally(outcomes []diffmodel.Outcome, gaps []diffmodel.Gap, hide *
 		case outcome.Agrees && outcome.Reaches:
 			t.result.Captures = append(t.result.Captures, outcome.Change)
 			if e := outcome.Equivalent; e != nil {
-				rewrite := report.Equivalent{Path: e.Path, Rewrite: hide.Diff(e.Path, e.Fixed, e.Rewritten), Assumed: hide.Texts(e.Assumed)}
+				rewrite := report.Equivalent{Path: e.Path, Rewrite: t.hide.Diff(e.Path, e.Fixed, e.Rewritten), Assumed: e.Assumed}
+				if slices.ContainsFunc(t.assessments, func(a diffmodel.Assessment) bool { return a.Change.Name == e.Path && t.site.isPrivate(a.Change) }) {
+					rewrite.Rewrite = rewrite.Rewrite.WithoutContext()
+				}
 				t.result.Equivalents = append(t.result.Equivalents, rewrite)
 			}
 		case slices.Contains(t.summary.Captures, outcome.Change):
-			t.miss(outcome.Change, hide.Text(outcome.Why.String()))
+			t.miss(outcome.Change, outcome.Why.String())
 			if !outcome.Agrees {
 				disagrees = append(disagrees, outcome.Change+": "+outcome.Why.String())
 			}

@@ -10,6 +10,7 @@ import (
 	"repair/diffmodel"
 	"repair/engine/report"
 	"repair/internal/reason"
+	"repair/trace"
 )
 
 // describe shows a change as the recording has it. mask, which may be nil, hides the secrets that the recorder was asked to keep.
@@ -77,14 +78,47 @@ func recordedContent(path string, before, after *diffmodel.State, mask func(stri
 	return new(report.CompareFile(path, before.Content, after.Content, mask))
 }
 
+// describeChanges shows the changes with the lines around them, where the code has given those back. recorded may be nil.
+func (s *site) describeChanges(recorded *trace.Recording) (described []report.Change) {
+	if recorded == nil {
+		return nil
+	}
+	for i, change := range s.recording.Changes {
+		if s.isPrivate(change) {
+			change = recorded.Changes[i]
+		}
+		shown := describe(change, s.hide.Text)
+		shown.ID = recorded.Changes[i].String()
+		described = append(described, shown)
+	}
+	return described
+}
+
+// isPrivate is whether the code, or its mode, keeps a changed file from being shown.
+func (s *site) isPrivate(c diffmodel.Change) bool {
+	if c.Before == nil || len(c.Before.Content) == 0 {
+		return false
+	}
+	return c.Before.Mode&0o004 == 0 || diffmodel.WriterOf(c, s.recorded.baseline.Known()).IsPrivate()
+}
+
+// diffOf compares two texts of a changed file. Of a private one it shows only the lines that differ.
+func (s *site) diffOf(c diffmodel.Change, before, after []byte) report.FileDiff {
+	shown := s.hide.Diff(c.Name, before, after)
+	if s.isPrivate(c) {
+		return shown.WithoutContext()
+	}
+	return shown
+}
+
 func labelOf(a diffmodel.Assessment) report.Label { return report.Label(a.Label) }
 
-func labelled(changes []report.Change, assessments []diffmodel.Assessment, hide *report.Masker) []report.Change {
+func labelled(changes []report.Change, assessments []diffmodel.Assessment) []report.Change {
 	changes = slices.Clone(changes)
 	for i, a := range assessments {
 		changes[i].Label = labelOf(a)
-		changes[i].Reason = hide.Text(a.Reason.String())
-		changes[i].Resource = hide.Text(a.Resource)
+		changes[i].Reason = a.Reason.String()
+		changes[i].Resource = a.Resource
 	}
 	return changes
 }

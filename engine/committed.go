@@ -65,7 +65,7 @@ func (s *Session) reviewOnLastCommit(c *report.Candidate) (*report.Candidate, er
 	review.report.Changes = slices.Clone(s.report.Changes)
 	s.mutex.Unlock()
 	review.recording = s.recording
-	request := ReviewRequest{captures: c.Captures}
+	request := ReviewRequest{captures: s.capturesOf(c.ID)}
 	request.read = func(ctx context.Context, checkout *worktree.Checkout, installed []string) (*worktree.Proposal, error) {
 		return checkout.OnLastCommit(ctx, c.Title, c.Files, installed)
 	}
@@ -77,4 +77,11 @@ func (s *Session) reviewOnLastCommit(c *report.Candidate) (*report.Candidate, er
 		return nil, err
 	}
 	return &r.Candidates[0], nil
+}
+
+// capturesOf lists a candidate's changes by their real IDs, which a report may mask.
+func (s *Session) capturesOf(candidate string) []string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.report.Candidate(candidate).Captures
 }

@@ -104,11 +104,11 @@ func (t *trial) compare(ctx context.Context, n *node) (comparison, error) {
 		return c, err
 	case err != nil && baseline == nil:
 		c.broken = true
-		c.effect.Note = "does not compile, with or without the patch:\n" + t.hide.Text(err.Error())
+		c.effect.Note = "does not compile, with or without the patch:\n" + err.Error()
 		c.fault = err
 		return c, nil
 	case err != nil:
-		c.effect.Error = t.hide.Text(err.Error())
+		c.effect.Error = err.Error()
 		return c, nil
 	}
 	c.collects = patched.Collects
@@ -118,7 +118,7 @@ func (t *trial) compare(ctx context.Context, n *node) (comparison, error) {
 		return c, err
 	}
 	if baseline == nil {
-		c.effect.Note = "compiles only with the patch. Without it:\n" + t.hide.Text(baselineErr.Error())
+		c.effect.Note = "compiles only with the patch. Without it:\n" + baselineErr.Error()
 		added := diffWithExports(&catalog.Catalog{}, patched)
 		t.attempt(nil, patched, added)
 		c.exports = t.exportChanges(patched, added)

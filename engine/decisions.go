@@ -23,6 +23,7 @@ func (s *Session) decide(record func()) {
 // Toggle leaves a change out as temporary, or includes one that was left out.
 func (s *Session) Toggle(change string) {
 	s.decide(func() {
+		change = s.unmasked(change)
 		s.toggled[change] = !s.toggled[change]
 		delete(s.chosen, change)
 	})
@@ -51,7 +52,7 @@ func (s *Session) toggleNamed(names []string, takeIn bool) error {
 
 // Choose has every candidate capture a change with that edit. With "", the search chooses again.
 func (s *Session) Choose(change, edit string) {
-	s.decide(func() { s.chosen[change] = edit })
+	s.decide(func() { s.chosen[s.unmasked(change)] = edit })
 }
 
 // Reload forgets all that was compiled, for code that has changed since.

@@ -145,7 +145,7 @@ func doubtsOf(doubtful []string, lacks []lack) (doubts []report.Check) {
 	}
 	for _, l := range lacks {
 		summary := fmt.Sprintf("without %s, %s is not what the server compiles", l.what, reason.Few(doubtful))
-		doubts = append(doubts, report.Check{Name: l.check, Verdict: report.Unknown, Summary: report.Mask(summary), Details: []string{l.remedy}})
+		doubts = append(doubts, report.Check{Name: l.check, Verdict: report.Unknown, Summary: summary, Details: []string{l.remedy}})
 	}
 	return doubts
 }

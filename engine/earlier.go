@@ -24,7 +24,7 @@ func earlierFixID(of diffmodel.Change) string { return "earlier fix in " + of.Na
 func (e earlierFix) id() string { return earlierFixID(e.of) }
 
 // withEarlierFixes returns the recording's changes, each widened by the earlier fix in its file unless that is left out.
-func (s *Session) withEarlierFixes(baseline diffmodel.Baseline, toggled map[string]bool) ([]diffmodel.Change, []earlierFix) {
+func (s *site) withEarlierFixes(baseline diffmodel.Baseline, toggled map[string]bool) ([]diffmodel.Change, []earlierFix) {
 	cached := sync.OnceValue(func() *catalog.Catalog {
 		// The site has warned already of a catalog that cannot be read.
 		if read, err := catalog.ReadCached(s.recording.Catalog); err == nil {
@@ -65,12 +65,12 @@ func withOwnLabels(widened, recorded []diffmodel.Assessment) []diffmodel.Assessm
 }
 
 // listEarlierFixes adds the round's earlier fixes to the recording's changes.
-func (r *round) listEarlierFixes(changes []report.Change, hide *report.Masker) []report.Change {
+func (r *round) listEarlierFixes(changes []report.Change) []report.Change {
 	changes = slices.Clone(changes[:len(r.assessments)])
 	for _, fix := range r.earlier {
 		shown := report.Change{
 			ID: fix.id(), Short: fix.id(), Verb: "changed", Label: report.Reverted, Reason: reason.EarlierFixNotInCode.With().String(),
-			Content: new(hide.Diff(fix.of.Name, fix.Without, fix.of.Before.Content)),
+			Content: new(r.site.diffOf(fix.of, fix.Without, fix.of.Before.Content)),
 		}
 		switch {
 		case fix.leftOut:

@@ -11,6 +11,7 @@ import (
 	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/diff"
+	"repair/internal/secret"
 	"repair/verify"
 )
 
@@ -41,13 +42,13 @@ func effectOf(certname string, differences []catalog.Difference, patched *catalo
 			effect.Resources = append(effect.Resources, resourceDiff(d, hide)...)
 		}
 	}
-	effect.Restarts = hide.Texts(verify.Refreshes(patched, acting))
+	effect.Restarts = verify.Refreshes(patched, acting)
 	effect.Acting = acting
-	return effect
+	return secret.Everywhere(effect, hide.Text)
 }
 
 func resourceDiff(d catalog.Difference, hide *report.Masker) []report.Resource {
-	diff := report.Resource{Ref: hide.Text(d.Ref), Action: "changed"}
+	diff := report.Resource{Ref: d.Ref, Action: "changed"}
 	names := d.Params
 	before := cmp.Or(d.Old, &catalog.Resource{})
 	after := cmp.Or(d.New, &catalog.Resource{})
@@ -73,6 +74,8 @@ func resourceDiff(d catalog.Difference, hide *report.Masker) []report.Resource {
 			inside = treeDiff(after.Name, cmp.Or(before.Content, &catalog.Content{}), after.Content, hide)
 		case !after.Flag("show_diff", true) || !before.Flag("show_diff", true):
 			diff.Content = &report.FileDiff{Path: after.Name, Note: "the content differs, and show_diff is off"}
+		case after.IsPrivate() || before.IsPrivate():
+			diff.Content = &report.FileDiff{Path: after.Name, Note: "the content differs; it is sensitive"}
 		default:
 			diff.Content = contentDiff(after.Name, before.Content, after.Content, hide)
 		}

@@ -96,8 +96,6 @@ func (s *Session) rehearseAll(ctx context.Context, current *round) error {
 		}
 		t.publish = func(*trial) {}
 		rehearsal := s.rehearse(ctx, t)
-		rehearsal.Detail = t.hide.Text(rehearsal.Detail)
-		rehearsal.LeftOut = t.hide.Texts(rehearsal.LeftOut)
 		t.result.Rehearsal = &rehearsal
 		s.update(ctx, func() {
 			s.toRehearse = slices.DeleteFunc(s.toRehearse, func(id string) bool { return id == t.summary.ID })
@@ -134,7 +132,7 @@ func (s *Session) rehearse(ctx context.Context, t *trial) report.Rehearsal {
 		return impossible(err)
 	}
 	verdict, err := rehearse.ReplayPatch(ctx, stage, rehearse.Patch{
-		Before: nodes[0].baseline.Known(), After: patched, Changes: s.recording.Changes, Captures: t.meant(),
+		Before: nodes[0].baseline.Known(), After: patched, Changes: t.site.recording.Changes, Captures: t.meant(),
 		Rewrites: len(t.result.Equivalents) > 0,
 	})
 	if err != nil {
@@ -166,7 +164,7 @@ func (t *trial) replayFaults(ctx context.Context, stage *provider.Runner, nodes 
 			return 0, err
 		}
 		f.Rehearsal = rehearse.ReplayFinding(ctx, stage, patched, f.Finding)
-		findings[i].Witness = t.hide.Texts(faultOf(f.Finding).Story())
+		findings[i].Witness = faultOf(f.Finding).Story()
 		findings[i].Rehearsal = f.Rehearsal.Outcome
 		replayed++
 	}

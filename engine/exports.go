@@ -86,7 +86,7 @@ func (r *round) blameExporters(missed []report.Unexplained) {
 			resource = r.baseline.Catalog.Resource(resource.Container)
 		}
 		if resource != nil && resource.IsCollected() {
-			missed[i].Reason = report.Mask(reason.OnlyCollected.With(resource.Ref()).String())
+			missed[i].Reason = reason.OnlyCollected.With(resource.Ref()).String()
 			missed[i].Remedy = "Change the code or data of the node that exports it."
 		}
 	}

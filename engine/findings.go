@@ -183,11 +183,11 @@ func (l *faultSet) check(name report.CheckName, kind verify.Kind, verdict report
 }
 
 // shown describes faults for people. The nodes are named unless there is only the one.
-func shown(faults []fault, only string, hide *report.Masker) []report.Finding {
+func shown(faults []fault, only string) []report.Finding {
 	var findings []report.Finding
 	for _, f := range faults {
-		finding := report.Finding{Kind: string(f.Kind), Verdict: f.verdict(), Summary: hide.Text(f.Summary),
-			Resources: hide.Texts(f.Resources), Witness: hide.Texts(faultOf(f.Finding).Story()), Remedy: hide.Text(f.Remedy)}
+		finding := report.Finding{Kind: string(f.Kind), Verdict: f.verdict(), Summary: f.Summary,
+			Resources: f.Resources, Witness: faultOf(f.Finding).Story(), Remedy: f.Remedy}
 		if !slices.Equal(f.nodes, []string{only}) {
 			finding.Nodes = f.nodes
 		}

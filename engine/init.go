@@ -30,7 +30,7 @@ func Init(
 	defer pool.Close()
 	found, err := setup.Init(ctx, pool, request)
 	if err != nil {
-		return found, masked{err}
+		return found, masked{err, report.NewMasker()}
 	}
 	return found, nil
 }

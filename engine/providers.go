@@ -7,7 +7,6 @@ import (
 
 	"repair/engine/internal/lazy"
 	"repair/engine/internal/worktree"
-	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/provider"
 	"repair/internal/sandbox"
@@ -28,7 +27,7 @@ func (p *providers) Ask(question catalog.Question) []catalog.Answer {
 	}
 	asker, err := p.asker.Get(p.ctx, func() (*provider.Asker, error) { return p.site.askerFor(p.ctx, p.node) })
 	if err != nil {
-		return slices.Repeat([]catalog.Answer{{Unasked: report.Mask(err.Error())}}, len(question.Steps))
+		return slices.Repeat([]catalog.Answer{{Unasked: err.Error()}}, len(question.Steps))
 	}
 	return asker.Ask(p.ctx, question)
 }

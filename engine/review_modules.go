@@ -89,7 +89,7 @@ func (e *Engine) chooseModules(
 }
 
 func modulesUnknown(why, remedy string) []report.Check {
-	return []report.Check{{Name: report.Modules, Verdict: report.Unknown, Summary: report.Mask(why), Details: []string{remedy}}}
+	return []report.Check{{Name: report.Modules, Verdict: report.Unknown, Summary: why, Details: []string{remedy}}}
 }
 
 func (e *Engine) compareModules(

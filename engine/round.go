@@ -12,7 +12,6 @@ import (
 
 	"repair/diffmodel"
 	"repair/engine/report"
-	"repair/internal/catalog"
 	"repair/internal/reason"
 	"repair/internal/source"
 )
@@ -116,11 +115,15 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 		current.site = site
 		var idle []reason.Reason
 		if site.recorded != nil {
-			idle = backgroundChanges(s.recording.Changes, toggled, site.compared())
+			idle = backgroundChanges(site.recording.Changes, toggled, site.compared())
 		}
+		site.hide = site.newMasker()
+		described := site.describeChanges(s.recording)
 		s.update(ctx, func() {
 			s.site = site
-			s.report.Warnings = report.NewMasker(nil).Reasons(slices.Concat(s.engine.warnings, warnings)...)
+			s.hide = site.hide
+			s.report.Changes = described
+			s.report.Warnings = withText(nil, reason.Words(slices.Concat(s.engine.warnings, warnings))...)
 			if site.recorded != nil {
 				s.report.Node = site.recorded.Certname
 
@@ -130,20 +133,19 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 			}
 		})
 	}
-	if n := current.site.recorded; n != nil {
+	if current.site.recorded != nil {
 		current.baseline = current.site.compared()
 		current.baseline.Lenses = current.site.base.pool.Lenses(s.ctx)
 		var changes []diffmodel.Change
-		changes, current.earlier = s.withEarlierFixes(current.baseline, toggled)
+		changes, current.earlier = current.site.withEarlierFixes(current.baseline, toggled)
 		current.assessments = assess(changes, toggled, current.baseline)
 		current.site.relabelServerOnly(current.assessments)
 		shown := current.assessments
 		if len(current.earlier) > 0 {
-			shown = withOwnLabels(shown, assess(s.recording.Changes, toggled, current.baseline))
+			shown = withOwnLabels(shown, assess(current.site.recording.Changes, toggled, current.baseline))
 		}
-		hide := report.NewMasker(nil, n.baseline.Known())
 		s.update(ctx, func() {
-			s.report.Changes = current.listEarlierFixes(labelled(s.report.Changes, shown, hide), hide)
+			s.report.Changes = current.listEarlierFixes(labelled(s.report.Changes, shown))
 		})
 	}
 	return current, ctx.Err()
@@ -159,13 +161,9 @@ func (s *Session) offer(p *proposal) {
 	}
 }
 
-// newProposal describes a patch, with its secrets masked.
+// newProposal describes a patch.
 func (r *round) newProposal(summary report.Candidate, patch source.Patch) *proposal {
-	var compiled []*catalog.Catalog
-	if r.baseline.Catalog != nil {
-		compiled = append(compiled, r.baseline.Catalog)
-	}
-	hide := report.NewMasker(patch, compiled...)
+	hide := r.site.hide.ForPatch(patch)
 	summary.Files = patch
 	summary.Diff = nil
 	for _, change := range patch {
@@ -178,17 +176,6 @@ func (r *round) newProposal(summary report.Candidate, patch source.Patch) *propo
 		summary.Warnings = append(slices.Clone(summary.Warnings), reason.BinaryPatch.With(printed.Binary).String())
 	}
 	summary.ID = fmt.Sprintf("%.6x", sha256.Sum256([]byte(summary.Patch)))
-	summary.Title = hide.Text(summary.Title)
-	summary.Why = hide.Text(summary.Why)
-	summary.Warnings = hide.Texts(summary.Warnings)
-	summary.Comments = hide.Texts(summary.Comments)
-	for i := range summary.Edits {
-		edit := &summary.Edits[i]
-		edit.Title = hide.Text(edit.Title)
-		for j := range edit.Path {
-			edit.Path[j].What = hide.Text(edit.Path[j].What)
-		}
-	}
 	return &proposal{summary: summary, hide: hide}
 }
 

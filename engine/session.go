@@ -8,7 +8,6 @@ import (
 	"repair/engine/report"
 	"repair/internal/deadline"
 	"repair/internal/reason"
-	"repair/internal/secret"
 	"repair/trace"
 )
 
@@ -31,6 +30,8 @@ type Session struct {
 	mutex   sync.Mutex
 	changed *sync.Cond
 	report  report.Report
+	// hide knows the secrets of the recording and of its node.
+	hide *report.Masker
 	// stop cancels the work in progress. It is called with the mutex held, so that no stale result is published.
 	stop context.CancelFunc
 	// paused is set while the repo is not the code that the site describes.
@@ -48,7 +49,7 @@ type Session struct {
 }
 
 func (e *Engine) newSession(ctx context.Context) *Session {
-	s := &Session{engine: e, toggled: map[string]bool{}, chosen: map[string]string{}, stop: func() {}}
+	s := &Session{engine: e, toggled: map[string]bool{}, chosen: map[string]string{}, stop: func() {}, hide: report.NewMasker()}
 	s.ctx, s.end = context.WithCancel(ctx)
 	s.changed = sync.NewCond(&s.mutex)
 	context.AfterFunc(s.ctx, func() {
@@ -74,35 +75,34 @@ func (s *Session) Close() {
 // Report returns the state now.
 func (s *Session) Report() *report.Report {
 	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	return s.snapshot()
-}
-
-func (s *Session) snapshot() *report.Report {
-	r := s.report
-	r.Candidates = slices.Clone(r.Candidates)
-	return &r
+	taken := s.snapshot()
+	s.mutex.Unlock()
+	return taken.shown()
 }
 
 // Next waits for a report with a serial above after. It returns nil once the session has ended.
 func (s *Session) Next(after int) *report.Report {
+	return s.await(func() bool { return s.report.Serial > after })
+}
+
+// await calls holds with the mutex held.
+func (s *Session) await(holds func() bool) *report.Report {
 	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	for s.report.Serial <= after && s.ctx.Err() == nil {
+	for !holds() && s.ctx.Err() == nil {
 		s.changed.Wait()
 	}
+	taken := s.snapshot()
+	s.mutex.Unlock()
 	if s.ctx.Err() != nil {
 		return nil
 	}
-	return s.snapshot()
+	return taken.shown()
 }
 
 // Wait returns the report once all work is done.
 func (s *Session) Wait() (*report.Report, error) {
-	for r := s.Report(); r != nil; r = s.Next(r.Serial) {
-		if r.Activity == "" {
-			return r, r.Err
-		}
+	if r := s.await(func() bool { return s.report.Activity == "" }); r != nil {
+		return r, r.Err
 	}
 	return nil, s.ctx.Err()
 }
@@ -119,7 +119,7 @@ func (s *Session) update(ctx context.Context, change func()) {
 }
 
 func (s *Session) doing(ctx context.Context, activity string) {
-	s.update(ctx, func() { s.report.Activity = secret.Mask(activity) })
+	s.update(ctx, func() { s.report.Activity = activity })
 }
 
 // resume cancels the work in progress and starts on whatever is left to do. The mutex is held.
@@ -144,19 +144,11 @@ func (s *Session) resume() {
 		err := s.work(ctx, current)
 		s.update(ctx, func() {
 			s.report.Activity = ""
-			s.report.Log = secret.Mask(s.engine.pool.Stderr())
-			if err != nil {
-				s.report.Err = masked{err}
-			}
+			s.report.Log = s.engine.pool.Stderr()
+			s.report.Err = err
 		})
 	})
 }
-
-// masked is an error whose text may quote the user's code or data.
-type masked struct{ error }
-
-func (m masked) Error() string { return secret.Mask(m.error.Error()) }
-func (m masked) Unwrap() error { return m.error }
 
 // restart drops the candidates and searches again. The mutex is held.
 func (s *Session) restart() {

@@ -21,6 +21,8 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/puppet"
 	"repair/internal/source"
+	"repair/synth"
+	"repair/trace"
 	"repair/verify"
 )
 
@@ -42,6 +44,11 @@ type site struct {
 	checkout *worktree.Checkout
 	// recorded is the node of the recording, or the one to verify. It is nil in a review without a recording.
 	recorded *node
+	// recording is the session's, as far as the code restores it. secrets are words that it holds in clear.
+	recording *trace.Recording
+	secrets   []string
+	rotations []synth.Rotation
+	hide      *report.Masker
 	// others are the roster's members.
 	roster *fleet.Roster
 	others []*node
@@ -86,6 +93,18 @@ func (e *Engine) newSite(code puppet.Code, roster *fleet.Roster) *site {
 		s.others = append(s.others, &node{Member: member})
 	}
 	return s
+}
+
+func (s *site) newMasker() *report.Masker {
+	switch {
+	case s.base.deployed != nil:
+		return report.NewWaryMasker()
+	case s.recorded == nil:
+		return report.NewMasker()
+	}
+	hide := report.NewMasker(s.recorded.baseline.Known())
+	hide.Insist(s.secrets...)
+	return hide
 }
 
 // nodes lists them all, the recorded one first.

@@ -13,7 +13,6 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/puppet"
 	"repair/internal/reason"
-	"repair/internal/secret"
 	"repair/internal/source"
 	"repair/trace"
 )
@@ -56,7 +55,7 @@ func (s *Session) open(path string, recording *trace.Recording) error {
 		}
 	}
 	for _, change := range recording.Changes {
-		r.Changes = append(r.Changes, describe(change, secret.Mask))
+		r.Changes = append(r.Changes, describe(change, s.hide.Text))
 	}
 	return errors.Join(s.toggleNamed(s.engine.options.LeaveOut, false), s.toggleNamed(s.engine.options.TakeIn, true))
 }
@@ -106,7 +105,13 @@ func (e *Engine) recordedSite(
 	if _, err := s.vary(ctx, s.recorded, baseline); err != nil {
 		return nil, nil, err
 	}
-	ofServer, err := s.compareWithServer(ctx, recording, cached)
+	if err := s.restore(ctx, recording); err != nil {
+		return nil, nil, err
+	}
+	if cached != nil {
+		cached, _ = catalog.ReadCached(s.recording.Catalog) // It was read before.
+	}
+	ofServer, err := s.compareWithServer(ctx, s.recording, cached)
 	return s, slices.Concat(warnings, leftOut, baseline.Warnings(), setup.Lacks(baseline.Lacking), ofServer), err
 }
 

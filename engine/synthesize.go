@@ -7,7 +7,6 @@ import (
 	"repair/diffmodel"
 	"repair/engine/report"
 	"repair/internal/reason"
-	"repair/internal/secret"
 	"repair/synth"
 )
 
@@ -28,8 +27,8 @@ func (s *Session) synthesize(ctx context.Context, current *round, early func(*pr
 	result, err := synth.Search(ctx, synth.Problem{
 		Puppet: compiler, Solver: s.engine.solver, Dir: site.base.code.Dir, ReadOnly: readOnly,
 		Baseline: current.baseline, Assessments: current.assessments, Pinned: slices.Compact(current.pinned),
-		Others: site.certnames(),
-		Scope:  options.Scope, Limit: options.Limit, Budget: options.Budget,
+		Others: site.certnames(), Rotations: site.rotations,
+		Scope: options.Scope, Limit: options.Limit, Budget: options.Budget,
 		Progress: func(activity string) { s.searching(ctx, activity) },
 		Early:    func(result *synth.Result) { early(current.proposalsOf(result, options.Scope)) },
 	})
@@ -40,8 +39,7 @@ func (s *Session) synthesize(ctx context.Context, current *round, early func(*pr
 }
 
 func (r *round) proposalsOf(result *synth.Result, scope string) *proposals {
-	hide := report.NewMasker(nil, r.baseline.Catalog)
-	found := &proposals{notTried: hide.Texts(reason.Words(result.NotTried)), choices: map[string][]report.Choice{}}
+	found := &proposals{notTried: reason.Words(result.NotTried), choices: map[string][]report.Choice{}}
 	for _, c := range result.Candidates {
 		p := r.newProposal(summaryOf(c), r.site.followLinks(c.Patch))
 		if c.Catalog != nil && c.Catalog.Edges != nil {
@@ -55,13 +53,13 @@ func (r *round) proposalsOf(result *synth.Result, scope string) *proposals {
 	}
 	for _, u := range result.Unexplained {
 		found.unexplained = append(found.unexplained, report.Unexplained{
-			Change: u.Change, Reason: hide.Text(u.Explanation()), Remedy: hide.Text(u.Advice()), Reverted: u.Reverted,
+			Change: u.Change, Reason: u.Explanation(), Remedy: u.Advice(), Reverted: u.Reverted,
 		})
 	}
 	r.blameExporters(found.unexplained)
 	for change, edits := range result.Choices {
 		for _, edit := range edits {
-			found.choices[change] = append(found.choices[change], report.Choice{ID: edit.ID, Title: hide.Text(edit.Title)})
+			found.choices[change] = append(found.choices[change], report.Choice{ID: edit.ID, Title: edit.Title})
 		}
 	}
 	return found
@@ -71,7 +69,7 @@ func (r *round) proposalsOf(result *synth.Result, scope string) *proposals {
 func (s *Session) searching(ctx context.Context, activity string) {
 	s.update(ctx, func() {
 		if !s.round.searched() && activity != "" && s.report.Activity != "" {
-			s.report.Activity = secret.Mask(activity)
+			s.report.Activity = activity
 		}
 	})
 }

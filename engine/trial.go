@@ -82,8 +82,6 @@ func (t *trial) version() version {
 func (t *trial) decide(checks ...report.Check) {
 	t.result.Checks = slices.Clone(t.result.Checks)
 	for _, check := range checks {
-		check.Summary = t.hide.Text(check.Summary)
-		check.Details = t.hide.Texts(check.Details)
 		if i := slices.IndexFunc(t.result.Checks, func(c report.Check) bool { return c.Name == check.Name }); i >= 0 {
 			t.result.Checks[i] = check
 		} else {
@@ -122,7 +120,7 @@ func (t *trial) run(ctx context.Context) error {
 	}
 	if rejected(err) {
 		t.result.Captures = nil
-		t.result.Effects = []report.Effect{{Nodes: []string{n.Certname}, Recorded: true, Error: t.hide.Text(err.Error())}}
+		t.result.Effects = []report.Effect{{Nodes: []string{n.Certname}, Recorded: true, Error: err.Error()}}
 		for _, change := range t.summary.Captures {
 			t.miss(change, "the code does not compile with the patch")
 		}
@@ -175,7 +173,7 @@ func (t *trial) run(ctx context.Context) error {
 }
 
 func (t *trial) warn(warnings ...reason.Reason) {
-	t.result.Warnings = withText(slices.Clone(t.result.Warnings), t.hide.Reasons(warnings...)...)
+	t.result.Warnings = withText(slices.Clone(t.result.Warnings), reason.Words(warnings)...)
 }
 
 // quoted makes reasons of sentences that a stage or a recording gave.
@@ -195,11 +193,11 @@ func (t *trial) showFaults(faults *faultSet) {
 		only = t.site.others[0].Certname
 	}
 	t.result.Findings = report.Findings{
-		Introduced: shown(faults.introduced, only, t.hide), Fixed: shown(faults.fixed, only, t.hide),
-		Existing: shown(faults.existing, only, t.hide),
+		Introduced: shown(faults.introduced, only), Fixed: shown(faults.fixed, only),
+		Existing: shown(faults.existing, only),
 	}
 	t.introduced = slices.Clone(faults.introduced)
-	t.result.Assumptions = t.hide.Texts(faults.assumptions)
+	t.result.Assumptions = faults.assumptions
 	t.warn(quoted(faults.advice)...)
 }
 

@@ -215,5 +215,5 @@ func (v *verification) report(found *verify.Report, problems []string) *report.V
 	for _, model := range found.Learned {
 		result.Learned = append(result.Learned, report.LearnedModel(model))
 	}
-	return secret.Everywhere(result, report.NewMasker(nil, v.catalog).Text)
+	return secret.Everywhere(result, report.NewMasker(v.catalog).Text)
 }

@@ -69,7 +69,7 @@ func (x *fixer) fixAll(ctx context.Context, found *verify.Report) error {
 			continue
 		}
 		files := source.NewPatch(fixed.overlay, x.readFile)
-		patch := report.NewMasker(files, x.catalog).Unified(files, x.checkout.ForApply).InUTF8
+		patch := report.NewMasker(x.catalog).ForPatch(files).Unified(files, x.checkout.ForApply).InUTF8
 		for j, other := range found.Findings {
 			if other.Fix == "" && other.Kind != verify.Cycle && (j == i || remainder(fixed.report, other, base.report) == nil) {
 				found.Findings[j].Fix = patch

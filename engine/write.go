@@ -92,7 +92,7 @@ func (s *Session) pause(candidate string, override bool) (r *report.Report, paus
 			s.stop()
 			s.paused = true
 			s.report.Activity = ""
-			r = s.snapshot()
+			r = s.snapshot().shown()
 			paused = s.site
 			err = nil
 		}

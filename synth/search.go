@@ -178,6 +178,7 @@ func (r *round) prepare(ctx context.Context, compiled *catalog.Catalog, gaps []d
 	r.goalSets = goalSetsOf(r.relevant(r.target.Gaps(traced)), r.Baseline.Lenses)
 	for _, s := range r.goalSets {
 		r.proposeDirectly(s)
+		r.proposeRotations(s)
 	}
 	r.strategies = append(r.strategies, otherManifests(r.options)...)
 	// Only a compile can tell what else a partial edit declares.

@@ -33,6 +33,8 @@ type Problem struct {
 	// Limit is the most candidates to return, and Budget the longest to search. Zero means a default.
 	Limit  int
 	Budget time.Duration
+	// Rotations are the new secrets that the operator has asked to have encrypted.
+	Rotations []Rotation
 	// Pinned are the IDs of edits that every candidate has to make.
 	Pinned []string
 	// Progress, if set, is told what the search is doing. It may be called from several goroutines.

@@ -2,11 +2,13 @@ package trace
 
 import (
 	"cmp"
+	"crypto/rand"
 	"time"
 
 	"repair/diffmodel"
 	"repair/internal/config"
 	"repair/internal/reason"
+	"repair/internal/secret"
 	"repair/trace/internal/classify"
 	"repair/trace/internal/redact"
 	"repair/trace/internal/session"
@@ -17,9 +19,10 @@ func assemble(outcome session.Outcome, c config.Config) *Recording {
 	for i := range outcome.Changes {
 		applyIgnoreRules(&outcome.Changes[i].Change, c)
 	}
-	redact.Outcome(&outcome, c)
+	outcome.DigestKey = secret.Key(rand.Text())
+	hide := redact.Outcome(&outcome, c)
 	recording := &Recording{
-		Ended: time.Now(), Node: outcome.Node, Revision: outcome.Revision,
+		Ended: time.Now(), Node: outcome.Node, Revision: outcome.Revision, DigestKey: outcome.DigestKey,
 		Catalog: outcome.RawCatalog, Packages: outcome.Packages, Warnings: reason.Words(outcome.Warnings),
 	}
 	for _, c := range outcome.Commands {
@@ -33,7 +36,7 @@ func assemble(outcome session.Outcome, c config.Config) *Recording {
 		}
 		recording.Changes = append(recording.Changes, change.Change)
 	}
-	return recording
+	return secret.Everywhere(recording, hide)
 }
 
 func applyIgnoreRules(change *diffmodel.Change, c config.Config) {

@@ -4,31 +4,34 @@ import (
 	"time"
 
 	"repair/diffmodel"
+	"repair/internal/secret"
 	"repair/internal/value"
 	"repair/trace/internal/stored"
 )
 
-// These names and types are version 1 of the recording file. A field may be added, but no JSON name may change.
+// These names and types are the recording file. Version 2 has digests in place of text, and is otherwise version 1.
+// A field may be added, but no JSON name may change.
 const (
-	formatVersion = 1
+	formatVersion = 2
 	indexMember   = "recording.json"
 	catalogMember = "catalog.json"
 )
 
 // storedRecording is the archive's first member.
 type storedRecording struct {
-	Version  int              `json:"version"`
-	Host     string           `json:"host"`
-	Started  time.Time        `json:"started"`
-	Ended    time.Time        `json:"ended"`
-	Origin   string           `json:"origin"`
-	Node     stored.Node      `json:"node"`
-	Commands []storedCommand  `json:"commands,omitempty"`
-	Revision string           `json:"revision,omitempty"`
-	Packages []stored.Package `json:"packages,omitempty"`
-	Watched  []string         `json:"watched,omitempty"`
-	Warnings []string         `json:"warnings,omitempty"`
-	Changes  []storedChange   `json:"changes"`
+	Version   int              `json:"version"`
+	Host      string           `json:"host"`
+	Started   time.Time        `json:"started"`
+	Ended     time.Time        `json:"ended"`
+	Origin    string           `json:"origin"`
+	Node      stored.Node      `json:"node"`
+	Commands  []storedCommand  `json:"commands,omitempty"`
+	Revision  string           `json:"revision,omitempty"`
+	Packages  []stored.Package `json:"packages,omitempty"`
+	Watched   []string         `json:"watched,omitempty"`
+	Warnings  []string         `json:"warnings,omitempty"`
+	Changes   []storedChange   `json:"changes"`
+	DigestKey string           `json:"digest_key,omitempty"`
 }
 
 type storedCommand struct {
@@ -88,7 +91,7 @@ func storeRecording(r *Recording, contents *blobs) storedRecording {
 	return storedRecording{
 		Version: formatVersion, Host: r.Host, Started: r.Started, Ended: r.Ended, Origin: r.Origin, Node: stored.NodeOf(r.Node),
 		Commands: stored.Slice(r.Commands, storeCommand), Revision: r.Revision, Packages: stored.Slice(r.Packages, stored.PackageOf),
-		Watched: r.Watched, Warnings: r.Warnings, Changes: changes,
+		Watched: r.Watched, Warnings: r.Warnings, Changes: changes, DigestKey: string(r.DigestKey),
 	}
 }
 
@@ -100,7 +103,7 @@ func (r storedRecording) load(members map[string][]byte) *Recording {
 	return &Recording{
 		Host: r.Host, Started: r.Started, Ended: r.Ended, Origin: r.Origin, Node: r.Node.Load(),
 		Commands: stored.Slice(r.Commands, storedCommand.load), Revision: r.Revision, Packages: stored.Slice(r.Packages, stored.Package.Load),
-		Watched: r.Watched, Warnings: r.Warnings, Changes: changes, Catalog: members[catalogMember],
+		Watched: r.Watched, Warnings: r.Warnings, Changes: changes, Catalog: members[catalogMember], DigestKey: secret.Key(r.DigestKey),
 	}
 }
 

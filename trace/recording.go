@@ -6,6 +6,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/secret"
 )
 
 // Recording is the net change of one machine, with all that is needed to work on it elsewhere.
@@ -16,16 +17,18 @@ type Recording struct {
 	// Origin is "recorded", "recovered" after a crash, or "captured" from the drift against the cached catalog.
 	Origin string
 	// Node has no facts where Puppet could not give them; Warnings then says why.
-	Node     catalog.Node
+	Node     catalog.Node `mask:"-"`
 	Commands []Command
 	// Revision is the commit that was deployed, where the node's code lies on the machine. A server names its own in the catalog.
 	Revision string
 	// Changes holds every change, noise included, with contents loaded.
-	Changes []diffmodel.Change
-	// Catalog is the agent's cached catalog with its secrets redacted, or nil.
+	Changes []diffmodel.Change `mask:"-"`
+	// Catalog is the agent's cached catalog with digests for its values, or nil.
 	Catalog []byte
+	// DigestKey keys the digests in Catalog, Changes and Commands. It is empty where there are none.
+	DigestKey secret.Key `mask:"-"`
 	// Packages are the managed and changed packages and what they depend on.
-	Packages []catalog.Package
+	Packages []catalog.Package `mask:"-"`
 	// Watched are the trees that were covered.
 	Watched []string
 	// Warnings say where the recording may be incomplete.
@@ -41,7 +44,7 @@ type Command struct {
 	// Status is the exit status, or -1 if the end was not seen.
 	Status int `json:"status"`
 	// Changes name, as Change.String does, what last changed during it.
-	Changes []string `json:"changes,omitempty"`
+	Changes []string `json:"changes,omitempty" mask:"-"`
 }
 
 // Meaningful returns the changes that need code: those that are neither noise, background nor a mere restart.

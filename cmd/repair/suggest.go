@@ -34,6 +34,7 @@ type searchFlags struct {
 	scope    string
 	limit    int
 	budget   time.Duration
+	encrypt  string
 	evidence engine.Evidence
 
 	pick          int
@@ -51,6 +52,8 @@ func (f *searchFlags) bind(cmd *cobra.Command) {
 	flags.Var((*jobCount)(&f.limit), "limit", "the most patches to offer")
 	flags.Var((*timeLimit)(&f.budget), "budget", "how long to search")
 	flags.Lookup("budget").DefValue = "0"
+	flags.StringVar(&f.encrypt, "encrypt", "", "write a changed secret as an eyaml value, for the public key in this `file` or in the repo")
+	flags.Lookup("encrypt").NoOptDefVal = engine.RepoKey
 	flags.IntVar(&f.pick, "pick", 0, "take the patch of this `rank`, and print it unless told what to do with it")
 	flags.BoolVar(&f.apply, "apply", false, "apply the picked patch to the repo")
 	flags.StringVar(&f.patch, "patch", "", "write the picked patch to a new `file`")
@@ -72,6 +75,7 @@ func (f *searchFlags) start() (*engine.Engine, error) {
 	options.Scope = f.scope
 	options.Limit = f.limit
 	options.Budget = f.budget
+	options.Encrypt = f.encrypt
 	options.LeaveOut = f.leaveOut
 	options.TakeIn = f.takeIn
 	options.Evidence = f.evidence

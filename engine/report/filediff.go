@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"repair/internal/diff"
+	"repair/internal/secret"
 )
 
 // FileDiff is the difference between two versions of one file.
@@ -14,8 +16,9 @@ type FileDiff struct {
 	Path             string
 	Created, Deleted bool
 	// Note stands in for hunks, as with binary content.
-	Note  string
-	Hunks []diff.Hunk
+	Note string
+	// Hunks are masked as they are made, where the lines around them are known.
+	Hunks []diff.Hunk `mask:"-"`
 }
 
 const maxTextBytes = 4 << 20
@@ -35,6 +38,9 @@ func CompareFile(path string, before, after []byte, mask func(string) string) Fi
 	}
 	lines := maskedLines(string(before), string(after), mask)
 	file.Hunks = diff.Hunks(lines)
+	if slices.ContainsFunc(lines, func(line diff.Line) bool { return secret.IsUnchanged(line.Text) && line.Op == diff.Same }) {
+		file.Hunks = diff.Around(lines, 0)
+	}
 	if len(file.Hunks) == 0 {
 		file.Note = "only a secret differs"
 	}
@@ -96,10 +102,15 @@ func (f FileDiff) Size() (added, removed int) {
 }
 
 // Tight returns the file with one line of context around each change.
-func (f FileDiff) Tight() FileDiff {
+func (f FileDiff) Tight() FileDiff { return f.around(1) }
+
+// WithoutContext returns the file with only its changed lines.
+func (f FileDiff) WithoutContext() FileDiff { return f.around(0) }
+
+func (f FileDiff) around(context int) FileDiff {
 	var hunks []diff.Hunk
 	for _, hunk := range f.Hunks {
-		hunks = append(hunks, diff.Around(hunk, 1)...)
+		hunks = append(hunks, diff.Around(hunk, context)...)
 	}
 	f.Hunks = hunks
 	return f

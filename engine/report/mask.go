@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,7 +10,6 @@ import (
 
 	"repair/internal/catalog"
 	"repair/internal/diff"
-	"repair/internal/reason"
 	"repair/internal/secret"
 	"repair/internal/source"
 	"repair/internal/value"
@@ -20,32 +20,62 @@ import (
 type Masker struct {
 	// outer hides its own secrets first.
 	outer *Masker
+	// tokens are those of the Sensitive values in its catalogs.
+	tokens map[string]bool
 	// lines maps each line of a patched file that only its context marks as secret to what is shown of it.
 	lines map[string]string
 
 	mutex sync.Mutex
 	known secret.Redactor
+	// shown remembers what Text gave, since each snapshot of a report repeats the last.
+	shown map[string]string
+	// unmarked is set where decrypted values come with nothing to mark them, as in a server's catalog.
+	unmarked bool
 }
 
-// NewMasker learns the secrets of a patch, which may be nil, and of some catalogs.
-func NewMasker(patch source.Patch, compiled ...*catalog.Catalog) *Masker {
-	hide := &Masker{lines: map[string]string{}}
-	tokens := hide.learnCatalogs(compiled...)
+// NewMasker learns the secrets of some catalogs.
+func NewMasker(compiled ...*catalog.Catalog) *Masker {
+	hide := &Masker{}
+	hide.tokens = hide.learnCatalogs(compiled...)
+	return hide
+}
+
+// NewWaryMasker is for a server's catalogs. It shows no line of context, and no word that looks generated.
+func NewWaryMasker() *Masker { return &Masker{unmarked: true} }
+
+// Insist has a new masker hide these words too, however plain they are.
+func (m *Masker) Insist(words ...string) {
+	for _, word := range words {
+		m.known.Insist(word)
+	}
+}
+
+// ForPatch returns a masker that also hides the secrets in the files of a patch.
+func (m *Masker) ForPatch(patch source.Patch) *Masker {
+	inner := &Masker{outer: m, lines: map[string]string{}, unmarked: m.unmarked}
 	for _, change := range patch {
 		for _, text := range [][]byte{change.Old, change.New} {
 			if len(text) < 1<<20 && bytes.IndexByte(text, 0) < 0 {
-				hide.learnFile(string(text), tokens)
+				inner.learnFile(string(text), m.tokens)
 			}
 		}
 	}
-	return hide
+	return inner
 }
 
 // Knowing returns a masker that also hides the secrets of one more catalog.
 func (m *Masker) Knowing(compiled *catalog.Catalog) *Masker {
-	inner := &Masker{outer: m}
+	inner := &Masker{outer: m, unmarked: m.unmarked}
 	inner.learnCatalogs(compiled)
 	return inner
+}
+
+// Learn adds the secrets of one more catalog.
+func (m *Masker) Learn(compiled *catalog.Catalog) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.learnCatalogs(compiled)
+	m.shown = nil
 }
 
 // learnCatalogs learns the values that have a secret's name, and returns the tokens of those that are Sensitive.
@@ -152,42 +182,45 @@ var token = regexp.MustCompile(`'?(?:` + catalog.SensitivePrefix + `|` + catalog
 
 // Text hides the secrets in a text, and keeps its number of lines.
 func (m *Masker) Text(text string) string {
-	if m.outer != nil {
-		text = m.outer.Text(text)
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	shown, seen := m.shown[text]
+	if !seen {
+		if m.shown == nil {
+			m.shown = map[string]string{}
+		}
+		shown = m.hide(text)
+		m.shown[text] = shown
 	}
+	return shown
+}
+
+func (m *Masker) hide(text string) string {
 	if len(m.lines) > 0 {
 		lines := strings.Split(text, "\n")
 		for i, line := range lines {
-			if shown, secret := m.lines[line]; secret {
-				lines[i] = shown
-			}
+			lines[i] = cmp.Or(m.lines[line], line)
 		}
 		text = strings.Join(lines, "\n")
 	}
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
+	if m.outer != nil {
+		return secret.Numbered.ReplaceAllString(m.known.Known(m.outer.Text(text)), secret.Hidden)
+	}
 	text = token.ReplaceAllStringFunc(text, func(found string) string { return strings.Fields(strings.Trim(found, "'"))[0] + ">" })
-	return secret.Numbered.ReplaceAllString(m.known.Text(secret.Mask(text)), secret.Hidden)
+	if m.unmarked {
+		text = hideWords(text, secret.LooksGenerated)
+	}
+	text = secret.WordDigests.ReplaceAllString(m.known.Known(secret.Mask(text)), secret.Hidden)
+	return secret.Numbered.ReplaceAllString(text, secret.Hidden)
 }
 
-// Reasons turns reasons into words, without repeating any.
-func (m *Masker) Reasons(reasons ...reason.Reason) []string {
-	var words []string
-	for _, r := range reasons {
-		if text := m.Text(r.String()); !slices.Contains(words, text) {
-			words = append(words, text)
+func hideWords(text string, isSecret func(word string) bool) string {
+	return secret.ReplaceWords(text, func(word string) string {
+		if isSecret(word) {
+			return secret.Hidden
 		}
-	}
-	return words
-}
-
-// Texts is Text for each of a list.
-func (m *Masker) Texts(texts []string) []string {
-	masked := slices.Clone(texts)
-	for i := range masked {
-		masked[i] = m.Text(masked[i])
-	}
-	return masked
+		return word
+	})
 }
 
 // Parameter returns a value as it is shown, or "" if it is not set.
@@ -214,6 +247,9 @@ func withheld(path string, before, after []byte) string {
 func (m *Masker) Diff(path string, before, after []byte) FileDiff {
 	if why := withheld(path, before, after); why != "" {
 		return FileDiff{Path: path, Created: before == nil, Deleted: after == nil, Note: "not shown: " + why}
+	}
+	if m.unmarked {
+		return CompareFile(path, before, after, m.Text).WithoutContext()
 	}
 	return CompareFile(path, before, after, m.Text)
 }
@@ -245,4 +281,4 @@ func (m *Masker) Unified(patch source.Patch, forApply func(source.FileChange) so
 }
 
 // Mask hides the secrets in a text.
-func Mask(text string) string { return NewMasker(nil).Text(text) }
+func Mask(text string) string { return NewMasker().Text(text) }

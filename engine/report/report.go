@@ -31,8 +31,8 @@ type Report struct {
 	Log string `json:"-"`
 
 	Node      string    `json:"node,omitempty"`
-	Repo      string    `json:"repo"`
-	Recording string    `json:"recording,omitempty"`
+	Repo      string    `json:"repo" mask:"-"`
+	Recording string    `json:"recording,omitempty" mask:"-"`
 	Recorded  time.Time `json:"recorded,omitzero"`
 	Commands  []string  `json:"commands,omitempty"`
 
@@ -188,7 +188,7 @@ type Candidate struct {
 	Patch string `json:"-" mask:"-"`
 	// PatchInUTF8 does the same, with a binary patch for each file whose lines JSON cannot hold.
 	PatchInUTF8 string       `json:"patch,omitempty" mask:"-"`
-	Files       source.Patch `json:"-"`
+	Files       source.Patch `json:"-" mask:"-"`
 	Diff        []FileDiff   `json:"-"`
 	Edits       []Edit       `json:"edits,omitempty"`
 	// Captures lists the IDs of the changes that it is meant to capture.
@@ -251,7 +251,7 @@ type Equivalent struct {
 
 // Effect is what a patch does to some nodes.
 type Effect struct {
-	Nodes    []string `json:"nodes"`
+	Nodes    []string `json:"nodes" mask:"-"`
 	Recorded bool     `json:"recorded_node,omitempty"`
 	// Error is why they do not compile with the patch.
 	Error string `json:"error,omitempty"`
@@ -260,7 +260,7 @@ type Effect struct {
 	Resources []Resource `json:"resources,omitempty"`
 	Restarts  []string   `json:"restarts,omitempty"`
 	// Acting has the references of the resources that are new or do something else. It is not masked, and never shown.
-	Acting []string `json:"-"`
+	Acting []string `json:"-" mask:"-"`
 }
 
 // Unchanged is whether the nodes are known to get the same catalog as before.

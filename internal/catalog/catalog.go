@@ -121,8 +121,10 @@ type Content struct {
 	Bytes []byte `json:"bytes,omitempty"`
 	// Digest is equal for equal content, also where Bytes is withheld. It is empty if nothing is known.
 	Digest string `json:"digest,omitempty"`
-	// Unknown says why Bytes is withheld: the content is sensitive, deferred, too large, a directory or not in a module.
+	// Unknown says why Bytes is withheld: the content is one secret, deferred, too large, a directory or not in a module.
 	Unknown Withheld `json:"unknown,omitempty"`
+	// Sensitive is set where the code marks all of the text so, or defers it. Bytes then has tokens for the secrets, and is never shown.
+	Sensitive bool `json:"sensitive,omitempty"`
 	// Source is the module's file or directory that `source` names.
 	Source string `json:"source,omitempty"`
 	// SourceDigest is the SHA-256 that a static catalog gives for that file.

@@ -6,8 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
 
 	"repair/internal/catalog"
+	"repair/internal/secret"
 )
 
 // Database answers the PuppetDB queries of a compile, in PQL or as a syntax tree. It returns a *CompileError for a faulty query.
@@ -63,6 +68,14 @@ func (c *consultation) workOut(line []byte) (any, error) {
 		var paths []string
 		err := json.Unmarshal(asked.About, &paths)
 		return c.pool.serverOnly(c.ctx, c.code, paths), err
+	case "private_level":
+		var level [2]string
+		err := json.Unmarshal(asked.About, &level)
+		return isPrivateLevel(level[0], level[1]), err
+	case "telling":
+		var values []string
+		err := json.Unmarshal(asked.About, &values)
+		return slices.DeleteFunc(values, func(value string) bool { return !secret.Telling(value) }), err
 	case "searched":
 		var directory string
 		err := json.Unmarshal(asked.About, &directory)
@@ -77,4 +90,15 @@ func (c *consultation) workOut(line []byte) (any, error) {
 		return examples(wanted.Patterns, wanted.Token), err
 	}
 	return nil, fmt.Errorf("the Puppet worker asked for %q", asked.Question)
+}
+
+var privateInRepo = regexp.MustCompile(`(?:^|/)(?:private|secrets?)(?:/|\.\w+$)`)
+
+// isPrivateLevel goes by names and modes. In the repo, a role may well be called "vault", so only a plain name counts there.
+func isPrivateLevel(name, file string) bool {
+	if !filepath.IsAbs(file) {
+		return privateInRepo.MatchString(file)
+	}
+	info, err := os.Stat(file)
+	return secret.IsPrivatePlace(name+" "+file) || err == nil && info.Mode()&0o004 == 0
 }

@@ -27,8 +27,9 @@ const (
 
 // What to do about a change that the search did not capture.
 const (
-	SetSecretAt         Code = "Set the new secret yourself: %s."
-	BringSecretByHand   Code = "Bring it to the node by hand or from your store of secrets, such as eyaml data."
+	SetSecretAt       Code = "Set the new secret yourself: %s. To have an eyaml value written, record with --reveal and add --encrypt."
+	BringSecretByHand Code = "Bring it to the node by hand or from your store of secrets, such as eyaml data. " +
+		"If it is no secret, record with --reveal PATH."
 	WritePartByHand     Code = "Write this part by hand, and check the patch with `repair review --recording`."
 	WriteChangeByHand   Code = "Write it by hand, and check the patch with `repair review --recording`."
 	OtherLinesCanFollow Code = "Its other changed lines can be captured once this one is."

@@ -77,6 +77,7 @@ const (
 	WithheldByRule        Code = "a withhold rule matches it"
 	WithheldShadow        Code = "it holds password hashes"
 	WithheldSensitive     Code = "the catalog marks its content Sensitive"
+	WithheldPrivateBinary Code = "it is binary, and not everyone may read it"
 	WithheldCopyOfSecret  Code = "it is a copy of a secret file"
 	WithheldBinarySecret  Code = "it is binary and holds what looks like a secret"
 )

@@ -38,8 +38,11 @@ func (k Key) Line(line string) string {
 	if body == "" {
 		return line
 	}
-	return head + k.digest(lineStart, body) + tail
+	return head + k.Body(body) + tail
 }
+
+// Body stands for the part of a line that Line replaces.
+func (k Key) Body(body string) string { return k.digest(lineStart, body) }
 
 // SplitLine returns the part of a line that Line replaces, and what it keeps on either side.
 func SplitLine(line string) (head, body, tail string) {

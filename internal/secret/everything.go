@@ -3,7 +3,7 @@ package secret
 import "reflect"
 
 // Everywhere returns a copy in which each string that can be reached has passed through hide, so that a new field cannot leak.
-// It leaves bytes, errors, the keys of maps, and the fields that are tagged `mask:"-"`.
+// It leaves bytes, constants of a named type, errors, the keys of maps, and the fields that are tagged `mask:"-"`.
 func Everywhere[T any](v T, hide func(string) string) T {
 	hideIn(reflect.ValueOf(&v).Elem(), hide)
 	return v
@@ -19,7 +19,7 @@ func hideIn(v reflect.Value, hide func(string) string) {
 	}
 	switch kind := v.Kind(); {
 	case v.IsZero():
-	case kind == reflect.String:
+	case v.Type() == reflect.TypeFor[string]():
 		v.SetString(hide(v.String()))
 	case kind == reflect.Pointer:
 		v.Set(hiddenCopy(v.Elem()).Addr())

@@ -37,3 +37,8 @@ func HasSettings(name, text string) bool {
 func IsPlain(word string) bool {
 	return len(word) < 3 || slices.Contains(keywords, strings.ToLower(word)) || len(word) < 4 && !strings.ContainsFunc(word, isLetter)
 }
+
+var privatePlace = lazy(`(?i)private|secret|secure|vault|credential`)
+
+// IsPrivatePlace is whether a Hiera level or a directory is named as one that holds secrets.
+func IsPrivatePlace(name string) bool { return privatePlace().MatchString(name) }

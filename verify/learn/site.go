@@ -116,7 +116,7 @@ func (s *site) matters(name string) bool {
 
 func (s *site) isSecret(name string) bool {
 	return slices.ContainsFunc(s.named[name], func(r *catalog.Resource) bool {
-		return r.Content != nil && r.Content.Unknown == catalog.SensitiveContent
+		return r.IsPrivate()
 	})
 }
 

@@ -19,7 +19,7 @@ module Repair
     end
 
     attr_reader :request, :dir, :overlay, :notes, :collects, :queries, :providers, :environment, :probes, :missing_plugins, :stand_ins,
-                :hierarchy
+                :hierarchy, :secrets
 
     def initialize(request)
       @request = request
@@ -28,6 +28,7 @@ module Repair
       @overlay = Overlay.new(request['code'], @name, request['overlay'])
       @stand_ins = StandIns.new(self)
       @hierarchy = Hierarchy.new
+      @secrets = Secrets.new(self)
       @notes = Set.new
       @collects = Set.new
       @queries = Set.new
@@ -64,7 +65,7 @@ module Repair
     # Templates can print their own path, which has to be the server's.
     def as_deployed(text)
       there = @request['code']['deployed_at']
-      text = @stand_ins.unmarked(text)
+      text = @secrets.conceal(@stand_ins.unmarked(text))
       there && text.include?("#{@dir}/") ? text.gsub("#{@dir}/") { "#{there}/" } : text
     end
 

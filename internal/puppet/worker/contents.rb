@@ -133,6 +133,9 @@ module Repair
     end
 
     def given(content)
+      opened = Repair.compilation.secrets.opened(content)
+      return given(opened).merge(sensitive: true) unless opened.equal?(content)
+
       case content
       when String then { bytes: Repair.compilation.as_deployed(content) }
       when Plain::BINARY then { bytes: content.binary_buffer }
@@ -147,7 +150,8 @@ module Repair
       withheld = parts.find { |part| part[:unknown] }
       return { unknown: withheld[:unknown], digest: Plain.secret(parts.map(&:inspect)) } if withheld
 
-      { bytes: concatenate(target, fragments, parts.map { |part| part[:bytes] }), fragments: order(target, fragments) }
+      { bytes: concatenate(target, fragments, parts.map { |part| part[:bytes] }), fragments: order(target, fragments),
+        sensitive: parts.any? { |part| part[:sensitive] } }
     end
 
     # The module sorts out of sight, so it is given numbers to sort.

@@ -41,7 +41,8 @@ module Repair
     end
 
     def secret(given)
-      Repair.compilation.token('sensitive', value(given).inspect)
+      inner = value(given)
+      inner.is_a?(String) && inner[StandIns::TOKEN] == inner ? inner : Repair.compilation.token('sensitive', inner.inspect)
     end
 
     def deferred?(given)

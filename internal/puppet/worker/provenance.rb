@@ -85,7 +85,7 @@ module Repair
     end
 
     def value_index(value)
-      @value_indexes[value] ||= (@values << Plain.value(value)).size - 1
+      @value_indexes[value] ||= (@values << Plain.value(Repair.compilation.secrets.opened(value))).size - 1
     end
 
     def place(ast)
@@ -147,7 +147,7 @@ module Repair
 
     def template(step)
       parts = step.parts.map do |piece, text|
-        part = { text: Plain.value(text).to_s }
+        part = { text: Plain.value(text.is_a?(Plain::SENSITIVE) ? text.unwrap.to_s : text).to_s }
         if piece.is_a?(Integer) then part.merge(at: piece)
         elsif piece.ast.is_a?(MODEL::RenderStringExpression) then part.merge(at: piece.ast.offset)
         else

@@ -37,7 +37,8 @@ func (w want) String() string {
 // follow goes backwards through the evaluation, and lists the edits that make an origin give another value.
 func (p *Proposer) follow(o *catalog.Origin, w want) []Option {
 	const mostWishes = 20000
-	if o == nil || value.Equal(o.Value, w.value) {
+	// A new value for a secret is a secret.
+	if o == nil || value.Equal(o.Value, w.value) || isToken(o.Value) {
 		return nil
 	}
 	key := wish{o, fmt.Sprintf("%#v", w.value), w.adding}

@@ -154,3 +154,8 @@ func holdsSecret(name string, v any) bool {
 	}
 	return false
 }
+
+func isToken(v any) bool {
+	text, _ := v.(string)
+	return text != "" && catalog.Tokens.FindString(text) == text
+}

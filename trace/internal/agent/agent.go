@@ -139,6 +139,15 @@ var (
 	reportChanged  = regexp.MustCompile(`^    changed: true$`)
 )
 
+// LastRun is when Puppet last wrote its report, or the zero time.
+func (s Settings) LastRun() time.Time {
+	info, err := os.Stat(s.Report)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
 // Changed returns the references of the resources that the last run changed. It is nil if no run has reported since then.
 func (s Settings) Changed(since time.Time) map[string]bool {
 	info, err := os.Stat(s.Report)

@@ -4,6 +4,7 @@ package classify
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
@@ -49,12 +50,16 @@ type History struct {
 	Watch, PuppetDirs []string
 	// Home is the operator's.
 	Home string
+	// LastRun is when Puppet last ran before the session. It is zero if that is not known.
+	LastRun time.Time
 }
 
 // Change is a change with the index of the command during which it last happened.
 type Change struct {
 	diffmodel.Change
 	During int
+	// ChangedSinceRun is set for a file whose before-image may not be what Puppet's last run left.
+	ChangedSinceRun bool
 }
 
 // moment is when, and by whom, one thing changed.

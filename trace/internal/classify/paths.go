@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"strconv"
+	"time"
 
 	"repair/diffmodel"
 	"repair/internal/reason"
@@ -70,6 +71,7 @@ func (a *analysis) listPaths(ctx context.Context) {
 		a.explainWithheld(&change, before, after)
 		change.Background = a.isBusy(t)
 		a.add(change, moments)
+		a.changes[len(a.changes)-1].ChangedSinceRun = time.Unix(0, before.Ctime).After(a.LastRun)
 	}
 	var listed []*diffmodel.Change
 	for i := range a.changes[first:] {

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"slices"
@@ -9,7 +10,6 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/secret"
 	"repair/internal/value"
-	"repair/trace/internal/classify"
 	"repair/trace/internal/session"
 )
 
@@ -69,6 +69,12 @@ func (r *redactor) hideSensitive(document any, cat *catalog.Catalog) any {
 		for i, param := range params {
 			hide := func(v any) string {
 				parts[ref] = append(parts[ref], value.Texts(v)...)
+				// The secrets in such a text are found one by one.
+				if text, isText := v.(string); isText && param.Key == "content" && r.isOpened(resource, cat) {
+					r.wholeTexts[text] = true
+					r.Text(text)
+					return r.numbered(text)
+				}
 				return r.token(v)
 			}
 			if slices.Contains(marked, param.Key) || param.Key == "content" && r.isSecretContent(pathOf(resource), param.Value) {
@@ -83,7 +89,7 @@ func (r *redactor) hideSensitive(document any, cat *catalog.Catalog) any {
 		return resource.With("parameters", params)
 	}, func(_ string, v any) any { return v })
 
-	for path, resources := range classify.Manages(cat).Paths {
+	for path, resources := range r.managed.Paths {
 		for _, resource := range resources {
 			known, noted := r.sensitive[path]
 			if hasHiddenContent(cat, resource) {
@@ -142,13 +148,25 @@ func hideWrapped(v any, hide func(any) string) any {
 	return v
 }
 
+// isOpened is whether a resource's content goes into a file that is recorded with its settings.
+func (r *redactor) isOpened(resource value.Hash, cat *catalog.Catalog) bool {
+	path := pathOf(resource)
+	if cat != nil && !strings.HasPrefix(path, "/") {
+		path = cmp.Or(cat.Resource("Concat_file["+value.Text(field(parameters(resource), "target"))+"]"), &catalog.Resource{}).Name
+	}
+	return r.hasSettings(path)
+}
+
 // token stands for a Sensitive value, which from now on is hidden wherever else it turns up.
 func (r *redactor) token(v any) string {
-	text := value.Text(v)
+	r.learnAll(v)
+	return r.numbered(value.Text(v))
+}
+
+func (r *redactor) numbered(text string) string {
 	if r.tokens[text] == "" {
 		r.tokens[text] = fmt.Sprintf("%s%d>", catalog.SensitivePrefix, len(r.tokens)+1)
 	}
-	r.learnAll(v)
 	return r.tokens[text]
 }
 

@@ -86,5 +86,7 @@ func (r *redactor) isSecretFile(file string) bool {
 	if _, marked := r.sensitive[snapshot.Resolve(file)]; marked || session.Withhold(r.config, file, content).Given() {
 		return true
 	}
-	return !r.config.Reveal.Matches(file) && (r.wholeTexts[string(content)] || secret.Holds(string(content)))
+	e, _ := snapshot.Stat(file)
+	isClosed := e.Kind == snapshot.File && e.Mode&othersMayRead == 0 && !r.hasSettings(file)
+	return !r.config.Reveal.Matches(file) && (isClosed || r.wholeTexts[string(content)] || secret.Holds(string(content)))
 }

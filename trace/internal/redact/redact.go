@@ -25,7 +25,8 @@ const maxSmallFile = 64 << 10
 
 type redactor struct {
 	secret.Redactor
-	config config.Config
+	config  config.Config
+	managed classify.Managed
 	// sensitive has the managed paths with Sensitive content: with nil if all of it is, and else with those parts.
 	sensitive map[string][]string
 	// wholeTexts are the contents that are secret as a whole.
@@ -37,20 +38,23 @@ type redactor struct {
 	withheld map[*diffmodel.State]bool
 }
 
-// Outcome redacts in place. One secret gets one placeholder wherever it is.
-func Outcome(o *session.Outcome, c config.Config) {
+// Outcome redacts in place. One secret gets one placeholder wherever it is. The result hides the same secrets in any other text.
+func Outcome(o *session.Outcome, c config.Config) (hide func(string) string) {
 	r := &redactor{
 		config: c, sensitive: map[string][]string{}, wholeTexts: map[string]bool{}, words: map[string]bool{}, tokens: map[string]string{},
-		withheld: map[*diffmodel.State]bool{},
+		withheld: map[*diffmodel.State]bool{}, managed: classify.Manages(o.Catalog),
 	}
 	document, _ := value.FromJSON(o.RawCatalog)
 	document = r.hideSensitive(document, o.Catalog)
 	r.withhold(o)
 	r.learnReadSecrets(o.ReadSecrets)
+	r.learnSeen(o)
+	o.Node.Facts = r.privateFacts(o.Node.Facts, o.RawCatalog)
 	// The first pass only learns the secrets, so that the second also hides each where nothing marks it.
 	r.pass(o, document, false)
 	document = r.dropSecretChecksums(document, o)
 	r.pass(o, document, true)
+	return r.Known
 }
 
 func (r *redactor) pass(o *session.Outcome, document any, keep bool) {
@@ -73,6 +77,7 @@ func (r *redactor) pass(o *session.Outcome, document any, keep bool) {
 	}
 	o.Node = node
 	o.RawCatalog = nil
+	document = r.digest(o, document)
 	if document != nil {
 		o.RawCatalog, _ = value.JSON{Value: document}.MarshalJSON() // What came from JSON goes back to it.
 	}
@@ -130,7 +135,7 @@ func (r *redactor) secretDigests(o *session.Outcome) map[string]bool {
 	digests := map[string]bool{}
 	maps.Copy(digests, o.Secret)
 	for path, parts := range r.sensitive {
-		if parts == nil && o.Digests != nil {
+		if parts == nil && o.Digests != nil && !r.hasSettings(path) {
 			digests[o.Digests(path)] = true
 		}
 	}
@@ -157,7 +162,7 @@ func (r *redactor) whySecret(c diffmodel.Change, secretFiles, digests map[string
 		switch {
 		case secretFiles[state.Digest] && state.Withheld != "":
 			return reason.Quoted.With(state.Withheld)
-		case r.wholeTexts[string(state.Content)] || digests[state.Digest]:
+		case r.wholeTexts[string(state.Content)] && !r.isDeclaredPrivate(c) || digests[state.Digest]:
 			return reason.WithheldCopyOfSecret.With()
 		}
 	}
@@ -169,7 +174,13 @@ func files(c diffmodel.Change) []*diffmodel.State {
 	return slices.DeleteFunc([]*diffmodel.State{c.Before, c.After}, isNoFile)
 }
 
-// isSensitive allows a file with a Sensitive line or setting, as long as that value is still there to be redacted.
+// hasSettings is whether a Sensitive file is of a format in which the secrets can be told from the rest.
+func (r *redactor) hasSettings(path string) bool {
+	text := string(readSmall(path))
+	return strings.ContainsAny(strings.TrimSpace(text), " \t\n=:") && secret.HasSettings(path, text)
+}
+
+// isSensitive is whether a file has to be withheld. One with a Sensitive setting need not be, as long as that value is there to redact.
 func (r *redactor) isSensitive(c diffmodel.Change) bool {
 	if len(files(c)) == 0 {
 		return false
@@ -179,9 +190,10 @@ func (r *redactor) isSensitive(c diffmodel.Change) bool {
 			continue
 		}
 		parts, found := r.sensitive[snapshot.Resolve(name)]
-		if found && (parts == nil || slices.ContainsFunc(parts, func(part string) bool {
+		isLost := func(part string) bool {
 			return !secret.Distinctive(part) || !bytes.Contains(c.After.Content, []byte(part))
-		})) {
+		}
+		if found && (parts == nil && (name != c.Name || !r.hasSettings(name)) || slices.ContainsFunc(parts, isLost)) {
 			return true
 		}
 	}
@@ -228,15 +240,17 @@ func (r *redactor) change(c diffmodel.Change) diffmodel.Change {
 	}
 	for _, state := range []**diffmodel.State{&c.Before, &c.After} {
 		if *state != nil && !revealed {
-			*state = r.state(c.Name, **state)
+			*state = r.state(c, **state)
 		}
 	}
 	return c
 }
 
-func (r *redactor) state(name string, s diffmodel.State) *diffmodel.State {
+var freeTextAttributes = []string{"command", "environment", "options", "device", "comment"}
+
+func (r *redactor) state(c diffmodel.Change, s diffmodel.State) *diffmodel.State {
 	if len(s.Content) > 0 {
-		redacted := r.content(name, string(s.Content))
+		redacted := r.content(c.Name, r.hideDeferredSettings(c, string(s.Content)))
 		if bytes.IndexByte(s.Content, 0) < 0 {
 			s.Content = []byte(redacted)
 		} else if redacted != string(s.Content) {
@@ -249,10 +263,10 @@ func (r *redactor) state(name string, s diffmodel.State) *diffmodel.State {
 		s.Attrs = map[string]string{}
 	}
 	for _, key := range slices.Sorted(maps.Keys(attrs)) {
-		switch key {
-		case "password":
+		switch {
+		case key == "password":
 			s.Attrs[key] = r.Placeholder(attrs[key])
-		case "command", "environment", "options", "device", "comment":
+		case slices.Contains(freeTextAttributes, key):
 			s.Attrs[key] = r.Command(attrs[key])
 		default:
 			s.Attrs[key] = attrs[key]

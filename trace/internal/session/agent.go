@@ -19,6 +19,8 @@ type puppetAgent struct {
 	settings   agent.Settings
 	rawCatalog []byte
 	catalog    *catalog.Catalog
+	// lastRun is when the last run before the session ended, if that is known.
+	lastRun time.Time
 }
 
 // holdReason is unique to the session, which is how it knows its own lock. A recovery has to arrive at the same text.
@@ -35,6 +37,7 @@ func (a *puppetAgent) find(ctx context.Context) bool {
 		return false
 	}
 	a.settings = settings
+	a.lastRun = settings.LastRun()
 	a.readCatalog()
 	return true
 }

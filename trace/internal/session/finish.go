@@ -3,11 +3,13 @@ package session
 import (
 	"context"
 	"encoding/hex"
+	"iter"
 	"slices"
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/internal/reason"
+	"repair/internal/secret"
 	"repair/trace/internal/agent"
 	"repair/trace/internal/classify"
 	"repair/trace/internal/live"
@@ -28,9 +30,20 @@ type Outcome struct {
 	// Digests has the digest of each file that did not change and could be copied, by path; Secret those of secret files.
 	Digests func(path string) string
 	Secret  map[string]bool
+	// Seen yields what the changed files held at each step.
+	Seen iter.Seq[Seen]
+	// DigestKey goes into the recording, unlike the key of the files' digests.
+	DigestKey secret.Key
 	// ReadSecrets are the values of the secret properties that providers read.
 	ReadSecrets []string
 	Warnings    []reason.Reason
+}
+
+// Seen is a file at one moment.
+type Seen struct {
+	Path    string
+	Mode    uint32
+	Content []byte
 }
 
 // Finish scans everything once more and works out the net change. Once hurry ends, it waits no longer for facts, providers,
@@ -58,7 +71,8 @@ func (s *Session) Finish(ctx, hurry context.Context, source agent.NodeSource, pr
 		Node: node, Revision: s.node.revision, Commands: s.timeline.commands, Changes: changes,
 		RawCatalog: s.agent.rawCatalog, Catalog: s.agent.catalog, Packages: packages,
 		Digests: func(path string) string { return digestOf(s.files.tree.Lookup(path)) },
-		Secret:  s.secretDigests(), ReadSecrets: readSecrets, Warnings: slices.Clone(s.notices.warnings),
+		Secret:  s.secretDigests(), ReadSecrets: readSecrets, Seen: s.seen,
+		Warnings: slices.Clone(s.notices.warnings),
 	}
 }
 
@@ -83,7 +97,7 @@ func (s *Session) history() classify.History {
 	return classify.History{
 		Start: s.machine.start, Steps: s.timeline.steps, Lines: lines, Tree: s.files.tree, Content: s.files.content,
 		Catalog: s.agent.catalog, Manager: s.machine.manager, Watch: s.Config.Watch, Home: s.Home,
-		PuppetDirs: []string{s.agent.settings.Vardir, s.agent.settings.SSLDir},
+		LastRun: s.agent.lastRun, PuppetDirs: []string{s.agent.settings.Vardir, s.agent.settings.SSLDir},
 	}
 }
 
@@ -136,4 +150,26 @@ func (s *Session) secretDigests() map[string]bool {
 		}
 	}
 	return digests
+}
+
+// maxSeenBytes bounds the content that is searched for the secrets of earlier steps.
+const maxSeenBytes = 64 << 20
+
+// seen leaves out what packages wrote, and yields each content once.
+func (s *Session) seen(yield func(Seen) bool) {
+	done, room := map[snapshot.Digest]bool{}, int64(maxSeenBytes)
+	for _, step := range s.timeline.steps {
+		for _, change := range step.Changes {
+			for _, e := range []snapshot.Entry{change.Before, change.After} {
+				if !e.Stored || e.Secret || done[e.Digest] || change.Inside && !change.Outside || e.Size > min(room, maxSmallFile) {
+					continue
+				}
+				done[e.Digest] = true
+				room -= e.Size
+				if !yield(Seen{Path: change.Path, Mode: e.Mode, Content: s.files.content(e)}) {
+					return
+				}
+			}
+		}
+	}
 }

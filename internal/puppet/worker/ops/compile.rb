@@ -46,6 +46,7 @@ module Repair
       compilation.compile do |catalog|
         trace = Repair.trace
         Repair.trace = nil
+        compilation.secrets.settle(catalog.resources)
         resources = Export.new(catalog.resources.reject(&:virtual?)).resources
         shape = (Graph.shape(catalog, resources, request) if request['graph'])
         { certname: request['node']['certname'], resources: resources,

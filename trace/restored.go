@@ -1,0 +1,16 @@
+package trace
+
+import "repair/trace/internal/restore"
+
+// Code is what a workstation has to put in place of a recording's digests.
+type Code = restore.Code
+
+// Restored returns the recording with the code's text in place of the digests that it can tell, and with the code's tokens
+// in place of secrets. secrets are the words that were recorded in clear and have turned out to be secret.
+func (r *Recording) Restored(code Code) (restored *Recording, secrets []string) {
+	result := restore.Recording(r.DigestKey, r.Changes, r.Catalog, code)
+	restored = new(*r)
+	restored.Changes = result.Changes
+	restored.Catalog = result.Catalog
+	return restored, result.Secrets
+}
