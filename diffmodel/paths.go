@@ -2,6 +2,7 @@ package diffmodel
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -135,6 +136,16 @@ func (p *pathCheck) checkBelowLink() {
 	for _, r := range p.in.byType["File"] {
 		if r.Name != p.name && within(r.Name, p.name) && (!wasMeant || p.base.files[r.Name] == nil) {
 			p.add(Gap{Attribute: "ensure", Blocked: reason.ActsThroughLink.With(r.Ref(), p.name).At(r.Location)})
+		}
+	}
+	// An editor fails unless its file is there too, which only the recording can show.
+	for _, edited := range slices.Sorted(maps.Keys(p.in.editors)) {
+		isBelow := p.links.Hops(edited)[p.links.locate(p.name)] != ""
+		isRecorded := slices.ContainsFunc(p.assessments, func(a Assessment) bool {
+			return a.Change.After.Type == File && a.Change.place == p.links.resolve(edited)
+		})
+		if r := p.in.editors[edited][0]; isBelow && !isRecorded {
+			p.add(unknownGap("ensure", reason.ActsThroughLink.With(r.Ref(), p.name).At(r.Location)))
 		}
 	}
 }

@@ -71,7 +71,8 @@ func (t *trial) tally(outcomes []diffmodel.Outcome, gaps []diffmodel.Gap) (disag
 			t.result.Captures = append(t.result.Captures, outcome.Change)
 			if e := outcome.Equivalent; e != nil {
 				rewrite := report.Equivalent{Path: e.Path, Rewrite: t.hide.Diff(e.Path, e.Fixed, e.Rewritten), Assumed: e.Assumed}
-				if slices.ContainsFunc(t.assessments, func(a diffmodel.Assessment) bool { return a.Change.Name == e.Path && t.site.isPrivate(a.Change) }) {
+				isPrivate := func(a diffmodel.Assessment) bool { return a.Change.Name == e.Path && t.site.isPrivate(a.Change) }
+				if slices.ContainsFunc(t.assessments, isPrivate) {
 					rewrite.Rewrite = rewrite.Rewrite.WithoutContext()
 				}
 				t.result.Equivalents = append(t.result.Equivalents, rewrite)

@@ -139,25 +139,35 @@ func assess(changes []diffmodel.Change, toggled map[string]bool, baseline diffmo
 	return assessments
 }
 
-// backgroundChanges warns of the changes that were made in the background and would need code: someone may have used a second terminal.
-func backgroundChanges(changes []diffmodel.Change, toggled map[string]bool, baseline diffmodel.Baseline) []reason.Reason {
+// backgroundChanges finds those that were made in the background and would need code, unless the operator has decided on them.
+// One that Puppet would revert is unexplained, and of the others there is a warning.
+func backgroundChanges(
+	changes []diffmodel.Change, toggled map[string]bool, baseline diffmodel.Baseline,
+) (reverted []report.Unexplained, warnings []reason.Reason) {
 	takenIn := map[string]bool{}
 	for _, change := range changes {
-		if change.Background && !toggled[change.String()] {
+		if _, decided := toggled[change.String()]; change.Background && !decided {
 			takenIn[change.String()] = true
 		}
 	}
 	if len(takenIn) == 0 {
-		return nil
+		return nil, nil
 	}
 	var lost []string
 	for _, a := range assess(changes, takenIn, baseline) {
-		if takenIn[a.Change.String()] && a.NeedsCode() {
-			lost = append(lost, a.Change.String())
+		switch id := a.Change.String(); {
+		case !takenIn[id] || !a.NeedsCode():
+		case a.Label == diffmodel.Reverted:
+			reverted = append(reverted, report.Unexplained{
+				Change: id, Reason: reason.MadeInBackground.With().String(), Remedy: reason.DecideOnBackground.With(report.ShellWord(id)).String(),
+				Reverted: true,
+			})
+		default:
+			lost = append(lost, id)
 		}
 	}
-	if lost == nil {
-		return nil
+	if lost != nil {
+		warnings = append(warnings, reason.IdleChangesLeftOut.With(lost))
 	}
-	return []reason.Reason{reason.IdleChangesLeftOut.With(lost)}
+	return reverted, warnings
 }

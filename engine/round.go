@@ -26,6 +26,8 @@ type round struct {
 	proposals   []*proposal
 	// unexplained is what the search gave up on.
 	unexplained []report.Unexplained
+	// background are the changes that are left out, though Puppet would revert them.
+	background []report.Unexplained
 	// final is false while only the best patch is known.
 	final bool
 }
@@ -115,7 +117,7 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 		current.site = site
 		var idle []reason.Reason
 		if site.recorded != nil {
-			idle = backgroundChanges(site.recording.Changes, toggled, site.compared())
+			_, idle = backgroundChanges(site.recording.Changes, toggled, site.compared())
 		}
 		site.hide = site.newMasker()
 		described := site.describeChanges(s.recording)
@@ -140,6 +142,7 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 		changes, current.earlier = current.site.withEarlierFixes(current.baseline, toggled)
 		current.assessments = assess(changes, toggled, current.baseline)
 		current.site.relabelServerOnly(current.assessments)
+		current.background, _ = backgroundChanges(current.site.recording.Changes, toggled, current.baseline)
 		shown := current.assessments
 		if len(current.earlier) > 0 {
 			shown = withOwnLabels(shown, assess(current.site.recording.Changes, toggled, current.baseline))

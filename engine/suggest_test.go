@@ -263,9 +263,14 @@ func TestAChangeMadeInTheBackgroundIsNotLeftOutInSilence(t *testing.T) {
 	background := newMotd
 	background.Background = true
 	e := newEngine(t, nil)
-	if _, r := suggest(t, e, background); !strings.Contains(strings.Join(r.Warnings, ""), "left out: file /etc/motd") {
+	if _, r := suggest(t, e, background); r.SettledBy(nil) || r.Uncaptured(newMotd.String()) == nil {
 		t.Error(asJSON(t, r))
 	}
+	e.options.LeaveOut = []string{"/etc/motd"}
+	if _, r := suggest(t, e, background); !r.SettledBy(nil) {
+		t.Error(asJSON(t, r))
+	}
+	e.options.LeaveOut = nil
 	e.options.TakeIn = []string{"/etc/motd"}
 	if _, r := suggest(t, e, background); r.Warnings != nil || !r.Candidates[0].Captured(newMotd.String()) {
 		t.Error(asJSON(t, r))

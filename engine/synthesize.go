@@ -76,7 +76,7 @@ func (s *Session) searching(ctx context.Context, activity string) {
 
 // leftBy lists the changes that the best patch leaves, whatever the search claimed for it, so that none is lost in silence.
 func (r *round) leftBy(ranked []report.Candidate) []report.Unexplained {
-	left := slices.Clone(r.unexplained)
+	left := slices.Concat(r.unexplained, r.background)
 	for _, a := range r.assessments {
 		id := a.Change.String()
 		listed := slices.ContainsFunc(left, func(u report.Unexplained) bool { return u.Change == id })

@@ -27,14 +27,15 @@ func (s *Session) Apply(candidate string, override bool) error {
 
 // Commit applies a candidate and commits it on a new branch, with its story in the message.
 func (s *Session) Commit(candidate, branch string, override bool) error {
-	return s.write(candidate, override, func(w *worktree.Writer, site *site, r *report.Report, c *report.Candidate) (*worktree.Journal, error) {
-		if c.Verified {
-			if err := s.verifyAsCommitted(site, c); err != nil {
-				return nil, err
+	return s.write(candidate, override,
+		func(w *worktree.Writer, site *site, r *report.Report, c *report.Candidate) (*worktree.Journal, error) {
+			if c.Verified {
+				if err := s.verifyAsCommitted(site, c); err != nil {
+					return nil, err
+				}
 			}
-		}
-		return w.Commit(branch, r.CommitMessage(c), c.Files)
-	})
+			return w.Commit(branch, r.CommitMessage(c), c.Files)
+		})
 }
 
 // writeStep changes the repo, once it is locked and known to be what was verified.

@@ -33,7 +33,8 @@ func TestWithAnAgent(t *testing.T) {
 	for name, part := range map[string]func(server){
 		"it is held and released": holdsTheAgent, "its revert is not kept": survivesARevert, "secrets": keepsSecrets, "capture": capturesDrift,
 		"managed logs": setsManagedLogsAside, "a fix that is made again": keepsAFixThatIsMadeAgain,
-		"capture of parts": capturesPartsOfFiles, "an ignored table": dropsAnIgnoredTable,
+		"capture of parts": capturesPartsOfFiles, "an ignored table": dropsAnIgnoredTable, "a run during a command": survivesAnApply,
+		"a run at the end": awaitsARun,
 	} {
 		s.Must("rm -rf /etc/app /usr/share/app /etc/repair " + lock + "; tar -xf /run/converged.tar -C /")
 		t.Run(name, func(t *testing.T) { part(server{t, s.Machine}) })
@@ -47,10 +48,10 @@ func holdsTheAgent(s server) {
 		o.leave()
 		return o.Text()
 	}
-	contains(s, session("cat "+lock), "is recording a hot-fix", "not covered:", "the Puppet agent is released")
+	contains(s, session("cat "+lock), "is recording a hot-fix", "the Puppet agent is released")
 	s.Must("test ! -e " + lock)
 
-	contains(s, session("touch /etc/app/new"), "STILL HELD OFF", "puppet agent --enable")
+	contains(s, session("touch /etc/app/new"), "STILL HELD OFF", "puppet agent --enable", "`puppet apply`, which no lock stops")
 	refusal := s.Run("puppet agent --test --server localhost --waitforcert 0").Stdout
 	contains(s, refusal, "administratively disabled", "is recording a hot-fix")
 
@@ -77,6 +78,23 @@ func survivesARevert(s server) {
 	r := s.recorded()
 	r.lists("file /usr/share/app/app.conf", "file /etc/app/purged/new")
 	r.edits("/usr/share/app/app.conf", "workers = 2\n", "workers = 8\n")
+}
+
+func survivesAnApply(s server) {
+	s.Must(`(until [ -e /run/edited ]; do sleep 0.1; done; puppet apply /run/site.pp; rm /run/edited) &
+		recorder -o /run/fix.rec -- sh -c 'test -e ` + lock + ` && sed -i s/2/8/ /usr/share/app/app.conf; touch /run/edited
+			while [ -e /run/edited ]; do sleep 0.1; done'
+		grep -q 2 /usr/share/app/app.conf`)
+	s.recorded().edits("/usr/share/app/app.conf", "workers = 2\n", "workers = 8\n")
+}
+
+func awaitsARun(s server) {
+	said := s.Must(`sed "1i exec { '/bin/sh -c \"until [ -e /run/edited ]; do sleep 0.1; done; sleep 2\"': }" /run/site.pp >/run/slow.pp
+		puppet apply /run/slow.pp >/dev/null & sleep 0.5
+		recorder -o /run/fix.rec -- sh -c 'sed -i s/2/8/ /usr/share/app/app.conf; touch /etc/app/own /run/edited' 2>&1
+		rm /run/edited; grep -q 2 /usr/share/app/app.conf`)
+	contains(s, said, "waiting for the run", "The recording keeps your version")
+	s.recorded().lists("file /usr/share/app/app.conf", "file /etc/app/own")
 }
 
 func keepsAFixThatIsMadeAgain(s server) {
@@ -108,7 +126,7 @@ func keepsSecrets(s server) {
 	o.leave()
 	s.holdsNo("Zq81", "42-customers")
 	r := s.recorded()
-	for _, name := range []string{"uplink", "copy", "accounts", "notes", "customers"} {
+	for _, name := range []string{"copy", "accounts", "notes", "customers"} {
 		if c := r.change("file /etc/app/" + name); c.After.Withheld == "" || c.After.Content != nil || c.Noise != "" {
 			s.Errorf("%s is recorded as %+v", name, c.After)
 		}
@@ -117,7 +135,7 @@ func keepsSecrets(s server) {
 	r.edits("/etc/app/demo.ini", "", "password = demo-1234\n")
 	r.edits("/etc/app/sudo", "", "ops ALL=NOPASSWD: ALL\n")
 	r.setsAside("file /etc/app/a.state", "ignore *.state")
-	contains(s, string(r.Catalog), "pool = 5")
+	contains(s, string(r.change("file /etc/app/uplink").After.Content), "to: south")
 	contains(s, s.Must("stat -c %a /run/fix.rec /var/lib/repair"), "600\n700\n")
 }
 

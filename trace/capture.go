@@ -27,10 +27,6 @@ func Capture(ctx context.Context, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	stateDir, err := usableStateDir(o.stateDirs())
-	if err != nil {
-		return nil, err
-	}
 	settings, err := agent.ReadSettings(ctx)
 	if err != nil {
 		return nil, &source.Diagnostic{
@@ -54,7 +50,7 @@ func Capture(ctx context.Context, o Options) (*Result, error) {
 	recording.Started = recording.Ended
 	recording.Origin = "captured"
 	o.say(recording.Warnings...)
-	path, err := o.save(recording, output, stateDir)
+	path, err := o.save(recording, output)
 	if err != nil {
 		return nil, &source.Diagnostic{
 			Summary: "the recording could not be saved: " + err.Error(),

@@ -60,7 +60,7 @@ func (r recorder) run(ctx context.Context, c command) (int, error) {
 	stop := make(chan struct{})
 	served := make(chan struct{})
 	prepare := func() {
-		s.Prepare(ctx, session.Preparation{HoldAgent: r.holdsAgent(c), Hooked: events != nil, Source: r.Node, Identified: r.Identified})
+		s.Prepare(ctx, session.Preparation{HoldAgent: r.holdsAgent(), Hooked: events != nil, Source: r.Node, Identified: r.Identified})
 		close(ready)
 	}
 	if events != nil {

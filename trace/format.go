@@ -143,7 +143,9 @@ func (c storedChange) load(members map[string][]byte) diffmodel.Change {
 		Aliases: stored.Slice(c.Aliases, value.UnescapeBytes), Links: convertLinks(c.Links, value.UnescapeBytes),
 	}
 	if v := c.Validated; v != nil {
-		change.Validated = &diffmodel.Validation{Command: value.UnescapeBytes(v.Command), Accepted: v.Accepted, Output: value.UnescapeBytes(v.Output)}
+		change.Validated = &diffmodel.Validation{
+			Command: value.UnescapeBytes(v.Command), Accepted: v.Accepted, Output: value.UnescapeBytes(v.Output),
+		}
 	}
 	return change
 }

@@ -17,12 +17,33 @@ import (
 	"pgregory.net/rapid"
 
 	"repair/diffmodel"
+	"repair/internal/catalog"
 	"repair/internal/secret"
 	"repair/internal/source"
+	"repair/internal/value"
 	"repair/trace/internal/filled"
 )
 
-const sampleV1 = "testdata/format-1.rec"
+const (
+	sampleV1 = "testdata/format-1.rec"
+	sampleV2 = "testdata/format-2.rec"
+)
+
+func TestFormat2GetsItsLinesBackFromTheCode(t *testing.T) {
+	r, err := Open(sampleV2)
+	must(t, err)
+	const text = "# Managed by Puppet\nlisten = 80\nworkers = 2\n"
+	if after := string(r.Meaningful()[0].After.Content); strings.Contains(after, "listen") || bytes.Contains(r.Catalog, []byte("listen")) {
+		t.Errorf("the untouched line is in clear: %s", after)
+	}
+	file := &catalog.Resource{
+		Type: "File", Title: "/etc/app.conf", Name: "/etc/app.conf", Native: true,
+		Params: value.Hash{{Key: "content", Value: text}}, Content: &catalog.Content{Bytes: []byte(text)},
+	}
+	restored, _ := r.Restored(Code{Catalog: &catalog.Catalog{Resources: []*catalog.Resource{file}}, Dir: t.TempDir()})
+	recorded{t, restored}.edits("/etc/app.conf", text, strings.Replace(text, "= 2", "= 8", 1))
+	contains(t, string(restored.Catalog), "listen = 80")
+}
 
 func TestFormat1StaysReadable(t *testing.T) {
 	r, err := Open(sampleV1)
@@ -48,8 +69,8 @@ func TestFormat1StaysReadable(t *testing.T) {
 }
 
 // A field that is renamed would be read as empty, with no error. The first release wrote the last sample, with every field set.
-func TestFormat1LosesNoField(t *testing.T) {
-	for _, sample := range []string{sampleV1, "testdata/format-1-node.rec", "testdata/format-1-filled.rec"} {
+func TestNoFormatLosesAField(t *testing.T) {
+	for _, sample := range []string{sampleV2, sampleV1, "testdata/format-1-node.rec", "testdata/format-1-filled.rec"} {
 		stored, err := os.ReadFile(sample)
 		must(t, err)
 		r, err := Open(sample)
@@ -60,6 +81,7 @@ func TestFormat1LosesNoField(t *testing.T) {
 		must(t, err)
 		got, err := unpack(&again)
 		must(t, err)
+		want[indexMember] = bytes.Replace(want[indexMember], []byte(`"version": 1`), []byte(`"version": 2`), 1)
 		for name, member := range want {
 			if !bytes.Equal(got[name], member) {
 				t.Errorf("%s: %s is now\n%s\nand was\n%s", sample, name, got[name], member)
@@ -149,7 +171,7 @@ func TestDamagedRecordingsAreRefused(t *testing.T) {
 		{"text", []byte("not a recording at all"), "is not a recording"},
 		{"cut short", good[:len(good)/2], "ends too early"},
 		{"a flipped bit", flipped, "checksum"},
-		{"a newer format", index(`{"version":2}`), "newer repair"},
+		{"a newer format", index(`{"version":3}`), "newer repair"},
 		{"no index", archive(tar.Header{Name: catalogMember}, "{}"), "no valid recording.json"},
 		{"a member outside", archive(tar.Header{Name: "../x"}, ""), "unexpected member"},
 		{"a link", archive(tar.Header{Name: "blobs/1", Typeflag: tar.TypeSymlink, Linkname: "x"}, ""), "unexpected member"},

@@ -53,7 +53,7 @@ func (s server) holdsNo(texts ...string) {
 	s.Helper()
 	for line := range strings.Lines(s.Must("zcat /run/fix.rec")) {
 		if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(line, text) }) {
-			s.Errorf("the recording holds %.300q", line)
+			s.Errorf("the recording holds %.300q", strings.ReplaceAll(line, "\x00", ""))
 		}
 	}
 }

@@ -54,7 +54,7 @@ func Record(ctx context.Context, o Options) (*Result, error) {
 	if err != nil {
 		return nil, &source.Diagnostic{Summary: "cannot start a journal: " + err.Error(), Remedy: useOtherStateDir}
 	}
-	r := recorder{Options: o, session: s, stateDir: stateDir, signals: signals}
+	r := recorder{Options: o, session: s, signals: signals}
 	r.announce(command)
 	status, err := r.run(ctx, command)
 	if err != nil {
@@ -72,9 +72,8 @@ func Record(ctx context.Context, o Options) (*Result, error) {
 // recorder connects a session to the operator: the command, the terminal, signals and the output file.
 type recorder struct {
 	Options
-	session  *session.Session
-	stateDir string
-	signals  <-chan os.Signal
+	session *session.Session
+	signals <-chan os.Signal
 }
 
 func (r recorder) announce(c command) {
@@ -84,21 +83,19 @@ func (r recorder) announce(c command) {
 		return
 	}
 	r.say("recording packages, accounts, services, mounts, " + watched + ", the paths that Puppet manages and those that you name.")
-	r.say("not covered: the rest of /home, /usr and /var, and other mounts. --watch DIR adds a directory.")
 	r.say("the kernel, the firewall and databases are read only as far as Puppet manages them.")
 	if os.Geteuid() != 0 {
 		r.say("you are not root: files that only root can read are not covered, and the Puppet agent is not held off.")
 	}
-	if r.holdsAgent(c) {
-		r.say("holding the Puppet agent off. Leave the shell to finish.")
-	} else if c.interactive {
+	if r.holdsAgent() {
+		r.say("holding the Puppet agent off.")
+	}
+	if c.interactive {
 		r.say("leave the shell to finish.")
 	}
 }
 
-func (r recorder) holdsAgent(c command) bool {
-	return c.interactive && !r.Only && !r.Config.LeaveAgent && os.Geteuid() == 0
-}
+func (r recorder) holdsAgent() bool { return !r.Only && !r.Config.LeaveAgent && os.Geteuid() == 0 }
 
 // finish works out the net change, saves it and ends the session.
 func (r recorder) finish(ctx context.Context, origin string) (*Result, error) {
@@ -118,7 +115,7 @@ func (r recorder) finish(ctx context.Context, origin string) (*Result, error) {
 	hasFix := len(recording.Meaningful()) > 0 || slices.ContainsFunc(recording.Changes, mayBeFix)
 	var path string
 	agent, err := s.Save(r.trustedStateDirs(), hasFix, func() (err error) {
-		path, err = r.save(recording, s.Output, r.stateDir)
+		path, err = r.save(recording, s.Output)
 		return err
 	})
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"path/filepath"
 
 	"repair/internal/reason"
 	"repair/internal/source"
@@ -42,7 +41,7 @@ func Recover(ctx context.Context, o Options) (*Result, error) {
 	defer stopSignals()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := recorder{Options: o, session: s, stateDir: filepath.Dir(filepath.Dir(dir)), signals: signals}
+	r := recorder{Options: o, session: s, signals: signals}
 	result, err := r.finish(ctx, "recovered")
 	if err == nil && len(crashed) > 1 {
 		o.say(reason.Count(len(crashed)-1, "more unfinished recording") + " to save: run this command again for each.")

@@ -25,7 +25,7 @@ func stateDirs() []string {
 	}
 	spare := fmt.Sprintf("/dev/shm/repair-%d", os.Geteuid())
 	if os.Geteuid() == 0 {
-		return []string{"/var/lib/repair", "/run/repair", spare}
+		return []string{"/var/lib/repair", "/root/.local/state/repair", "/run/repair", spare}
 	}
 	base := os.Getenv("XDG_STATE_HOME")
 	if home, err := os.UserHomeDir(); !filepath.IsAbs(base) && err == nil {

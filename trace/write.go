@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"compress/gzip"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -25,7 +26,15 @@ func (r *Recording) Save(path string) error {
 	if err := r.write(file); err != nil {
 		return err
 	}
-	return file.CloseAtomicallyReplace()
+	if err := file.CloseAtomicallyReplace(); err != nil {
+		return err
+	}
+	// The journal is removed next, so the new name has to outlast a loss of power.
+	dir, err := os.Open(filepath.Dir(path))
+	if err == nil {
+		_ = errors.Join(dir.Sync(), dir.Close()) // Some file systems sync no directory.
+	}
+	return nil
 }
 
 func (r *Recording) write(out io.Writer) error {

@@ -1,13 +1,16 @@
 package main
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"repair/internal/testutil/gittest"
 )
@@ -119,18 +122,32 @@ func TestErrorsAreClearAndLeaveNothingBehind(t *testing.T) {
 func TestASignalEndsTheWorkers(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	compiling := filepath.Join(d.dir, "compiling")
-	must(t, syscall.Mkfifo(compiling, 0o600))
-	d.commitFile(proxyConf, "<% File.write('"+compiling+"', 'now'); sleep %>")
+	// The repo's code can write nowhere, so it tells by its process's title that it runs.
+	title := "compiling " + rand.Text()
+	d.commitFile(proxyConf, "<% $0 = '"+title+"'; sleep %>")
 	var stderr strings.Builder
 	cmd := d.command(strings.Fields(suggestSurge)...)
 	cmd.Stderr = &stderr
 	must(t, cmd.Start())
-	_, err := os.ReadFile(compiling)
-	must(t, err)
+	for start := time.Now(); !isRunning(title); time.Sleep(50 * time.Millisecond) {
+		if time.Since(start) > 2*time.Minute {
+			t.Fatal("the template never ran")
+		}
+	}
 	must(t, cmd.Process.Signal(syscall.SIGTERM))
 	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 2 || stderr.String() != "repair: interrupted\n" {
 		t.Errorf("%v: %s", err, &stderr)
 	}
 	d.noProcessIsLeft()
+	if isRunning(title) {
+		t.Error("the template still runs")
+	}
+}
+
+func isRunning(title string) bool {
+	commands, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	return slices.ContainsFunc(commands, func(path string) bool {
+		command, _ := os.ReadFile(path)
+		return strings.HasPrefix(string(command), title)
+	})
 }

@@ -43,7 +43,9 @@ func newConfinement(ruby string, grants config.Grants) (*confinement, error) {
 			Summary: "cannot make a temporary directory: " + err.Error(), Remedy: "Set TMPDIR to a directory with free space.",
 		}
 	}
-	return &confinement{Confiner: sandbox.FindConfiner(), grants: grants, own: ownFiles(ruby), scratch: scratch, code: map[string]string{}}, nil
+	return &confinement{
+		Confiner: sandbox.FindConfiner(), grants: grants, own: ownFiles(ruby), scratch: scratch, code: map[string]string{},
+	}, nil
 }
 
 // permit fails if the code would run with the user's rights, and the user has not agreed to that.

@@ -70,8 +70,9 @@ func TestCodeGetsNothingButWhatIsGranted(t *testing.T) {
 			"site/a/templates/a.erb": fmt.Sprintf(attempts, home, repo, listener.Addr().(*net.TCPAddr).Port, os.Getpid()),
 		})
 		for want, grants := range map[string]config.Grants{
-			"read git variable parent socket temporary 4":                 {},
-			"read mine git variable token parent socket open temporary 4": {Readable: []string{home}, Network: true, Variables: []string{"REPAIR_TEST_TOKEN"}},
+			"read git variable parent socket temporary 4": {},
+			"read mine git variable token parent socket open temporary 4": {Readable: []string{home}, Network: true,
+				Variables: []string{"REPAIR_TEST_TOKEN"}},
 		} {
 			pool, err := NewPool(Options{Jobs: 1, Grants: grants, Code: Code{Dir: repo}})
 			if err != nil {

@@ -37,7 +37,8 @@ func (p *Pool) LocalNode(ctx context.Context, code Code) (catalog.Node, error) {
 func hasFacts(directory string) bool {
 	modules, _ := os.ReadDir(directory)
 	return slices.ContainsFunc(modules, func(module os.DirEntry) bool {
-		return isDirectory(filepath.Join(directory, module.Name(), "lib/facter")) || isDirectory(filepath.Join(directory, module.Name(), "facts.d"))
+		return isDirectory(filepath.Join(directory, module.Name(), "lib/facter")) ||
+			isDirectory(filepath.Join(directory, module.Name(), "facts.d"))
 	})
 }
 

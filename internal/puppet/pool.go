@@ -208,7 +208,8 @@ func (p *Pool) start() (*worker, error) {
 		return nil, errors.New("the Puppet workers have been stopped")
 	}
 	view, generation := p.confinement.view()
-	w, err := startWorker(p.ruby, p.confinement.environment(p.ruby), func(process *child.Cmd) error { return p.confinement.Start(process, view) })
+	w, err := startWorker(p.ruby, p.confinement.environment(p.ruby),
+		func(process *child.Cmd) error { return p.confinement.Start(process, view) })
 	if err == nil {
 		w.generation = generation
 		p.started = append(p.started, w)

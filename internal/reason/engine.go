@@ -48,7 +48,9 @@ const (
 
 // Warnings about a recording, a patch or a search for fixes.
 const (
-	IdleChangesLeftOut Code = "Changed while the prompt was idle, and so left out: %s.\nIf that is part of the fix, press space on " +
+	MadeInBackground   Code = "it changed in the background, so it is left out, and Puppet will revert it"
+	DecideOnBackground Code = "If it is part of the fix, press space on it or add --take-in %s. If not, add --leave-out %[1]s."
+	IdleChangesLeftOut Code = "Changed in the background, and so left out: %s.\nIf that is part of the fix, press space on " +
 		"it in the picker, or give --take-in."
 	BinaryPatch      Code = "A changed line of %s holds a secret, so as a file or as JSON that part is a binary patch."
 	NothingRehearsed Code = "Nothing was rehearsed: %v"

@@ -84,18 +84,21 @@ const (
 
 // Warnings about what a recording does not cover.
 const (
-	RecordingNoInotify    Code = "inotify is not available (%s), so everything is scanned after each command, which is slower."
-	RecordingUnwatched    Code = "Some directories cannot be watched (%s). They are scanned after each command instead, which is slower."
-	RecordingPartialPath  Code = "%s is only partly covered (%s). If the fix reaches deep into it, record with --watch."
-	RecordingPartialTrees Code = "Only partly covered (%s): %s. If the fix is there, record with --watch."
-	RecordingNoPackages   Code = "Packages are not covered: %v. Add any change to a package to the code by hand."
-	RecordingPackagesLost Code = "The package database could not be read: %v. Check with `repair show` that no package is missing."
-	RecordingContentLost  Code = "A file's content could not be read back from the journal: %v. Check the diffs with `repair show`."
-	RecordingRecovered    Code = "The recording was recovered on %s. What changed between the crash and then is part of it, with no command."
-	RecordingRemounted    Code = "%s was remounted with %s, but /etc/fstab is as it was, so no change is listed. Edit /etc/fstab to keep it."
-	RecordingIdleChange   Code = "%s also changed while the prompt was idle; that is part of its listed change."
-	RecordingInterleaved  Code = "Puppet changed %s between two of your changes; only the state after the later one is kept."
-	RecordingReverted     Code = "A Puppet run changed %s after you did. The recording keeps your version; the machine no longer has it."
+	RecordingNoInotify     Code = "inotify is not available (%s), so everything is scanned after each command, which is slower."
+	RecordingUnwatched     Code = "Some directories cannot be watched (%s). They are scanned after each command instead, which is slower."
+	RecordingPartialPath   Code = "%s is only partly covered (%s). If the fix reaches deep into it, record with --watch."
+	RecordingPartialTrees  Code = "Only partly covered (%s): %s. If the fix is there, record with --watch."
+	RecordingEventsLost    Code = "The machine wrote faster than it could be followed, so a change in an unusual place may be missing."
+	RecordingRunUnfinished Code = "A run of Puppet was still under way at the end. It may revert the fix, which the recording keeps."
+	RecordingNoHooks       Code = "The shell's start-up files kept its hooks from running, so all changes are recorded as one step."
+	RecordingNoPackages    Code = "Packages are not covered: %v. Add any change to a package to the code by hand."
+	RecordingPackagesLost  Code = "The package database could not be read: %v. Check with `repair show` that no package is missing."
+	RecordingContentLost   Code = "A file's content could not be read back from the journal: %v. Check the diffs with `repair show`."
+	RecordingRecovered     Code = "The recording was recovered on %s. What changed between the crash and then is part of it, with no command."
+	RecordingRemounted     Code = "%s was remounted with %s, but /etc/fstab is as it was, so no change is listed. Edit /etc/fstab to keep it."
+	RecordingIdleChange    Code = "%s also changed while the prompt was idle; that is part of its listed change."
+	RecordingInterleaved   Code = "Puppet changed %s between two of your changes; only the state after the later one is kept."
+	RecordingReverted      Code = "A Puppet run changed %s after you did. The recording keeps your version; the machine no longer has it."
 )
 
 // Warnings about what a recording does not know of its node.

@@ -24,7 +24,8 @@ var (
 		"/etc/passwd", "/etc/group", "/etc/nsswitch.conf", "/etc/hosts", "/etc/services", "/etc/protocols", "/etc/localtime",
 		"/etc/ssl/openssl.cnf", "/etc/pki/tls/openssl.cnf", "/etc/crypto-policies",
 	}
-	forNetwork = []string{"/etc/resolv.conf", "/etc/ssl/certs", "/etc/pki/ca-trust", "/etc/pki/tls/certs", "/opt/puppetlabs/puppet/ssl/cert.pem"}
+	forNetwork = []string{"/etc/resolv.conf", "/etc/ssl/certs", "/etc/pki/ca-trust", "/etc/pki/tls/certs",
+		"/opt/puppetlabs/puppet/ssl/cert.pem"}
 )
 
 // resolve returns the readable trees, none within another, and the links outside them that lead there.

@@ -28,7 +28,7 @@ var (
 	separator = lazy(`^(?:\\?["'])?\]?(?:[ \t]*(=>|:=|=|:|,)[ \t]*|[ \t]+|(>))`)
 	reference = lazy(`^(?:[/~]|\.\.?/|\$[{(]|\$\d$|\$[A-Za-z_]+/|\d+/(?:tcp|udp)$|%[{(]|\{\{|<|\.[*+]|\\[(1-9]|[\[{(|>]|` +
 		"`" + `|(?:https?|file|puppet)://|ENC\[|Sensitive\b|lookup\(|ssh-|ecdsa-|pam_|[*x]+$)`)
-	netrcLogin = lazy(`^[^#]*\blogin \S+ +$`)
+	netrcLogin  = lazy(`^[^#]*\blogin \S+ +$`)
 	blockScalar = lazy(`^[|>][+-]?$`)
 	// nextOption ends a value in a list such as a mount's options, a query or a printf format.
 	nextOption = lazy(`[,&;][\w.-]+=|\\n`)
@@ -90,7 +90,8 @@ func lazy(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-var nameEndings = strings.Fields("pass word wd phrase pw secret secrets token credential credentials psk community auth key base hash sha2 sha256 id")
+var nameEndings = strings.Fields(`pass word wd phrase pw secret secrets token credential credentials psk community auth key base hash
+	sha2 sha256 id`)
 
 // IsName reports whether a setting, fact or parameter of this name holds a secret.
 func IsName(name string) bool {
@@ -103,7 +104,8 @@ func IsName(name string) bool {
 }
 
 func isWeakSecret(name, value string) bool {
-	if len(value) < minDistinctiveLength || !longRandom().MatchString(value) || !weakName().MatchString(name) || publicName().MatchString(name) ||
+	if len(value) < minDistinctiveLength || !longRandom().MatchString(value) || !weakName().MatchString(name) ||
+		publicName().MatchString(name) ||
 		strings.HasPrefix(value, "AAAA") {
 		return false
 	}
@@ -272,7 +274,8 @@ func cutValue(rest, sign string, wholeLine bool) (value string, offset int, quot
 func harmless(name, value string) bool {
 	first, _, _ := strings.Cut(strings.ReplaceAll(value, "\t", " "), " ")
 	switch {
-	case first == "", slices.Contains(keywords, strings.ToLower(first)), strings.HasPrefix(first, "always-"), strings.HasPrefix(first, "never-"):
+	case first == "", slices.Contains(keywords, strings.ToLower(first)),
+		strings.HasPrefix(first, "always-"), strings.HasPrefix(first, "never-"):
 		return true
 	case strings.Trim(value, "0123456789.-") == "":
 		return len(value) < 4 || (len(value) < 6 && !strings.Contains(strings.ToLower(name), "passw"))

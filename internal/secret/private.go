@@ -13,6 +13,7 @@ var (
 	settingsPlace  = lazy(`^/etc/(?:default|sysconfig|cron\.\w+|[\w./-]+\.d|[\w./-]+-(?:available|enabled))/|^/var/spool/cron/`)
 	credentialName = lazy(`(?i)passw|secret|credential|token|userlist|keyring|keyfile`)
 	namedValue     = lazy(`^\s*(?:export\s+)?[\w.-]+(?:\s*=|:(?:\s|$))`)
+	sudoRule       = lazy(`^(?:Defaults\b|\w+_Alias |\S+[ \t]+[\w.,-]+[ \t]*=[ \t]*(?:\(|ALL\b|[A-Z]+:|/))`)
 	structureLine  = lazy(`^\s*(?:[#;].*|\[[^\]]*\]|[{}]|)\s*$`)
 )
 
@@ -26,7 +27,7 @@ func HasSettings(name, text string) bool {
 		return true
 	}
 	for line := range strings.Lines(text) {
-		if !namedValue().MatchString(line) && !structureLine().MatchString(line) {
+		if !namedValue().MatchString(line) && !structureLine().MatchString(line) && !sudoRule().MatchString(line) {
 			return false
 		}
 	}

@@ -49,14 +49,16 @@ func TestSecretsInFiles(t *testing.T) {
 
 func TestAValueIsJudgedByItsKey(t *testing.T) {
 	check(t, (*Redactor).Text,
-		`<property name="password" value="«tomcat»"/>`, `<add value='«a&amp;b»' key="Smtp.Password"/>`, `<entry key="db.password">«plain»</entry>`,
+		`<property name="password" value="«tomcat»"/>`, `<add value='«a&amp;b»' key="Smtp.Password"/>`,
+		`<entry key="db.password">«plain»</entry>`,
 		"<property><value>«plain»</value><name>ssl.keystore.password</name></property>", "<secret><![CDATA[«a<b»]]></secret>",
 		"api_keys:\n  - «Zq03xKp7»\n", "- name: DB_PASSWORD\n  value: «plain»\n", "passwords:\n  bob: «Tr0ub4dor»\n",
 		`{"auths":{"registry.example.com":{"auth":"«Ym9iOmh1bnRlcjI=»"}}}`, "{\n\t\"Name\": \"token\",\n\t\"Value\": \"«plain»\"\n}",
 		"url=postgres://u:«a/b»@h/db", "dsn https://«3f9a1c7e5b»@sentry.example.com/7", "password = «$Zq04xKp7»", "createUser ops SHA «plain»",
 		// Only gitleaks knows this one.
 		"publish «npm_"+strings.Repeat("a1B2c3D4e5F6", 3)+"» now",
-		`<property name="password.file" value="hunter"/>`, "- name: DB_HOST\n  value: db1\n", "auth: required\nport: 1\n", "git://deploy1@host/repo",
+		`<property name="password.file" value="hunter"/>`, "- name: DB_HOST\n  value: db1\n", "auth: required\nport: 1\n",
+		"git://deploy1@host/repo",
 	)
 }
 

@@ -30,7 +30,9 @@ func DiffLines(a, b []string) []lcs.Diff {
 	for _, next := range append(anchors, anchor{len(a), len(b)}) {
 		if x, y := a[done.a:next.a], b[done.b:next.b]; !slices.Equal(x, y) {
 			for _, d := range lcs.DiffLines(x, y) {
-				diffs = append(diffs, lcs.Diff{Start: done.a + d.Start, End: done.a + d.End, ReplStart: done.b + d.ReplStart, ReplEnd: done.b + d.ReplEnd})
+				diffs = append(diffs, lcs.Diff{
+					Start: done.a + d.Start, End: done.a + d.End, ReplStart: done.b + d.ReplStart, ReplEnd: done.b + d.ReplEnd,
+				})
 			}
 		}
 		done = anchor{next.a + 1, next.b + 1}

@@ -46,7 +46,8 @@ var packages = map[layer][]string{
 	recorder: {
 		"trace", "trace/internal/agent", "trace/internal/classify", "trace/internal/drift", "trace/internal/host", "trace/internal/journal",
 		"trace/internal/redact", "trace/internal/session", "trace/internal/shell", "trace/internal/snapshot",
-		"trace/internal/restore", "trace/internal/stored", "trace/internal/live", "trace/internal/readonly",
+		"trace/internal/restore", "trace/internal/writes",
+		"trace/internal/stored", "trace/internal/live", "trace/internal/readonly",
 	},
 	search: {
 		"synth", "synth/internal/code", "synth/internal/guess", "synth/internal/order", "synth/internal/propose",

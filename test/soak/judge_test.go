@@ -140,6 +140,10 @@ func (j *judge) movesLinks() bool {
 func (j *judge) leftAlone(c claim) bool {
 	for _, name := range append([]string{c.recorded.Name, c.recorded.From}, c.recorded.Aliases...) {
 		throughLink := j.fixed.follow(name) != j.fixed[name] || j.onFixed.left.follow(name) != j.onFixed.left[name]
+		// Its attributes go with what the run replaces, though the new thing may have equal ones.
+		if j.fixed[name].kind != j.onFixed.left[name].kind {
+			return false
+		}
 		// A path that is new, or of a new type, has got all its attributes from the hot-fix.
 		if j.before[name].kind != j.fixed[name].kind && j.fixed[name] != j.onFixed.left[name] {
 			return false

@@ -48,7 +48,8 @@ func (w *Writer) checkUnmoved(j *Journal) error {
 
 func (w *Writer) isPatch(commit string, j *Journal) bool {
 	paths, err := resolveAll(w.dir, j.Paths())
-	return err == nil && w.owner.with("core.safecrlf=warn").checkCommitted(context.WithoutCancel(w.ctx), w.dir, commit, j.patch(), paths) == nil
+	return err == nil &&
+		w.owner.with("core.safecrlf=warn").checkCommitted(context.WithoutCancel(w.ctx), w.dir, commit, j.patch(), paths) == nil
 }
 
 // leaveBranch goes back to where the commit began, and deletes its branch. It touches the index, and no file.

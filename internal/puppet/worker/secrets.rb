@@ -5,6 +5,7 @@ module Repair
   class Secrets
     # Puppet's own functions, which give the same here as on the agent.
     PURE = %w[inline_epp epp sprintf join unwrap].freeze
+    TOKEN = /<(?:sensitive|deferred) \h+>/.freeze
 
     def initialize(compilation)
       @compilation = compilation
@@ -33,7 +34,7 @@ module Repair
       resources.each { |resource| open_content(resource) }
       opened = @contents.values
       titles = resources.map(&:title).join("\n").b
-      candidates = @values.select { |text| text.valid_encoding? && !opened.include?(text) && !titles.include?(text.b) }.grep_v(StandIns::TOKEN)
+      candidates = @values.select { |text| text.valid_encoding? && !opened.include?(text) && !titles.include?(text.b) }.grep_v(TOKEN)
       telling = candidates.empty? ? [] : Repair.ask('telling', candidates.map(&:chomp))
       @pattern = Regexp.union(telling.sort_by { |text| -text.size }) unless telling.empty?
     end
@@ -56,7 +57,7 @@ module Repair
       text = evaluated(given, resource.scope) unless given.nil? || given.is_a?(String)
       text = text.unwrap while text.is_a?(Plain::SENSITIVE)
       # One word alone is the secret itself.
-      @contents[given] = text if text.is_a?(String) && text.b.strip.match?(/[\s=:]/n) && !text.b.include?('PRIVATE KEY')
+      @contents[given] = text if text.is_a?(String) && text.b.gsub(TOKEN, '').strip.match?(/[\s=:]/n) && !text.b.include?('PRIVATE KEY')
     rescue Puppet::Error, ArgumentError
       nil
     end

@@ -237,6 +237,7 @@ func (a *analysis) findAccounts() {
 					texts[path], _ = a.text(t.states[i])
 					now.byPackage = now.byPackage && t.moments[i].byPackage
 					now.agents = now.agents && t.moments[i].agents
+					now.byHand = now.byHand || t.moments[i].byHand
 				}
 			}
 		}

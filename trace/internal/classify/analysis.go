@@ -82,8 +82,8 @@ func WithinAny(path string, dirs ...string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(path, dir) })
 }
 
-// ancestors returns the directories above a path, nearest first, without the root.
-func ancestors(path string) []string {
+// Ancestors returns the directories above a path, nearest first, without the root.
+func Ancestors(path string) []string {
 	var dirs []string
 	for dir := filepath.Dir(path); len(dir) > 1; dir = filepath.Dir(dir) {
 		dirs = append(dirs, dir)

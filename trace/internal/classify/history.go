@@ -66,6 +66,8 @@ type Change struct {
 type moment struct {
 	step              int
 	byPackage, agents bool
+	// byHand is set where it counts though the prompt was idle, and byDaemon where it does not though a command ran.
+	byHand, byDaemon bool
 }
 
 // attrs is a thing's state, or nil if it is absent.
@@ -138,7 +140,7 @@ func (a *analysis) add(change diffmodel.Change, moments []moment) {
 	result := Change{Change: change, During: NoCommand}
 	result.Background = len(moments) > 0
 	for _, m := range moments {
-		if step := a.Steps[m.step]; !step.Idle && !m.agents {
+		if step := a.Steps[m.step]; (!step.Idle || m.byHand) && !m.agents && !m.byDaemon {
 			result.Background = false
 			if step.Command != NoCommand {
 				result.During = step.Command

@@ -80,7 +80,7 @@ func (m Managed) file(path string) *catalog.Resource {
 }
 
 func (m Managed) inTree(path string) bool {
-	return slices.ContainsFunc(ancestors(path), func(dir string) bool { return m.Trees[dir] })
+	return slices.ContainsFunc(Ancestors(path), func(dir string) bool { return m.Trees[dir] })
 }
 
 // covers reports whether a resource names the path, or manages a tree that holds it.

@@ -2,6 +2,7 @@ package classify
 
 import (
 	"bytes"
+	"cmp"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,17 +14,18 @@ import (
 	"repair/trace/internal/snapshot"
 )
 
-// noiseRules go by the path alone.
-var noiseRules = []struct {
+type noiseRule struct {
 	code    reason.Code
 	pattern *regexp.Regexp
-}{
-	{reason.NoiseSwapFile, regexp.MustCompile(`/(?:\.[^/]+\.(?:sw[a-px]|un~)|#[^/]+#|\.#[^/]+|4913)$`)},
+}
+
+// placeRules go by where a path lies. No configuration is kept there.
+var placeRules = []noiseRule{
 	{reason.NoiseAccountBackup, regexp.MustCompile(`^/etc/(?:(?:passwd|group|g?shadow|sub[ug]id)(?:[-+]|\.lock|\.edit)|\.pwd\.lock)$`)},
-	{reason.NoiseLog, regexp.MustCompile(`^/var/log/|\.log(?:[.-]\d+)?(?:\.gz)?$|/nohup\.out$`)},
+	{reason.NoiseLog, regexp.MustCompile(`^/var/log/`)},
 	{reason.NoiseCache, regexp.MustCompile(`^/var/cache/|/(?:\.cache|__pycache__)(?:/|$)|` +
 		`^/etc/(?:ld\.so\.cache~?|blkid\.tab|\.updated|udev/hwdb\.bin)$|^/etc/init\.d/\.depend\.|/\.zcompdump[^/]*$`)},
-	{reason.NoisePidFile, regexp.MustCompile(`\.pid$|^/var/lock/`)},
+	{reason.NoisePidFile, regexp.MustCompile(`^/var/lock/`)},
 	{reason.NoiseRuntimeFile, regexp.MustCompile(`^/run/`)},
 	{reason.NoiseTemporaryFile, regexp.MustCompile(`^/(?:var/)?tmp/`)},
 	{reason.NoiseHistory, regexp.MustCompile(`/\.(?:\w+_history|histfile|viminfo|lesshst|wget-hsts|selected_editor|` +
@@ -33,14 +35,53 @@ var noiseRules = []struct {
 	{reason.NoiseMail, regexp.MustCompile(`^/var/(?:spool/)?mail/`)},
 }
 
-// PathNoise says why a path is noise whatever happened to it, if it is.
-func PathNoise(path string) reason.Reason {
-	for _, rule := range noiseRules {
+// nameRules only say what a file may be. Its content has to bear that out.
+var nameRules = []noiseRule{
+	{reason.NoiseSwapFile, regexp.MustCompile(`/(?:\.[^/]+\.(?:sw[a-px]|un~)|#[^/]+#|\.#[^/]+|4913)$`)},
+	{reason.NoiseLog, regexp.MustCompile(`\.log(?:[.-]\d+)?(?:\.gz)?$|/nohup\.out$`)},
+	{reason.NoisePidFile, regexp.MustCompile(`\.pid$`)},
+}
+
+func firstMatch(rules []noiseRule, path string) reason.Reason {
+	for _, rule := range rules {
 		if rule.pattern.MatchString(path) {
 			return rule.code.With()
 		}
 	}
 	return reason.Reason{}
+}
+
+// PlaceNoise says why a path is noise whatever it holds, if it is.
+func PlaceNoise(path string) reason.Reason { return firstMatch(placeRules, path) }
+
+// PathNoise says what kind of noise a path is, or is named as.
+func PathNoise(path string) reason.Reason {
+	return cmp.Or(PlaceNoise(path), firstMatch(nameRules, path))
+}
+
+var (
+	processNumber = regexp.MustCompile(`\A\s*\d*\s*(?:\n|\z)`)
+	timeOfDay     = regexp.MustCompile(`\d\d:\d\d:\d\d`)
+)
+
+// isAsNamed reports whether a file that is named like a swap file, a log or a pid file is one.
+func (a *analysis) isAsNamed(t *trail, named reason.Code) bool {
+	e := t.end()
+	if !e.Exists() {
+		e = t.start
+	}
+	text := a.Content(e)
+	switch {
+	case e.Kind == snapshot.File && e.Mode&0o111 != 0 && bytes.HasPrefix(text, []byte("#!")):
+		return false
+	case len(text) == 0 || bytes.IndexByte(text, 0) >= 0:
+		return true
+	case named == reason.NoisePidFile:
+		return processNumber.Match(text)
+	case named == reason.NoiseSwapFile:
+		return a.atEnd(secret.Original(t.path)).Exists()
+	}
+	return !WithinAny(t.path, configuration...) || timeOfDay.Match(text) || a.managed.file(t.path) != nil
 }
 
 // watchRoot returns the directory that the operator asked to watch and that holds path, or "".
@@ -135,7 +176,7 @@ func (a *analysis) noise(t *trail) reason.Reason {
 		return reason.NoiseAgentState.With()
 	case end.Kind == snapshot.Special && !a.named[t.path], t.start.Kind == snapshot.Special && !end.Exists():
 		return reason.NoiseSpecialFile.With()
-	case byPath.Given() && !a.setUpByHand(t):
+	case byPath.Given() && !a.setUpByHand(t) && (PlaceNoise(path).Given() || a.isAsNamed(t, byPath.Code)):
 		return byPath
 	case root == "" && a.isProgramData(t):
 		return reason.NoiseProgramData.With()
@@ -143,7 +184,7 @@ func (a *analysis) noise(t *trail) reason.Reason {
 	if t.deleted() || a.managed.inTree(t.path) {
 		return reason.Reason{} // Removing a leftover backup can be the very fix, and Puppet would purge a new one.
 	}
-	for _, name := range append([]string{t.path}, ancestors(t.path)...) {
+	for _, name := range append([]string{t.path}, Ancestors(t.path)...) {
 		original := secret.Original(name)
 		made := name == t.path || a.trails[name] != nil && a.trails[name].created()
 		if original != "" && made && a.wasCopiedFrom(t, original+t.path[len(name):]) {
@@ -195,7 +236,7 @@ func (a *analysis) setUpByHand(t *trail) bool {
 // it is not text that belongs to root.
 func (a *analysis) isProgramData(t *trail) bool {
 	if !WithinAny(t.path, "/var/lib", "/var/spool") || t.holdsEntries || a.managed.covers(t.path) ||
-		a.named[t.path] || slices.ContainsFunc(ancestors(t.path), func(dir string) bool { return a.named[dir] }) {
+		a.named[t.path] || slices.ContainsFunc(Ancestors(t.path), func(dir string) bool { return a.named[dir] }) {
 		return false
 	}
 	e := t.end()

@@ -24,7 +24,7 @@ func NoteOwners(ctx context.Context, manager host.Manager, managed Managed, chan
 		}
 	}
 	each(func(path string, _ *diffmodel.State) {
-		for _, name := range append(ancestors(path), path) {
+		for _, name := range append(Ancestors(path), path) {
 			wanted[name] = true
 		}
 	})
@@ -33,7 +33,7 @@ func NoteOwners(ctx context.Context, manager host.Manager, managed Managed, chan
 	}
 	owners := manager.Owners(ctx, wanted)
 	each(func(path string, state *diffmodel.State) {
-		for _, name := range append([]string{path}, ancestors(path)...) {
+		for _, name := range append([]string{path}, Ancestors(path)...) {
 			if found := owners[name]; len(found) > 0 {
 				state.Package = likeliest(found, name, managed)
 				state.Shipped = name == path

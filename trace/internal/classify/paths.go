@@ -84,7 +84,7 @@ func (a *analysis) listPaths(ctx context.Context) {
 func (a *analysis) isBusy(t *trail) bool {
 	idle := 0
 	for _, m := range t.moments {
-		if a.Steps[m.step].Idle {
+		if a.Steps[m.step].Idle && !m.byHand {
 			idle++
 		}
 	}

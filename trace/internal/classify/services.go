@@ -72,7 +72,8 @@ func (a *analysis) findServices() {
 			case now.Running != "true" || first.Running != "true" || onDemand[name]:
 			case old.Running != "true" || old.Instance != now.Instance && old.Instance != "" && now.Instance != "":
 				note(name, "restarted", number)
-			case old.Reload != now.Reload:
+			// After daemon-reload, systemd may have forgotten the last reload.
+			case old.Reload != now.Reload && now.Reload != "":
 				note(name, "reloaded", number)
 			}
 		}
@@ -80,10 +81,10 @@ func (a *analysis) findServices() {
 			services = step.State.Services
 			versions = append(versions, version{moment{step: number}, serviceAttrs(services)})
 		}
-		// An init script's reload leaves no trace, so the command has to tell.
+		// An init script's reload leaves no trace, and a service with a socket also restarts by itself. So the command has to tell.
 		if step.Command != NoCommand && (number+1 == len(a.Steps) || a.Steps[number+1].Command != step.Command) {
 			for name, how := range refreshedBy(a.Lines[step.Command].Calls) {
-				if services[name].Running == "true" && (how == "reloaded" || services[name].Instance == "") {
+				if services[name].Running == "true" && (how == "reloaded" || services[name].Instance == "" || onDemand[name]) {
 					note(name, how, number)
 				}
 			}
@@ -190,7 +191,7 @@ func (a *analysis) isLinkOf(t *trail, service string) bool {
 }
 
 func (a *analysis) setAsideNewParent(path string, why reason.Reason) {
-	if dir := a.trails[ancestors(path)[0]]; dir != nil && (dir.created() || dir.deleted()) {
+	if dir := a.trails[Ancestors(path)[0]]; dir != nil && (dir.created() || dir.deleted()) {
 		a.setAside(dir.path, why)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"repair/internal/reason"
 	"repair/trace/internal/snapshot"
+	"repair/trace/internal/writes"
 )
 
 // trail is the history of one path: it was in states[i] after moments[i].
@@ -59,7 +60,7 @@ func (a *analysis) followPaths() {
 				t = &trail{path: change.Path, start: change.Before}
 				a.trails[change.Path] = t
 			}
-			t.moments = append(t.moments, moment{step: number, byPackage: a.packages.made(change)})
+			t.moments = append(t.moments, a.momentOf(number, change))
 			t.states = append(t.states, change.After)
 		}
 	}
@@ -72,6 +73,24 @@ func (a *analysis) followPaths() {
 	}
 }
 
+// configuration lies here. A program that writes there during a command does so for the operator, as systemd does for systemctl.
+var configuration = []string{"/etc", "/var/spool/cron", "/usr/local/bin", "/usr/local/sbin", "/usr/local/etc"}
+
+func (a *analysis) momentOf(step int, change snapshot.Change) moment {
+	m := moment{step: step, byPackage: a.packages.made(change)}
+	isConfiguration := WithinAny(change.Path, configuration...) || a.managed.covers(change.Path) ||
+		filepath.Base(change.Path) == "authorized_keys"
+	switch change.Writer {
+	case writes.Person:
+		m.byHand = true
+	case writes.Daemon:
+		m.byDaemon = !isConfiguration && !a.named[change.Path]
+	case writes.Unknown, writes.Unseen:
+		m.byHand = isConfiguration && !m.byPackage && a.Steps[step].AgentRun == 0
+	}
+	return m
+}
+
 // withoutReverts marks the moments that were the agent's doing, and returns how many are left once those that came
 // after the operator's last are dropped. The operator may work during a run, so a moment counts as the agent's only if
 // it is the thing's last in that run, and the run either reports the thing or leaves it as it was at the start.
@@ -80,7 +99,10 @@ func (a *analysis) withoutReverts(name string, moments []moment, restored func(i
 	for i := range moments {
 		run := a.Steps[moments[i].step].AgentRun
 		if run != 0 && (i+1 == len(moments) || a.Steps[moments[i+1].step].AgentRun != run) {
-			moments[i].agents = restored(i) || a.onlyPuppet(a.Steps[moments[i].step].Command) || slices.ContainsFunc(a.reported(run), governs)
+			// Without a report, the run is not known to have changed what the command of that moment names.
+			command := a.Steps[moments[i].step].Command
+			isNamed := command != NoCommand && !a.hasReport(run) && slices.Contains(a.Lines[command].Paths, name)
+			moments[i].agents = restored(i) || a.onlyPuppet(command) || !isNamed && slices.ContainsFunc(a.reported(run), governs)
 		}
 		switch {
 		case !moments[i].agents && i > 0 && moments[i-1].agents && own >= 0:
@@ -105,6 +127,10 @@ func (a *analysis) reported(run int) []string {
 		}
 	}
 	return sortedKeys(a.managed.names)
+}
+
+func (a *analysis) hasReport(run int) bool {
+	return slices.ContainsFunc(a.Steps, func(step Step) bool { return step.AgentRun == run && step.HasReport })
 }
 
 func (a *analysis) onlyPuppet(command int) bool {

@@ -126,9 +126,11 @@ func (d *digester) change(c *classify.Change) {
 type changedText struct {
 	*digester
 	privacy privacy
-	// written are the lines that Puppet wrote, and kept those that the operator left. ofWritten are their words.
+	// written are the lines that Puppet wrote, and kept those that the operator left. ofWritten are the words of the rest.
 	written, kept, ofWritten map[string]bool
 	isGone                   bool
+	// isDeclared is set where the code says that the text is not to be shown.
+	isDeclared bool
 }
 
 func (d *digester) textOf(c *classify.Change) changedText {
@@ -138,8 +140,11 @@ func (d *digester) textOf(c *classify.Change) changedText {
 		return text
 	}
 	for _, resource := range d.resourcesOf(c.Change) {
+		if conffile.ActionOf(resource) != conffile.Writes {
+			continue
+		}
+		text.isDeclared = d.isDeclaredPrivate(c.Change)
 		switch {
-		case conffile.ActionOf(resource) != conffile.Writes:
 		case resource.Content.Unknown == "":
 			text.written = lineSet([]byte(d.content(c.Name, string(resource.Content.Bytes))))
 		case !c.ChangedSinceRun:
@@ -148,8 +153,8 @@ func (d *digester) textOf(c *classify.Change) changedText {
 	}
 	before := lineSet(c.Before.Content)
 	maps.DeleteFunc(text.kept, func(line string, _ bool) bool { return !before[line] })
-	for line := range text.written {
-		if !text.kept[line] {
+	for line := range before {
+		if text.isDeclared || text.written[line] && !text.kept[line] {
 			for _, word := range secret.Words(line) {
 				text.ofWritten[word] = true
 			}
@@ -190,7 +195,8 @@ var publicBlock = regexp.MustCompile(`^-----BEGIN (?:[A-Z ]*CERTIFICATE|[A-Z ]*P
 func (t changedText) hides(line string) func(word string) bool {
 	isComment := strings.HasPrefix(strings.TrimSpace(line), "# ")
 	return func(word string) bool {
-		if t.privacy == privateWords && !secret.IsPlain(word) && !isComment {
+		isWrittenValue := t.isDeclared && t.ofWritten[word] && !strings.HasPrefix(strings.TrimSpace(line), word)
+		if (t.privacy == privateWords && !isComment || isWrittenValue) && !secret.IsPlain(word) {
 			return true
 		}
 		return t.delivered[word] || (t.privacy != public || t.written[line] || t.ofWritten[word]) && secret.LooksGenerated(word)

@@ -11,8 +11,8 @@ import (
 )
 
 // placingParameters tell what a resource governs, and in which order. They are needed where the checkout lacks that resource.
-var placingParameters = strings.Fields(`ensure name path target incl context creates source user owner group mode recurse purge force replace
-	links noop provider refreshonly order format ensure_newline alias tag before require notify subscribe show_diff`)
+var placingParameters = strings.Fields(`ensure name path target incl context creates source user owner group mode recurse purge force
+	replace links noop provider refreshonly order format ensure_newline alias tag before require notify subscribe show_diff`)
 
 // catalog leaves of each value only the digests of its lines. What came from other nodes stays, since no compile gives it.
 func (d *digester) catalog(document any, cached *catalog.Catalog) any {

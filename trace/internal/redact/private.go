@@ -140,7 +140,8 @@ func (r *redactor) learnSeen(o *session.Outcome) {
 		return
 	}
 	for seen := range o.Seen {
-		c := diffmodel.Change{Kind: diffmodel.File, Name: seen.Path, After: &diffmodel.State{Type: diffmodel.File, Mode: seen.Mode, Content: seen.Content}}
+		state := &diffmodel.State{Type: diffmodel.File, Mode: seen.Mode, Content: seen.Content}
+		c := diffmodel.Change{Kind: diffmodel.File, Name: seen.Path, After: state}
 		if r.revealed(c) || classify.PathNoise(seen.Path).Given() {
 			continue
 		}

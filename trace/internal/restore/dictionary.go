@@ -115,6 +115,7 @@ func (d *dictionary) addWordsOfRepo(dir string, changes []diffmodel.Change) {
 
 // isCode is whether a file is data, a manifest, a template or a module's file, and is not named as private.
 func isCode(name string) bool {
-	isKnown := slices.Contains([]string{".yaml", ".yml", ".json", ".pp", ".erb", ".epp"}, filepath.Ext(name)) || strings.Contains(name, "/files/")
+	isKnown := slices.Contains([]string{".yaml", ".yml", ".json", ".pp", ".erb", ".epp"}, filepath.Ext(name)) ||
+		strings.Contains(name, "/files/")
 	return isKnown && !secret.IsPrivatePlace(name) && !strings.Contains(name, "/spec/")
 }

@@ -77,6 +77,9 @@ func (a *puppetAgent) settle(keep bool) string {
 	switch why, held := a.settings.Held(); {
 	case a.settings.DisabledLock == "":
 		return ""
+	case keep && a.settings.IsMasterless():
+		return "This node runs `puppet apply`, which no lock stops: its next run may revert the fix. " +
+			"Pause whatever starts it until the patch is deployed." + heldToo(held && why == a.holdReason)
 	case !held && keep:
 		return "The Puppet agent is not held off: its next run may revert the fix."
 	case !held:
@@ -90,4 +93,11 @@ func (a *puppetAgent) settle(keep bool) string {
 		return fmt.Sprintf("The Puppet agent is STILL HELD OFF (%v). Release it with %s.", err, release)
 	}
 	return "Nothing needs protecting, so the Puppet agent is released."
+}
+
+func heldToo(held bool) string {
+	if held {
+		return " The agent is STILL HELD OFF; `puppet agent --enable` releases it."
+	}
+	return ""
 }

@@ -12,6 +12,7 @@ import (
 	"repair/trace/internal/shell"
 	"repair/trace/internal/snapshot"
 	"repair/trace/internal/stored"
+	"repair/trace/internal/writes"
 )
 
 func storeHeader(h Header) *storedHeader {
@@ -159,7 +160,9 @@ func storeStep(s classify.Step) *storedStep {
 	return &storedStep{
 		Command: s.Command, AgentRun: s.AgentRun, Idle: s.Idle, HasReport: s.HasReport, Reported: s.Reported, State: storeState(s.State),
 		Changes: stored.Slice(s.Changes, func(c snapshot.Change) storedChange {
-			return storedChange{Path: c.Path, Before: storeEntry(c.Before), After: storeEntry(c.After), Inside: c.Inside, Outside: c.Outside}
+			return storedChange{
+				Path: c.Path, Before: storeEntry(c.Before), After: storeEntry(c.After), Inside: c.Inside, Outside: c.Outside, Writer: uint8(c.Writer),
+			}
 		}),
 		Packaging: stored.Slice(s.Packaging, func(p host.Period) storedPeriod { return storedPeriod{Start: p.Start, End: p.End} }),
 	}
@@ -169,7 +172,9 @@ func (s storedStep) load() classify.Step {
 	return classify.Step{
 		Command: s.Command, AgentRun: s.AgentRun, Idle: s.Idle, HasReport: s.HasReport, Reported: s.Reported, State: s.State.load(),
 		Changes: stored.Slice(s.Changes, func(c storedChange) snapshot.Change {
-			return snapshot.Change{Path: c.Path, Before: c.Before.load(), After: c.After.load(), Inside: c.Inside, Outside: c.Outside}
+			return snapshot.Change{
+				Path: c.Path, Before: c.Before.load(), After: c.After.load(), Inside: c.Inside, Outside: c.Outside, Writer: writes.Writer(c.Writer),
+			}
 		}),
 		Packaging: stored.Slice(s.Packaging, func(p storedPeriod) host.Period { return host.Period{Start: p.Start, End: p.End} }),
 	}

@@ -15,6 +15,7 @@ import (
 	"repair/trace/internal/host"
 	"repair/trace/internal/journal"
 	"repair/trace/internal/snapshot"
+	"repair/trace/internal/writes"
 )
 
 var (
@@ -36,7 +37,11 @@ type coverage struct {
 	tree    *snapshot.Tree
 	// watcher is nil without inotify, and in a recovery.
 	watcher *snapshot.Watcher
-	skipped map[string]bool
+	// everything is nil without fanotify.
+	everything *writes.Watcher
+	// packagedByHand is set once a person has run a package manager, as from a second terminal.
+	packagedByHand bool
+	skipped        map[string]bool
 	// onCovered, if set, sees each entry that is added to the snapshot.
 	onCovered func(path string, e snapshot.Entry)
 }
@@ -72,6 +77,9 @@ func (c *coverage) watch(dir string) {
 func (c *coverage) stopWatching() {
 	if c.watcher != nil {
 		c.watcher.Close()
+	}
+	if c.everything != nil {
+		c.everything.Close()
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"iter"
 	"slices"
+	"time"
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
@@ -50,9 +51,10 @@ type Seen struct {
 // validators or the digests of large files. It tells progress about what takes long.
 func (s *Session) Finish(ctx, hurry context.Context, source agent.NodeSource, progress func(string)) Outcome {
 	s.node.start(hurry, s.agent, source, nil)
+	s.awaitRun(ctx, hurry, progress)
 	s.lastScan(ctx)
 	s.hashLargeFiles(hurry, progress)
-	s.files.reportGaps()
+	s.files.reportGaps(s.timeline.commands)
 
 	changes, warnings := classify.Changes(ctx, s.history())
 	s.notices.warn(warnings...)
@@ -76,6 +78,32 @@ func (s *Session) Finish(ctx, hurry context.Context, source agent.NodeSource, pr
 	}
 }
 
+// maxRunWait bounds the wait for a run of Puppet that hangs.
+const maxRunWait = 10 * time.Minute
+
+// awaitRun lets a run that is under way end, since no lock stops it. Only then is it known what it has reverted.
+func (s *Session) awaitRun(ctx, hurry context.Context, progress func(string)) {
+	s.followAgent(ctx)
+	if s.files.watcher == nil || !s.runIsUnderWay() {
+		return
+	}
+	s.add(s.scan())
+	s.timeline.running = classify.NoCommand
+	s.timeline.idle = true
+	progress("waiting for the run of Puppet that is under way, which may revert the fix; Ctrl-C goes on without it")
+	for deadline := time.Now().Add(maxRunWait); s.runIsUnderWay(); time.Sleep(pollInterval) {
+		if hurry.Err() != nil || time.Now().After(deadline) {
+			s.notices.warn(reason.RecordingRunUnfinished.With())
+			return
+		}
+	}
+	s.markers.noteRun(false)
+}
+
+func (s *Session) runIsUnderWay() bool {
+	return s.agent.exists() && (s.agent.settings.Running() || new(agent.Applies).Running())
+}
+
 func (s *Session) lastScan(ctx context.Context) {
 	s.followAgent(ctx)
 	if s.files.watcher != nil {
@@ -84,7 +112,7 @@ func (s *Session) lastScan(ctx context.Context) {
 		s.timeline.idle = false
 	}
 	s.machine.askServices(ctx)
-	last := s.stepOf(s.files.tree.ScanAll())
+	last := s.stepOf(s.files.scan(true))
 	s.machine.addChanges(ctx, &last, true)
 	s.add(last)
 }

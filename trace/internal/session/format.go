@@ -144,6 +144,7 @@ type storedChange struct {
 	Path            string
 	Before, After   storedEntry
 	Inside, Outside bool
+	Writer          uint8
 }
 
 type storedPeriod struct{ Start, End int64 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"repair/internal/catalog"
+	"repair/internal/config"
 	"repair/internal/reason"
 	"repair/trace/internal/agent"
 	"repair/trace/internal/classify"
@@ -79,6 +80,7 @@ func TestTheJournalKeepsEveryFieldOfTheWorkingTypes(t *testing.T) {
 	}
 	for seed := range uint64(50) {
 		want := filled.Value[journalled](seed, choices)
+		want.Header.Config.Grants = config.Grants{} // A recording runs none of a repo's code.
 		data := encode(t, record{
 			Header: storeHeader(want.Header), Settings: storeSettings(want.Settings), Start: new(storeState(want.State)),
 			Packages: []stored.Package{stored.PackageOf(want.Package)}, Command: storeCommand(want.Command), Step: storeStep(want.Step),

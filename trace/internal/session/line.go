@@ -34,7 +34,7 @@ func (c *coverage) coverLine(paths, dirs []string) {
 	}
 	for _, path := range paths {
 		for dir := range c.tree.Gaps {
-			if classify.Within(dir, path) && path != "/" {
+			if classify.Within(dir, path) && path != "/" && c.everything == nil {
 				c.notices.warn(reason.RecordingPartialPath.With(path, c.tree.Gaps[dir]))
 				break
 			}

@@ -3,7 +3,9 @@ package session
 import (
 	"context"
 	"sync"
+	"time"
 
+	"repair/trace/internal/agent"
 	"repair/trace/internal/host"
 	"repair/trace/internal/snapshot"
 )
@@ -15,7 +17,7 @@ type markers struct {
 
 	mutex     sync.Mutex
 	packaging []host.Period
-	// runLocked has an item for each time that the agent's run lock appeared (true) or went.
+	// runLocked has an item for each time that a run of Puppet began (true) or ended.
 	runLocked []bool
 }
 
@@ -31,8 +33,11 @@ func (s *Session) followMarkers(ctx context.Context) {
 		return
 	}
 	err := watcher.Mark(s.markers.forAgent(s.agent.settings.RunLock))
-	if err == nil && s.agent.settings.Running() {
-		s.notices.say("the Puppet agent is in the middle of a run. What it changes is kept apart from your fix.")
+	applies := new(agent.Applies)
+	isApplying := applies.Running()
+	go s.markers.followRuns(ctx, s.agent.settings, applies, isApplying)
+	if err == nil && s.agent.settings.Running() || isApplying {
+		s.notices.say("Puppet is in the middle of a run. What it changes is kept apart from your fix.")
 		s.timeline.agentRun.begin()
 	}
 }
@@ -52,9 +57,31 @@ func (m *markers) forPackages(ctx context.Context, manager host.Manager) snapsho
 }
 
 func (m *markers) forAgent(runLock string) snapshot.Marker {
-	return snapshot.Marker{Path: runLock, Changed: func(exists bool) {
-		m.signal(func() { m.runLocked = append(m.runLocked, exists) })
-	}}
+	return snapshot.Marker{Path: runLock, Changed: m.noteRun}
+}
+
+func (m *markers) noteRun(underWay bool) {
+	m.signal(func() { m.runLocked = append(m.runLocked, underWay) })
+}
+
+// pollInterval is well below the time that Puppet takes from its start to its first change.
+const pollInterval = 200 * time.Millisecond
+
+// followRuns notices `puppet apply`, which takes no lock. During any run it asks for scans, so that a fix is seen before it is reverted.
+func (m *markers) followRuns(ctx context.Context, settings agent.Settings, applies *agent.Applies, isApplying bool) {
+	for ticks := time.Tick(pollInterval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+		if now := applies.Running(); now != isApplying {
+			isApplying = now
+			m.noteRun(now)
+		} else if now || settings.Running() {
+			m.signal(func() {})
+		}
+	}
 }
 
 func (m *markers) signal(note func()) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"repair/internal/printable"
+	"repair/internal/reason"
 	"repair/trace/internal/agent"
 	"repair/trace/internal/live"
 	"repair/trace/internal/shell"
@@ -18,7 +19,7 @@ func (s *Session) Serve(ctx context.Context, events <-chan shell.Event, bash boo
 	var wake <-chan struct{}
 	var identified <-chan agent.Identity
 	var surveyed <-chan live.Survey
-	prompted, preparing := false, ready
+	prompted, hooked, preparing := false, false, ready
 	for {
 		if preparing == nil {
 			wake = s.markers.wake
@@ -30,6 +31,9 @@ func (s *Session) Serve(ctx context.Context, events <-chan shell.Event, bash boo
 			preparing = nil
 		case <-stop:
 			<-ready
+			if events != nil && !hooked {
+				s.notices.warn(reason.RecordingNoHooks.With())
+			}
 			return
 		case identity := <-identified:
 			s.node.take(identity)
@@ -41,6 +45,7 @@ func (s *Session) Serve(ctx context.Context, events <-chan shell.Event, bash boo
 			s.followAgent(ctx)
 			s.add(s.scan())
 		case event := <-events:
+			hooked = true
 			if bash {
 				event.Text = history.Line(event.Text)
 			}

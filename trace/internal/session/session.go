@@ -120,12 +120,15 @@ func (s *Session) Prepare(ctx context.Context, p Preparation) {
 		s.prepareMachine(ctx, p.HoldAgent)
 	}
 	s.node.start(ctx, s.agent, p.Source, p.Identified)
-	s.files.reportGaps()
 	s.commit()
 }
 
 func (s *Session) prepareMachine(ctx context.Context, hold bool) {
 	m := s.machine
+	s.files.watchEverything()
+	if s.files.everything == nil {
+		s.notices.say("not covered: what you do not name in /home, /usr and /var, and on other mounts. --watch DIR adds a directory.")
+	}
 	var services sync.WaitGroup
 	services.Go(func() { m.start.Services = host.ReadServices(ctx) })
 	if s.agent.find(ctx) {

@@ -91,7 +91,7 @@ func (s *Session) Exited(status int, env []string) {
 	}
 	s.noteStatus(command, status)
 	if command.Text == "" || slices.ContainsFunc(command.Line.Calls, func(call []string) bool { return call[0] != "exit" }) {
-		changes := s.files.tree.Scan()
+		changes := s.files.scan(false)
 		changes = append(changes, s.files.coverLate(*command, command.Directory, env)...)
 		s.add(s.stepOf(changes))
 		return
@@ -111,12 +111,13 @@ func mayTouchServices(line shell.Line) bool {
 }
 
 // scan makes a step of the files that have changed since the last scan.
-func (s *Session) scan() classify.Step { return s.stepOf(s.files.tree.Scan()) }
+func (s *Session) scan() classify.Step { return s.stepOf(s.files.scan(false)) }
 
 func (s *Session) stepOf(changes []snapshot.Change) classify.Step {
 	s.files.coverNewTargets(changes)
 	step := s.timeline.newStep()
 	step.Changes = changes
+	step.Idle = !s.files.takePackagedByHand() && step.Idle
 	step.Packaging = s.markers.takePackaging()
 	return step
 }

@@ -31,7 +31,11 @@ __repair_prompt() {
   return "$status"
 }
 
-if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)); then
+if [[ $(declare -p PROMPT_COMMAND 2>/dev/null) =~ ^declare\ -[a-zA-Z]*r ]]; then
+  # An audit profile has made it read-only, so the prompt itself has to report.
+  # shellcheck disable=SC2016
+  PS0=${PS0-}'$(__repair_send command)' PS1='$(__repair_send prompt "$?")(rec) '${PS1-}
+elif ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501)); then
   # Assigning to PROMPT_COMMAND only replaces slot 0.
   PROMPT_COMMAND[99]=__repair_prompt
 else

@@ -12,9 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-var fatalSignals = []os.Signal{
-	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGPIPE,
-}
+var fatalSignals = []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}
 
 // Signals catches, until stop is called, those that would end the recorder. They are caught and not ignored, since
 // the operator's commands would inherit that; one that is ignored already, as under nohup, stays so.
@@ -25,7 +23,15 @@ func Signals() (signals <-chan os.Signal, stop func()) {
 			signal.Notify(caught, s)
 		}
 	}
-	return caught, func() { signal.Stop(caught) }
+	// A write to a closed pipe fails by itself, and is no one's wish to stop.
+	brokenPipes := make(chan os.Signal, 1)
+	if !signal.Ignored(syscall.SIGPIPE) {
+		signal.Notify(brokenPipes, syscall.SIGPIPE)
+	}
+	return caught, func() {
+		signal.Stop(caught)
+		signal.Stop(brokenPipes)
+	}
 }
 
 // Child is the running shell or command.
@@ -84,7 +90,6 @@ func (c *Child) Wait(ctx context.Context, signals <-chan os.Signal) int {
 
 func (c *Child) forward(s os.Signal) {
 	switch {
-	case s == syscall.SIGPIPE:
 	case (s == syscall.SIGINT || s == syscall.SIGQUIT) && inForeground(): // The terminal has sent it to the child as well.
 	case s == syscall.SIGTERM && c.interactive: // An interactive shell ignores it.
 		_ = c.process.Signal(syscall.SIGHUP)

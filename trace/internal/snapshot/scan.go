@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"path/filepath"
+	"repair/trace/internal/writes"
 	"slices"
 )
 
@@ -13,6 +14,7 @@ type Change struct {
 	Before, After Entry
 	// Inside and Outside say whether events for the path came while a package manager ran, and while none did.
 	Inside, Outside bool
+	Writer          writes.Writer
 }
 
 // scan is one pass over the snapshot.

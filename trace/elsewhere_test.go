@@ -1,0 +1,32 @@
+package trace
+
+import "testing"
+
+// The root of the machine is an overlay, which tells only of writes. /data is a file system that tells of all.
+func TestChangesAnywhereAreKeptAndADaemonsAreToldApart(t *testing.T) {
+	s := newServer(t)
+	s.Must(`mkdir -p /data /usr/share/app/deep /srv/app; mount -t tmpfs -o mode=755 tmpfs /data; mkdir -p /data/app/conf
+		for file in /usr/share/app/deep/a.conf /data/app/conf/{edited,removed,closed}.conf; do echo x=1 >$file; done
+		echo 'sed -i s/1/2/ /usr/share/app/deep/a.conf /data/app/conf/edited.conf; rm /data/app/conf/removed.conf' >/run/inner.sh
+		echo 'chmod 600 /data/app/conf/closed.conf; mkdir /data/app/conf/new; echo y >/data/app/conf/new/b.conf' >>/run/inner.sh
+		mkfifo /run/work; setsid perl -e 'open(my $f, "+<", "/run/work"); while (<$f>) { chomp; open(my $o, ">>", $_); print $o "1\n" }' &
+		sleep 0.1`)
+	o := sitAt(t, s.Command("recorder", "-o", "/run/fix.rec"))
+	o.enter("bash </run/inner.sh", "base64 -d <<<L3Nydi9hcHAvc3RhdGUKL2RhdGEvYXBwL3N0YXRlCg== >/run/work; sleep 0.3")
+	s.Must("echo z=1 >/etc/second-terminal.conf; printf '0 3 * * * root true\n' | tee /etc/cron.d/db-backup >/etc/app.log")
+	o.leave()
+
+	r := s.recorded()
+	r.lists("file /usr/share/app/deep/a.conf", "file /data/app/conf/edited.conf", "file /data/app/conf/removed.conf",
+		"file /data/app/conf/closed.conf", "directory /data/app/conf/new", "file /data/app/conf/new/b.conf",
+		"file /etc/second-terminal.conf", "file /etc/cron.d/db-backup", "file /etc/app.log")
+	if c := r.change("file /data/app/conf/edited.conf"); c.Before != nil || string(c.After.Content) != "x=2\n" {
+		t.Errorf("the edit is %+v", c)
+	}
+	if c := r.change("file /data/app/conf/new/b.conf"); c.Before == nil || !c.Before.Absent {
+		t.Errorf("the new file is %+v", c)
+	}
+	if !r.change("file /srv/app/state").Background {
+		t.Error("the daemon's write is not in the background")
+	}
+}
