@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 15m
-  build-tags: [dist, fleet, manual]
+  build-tags: [dist, fleet, manual, system]
 linters:
   default: standard
   enable:

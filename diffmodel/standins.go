@@ -1,6 +1,7 @@
 package diffmodel
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -52,17 +53,22 @@ func withTokens(c Change, r *catalog.Resource) Change {
 }
 
 // keepingTokens blocks each gap whose wanted value lacks a secret that the resource has now.
-func keepingTokens(gaps []Gap) []Gap {
+func (t *Target) keepingTokens(gaps []Gap) []Gap {
 	for i, gap := range gaps {
 		if gap.Resource == nil || gap.Want == nil || gap.Want == "absent" {
 			continue
 		}
-		lost := func(token string) bool { return !strings.Contains(value.Text(gap.Want), token) }
-		if !gap.Blocked.Given() && slices.ContainsFunc(catalog.Tokens.FindAllString(gap.Resource.Text(gap.Attribute), -1), lost) {
+		if !gap.Blocked.Given() && t.losesSecret(gap.Resource.Text(gap.Attribute), value.Text(gap.Want)) {
 			gaps[i].Blocked = reason.SecretChanged.With()
 		}
 	}
 	return gaps
+}
+
+func (t *Target) losesSecret(have, want string) bool {
+	return slices.ContainsFunc(catalog.Tokens.FindAllString(have, -1), func(token string) bool {
+		return !strings.Contains(want, token) && !strings.Contains(want, cmp.Or(t.baseline.Renewed[token], token))
+	})
 }
 
 // LooseLines lists the lines of a resource's text that the differences remove. It is nil if they do not change that text.

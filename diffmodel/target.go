@@ -17,6 +17,8 @@ type Baseline struct {
 	Volatile []catalog.Difference
 	// StoodIn is what differs once the code is compiled with other stand-ins.
 	StoodIn []catalog.Difference
+	// Renewed has, by the token of an encrypted value, the token that it gets with the secret that the hot-fix set.
+	Renewed map[string]string
 	// Providers answers for the resources that have no model. Without it, what they do to a path that they name is unknown.
 	Providers Providers
 	// Lenses is nil where files are to be read without Augeas.
@@ -158,7 +160,7 @@ func (t *Target) gapsOf(c Change, in *index) []Gap {
 	case c.Kind == Reading, c.Kind == Unread:
 		gaps = t.readingGaps(c, in)
 	default:
-		gaps = keepingTokens(t.entryGaps(withTokens(c, t.base.resourceOf(c)), in))
+		gaps = t.keepingTokens(t.entryGaps(withTokens(c, t.base.resourceOf(c)), in))
 	}
 	if outside := t.outsideModels(c, in); outside != nil {
 		for i := range gaps {

@@ -60,8 +60,7 @@ func (t *Target) wantText(c Change) wantedText {
 	}
 	kept := diff.Lines(want.text)
 	want.volatile = slices.DeleteFunc(want.volatile, func(line string) bool { return !slices.Contains(kept, line) })
-	lost := func(token string) bool { return !strings.Contains(want.text, token) }
-	if secret.Numbered.MatchString(want.text) || slices.ContainsFunc(catalog.Tokens.FindAllString(compiled, -1), lost) {
+	if secret.Numbered.MatchString(want.text) || t.losesSecret(compiled, want.text) {
 		want.blocked = reason.SecretChanged.With()
 	}
 	return want

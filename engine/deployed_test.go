@@ -27,7 +27,7 @@ func cachedCatalog(t *testing.T, repo string, added map[string]any) []byte {
 	t.Helper()
 	home := t.TempDir()
 	apply := exec.Command("puppet", "apply", "--noop", "--catalog_cache_terminus=json", "--certname=web1.test", "--confdir="+home,
-		"--vardir="+home,
+		"--vardir="+home, "--publicdir="+home, "--ssldir="+home, "--logdir="+home, "--rundir="+home,
 		"--codedir="+home, "--facts_terminus=memory", "--tags=none", "--no-report", "-e",
 		strings.ReplaceAll(untidy["manifests/site.pp"], "$facts['path']", "'/agent/bin'"))
 	apply.Dir = repo

@@ -21,7 +21,7 @@ var (
 )
 
 // malformedSecrets finds the eyaml values that a patch brings into data, and that are wrong whatever the key is.
-func malformedSecrets(patch source.Patch) (found []untried) {
+func malformedSecrets(patch source.Patch) (found []string) {
 	for _, file := range patch {
 		if !slices.Contains([]string{".yaml", ".yml", ".eyaml", ".json"}, path.Ext(file.Path)) {
 			continue
@@ -32,7 +32,7 @@ func malformedSecrets(patch source.Patch) (found []untried) {
 			inComment := bytes.HasPrefix(bytes.TrimSpace(before[bytes.LastIndexByte(before, '\n')+1:]), []byte("#"))
 			if flaw := flawIn(written); flaw != "" && !inComment && !slices.Contains(old, written) {
 				at := source.Location{File: file.Path, Line: 1 + bytes.Count(before, []byte("\n"))}
-				found = append(found, untried{reason.MalformedEncrypted.With(at, flaw).At(at), reason.EncryptAgain.With()})
+				found = append(found, reason.MalformedEncrypted.With(at, flaw).String())
 			}
 		}
 	}

@@ -50,6 +50,10 @@ func (s *site) compared() diffmodel.Baseline {
 	if varied := n.variation.Known().catalog; varied != nil {
 		baseline.StoodIn = catalog.Diff(n.baseline.Known(), varied)
 	}
+	baseline.Renewed = map[string]string{}
+	for _, rotation := range s.rotations {
+		baseline.Renewed[rotation.Replaces] = rotation.Token
+	}
 	if s.providers != nil {
 		baseline.Providers = s.providers
 	}

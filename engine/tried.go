@@ -97,7 +97,6 @@ func (t *trial) tried(ctx context.Context, s *survey, faults *faultSet) []report
 			all = append(all, untried{what.With(names), remedy.With()})
 		}
 	}
-	all = append(all, malformedSecrets(t.summary.Files)...)
 	add(t.ignoredReads(ctx), reason.ReadsIgnoredFiles, reason.AddIgnoredFiles)
 	add(slices.Sorted(maps.Keys(t.attempts.inWorkTree)), reason.ReadsWorkTree, reason.FindByModule)
 	add(t.withinReach(ctx, s.brokenNodes, faults), reason.ReachesBrokenNodes, reason.FixBrokenNodes)

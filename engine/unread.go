@@ -60,7 +60,7 @@ func (t *trial) malformed(ctx context.Context) (faults []string, err error) {
 			faults = append(faults, fault.Error())
 		}
 	}
-	return faults, nil
+	return append(faults, malformedSecrets(t.summary.Files)...), nil
 }
 
 func (t *trial) parse(ctx context.Context, name string, text []byte) (*source.Diagnostic, error) {

@@ -146,3 +146,18 @@ func TestAFullDisk(t *testing.T) {
 	r.lists("file /srv/app/conf", "file /srv/app/large", "file /srv/app/last")
 	r.edits("/srv/app/conf", "1\n", "2\n")
 }
+
+func TestACommandThatDidNotWaitForTheRecorderIsNamed(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	cmd := d.recorder("--", "bash")
+	o := sitAt(t, cmd)
+	o.enter("true")
+	must(t, cmd.Process.Signal(syscall.SIGSTOP))
+	must(t, o.Type("echo at''work\r"))
+	must(t, o.Await("atwork"))
+	must(t, cmd.Process.Signal(syscall.SIGCONT))
+	o.enter("true")
+	o.leave()
+	contains(t, strings.Join(d.recorded().Warnings, "\n"), "Command 2 ran before the machine had been read")
+}

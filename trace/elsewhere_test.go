@@ -30,3 +30,22 @@ func TestChangesAnywhereAreKeptAndADaemonsAreToldApart(t *testing.T) {
 		t.Error("the daemon's write is not in the background")
 	}
 }
+
+// An audited shell keeps its history and its screen in files that only root may read.
+func TestATranscriptOfTheSessionHidesNoCommandAndIsNotRecorded(t *testing.T) {
+	s := newServer(t)
+	s.Must(`echo 'readonly PROMPT_COMMAND="history -a"' >/root/.bashrc; echo sesame-lantern >/run/note; install -m 600 /dev/null /srv/log`)
+	s.Must(`mkfifo /run/screen; setsid perl -e 'open(my $f, "+<", "/run/screen"); while (<$f>) { open(my $o, ">>/srv/log"); print $o $_ }' &
+		sleep 0.1`)
+	o := sitAt(t, s.Command("recorder", "-o", "/run/fix.rec"))
+	o.enter("echo a >/etc/one.conf", "{ history 2; cat /run/note; } >/run/screen; sleep 0.3", "echo b >/etc/two.conf")
+	o.leave()
+
+	r := s.recorded()
+	if got := r.change("file /etc/one.conf").Command; got != "echo a >/etc/one.conf" {
+		t.Errorf("the command is %q", got)
+	}
+	if c := r.change("file /srv/log"); c.After.Content != nil || !c.Background {
+		t.Errorf("the transcript is %q, in the background: %t", c.After.Content, c.Background)
+	}
+}

@@ -78,6 +78,7 @@ const (
 	WithheldShadow        Code = "it holds password hashes"
 	WithheldSensitive     Code = "the catalog marks its content Sensitive"
 	WithheldPrivateBinary Code = "it is binary, and not everyone may read it"
+	WithheldTranscript    Code = "it is a transcript of the session"
 	WithheldCopyOfSecret  Code = "it is a copy of a secret file"
 	WithheldBinarySecret  Code = "it is binary and holds what looks like a secret"
 )
@@ -91,6 +92,8 @@ const (
 	RecordingEventsLost    Code = "The machine wrote faster than it could be followed, so a change in an unusual place may be missing."
 	RecordingRunUnfinished Code = "A run of Puppet was still under way at the end. It may revert the fix, which the recording keeps."
 	RecordingNoHooks       Code = "The shell's start-up files kept its hooks from running, so all changes are recorded as one step."
+	RecordingNotAwaited    Code = "Command %d ran before the machine had been read, so what it changed may be missing."
+	RecordingNoServices    Code = "systemd did not answer, so a change to a service may be missing: %v."
 	RecordingNoPackages    Code = "Packages are not covered: %v. Add any change to a package to the code by hand."
 	RecordingPackagesLost  Code = "The package database could not be read: %v. Check with `repair show` that no package is missing."
 	RecordingContentLost   Code = "A file's content could not be read back from the journal: %v. Check the diffs with `repair show`."

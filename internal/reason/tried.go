@@ -24,8 +24,7 @@ const (
 	QueryMayChange  Code = "%s asks PuppetDB about resources, and the patch may change the answer through %s"
 	CheckQueryByEye Code = "PuppetDB answers from the catalogs without the patch. Check by hand what the query finds once it is deployed."
 
-	MalformedEncrypted Code = "the encrypted value at %s %s, so no server can decrypt it"
-	EncryptAgain       Code = "Encrypt it again with `eyaml encrypt`, and paste the whole of ENC[...]."
+	MalformedEncrypted Code = "the encrypted value at %s %s, so no server can decrypt it. Encrypt it again, and paste all of ENC[...]."
 )
 
 // Why a run may fail on a node that compiles.

@@ -271,25 +271,30 @@ func (j *judge) fault(patch *report.Candidate, got view, f fact) string {
 	return ""
 }
 
-// rewrite applies the hunks of a declared equivalent.
+// rewrite applies the hunks of a declared equivalent. Those of a private file have no context.
 func rewrite(text string, hunks []diff.Hunk) string {
 	old := slices.Collect(strings.Lines(text))
-	var out strings.Builder
+	var out []string
 	done := 0
 	for _, line := range slices.Concat(hunks...) {
+		unchanged := line.Old - 1 - done
+		if line.Op == diff.Added {
+			unchanged = line.New - 1 - len(out)
+		}
+		if unchanged < 0 || done+unchanged > len(old) {
+			return text
+		}
+		out = append(out, old[done:done+unchanged]...)
+		done += unchanged
 		if line.Op != diff.Added {
-			if line.Old > len(old) || line.Old <= done {
-				return text
-			}
-			out.WriteString(strings.Join(old[done:line.Old-1], ""))
-			done = line.Old
+			done = min(done+1, len(old))
 		}
 		if line.Op != diff.Removed {
-			out.WriteString(line.Text)
+			out = append(out, line.Text)
 			if !line.NoNewline {
-				out.WriteString("\n")
+				out[len(out)-1] += "\n"
 			}
 		}
 	}
-	return out.String() + strings.Join(old[done:], "")
+	return strings.Join(slices.Concat(out, old[done:]), "")
 }

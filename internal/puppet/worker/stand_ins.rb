@@ -17,6 +17,7 @@ module Repair
       @variant = compilation.request['variant']
       @shapes = compilation.request['shapes'] || {}
       @entries = {}
+      @framed = {}
     end
 
     def any?
@@ -84,7 +85,14 @@ module Repair
       any? && type ? Fitting.adapt(self, value, type) : value
     end
 
+    # A pattern may put text around the token of an encrypted value. Outside the worker, the token alone stands for the whole value.
+    def framed(entry, text)
+      @framed[text] = entry.token if entry.kind == 'encrypted' && !text.start_with?('/')
+      text
+    end
+
     def unmarked(text)
+      @framed.each { |whole, token| text = text.gsub(whole, token) if text.valid_encoding? }
       varied? && text.include?(MARK) ? text.b.gsub(MARK, '').force_encoding(text.encoding) : text
     end
 

@@ -67,7 +67,7 @@ module Repair
     def example(type)
       made = Repair.ask('example', { patterns: type.patterns.map(&:pattern), token: @entry.token })
       found = made.find { |candidate| type.instance?(candidate) }
-      found&.include?(@entry.token) ? found : steering(found)
+      found&.include?(@entry.token) ? @stand_ins.framed(@entry, found) : steering(found)
     end
 
     # What is decrypted is always text.

@@ -1,6 +1,7 @@
 package propose
 
 import (
+	"bytes"
 	"fmt"
 	"path"
 	"regexp"
@@ -51,21 +52,33 @@ func (p *Proposer) Foreign(gap diffmodel.Gap) (module string, workaround reason.
 
 // Secrets says where the secrets that go into a gap's resource are kept.
 func (p *Proposer) Secrets(gap diffmodel.Gap) []string {
-	var places, parameters []string
+	var replaced, places, parameters []string
 	for _, s := range p.reach(gap) {
 		o := s.origin
 		isSecret := strings.Contains(value.Text(o.Value), catalog.SensitivePrefix) || secret.IsName(o.Name)
 		if o.Kind == catalog.Lookup && len(o.Hits) > 0 && isSecret && s.distance < 3 {
 			places = append(places, o.Name+" in "+o.Hits[0])
+			if losesToken(gap.Change, value.Text(o.Value)) {
+				replaced = append(replaced, places[len(places)-1])
+			}
 		} else if o.Kind == catalog.Parameter && o.Value != nil && isSecret {
 			parameters = append(parameters, o.Name+" of "+o.Resource)
 		}
 	}
-	if len(places) == 0 {
+	if len(replaced) > 0 {
+		places = replaced
+	} else if len(places) == 0 {
 		places = parameters
 	}
 	slices.Sort(places)
 	return slices.Compact(places)
+}
+
+// losesToken reports whether a change takes one of the secrets of a text out of its file.
+func losesToken(c diffmodel.Change, text string) bool {
+	return c.Before != nil && slices.ContainsFunc(catalog.Tokens.FindAllString(text, -1), func(token string) bool {
+		return bytes.Count(c.After.Content, []byte(token)) < bytes.Count(c.Before.Content, []byte(token))
+	})
 }
 
 // TouchesSecret reports whether a new text lacks the value of a parameter that is named as a secret.

@@ -38,10 +38,10 @@ func (v variables) askSystemd(ctx context.Context) bool {
 	if _, err := os.Stat("/run/systemd/system"); err != nil {
 		return false
 	}
-	if common, err := host.Output(ctx, 2*time.Second, "systemctl", "show-environment"); err == nil {
+	if common, err := host.Output(ctx, 30*time.Second, "systemctl", "show-environment"); err == nil {
 		v.assignWords(common)
 	}
-	unit, err := host.Output(ctx, 2*time.Second, "systemctl", "show", "puppet.service", "--property=LoadState,Environment,EnvironmentFiles")
+	unit, err := host.Output(ctx, 30*time.Second, "systemctl", "show", "puppet.service", "--property=LoadState,Environment,EnvironmentFiles")
 	if err != nil || !strings.Contains(unit, "LoadState=loaded") {
 		return false
 	}

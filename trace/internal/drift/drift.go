@@ -46,8 +46,9 @@ type finder struct {
 	Options
 	Result
 	catalog *catalog.Catalog
-	// checksums has, by title, what a static catalog knows of a file's source.
-	checksums     value.Hash
+	// static is the catalog's JSON, for what a static one knows of sources. checksums has those of files, by title.
+	static        value.Hash
+	checksums     map[string]string
 	key           []byte
 	users, groups map[string]attrs
 	manager       host.Manager
@@ -62,22 +63,30 @@ type finder struct {
 
 // Find compares the machine with the catalog.
 func Find(ctx context.Context, o Options) (Result, error) {
-	cat, checksums, err := readInClear(o.RawCatalog)
+	cat, document, err := readInClear(o.RawCatalog)
 	if err != nil {
 		return Result{}, err
 	}
 	manager := host.FindManager(ctx)
 	f := &finder{
-		Options: o, Result: Result{Secret: map[string]bool{}}, catalog: cat, checksums: checksums, key: newKey(),
-		manager: manager, edited: map[string]string{}, skipped: map[reason.Code][]string{},
+		Options: o, Result: Result{Secret: map[string]bool{}}, catalog: cat, static: document, key: newKey(),
+		checksums: map[string]string{},
+		manager:   manager, edited: map[string]string{}, skipped: map[reason.Code][]string{},
 		unitAliases: sync.OnceValue(host.UnitAliases),
-		services:    sync.OnceValue(func() map[string]host.Service { return host.ReadServices(ctx) }),
+		services: sync.OnceValue(func() map[string]host.Service {
+			services, _ := host.ReadServices(ctx) // Each service is then reported as not compared.
+			return services
+		}),
 		packages: sync.OnceValue(func() (packages map[string]host.Package) {
 			if manager != nil {
 				packages, _ = manager.Read(ctx) // Each package is then reported as not compared.
 			}
 			return packages
 		}),
+	}
+	metadata, _ := dig(document, "metadata").(value.Hash)
+	for _, file := range metadata {
+		f.checksums[file.Key] = value.Text(dig(file.Value, "checksum", "value"))
 	}
 	f.users, f.groups = classify.Accounts(readText("/etc/passwd"), readText("/etc/group"))
 	compare := map[string]func(*catalog.Resource){
@@ -111,8 +120,7 @@ func Find(ctx context.Context, o Options) (Result, error) {
 }
 
 // readInClear reads a catalog with its Sensitive values as they are, since they have to be compared.
-func readInClear(raw []byte) (cat *catalog.Catalog, checksums value.Hash, err error) {
-	var document value.Hash
+func readInClear(raw []byte) (cat *catalog.Catalog, document value.Hash, err error) {
 	if err := document.UnmarshalJSON(raw); err != nil {
 		return nil, nil, err
 	}
@@ -124,8 +132,7 @@ func readInClear(raw []byte) (cat *catalog.Catalog, checksums value.Hash, err er
 	if raw, err = document.MarshalJSON(); err == nil {
 		cat, err = catalog.ReadCached(raw)
 	}
-	checksums, _ = dig(document, "metadata").(value.Hash)
-	return cat, checksums, err
+	return cat, document, err
 }
 
 func dig(v any, keys ...string) any {

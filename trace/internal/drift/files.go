@@ -19,7 +19,6 @@ import (
 	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/internal/reason"
-	"repair/internal/value"
 	"repair/trace/internal/classify"
 	"repair/trace/internal/session"
 	"repair/trace/internal/snapshot"
@@ -125,9 +124,9 @@ func (f *finder) file(r *catalog.Resource) {
 	switch recurses := r.Flag("recurse", false); {
 	case actual.Type != diffmodel.Directory:
 	case r.Param("source") != nil:
-		f.skip(r, reason.CaptureCopiedTree)
+		f.copiedTree(r)
 	case recurses && r.Flag("purge", false):
-		f.findPurged(r)
+		f.findPurged(r, nil)
 	case recurses && r.Text("mode")+r.Text("owner")+r.Text("group") != "":
 		f.skip(r, reason.CaptureRecursive)
 	}
@@ -173,7 +172,7 @@ func (f *finder) expectContent(r *catalog.Resource, expected, actual *diffmodel.
 		return !bytes.Equal(content, actual.Content)
 	}
 	short, long := md5.Sum(actual.Content), sha256.Sum256(actual.Content)
-	checksum := value.Text(dig(f.checksums, r.Title, "checksum", "value"))
+	checksum := f.checksums[r.Title]
 	hasChecksum := strings.HasPrefix(checksum, "{md5}") || strings.HasPrefix(checksum, "{sha256}")
 	switch {
 	case actual.Type == diffmodel.File && (actual.Withheld != "" || !hasChecksum):
@@ -220,20 +219,19 @@ func (f *finder) source(r *catalog.Resource) ([]byte, bool) {
 	return nil, false
 }
 
-// findPurged lists what Puppet would purge from a directory.
-func (f *finder) findPurged(dir *catalog.Resource) {
+// findPurged lists what Puppet would purge from a directory, which its sources give the copied paths.
+func (f *finder) findPurged(dir *catalog.Resource, copied map[string]bool) {
 	limit, err := strconv.Atoi(dir.Text("recurselimit"))
 	limited := err == nil
 	_ = filepath.WalkDir(dir.Name, func(path string, entry fs.DirEntry, _ error) error {
-		if path == dir.Name {
+		if path == dir.Name || copied[path] {
 			return nil
 		}
 		ignored := slices.ContainsFunc(dir.Texts("ignore"), func(pattern string) bool {
 			matched, _ := filepath.Match(pattern, entry.Name())
 			return matched
 		})
-		if ignored || f.catalog.Resource("File["+path+"]") != nil || f.catalog.Resource("Concat_file["+path+"]") != nil ||
-			limited && strings.Count(path[len(dir.Name):], "/") > limit {
+		if ignored || f.hasOwnResource(path, dir.Name) || limited && strings.Count(path[len(dir.Name):], "/") > limit {
 			if entry.IsDir() {
 				return fs.SkipDir
 			}

@@ -31,16 +31,16 @@ type Service struct {
 }
 
 // ReadServices returns the services by name, without ".service".
-func ReadServices(ctx context.Context) map[string]Service {
+func ReadServices(ctx context.Context) (map[string]Service, error) {
 	_, err := os.Stat("/run/systemd/system")
 	systemd := err == nil
 	services := map[string]Service{}
 	if systemd {
 		const properties = "--property=Id,ActiveState,UnitFileState,InvocationID,ExecMainStartTimestampMonotonic," +
 			"ExecReload,TriggeredBy,Type,RemainAfterExit,Transient"
-		out, err := Output(ctx, 10*time.Second, "systemctl", "show", "--no-pager", properties, "*.service", "*.timer", "*.socket")
+		out, err := Output(ctx, time.Minute, "systemctl", "show", "--no-pager", properties, "*.service", "*.timer", "*.socket")
 		if err != nil {
-			return nil
+			return nil, err
 		}
 		services = parseUnits(out)
 	}
@@ -99,8 +99,7 @@ func ReadServices(ctx context.Context) map[string]Service {
 			return nil
 		})
 	}
-	_ = statuses.Wait()
-	return services
+	return services, statuses.Wait()
 }
 
 var reloadTime = regexp.MustCompile(`start_time=\[([^\]]*)\].*? pid=(\d+)`)

@@ -22,7 +22,7 @@ import (
 type digester struct {
 	*redactor
 	key secret.Key
-	// delivered are the words of the catalog that look generated. The code may hold them encrypted.
+	// delivered are the words of the catalog that look generated, or like a passphrase. The code may hold them encrypted.
 	delivered map[string]bool
 	// hidden has the words that have a digest somewhere in the changes, and shown those that stand there in clear.
 	hidden, shown map[string]bool
@@ -68,9 +68,15 @@ func (d *digester) findDelivered(cached *catalog.Catalog) {
 					d.delivered[word] = true
 				}
 			}
+			for _, setting := range phraseSetting.FindAllStringSubmatch(text, -1) {
+				d.delivered[setting[1]] = true
+			}
 		}
 	}
 }
+
+// phraseSetting is a line of a key and one long word that is no path, host or constant. It may be a passphrase.
+var phraseSetting = regexp.MustCompile(`(?m)^[ \t]*[\w.-]+["']?[ \t]*[ \t=:][ \t]*["']?([[:alnum:]][[:alnum:]!#%&*+?^~-]{11,})["';,]*\r?$`)
 
 func (d *digester) show(c diffmodel.Change) {
 	for _, state := range files(c) {

@@ -58,7 +58,7 @@ func (d *digester) commandsIn(text string) string {
 
 func (d *digester) generatedWords(text string) string {
 	return secret.ReplaceWords(text, func(word string) string {
-		if secret.LooksGenerated(word) {
+		if d.delivered[word] || secret.LooksGenerated(word) {
 			return d.key.Word(word)
 		}
 		return word

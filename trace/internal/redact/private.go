@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"bytes"
 	"cmp"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 
 	"repair/diffmodel"
 	"repair/internal/catalog"
+	"repair/internal/reason"
 	"repair/internal/secret"
 	"repair/internal/value"
 	"repair/trace/internal/classify"
@@ -142,7 +144,7 @@ func (r *redactor) learnSeen(o *session.Outcome) {
 	for seen := range o.Seen {
 		state := &diffmodel.State{Type: diffmodel.File, Mode: seen.Mode, Content: seen.Content}
 		c := diffmodel.Change{Kind: diffmodel.File, Name: seen.Path, After: state}
-		if r.revealed(c) || classify.PathNoise(seen.Path).Given() {
+		if r.revealed(c) || r.transcripts[seen.Path] || classify.PathNoise(seen.Path).Given() {
 			continue
 		}
 		r.content(seen.Path, string(seen.Content))
@@ -150,4 +152,27 @@ func (r *redactor) learnSeen(o *session.Outcome) {
 			r.noteWords(seen.Content)
 		}
 	}
+}
+
+// dropTranscripts drops the content of the files that copy the session itself, such as a history or what `script` writes, and
+// returns their paths. They hold whatever was on the screen, and that they are private says nothing about a command.
+func dropTranscripts(o *session.Outcome) map[string]bool {
+	paths := map[string]bool{}
+	for _, c := range o.Changes {
+		if !c.Background && c.Noise == "" || c.After == nil {
+			continue
+		}
+		for _, command := range o.Commands {
+			typed := []byte(command.Text)
+			isNew := c.Before == nil || bytes.Count(c.After.Content, typed) > bytes.Count(c.Before.Content, typed)
+			paths[c.Name] = paths[c.Name] || strings.Contains(command.Text, " ") && bytes.Contains(c.After.Content, typed) && isNew
+		}
+		for _, state := range files(c.Change) {
+			if paths[c.Name] {
+				state.Content = nil
+				state.Withheld = reason.WithheldTranscript.With().String()
+			}
+		}
+	}
+	return paths
 }

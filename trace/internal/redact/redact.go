@@ -35,7 +35,8 @@ type redactor struct {
 	words  map[string]bool
 	tokens map[string]string
 	// withheld has the states whose content was dropped here.
-	withheld map[*diffmodel.State]bool
+	withheld    map[*diffmodel.State]bool
+	transcripts map[string]bool
 }
 
 // Outcome redacts in place. One secret gets one placeholder wherever it is. The result hides the same secrets in any other text.
@@ -46,6 +47,7 @@ func Outcome(o *session.Outcome, c config.Config) (hide func(string) string) {
 	}
 	document, _ := value.FromJSON(o.RawCatalog)
 	document = r.hideSensitive(document, o.Catalog)
+	r.transcripts = dropTranscripts(o)
 	r.withhold(o)
 	r.learnReadSecrets(o.ReadSecrets)
 	r.learnSeen(o)

@@ -39,6 +39,8 @@ type restorer struct {
 	tokens map[string]string
 	// typed are the words that the changed lines hold in clear.
 	typed map[string]bool
+	// soft has the code's line for each digest of the cached catalog that differs from it only by a token, or from compile to compile.
+	soft map[string]string
 	// numbers has a placeholder for each word that stays hidden.
 	numbers map[string]string
 }
@@ -46,6 +48,7 @@ type restorer struct {
 // Recording restores the changes and the cached catalog, which may be nil. key is empty for a recording without digests.
 func Recording(key secret.Key, changes []diffmodel.Change, cached []byte, code Code) Result {
 	r := &restorer{Code: code, key: key, tokens: map[string]string{}, typed: map[string]bool{}, numbers: map[string]string{}}
+	r.soft = map[string]string{}
 	r.known = newDictionary(key, code.Catalog, changes)
 	r.known.addWordsOfRepo(code.Dir, changes)
 	changes = slices.Clone(changes)
@@ -56,6 +59,7 @@ func Recording(key secret.Key, changes []diffmodel.Change, cached []byte, code C
 	document, _ := value.FromJSON(cached)
 	document, holdsContent := r.catalog(document)
 	for i := range changes {
+		r.learnFromClearLines(changes[i])
 		changes[i] = r.alignWithCode(changes[i], holdsContent)
 	}
 	for i := range changes {
@@ -145,7 +149,9 @@ func (r *restorer) alignValue(recorded, compiled any, loose []string) any {
 		text, isText := leaf.(string)
 		other, _ := value.At(compiled, path)
 		if theirs, isBoth := other.(string); isText && isBoth && text != theirs {
-			recorded = value.Set(recorded, path, replaceLines(text, r.align(text, theirs, loose, true)))
+			aligned := r.align(text, theirs, loose, true)
+			maps.Copy(r.soft, aligned)
+			recorded = value.Set(recorded, path, replaceLines(text, aligned))
 		}
 	}
 	return recorded

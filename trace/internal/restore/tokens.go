@@ -183,3 +183,18 @@ func (r *restorer) standInFor(word, replaced string) string {
 	}
 	return r.tokens[word]
 }
+
+// learnFromClearLines finds the secrets in the lines that a change holds in clear, as a revealed file or a copy may.
+func (r *restorer) learnFromClearLines(c diffmodel.Change) {
+	if r.key == "" || len(r.soft) == 0 {
+		return
+	}
+	mapTexts(c, func(text string) string {
+		for line := range strings.Lines(text) {
+			if compiled := r.soft[r.key.Line(line)]; compiled != "" {
+				r.learnTokens([]string{line}, []string{compiled})
+			}
+		}
+		return text
+	})
+}

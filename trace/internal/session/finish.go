@@ -111,7 +111,9 @@ func (s *Session) lastScan(ctx context.Context) {
 		// What only the full scan finds came without an event, so nothing says that the prompt was idle then.
 		s.timeline.idle = false
 	}
-	s.machine.askServices(ctx)
+	if s.machine.now.Services != nil {
+		s.machine.askServices(ctx)
+	}
 	last := s.stepOf(s.files.scan(true))
 	s.machine.addChanges(ctx, &last, true)
 	s.add(last)

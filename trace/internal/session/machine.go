@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"reflect"
+	"sync"
 	"time"
 
 	"repair/internal/catalog"
@@ -24,7 +25,7 @@ type machine struct {
 	// packages are the managed ones with their files, as they were at the beginning.
 	packages []catalog.Package
 	// asked is set while a reading of the services runs in the background.
-	asked chan map[string]host.Service
+	asked func() (map[string]host.Service, error)
 }
 
 func (m *machine) readPackagesAtStart(ctx context.Context, cached *catalog.Catalog) {
@@ -80,21 +81,21 @@ func (m *machine) addPackages(ctx context.Context, step *classify.Step) {
 
 // askServices starts on the next reading of the services, so that a scan can go on meanwhile.
 func (m *machine) askServices(ctx context.Context) {
-	if m.now.Services != nil {
-		asked := make(chan map[string]host.Service, 1)
-		m.asked = asked
-		go func() { asked <- host.ReadServices(ctx) }()
-	}
+	asked := sync.OnceValues(func() (map[string]host.Service, error) { return host.ReadServices(ctx) })
+	m.asked = asked
+	go func() { _, _ = asked() }()
 }
-
 func (m *machine) readServices(ctx context.Context) map[string]host.Service {
-	if asked := m.asked; asked != nil {
-		m.asked = nil
-		return <-asked
+	if m.asked == nil {
+		m.askServices(ctx)
 	}
-	return host.ReadServices(ctx)
+	services, err := m.asked()
+	m.asked = nil
+	if err != nil {
+		m.notices.warn(reason.RecordingNoServices.With(err))
+	}
+	return services
 }
-
 func (m *machine) advance(changed host.State) {
 	if changed.Packages != nil {
 		m.now.Packages = changed.Packages

@@ -62,22 +62,24 @@ func (s *Session) Serve(ctx context.Context, events <-chan shell.Event, bash boo
 }
 
 func (s *Session) handle(ctx context.Context, event shell.Event) {
-	reply := func() {
+	reply := func() (waited bool) {
 		var text strings.Builder
 		for _, message := range s.Messages() {
 			text.WriteString("repair: " + printable.Line(message) + "\n")
 		}
-		event.Reply(text.String())
+		return event.Reply(text.String())
 	}
 	if event.Name == shell.Command {
 		s.Begin(ctx, event.Text, event.Directory, event.Env)
-		reply()
+		if !reply() {
+			s.notices.warn(reason.RecordingNotAwaited.With(len(s.timeline.commands)))
+		}
 		return
 	}
 	if s.timeline.current() == nil && event.Text != "" && event.Name == shell.After {
 		s.noteCommand(event.Text, event.Directory, s.timeline.lastPrompt, shell.Read(event.Text, event.Directory, event.Env))
 	}
-	s.End(ctx, event.Status, event.Directory, event.Env, reply)
+	s.End(ctx, event.Status, event.Directory, event.Env, func() { reply() })
 	s.timeline.idle = event.Name == shell.Prompt
 	s.timeline.lastPrompt = time.Now()
 }

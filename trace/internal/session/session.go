@@ -11,7 +11,6 @@ import (
 	"crypto/rand"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
 	"repair/internal/catalog"
@@ -129,8 +128,7 @@ func (s *Session) prepareMachine(ctx context.Context, hold bool) {
 	if s.files.everything == nil {
 		s.notices.say("not covered: what you do not name in /home, /usr and /var, and on other mounts. --watch DIR adds a directory.")
 	}
-	var services sync.WaitGroup
-	services.Go(func() { m.start.Services = host.ReadServices(ctx) })
+	m.askServices(ctx)
 	if s.agent.find(ctx) {
 		s.store.write(record{Settings: storeSettings(s.agent.settings)})
 		if hold {
@@ -144,7 +142,7 @@ func (s *Session) prepareMachine(ctx context.Context, hold bool) {
 	s.files.coverCatalog(s.agent.catalog)
 	s.files.coverDefaults()
 	s.files.coverWide(m.start.Mounts)
-	services.Wait()
+	m.start.Services = m.readServices(ctx)
 	m.now = m.start
 	s.store.write(record{Start: new(storeState(m.start)), Packages: stored.Slice(m.packages, stored.PackageOf)})
 	s.followMarkers(ctx)

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"bufio"
 	"context"
 	"crypto/rand"
 	"encoding/gob"
@@ -29,9 +30,11 @@ const (
 
 const (
 	maxLine = 1 << 20
-	// These bound how long the shell waits for the recorder.
+	// The shell waits so long before it says why, and so long for a sign that the recorder is alive.
 	maxSilentWait = 2 * time.Second
 	maxWait       = 15 * time.Second
+	// signOfLife is sent each second, since a loaded machine may need minutes for the baseline.
+	signOfLife = "\x00"
 )
 
 // Event is one call of the hook. The shell waits until Reply is called.
@@ -45,11 +48,19 @@ type Event struct {
 	connection net.Conn
 }
 
-// Reply lets the shell go on, and has it show the messages.
-func (e Event) Reply(messages string) {
+// Reply lets the shell go on, and has it show the messages. It reports whether the shell was still waiting.
+func (e Event) Reply(messages string) (waited bool) {
 	_ = e.connection.SetWriteDeadline(time.Now().Add(time.Second))
-	_, _ = io.WriteString(e.connection, messages) // The hook may have given up.
+	_, err := io.WriteString(e.connection, signOfLife+messages)
 	_ = e.connection.Close()
+	return err == nil
+}
+
+// showLife lasts until the connection is closed.
+func showLife(connection net.Conn) {
+	for err := error(nil); err == nil; _, err = io.WriteString(connection, signOfLife) {
+		time.Sleep(time.Second)
+	}
 }
 
 // Call is the hook itself, with the arguments ADDRESS EVENT [STATUS] and the line on in. Whatever goes wrong, the shell goes on.
@@ -74,8 +85,12 @@ func Call(args []string, in io.Reader, out io.Writer) {
 		_, _ = fmt.Fprintln(out, "repair: still reading files; Ctrl-C goes on without waiting")
 	})
 	defer slow.Stop()
-	if err = gob.NewEncoder(connection).Encode(event); err == nil {
-		_, err = io.Copy(out, connection)
+	err = gob.NewEncoder(connection).Encode(event)
+	for replies := bufio.NewReader(connection); err == nil; {
+		var text string
+		text, err = replies.ReadString(signOfLife[0])
+		_, _ = io.WriteString(out, strings.TrimSuffix(text, signOfLife))
+		_ = connection.SetDeadline(time.Now().Add(maxWait))
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		_, _ = fmt.Fprintln(out, "repair: the recorder does not answer; a change may be credited to the wrong command")
@@ -115,6 +130,7 @@ func Listen(ctx context.Context) (address string, events <-chan Event, err error
 				_ = connection.Close()
 				continue
 			}
+			go showLife(connection)
 			select {
 			case calls <- event:
 			case <-ctx.Done():
