@@ -1,4 +1,4 @@
-.PHONY: build demo test soak fuzz bench lint goldens picture dist test-dist test-fleet test-puppet8 clean
+.PHONY: build demo test soak fuzz bench lint goldens picture dist test-dist test-fleet test-system test-puppet8 clean
 
 # The program is static. Building, linting and testing alike lets them share one set of compiled packages.
 export CGO_ENABLED = 0
@@ -62,12 +62,22 @@ test-dist: dist
 
 # Runs a real agent, Puppet Server and PuppetDB in a throw-away Debian root. SUITE=trixie takes Puppet 8. Needs root.
 SUITE = bookworm
-SERVERS = puppetserver puppetdb puppet-terminus-puppetdb postgresql dbconfig-no-thanks z3 git curl iproute2 procps \
+SERVERS = puppetserver puppetdb puppet-terminus-puppetdb postgresql dbconfig-no-thanks z3 git curl iproute2 procps hiera-eyaml bubblewrap \
 	puppet-module-puppetlabs-stdlib puppet-module-puppetlabs-concat
 test-fleet: build
 	@scripts/install roots
 	go mod download
-	root=$$(scripts/debian-root servers $(SUITE) $(SERVERS)) && scripts/in-root "$$root" go test -v -count 1 -timeout 40m -tags fleet ./test/fleet
+	root=$$(scripts/debian-root servers $(SUITE) $(SERVERS)) && scripts/in-root "$$root" go test -v -count 1 -timeout 40m -tags fleet ./test/fleet $(FLEETFLAGS)
+
+# Boots Debian with systemd under QEMU, and records there through ssh and sudo. ACCEL=kvm is faster where it works. Needs root.
+ACCEL = tcg
+SYSTEM = linux-image-amd64 systemd systemd-sysv udev dbus libpam-systemd openssh-server sudo rpm dnf createrepo-c \
+	puppet z3 git bubblewrap strace iproute2 procps
+test-system: build
+	@scripts/install run dist roots system
+	scripts/dist amd64
+	root=$$(scripts/debian-root system $(SUITE) $(SYSTEM)) && unshare --net sh -c 'ip link set lo up && exec "$$@"' - \
+		go test -v -count 1 -timeout 2h -tags system ./test/system -root "$$root" -accel $(ACCEL)
 
 # Runs the tests on Debian 13, with its Puppet 8 and Z3, in a throw-away root. Needs root.
 PACKAGES = ./...

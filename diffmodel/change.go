@@ -60,6 +60,8 @@ type Change struct {
 	After  *State
 	// Command is the line during which it last changed, if known.
 	Command string
+	// Order is that line's place in the session, from 1. It is set for a restored recording.
+	Order int
 	// Noise says why the change needs no code of its own, as with a swap file or a package's own files.
 	Noise string
 	// Background is set where it happened while the prompt was idle.

@@ -11,6 +11,15 @@ func (r *Recording) Restored(code Code) (restored *Recording, secrets []string) 
 	result := restore.Recording(r.DigestKey, r.Changes, r.Catalog, code)
 	restored = new(*r)
 	restored.Changes = result.Changes
+	order := map[string]int{}
+	for i, command := range r.Commands {
+		for _, name := range command.Changes {
+			order[name] = i + 1
+		}
+	}
+	for i, change := range r.Changes {
+		restored.Changes[i].Order = order[change.String()]
+	}
 	restored.Catalog = result.Catalog
 	return restored, result.Secrets
 }

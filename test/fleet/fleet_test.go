@@ -18,6 +18,10 @@ func TestFleet(t *testing.T) {
 	t.Run("certificates", certificates)
 	t.Run("server", onTheServer)
 	t.Run("many nodes", manyNodes)
+	enrolVault(t)
+	t.Run("a run under way", runUnderWay)
+	t.Run("static catalog", staticCatalog)
+	t.Run("secrets", secrets)
 }
 
 func fetchRecording(t *testing.T) {
@@ -104,15 +108,11 @@ func certificates(t *testing.T) {
 }
 
 func onTheServer(t *testing.T) {
-	branch := func(name, script string) {
-		run(t, "", 0, "cd "+checkout+"; git checkout -qb "+name+"; "+script+"; git add -A; git commit -qm Change; git checkout -q production")
-		deploy(t, name)
-	}
-	branch("same", "echo Hello >README.md")
-	branch("next", "cd site/profile/files; echo 'allow lab' >>access; echo 'allow backup' >rules/backup; sed -i "+
+	branch(t, "same", "echo Hello >README.md")
+	branch(t, "next", "cd site/profile/files; echo 'allow lab' >>access; echo 'allow backup' >rules/backup; sed -i "+
 		"s/horse/mare/ ../../../data/common.yaml")
-	branch("faulty", `sed -i '$i fail("no database today")' site/profile/manifests/db.pp`)
-	branch("exports", "sed -i s/5432/5433/ site/profile/manifests/db.pp")
+	branch(t, "faulty", `sed -i '$i fail("no database today")' site/profile/manifests/db.pp`)
+	branch(t, "exports", "sed -i s/5432/5433/ site/profile/manifests/db.pp")
 	const stamps = `nodes[certname, facts_timestamp, catalog_timestamp, catalog_environment] { certname ~ "^(db|web)1[.]" order by certname }`
 	before := query(t, stamps)
 	review := func(status int, to string) string {

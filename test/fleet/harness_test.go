@@ -68,6 +68,7 @@ func holds(t *testing.T, text string, wanted ...string) {
 // analysis and suggestions are the parts of the JSON that are looked at.
 type analysis struct {
 	Verified      bool
+	Patch         string
 	Captures      []string
 	AffectedNodes []string `json:"affected_nodes"`
 	FleetCompiled int      `json:"fleet_compiled"`
@@ -173,4 +174,10 @@ func deploy(t *testing.T, branch string) {
 func patched(script, command string) string {
 	return "cd " + checkout + "; " + script + "; git add -A; git diff --cached >/root/test.patch; git reset -q --hard; " + command +
 		" </root/test.patch"
+}
+
+// branch deploys what a script makes of production as another environment.
+func branch(t *testing.T, name, script string) {
+	run(t, "", 0, "cd "+checkout+"; git checkout -qb "+name+"; "+script+"; git add -A; git commit -qm Change; git checkout -q production")
+	deploy(t, name)
 }

@@ -30,7 +30,25 @@ conf=/etc/puppet/puppetserver/conf.d
 cat >$conf/test.conf <<CONF
 product: { check-for-updates: false }
 dropsonde: { enabled: false }
+versioned-code: { code-id-command: /usr/local/bin/code-id, code-content-command: /usr/local/bin/code-content }
 CONF
+
+# These two make the catalogs static.
+git config --system safe.directory '*'
+# shellcheck disable=SC2016 # The scripts expand them.
+{
+  printf '#!/bin/sh\ngit -C "/etc/puppet/code/environments/$1" rev-parse HEAD\n' >/usr/local/bin/code-id
+  printf '#!/bin/sh\ngit -C "/etc/puppet/code/environments/$1" show "$2:$3"\n' >/usr/local/bin/code-content
+}
+chmod +x /usr/local/bin/code-{id,content}
+
+# The server's JRuby sees none of the system's gems.
+mkdir /usr/lib/puppetserver/eyaml
+cp -r /usr/share/rubygems-integration/all/gems/{hiera-eyaml,optimist}-*/lib/* /usr/lib/ruby/vendor_ruby/highline* /usr/lib/puppetserver/eyaml
+sed -i 's|ruby-load-path: \[|&/usr/lib/puppetserver/eyaml, |' $conf/puppetserver.conf
+install -d -o puppet -m 700 /etc/puppet/eyaml
+env -C /etc/puppet/eyaml runuser -u puppet -- eyaml createkeys
+
 sed -i '/^jruby-puppet: {/a max-active-instances: 1' $conf/puppetserver.conf
 sed -i '\|/puppet/v4/catalog|,/sort-order/ s/deny: "\*"/allow: "puppet.example.com"/' $conf/auth.conf
 puppetserver ca setup --certname puppet.example.com --subject-alt-names puppet.example.com

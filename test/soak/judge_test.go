@@ -178,7 +178,8 @@ type machine struct {
 
 func (j *judge) checkRun(patch *report.Candidate, apply func(tree) run, m machine) {
 	contradict := func(signature, format string, details ...any) {
-		j.contradict(signature, "%s\n%s", fmt.Sprintf(format, details...), patch.Patch)
+		captured := fmt.Sprintf("It captures %q of %d changes.", patch.Captures, len(j.claims))
+		j.contradict(signature, "%s\n%s\n%s", fmt.Sprintf(format, details...), captured, patch.Patch)
 	}
 	first := apply(m.state)
 	if first.failed() {
@@ -210,6 +211,9 @@ func (j *judge) checkRun(patch *report.Candidate, apply func(tree) run, m machin
 	for _, f := range differences(start, got) {
 		// The unpatched code undoes drift, and what the patch does not capture.
 		asUnpatched := got[f] == j.next[f] || got[f] == j.converged[f] && j.converged[f] != j.was[f]
+		// Where its run fails over the hot-fix, what it declares for a path shows on the machine without that, through the old link.
+		asUnpatched = asUnpatched || j.onFixed.failed() && j.isUncaptured(patch, f) &&
+			got[f] == tree{f.path: j.onBefore.left.follow(f.path)}.view()[f]
 		// What Puppet has to make anew gets the group of a directory to which the hot-fix gave the set-group-ID bit.
 		parent := j.fixed[path.Dir(f.path)]
 		inherited := f.aspect == "group" && parent.mode&syscall.S_ISGID != 0 && got[f] == fmt.Sprint(parent.gid) &&
@@ -243,6 +247,10 @@ func (j *judge) staysBehind(patch *report.Candidate, c claim, f fact) bool {
 		}
 	}
 	return false
+}
+
+func (j *judge) isUncaptured(patch *report.Candidate, f fact) bool {
+	return slices.ContainsFunc(j.claims, func(c claim) bool { return !patch.Captured(c.ID) && slices.Contains(c.facts, f) })
 }
 
 // partlyCaptured reports a text of which the report says that the patch brings only a part.

@@ -86,12 +86,13 @@ func (p *Proposer) notifications(gap diffmodel.Gap, underDefaults bool, near *ca
 	return references(append(services, Restarted(p.catalog, p.changes, gap.Change)...))
 }
 
-// Restarted returns the managed services that the operator restarted or reloaded, and that a changed file plainly belongs to.
+// Restarted returns the managed services that the operator restarted or reloaded after changing a file that plainly belongs to them.
 func Restarted(cat *catalog.Catalog, changes []diffmodel.Assessment, file diffmodel.Change) []*catalog.Resource {
 	var services []*catalog.Resource
 	for _, a := range changes {
 		service := cat.Resource(a.Resource)
-		if a.Change.Kind != diffmodel.Service || a.Change.Refreshed == "" || service == nil {
+		cameFirst := a.Change.Order != 0 && a.Change.Order < file.Order
+		if a.Change.Kind != diffmodel.Service || a.Change.Refreshed == "" || service == nil || cameFirst {
 			continue
 		}
 		own := cat.Resource("File[" + file.Name + "]")

@@ -2,6 +2,7 @@ package classify
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -101,6 +102,11 @@ func (a *analysis) findServices() {
 	}
 	aliases := a.unitAliases()
 	for _, name := range sortedKeys(nets) {
+		// Its socket or timer would have started it anyway, so a restart is all that the operator meant.
+		if n := nets[name]; onDemand[name] && refreshes[name].how != "" && n.before != nil && n.after["running"] == "true" {
+			n.before = maps.Clone(n.before)
+			n.before["running"] = "true"
+		}
 		a.listService(name, aliases[name], nets[name], refreshes[name], onDemand[name])
 	}
 }

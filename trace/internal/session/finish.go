@@ -111,11 +111,31 @@ func (s *Session) lastScan(ctx context.Context) {
 		// What only the full scan finds came without an event, so nothing says that the prompt was idle then.
 		s.timeline.idle = false
 	}
+	if s.rebooted {
+		s.scanAfterBoot(ctx)
+		return
+	}
 	if s.machine.now.Services != nil {
 		s.machine.askServices(ctx)
 	}
 	last := s.stepOf(s.files.scan(true))
 	s.machine.addChanges(ctx, &last, true)
+	s.add(last)
+}
+
+// scanAfterBoot leaves services and mounts as the journal has them, since the boot has reset them. A file that had not reached
+// the disk is as it was at the start, so the boot counts as a run of Puppet that reports nothing: it can only revert.
+func (s *Session) scanAfterBoot(ctx context.Context) {
+	s.timeline.agentRun.begin()
+	last := s.stepOf(s.files.scan(true))
+	last.HasReport = true
+	// A file system may also have kept a file's name, and lost its content.
+	last.Changes = slices.DeleteFunc(last.Changes, func(c snapshot.Change) bool {
+		return c.Before.Kind == snapshot.File && c.After.Kind == snapshot.File && c.After.Size == 0
+	})
+	if s.machine.manager != nil {
+		s.machine.addPackages(ctx, &last)
+	}
 	s.add(last)
 }
 

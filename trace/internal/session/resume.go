@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"repair/internal/reason"
 	"repair/trace/internal/classify"
 	"repair/trace/internal/host"
@@ -60,6 +62,8 @@ func Resume(ctx context.Context, dir string) (*Session, error) {
 	if s.machine.start.Packages != nil {
 		s.machine.manager = host.FindManager(ctx)
 	}
+	var system unix.Sysinfo_t
+	s.rebooted = unix.Sysinfo(&system) == nil && time.Duration(system.Uptime)*time.Second < time.Since(s.Started)
 	s.notices.warn(reason.RecordingRecovered.With(time.Now().Format(time.DateTime)))
 	return s, nil
 }
@@ -141,6 +145,7 @@ func (s *Session) replay(r record) {
 	case r.Step != nil:
 		step := r.Step.load()
 		t.steps = append(t.steps, step)
+		t.agentRun.count = max(t.agentRun.count, step.AgentRun)
 		s.machine.advance(step.State)
 		for _, change := range step.Changes {
 			s.files.tree.Restore(change.Path, change.After)

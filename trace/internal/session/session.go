@@ -58,6 +58,8 @@ type Session struct {
 	live     *liveState
 	markers  *markers
 	timeline *timeline
+	// rebooted is set for a session that began before the machine last did.
+	rebooted bool
 }
 
 func newSession(header Header) *Session {

@@ -1,0 +1,3 @@
+class role::vault {
+  include profile::vault
+}

@@ -1,0 +1,3 @@
+---
+shop::workers: 2
+shop::queue: running
