@@ -80,7 +80,10 @@ func (s *site) publicKey() (string, error) {
 	if named := s.engine.options.Encrypt; named != RepoKey {
 		return named, nil
 	}
-	dir := s.base.code.Dir
+	dir, err := filepath.Abs(s.base.code.Dir)
+	if err != nil {
+		return "", err
+	}
 	paths := []string{filepath.Join(dir, "keys/public_key.pkcs7.pem")}
 	hierarchy, _ := worktree.Read(dir, "hiera.yaml")
 	if found := publicKeySetting.FindSubmatch(hierarchy); found != nil {

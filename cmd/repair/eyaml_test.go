@@ -17,12 +17,17 @@ func TestEncryptedValuesAreCopiedRehearsedAndRenewedUnseen(t *testing.T) {
   file { '/etc/app.conf':
     content => "site main\nseasoning ${pepper}\nedition ${licence}\nworkers ${lookup('workers0')}\n",
   }
+  file { '/etc/lease.conf':
+    content => Deferred('inline_epp', ["token = <%= \$token %>\nlease = ${lookup('workers1')}\n", {
+      'token' => Deferred('strip', [$pepper]),
+    }]),
+  }
 }
 include app
 `)
 	site.encrypted = map[string]string{"value0": pepper, "value1": licence}
 	site.converge(m)
-	m.Must(`mount -t tmpfs tmpfs /opt; cp /usr/local/bin/repair /opt; mount -t tmpfs tmpfs /usr/local; cp /etc/app.conf /run/
+	m.Must(`mount -t tmpfs tmpfs /opt; cp /usr/local/bin/repair /opt; mount -t tmpfs tmpfs /usr/local; cp /etc/{app,lease}.conf /run/
 		cd ` + liveSite + `; mkdir keys
 		openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=eyaml -keyout /run/private.pem -out keys/public_key.pkcs7.pem
 		git add -A; git commit -qm key`)
@@ -33,18 +38,18 @@ include app
 	}
 	suggest := func(recordFlags, fix, flags string) string {
 		m.Write("/run/fix.sh", []byte(fix), 0o644)
-		m.Must("cd /etc; rm -f /root/fix.rec spare.conf; cp /run/app.conf .; /opt/repair --record --facts /root/facts.json -o /root/fix.rec " + recordFlags +
+		m.Must("cd /etc; rm -f /root/fix.rec spare.conf; cp /run/{app,lease}.conf .; /opt/repair --record --facts /root/facts.json -o /root/fix.rec " + recordFlags +
 			" -- sh /run/fix.sh")
 		if recordFlags == "" {
 			// The server cannot tell that a new value in a file that all may read is a secret.
 			lacksSecrets(strings.ReplaceAll(m.Must("zcat /root/fix.rec"), renewed, ""))
 		}
-		result := m.Run("/opt/repair suggest /root/fix.rec --limit 1 --repo " + liveSite + flags)
+		result := m.Run("cd " + liveSite + "; /opt/repair suggest /root/fix.rec --limit 1" + flags)
 		lacksSecrets(result.Stdout + result.Stderr)
 		return fmt.Sprintf("status %d\n%s%s", result.Code, result.Stdout, result.Stderr)
 	}
 
-	d.holds(suggest("", "sed -i s/400/800/ app.conf", " --rehearse"), "status 0", "workers0: 800", "rehearsed")
+	d.holds(suggest("", "sed -i s/400/800/ app.conf lease.conf", " --rehearse --json"), "status 0", "workers0: 800", `"outcome": "passed"`)
 	d.holds(suggest("", "sed s/main/spare/ app.conf >spare.conf", ""), "status 1", "0 of 1 change captured")
 
 	const renew = "sed -i s/" + licence + "/" + renewed + "/ app.conf"

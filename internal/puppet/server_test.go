@@ -259,3 +259,16 @@ func TestCollectorsAndQueriesAskTheDatabase(t *testing.T) {
 		}
 	}
 }
+
+func TestAValueOfAPrivateLevelLeavesAsAToken(t *testing.T) {
+	compiled := compileFor(t, puppettest.Node(), map[string]string{
+		"hiera.yaml":            "version: 5\nhierarchy: [{name: a, path: private/all.yaml}, {name: b, path: common.yaml}]\n",
+		"data/private/all.yaml": "seasoning: amber-walrus-meadow\n",
+		"data/common.yaml":      "flavour: quiet-otter-harbour\n",
+		"manifests/site.pp":     `exec { 'mix': command => "/bin/mix ${lookup('flavour')} ${lookup('seasoning')}" }`,
+	})
+	command := compiled.Resource("Exec[mix]").Text("command")
+	if !strings.HasPrefix(command, "/bin/mix quiet-otter-harbour "+catalog.SensitivePrefix) {
+		t.Errorf("the command is %q", command)
+	}
+}

@@ -37,7 +37,7 @@ CONF
 git config --system safe.directory '*'
 # shellcheck disable=SC2016 # The scripts expand them.
 {
-  printf '#!/bin/sh\ngit -C "/etc/puppet/code/environments/$1" rev-parse HEAD\n' >/usr/local/bin/code-id
+  printf '#!/bin/sh\ngit -C "/etc/puppet/code/environments/$1" rev-parse HEAD 2>/dev/null || date +%%s\n' >/usr/local/bin/code-id
   printf '#!/bin/sh\ngit -C "/etc/puppet/code/environments/$1" show "$2:$3"\n' >/usr/local/bin/code-content
 }
 chmod +x /usr/local/bin/code-{id,content}

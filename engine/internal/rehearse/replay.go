@@ -89,9 +89,17 @@ func (r *replay) takePath(box *sandbox.Box, c diffmodel.Change) error {
 	case secret.Numbered.MatchString(r.reveal(c.After.Content)):
 		r.leaveOut(reason.ReplayLacksSecret.With(c))
 	default:
+		// Another file may have another token for the same secret, as a deferred function gives it.
+		c.Before = r.revealed(*c.Before)
+		c.After = r.revealed(*c.After)
 		r.paths = append(r.paths, c)
 	}
 	return nil
+}
+
+func (r *replay) revealed(state diffmodel.State) *diffmodel.State {
+	state.Content = []byte(r.reveal(state.Content))
+	return &state
 }
 
 // learnSecrets lays a recorded text over the one that the unpatched code gives, to see what its placeholders stand for.
@@ -239,7 +247,7 @@ func (r *replay) putPaths(box *sandbox.Box, fixed bool) error {
 		if !fixed && c.From != "" {
 			here, there = there, here
 		}
-		e := sandbox.Entry{Kind: kinds[state.Type], Mode: state.Mode, Text: state.Target + r.reveal(state.Content)}
+		e := sandbox.Entry{Kind: kinds[state.Type], Mode: state.Mode, Text: state.Target + string(state.Content)}
 		e.UID = accounts.Users.ID(state.Owner)
 		e.GID = accounts.Groups.ID(state.Group)
 		if state.Withheld != "" {

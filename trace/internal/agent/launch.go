@@ -48,7 +48,7 @@ func findLaunch(ctx context.Context) (launch, error) {
 
 // ask runs a program that takes Puppet's options and prints JSON.
 func (l launch) ask(ctx context.Context, reply any, argv ...string) error {
-	out, err := host.OutputIn(ctx, 2*time.Minute, l.environment.list(), slices.Concat(argv, l.options)...)
+	out, err := host.OutputIn(ctx, 5*time.Minute, l.environment.list(), slices.Concat(argv, l.options)...)
 	if err != nil {
 		return err
 	}
