@@ -2,8 +2,11 @@ package synth
 
 import (
 	"context"
+	"regexp"
 	"slices"
+	"strings"
 
+	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/internal/reason"
 	"repair/synth/internal/code"
@@ -35,6 +38,9 @@ func (r *round) refreshServices(ctx context.Context, p *plan, widen bool) (advic
 		if file == nil || file.Content == nil || !slices.Contains(p.changes, a.Change.String()) {
 			continue
 		}
+		if isUnloadedDropIn(p.catalog, file, a.Change) {
+			advice = append(advice, reason.DropInNotLoaded.With(file.Name).At(file.Location))
+		}
 		for _, service := range propose.Restarted(p.catalog, r.Assessments, a.Change) {
 			if p.catalog.RefreshGraph().Leads(file.Ref(), service.Ref()) {
 				continue
@@ -60,6 +66,17 @@ func (r *round) refreshServices(ctx context.Context, p *plan, widen bool) (advic
 	p.tree = tree
 	p.catalog = t.catalog
 	return advice, nil
+}
+
+var dropIn = regexp.MustCompile(`/systemd/system/[^/]+\.d/[^/]+\.conf$`)
+
+// isUnloadedDropIn finds a new drop-in that triggers no reload. Puppet reloads only if systemd asks for it, and that overlooks
+// a directory which it has not seen yet.
+func isUnloadedDropIn(cat *catalog.Catalog, file *catalog.Resource, c diffmodel.Change) bool {
+	reloads := func(r *catalog.Resource) bool {
+		return r.Type == "Exec" && strings.Contains(r.Name, "daemon-reload") && cat.RefreshGraph().Leads(file.Ref(), r.Ref())
+	}
+	return dropIn.MatchString(file.Name) && c.Before != nil && c.Before.Absent && !slices.ContainsFunc(cat.Resources, reloads)
 }
 
 func notification(tree *code.Tree, file, service *catalog.Resource) *option {

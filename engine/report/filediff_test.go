@@ -77,3 +77,15 @@ func TestAlignHoldsBothTexts(t *testing.T) {
 		}
 	})
 }
+
+func TestCodeThatNamesASecretIsShownWhole(t *testing.T) {
+	const code = "'token' => Deferred('strip', [$pepper]),\npassword => Sensitive(lookup('db::password')),\n'secret' => $secret.unwrap,\n"
+	file := NewMasker().Diff("site/app/manifests/init.pp", []byte(""), []byte(code))
+	var shown string
+	for _, line := range slices.Concat(file.Hunks...) {
+		shown += line.Text + "\n"
+	}
+	if shown != code {
+		t.Errorf("got\n%s", shown)
+	}
+}

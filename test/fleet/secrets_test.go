@@ -66,10 +66,6 @@ func plainValues(t *testing.T) {
 	holds(t, reviewed, noSecret...)
 	rehearsed := run(t, "", 0, "repair review /home/op/hand.patch --recording /home/op/fix.rec --rehearse --repo "+checkout)
 	holds(t, rehearsed, noSecret...)
-
-	// Code that names a secret holds none.
-	recordOnVault(t, "", "echo 'grace = 5' >>lease.conf")
-	holds(t, run(t, "", 0, asOp("repair suggest ~/fix.rec")), append(noSecret, `'token' => Deferred('strip', [$pepper]),`)...)
 }
 
 func copiedSecret(t *testing.T) {

@@ -86,19 +86,24 @@ func (m *machine) services(t *testing.T) {
 
 	recording := filepath.Join(t.TempDir(), "fix.rec")
 	must(t, os.WriteFile(recording, []byte(m.run(t, 0, "cat /root/services.rec")), 0o600))
-	expect(t, 0, exec.Command("../../bin/repair", "suggest", recording, "--repo", repo, "--pick", "1", "--apply"))
+	suggest := []string{"suggest", recording, "--repo", repo}
+	if said := expect(t, 0, exec.Command("../../bin/repair", suggest...)); !strings.Contains(said, "other nodes need that once") {
+		t.Errorf("no word of daemon-reload in:\n%s", said)
+	}
+	expect(t, 0, exec.Command("../../bin/repair", append(suggest, "--pick", "1", "--apply")...))
 	if patch := gittest.Run(t, repo, "diff"); strings.Contains(patch, "Service['cache']") || strings.Contains(patch, "'gate'") {
 		t.Errorf("the patch does more than the operator did:\n%s", patch)
 	}
 	m.send(t, repo, code)
 	m.run(t, 0, apply)
 
-	// The patch also brings a machine that lacks the fix to it.
+	// The patch also brings a machine that lacks the fix to it, with the reload that it warns of.
 	const state = `systemctl is-active tidy.timer queue worker@two || :; systemctl is-enabled tidy.timer worker@two legacy || :
 		cat /etc/shop.conf; grep 'open files' /proc/$(systemctl show --value -p MainPID shop)/limits`
 	fixed := m.run(t, 0, state)
 	m.run(t, 2, `systemctl disable --now tidy.timer worker@two; systemctl unmask legacy; systemctl start queue
 		rm -r `+limits+`; echo 'workers 2' >/etc/shop.conf; systemctl daemon-reload; systemctl restart shop; `+apply)
+	m.run(t, 0, "systemctl daemon-reload; systemctl restart shop")
 	if converged := m.run(t, 0, state); converged != fixed {
 		t.Errorf("the fix gave\n%s\nand the patch gives\n%s", fixed, converged)
 	}
