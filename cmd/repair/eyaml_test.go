@@ -38,8 +38,8 @@ include app
 	}
 	suggest := func(recordFlags, fix, flags string) string {
 		m.Write("/run/fix.sh", []byte(fix), 0o644)
-		m.Must("cd /etc; rm -f /root/fix.rec spare.conf; cp /run/{app,lease}.conf .; /opt/repair --record --facts /root/facts.json -o /root/fix.rec " + recordFlags +
-			" -- sh /run/fix.sh")
+		m.Must("cd /etc; rm -f /root/fix.rec spare.conf; cp /run/{app,lease}.conf .")
+		m.Must("cd /etc; /opt/repair --record --facts /root/facts.json -o /root/fix.rec " + recordFlags + " -- sh /run/fix.sh")
 		if recordFlags == "" {
 			// The server cannot tell that a new value in a file that all may read is a secret.
 			lacksSecrets(strings.ReplaceAll(m.Must("zcat /root/fix.rec"), renewed, ""))

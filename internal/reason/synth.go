@@ -50,7 +50,7 @@ const (
 const (
 	FileNotConsidered  Code = "No edit to %s was considered: %v"
 	RefersToUncaptured Code = "The patch refers to %s, which it does not provide: other nodes need that first."
-	DropInNotLoaded    Code = "systemd reads the new %s only after `systemctl daemon-reload`, which Puppet may not run: other nodes need that once."
+	DropInNotLoaded    Code = "The new %s counts only after `systemctl daemon-reload`, which Puppet may skip: other nodes need that once."
 	RestartNotNotified Code = "You restarted %s, but %s does not notify it: other nodes get the file and no restart."
 	ScopeNotMet        Code = "No patch was found that keeps to --scope %s. This one's scope is: %s."
 )

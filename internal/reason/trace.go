@@ -101,7 +101,7 @@ const (
 	RecordingRemounted     Code = "%s was remounted with %s, but /etc/fstab is as it was, so no change is listed. Edit /etc/fstab to keep it."
 	RecordingIdleChange    Code = "%s also changed while the prompt was idle; that is part of its listed change."
 	RecordingInterleaved   Code = "Puppet changed %s between two of your changes; only the state after the later one is kept."
-	RecordingReverted      Code = "A Puppet run or a crash changed %s after you did. The recording keeps your version; the machine no longer has it."
+	RecordingReverted      Code = "A Puppet run or a crash changed %s after you did. The recording keeps your version; the machine has lost it."
 )
 
 // Warnings about what a recording does not know of its node.

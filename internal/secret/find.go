@@ -28,7 +28,9 @@ var (
 	separator = lazy(`^(?:\\?["'])?\]?(?:[ \t]*(=>|:=|=|:|,)[ \t]*|[ \t]+|(>))`)
 	reference = lazy(`^(?:[/~]|\.\.?/|\$[{(]|\$\d$|\$[A-Za-z_]+/|\d+/(?:tcp|udp)$|%[{(]|\{\{|<|\.[*+]|\\[(1-9]|[\[{(|>]|` +
 		"`" + `|(?:https?|file|puppet)://|ENC\[|Sensitive\b|lookup\(|ssh-|ecdsa-|pam_|[*x]+$)`)
-	netrcLogin  = lazy(`^[^#]*\blogin \S+ +$`)
+	netrcLogin = lazy(`^[^#]*\blogin \S+ +$`)
+	// expression starts a call, or a part of a variable, in Puppet's language.
+	expression  = lazy(`^(?:[A-Za-z][\w:]*\(|\$[a-z_:][\w:]*[.\[])`)
 	blockScalar = lazy(`^[|>][+-]?$`)
 	// nextOption ends a value in a list such as a mount's options, a query or a printf format.
 	nextOption = lazy(`[,&;][\w.-]+=|\\n`)
@@ -204,6 +206,7 @@ func settingValue(text string, at span, command bool) (span, bool) {
 	case strings.HasSuffix(before, "/") && sign != "=":
 		// The name ends a path, as in /etc/passwd.
 		plausible = command && before != "/" && name != "passwd" && looksRandom(value) && !strings.Contains(value, ":")
+	case sign == "=>" && !quoted && expression().MatchString(rest):
 	case quoted, sign == "=", sign == "=>", sign == ":=":
 		plausible = true
 	case sign == ":":
