@@ -1,6 +1,9 @@
 package trace
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 // The root of the machine is an overlay, which tells only of writes. /data is a file system that tells of all.
 func TestChangesAnywhereAreKeptAndADaemonsAreToldApart(t *testing.T) {
@@ -47,5 +50,19 @@ func TestATranscriptOfTheSessionHidesNoCommandAndIsNotRecorded(t *testing.T) {
 	}
 	if c := r.change("file /srv/log"); c.After.Content != nil || !c.Background {
 		t.Errorf("the transcript is %q, in the background: %t", c.After.Content, c.Background)
+	}
+}
+
+func TestAClosedHomeHidesOnlyWhatLooksGenerated(t *testing.T) {
+	s := newServer(t)
+	s.Must(`install -d -m 700 /home/ann /srv/closed
+		echo 'echo "colorscheme desert Xk29Qm47Lp" | tee /home/ann/.vim /srv/closed/a' >/run/fix.sh
+		recorder -o /run/fix.rec -- sh /run/fix.sh`)
+	r := s.recorded()
+	if got := string(r.change("file /home/ann/.vim").After.Content); !strings.HasPrefix(got, "colorscheme desert <private:") {
+		t.Errorf("the home's file holds %q", got)
+	}
+	if got := string(r.change("file /srv/closed/a").After.Content); strings.Contains(got, "desert") {
+		t.Errorf("the closed file holds %q", got)
 	}
 }

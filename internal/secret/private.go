@@ -17,10 +17,15 @@ var (
 	structureLine  = lazy(`^\s*(?:[#;].*|\[[^\]]*\]|[{}]|)\s*$`)
 )
 
+// IsCredentialFile is whether a file is named as one that holds secrets.
+func IsCredentialFile(name string) bool {
+	return credentialName().MatchString(path.Base(name)) && !strings.Contains(name, "sudoers")
+}
+
 // HasSettings is whether a file is of a format in which a secret is marked by its key, or by its looks.
 // In any other private file, each word may be one.
 func HasSettings(name, text string) bool {
-	if credentialName().MatchString(path.Base(name)) && !strings.Contains(name, "sudoers") {
+	if IsCredentialFile(name) {
 		return false
 	}
 	if settingsName().MatchString(name) || settingsPlace().MatchString(name) || strings.HasPrefix(text, "#!") {

@@ -38,8 +38,14 @@ func (r *redactor) privacyOf(c diffmodel.Change) privacy {
 		return public
 	}
 	isClosed := func(s *diffmodel.State) bool { return s.Mode&othersMayRead == 0 }
-	if !slices.ContainsFunc(states, isClosed) && !r.inClosedDirectory(c.Name) && !r.isDeclaredPrivate(c) {
-		return public
+	if !slices.ContainsFunc(states, isClosed) && !r.isDeclaredPrivate(c) {
+		if !r.inClosedDirectory(c.Name) {
+			return public
+		}
+		// A person's home is closed whatever it holds.
+		if classify.Within(c.Name, "/home") && !secret.IsCredentialFile(c.Name) {
+			return privateSettings
+		}
 	}
 	if slices.ContainsFunc(states, func(s *diffmodel.State) bool { return !secret.HasSettings(c.Name, string(s.Content)) }) {
 		return privateWords
