@@ -110,6 +110,8 @@ func (m *machine) services(t *testing.T) {
 }
 
 func (m *machine) powerCut(t *testing.T) {
+	// Nobody sees who writes between the boot and the recovery, so the timer's work would count as the operator's.
+	m.run(t, 0, "systemctl disable --now tidy.timer; systemctl stop tidy")
 	m.run(t, 0, "puppet agent --enable; echo before >/etc/motd; sync")
 	terminal := m.login(t, "-o /root/cut.rec")
 	// The boot starts the service again, and the file is put back as if it had never reached the disk.
