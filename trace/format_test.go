@@ -96,6 +96,9 @@ func TestTheFileKeepsEveryFieldOfTheWorkingTypes(t *testing.T) {
 		want := filled.Value[*Recording](seed, choices)
 		want.Node.Certname = "web1"
 		want.Node.Environment = "production"
+		for i := range want.Changes {
+			want.Changes[i].Order = 0 // Restored derives it from the commands
+		}
 		var data bytes.Buffer
 		must(t, want.write(&data))
 		got, err := read(&data)
