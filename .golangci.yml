@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 15m
-  build-tags: [dist, fleet, manual, system]
+  build-tags: [dist, fleet, manual, modules, system]
 linters:
   default: standard
   enable:
@@ -27,7 +27,7 @@ linters:
     presets:
       - std-error-handling
     rules:
-      - path: synth/internal/(propose|guess)/
+      - path: synth/internal/propose/
         linters: [lll]
 issues:
   max-issues-per-linter: 0

@@ -1,4 +1,4 @@
-.PHONY: build demo test soak fuzz bench lint goldens picture dist test-dist test-fleet test-system test-puppet8 clean
+.PHONY: build demo test soak fuzz bench lint goldens picture dist test-dist test-fleet test-modules test-system test-puppet8 clean
 
 # The program is static. Building, linting and testing alike lets them share one set of compiled packages.
 export CGO_ENABLED = 0
@@ -35,8 +35,13 @@ soak:
 	@[ "$$(id -u)" = 0 ] || { echo "make soak needs root, to mount a throw-away overlay of this machine." >&2; exit 2; }
 	@bin/soak.test -test.run TestPuppetAgrees/generated -cases $(CASES) -seed $(SEED) -out bin/soak $(SOAKFLAGS)
 
+# Edits the data of Debian's modules, and asks for each edit back. MODULEFLAGS=-kept-out takes those that development leaves alone.
+test-modules:
+	@scripts/install test
+	modules=$$(scripts/debian-modules) && go test -v -count 1 -timeout 1h -tags modules ./test/roundtrip -run Debian -modules "$$modules" $(MODULEFLAGS)
+
 bench:
-	@scripts/install bench
+	@scripts/install test
 	go test -p 1 -timeout 2h -run '^$$' -bench . -benchmem ./...
 
 lint:

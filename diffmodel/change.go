@@ -66,6 +66,8 @@ type Change struct {
 	Noise string
 	// Background is set where it happened while the prompt was idle.
 	Background bool
+	// DaemonsLines are the numbers of the Parts that a daemon made of its own accord, when it saved the operator's setting.
+	DaemonsLines []int
 	// Refreshed is "restarted" or "reloaded" for a service. That is evidence, never a change to explain.
 	Refreshed string
 	// Aliases are other names of the same thing: a path's through links, a unit's, or those that a package provides.

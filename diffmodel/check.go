@@ -55,7 +55,7 @@ func (t *Target) Check(patched *catalog.Catalog) Agreement {
 		agreement.Outcomes = append(agreement.Outcomes, outcome)
 		if outcome.Agrees && outcome.Reaches {
 			captured[outcome.Change] = true
-			agreement.Warnings = append(agreement.Warnings, t.warnings(a.Change)...)
+			agreement.Warnings = append(agreement.Warnings, t.warnings(a.Change, in)...)
 		}
 	}
 	effects := t.newEffectCheck(patched, in, func(c Change) bool { return captured[c.String()] })
@@ -77,6 +77,12 @@ func (t *Target) outcome(c Change, gaps []Gap, in *index) Outcome {
 				assumed = assumptions
 				continue
 			}
+		}
+		if gap.RespellsLink() {
+			want = wantedText{text: c.After.Target + "\n", fixed: c.After.Target + "\n"}
+			rewritten = gap.Resource.LinkTarget() + "\n"
+			assumed = []string{"nothing depends on how the link " + c.Name + " spells its target"}
+			continue
 		}
 		if gap.Unknown {
 			outcome.Unknown = cmp.Or(outcome.Unknown, gap.Blocked)
@@ -100,8 +106,11 @@ func (t *Target) outcome(c Change, gaps []Gap, in *index) Outcome {
 	return outcome
 }
 
-func (t *Target) warnings(c Change) []reason.Reason {
+func (t *Target) warnings(c Change, in *index) []reason.Reason {
 	var warnings []reason.Reason
+	if dir := t.replacedAround(c); t.staysBehind(c, in) {
+		warnings = []reason.Reason{reason.MovedDirectoryStays.With(dir, t.successors[dir])}
+	}
 	for dir := c.From; len(dir) > 1; dir = path.Dir(dir) {
 		if t.moved[dir] {
 			warnings = []reason.Reason{reason.MovedDirectoryStays.With(dir, t.movedTo[dir])}
@@ -118,4 +127,15 @@ func (t *Target) assumptions() []reason.Reason {
 		}
 	}
 	return assumed
+}
+
+// RespellsLink reports whether a gap is only that Puppet writes a new link's target in full, where the hot-fix has it relative.
+func (g Gap) RespellsLink() bool {
+	c := g.Change
+	if g.Attribute != "target" || g.Resource == nil || g.Blocked.Given() || c.Kind != Link || c.Before == nil || !c.Before.Absent {
+		return false
+	}
+	// Only at its start does .. mean the same to the kernel as it does in a text.
+	isPlain := path.Clean(c.After.Target) == c.After.Target && !path.IsAbs(c.After.Target)
+	return isPlain && path.Join(path.Dir(c.place), c.After.Target) == g.Resource.LinkTarget()
 }

@@ -129,7 +129,7 @@ func TestVerdictsOnPatches(t *testing.T) {
 			`present } ssh_authorized_key { 'k':`,
 			Change{Kind: User, Name: "ana", Before: &State{Attrs: ana}, After: gone}, Reverted,
 			patches{
-				`absent } ssh_authorized_key { 'k':`: "side effect",
+				`absent } ssh_authorized_key { 'k':`: "does not reach",
 			},
 		},
 		"downgrade": {

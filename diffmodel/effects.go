@@ -69,6 +69,9 @@ func (t *Target) newEffectCheck(patched *catalog.Catalog, in *index, captured fu
 			e.touched[subjectOf(c, t.base)] = true
 			e.touched[c.From] = true
 			e.touchEditors(c)
+			for _, r := range t.belongings(c, t.base) {
+				e.touched[subject(r)] = true
+			}
 		}
 	}
 	return e
@@ -86,7 +89,7 @@ func (e effectCheck) find() []reason.Reason {
 	}
 	for _, d := range e.differences {
 		r := cmp.Or(d.New, d.Old)
-		if r.Type == "Anchor" || e.volatile(d.Ref, "") || r.Type == "Concat_fragment" && e.assembles(e.patched, r) {
+		if r.Type == "Anchor" || e.volatile(d.Ref, "") || r.Type == "Concat_fragment" && e.assembles(e.patched, r) || e.followsRelease(d) {
 			continue
 		}
 		add(e.orphans(d)...)

@@ -44,7 +44,11 @@ func (t *Target) entryGaps(c Change, in *index) []Gap {
 		if user := t.removedUser(c, in); user != nil && e.resource != nil && !precedes(e.resource, user) {
 			e.need("before", user.Ref(), false)
 		}
-		return e.gaps
+		if e.after["has_home"] == "true" && e.resource != nil && e.resource.Flag("managehome", false) {
+			// The operator kept the home.
+			e.need("managehome", false, false)
+		}
+		return append(e.gaps, t.belongingGaps(c, in)...)
 	}
 	switch c.Kind {
 	case User:
@@ -72,6 +76,31 @@ func (t *Target) removedUser(c Change, in *index) *catalog.Resource {
 		return nil
 	}
 	return in.named[[2]string{"User", name}]
+}
+
+// belongings lists the keys and jobs that a catalog has for a removed user, and that are no change of their own.
+func (t *Target) belongings(c Change, in *index) []*catalog.Resource {
+	if c.Kind != User || !c.After.Absent {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Concat(in.byType["Ssh_authorized_key"], in.byType["Cron"]), func(r *catalog.Resource) bool {
+		return r.Text("user") != c.Name || slices.ContainsFunc(t.assessments, func(a Assessment) bool {
+			return a.NeedsCode() && in.resourceOf(a.Change) == r
+		})
+	})
+}
+
+// belongingGaps has those go before their user does. Puppet would fail on them otherwise.
+func (t *Target) belongingGaps(c Change, in *index) (gaps []Gap) {
+	for _, r := range t.belongings(c, in) {
+		if r.Text("ensure") != "absent" {
+			gaps = append(gaps, Gap{Type: r.Type, Name: r.Name, Resource: r, Attribute: "ensure", Want: "absent"})
+		}
+		if user := in.resourceOf(c); user != nil && !precedes(r, user) {
+			gaps = append(gaps, Gap{Type: r.Type, Name: r.Name, Resource: r, Attribute: "before", Want: user.Ref()})
+		}
+	}
+	return gaps
 }
 
 func precedes(first, second *catalog.Resource) bool {

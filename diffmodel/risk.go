@@ -37,7 +37,7 @@ func Risks(assessments []Assessment, baseline *catalog.Catalog, differences []ca
 			// Another resource may have managed the path.
 			old = check.base.files[d.New.Name]
 		}
-		for _, rule := range []func(old, r *catalog.Resource) Risk{check.forces, check.overwrites, check.recurses, purges} {
+		for _, rule := range []func(old, r *catalog.Resource) Risk{check.forces, check.overwrites, check.recurses, check.purges} {
 			if risk := rule(cmp.Or(old, &catalog.Resource{}), d.New); risk.What.Given() {
 				risk.What = risk.What.At(d.New.Location)
 				risk.Ref = d.New.Ref()
@@ -200,9 +200,12 @@ func isRecursive(line string) bool {
 }
 
 // purges finds the other resources that delete what they do not name.
-func purges(old, r *catalog.Resource) Risk {
+func (k riskCheck) purges(old, r *catalog.Resource) Risk {
 	deletesHome := func(user *catalog.Resource) bool {
 		return user.Text("ensure") == "absent" && user.Flag("managehome", false)
+	}
+	createsUser := func(a Assessment) bool {
+		return a.Change.Kind == User && a.Change.Name == r.Name && a.Change.Before != nil && a.Change.Before.Absent
 	}
 	turnsOn := func(name string) bool {
 		isOn := func(r *catalog.Resource) bool { return r.Param(name) != nil && r.Text(name) != "false" }
@@ -211,6 +214,8 @@ func purges(old, r *catalog.Resource) Risk {
 	switch {
 	case r.Type == "User" && deletesHome(r) && !deletesHome(old):
 		return Risk{What: reason.DeletesDirectory.With(r.Home()), SeenHere: true}
+	case r.Type == "User" && slices.ContainsFunc(k.assessments, createsUser):
+		// A new account has no keys to lose.
 	case r.Type == "Tidy", r.Type != "File" && (turnsOn("purge") || turnsOn("purge_ssh_keys")):
 		return Risk{What: reason.PurgesUnnamed.With(r.Ref())}
 	}

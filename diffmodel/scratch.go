@@ -108,7 +108,7 @@ func (s *scratch) lacks(m machine, c Change, textCounts bool) string {
 	isNew := was.Kind != want.Kind
 	switch {
 	case has.Kind != want.Kind:
-	case want.Kind == string(Link) && !sameBytes(has, want) && (isNew || !sameBytes(was, want)):
+	case want.Kind == string(Link) && textCounts && !sameBytes(has, want) && (isNew || !sameBytes(was, want)):
 	case want.Kind != string(Link) && has.Mode != want.Mode && (isNew || was.Mode != want.Mode):
 	case want.Kind == string(File) && textCounts && !s.showsEdit(c, was, want, has):
 	default:

@@ -103,6 +103,9 @@ func (p patchRun) faults(run scratchRun, lackedFix bool) (faults []reason.Reason
 	}
 	for _, a := range p.promised() {
 		c := a.Change
+		if lackedFix && p.staysBehind(c, p.in) {
+			continue
+		}
 		if lackedFix && c.Kind == Rename && (p.moved[c.From] || ancestorIn(p.moved, c.From) != "") {
 			// A moved directory stays behind, with what Puppet does not manage in it. The patch warns of that.
 			if !p.moved[c.From] && a.Label != Reverted {

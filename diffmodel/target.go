@@ -85,6 +85,8 @@ type Target struct {
 	// moved and removed hold the old paths of directories, and relinked those of them that are links now.
 	moved, removed, relinked map[string]bool
 	movedTo                  map[string]string
+	// successors has, by removed directory, the new one that took its place.
+	successors map[string]string
 	// paths has the changes to paths, by each of their names.
 	paths   map[string]*Change
 	entries map[string][]Change
@@ -96,7 +98,7 @@ func NewTarget(assessments []Assessment, baseline Baseline) *Target {
 	t := &Target{
 		assessments: assessments, baseline: baseline, base: newIndex(baseline.Catalog),
 		moved: map[string]bool{}, removed: map[string]bool{}, relinked: map[string]bool{}, movedTo: map[string]string{},
-		paths: map[string]*Change{}, entries: map[string][]Change{}, texts: map[string]wantedText{},
+		paths: map[string]*Change{}, entries: map[string][]Change{}, texts: map[string]wantedText{}, successors: map[string]string{},
 	}
 	t.links = linksAfter(assessments, t.base)
 	for i, a := range assessments {
@@ -135,6 +137,9 @@ func (t *Target) noteDirectory(c Change) {
 		t.movedTo[c.Name] = t.links.resolve(c.Name)
 	case c.After.Type != Directory && c.Noise == "":
 		t.removed[c.Name] = true
+		if successor := t.successorOf(c); successor != "" {
+			t.successors[c.Name] = successor
+		}
 	}
 }
 
@@ -155,6 +160,8 @@ func (t *Target) gapsOf(c Change, in *index) []Gap {
 	switch {
 	case c.Kind == Rename && c.From != c.Name:
 		gaps = append(t.vacatedGaps(c, in), t.pathGaps(c.Name, &State{Absent: true}, c.After, in)...)
+	case t.replacedAround(c) != "":
+		gaps = t.replacedGaps(c, in)
 	case c.isPath():
 		gaps = t.pathGaps(c.Name, c.Before, c.After, in)
 	case c.Kind == Reading, c.Kind == Unread:

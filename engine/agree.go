@@ -47,6 +47,7 @@ func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *fau
 	if agrees.Verdict == report.Proved && tried.Unknown.Given() {
 		agrees = report.Check{Name: report.Agrees, Verdict: report.Unknown, Summary: tried.Unknown.String()}
 	}
+	agrees = t.tallyRemainders(agrees)
 	t.noteRisks(n, baseline.Catalog, agreement.Differences)
 	t.decide(
 		agrees,

@@ -23,6 +23,10 @@ func (s *Session) decide(record func()) {
 // Toggle leaves a change out as temporary, or includes one that was left out.
 func (s *Session) Toggle(change string) {
 	s.decide(func() {
+		if lines, isLines := strings.CutPrefix(change, linesPrefix); isLines {
+			s.lines = append(s.lines, lineDecision{lines: s.unmaskedPath(lines)})
+			return
+		}
 		change = s.unmasked(change)
 		s.toggled[change] = !s.toggled[change]
 		delete(s.chosen, change)
@@ -37,6 +41,10 @@ func (s *Session) toggleNamed(names []string, takeIn bool) error {
 			if name == change.String() || name == change.Name {
 				found = true
 				s.toggled[change.String()] = change.Background == takeIn
+			}
+			if lines := strings.TrimPrefix(name, linesPrefix); strings.HasPrefix(lines, change.Name+":") && !found {
+				found = true
+				s.lines = append(s.lines, lineDecision{lines, !takeIn})
 			}
 			if name == earlierFixID(change) {
 				found = true
@@ -53,6 +61,11 @@ func (s *Session) toggleNamed(names []string, takeIn bool) error {
 // Choose has every candidate capture a change with that edit. With "", the search chooses again.
 func (s *Session) Choose(change, edit string) {
 	s.decide(func() { s.chosen[s.unmasked(change)] = edit })
+}
+
+// Answer gives the value of a field that new entries need.
+func (s *Session) Answer(field, value string) {
+	s.decide(func() { s.fields[field] = value })
 }
 
 // Reload forgets all that was compiled, for code that has changed since.

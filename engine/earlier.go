@@ -23,8 +23,10 @@ func earlierFixID(of diffmodel.Change) string { return "earlier fix in " + of.Na
 
 func (e earlierFix) id() string { return earlierFixID(e.of) }
 
-// withEarlierFixes returns the recording's changes, each widened by the earlier fix in its file unless that is left out.
-func (s *site) withEarlierFixes(baseline diffmodel.Baseline, toggled map[string]bool) ([]diffmodel.Change, []earlierFix) {
+// withEarlierFixes returns the changes, each widened by the earlier fix in its file unless that is left out.
+func (s *site) withEarlierFixes(
+	changes []diffmodel.Change, baseline diffmodel.Baseline, toggled map[string]bool,
+) ([]diffmodel.Change, []earlierFix) {
 	cached := sync.OnceValue(func() *catalog.Catalog {
 		// The site has warned already of a catalog that cannot be read.
 		if read, err := catalog.ReadCached(s.recording.Catalog); err == nil {
@@ -32,7 +34,7 @@ func (s *site) withEarlierFixes(baseline diffmodel.Baseline, toggled map[string]
 		}
 		return nil
 	})
-	changes := slices.Clone(s.recording.Changes)
+	changes = slices.Clone(changes)
 	var fixes []earlierFix
 	for i, change := range changes {
 		if change.Background != toggled[change.String()] {

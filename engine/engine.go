@@ -35,6 +35,8 @@ type Options struct {
 	Budget time.Duration
 	// LeaveOut and TakeIn name changes, as Session.Toggle would later.
 	LeaveOut, TakeIn []string
+	// Fields are values for fields of new entries, as Session.Answer would give later.
+	Fields map[string]string
 	// Encrypt asks to write a changed secret as an eyaml value. It is the file of the public key, or RepoKey.
 	Encrypt string
 	// Catalog is a cached catalog to verify in place of code. The engine then needs no Puppet.

@@ -39,7 +39,8 @@ func (l *faultSet) add(effect report.Effect, before, after *verify.Report) {
 	old := before.Faults()
 	now := after.Faults()
 	for _, finding := range now {
-		if inherited(finding, old, effect.Acting) || l.calledFor && oneMoreOfAKind(finding, old) {
+		if inherited(finding, old, effect.Acting) || wasRenamed(finding, old, now, effect) ||
+			l.calledFor && oneMoreOfAKind(finding, old) {
 			l.existing = withFault(l.existing, finding, certname)
 		} else {
 			l.introduced = withFault(l.introduced, finding, certname)
@@ -47,7 +48,8 @@ func (l *faultSet) add(effect report.Effect, before, after *verify.Report) {
 	}
 	for _, finding := range old {
 		// A cycle stops the analysis, so what is no longer found then has not been fixed.
-		if !slices.ContainsFunc(now, sameAs(finding)) && (finding.Kind == verify.Cycle || !slices.ContainsFunc(now, ofKind(verify.Cycle))) {
+		isGone := !slices.ContainsFunc(now, sameAs(finding)) && !wasRenamed(finding, now, old, effect)
+		if isGone && (finding.Kind == verify.Cycle || !slices.ContainsFunc(now, ofKind(verify.Cycle))) {
 			l.fixed = withFault(l.fixed, finding, certname)
 		}
 	}
@@ -83,6 +85,28 @@ func inherited(finding verify.Finding, old []verify.Finding, acting []string) bo
 	// A cycle kept the old code from being analysed. What is unknown about an untouched resource was so all along.
 	unmodelled := finding.Kind == verify.Opaque || finding.Kind == verify.NoPackageList
 	return unmodelled && slices.ContainsFunc(old, ofKind(verify.Cycle)) && !changed("")
+}
+
+// wasRenamed is whether others has a fault under other titles. own are the faults of the finding's own catalog.
+func wasRenamed(finding verify.Finding, others, own []verify.Finding, effect report.Effect) bool {
+	cameOrWent := func(ref string) bool {
+		return slices.ContainsFunc(effect.Resources, func(r report.Resource) bool { return r.Ref == ref && r.Action != "changed" })
+	}
+	declarations := func(f verify.Finding) (names []string) {
+		for i, ref := range f.Resources {
+			if kind, _, _ := strings.Cut(ref, "["); cameOrWent(ref) {
+				ref = kind + " in " + f.Locations[i].File
+			}
+			names = append(names, ref)
+		}
+		slices.Sort(names)
+		return names
+	}
+	isUnmodelled := finding.Kind == verify.Opaque || finding.Kind == verify.NoPackageList
+	return !isUnmodelled && slices.ContainsFunc(others, func(other verify.Finding) bool {
+		return other.Kind == finding.Kind && other.Latent == finding.Latent && !slices.ContainsFunc(own, sameAs(other)) &&
+			slices.Equal(declarations(other), declarations(finding))
+	})
 }
 
 // oneMoreOfAKind is whether a resource without a model comes from a declaration that gave such resources already.

@@ -18,12 +18,14 @@ import (
 
 // round is one search, with the verification of what it found.
 type round struct {
-	site        *site
-	assessments []diffmodel.Assessment
-	baseline    diffmodel.Baseline
-	earlier     []earlierFix
-	pinned      []string
-	proposals   []*proposal
+	site         *site
+	assessments  []diffmodel.Assessment
+	baseline     diffmodel.Baseline
+	earlier      []earlierFix
+	omittedLines []omittedLines
+	pinned       []string
+	fields       map[string]string
+	proposals    []*proposal
 	// unexplained is what the search gave up on.
 	unexplained []report.Unexplained
 	// background are the changes that are left out, though Puppet would revert them.
@@ -39,6 +41,7 @@ type proposals struct {
 	list        []*proposal
 	unexplained []report.Unexplained
 	notTried    []string
+	questions   []report.Question
 	choices     map[string][]report.Choice
 }
 
@@ -92,6 +95,7 @@ func (s *Session) present(current *round, found *proposals) {
 	}
 	s.report.Unexplained = found.unexplained
 	s.report.NotTried = found.notTried
+	s.report.Questions = found.questions
 	s.report.Changes = withChoices(s.report.Changes, found.choices, s.chosen)
 }
 
@@ -99,9 +103,12 @@ func (s *Session) present(current *round, found *proposals) {
 func (s *Session) prepare(ctx context.Context) (*round, error) {
 	current := &round{}
 	var toggled map[string]bool
+	var lines []lineDecision
 	s.update(ctx, func() {
 		current.site = s.site
 		toggled = maps.Clone(s.toggled)
+		lines = slices.Clone(s.lines)
+		current.fields = maps.Clone(s.fields)
 		current.pinned = slices.DeleteFunc(slices.Sorted(maps.Values(s.chosen)), func(id string) bool { return id == "" })
 		s.report.Activity = "compiling the code as it is"
 	})
@@ -135,23 +142,34 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 			}
 		})
 	}
-	if current.site.recorded != nil {
-		current.baseline = current.site.compared()
-		current.baseline.Lenses = current.site.base.pool.Lenses(s.ctx)
-		var changes []diffmodel.Change
-		changes, current.earlier = current.site.withEarlierFixes(current.baseline, toggled)
-		current.assessments = assess(changes, toggled, current.baseline)
-		current.site.relabelServerOnly(current.assessments)
-		current.background, _ = backgroundChanges(current.site.recording.Changes, toggled, current.baseline)
-		shown := current.assessments
-		if len(current.earlier) > 0 {
-			shown = withOwnLabels(shown, assess(current.site.recording.Changes, toggled, current.baseline))
-		}
-		s.update(ctx, func() {
-			s.report.Changes = current.listEarlierFixes(labelled(s.report.Changes, shown))
-		})
+	if current.site.recorded == nil {
+		return current, ctx.Err()
 	}
-	return current, ctx.Err()
+	return current, s.label(ctx, current, toggled, lines)
+}
+
+// label compares the changes that count with the code.
+func (s *Session) label(ctx context.Context, current *round, toggled map[string]bool, lines []lineDecision) error {
+	recorded, left, err := withoutOmittedLines(current.site.recording, lines)
+	if err != nil {
+		return err
+	}
+	current.omittedLines = left
+	current.baseline = current.site.compared()
+	current.baseline.Lenses = current.site.base.pool.Lenses(s.ctx)
+	var changes []diffmodel.Change
+	changes, current.earlier = current.site.withEarlierFixes(recorded, current.baseline, toggled)
+	current.assessments = assess(changes, toggled, current.baseline)
+	current.site.relabelServerOnly(current.assessments)
+	current.background, _ = backgroundChanges(recorded, toggled, current.baseline)
+	shown := current.assessments
+	if len(current.earlier) > 0 {
+		shown = withOwnLabels(shown, assess(recorded, toggled, current.baseline))
+	}
+	s.update(ctx, func() {
+		s.report.Changes = current.listLines(current.listEarlierFixes(labelled(s.report.Changes, shown)))
+	})
+	return ctx.Err()
 }
 
 // offer lists a proposal, unless the round has the same patch already. The mutex is held.
@@ -168,6 +186,7 @@ func (s *Session) offer(p *proposal) {
 func (r *round) newProposal(summary report.Candidate, patch source.Patch) *proposal {
 	hide := r.site.hide.ForPatch(patch)
 	summary.Files = patch
+	summary.Warnings = withText(slices.Clone(summary.Warnings), reason.Words(r.daemonWarnings())...)
 	summary.Diff = nil
 	for _, change := range patch {
 		summary.Diff = append(summary.Diff, hide.Diff(change.Path, change.Old, change.New))
@@ -225,6 +244,11 @@ func (s *Session) verifyAll(ctx context.Context, current *round, ahead *earlyTri
 	if err := group.Wait(); err != nil {
 		return err
 	}
+	if replaced, err := s.addOrderings(ctx, current); err != nil {
+		return err
+	} else if replaced {
+		return s.verifyAll(ctx, current, nil)
+	}
 	s.update(ctx, func() {
 		if !s.report.Review {
 			s.report.Unexplained = current.leftBy(s.report.Ranked())
@@ -233,8 +257,12 @@ func (s *Session) verifyAll(ctx context.Context, current *round, ahead *earlyTri
 	return nil
 }
 
+func (r *round) newTrial(p *proposal) *trial {
+	return &trial{proposal: p, site: r.site, assessments: p.narrowed(r.assessments), baseline: r.baseline, earlier: r.earlier}
+}
+
 func (s *Session) try(ctx context.Context, current *round, p *proposal) error {
-	t := &trial{proposal: p, site: current.site, assessments: current.assessments, baseline: current.baseline, earlier: current.earlier}
+	t := current.newTrial(p)
 	t.publish = func(t *trial) { s.update(ctx, func() { s.show(t) }) }
 	t.progress = func(activity string) {
 		s.update(ctx, func() {

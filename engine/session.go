@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -38,9 +39,11 @@ type Session struct {
 	paused bool
 	site   *site
 	round  *round
-	// toggled, chosen and edited are the operator's decisions, which outlast a round.
+	// toggled, chosen, lines, fields and edited are the operator's decisions, which outlast a round.
 	toggled   map[string]bool
 	chosen    map[string]string
+	lines     []lineDecision
+	fields    map[string]string
 	edited    []*proposal
 	preferred string
 	// toRehearse lists the candidates that wait for a rehearsal. While rehearsing is set, the work in progress will come to them.
@@ -50,6 +53,8 @@ type Session struct {
 
 func (e *Engine) newSession(ctx context.Context) *Session {
 	s := &Session{engine: e, toggled: map[string]bool{}, chosen: map[string]string{}, stop: func() {}, hide: report.NewMasker()}
+	s.fields = map[string]string{}
+	maps.Copy(s.fields, e.options.Fields)
 	s.ctx, s.end = context.WithCancel(ctx)
 	s.changed = sync.NewCond(&s.mutex)
 	context.AfterFunc(s.ctx, func() {
@@ -157,6 +162,7 @@ func (s *Session) restart() {
 	s.report.Candidates = nil
 	s.report.Unexplained = nil
 	s.report.NotTried = nil
+	s.report.Questions = nil
 	s.resume()
 }
 

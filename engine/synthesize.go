@@ -27,7 +27,7 @@ func (s *Session) synthesize(ctx context.Context, current *round, early func(*pr
 	result, err := synth.Search(ctx, synth.Problem{
 		Puppet: compiler, Solver: s.engine.solver, Dir: site.base.code.Dir, ReadOnly: readOnly,
 		Baseline: current.baseline, Assessments: current.assessments, Pinned: slices.Compact(current.pinned),
-		Others: site.certnames(), Rotations: site.rotations,
+		Others: site.certnames(), Rotations: site.rotations, Fields: current.fields,
 		Scope: options.Scope, Limit: options.Limit, Budget: options.Budget,
 		Progress: func(activity string) { s.searching(ctx, activity) },
 		Early:    func(result *synth.Result) { early(current.proposalsOf(result, options.Scope)) },
@@ -45,13 +45,24 @@ func (r *round) proposalsOf(result *synth.Result, scope string) *proposals {
 		if c.Catalog != nil && c.Catalog.Edges != nil {
 			p.compiled = c.Catalog
 		}
+		p.mayGetOrderings = true
+		p.remainders = r.remaindersOf(c.Remainders)
 		found.list = append(found.list, p)
 	}
 	if len(found.list) > 0 && !result.Candidates[0].Scope.Meets(scope) {
 		best := &found.list[0].summary
 		best.Warnings = append(best.Warnings, reason.ScopeNotMet.With(scope, result.Candidates[0].Scope).String())
 	}
+	for _, q := range result.Questions {
+		found.questions = append(found.questions, report.Question{Change: q.Change, Collection: q.Collection, Field: q.Field})
+	}
+	for _, p := range found.list[:min(len(found.list), 1)] {
+		for _, change := range p.summary.Captures {
+			p.summary.Warnings = withText(p.summary.Warnings, reason.Words(found.fieldsFor(change))...)
+		}
+	}
 	for _, u := range result.Unexplained {
+		u.Remedies = append(found.waysOn(u.Change), u.Remedies...)
 		found.unexplained = append(found.unexplained, report.Unexplained{
 			Change: u.Change, Reason: u.Explanation(), Remedy: u.Advice(), Reverted: u.Reverted,
 		})
@@ -63,6 +74,26 @@ func (r *round) proposalsOf(result *synth.Result, scope string) *proposals {
 		}
 	}
 	return found
+}
+
+func (found *proposals) fieldsFor(change string) (asked []reason.Reason) {
+	for _, q := range found.questions {
+		if q.Change == change {
+			asked = append(asked, reason.GiveField.With(q.Collection, q.Field, report.ShellWord(q.Field)))
+		}
+	}
+	return asked
+}
+
+// waysOn names the flags with which the operator can get a patch for a change.
+func (found *proposals) waysOn(change string) []reason.Reason {
+	ways := found.fieldsFor(change)
+	for _, p := range found.list {
+		if i := slices.IndexFunc(p.remainders, func(left linesLeft) bool { return left.narrowed.String() == change }); i >= 0 {
+			return append(ways, reason.LeaveLinesOut.With(report.ShellWord(p.remainders[i].leaveOut)))
+		}
+	}
+	return ways
 }
 
 // searching shows the search's own account of its work, unless that comes late.
@@ -100,6 +131,7 @@ func (r *round) leftBy(ranked []report.Candidate) []report.Unexplained {
 func summaryOf(c synth.Candidate) report.Candidate {
 	summary := report.Candidate{Title: c.Title, Why: c.Why, Scope: c.Scope.String(), Captures: c.Captures, Comments: c.Comments}
 	summary.NodeOnly = c.Scope.Kind == synth.AtNode
+	summary.IsPrecaution = c.IsPrecaution
 	summary.Warnings = reason.Words(c.Warnings)
 	for _, edit := range c.Edits {
 		summary.Edits = append(summary.Edits, report.Edit{Title: edit.Title, Changes: edit.Changes, Path: slices.Clone(edit.Path)})

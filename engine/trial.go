@@ -30,6 +30,10 @@ type proposal struct {
 	// whole is set where it has to capture even those parts of a change that no code can.
 	whole bool
 	hide  *report.Masker
+	// mayGetOrderings is set for a patch that the search found, until its faults of order have been looked at.
+	mayGetOrderings bool
+	// remainders are the lines that it leaves of files whose other lines it captures.
+	remainders []linesLeft
 	// faults are those that it was found to introduce. The session's mutex guards them.
 	faults []fault
 }

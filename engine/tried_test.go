@@ -88,18 +88,36 @@ if $facts['role'] == 'web' { include watched } else { notice(puppetdb_query('res
 
 func TestWhichQueriesMayFindAResource(t *testing.T) {
 	for query, want := range map[string]bool{
-		`nodes { certname ~ "web" }`:                                  false,
-		`resources[certname] { type = "Host" }`:                       false,
-		`["from","resources",["=","title","/other"]]`:                 false,
-		`resources[certname] { type = "File" }`:                       true,
-		`resources { type = "Host" or exported = true }`:              true,
-		`resources { !(type = "Host") }`:                              true,
-		`resources { type != "Host" }`:                                true,
-		`resources { parameters.type = "a" }`:                         true,
-		`resources { certname in resources[certname] { type = "A" }}`: true,
-		`["from","resources",["not",["=","type","Host"]]]`:            true,
+		`nodes { certname ~ "web" }`:                                       false,
+		`resources[certname] { type = "Host" }`:                            false,
+		`["from","resources",["=","title","/other"]]`:                      false,
+		`resources[certname] { type = "File" }`:                            true,
+		`resources { type = "Host" or exported = true }`:                   true,
+		`resources { !(type = "Host") }`:                                   true,
+		`resources { type != "Host" }`:                                     true,
+		`resources { parameters.type = "a" }`:                              true,
+		`resources { certname in resources[certname] { type = "A" }}`:      true,
+		`nodes { resources { type = "A" } or resources { type = "B" } }`:   false,
+		`resources { type = "Host" and (title = "a" or title = "b") }`:     false,
+		`nodes { resources { type = "A" } or resources { title = "/a" } }`: true,
+		`resources { (type = "Host" or type = "File") and title ~ "}" }`:   true,
+		`["from","resources",["not",["=","type","Host"]]]`:                 true,
 	} {
 		if mayFind(query, storedChange{kind: "File", title: "/a"}) != want {
+			t.Errorf("%s: want %v", query, want)
+		}
+	}
+}
+
+func TestOtherParametersChangeNoListOfNodes(t *testing.T) {
+	for query, want := range map[string]bool{
+		`facts { name = "ip" and resources { type = "Class" and title = "Web" } }`: false,
+		`resources[certname] { type = "Class" }`:                                   false,
+		`resources { type = "Class" }`:                                             true,
+		`resources[certname, parameters] { type = "Class" }`:                       true,
+		`nodes { resources { type = "Class" and parameters.port = 80 } }`:          true,
+	} {
+		if mayFind(query, storedChange{kind: "Class", title: "Web", stays: true}) != want {
 			t.Errorf("%s: want %v", query, want)
 		}
 	}

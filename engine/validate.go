@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"os/exec"
 	"path"
 	"regexp"
 	"slices"
@@ -49,12 +50,13 @@ func (t *trial) validateFile(d catalog.Difference, patched *catalog.Catalog) (re
 	}
 	answer := t.tryContent(r, r.Content, patched)
 	program := strings.Fields(r.Text("validate_cmd") + " sh")[0]
+	_, lookErr := exec.LookPath(program)
 	switch {
 	case answer.Unasked != "":
 		return report.Unknown, reason.ValidationNotRun.With(r.Ref(), answer.Unasked)
 	case answer.Failure == "":
 		return report.Proved, reason.Reason{}
-	case programMissing.MatchString(answer.Failure):
+	case programMissing.MatchString(answer.Failure), lookErr != nil && patched.Resource("File["+program+"]") == nil && path.IsAbs(program):
 		return report.Unknown, reason.ValidationNeedsTool.With(r.Ref(), program)
 	}
 	// The old content shows what the command lacks here whatever it is given.

@@ -4,88 +4,69 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/big"
 	"slices"
 	"strings"
 
-	"repair/internal/catalog"
 	"repair/internal/smt"
 	"repair/synth/internal/propose"
 )
 
-// Weights of the soft constraints, in the units of an edit's cost.
+// weigher turns ranks into the weights of soft constraints. One edit of a kind outweighs any number of a better kind, and so on
+// through the fields of a rank.
+type weigher struct{ base *big.Int }
+
+// The digits of a weight, the least significant first. Those of the kinds follow.
 const (
-	weightChange   = 100000
-	weightCosmetic = 25
-	weightScope    = 50
+	placeDigit = iota
+	detoursDigit
+	editsDigit
+	equivalentDigit
+	kindDigits
 )
 
-// strategy is one trade-off between how narrow and how central a patch is.
-type strategy struct {
-	name string
-	// prefers marks the edits that fit the strategy. With only set, no others are allowed.
-	prefers func(*option) bool
-	only    bool
-	// optional is set where the patch is shown only if no existing code or data can take the change.
-	optional bool
-	why      string
+// weigherFor makes each digit wide enough for the sum over some edits and goals.
+func weigherFor(count int) weigher {
+	const mostPerEdit = 1 << 10
+	return weigher{big.NewInt(int64(count+1) * int64(max(count+1, mostPerEdit)))}
 }
 
-// strategies lists the trade-offs in the order in which their patches are ranked.
-func (s *search) strategies(levels []catalog.Level) ([]strategy, error) {
-	own := func(o *option) bool { return s.isOwn(o.Level) && o.Cost < propose.Doubtful }
-	inPlace := func(o *option) bool { return !o.Override || o.Fresh && !own(o) }
-	list := []strategy{
-		{name: askNode, prefers: own, only: true, why: "data at this node's own level is enough, so no other node changes"},
-		{name: askSource, prefers: inPlace, why: "it changes each value where that is written"},
-	}
-	var names []string
-	for _, level := range levels {
-		// A module's levels hold its defaults, and are no trade-off unless they are asked for.
-		if !slices.Contains(names, level.Name) && (level.Module == "" || strings.EqualFold(level.Name, s.Scope)) {
-			names = append(names, level.Name)
-			list = append(list, strategy{
-				name: level.Name, why: "it holds for the nodes that read the level " + level.Name,
-				prefers: func(o *option) bool { return o.Level != nil && o.Level.Name == level.Name && o.Cost < propose.Doubtful },
-			})
-		}
-	}
-	if s.Scope == "" {
-		return list, nil
-	}
-	chosen := slices.IndexFunc(list, func(st strategy) bool { return strings.EqualFold(st.name, s.Scope) })
-	if chosen < 0 {
-		scopes := append([]string{askNode, askSource}, names...)
-		return nil, fmt.Errorf("there is no scope %q: choose among %s", s.Scope, strings.Join(scopes, ", "))
-	}
-	first := list[chosen]
-	first.only = false
-	first.why = "it keeps to the scope that was asked for, as far as any patch can"
-	return append([]strategy{first}, list...), nil
+func (w weigher) digit(position, count int) *big.Int {
+	weight := new(big.Int).Exp(w.base, big.NewInt(int64(position)), nil)
+	return weight.Mul(weight, big.NewInt(int64(count)))
 }
 
-// otherManifests are the trade-offs of declaring all new resources in another manifest.
-func otherManifests(options []*option) []strategy {
-	var list []strategy
-	for _, o := range options {
-		if manifest := o.Elsewhere; manifest != "" && !slices.ContainsFunc(list, func(st strategy) bool { return st.name == manifest }) {
-			list = append(list, strategy{
-				name: manifest, prefers: func(o *option) bool { return o.Elsewhere == manifest }, optional: true,
-				why: "it declares what is new for the nodes that get " + manifest,
-			})
-		}
+// Each kind has two digits, so that leaving out a comment can count as a little worse than writing it into a template.
+func (w weigher) ofKind(kind propose.Kind, count int) *big.Int {
+	return w.digit(kindDigits+2*int(kind), count)
+}
+
+func (w weigher) ofComment() *big.Int { return w.digit(kindDigits+2*int(propose.Lines)+1, 1) }
+
+func (w weigher) ofChange() *big.Int { return w.ofKind(propose.ManyLines+1, 1) }
+
+// ofEdit takes the edit's place in the list, which breaks ties so that the answer does not depend on the solver.
+func (w weigher) ofEdit(rank propose.Rank, outOfScope, place int) *big.Int {
+	weight := w.ofKind(rank.Kind, 1)
+	weight.Add(weight, w.ofKind(propose.OutOfScope, outOfScope))
+	if rank.Equivalent {
+		weight.Add(weight, w.digit(equivalentDigit, 1))
 	}
-	return list
+	weight.Add(weight, w.digit(editsDigit, rank.Edits))
+	weight.Add(weight, w.digit(detoursDigit, rank.Detours))
+	return weight.Add(weight, w.digit(placeDigit, place))
 }
 
 // choose has Z3 find the cheapest set of edits that captures the most changes, and holds none of the forbidden sets.
 func (r *round) choose(ctx context.Context, st strategy, forbidden [][]*option) ([]*option, error) {
 	var script strings.Builder
 	emit := func(format string, args ...any) { fmt.Fprintf(&script, format+"\n", args...) }
+	weights := weigherFor(len(r.options) + len(r.goalSets)*maxTextGoals)
 	changes, names := map[string]string{}, map[*option]string{}
 	for _, s := range r.goalSets {
 		if changes[s.change()] == "" {
 			changes[s.change()] = fmt.Sprintf("c%d", len(changes))
-			emit("(declare-const %s Bool) (assert-soft %[1]s :weight %d)", changes[s.change()], weightChange*len(r.options)+1)
+			emit("(declare-const %s Bool) (assert-soft %[1]s :weight %d)", changes[s.change()], weights.ofChange())
 		}
 	}
 	var live []*option
@@ -94,21 +75,20 @@ func (r *round) choose(ctx context.Context, st strategy, forbidden [][]*option) 
 		if st.only && !st.prefers(o) && !o.rejected && slices.Contains(r.Pinned, o.id()) {
 			return nil, nil
 		}
-		if o.rejected || len(o.covers) == 0 || r.needlessLiteral(o) || st.only && !st.prefers(o) {
+		if o.rejected || len(o.covers) == 0 || r.needlessLiteral(o) || st.only && !st.prefers(o) || !r.mayChoose(o, st) {
 			continue
 		}
 		live = append(live, o)
 		names[o] = fmt.Sprintf("e%d", i)
-		cost := o.cost()
+		rank, outOfScope := o.Rank, 0
 		if st.prefers != nil && !st.prefers(o) {
-			cost += weightScope * len(substantial(o.covers))
+			outOfScope = len(substantial(o.covers))
 		}
 		// Of several files that hold parts of a merged value, the node's own is not the source.
 		if st.name == askSource && r.isOwn(o.Level) {
-			cost++
+			rank.Detours++
 		}
-		// The place in the list breaks ties, so that the answer does not depend on the solver.
-		emit("(declare-const %s Bool) (assert-soft (not %[1]s) :weight %d)", names[o], cost*len(r.options)+i)
+		emit("(declare-const %s Bool) (assert-soft (not %[1]s) :weight %d)", names[o], weights.ofEdit(rank, outOfScope, i))
 		for _, g := range o.covers {
 			closers[g] = append(closers[g], names[o])
 			emit("(assert (=> %s %s))", names[o], changes[g.goalSet.change()])
@@ -124,7 +104,7 @@ func (r *round) choose(ctx context.Context, st strategy, forbidden [][]*option) 
 		for _, g := range s.goals {
 			closing := strings.Join(closers[g], " ")
 			if g.cosmetic {
-				emit("(assert-soft (or false %s) :weight %d)", closing, weightCosmetic*len(r.options))
+				emit("(assert-soft (or false %s) :weight %d)", closing, weights.ofComment())
 			} else {
 				emit("(assert (=> %s (or false %s)))", changes[s.change()], closing)
 			}
@@ -150,4 +130,9 @@ func (r *round) choose(ctx context.Context, st strategy, forbidden [][]*option) 
 		return nil, fmt.Errorf("Z3 could not combine the edits: %s", result.Reason) //nolint:staticcheck // a name
 	}
 	return slices.DeleteFunc(live, func(o *option) bool { return !result.Bool(names[o]) }), nil
+}
+
+// mayChoose keeps an edit of code for this node alone out of the plans that do not aim at that.
+func (r *round) mayChoose(o *option, st strategy) bool {
+	return !o.Tailored || st.isNarrow && st.prefers(o) || slices.Contains(r.Pinned, o.id())
 }

@@ -1,16 +1,13 @@
 package synth
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
 
 	"repair/internal/catalog"
 	"repair/internal/reason"
-	"repair/internal/secret"
 	"repair/internal/source"
-	"repair/synth/internal/guess"
 	"repair/synth/internal/propose"
 )
 
@@ -29,7 +26,7 @@ func (o *option) edit() Edit {
 
 func (r *round) choices() map[string][]Edit {
 	options := slices.Clone(r.options)
-	slices.SortStableFunc(options, func(a, b *option) int { return cmp.Compare(a.cost(), b.cost()) })
+	slices.SortStableFunc(options, func(a, b *option) int { return a.Compare(b.Rank) })
 	choices := map[string][]Edit{}
 	for _, o := range options {
 		for _, change := range o.changes() {
@@ -46,9 +43,16 @@ func (r *round) candidate(ctx context.Context, p *plan) (Candidate, error) {
 	if err != nil {
 		return Candidate{}, err
 	}
+	comments := r.unprintedComments(p)
+	if err := r.keepComments(ctx, p, comments); err != nil {
+		return Candidate{}, err
+	}
 	c := Candidate{
 		Title: p.title(), Why: p.why, Scope: r.scopeOf(p), Patch: p.tree.Patch(), Captures: p.changes, Catalog: p.catalog, Warnings: advice,
+		Remainders: r.remaindersOf(p),
 	}
+	startsOwnFile := func(o *option) bool { return r.isOwn(o.Level) && r.tree.Read(o.Level.File) == nil }
+	c.IsPrecaution = r.Scope == "" && slices.ContainsFunc(p.options, startsOwnFile) && !slices.ContainsFunc(p.options, (*option).grantsAccess)
 	for _, file := range slices.Sorted(maps.Keys(r.tree.Unreadable)) {
 		c.Warnings = append(c.Warnings, reason.FileNotConsidered.With(file, r.tree.Unreadable[file]).At(source.Location{File: file}))
 	}
@@ -58,12 +62,8 @@ func (r *round) candidate(ctx context.Context, p *plan) (Candidate, error) {
 	for _, o := range p.options {
 		c.Edits = append(c.Edits, o.edit())
 	}
-	for _, outcome := range r.target.Check(p.catalog).Outcomes {
-		if e := outcome.Equivalent; e != nil && slices.Contains(p.changes, outcome.Change) {
-			for _, comment := range guess.AddedComments(string(e.Rewritten), string(e.Fixed)) {
-				c.Comments = append(c.Comments, secret.Mask(comment))
-			}
-		}
+	for _, comment := range comments {
+		c.Comments = append(c.Comments, comment.text)
 	}
 	return c, nil
 }

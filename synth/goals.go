@@ -11,7 +11,7 @@ import (
 	"repair/internal/reason"
 	"repair/internal/source"
 	"repair/internal/value"
-	"repair/synth/internal/guess"
+	"repair/synth/internal/words"
 )
 
 // maxTextGoals bounds the goals of one text. Beyond it, each hunk is one goal, or else the whole text is.
@@ -30,12 +30,8 @@ type goalSet struct {
 	lenses conffile.Lenses
 	// hasSubstance is set for a text that changed in more than comments and spacing.
 	hasSubstance bool
-	// tried holds the keys of the probes that have run, and of the edits that they stood for.
-	tried map[string]bool
 	// nearMiss is the first edit that met a goal but was rejected, with the reason.
 	nearMiss reason.Reason
-	// misplaced is set once a value is known that prints the line at the wrong place. More probes would find no better.
-	misplaced bool
 }
 
 type hunk struct {
@@ -57,6 +53,8 @@ type goal struct {
 	goalSet *goalSet
 	gap     diffmodel.Gap
 	edit    source.Edit
+	// row is equal for the goals of one line, and 0 where a goal is more than a line.
+	row int
 	// cosmetic is set for a comment or spacing, which an equivalent patch may leave out.
 	cosmetic bool
 }
@@ -106,7 +104,7 @@ func goalSetsOf(gaps []diffmodel.Gap, lenses conffile.Lenses) []*goalSet {
 		key, kind := classify(gap, undeclared)
 		s := byKey[key]
 		if s == nil {
-			s = &goalSet{key: key, kind: kind, lenses: lenses, tried: map[string]bool{}}
+			s = &goalSet{key: key, kind: kind, lenses: lenses}
 			byKey[key] = s
 			goalSets = append(goalSets, s)
 		}
@@ -146,14 +144,18 @@ func (s *goalSet) splitText() {
 			continue
 		}
 		first, at := len(s.goals), h.Start
-		for _, row := range guess.Align(diff.Lines(s.have()[h.Start:h.End]), diff.Lines(h.Text)) {
-			commentedInOrOut := (s.loosely(row[0]) == s.loosely("")) != (s.loosely(row[1]) == s.loosely(""))
-			if row[0] == "" || row[1] == "" || s.kind == someLines || commentedInOrOut {
-				add(source.Edit{Span: source.Span{Start: at, End: at + len(row[0])}, Text: row[1]})
+		for _, row := range diff.Paired(diff.Lines(s.have()[h.Start:h.End]), diff.Lines(h.Text)) {
+			commentedInOrOut := (s.loosely(row.Old) == s.loosely("")) != (s.loosely(row.New) == s.loosely(""))
+			start := len(s.goals)
+			if row.Old == "" || row.New == "" || s.kind == someLines || commentedInOrOut {
+				add(source.Edit{Span: source.Span{Start: at, End: at + len(row.Old)}, Text: row.New})
 			} else {
-				add(changedWords(row[0], row[1], at)...)
+				add(changedWords(row.Old, row.New, at)...)
 			}
-			at += len(row[0])
+			for _, g := range s.goals[start:] {
+				g.row = start + 1
+			}
+			at += len(row.Old)
 		}
 		s.hunks = append(s.hunks, hunk{edit: h, goals: s.goals[first:]})
 		s.groups = append(s.groups, s.goals[first:])
@@ -178,23 +180,23 @@ func (s *goalSet) splitText() {
 
 // changedWords joins the edits to a line that no blank separates, as in an address or a version.
 func changedWords(old, changed string, offset int) []source.Edit {
-	var words []source.Edit
+	var joined []source.Edit
 	for _, edit := range diff.Narrowest(old, changed) {
-		if last := len(words) - 1; last >= 0 && !strings.ContainsAny(old[words[last].End:edit.Start], " \t") {
-			words[last].Text += old[words[last].End:edit.Start] + edit.Text
-			words[last].End = edit.End
+		if last := len(joined) - 1; last >= 0 && !strings.ContainsAny(old[joined[last].End:edit.Start], " \t") {
+			joined[last].Text += old[joined[last].End:edit.Start] + edit.Text
+			joined[last].End = edit.End
 		} else {
-			words = append(words, edit)
+			joined = append(joined, edit)
 		}
 	}
-	for i := range words {
-		words[i].Start += offset
-		words[i].End += offset
+	for i := range joined {
+		joined[i].Start += offset
+		joined[i].End += offset
 	}
-	return words
+	return joined
 }
 
-func (s *goalSet) loosely(text string) string { return guess.Loosely(s.gaps[0].Name, text) }
+func (s *goalSet) loosely(text string) string { return words.Loosely(s.gaps[0].Name, text) }
 
 // means reports whether Puppet may write rendered where the operator wrote fixed.
 func (s *goalSet) means(fixed, rendered string) bool {
@@ -209,7 +211,7 @@ func (s *goalSet) mayLeaveOut(g *goal) bool {
 
 // withoutComments drops the operator's comments from a text, unless the file's format gives them a meaning.
 func (s *goalSet) withoutComments(text string) string {
-	if plain := guess.WithoutAddedComments(s.have(), text); plain != text && s.means(text, plain) {
+	if plain := words.WithoutAddedComments(s.have(), text); plain != text && s.means(text, plain) {
 		return plain
 	}
 	return text

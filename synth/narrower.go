@@ -1,6 +1,7 @@
 package synth
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -14,46 +15,61 @@ func (r *round) withNarrower(ctx context.Context, plans []*plan, limit int) ([]*
 	if len(plans) == 0 || limit < 2 || slices.ContainsFunc(plans, func(p *plan) bool { return r.scopeOf(p).Kind == AtNode }) {
 		return plans, nil
 	}
-	narrower := *plans[0]
-	narrower.options = r.narrowed(plans[0])
-	if slices.Equal(narrower.options, plans[0].options) {
-		return plans, nil
+	for _, options := range r.narrowed(plans[0]) {
+		tree, err := write(r.tree, opsOf(options...))
+		if err != nil {
+			continue
+		}
+		t, err := r.compile(ctx, tree, catalog.Options{Graph: true})
+		if err != nil {
+			return plans, err
+		}
+		if t.catalog != nil && r.captures(t.catalog, plans[0].changes) {
+			const why = "what the first patch deletes, replaces or opens up, it leaves alone on other nodes"
+			narrower := &plan{options: options, why: why, changes: plans[0].changes, tree: tree, catalog: t.catalog}
+			return slices.Insert(plans[:min(len(plans), limit-1)], 1, narrower), nil
+		}
 	}
-	tree, err := write(r.tree, opsOf(narrower.options...))
-	if err != nil {
-		return plans, nil //nolint:nilerr // edits that cannot be written together are not offered
-	}
-	t, err := r.try(ctx, tree, catalog.Options{Graph: true})
-	if err != nil || t.catalog == nil || !r.captures(t.catalog, narrower.changes) {
-		return plans, err
-	}
-	narrower.tree = tree
-	narrower.catalog = t.catalog
-	narrower.why = "what the first patch deletes, replaces or opens up, it leaves alone on other nodes"
-	return slices.Insert(plans[:min(len(plans), limit-1)], 1, &narrower), nil
+	return plans, nil
 }
 
-// narrowed returns a plan's edits, with those to the resources that put something at risk replaced by edits for this node alone.
-func (r *round) narrowed(p *plan) []*option {
-	options := slices.Clone(p.options)
+// narrowed lists a plan's edits with those that put something at risk replaced by edits for this node alone, in each way that there is.
+func (r *round) narrowed(p *plan) (ways [][]*option) {
+	const most = 3
 	differences := diffmodel.WithoutVolatile(catalog.Diff(r.Baseline.Catalog, p.catalog), r.Baseline.Volatile)
 	risks := diffmodel.Risks(r.Assessments, r.Baseline.Catalog, differences)
-	for _, s := range r.goalSets {
-		risky := s.kind == attributes && slices.ContainsFunc(risks, func(risk diffmodel.Risk) bool {
+	risky := keep(r.goalSets, func(s *goalSet) bool {
+		return s.kind == attributes && slices.ContainsFunc(risks, func(risk diffmodel.Risk) bool {
 			return risk.SeenHere && risk.Ref == s.gaps[0].Resource.Ref()
 		})
-		if !risky {
-			continue
-		}
-		proposed := r.proposer.WithNewParameters(s.gaps)
-		own := slices.IndexFunc(proposed, func(o propose.Option) bool { return r.isOwn(o.Level) })
-		if own < 0 {
-			continue
-		}
-		options = slices.DeleteFunc(options, func(o *option) bool {
-			return slices.ContainsFunc(o.covers, func(g *goal) bool { return g.goalSet == s })
-		})
-		options = append(options, &option{Option: proposed[own], covers: s.goals, confirmed: true})
+	})
+	isRisky := func(o *option) bool {
+		return slices.ContainsFunc(o.covers, func(g *goal) bool { return slices.Contains(risky, g.goalSet) })
 	}
-	return options
+	harmless := keep(p.options, func(o *option) bool { return !isRisky(o) })
+	if len(harmless) == len(p.options) {
+		return nil
+	}
+	withParameters := slices.Clone(harmless)
+	for _, s := range risky {
+		for _, o := range keep(r.proposer.WithNewParameters(s.gaps), func(o propose.Option) bool { return r.isOwn(o.Level) }) {
+			withParameters = append(withParameters, &option{Option: o, covers: s.goals, confirmed: true})
+			break
+		}
+	}
+	if len(withParameters) == len(harmless)+len(risky) {
+		ways = append(ways, withParameters)
+	}
+	// One that has not been compiled may do more than it was proposed for, as the risky edit did.
+	standsIn := func(o *option) bool {
+		return slices.ContainsFunc(p.options, func(other *option) bool {
+			return isRisky(other) && slices.ContainsFunc(o.covers, func(g *goal) bool { return slices.Contains(other.covers, g) })
+		})
+	}
+	tailored := keep(r.options, func(o *option) bool { return o.Tailored && !o.rejected && standsIn(o) })
+	slices.SortStableFunc(tailored, func(a, b *option) int { return cmp.Or(len(b.covers)-len(a.covers), a.Compare(b.Rank)) })
+	for _, o := range tailored[:min(len(tailored), most)] {
+		ways = append(ways, append(slices.Clone(harmless), o))
+	}
+	return ways
 }

@@ -6,16 +6,7 @@ import (
 	"slices"
 
 	"repair/diffmodel"
-	"repair/internal/value"
 	"repair/synth/internal/propose"
-)
-
-const (
-	// costEquivalent puts a patch that gives the same bytes before one that gives the same meaning.
-	costEquivalent = 15
-	costUnfinished = 3
-	// maxSingleGoals of a text get probes of their own, besides those for all its goals together.
-	maxSingleGoals = 3
 )
 
 // option is a proposed edit with what is known of it.
@@ -24,24 +15,15 @@ type option struct {
 	// covers is what it was proposed for, until a compile has shown what it does.
 	covers              []*goal
 	confirmed, rejected bool
-	loose               bool
-	// flips is set where it makes the code declare a resource that it has already, but under a condition.
-	flips bool
-	// unfinished counts the attributes that a partial edit leaves to a follow-up search.
-	unfinished int
+	// measured is set where a compile with its values has met those goals.
+	measured bool
+	// moves is set where it gives a resource another path, and so may declare one that is missing.
+	moves bool
 	// detail is set for an edit that only adjusts a new resource, and so is left out of titles.
 	detail bool
 }
 
 func (o *option) id() string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(o.Key()))) }
-
-func (o *option) cost() int {
-	cost := o.Cost + costUnfinished*o.unfinished
-	if o.loose {
-		cost += costEquivalent
-	}
-	return cost
-}
 
 func (o *option) changes() []string {
 	var names []string
@@ -57,17 +39,21 @@ func (o *option) changes() []string {
 func (r *round) add(proposed []propose.Option, covers []*goal, loose bool) []*option {
 	var added []*option
 	for _, p := range proposed {
-		// A follow-up search only sets values. If a new resource needs more, it was copied from the wrong neighbour.
-		if r.depth > 0 && p.Cost >= propose.Restructuring {
+		// A follow-up search only sets values, and removes what is no longer declared.
+		if r.depth > 0 && p.Kind >= propose.Instance && (covers[0].gap.Want != "absent" || p.Tailored) {
 			continue
 		}
+		p.Equivalent = loose
 		o := r.byKey[p.Key()]
 		if o == nil {
-			o = &option{Option: p, loose: loose}
+			o = &option{Option: p}
 			r.byKey[p.Key()] = o
 			r.options = append(r.options, o)
 		}
-		o.Cost = min(o.Cost, p.Cost)
+		if p.Compare(o.Rank) < 0 {
+			o.Rank = p.Rank
+		}
+		o.Opening = o.Opening || p.Opening
 		added = append(added, o)
 		for _, g := range covers {
 			if !o.confirmed && !slices.Contains(o.covers, g) {
@@ -120,7 +106,8 @@ func (r *round) proposeDirectly(s *goalSet) {
 // proposeForResource adds the edits to a whole resource. One that moves it also declares the new path.
 func (r *round) proposeForResource(s *goalSet) {
 	for _, o := range r.add(r.proposer.Resource(s.gaps), s.goals, false) {
-		if s.gaps[0].Change.Kind == diffmodel.Rename {
+		if s.gaps[0].Change.Kind == diffmodel.Rename || s.gaps[0].Attribute == "path" {
+			o.moves = true
 			o.Opening = true
 		}
 	}
@@ -133,7 +120,7 @@ func substantial(goals []*goal) []*goal {
 // cheapest is the best edit that may yet close a goal, or nil.
 func (r *round) cheapest(g *goal) (best *option) {
 	for _, o := range r.options {
-		if !o.rejected && slices.Contains(o.covers, g) && (best == nil || o.Cost < best.Cost) {
+		if !o.rejected && slices.Contains(o.covers, g) && !o.Tailored && (best == nil || o.Compare(best.Rank) < 0) {
 			best = o
 		}
 	}
@@ -149,39 +136,5 @@ func (r *round) needlessLiteral(o *option) bool {
 		return !slices.ContainsFunc(r.options, func(other *option) bool {
 			return other.EditsData && other.HardCodes == "" && !other.rejected && slices.Contains(other.covers, g)
 		})
-	})
-}
-
-// guessProbes guesses values for the goals of a goal set, the likeliest first.
-func (r *round) guessProbes(s *goalSet, goals []*goal) []propose.Lead {
-	var probes []propose.Lead
-	switch s.kind {
-	case missing:
-		probes = r.proposer.Flags(s.gaps[0])
-	case attributes:
-		for _, g := range goals {
-			if g.gap.Attribute != "path" {
-				probes = append(probes, r.proposer.Leads(g.gap, g.gap.Resource.Text(g.gap.Attribute), value.Text(g.gap.Want))...)
-			}
-		}
-	default:
-		targets := [][]*goal{goals}
-		if slices.ContainsFunc(s.goals, (*goal).isHeading) {
-			targets = [][]*goal{s.goals, goals}
-		}
-		for i := 0; len(goals) > 1 && i < min(len(goals), maxSingleGoals); i++ {
-			targets = append(targets, goals[i:i+1])
-		}
-		for _, target := range targets {
-			text := s.withoutComments(s.with(target...))
-			probes = append(probes, r.proposer.Leads(s.gaps[0], s.have(), text)...)
-		}
-	}
-	slices.SortStableFunc(probes, propose.ByDoubt)
-	seen := map[string]bool{}
-	return slices.DeleteFunc(probes, func(probe propose.Lead) bool {
-		known := s.tried[probe.Key()] || seen[probe.Key()]
-		seen[probe.Key()] = true
-		return known
 	})
 }

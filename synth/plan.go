@@ -31,16 +31,19 @@ func (p *plan) sameAs(other *plan) bool {
 	return p.tree.Patch().Unified() == other.tree.Patch().Unified()
 }
 
-func (p *plan) cost() (total int) {
-	for _, o := range p.options {
-		total += o.cost()
-	}
-	return total
+// worst is the kind of its poorest edit.
+func (p *plan) worst() propose.Kind {
+	return slices.MaxFunc(p.options, func(a, b *option) int { return a.Compare(b.Rank) }).Kind
 }
 
-func (p *plan) drastic() bool {
-	return slices.ContainsFunc(p.options, func(o *option) bool { return o.Cost >= propose.Hopeless })
+// isMuchWorse reports whether a plan is no alternative to the cheapest.
+func (p *plan) isMuchWorse(cheapest *plan) bool {
+	const mostFurtherEdits = 2
+	freezes := p.worst() >= propose.Freeze && cheapest.worst() < propose.Suspect
+	return freezes || p.drastic() && !cheapest.drastic() || len(p.options) > len(cheapest.options)+mostFurtherEdits
 }
+
+func (p *plan) drastic() bool { return p.worst() >= propose.Collector }
 
 func (p *plan) title() string {
 	options := make([]propose.Option, len(p.options))
@@ -116,8 +119,6 @@ func (r *round) clash(options []*option) []*option {
 
 // plan lists the best sets as far as is known now: one for each trade-off, and then the next cheapest.
 func (r *round) plan(ctx context.Context, limit int) ([]*plan, error) {
-	// maxExtraCost is how much more than the cheapest plan an alternative may cost.
-	const maxExtraCost = 45
 	widest, err := r.best(ctx, strategy{}, nil)
 	if widest == nil {
 		return nil, err
@@ -125,39 +126,55 @@ func (r *round) plan(ctx context.Context, limit int) ([]*plan, error) {
 	var plans []*plan
 	var chosen [][]*option
 	capturesAll := func(p *plan) bool { return p != nil && len(p.changes) >= len(widest.changes) }
-	keep := func(p *plan) {
+	offer := func(p *plan) {
 		chosen = append(chosen, p.options)
 		if !slices.ContainsFunc(plans, func(other *plan) bool { return other.text == p.text }) {
 			plans = append(plans, p)
 		}
 	}
-	for _, st := range r.strategies {
-		if st.optional && !slices.ContainsFunc(widest.options, func(o *option) bool { return o.Declares }) {
+	for _, st := range r.tradeOffs {
+		// The patch for this node's data may yet take the place of that for the source.
+		isFull := len(plans) >= limit && (st.name != ownLevel || plans[0].strategy.name != askSource)
+		if isFull || !r.isWorthAPatch(st, widest, plans) {
 			continue
 		}
-		if len(plans) < limit && (st.name == askSource || slices.ContainsFunc(r.options, st.prefers)) {
-			p, err := r.best(ctx, st, nil)
-			if err != nil {
-				return nil, err
-			}
-			if capturesAll(p) {
-				keep(p)
-			}
+		p, err := r.best(ctx, st, nil)
+		if err != nil {
+			return nil, err
+		}
+		if !capturesAll(p) {
+			continue
+		}
+		offer(p)
+		if len(plans) == 2 && plans[1] == p && r.Scope == "" && st.name == ownLevel && len(p.tree.Overlay) < len(plans[0].tree.Overlay) &&
+			plans[0].strategy.name == askSource {
+			slices.Reverse(plans)
 		}
 	}
-	nearNeighbours := func(o *option) bool { return o.Elsewhere == "" }
+	nearNeighbours := func(o *option) bool {
+		return o.Elsewhere == ""
+	}
 	for tries := 0; len(plans) < limit && tries < 2*limit; tries++ {
 		p, err := r.best(ctx, strategy{why: "it is the next simplest way to write the change", prefers: nearNeighbours, only: true}, chosen)
 		if err != nil || p == nil {
 			return plans, err
 		}
-		tooCostly := p.cost() > widest.cost()+maxExtraCost || p.drastic() && !widest.drastic()
-		if tooCostly || !capturesAll(p) {
+		if p.isMuchWorse(widest) || !capturesAll(p) {
 			break
 		}
-		keep(p)
+		offer(p)
 	}
-	return plans, nil
+	return plans[:min(len(plans), limit)], nil
+}
+
+func (r *round) isWorthAPatch(st strategy, cheapest *plan, plans []*plan) bool {
+	switch {
+	case st.needs != nil && !slices.ContainsFunc(cheapest.options, st.needs):
+		return false
+	case st.isLast && (len(r.Others) == 0 || slices.ContainsFunc(plans, func(p *plan) bool { return r.scopeOf(p).Kind == AtNode })):
+		return false
+	}
+	return st.name == askSource || slices.ContainsFunc(r.options, st.prefers)
 }
 
 // settle compiles plans. Each is then solved, or something has been learnt that rules it out.
@@ -243,30 +260,55 @@ func (r *round) finish(ctx context.Context, p *plan) error {
 	for _, change := range p.changes {
 		wanted[change] = true
 	}
-	next := r.newRound(p.tree, r.depth+1, wanted)
-	gaps := next.relevant(r.target.Gaps(p.catalog))
+	finished, err := r.withSources(ctx, *p)
+	if err != nil || finished.catalog == nil {
+		return err
+	}
+	if r.captures(finished.catalog, p.changes) {
+		r.solved[p.text] = &finished
+		return nil
+	}
+	next := r.newRound(finished.tree, r.depth+1, wanted)
+	gaps := next.relevant(r.target.Gaps(finished.catalog))
 	if slices.ContainsFunc(gaps, func(gap diffmodel.Gap) bool { return gap.Blocked.Given() }) {
 		return nil
 	}
-	if err := next.prepare(ctx, p.catalog, gaps); err != nil {
+	if err := next.prepare(ctx, finished.catalog, gaps); err != nil {
 		return err
 	}
 	if p.strategy.prefers != nil {
-		next.strategies = slices.Insert(next.strategies, 0, p.strategy)
+		next.tradeOffs = slices.Insert(next.tradeOffs, 0, p.strategy)
 	}
 	rest, err := next.solve(ctx, 1)
 	if len(rest) > 0 && r.captures(rest[0].catalog, p.changes) {
-		isPartialText := slices.ContainsFunc(p.options, func(o *option) bool { return o.Opening && o.covers[0].goalSet.isText() })
 		for _, o := range rest[0].options {
-			o.detail = !isPartialText
+			o.detail = !o.Declares
 		}
-		finished := *p
-		finished.options = slices.Concat(p.options, rest[0].options)
+		finished.options = slices.Concat(finished.options, rest[0].options)
 		finished.tree = rest[0].tree
 		finished.catalog = rest[0].catalog
 		r.solved[p.text] = &finished
 	}
 	return err
+}
+
+// withSources adds the files of a module that a plan's new resources take their text from.
+func (r *round) withSources(ctx context.Context, p plan) (plan, error) {
+	var added []*option
+	for _, gap := range keep(r.relevant(r.target.Gaps(p.catalog)), lacksSource) {
+		for _, o := range propose.MissingSource(p.tree, p.catalog, gap) {
+			added = append(added, &option{Option: o, detail: true})
+		}
+	}
+	tree, err := write(p.tree, opsOf(added...))
+	if len(added) == 0 || err != nil {
+		return p, nil //nolint:nilerr // the gap stays, and is explained
+	}
+	t, err := r.compile(ctx, tree, catalog.Options{Graph: true})
+	p.options = slices.Concat(p.options, added)
+	p.tree = tree
+	p.catalog = t.catalog
+	return p, err
 }
 
 // mayBeEnough returns the best plan's unconfirmed simple edits that may make its other edits unnecessary.
@@ -277,6 +319,6 @@ func mayBeEnough(plans []*plan) []*option {
 	return slices.DeleteFunc(slices.Clone(plans[0].options), func(o *option) bool {
 		edited := o.covers[0].gap.Resource
 		recurses := edited != nil && edited.Param("recurse") != nil && !o.covers[0].goalSet.isText()
-		return o.confirmed || o.Cost >= propose.Restructuring || !plans[0].drastic() && !recurses
+		return o.confirmed || o.Kind >= propose.Instance || !plans[0].drastic() && !recurses
 	})
 }

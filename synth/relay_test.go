@@ -31,6 +31,7 @@ func relayHotfixes(s *site) map[string][]dm.Change {
 		"erb-local":                {s.sed(mainCf, "retries = 5", "retries = 9")},
 		"erb-fallback":             {s.sed(mainCf, "300s", "900s")},
 		"optional-line":            {s.sed(mainCf, "use_tls", "banner = Mail & more\nuse_tls")},
+		"number-in-a-narrow-range": {s.sed(mainCf, "use_tls", "hops = 7\nuse_tls")},
 		"gate-and-its-value":       {s.sed(mainCf, "use_tls = no\n", "use_tls = yes\ntls_cache = 60\n")},
 		"erb-text":                 {s.sed(mainCf, "5d", "1d", "", "bounce = <%= no %>\n")},
 		"commented-out":            {s.sed(mainCf, "queue_lifetime", "#queue_lifetime")},

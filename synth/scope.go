@@ -20,7 +20,7 @@ const (
 	AtSource ScopeKind = iota
 	// AtLevel is for edits to one Hiera file that other nodes may read.
 	AtLevel
-	// AtNode is for edits to one Hiera file that only this node reads.
+	// AtNode is for edits that change no other node: to data that only this one reads, and to code that only such data turns on.
 	AtNode
 )
 
@@ -58,10 +58,10 @@ func (s Scope) Meets(asked string) bool {
 func (r *round) scopeOf(p *plan) Scope {
 	level := p.options[0].Level
 	switch {
+	case !slices.ContainsFunc(p.options, func(o *option) bool { return !o.ForNode && !r.isOwn(o.Level) }):
+		return Scope{Kind: AtNode}
 	case slices.ContainsFunc(p.options, func(o *option) bool { return o.Level == nil || o.Level.File != level.File }):
 		return Scope{Kind: AtSource}
-	case r.isOwn(level):
-		return Scope{Kind: AtNode}
 	}
 	return Scope{Kind: AtLevel, Level: level.Name}
 }

@@ -35,11 +35,13 @@ type Problem struct {
 	Budget time.Duration
 	// Rotations are the new secrets that the operator has asked to have encrypted.
 	Rotations []Rotation
+	// Fields are values for the keys of new members, by name, where the hot-fix does not show them.
+	Fields map[string]string
 	// Pinned are the IDs of edits that every candidate has to make.
 	Pinned []string
 	// Progress, if set, is told what the search is doing. It may be called from several goroutines.
 	Progress func(string)
-	// Early, if set, is given the best patch as soon as that has compiled, while the search goes on for alternatives.
+	// Early, if set, is given the first patch that has compiled, while the search goes on for better ones.
 	// It is called once at most, and the final result may rank another patch first.
 	Early func(*Result)
 }
@@ -49,6 +51,8 @@ type Result struct {
 	// Candidates are ranked, best first.
 	Candidates  []Candidate
 	Unexplained []Unexplained
+	// Questions are the fields without which no patch could add a member to the repo's own data.
+	Questions []Question
 	// NotTried says what was left when the budget ran out.
 	NotTried []reason.Reason
 	// Choices are the edits that could capture each change, best first.
@@ -60,11 +64,15 @@ type Candidate struct {
 	// Title says what and where, and Why explains the rank.
 	Title, Why string
 	Scope      Scope
-	Patch      source.Patch
-	Edits      []Edit
+	// IsPrecaution is set where it starts a file for this node only so that no other node changes.
+	IsPrecaution bool
+	Patch        source.Patch
+	Edits        []Edit
 	// Captures names the changes that the patch captures.
 	Captures []string
-	Warnings []reason.Reason
+	// Remainders are the lines that it leaves of some of those.
+	Remainders []Remainder
+	Warnings   []reason.Reason
 	// Comments are those that the operator wrote into files and that Puppet will not print.
 	Comments []string
 	// Catalog is the patched code's, with its graph.

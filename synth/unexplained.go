@@ -15,7 +15,9 @@ func (r *round) unexplained(gaps []diffmodel.Gap, candidates []Candidate) []Unex
 	var list []Unexplained
 	for _, a := range r.Assessments {
 		name := a.Change.String()
-		captured := len(candidates) > 0 && slices.Contains(candidates[0].Captures, name)
+		remainder, isPartial := r.remainders[name]
+		isPartial = isPartial && slices.ContainsFunc(candidates, func(c Candidate) bool { return slices.Contains(c.Captures, name) })
+		captured := len(candidates) > 0 && slices.Contains(candidates[0].Captures, name) && !isPartial
 		// What is unknown about a captured change is told by the patch's checks, unless the patch does away with it.
 		blocked := slices.IndexFunc(gaps, func(gap diffmodel.Gap) bool {
 			return gap.Blocked.Given() && gap.Change.String() == name && (!captured || !gap.Unknown)
@@ -24,9 +26,12 @@ func (r *round) unexplained(gaps []diffmodel.Gap, candidates []Candidate) []Unex
 			continue
 		}
 		var u Unexplained
-		if blocked >= 0 {
+		switch {
+		case blocked >= 0:
 			u = because(gaps[blocked].Blocked, r.remedyFor(gaps[blocked], gaps[blocked].Blocked.Code))
-		} else {
+		case remainder.Left != nil:
+			u = remainder.why
+		default:
 			u = r.whyNot(name)
 		}
 		u.Change = name
@@ -82,8 +87,8 @@ func (r *round) whyOpen(s *goalSet, open []*goal) Unexplained {
 	if module, workaround := r.proposer.Foreign(gap); module != "" {
 		u = because(s.noParameterFor(open[0], module).At(at), workaround)
 	}
-	if s.isText() && len(substantial(s.goals)) > len(open) {
-		u.Remedies = append(u.Remedies, reason.OtherLinesCanFollow.With())
+	if name, at := r.proposer.Nearest(gap, open[0].edit.Start); name != "" {
+		u.Details = append(u.Details, reason.NearestValue.With(name, at).At(at))
 	}
 	if s.nearMiss.Given() {
 		u.Details = append(u.Details, s.nearMiss)

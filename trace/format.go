@@ -43,19 +43,20 @@ type storedCommand struct {
 }
 
 type storedChange struct {
-	Kind       string            `json:"kind"`
-	Name       string            `json:"name"`
-	From       string            `json:"from,omitempty"`
-	In         string            `json:"in,omitempty"`
-	Before     *storedState      `json:"before"`
-	After      *storedState      `json:"after"`
-	Command    string            `json:"command,omitempty"`
-	Noise      string            `json:"noise,omitempty"`
-	Background bool              `json:"background,omitempty"`
-	Refreshed  string            `json:"refreshed,omitempty"`
-	Aliases    []string          `json:"aliases,omitempty"`
-	Links      map[string]string `json:"links,omitempty"`
-	Validated  *storedValidation `json:"validated,omitempty"`
+	Kind         string            `json:"kind"`
+	Name         string            `json:"name"`
+	From         string            `json:"from,omitempty"`
+	In           string            `json:"in,omitempty"`
+	Before       *storedState      `json:"before"`
+	After        *storedState      `json:"after"`
+	Command      string            `json:"command,omitempty"`
+	Noise        string            `json:"noise,omitempty"`
+	Background   bool              `json:"background,omitempty"`
+	DaemonsLines []int             `json:"daemons_lines,omitempty"`
+	Refreshed    string            `json:"refreshed,omitempty"`
+	Aliases      []string          `json:"aliases,omitempty"`
+	Links        map[string]string `json:"links,omitempty"`
+	Validated    *storedValidation `json:"validated,omitempty"`
 	// BeforeBlob and AfterBlob name the members that hold the contents.
 	BeforeBlob string `json:"before_blob,omitempty"`
 	AfterBlob  string `json:"after_blob,omitempty"`
@@ -125,7 +126,7 @@ func storeChange(c diffmodel.Change, contents *blobs) storedChange {
 	change := storedChange{
 		Kind: string(c.Kind), Name: value.EscapeBytes(c.Name), From: value.EscapeBytes(c.From), In: value.EscapeBytes(c.In),
 		Command: value.EscapeBytes(c.Command), Noise: value.EscapeBytes(c.Noise), Background: c.Background, Refreshed: c.Refreshed,
-		Aliases: stored.Slice(c.Aliases, value.EscapeBytes), Links: convertLinks(c.Links, value.EscapeBytes),
+		Aliases: stored.Slice(c.Aliases, value.EscapeBytes), Links: convertLinks(c.Links, value.EscapeBytes), DaemonsLines: c.DaemonsLines,
 	}
 	if v := c.Validated; v != nil {
 		change.Validated = &storedValidation{Command: value.EscapeBytes(v.Command), Accepted: v.Accepted, Output: value.EscapeBytes(v.Output)}
@@ -140,7 +141,7 @@ func (c storedChange) load(members map[string][]byte) diffmodel.Change {
 		Kind: diffmodel.Kind(c.Kind), Name: value.UnescapeBytes(c.Name), From: value.UnescapeBytes(c.From), In: value.UnescapeBytes(c.In),
 		Command: value.UnescapeBytes(c.Command), Noise: value.UnescapeBytes(c.Noise), Background: c.Background, Refreshed: c.Refreshed,
 		Before: c.Before.load(members[c.BeforeBlob]), After: c.After.load(members[c.AfterBlob]),
-		Aliases: stored.Slice(c.Aliases, value.UnescapeBytes), Links: convertLinks(c.Links, value.UnescapeBytes),
+		Aliases: stored.Slice(c.Aliases, value.UnescapeBytes), Links: convertLinks(c.Links, value.UnescapeBytes), DaemonsLines: c.DaemonsLines,
 	}
 	if v := c.Validated; v != nil {
 		change.Validated = &diffmodel.Validation{

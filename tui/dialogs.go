@@ -211,12 +211,16 @@ func (m *model) askSave() {
 
 func (p *prompt) valid(m *model) bool { return m.report.Candidate(p.candidate) != nil }
 
-func (p *prompt) view(m *model) dialogView {
-	text, at := []rune(p.input.Value()+" "), p.input.Position()
-	field := render.Hanging(render.Strong.Of(p.label), render.Plain.Of(string(text[:at])), render.Cursor.Of(string(text[at])),
+func inputLine(label string, input textinput.Model) render.Line {
+	text, at := []rune(input.Value()+" "), input.Position()
+	line := render.Hanging(render.Strong.Of(label), render.Plain.Of(string(text[:at])), render.Cursor.Of(string(text[at])),
 		render.Plain.Of(strings.TrimSuffix(string(text[at+1:]), " ")))
-	field.Exact = true
-	lines := render.Sections(m.stakes(m.report.Candidate(p.candidate)), []render.Line{field})
+	line.Exact = true
+	return line
+}
+
+func (p *prompt) view(m *model) dialogView {
+	lines := render.Sections(m.stakes(m.report.Candidate(p.candidate)), []render.Line{inputLine(p.label, p.input)})
 	return dialogView{
 		title: p.title, role: render.Accent, lines: lines, keep: len(lines) - 1, hints: []hint{{"enter", p.verb}, {"ctrl+u", "clear"}, cancel},
 	}

@@ -24,6 +24,12 @@ func (s *spy) Toggle(change string) { s.decisions = append(s.decisions, "toggle 
 func (s *spy) Choose(change, edit string) {
 	s.decisions = append(s.decisions, "choose "+change+" "+edit)
 }
+func (s *spy) LeaveLinesOut(lines map[string]bool) {
+	s.decisions = append(s.decisions, fmt.Sprint("leave out ", lines))
+}
+func (s *spy) Answer(field, value string) {
+	s.decisions = append(s.decisions, "answer "+field+" "+value)
+}
 func (s *spy) Reload()               { s.decisions = append(s.decisions, "reload") }
 func (s *spy) Rehearse(id string)    { s.decisions = append(s.decisions, "rehearse "+id) }
 func (*spy) Branch(id string) string { return "hotfix_" + id }

@@ -68,6 +68,10 @@ func bindings() []binding {
 			needs:   need(idle, unapplied, aChange), do: plain(func(m *model) { m.session.Toggle(m.change().ID) })},
 		{keys: []string{"o"}, label: "o", help: "choose among the edits that could capture a change", short: "other edits", offered: onChanges,
 			needs: need(searching, idle, unapplied, aChange, choices), do: plain(func(m *model) { m.dialog = newChooser(m.change()) })},
+		{keys: []string{"x"}, label: "x", help: "leave some lines of a changed file out", short: "lines", offered: onChanges,
+			needs: need(idle, unapplied, aChange, severalLines), do: plain(func(m *model) { m.dialog = newLineChooser(m.change()) })},
+		{keys: []string{"f"}, label: "f", help: "give a new entry a field that the hot-fix does not show", short: "give a field",
+			offered: onPanes, needs: need(searching, idle, unapplied, aQuestion), do: plain((*model).askField)},
 		{keys: []string{"enter"}, label: "enter", help: "show details: checks, nodes, diff and origin", short: "details", offered: onPanes,
 			do: plain((*model).open)},
 		{keys: []string{"a"}, label: "a", help: "apply the patch to the repo", short: "apply", offered: onPatch,
@@ -156,6 +160,11 @@ func aPatch(m *model) string { return unless(m.candidate() != nil, "there is no 
 func choices(m *model) string {
 	return unless(len(m.change().Choices) > 1, "no other edit captures this change")
 }
+
+func severalLines(m *model) string {
+	return unless(len(m.change().Lines) > 1, "this change has no lines to choose among")
+}
+func aQuestion(m *model) string { return unless(len(m.report.Questions) > 0, "no entry lacks a field") }
 
 func aChange(m *model) string {
 	change := m.change()

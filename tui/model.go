@@ -16,6 +16,8 @@ type session interface {
 	Prefer(candidate string)
 	Toggle(change string)
 	Choose(change, edit string)
+	LeaveLinesOut(leftOut map[string]bool)
+	Answer(field, value string)
 	Revise(candidate string, files source.Overlay) (string, error)
 	Reload()
 	Rehearse(candidate string)

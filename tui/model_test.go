@@ -78,6 +78,16 @@ func TestDecisionsReachTheEngine(t *testing.T) {
 	}
 }
 
+func TestLinesAndFieldsReachTheEngine(t *testing.T) {
+	r := reporttest.Suggestion()
+	r.Changes[0].Lines = []report.ChangedLine{{ID: "/f:1", New: "a\n"}, {ID: "/f:old2", Old: "b\n"}}
+	r.Questions = []report.Question{{Change: r.Changes[0].ID, Collection: "gate::allowed", Field: "why"}}
+	g := newRig(r, 80, 24).keys("shift+tab g x j space esc x j space enter f enter V P N enter")
+	if want := []string{"leave out map[/f:old2:true]", "answer why VPN"}; !slices.Equal(g.spy.decisions, want) {
+		t.Errorf("got %q", g.spy.decisions)
+	}
+}
+
 func TestARefusalSaysWhy(t *testing.T) {
 	g := newRig(committed(), 80, 24).keys("a")
 	if !strings.Contains(g.text(), "a patch is applied; u undoes it") {

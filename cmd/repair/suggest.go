@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,8 +25,8 @@ func init() { subcommands = append(subcommands, newSuggestCommand) }
 type selection struct{ leaveOut, takeIn []string }
 
 func (s *selection) bindSelection(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&s.leaveOut, "leave-out", nil, "leave this `change` out as temporary; a path or a name will do")
-	cmd.Flags().StringArrayVar(&s.takeIn, "take-in", nil, "include this `change`, though it was made while the prompt was idle, or earlier")
+	cmd.Flags().StringArrayVar(&s.leaveOut, "leave-out", nil, "leave this `change` out; a path or a name will do, or some lines: PATH:3,7-9")
+	cmd.Flags().StringArrayVar(&s.takeIn, "take-in", nil, "include this `change`, though it was made in the background, or earlier")
 }
 
 // searchFlags are shared by the picker and by suggest.
@@ -35,6 +37,7 @@ type searchFlags struct {
 	limit    int
 	budget   time.Duration
 	encrypt  string
+	fields   []string
 	evidence engine.Evidence
 
 	pick          int
@@ -52,6 +55,7 @@ func (f *searchFlags) bind(cmd *cobra.Command) {
 	flags.Var((*jobCount)(&f.limit), "limit", "the most patches to offer")
 	flags.Var((*timeLimit)(&f.budget), "budget", "how long to search")
 	flags.Lookup("budget").DefValue = "0"
+	flags.StringArrayVar(&f.fields, "field", nil, "give a new entry a field that the hot-fix does not show: `NAME=VALUE`")
 	flags.StringVar(&f.encrypt, "encrypt", "", "write a changed secret as an eyaml value, for the public key in this `file` or in the repo")
 	flags.Lookup("encrypt").NoOptDefVal = engine.RepoKey
 	flags.IntVar(&f.pick, "pick", 0, "take the patch of this `rank`, and print it unless told what to do with it")
@@ -66,6 +70,11 @@ func (f *searchFlags) validate(cmd *cobra.Command) error {
 	if cmd.Flags().Changed("pick") && f.pick < 1 {
 		return errors.New("--pick takes a rank, counted from 1")
 	}
+	for _, field := range f.fields {
+		if strings.Index(field, "=") < 1 {
+			return fmt.Errorf("--field takes NAME=VALUE, not %q", field)
+		}
+	}
 	unpicked := mode{f.pick == 0, pickFlags, "needs a patch, and no patch is picked", "Add --pick N; --pick 1 takes the best."}
 	return refuseIdleFlags(cmd, unpicked, withoutSandbox(f.evidence))
 }
@@ -76,6 +85,11 @@ func (f *searchFlags) start() (*engine.Engine, error) {
 	options.Limit = f.limit
 	options.Budget = f.budget
 	options.Encrypt = f.encrypt
+	options.Fields = map[string]string{}
+	for _, field := range f.fields {
+		name, value, _ := strings.Cut(field, "=")
+		options.Fields[name] = value
+	}
 	options.LeaveOut = f.leaveOut
 	options.TakeIn = f.takeIn
 	options.Evidence = f.evidence

@@ -39,6 +39,7 @@ type Report struct {
 	Changes     []Change      `json:"changes"`
 	Candidates  []Candidate   `json:"candidates"`
 	Unexplained []Unexplained `json:"unexplained"`
+	Questions   []Question    `json:"questions,omitempty"`
 	NotTried    []string      `json:"not_tried,omitempty"`
 	Warnings    []string      `json:"warnings,omitempty"`
 }
@@ -89,6 +90,14 @@ type Change struct {
 	Withheld string `json:"-"`
 	// Choices are the edits that could each capture it.
 	Choices []Choice `json:"-"`
+	// Lines are those that changed, in a file that was there before.
+	Lines []ChangedLine `json:"-"`
+}
+
+// ChangedLine can be left out by itself. Old is empty for a line that came, and New for one that went.
+type ChangedLine struct {
+	ID, Old, New string
+	LeftOut      bool
 }
 
 // Choice is one of the edits that could capture a change.
@@ -111,6 +120,13 @@ type Unexplained struct {
 	Remedy string `json:"remedy,omitempty"`
 	// Reverted is whether Puppet's next run undoes it.
 	Reverted bool `json:"reverted"`
+}
+
+// Question is a field that one more entry in the repo's data needs, and that the hot-fix does not show.
+type Question struct {
+	Change     string `json:"change"`
+	Collection string `json:"collection"`
+	Field      string `json:"field"`
 }
 
 // Verdict is the answer to one check, or to all of a candidate's.
@@ -182,8 +198,10 @@ type Candidate struct {
 	// Why explains its rank.
 	Why   string `json:"why,omitempty"`
 	Scope string `json:"scope,omitempty"`
-	// NodeOnly is set where it edits only data that no other node reads.
+	// NodeOnly is set where it edits only data that no other node reads, and code that only such data turns on.
 	NodeOnly bool `json:"-"`
+	// IsPrecaution is set where it starts a file for this node only so that no other node changes.
+	IsPrecaution bool `json:"-"`
 	// Patch is what `git apply` takes at the repo's root.
 	Patch string `json:"-" mask:"-"`
 	// PatchInUTF8 does the same, with a binary patch for each file whose lines JSON cannot hold.
@@ -389,7 +407,8 @@ func (r *Report) SettledBy(c *Candidate) bool {
 	return !unlabelled && len(r.Unexplained) == 0 && r.Left(c) == nil && (c == nil || c.Verified)
 }
 
-// Ranked returns the candidates with the verified ones first, and otherwise in their order.
+// Ranked returns the candidates with the verified ones first, and otherwise in their order. A patch that gives the node
+// a first file of its own yields to the next one, if that is known to change no other node either.
 func (r *Report) Ranked() []Candidate {
 	var verified, rest []Candidate
 	for _, candidate := range r.Candidates {
@@ -399,5 +418,13 @@ func (r *Report) Ranked() []Candidate {
 			rest = append(rest, candidate)
 		}
 	}
+	if len(verified) > 1 && verified[0].IsPrecaution && verified[1].changesNoOtherNode() &&
+		len(verified[1].Captures) >= len(verified[0].Captures) {
+		verified[0], verified[1] = verified[1], verified[0]
+	}
 	return append(verified, rest...)
+}
+
+func (c *Candidate) changesNoOtherNode() bool {
+	return c.FleetSize > 0 && c.AffectedNodes != nil && len(c.AffectedNodes) == 0
 }

@@ -40,6 +40,12 @@ func Equivalent(lenses Lenses, name, before, fixed, rendered string) (assumed []
 	before = withWordsForSecrets(before)
 	fixed = withWordsForSecrets(fixed)
 	rendered = withWordsForSecrets(rendered)
+	if matchesAny([]string{"/etc/apt/preferences", "/etc/apt/preferences.d/*"}, name) {
+		// apt_preferences(5) gives these lines as the place for comments.
+		before = aptExplanation.ReplaceAllString(before, "#")
+		fixed = aptExplanation.ReplaceAllString(fixed, "#")
+		rendered = aptExplanation.ReplaceAllString(rendered, "#")
+	}
 	if !slices.Equal(directive.FindAllString(fixed, -1), directive.FindAllString(rendered, -1)) {
 		return nil, false
 	}
@@ -65,6 +71,8 @@ func Equivalent(lenses Lenses, name, before, fixed, rendered string) (assumed []
 	}
 	return assumed, true
 }
+
+var aptExplanation = regexp.MustCompile(`(?m)^Explanation:`)
 
 var hiddenSecret = regexp.MustCompile(catalog.SensitivePrefix + `[0-9a-f]+>|` + secret.AnyPlaceholder.String())
 

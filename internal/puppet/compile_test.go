@@ -148,7 +148,8 @@ func TestOverlayTakesEffectAndLeavesNothing(t *testing.T) {
 
 func TestProbes(t *testing.T) {
 	compiled := compile(t, puppettest.Repo(t, site), puppet.Request{Probes: []catalog.Probe{
-		{Resource: "Class[Queue]", Name: "mode", Value: "fast"}, {Key: "queue::depth", Value: int64(3)},
+		{Address: catalog.Address{Resource: "Class[Queue]", Name: "mode"}, Value: "fast"},
+		{Address: catalog.Address{Key: "queue::depth"}, Value: int64(3)},
 	}})
 	wantContent(t, compiled, "File[/etc/queue/main]", "depth 3! in fast mode\n")
 }
@@ -210,7 +211,7 @@ func TestProvenanceLeadsFromTemplateToHiera(t *testing.T) {
 		t.Errorf("lookup is %+v", found)
 	}
 	if mode := trace.Declarations["Class[Queue]"].Parameter("mode"); mode.Given != catalog.ByDefault ||
-		!slices.Equal(mode.Accepts, []string{"=fast", "=safe"}) {
+		!slices.Equal(mode.Type.Words, []string{"fast", "safe"}) {
 		t.Errorf("mode is %+v", mode)
 	}
 	if len(trace.Levels) != 3 || trace.Levels[0].File != "data/nodes/node1.example.com.yaml" {

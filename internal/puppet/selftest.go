@@ -75,7 +75,7 @@ var (
 		},
 		Graph:  true,
 		Trace:  &catalog.Query{Resources: []string{"File[/erb]"}},
-		Probes: []catalog.Probe{{Resource: "Class[Check]", Name: "probed", Value: "probe"}},
+		Probes: []catalog.Probe{{Address: catalog.Address{Resource: "Class[Check]", Name: "probed"}, Value: "probe"}},
 	}
 )
 

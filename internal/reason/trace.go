@@ -24,6 +24,7 @@ const (
 	NoiseAgentState    Code = "it is the Puppet agent's own state"
 	NoiseSpecialFile   Code = "it is a socket, FIFO or device"
 	NoiseProgramData   Code = "it is a running program's own data"
+	NoiseNoteOfLink    Code = "it is the note that a tool keeps of the link %s"
 	NoiseBackup        Code = "it is a backup of %s"
 	NoiseInBackup      Code = "it is part of a backup"
 	NoiseWorkingFile   Code = "it is a working file in the operator's home"
@@ -101,7 +102,8 @@ const (
 	RecordingRemounted     Code = "%s was remounted with %s, but /etc/fstab is as it was, so no change is listed. Edit /etc/fstab to keep it."
 	RecordingIdleChange    Code = "%s also changed while the prompt was idle; that is part of its listed change."
 	RecordingInterleaved   Code = "Puppet changed %s between two of your changes; only the state after the later one is kept."
-	RecordingReverted      Code = "A Puppet run or a crash changed %s after you did. The recording keeps your version; the machine has lost it."
+
+	RecordingReverted Code = "A Puppet run or a crash changed %s after you did. The recording keeps your version; the machine has lost it."
 )
 
 // Warnings about what a recording does not know of its node.

@@ -23,6 +23,8 @@ var (
 	basics = []string{
 		"/etc/passwd", "/etc/group", "/etc/nsswitch.conf", "/etc/hosts", "/etc/services", "/etc/protocols", "/etc/localtime",
 		"/etc/ssl/openssl.cnf", "/etc/pki/tls/openssl.cnf", "/etc/crypto-policies",
+		// Facter reads these, and some types ask it for the system's name as they load.
+		"/etc/os-release", "/etc/debian_version", "/etc/redhat-release",
 	}
 	forNetwork = []string{"/etc/resolv.conf", "/etc/ssl/certs", "/etc/pki/ca-trust", "/etc/pki/tls/certs",
 		"/opt/puppetlabs/puppet/ssl/cert.pem"}

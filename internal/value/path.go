@@ -100,3 +100,39 @@ func Index(items []any, v any) int {
 func Minus(a, b []any) []any {
 	return slices.DeleteFunc(slices.Clone(a), func(item any) bool { return Index(b, item) >= 0 })
 }
+
+// Delete returns a copy of v without what lies at the path, which must exist.
+func Delete(v any, path Path) any {
+	outer, last := path[:len(path)-1], path[len(path)-1]
+	holder, _ := At(v, outer)
+	if index, isIndex := last.(int); isIndex {
+		return Set(v, outer, slices.Delete(slices.Clone(holder.([]any)), index, index+1))
+	}
+	return Set(v, outer, holder.(Hash).Without(last.(string)))
+}
+
+// With returns a longer copy of the path.
+func (p Path) With(steps ...any) Path { return slices.Concat(p, steps) }
+
+// Members yields the index or key of each value that lies directly in v, with that value.
+func Members(v any) iter.Seq2[any, any] {
+	return func(yield func(any, any) bool) {
+		switch v := v.(type) {
+		case []any:
+			for i := 0; i < len(v) && yield(i, v[i]); i++ {
+				continue
+			}
+		case Hash:
+			for i := 0; i < len(v) && yield(v[i].Key, v[i].Value); i++ {
+				continue
+			}
+		}
+	}
+}
+
+// Len counts the members of an array or a hash.
+func Len(v any) int {
+	items, _ := v.([]any)
+	entries, _ := v.(Hash)
+	return len(items) + len(entries)
+}

@@ -50,7 +50,7 @@ var packages = map[layer][]string{
 		"trace/internal/stored", "trace/internal/live", "trace/internal/readonly",
 	},
 	search: {
-		"synth", "synth/internal/code", "synth/internal/guess", "synth/internal/order", "synth/internal/propose",
+		"synth", "synth/internal/code", "synth/internal/measure", "synth/internal/order", "synth/internal/propose", "synth/internal/words",
 		"synth/internal/edit/hiera", "synth/internal/edit/manifest", "synth/internal/edit/splice", "synth/internal/edit/template",
 	},
 	proofs: {
@@ -70,8 +70,8 @@ var packages = map[layer][]string{
 	tools: {
 		"engine/report/reporttest", "internal/testutil/generate", "internal/testutil/gittest", "internal/testutil/golden",
 		"internal/testutil/overlaytest", "internal/testutil/puppetdbtest", "internal/testutil/puppettest", "internal/testutil/termtest",
-		"packaging", "scripts/picture", "test/fleet", "test/layers", "test/soak", "test/system", "internal/testutil/logtest",
-		"trace/internal/filled",
+		"packaging", "scripts/picture", "test/fleet", "test/layers", "test/roundtrip", "test/soak", "test/system",
+		"internal/testutil/logtest", "trace/internal/filled",
 	},
 }
 

@@ -97,6 +97,10 @@ func (n *namedPaths) keep(path string) bool {
 	case err != nil || puppet.HoldsHome(target):
 		return false
 	case strings.HasPrefix(target+"/", dir+"/") && !puppet.HoldsHome(dir):
+		// A link from elsewhere into the code has to be there too.
+		if !strings.HasPrefix(path+"/", n.dir+"/") {
+			n.paths = append(n.paths, path)
+		}
 		return true
 	case strings.HasPrefix(target, home+"/."):
 		return false

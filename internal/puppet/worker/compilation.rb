@@ -33,7 +33,7 @@ module Repair
       @collects = Set.new
       @queries = Set.new
       @missing_plugins = Set.new
-      @probes = request['probes'] || []
+      @probes = Probes.new(request['probes'])
       @providers = Hash.new { |known, type| known[type] = Agent.provider(type) }
     end
 
@@ -125,20 +125,6 @@ module Repair
       file, line = error.respond_to?(:file) ? [error.file, error.line] : nil
       context = lacking.merge(suspect: @stand_ins.suspect(message), absent_modulepath: @unfound&.map { |path| @overlay.relative(path) })
       BadInput.new(message.gsub("#{@dir}/", ''), @overlay.relative(file), line&.to_i, context)
-    end
-  end
-
-  hook(Puppet::Resource::Type) do
-    def set_resource_parameters(resource, scope)
-      Repair.compilation.probes.each { |probe| resource[probe['name']] = probe['value'] if probe['resource'] == resource.ref }
-      super
-    end
-  end
-
-  hook(Puppet::Pops::Lookup::LookupAdapter) do
-    def lookup(key, invocation, merge)
-      probe = Repair.compilation.probes.find { |candidate| candidate['key'] == key }
-      probe ? probe['value'] : super
     end
   end
 end

@@ -4,13 +4,8 @@ module Repair
   # The part of a Trace that some resources depend on, as a table of origins that refer to each other by index.
   class Provenance
     MODEL = Puppet::Pops::Model
-    TYPES = Puppet::Pops::Types
     TRANSPARENT = [MODEL::ParenthesizedExpression, MODEL::BlockExpression, MODEL::AssignmentExpression, MODEL::TextExpression,
                    MODEL::RenderExpression, MODEL::Program].freeze
-    SHAPES = { TYPES::PBooleanType => 'boolean', TYPES::PIntegerType => 'integer', TYPES::PNumericType => 'integer',
-               TYPES::PFloatType => 'float', TYPES::PStringType => 'string', TYPES::PPatternType => 'string',
-               TYPES::PArrayType => 'array', TYPES::PTupleType => 'array', TYPES::PHashType => 'hash',
-               TYPES::PStructType => 'hash', TYPES::PUndefType => 'undef', TYPES::PSensitiveType => 'sensitive' }.freeze
 
     def initialize(trace, catalog)
       @trace = trace
@@ -20,21 +15,30 @@ module Repair
       @origins = []
       @values = []
       @pending = []
-      @reached = Set.new
+      @reached = Set.new.compare_by_identity
       @levels = trace.levels.shared.each_with_index.to_h
     end
 
     def export(wanted)
+      @types = TypeDescription.new(wanted['samples'])
       resources = (wanted['resources'] || []).filter_map { |ref| @catalog.resource(ref) }
-      declarations = (resources + resources.flat_map { |r| containers(r) }).uniq.to_h { |r| [r.ref, declaration(r)] }
-      conditions = wanted['conditions'] ? conditionals : []
-      drain
-      @reached.to_a.each { |resource| declarations[resource.ref] ||= declaration(resource) }
-      drain
-      { origins: @origins, values: @values, declarations: declarations, conditionals: conditions, levels: @levels.keys.map(&:to_h) }
+      @reached.merge(resources + resources.flat_map { |resource| containers(resource) })
+      declarations = declare_reached({})
+      branches = BranchSearch.new(@trace, wanted['words']).rows(@reached.dup, wanted['everywhere']) { |step| index(step) }
+      declare_reached(declarations)
+      { origins: @origins, values: @values, declarations: declarations, branches: branches, levels: @levels.keys.map(&:to_h) }
     end
 
     private
+
+    # The second turn is for the classes and defines that feed those of the first.
+    def declare_reached(declarations)
+      2.times do
+        @reached.to_a.each { |resource| declarations[resource.ref] ||= declaration(resource) }
+        drain
+      end
+      declarations
+    end
 
     def containers(resource)
       outer = resource.scope&.resource
@@ -47,25 +51,6 @@ module Repair
       defined = type.is_a?(Puppet::Resource::Type) ? { file: Repair.overlay.relative(type.file), line: type.line } : nil
       { title: index(@trace.declarations[resource]), parameters: names.map { |name| index(@trace.parameter(resource, name)) },
         definition: defined }
-    end
-
-    def conditionals
-      @trace.conditionals.filter_map do |step|
-        next unless declares?(step.ast)
-
-        place(step.ast.test).merge(tests: step.inputs[0...-1].map { |test| index(test) })
-      end
-    end
-
-    def declares?(ast)
-      (@declares ||= {}.compare_by_identity).fetch(ast) do
-        found = false
-        ast._pcore_all_contents([]) do |node|
-          found ||= node.is_a?(MODEL::ResourceExpression) ||
-                    (node.is_a?(MODEL::CallNamedFunctionExpression) && !node.rval_required)
-        end
-        @declares[ast] = found
-      end
     end
 
     def index(step)
@@ -100,6 +85,7 @@ module Repair
       when :parameter then parameter(step, step.details[:resource])
       when :title then place(step.details[:body]).merge(kind: 'title', resource: step.details[:resource].ref)
       when :lookup then lookup(step)
+      when :select, :key then { kind: step.kind, name: step.name, path: Plain.value(step.details[:path]) }
       when :erb then template(step).merge(kind: 'erb', file: Repair.overlay.relative(step.name))
       when :printed
         { kind: 'computed', name: Plain.text(step.name), file: Repair.overlay.relative(step.details[:file]), line: step.details[:line] }
@@ -118,16 +104,21 @@ module Repair
       when MODEL::IfExpression, MODEL::CaseExpression, MODEL::SelectorExpression
         { kind: 'choice', inputs: step.inputs.last(1), tests: step.inputs[0...-1].map { |test| index(test) } }
       when MODEL::UnaryMinusExpression then ast.expr.is_a?(MODEL::LiteralValue) ? { kind: 'literal', inputs: [] } : { kind: 'computed' }
-      else { kind: 'computed', name: function_name(ast), files: step.files&.map { |path| Repair.overlay.relative(path) } }
+      else computed(step, ast)
       end
     end
 
-    def function_name(ast)
-      return unless ast.is_a?(MODEL::CallExpression)
+    def computed(step, ast)
+      name = PuppetBranches.function_name(ast)
+      holder, *keys = step.inputs
+      path = keys.map(&:value) if ast.is_a?(MODEL::AccessExpression) ? keys.size == 1 : name == 'dig'
+      return { kind: 'select', inputs: [holder], path: path, tests: keys.map { |key| index(key) } } if leads_into?(path, holder&.value)
 
-      functor = ast.functor_expr
-      functor = functor.right_expr if functor.is_a?(MODEL::NamedAccessExpression)
-      "#{functor.value}()" if functor.respond_to?(:value)
+      { kind: 'computed', name: name && "#{name}()", files: step.files&.map { |file| Repair.overlay.relative(file) } }
+    end
+
+    def leads_into?(path, value)
+      (value.is_a?(Hash) || value.is_a?(Array)) && path&.all? { |key| key.is_a?(String) || (key.is_a?(Integer) && !key.negative?) }
     end
 
     # Whole trees of facts are large, and no edit can change them.
@@ -174,8 +165,9 @@ module Repair
 
       @reached << resource
       asked = @trace.lookups["#{type.name}::#{step.name}"] if resource.class? && !%w[argument spread].include?(found[:given])
-      found.merge(inputs: found[:inputs] | [*asked], required: type.arguments[step.name].nil?,
-                  accepts: shapes(type.argument_types[step.name]).uniq)
+      passed = @trace.declarations[resource]&.details&.dig(:undefined, step.name.to_sym)&.traced_inputs
+      found.merge(tests: passed&.filter_map { |input| index(input) }, inputs: found[:inputs] | [*asked],
+                  required: type.arguments[step.name].nil?, settable: true, type: @types.of(type.argument_types[step.name]))
     end
 
     def given(param)
@@ -184,19 +176,6 @@ module Repair
       when nil then param.traced_inputs.last&.kind == :lookup ? 'hiera' : 'default'
       when MODEL::AttributeOperation then frame.parent.ast.is_a?(MODEL::ResourceExpression) ? 'argument' : 'inherited'
       else 'spread'
-      end
-    end
-
-    # What a type takes, roughly. Each value of an Enum is given as "=value".
-    def shapes(type, depth = 0)
-      return ['any'] if depth > 8
-
-      case type
-      when TYPES::PTypeAliasType then shapes(type.resolved_type, depth + 1)
-      when TYPES::POptionalType then ['undef', *shapes(type.type, depth + 1)]
-      when TYPES::PVariantType then type.types.flat_map { |member| shapes(member, depth + 1) }
-      when TYPES::PEnumType then type.values.map { |word| "=#{word}" }
-      else [SHAPES.fetch(type.class, 'any')]
       end
     end
   end

@@ -7,7 +7,7 @@ module Repair
 
     # One evaluated expression, or a step that has no syntax of its own (kind says which).
     class Step
-      attr_accessor :ast, :kind, :name, :value, :inputs, :parent, :parts, :reads, :arguments, :guards, :details, :files
+      attr_accessor :ast, :kind, :name, :value, :inputs, :parent, :parts, :reads, :arguments, :guards, :details, :files, :turn, :turns
 
       def initialize(ast: nil, kind: nil, name: nil, value: nil, inputs: [])
         @ast = ast
@@ -18,14 +18,14 @@ module Repair
       end
     end
 
-    attr_reader :frame, :template, :conditionals, :lookups, :levels, :declarations, :origins, :parameters
+    attr_reader :frame, :template, :bodies, :lookups, :levels, :declarations, :origins, :parameters
 
     def initialize
       @frame = Step.new
       @bindings = {}.compare_by_identity
       @declarations = {}.compare_by_identity
       @parameters = {}.compare_by_identity
-      @conditionals = []
+      @bodies = []
       @lookups = {}
       @read_by = {}
       @levels = Levels.new
@@ -41,7 +41,15 @@ module Repair
       @frame.inputs << step unless detached
     end
 
-    def rendering(step)
+    # Notes a class, define or template that is about to run, with what its names stand for.
+    def entered(step, scope, resource = nil)
+      resource ||= Enumerator.produce(@frame, &:parent).find { |outer| outer.nil? || outer.kind == :body }&.details&.[](:resource)
+      step.details = { resource: resource, scope: scope, table: scope.effective_symtable(true) }
+      @bodies << step
+    end
+
+    def rendering(step, scope)
+      entered(step, scope)
       outer = @template
       @template = step
       step.parts = []
@@ -56,16 +64,22 @@ module Repair
     end
 
     # Follows Puppet's rules of scope to the step that gave a variable its value.
-    def binding_of(scope, name)
+    def binding_of(scope, name, innermost = nil)
       owner, qualified, name = name.rpartition('::')
+      innermost = nil unless qualified.empty?
       scope = owner.empty? ? scope.compiler.topscope : scope.class_scope(owner.delete_prefix('::')) unless qualified.empty?
       while scope
-        table = scope.effective_symtable(true)
+        table = innermost || scope.effective_symtable(true)
+        innermost = nil
         table = table.parent until table.nil? || @bindings[table]&.key?(name)
         return @bindings[table][name] if table
 
         scope = scope.inherited_scope || scope.enclosing_scope
       end
+    end
+
+    def value_of(step)
+      step&.kind == :parameter ? step.details[:resource].parameters[step.name.to_sym]&.value : step&.value
     end
 
     # The arguments of the call whose block or body is about to run.
@@ -93,7 +107,7 @@ module Repair
           [step.value].flatten.any? { |text| resource.title.to_s.casecmp?(text.to_s.delete_prefix('::')) }
       end
       step = Step.new(kind: :title, value: resource.title, inputs: title ? [title] : arguments)
-      step.details = { resource: resource, body: title&.ast }
+      step.details = { resource: resource, body: title&.ast, undefined: resource.parameters.select { |_, param| param.value.nil? } }
       step.guards = guards
       @declarations[resource] = step
     end

@@ -14,7 +14,7 @@ module Repair
       end
 
       def add_insert_cmd(out, content)
-        out.push("#{insert_cmd}(::Repair::TracedERB.printed((#{content}), #{content.dump}, __LINE__, scope))")
+        out.push("#{insert_cmd}(::Repair::TracedERB.printed((#{content}), #{content.dump}, __LINE__, binding))")
       end
     end
 
@@ -28,18 +28,30 @@ module Repair
         text
       end
 
-      def printed(value, code, line, scope)
+      def printed(value, code, line, locals)
         template = Repair.trace.template
-        step = Trace::Step.new(kind: :printed, name: code.strip, value: value, inputs: variables(code, scope) + template.inputs.slice!(0..))
+        inputs = named(template, RubyBranches.of(code).names, locals) + template.inputs.slice!(0..)
+        step = Trace::Step.new(kind: :printed, name: code.strip, value: value, inputs: inputs.empty? ? template.reads : inputs)
         step.details = { file: template.name, line: line }
         template.parts << [step, value.to_s]
         value.to_s
       end
 
-      # Reads of instance variables cannot be hooked, so they are taken from the text.
-      def variables(code, scope)
-        names = code.b.scan(/@(\w+)|scope(?:\[|\.lookupvar[( ])\s*['"]([\w:]+)/).flatten.compact.uniq
-        names.filter_map { |name| Repair.trace.binding_of(scope, name) }
+      # Reads of instance variables cannot be hooked, so they are taken from the syntax.
+      def variables(template, names)
+        names.grep_v(/\A\./).filter_map { |name| Repair.trace.binding_of(template.details[:scope], name) }
+      end
+
+      private
+
+      # A local variable that is no known object, such as a number, is looked for in the members of this turn, and then in its sources.
+      def named(template, names, locals)
+        objects = (template.details[:objects] ||= KnownObjects.new(template.reads))
+        values = locals.local_variables.to_h { |name| [".#{name}", locals.local_variable_get(name)] }
+        known = values.slice(*names).map { |name, value| objects.step(name[1..], value) }
+        turn = known.all? ? [] : values.filter_map { |name, value| objects.member(name[1..], value) }
+        unknown = names.reject { |name| values.key?(name) && objects.step(name, values[name]) }
+        [*known.compact, *turn, *variables(template, template.details[:branches].behind(unknown))]
       end
     end
   end
@@ -56,8 +68,9 @@ module Repair
     def result(text = nil)
       trace = Repair.trace or return super
       step = Trace::Step.new(kind: :erb, name: (file unless text))
-      trace.rendering(step) do
-        step.reads.concat(TracedERB.variables(text || Puppet::FileSystem.read_preserve_line_endings(file), scope))
+      trace.rendering(step, scope) do
+        step.details[:branches] = RubyBranches.of_template(text || Puppet::FileSystem.read_preserve_line_endings(file))
+        step.reads.concat(TracedERB.variables(step, step.details[:branches].names))
         trace.within(step) { super }
       end
     end

@@ -57,7 +57,7 @@ module Repair
     end
 
     def do_lookup(key, invocation, merge)
-      Repair.trace&.frame&.details&.store(:merge, merge)
+      Repair.trace.frame.details[:merge] = merge if Repair.trace&.frame&.kind == :lookup
       super
     end
   end

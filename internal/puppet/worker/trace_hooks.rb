@@ -8,10 +8,9 @@ module Repair
       trace = Repair.trace or return super
       step = Trace::Step.new(ast: target)
       case target
-      when Trace::MODEL::EppExpression then return trace.rendering(step) { trace.within(step) { super } }
+      when Trace::MODEL::EppExpression then return trace.rendering(step, scope) { trace.within(step) { super } }
       when Trace::MODEL::RenderStringExpression, Trace::MODEL::RenderExpression
         return trace.within(step) { super }.tap { trace.template.parts << [step, scope['@epp'].last] }
-      when Trace::MODEL::IfExpression, Trace::MODEL::CaseExpression then trace.conditionals << step
       end
       trace.within(step) { super }
     end
@@ -34,9 +33,13 @@ module Repair
 
     def create_local_scope_from(values, scope)
       trace = Repair.trace or return super
+      arguments = trace.arguments
+      Members.next_turn(trace.frame)
       super.tap do
-        values.each do |name, value|
-          trace.bind(scope.effective_symtable(true), name, Trace::Step.new(kind: :bound, name: name, value: value, inputs: trace.arguments))
+        values.each_with_index do |(name, value), position|
+          step = Members.bound(trace.frame, name, value, position.zero?)
+          step ||= Trace::Step.new(kind: :bound, name: name, value: value, inputs: arguments)
+          trace.bind(scope.effective_symtable(true), name, step)
         end
       end
     end
@@ -66,6 +69,7 @@ module Repair
 
     def set_resource_parameters(resource, scope)
       trace = Repair.trace or return super
+      trace.entered(trace.frame, scope, resource)
       table = scope.effective_symtable(false)
       %w[title name].each { |name| trace.bind(table, name, trace.declarations[resource]) }
       arguments.each_key { |name| trace.bind(table, name, trace.parameter(resource, name)) }

@@ -10,7 +10,6 @@ import (
 	"repair/internal/conffile"
 	"repair/internal/diff"
 	"repair/internal/value"
-	"repair/synth/internal/guess"
 )
 
 // throughEditors lists the edits to the resources whose providers undo a changed or removed line. changed is "" for a removal.
@@ -62,7 +61,7 @@ func likeParameter(old, found any) any {
 		found = items[0]
 	}
 	if text, isText := found.(string); isText {
-		return guess.Like(old, text)
+		return value.Like(old, text)
 	}
 	return found
 }
@@ -79,11 +78,11 @@ func (p *Proposer) replacingWords(r *catalog.Resource, old, changed string) [][]
 	for _, param := range r.Params {
 		for at, leaf := range value.Walk(param.Value) {
 			text, _ := leaf.(string)
-			words := wordOrSign.FindAllString(text, -1)
+			pieces := wordOrSign.FindAllString(text, -1)
 			// A value comes after its key.
-			for i := len(words) - len(was); i >= 0 && len(was) > 0; i-- {
-				if slices.Equal(words[i:i+len(was)], was) {
-					replaced := strings.Join(slices.Replace(words, i, i+len(was), is...), "")
+			for i := len(pieces) - len(was); i >= 0 && len(was) > 0; i-- {
+				if slices.Equal(pieces[i:i+len(was)], was) {
+					replaced := strings.Join(slices.Replace(pieces, i, i+len(was), is...), "")
 					return [][]Option{p.attribute(r, param.Key, value.Set(param.Value, at, replaced))}
 				}
 			}
@@ -97,7 +96,7 @@ var wordOrSign = regexp.MustCompile(`[^\s='"]+|(?s:.)`)
 // ensureAround sets `ensure` on the instance of a define that declares a resource, if it has that parameter.
 func (p *Proposer) ensureAround(r *catalog.Resource, ensure string) []Option {
 	if owner := p.container(r); isInstance(owner) && owner.Param("ensure") != nil {
-		return p.follow(p.declaration(owner).Parameter("ensure"), want{value: ensure, name: "ensure"})
+		return p.set(p.declaration(owner).Parameter("ensure"), ensure, "ensure")
 	}
 	return nil
 }
@@ -105,60 +104,4 @@ func (p *Proposer) ensureAround(r *catalog.Resource, ensure string) []Option {
 // editorsOf lists the resources that edit a part of a gap's file, with a model or without.
 func editorsOf(cat *catalog.Catalog, gap diffmodel.Gap) []*catalog.Resource {
 	return append(conffile.Editors(cat, gap.Name), gap.Editors...)
-}
-
-// likeEditors adds a line as the file's other lines are made: by one more entry in a hash whose keys are their resources' titles.
-func (p *Proposer) likeEditors(gap diffmodel.Gap, have, line string) (options []Option) {
-	tried := map[*catalog.Origin]bool{}
-	for _, editor := range gap.Editors {
-		for r := editor; r == editor || isInstance(r); r = p.container(r) {
-			hash := p.hashOfTitles(r)
-			if hash == nil || tried[hash] {
-				continue
-			}
-			entries := hash.Value.(value.Hash)
-			model, _ := entries.Get(r.Title)
-			if title, entry, fits := entryFor(line, have, r.Title, model); fits {
-				tried[hash] = true
-				added := p.follow(hash, want{value: entries.With(title, entry), name: "the settings"})
-				options = append(options, via(added, r.Location, "made like "+r.Ref())...)
-			}
-		}
-	}
-	return options
-}
-
-// hashOfTitles finds the hash from which a resource has its title, or is nil.
-func (p *Proposer) hashOfTitles(r *catalog.Resource) *catalog.Origin {
-	const maxQueued = 20
-	title := p.declaration(r).Title
-	if title == nil {
-		return nil
-	}
-	for queue := title.Inputs; len(queue) > 0 && len(queue) < maxQueued; queue = slices.Concat(queue[1:], queue[0].Inputs) {
-		entries, _ := queue[0].Value.(value.Hash)
-		if _, found := entries.Get(r.Title); found {
-			return queue[0]
-		}
-	}
-	return nil
-}
-
-// entryFor reads a new line by the one that an entry made, which has its title and then one of its values.
-func entryFor(line, have, title string, model any) (newTitle string, entry any, fits bool) {
-	for at, leaf := range value.Walk(model) {
-		if !value.IsScalar(leaf) {
-			continue
-		}
-		made := regexp.MustCompile(`(?m)^[ \t]*` + regexp.QuoteMeta(title) + `[ \t]*([^\w\s'"]*)[ \t]*['"]?` +
-			regexp.QuoteMeta(strings.ToValidUTF8(value.Text(leaf), ""))).FindStringSubmatch(have)
-		if made == nil {
-			continue
-		}
-		parts := regexp.MustCompile(`^\s*([\w.@/-]+)\s*` + regexp.QuoteMeta(made[1]) + `\s*['"]?(.*?)['"]?\s*$`).FindStringSubmatch(line)
-		if parts != nil && parts[2] != "" {
-			return parts[1], value.Set(model, at, guess.Like(leaf, parts[2])), true
-		}
-	}
-	return "", nil, false
 }

@@ -11,12 +11,16 @@ import (
 	"repair/internal/value"
 	"repair/synth/internal/code"
 	"repair/synth/internal/edit/manifest"
-	"repair/synth/internal/guess"
+	"repair/synth/internal/words"
 )
 
 // Attribute lists the edits that close one gap of a resource that the catalog has.
 func (p *Proposer) Attribute(gap diffmodel.Gap) []Option {
 	// An order that holds only for a removal must not go into a declaration that others share.
+	if b := p.bodyOf(gap.Resource); gap.Attribute == "before" && b != nil && len(b.Titles) == 1 && b.Definition.Kind != manifest.Define && !b.InLambda {
+		first := b.op(func(e *manifest.Editor) { e.ExtendAttribute(b.Body, "before", spelled("before", gap.Want)) }, "before", gap.Want)
+		return single(first, Attribute, fmt.Sprintf("Put %s before %s", gap.Resource.Ref(), gap.Want), gap.Resource.Location)
+	}
 	if gap.Attribute == "before" {
 		return p.collect(gap.Resource, value.Hash{{Key: gap.Attribute, Value: gap.Want}})
 	}
@@ -24,10 +28,10 @@ func (p *Proposer) Attribute(gap diffmodel.Gap) []Option {
 	if o := p.declaration(gap.Resource).Parameter("ensure"); gap.Attribute == "ensure" && gap.Type == "File" && p.bodyOf(gap.Resource) != nil &&
 		(o == nil || o.Given == catalog.ByArgument && o.Inputs[0].Kind == catalog.Literal) {
 		// Resource writes the same, and drops the attributes that then mean nothing.
-		options = slices.DeleteFunc(options, func(o Option) bool { return o.Cost < Restructuring })
+		options = keep(options, func(o Option) bool { return o.Kind >= Instance && o.Kind != DefineBody })
 	}
 	if gap.Attribute == "ensure" && p.declaration(gap.Resource).Title != nil && switchable(p.declaration(gap.Resource).Title.Tests) {
-		options = dearer(options, costSuspect)
+		options = inCodeAtLeast(Suspect, options)
 	}
 	return via(options, gap.Resource.Location, gap.Attribute+" of "+gap.Resource.Ref())
 }
@@ -43,7 +47,10 @@ func (p *Proposer) attribute(r *catalog.Resource, name string, v any) []Option {
 	if items, ok := v.([]any); ok && len(items) == 1 && o.Value != nil && value.IsScalar(o.Value) {
 		v = items[0]
 	}
-	options := p.follow(o, want{value: v, name: name})
+	options := p.set(o, v, name)
+	if len(before(Words, options)) == 0 {
+		p.stuck = append(p.stuck, o)
+	}
 	if b := p.bodyOf(r); b != nil && isInstance(p.container(r)) && (o.Given != catalog.ByArgument || o.Inputs[0].Kind == catalog.Literal) {
 		old, parameter := o.Value, name
 		if name == "ensure" && old == nil && !slices.Contains([]string{"File", "Service"}, r.Type) {
@@ -86,8 +93,9 @@ func (p *Proposer) Resource(gaps []diffmodel.Gap) []Option {
 		return append(options, p.outOfList(r, attributes)...)
 	}
 	options = append(options, p.giveOneTitle(r, b, attributes)...)
-	if retyped {
-		rewritten := Option{Cost: costValue - 1, Does: []string{fmt.Sprintf("Make %s %s", r.Ref(), ensure)}, Path: []source.Step{{Location: r.Location, What: r.Ref()}}}
+	// In a define, that would do the same to every instance to come.
+	if retyped && b.Definition.Kind != manifest.Define {
+		rewritten := Option{Rank: Rank{Kind: Value, Edits: 1}, Does: []string{fmt.Sprintf("Make %s %s", r.Ref(), ensure)}, Path: []source.Step{{Location: r.Location, What: r.Ref()}}}
 		for _, entry := range attributes {
 			if entry.Value == nil {
 				rewritten.Ops = append(rewritten.Ops, b.op(func(e *manifest.Editor) { e.RemoveAttribute(b.Body, entry.Key) }, "remove", entry.Key))
@@ -96,20 +104,24 @@ func (p *Proposer) Resource(gaps []diffmodel.Gap) []Option {
 			}
 		}
 		if o := p.declaration(r).Parameter("ensure"); o != nil && o.Given == catalog.ByArgument && o.Inputs[0].Kind != catalog.Literal {
-			rewritten.Cost = costFreeze
+			rewritten.Kind = Freeze
 		} else if switchable(p.declaration(r).Title.Tests) {
-			rewritten.Cost += costSuspect
+			rewritten.Kind = Suspect
 		}
 		options = append(options, rewritten)
 	}
 	if ensure == "absent" {
 		options = append(options, p.switchOff(r)...)
 	}
-	if change := gaps[0].Change; change.Kind == diffmodel.Rename && ensure == "absent" {
-		vacate := b.op(func(e *manifest.Editor) {
-			e.DeclareAfter(b.Body, manifest.Declaration{Type: b.Type, Title: r.Name, Attributes: value.Hash{{Key: "ensure", Value: manifest.Word("absent")}}})
-		}, "vacate", r.Name)
-		options = append(options, together(p.moved(r, change.Name), single(vacate, costValue, "Declare the old path absent", r.Location))...)
+	if change, at := gaps[0].Change, p.placeNear(r); change.Kind == diffmodel.Rename && ensure == "absent" && at != nil {
+		if at.inside {
+			at.after = b.Body
+		}
+		absent := value.Hash{{Key: "ensure", Value: manifest.Word("absent")}}
+		vacate := at.declare(manifest.Declaration{Type: b.Type, Title: r.Name, Attributes: absent})
+		// The new declaration holds wherever its class does, and would clash where the path stays.
+		moved := keep(p.moved(r, change.Name), func(o Option) bool { return !o.Override })
+		options = append(options, together(moved, single(vacate, Value, "Declare the old path absent", r.Location))...)
 	}
 	return options
 }
@@ -117,15 +129,15 @@ func (p *Proposer) Resource(gaps []diffmodel.Gap) []Option {
 // moved gives a file resource another path, and has the references to it follow.
 func (p *Proposer) moved(r *catalog.Resource, to string) []Option {
 	if o := p.declaration(r).Parameter("path"); o != nil {
-		return p.follow(o, want{value: to, name: "path"})
+		return p.set(o, to, "path")
 	}
-	options := p.follow(p.declaration(r).Title, want{value: to, name: "the path"})
+	options := p.set(p.declaration(r).Title, to, "the path")
 	lists := [][]Option{options}
 	for _, other := range referrers(p.catalog, r) {
 		for _, o := range p.declaration(other).Parameters {
 			for _, literal := range literalsIn(o, r.Title) {
 				if slices.Contains(relationships, o.Name) {
-					lists = append(lists, p.follow(literal, want{value: to, name: "the reference"}))
+					lists = append(lists, p.set(literal, to, "the reference"))
 				}
 			}
 		}
@@ -165,6 +177,10 @@ func (p *Proposer) collect(r *catalog.Resource, attributes value.Hash) []Option 
 	if _, hasContent := attributes.Get("content"); at == nil || p.Collected(r) || hasContent && attributes[0].Value != "absent" {
 		return nil
 	}
+	return p.overriding(at, r, attributes)
+}
+
+func (p *Proposer) overriding(at *place, r *catalog.Resource, attributes value.Hash) []Option {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s <| title == %s |> {\n", r.Type, literal(r.Title))
 	width := 0
@@ -178,8 +194,13 @@ func (p *Proposer) collect(r *catalog.Resource, attributes value.Hash) []Option 
 		fmt.Fprintf(&text, "  %-*s => %s,\n", width, entry.Key, literal(spelled(entry.Key, entry.Value)))
 	}
 	statement := text.String() + "}"
-	op := code.OnManifest(at.path, func(e *manifest.Editor) { at.state(e, statement) }, "collect", statement)
-	return single(op, costCollector, fmt.Sprintf("Override %s with %s", r.Ref(), summary(attributes)), at.location)
+	state := func(statement string) code.Op {
+		return code.OnManifest(at.path, func(e *manifest.Editor) { at.state(e, statement) }, "collect", statement)
+	}
+	plain := single(state(statement), Collector, fmt.Sprintf("Override %s with %s", r.Ref(), summary(attributes)), at.location)
+	return append(plain, p.behindFlag(at, plain[0], func(condition string) code.Op {
+		return state("if " + condition + " {\n  " + strings.ReplaceAll(statement, "\n", "\n  ") + "\n}")
+	})...)
 }
 
 // literal writes a value of one line as code.
@@ -188,7 +209,7 @@ func literal(v any) string {
 	case nil:
 		return "undef"
 	case manifest.Word:
-		if guess.Squash(string(v)) == string(v) && v != "" && v[0] >= 'a' {
+		if words.Squash(string(v)) == string(v) && v != "" && v[0] >= 'a' {
 			return string(v)
 		}
 		return literal(string(v))

@@ -18,8 +18,6 @@ func (p *Proposer) Block(gap diffmodel.Gap, hunk source.Edit) []Option {
 	have := gap.Have
 	above := diff.Lines(have[:hunk.Start])
 	old, lines := diff.Lines(have[hunk.Start:hunk.End]), diff.Lines(hunk.Text)
-	// It gives the same bytes, so it goes before the same lines declared one by one.
-	cost := costLineResource*len(lines) - 1
 	if hunk.End == 0 && have != "" {
 		old = diff.Lines(have)[:1]
 		lines = append(lines, old...)
@@ -55,8 +53,8 @@ func (p *Proposer) Block(gap diffmodel.Gap, hunk source.Edit) []Option {
 	return p.atHomes(gap, func(h home) []Option {
 		var links [][]Option
 		for _, d := range chain {
-			links = append(links, p.declared(d, gap, h.near, h.place, costLineResource, nil)[:1])
+			links = append(links, p.declared(d, gap, h.near, h.place, LineResource, nil)[:1])
 		}
-		return each(all(links), func(o *Option) { o.Cost = cost })
+		return all(links)
 	})
 }

@@ -21,64 +21,23 @@ const (
 	inlineBytes = 300
 )
 
-// Missing lists the edits that give the catalog a resource which it lacks. The gaps are all those of that resource.
+// Missing lists the edits that declare a resource which the catalog lacks. The gaps are all those of that resource.
 func (p *Proposer) Missing(gaps []diffmodel.Gap) []Option {
-	gap := gaps[0]
-	options := slices.Concat(p.inCopiedDirectory(gaps), p.declareNew(gaps))
-	isNew := gap.Attribute == "ensure" && gap.Want != "absent" && gap.Change.Kind != diffmodel.Rename
-	near := neighbours(p.catalog, gap, p.gaps)
-	for rank, r := range near[:min(len(near), tracedNeighbours)] {
-		if isNew && r.Type == gap.Type && r.Text("ensure") != "absent" && (r.Type != "File" || r.Ensured() == gap.Want) {
-			options = append(options, dearer(p.like(r, gaps), rank/2)...)
-		}
-	}
-	return each(options, func(o *Option) { o.Opening = true })
+	return each(slices.Concat(p.inCopiedDirectory(gaps), p.declareNew(gaps)), func(o *Option) { o.Opening = true })
 }
 
-// like makes one more resource in the way that r is made: by one more element of a list, key of a hash or instance of a define.
-func (p *Proposer) like(r *catalog.Resource, gaps []diffmodel.Gap) []Option {
-	gap, origin := gaps[0], p.declaration(r).Title
-	if options := p.oneMoreEntry(r, gaps); options != nil {
-		return via(options, r.Location, "made like "+r.Ref())
-	}
-	if named := p.declaration(r).Parameter("path"); named != nil {
-		origin = named
-	}
-	if options := p.throughCounterpart(r, gaps); options != nil {
-		return via(options, r.Location, "made like "+r.Ref())
-	}
-	options := p.follow(origin, want{value: gap.Name, adding: true, name: "the " + strings.ToLower(r.Type) + "s"})
-	// Files that share a list share their attributes too, so the list is right only if those are.
-	if r.Type == "File" && r.Content != nil && !isInstance(p.container(r)) {
-		options = dearer(options, costSuspect+costValue)
-	}
-	return via(options, r.Location, "made like "+r.Ref())
-}
-
-// oneMoreEntry adds a resource to the hash that holds the titles and attributes of r and its like.
-func (p *Proposer) oneMoreEntry(r *catalog.Resource, gaps []diffmodel.Gap) []Option {
-	if !slices.ContainsFunc(p.declaration(r).Parameters, func(o *catalog.Origin) bool { return o.Given == catalog.BySpread }) {
-		return nil
-	}
-	hash := p.hashOfTitles(r)
-	if hash == nil {
-		return nil
-	}
-	entries := hash.Value.(value.Hash)
-	entry, _ := entries.Get(r.Title)
-	model, ok := entry.(value.Hash)
-	if !ok {
-		return nil
-	}
-	attributes := value.Hash{}
-	for _, gap := range gaps {
-		_, stated := model.Get(gap.Attribute)
-		shared := value.Equal(r.Param(gap.Attribute), gap.Want) || gap.Want == "present" && r.Type != "User" && r.Type != "Group"
-		if stated || !shared {
-			attributes = attributes.With(gap.Attribute, gap.Want)
+// MissingSource writes the hot-fix's text where the source of its resource names a file that the module lacks.
+func MissingSource(tree *code.Tree, cat *catalog.Catalog, gap diffmodel.Gap) []Option {
+	name, inModule := strings.CutPrefix(gap.Resource.Text("source"), "puppet:///modules/")
+	module, rest, _ := strings.Cut(name, "/")
+	text := gap.Change.After.Content
+	for _, file := range cat.Read {
+		isSought := strings.HasSuffix(file, "/"+module+"/files/"+rest)
+		if inModule && isSought && tree.Writable(file) && gap.Change.After.Withheld == "" && !holdsSecret("", string(text)) {
+			return single(code.WriteFile(file, append([]byte{}, text...)), Value, "Add the file "+path.Base(file), gap.Resource.Location)
 		}
 	}
-	return p.follow(hash, want{value: entries.With(titleFor(gaps[0]), attributes), name: "the " + strings.ToLower(r.Type) + "s"})
+	return nil
 }
 
 // inCopiedDirectory adds or deletes a file in the module directory that Puppet copies recursively.
@@ -94,10 +53,10 @@ func (p *Proposer) inCopiedDirectory(gaps []diffmodel.Gap) []Option {
 			file = cmp.Or(copied.Source, file)
 		}
 		if gaps[0].Want == "absent" && p.tree.Read(file) != nil {
-			return single(code.WriteFile(file, nil), costValue, "Delete a file from the copied directory", r.Location)
+			return single(code.WriteFile(file, nil), Value, "Delete a file from the copied directory", r.Location)
 		}
 		if gaps[0].Want == "file" {
-			return single(code.WriteFile(file, append([]byte{}, change.After.Content...)), costValue, "Add a file to the copied directory", r.Location)
+			return single(code.WriteFile(file, append([]byte{}, change.After.Content...)), Value, "Add a file to the copied directory", r.Location)
 		}
 	}
 	return nil
@@ -116,52 +75,56 @@ func (p *Proposer) declareAt(gaps []diffmodel.Gap, near *catalog.Resource, at *p
 			attributes = attributes.With(g.Attribute, spelled(g.Attribute, g.Want))
 		}
 	}
-	cost, ops := costResource, []code.Op(nil)
+	kind, ops := Resource, []code.Op(nil)
 	if gap.Type == "File" && !gap.Change.After.Absent && gap.Name == gap.Change.Name {
 		attributes, ops = p.fileAttributes(gap.Change, attributes, near, at)
 		if before := gap.Change.Before; before != nil && !before.Absent && gap.Change.Kind == diffmodel.File && slices.ContainsFunc(gaps, isContent) {
-			cost = costWholeFile
+			kind = WholeFile
 		}
 	}
 	if holdsSecret("", attributes) || slices.ContainsFunc(gaps, func(g diffmodel.Gap) bool { return isContent(g) && holdsSecret("", g.Want) }) {
 		return nil
 	}
-	return p.declared(manifest.Declaration{Type: strings.ToLower(gap.Type), Title: titleFor(gap), Attributes: attributes}, gap, near, at, cost, ops)
+	return p.declared(manifest.Declaration{Type: strings.ToLower(gap.Type), Title: TitleFor(gap), Attributes: attributes}, gap, near, at, kind, ops)
 }
 
 func isContent(gap diffmodel.Gap) bool { return gap.Attribute == "content" }
 
 // declared offers a new resource with the relationships that it needs and, in case those close a cycle, without its notify.
-func (p *Proposer) declared(d manifest.Declaration, gap diffmodel.Gap, near *catalog.Resource, at *place, cost int, ops []code.Op) []Option {
-	option := func(cost int) []Option {
-		options := single(at.declare(d), cost, fmt.Sprintf("Declare %s '%s'", d.Type, brief(d.Title)), at.location)
+func (p *Proposer) declared(d manifest.Declaration, gap diffmodel.Gap, near *catalog.Resource, at *place, kind Kind, ops []code.Op) []Option {
+	option := func() []Option {
+		options := single(at.declare(d), kind, fmt.Sprintf("Declare %s '%s'", d.Type, brief(d.Title)), at.location)
 		options[0].Ops = append(options[0].Ops, ops...)
-		return options
+		return append(options, p.behindFlag(at, options[0], func(condition string) code.Op {
+			guarded := d
+			guarded.If = manifest.Code(condition)
+			return at.declare(guarded)
+		})...)
 	}
 	underDefaults := at.inside && strings.EqualFold(near.Type, d.Type)
 	if refs := p.requirements(gap, underDefaults, near); refs != nil {
 		d.Attributes = d.Attributes.With("require", refs)
 	}
-	plain := option(cost)
+	plain := option()
 	if refs := p.notifications(gap, underDefaults, near); refs != nil {
 		d.Attributes = d.Attributes.With("notify", refs)
-		return append(option(cost), dearer(plain, costValue)...)
+		return append(option(), detoured(1, plain)...)
 	}
 	return plain
 }
 
-// titleFor is the title of a new resource. A cron job that has none is called after its program.
-func titleFor(gap diffmodel.Gap) string {
+// TitleFor is the title of a new resource. A cron job that has none is called after its program.
+func TitleFor(gap diffmodel.Gap) string {
 	if gap.Type != "Cron" || gap.Change.After.Attrs["named"] == "true" || gap.Change.After.Absent && gap.Change.Before.Attrs["named"] == "true" {
 		return gap.Name
 	}
-	words := strings.Fields(gap.Name)
-	for _, word := range words {
+	command := strings.Fields(gap.Name)
+	for _, word := range command {
 		if strings.HasPrefix(word, "/") {
 			return path.Base(word)
 		}
 	}
-	return strings.Join(words[:min(2, len(words))], " ")
+	return strings.Join(command[:min(2, len(command))], " ")
 }
 
 // fileAttributes completes a new file resource, stating what its neighbours state and what their defaults would get wrong.

@@ -14,35 +14,31 @@ import (
 	"repair/internal/diff"
 	"repair/internal/value"
 	"repair/synth/internal/edit/manifest"
-	"repair/synth/internal/guess"
 )
 
 // mostLineResources is where managing the whole file reads better than a resource for each line.
 const mostLineResources = 8
 
-// Lines lists the edits that change some lines of a file whose other lines Puppet leaves alone.
+// Lines lists the edits that change one line of a file whose other lines Puppet leaves alone.
 func (p *Proposer) Lines(gap diffmodel.Gap, have, text string) []Option {
-	change := guess.Between(have, text)
-	var lists [][]Option
-	for _, pair := range change.Pairs {
-		lists = append(lists, p.line(gap, have, text, pair.Old, pair.New, pair.Above))
-	}
-	for _, line := range change.Added {
-		lists = append(lists, p.line(gap, have, text, "", line.Text, line.Above))
-	}
-	for _, line := range change.Removed {
-		lists = append(lists, p.line(gap, have, text, line.Text, "", line.Above))
-	}
-	if len(lists) != 1 {
+	rows := diff.Rows(have, text)
+	if len(rows) != 1 {
 		return nil
 	}
-	return lists[0]
+	chomp := func(line string) string { return strings.TrimRight(line, "\r\n") }
+	return p.line(gap, have, text, chomp(rows[0].Old), chomp(rows[0].New), diff.Lines(have)[:rows[0].At])
+}
+
+// lineKind ranks line resources after the whole file where that would take too many of them.
+func lineKind(gap diffmodel.Gap) Kind {
+	if len(diff.Rows(gap.Have, value.Text(gap.Want))) > mostLineResources {
+		return ManyLines
+	}
+	return LineResource
 }
 
 // WholeFile has Puppet write all of a file that it did not write before.
 func (p *Proposer) WholeFile(gap diffmodel.Gap) []Option {
-	removed, added := diff.Changed(gap.Have, value.Text(gap.Want))
-	cost := costWholeFile + costLineResource*min(len(removed)+len(added), mostLineResources)
 	if diffmodel.HoldsPlaceholder(value.Text(gap.Want)) {
 		return nil
 	}
@@ -51,12 +47,12 @@ func (p *Proposer) WholeFile(gap diffmodel.Gap) []Option {
 		return nil
 	}
 	if gap.Resource == nil {
-		return each(p.declareNew([]diffmodel.Gap{gap}), func(o *Option) { o.Cost, o.Opening = o.Cost+cost-costWholeFile, true })
+		return atLeast(WholeFile, each(p.declareNew([]diffmodel.Gap{gap}), func(o *Option) { o.Opening = true }))
 	}
 	if conffile.ActionOf(gap.Resource) != conffile.Manages {
 		return nil
 	}
-	return each(p.attribute(gap.Resource, "content", gap.Want), func(o *Option) { o.Cost += cost - costAttribute })
+	return atLeast(WholeFile, p.attribute(gap.Resource, "content", gap.Want))
 }
 
 func (p *Proposer) line(gap diffmodel.Gap, have, text, old, changed string, above []string) []Option {
@@ -76,7 +72,7 @@ func (p *Proposer) line(gap diffmodel.Gap, have, text, old, changed string, abov
 			if is == nil {
 				return p.attribute(r, "ensure", "absent")
 			}
-			return p.attribute(r, "value", guess.Like(r.Param("value"), is.Value))
+			return p.attribute(r, "value", value.Like(r.Param("value"), is.Value))
 		}
 	}
 	d, ok := fileLine(gap.Name, have, old, changed, above)
@@ -84,24 +80,20 @@ func (p *Proposer) line(gap diffmodel.Gap, have, text, old, changed string, abov
 		return nil
 	}
 	d.Title = p.freeTitle(d.Title, cmp.Or(changed, old))
-	options := p.atHomes(gap, func(h home) []Option {
-		options := p.declared(d, gap, h.near, h.place, costLineResource, nil)
-		if setting, ok := iniSetting(gap.Name, have, was, is); ok {
-			// The type that the neighbour uses goes first.
-			cost := costLineResource - 2
-			if h.near.Type == "File_line" {
-				cost = costLineResource + 2
-			}
-			options = append(options, p.declared(setting, gap, h.near, h.place, cost, nil)...)
+	kind := lineKind(gap)
+	return p.atHomes(gap, func(h home) []Option {
+		options := p.declared(d, gap, h.near, h.place, kind, nil)
+		setting, ok := iniSetting(gap.Name, have, was, is)
+		if !ok {
+			return options
 		}
-		return options
+		// The type that the neighbour uses goes first.
+		settings := p.declared(setting, gap, h.near, h.place, kind, nil)
+		if h.near.Type == "File_line" {
+			return append(options, detoured(1, settings)...)
+		}
+		return append(settings, detoured(1, options)...)
 	})
-	// Its siblings may be made from data, which a probe can find the way into.
-	options = each(options, func(o *Option) { o.Blunt = len(editorsOf(p.catalog, gap)) > 0 })
-	if old == "" {
-		options = append(p.likeEditors(gap, have, changed), options...)
-	}
-	return options
 }
 
 // freeTitle reserves a title for the new file_line about a line.

@@ -43,18 +43,18 @@ func (p *Proposer) dataIn(text string) any {
 	return nil
 }
 
-func (p *Proposer) editFile(o *catalog.Origin, w want) []Option {
+func (p *Proposer) editFile(o *catalog.Origin, d Delta) []Option {
 	var options []Option
-	switch text, isText := w.value.(string); {
-	case w.adding:
+	changed := d.Apply(o.Value)
+	switch text, isText := changed.(string); {
 	case o.Kind == catalog.FileText:
 		if isText && !addsSecret(value.Text(o.Value), text) {
 			options = p.copiedFile(o.File)(text)
 		}
-	case !value.IsScalar(w.value) && !holdsSecret("", fresh(o.Value, w.value)):
-		name, old, changed := changedPart(o.Value, w.value)
+	case !value.IsScalar(changed) && !d.holdsSecret(""):
+		name, old, part := changedPart(o.Value, changed)
 		at := source.Location{File: o.File, Line: p.tree.Data(o.File).Line(strings.Split(name, ".")[0])}
-		options = single(code.SetDocument(o.File, o.Value, w.value), costValue, difference(name, old, changed), at)
+		options = single(code.SetDocument(o.File, o.Value, changed), Value, difference(name, old, part), at)
 	}
 	return each(options, func(o *Option) { o.EditsData = true })
 }
@@ -82,33 +82,37 @@ func changedPart(old, changed any) (name string, was, is any) {
 	return strings.Join(keys, "."), old, changed
 }
 
-// converted carries a change through a function that reads or prints YAML or JSON. It returns what the input has to become.
-func (p *Proposer) converted(o, input *catalog.Origin, w want) (any, bool) {
-	if w.adding {
-		return nil, false
-	}
-	if text, isText := input.Value.(string); isText && spells(text, o.Value) && !value.IsScalar(w.value) && value.Equal(p.dataIn(text), o.Value) {
+// converted carries a change through a function that reads or prints YAML or JSON. It is false if the function does neither.
+func (p *Proposer) converted(o, input *catalog.Origin, d Delta) ([]Option, bool) {
+	if text, isText := input.Value.(string); isText && spells(text, o.Value) && value.Equal(p.dataIn(text), o.Value) {
 		editor := p.tree.Parse(text).Edit()
-		editor.Replace(w.value)
+		editor.Replace(d.Apply(o.Value))
 		edited, err := editor.Bytes()
-		return string(edited), err == nil
+		if err != nil {
+			return nil, false
+		}
+		return p.change(input, string(edited), d), true
 	}
 	printed, isText := o.Value.(string)
 	if !isText || !spells(printed, input.Value) {
 		return nil, false
 	}
-	old, changed := p.dataIn(printed), p.dataIn(value.Text(w.value))
-	if old == nil || changed == nil {
+	old, changed := p.dataIn(printed), p.dataIn(value.Text(d.Value))
+	if old == nil || changed == nil || !sameKind(old, input.Value) {
 		return nil, false
 	}
-	if value.Equal(old, input.Value) {
-		return changed, true
+	// The function may sort the keys, or leave some out.
+	var lists [][]Option
+	for _, inner := range Deltas(old, changed) {
+		inner.name = d.name
+		inner.owner = d.owner
+		carried, ok := inner.carried(old, input.Value)
+		if !ok {
+			return nil, true
+		}
+		lists = append(lists, p.invert(input, carried))
 	}
-	// The function sorts the keys, or leaves some out.
-	if sameKind(old, input.Value) {
-		return share(input.Value, old, changed)
-	}
-	return nil, false
+	return all(lists), true
 }
 
 // spells is a quick test of whether a text could be some data written out, which spares parsing most texts.

@@ -10,7 +10,7 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/source"
 	"repair/internal/value"
-	"repair/synth/internal/guess"
+	"repair/synth/internal/words"
 )
 
 const tracedNeighbours = 8
@@ -43,7 +43,7 @@ func closeness(r *catalog.Resource, gap diffmodel.Gap) int {
 	if state.Absent && gap.Change.Before != nil {
 		state = gap.Change.Before
 	}
-	if r.Type == gap.Type {
+	if isOfType(r, gap.Type) {
 		score += map[bool]int{true: 4, false: 30}[gap.Type == "File"]
 	}
 	if own := pathOf(r); own != "" && strings.HasPrefix(gap.Name, "/") {
@@ -60,7 +60,7 @@ func closeness(r *catalog.Resource, gap diffmodel.Gap) int {
 			score += 3
 		}
 	}
-	related := len(r.Name) > 2 && (guess.Mentions(gap.Name, r.Name) || guess.Mentions(state.Package, r.Name) || guess.Mentions(state.Attrs["command"], r.Name))
+	related := len(r.Name) > 2 && (words.Mentions(gap.Name, r.Name) || words.Mentions(state.Package, r.Name) || words.Mentions(state.Attrs["command"], r.Name))
 	if related && r.Type != "File" {
 		score += map[bool]int{true: 32, false: 12}[gap.Type == "Service" && r.Type == "Package"]
 	}
@@ -109,8 +109,16 @@ func neighbours(cat *catalog.Catalog, gap diffmodel.Gap, others []diffmodel.Gap)
 			}
 		}
 	}
+	text, alike := wordSet(string(gap.Change.After.Content)), map[*catalog.Resource]int{}
+	for _, r := range near {
+		// A copy of a file in its directory is its nearest neighbour.
+		const leastOfACopy = 50
+		if path.Dir(r.Name) == path.Dir(gap.Name) {
+			alike[r] = max(likeness(r, text), leastOfACopy) - leastOfACopy
+		}
+	}
 	slices.SortStableFunc(near, func(a, b *catalog.Resource) int {
-		return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(foreign(a), foreign(b)),
+		return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(alike[b], alike[a]), cmp.Compare(foreign(a), foreign(b)),
 			cmp.Compare(required[a.Location], required[b.Location]), cmp.Compare(siblings[b.Location], siblings[a.Location]))
 	})
 	// Two of each declaration are enough to learn from.
@@ -132,4 +140,57 @@ func foreign(r *catalog.Resource) int {
 		return 1
 	}
 	return 0
+}
+
+// Neighbours lists the traced resources that a missing one would sit beside, the nearest first.
+func (p *Proposer) Neighbours(gap diffmodel.Gap) []*catalog.Resource {
+	near := p.allNeighbours(gap)
+	return near[:min(len(near), tracedNeighbours)]
+}
+
+func (p *Proposer) allNeighbours(gap diffmodel.Gap) []*catalog.Resource {
+	key := gap.Change.String() + gap.Name
+	if p.near[key] == nil {
+		p.near[key] = neighbours(p.catalog, gap, p.gaps)
+	}
+	return p.near[key]
+}
+
+func isOfType(r *catalog.Resource, name string) bool {
+	return r.Type == name || r.Type == "Concat_file" && name == "File"
+}
+
+// likeness is the share of the words of a text that a resource's content has too, and the other way round, in percent.
+func likeness(r *catalog.Resource, text map[string]bool) int {
+	if r.Content == nil || len(text) == 0 {
+		return 0
+	}
+	own, shared := wordSet(string(r.Content.Bytes)), 0
+	for word := range own {
+		if text[word] {
+			shared++
+		}
+	}
+	return 200 * shared / (len(own) + len(text))
+}
+
+func wordSet(text string) map[string]bool {
+	const longest = 16 << 10
+	set := map[string]bool{}
+	for _, word := range words.Of(text[:min(len(text), longest)]) {
+		set[word] = true
+	}
+	return set
+}
+
+// mostAlike orders resources by their likeness to a text. Among equals, the later comes first.
+func mostAlike(resources []*catalog.Resource, text string) []*catalog.Resource {
+	set, scores := wordSet(text), map[*catalog.Resource]int{}
+	for _, r := range resources {
+		scores[r] = likeness(r, set)
+	}
+	resources = slices.Clone(resources)
+	slices.Reverse(resources)
+	slices.SortStableFunc(resources, func(a, b *catalog.Resource) int { return scores[b] - scores[a] })
+	return resources
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // nestedKey edits a value that a site's own back end found below the top of its file.
-func (p *Proposer) nestedKey(o *catalog.Origin, w want) []Option {
+func (p *Proposer) nestedKey(o *catalog.Origin, d Delta) []Option {
 	var files []string
 	for _, file := range o.Hits {
 		if _, atTop := p.written(file, strings.Split(o.Name, ".")[0]); atTop {
@@ -17,28 +17,29 @@ func (p *Proposer) nestedKey(o *catalog.Origin, w want) []Option {
 		}
 		files = append(files, file)
 	}
-	return p.throughInputs(&catalog.Origin{Name: o.Name, Value: o.Value, Files: files}, w)
+	return p.throughInputs(&catalog.Origin{Name: o.Name, Value: o.Value, Files: files}, d)
 }
 
 // nestedOverrides sets such a key at each level above its own: nested alike where the same back end reads it, and else plainly.
-func (p *Proposer) nestedOverrides(o *catalog.Origin, w want) (options []Option) {
+func (p *Proposer) nestedOverrides(o *catalog.Origin, d Delta) (options []Option) {
+	changed := d.Apply(o.Value)
 	hit := slices.IndexFunc(o.Levels, func(level *catalog.Level) bool { return level.File == o.Hits[0] })
-	if hit < 0 || w.adding || merges(o) || holdsSecret(o.Name, w.value) {
+	if hit < 0 || merges(o) || holdsSecret(o.Name, changed) {
 		return nil
 	}
 	path := pathOfKey(p.dataIn(string(p.tree.Read(o.Hits[0]))), o.Name)
 	for i, level := range o.Levels[:hit] {
-		cost := costValue + min(i, 3)
+		detours := 1 + min(i, farLevel)
 		if level.Backend != o.Levels[hit].Backend || path == nil {
-			options = append(options, p.override(o, level, o.Name, o.Value, w.value, cost)...)
+			options = append(options, detoured(detours, p.override(keyChange{o, o.Name, o.Value, d}, level))...)
 			continue
 		}
-		nested := w.value
+		nested := changed
 		for _, key := range slices.Backward(path[1:]) {
 			nested = value.Hash{{Key: key, Value: nested}}
 		}
 		existing, _ := p.written(level.File, path[0])
-		set := p.setKey(level, path[0], existing, overlaid(existing, nested), cost+1, difference(o.Name, o.Value, w.value))
+		set := detoured(detours, p.setKey(level, path[0], existing, overlaid(existing, nested), difference(o.Name, o.Value, changed)))
 		options = append(options, each(set, func(o *Option) { o.Override = true })...)
 	}
 	return options

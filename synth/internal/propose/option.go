@@ -12,49 +12,12 @@ import (
 	"repair/synth/internal/code"
 )
 
-// Thresholds of cost.
-const (
-	// Restructuring is the cost from which an edit adds or moves declarations.
-	Restructuring = 22
-	// Doubtful is the cost from which it is worth probing for something better.
-	Doubtful = 40
-	// Hopeless is the cost from which an edit is not worth a probe.
-	Hopeless = 70
-)
-
-// What each kind of edit costs. Lower is what a maintainer would sooner write.
-const (
-	costValue        = 10
-	costArgument     = 12
-	costDefault      = 14
-	costAttribute    = 16
-	costSplit        = Restructuring
-	costInstance     = 24
-	costLineResource = 30
-	costDeleteLine   = 32
-	// costFallback is for a literal in a template's code, where a parameter may do better.
-	costFallback  = Doubtful
-	costParameter = 45
-	costResource  = 50
-	costFreeze    = 60
-	costCollector = 75
-	costWholeFile = 90
-)
-
-// What is added to the cost of an edit.
-const (
-	costGuessedStep = 2
-	costBlunt       = 8
-	// costSuspect is for an edit that gives the right bytes for what is likely the wrong reason.
-	costSuspect = 35
-)
-
 // Option is one way to write one decision.
 type Option struct {
 	Ops []code.Op
 	// Does has a verb phrase for each thing that it does.
 	Does []string
-	Cost int
+	Rank
 	// Means is equal for options that are sure to give a Hiera key the same value, so that one compile tells of all.
 	Means string
 	// Level is the Hiera level that it writes to, if any. Override is set unless it edits a value where that is written.
@@ -67,8 +30,10 @@ type Option struct {
 	// Declares is set for a plain new resource. Elsewhere is its manifest, unless that is its nearest neighbour's.
 	Declares  bool
 	Elsewhere string
-	// Blunt is set where lines are written into, or cut from, a text whose values might print them as well.
-	Blunt bool
+	// ForNode is set where it edits code, and yet changes no other node.
+	ForNode bool
+	// Tailored is set where it has no other merit, and so is offered only in a patch that aims at that.
+	Tailored bool
 	// EditsData is set where it writes to a data file. HardCodes names the data file whose value it puts a literal in place of.
 	EditsData bool
 	HardCodes string
@@ -84,8 +49,8 @@ func (o Option) Key() string {
 	return strings.Join(keys, "\n")
 }
 
-func single(op code.Op, cost int, title string, at source.Location) []Option {
-	return []Option{{Ops: []code.Op{op}, Cost: cost, Does: []string{title}, Path: []source.Step{{Location: at, What: title}}}}
+func single(op code.Op, kind Kind, title string, at source.Location) []Option {
+	return []Option{{Ops: []code.Op{op}, Rank: Rank{Kind: kind, Edits: 1}, Does: []string{title}, Path: []source.Step{{Location: at, What: title}}}}
 }
 
 func each(options []Option, change func(*Option)) []Option {
@@ -96,8 +61,8 @@ func each(options []Option, change func(*Option)) []Option {
 	return options
 }
 
-func dearer(options []Option, cost int) []Option {
-	return each(options, func(o *Option) { o.Cost += cost })
+func keep[S ~[]T, T any](items S, wanted func(T) bool) S {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !wanted(item) })
 }
 
 func via(options []Option, at source.Location, what string) []Option {
@@ -106,14 +71,19 @@ func via(options []Option, at source.Location, what string) []Option {
 
 func cheapestFirst(options []Option) []Option {
 	const most = 16
-	slices.SortStableFunc(options, func(a, b Option) int { return cmp.Compare(a.Cost, b.Cost) })
+	options = slices.Clone(options)
+	slices.SortStableFunc(options, func(a, b Option) int { return a.Compare(b.Rank) })
 	seen := map[string]bool{}
 	options = slices.DeleteFunc(options, func(o Option) bool {
 		repeated := seen[o.Key()]
 		seen[o.Key()] = true
 		return repeated
 	})
-	return options[:min(len(options), most)]
+	kept := options[:min(len(options), most)]
+	if i := slices.IndexFunc(options, func(o Option) bool { return o.ForNode }); i >= most {
+		kept = append(kept, options[i])
+	}
+	return kept
 }
 
 // together pairs each option of one list with the one of the other that has the same scope, or else the cheapest.
@@ -121,33 +91,46 @@ func together(first, second []Option) []Option {
 	if len(first) == 0 || len(second) == 0 {
 		return nil
 	}
+	first = cheapestFirst(first)
+	second = cheapestFirst(second)
 	partner := func(o Option, among []Option) Option {
-		among = cheapestFirst(slices.Clone(among))
-		return among[max(0, slices.IndexFunc(among, func(p Option) bool { return p.Level == o.Level }))]
-	}
-	join := func(a, b Option) Option {
-		if strings.Contains(a.Key(), b.Key()) {
-			return a
+		at := slices.IndexFunc(among, func(p Option) bool {
+			return p.Level == o.Level && p.ForNode == o.ForNode && p.Ops[0].File == o.Ops[0].File
+		})
+		if at < 0 {
+			at = slices.IndexFunc(among, func(p Option) bool { return p.Level == o.Level })
 		}
-		a.Does, a.Means = union(a.Does, b.Does), ""
-		if a.Level != b.Level {
-			a.Level = nil
-		}
-		a.Ops, a.Cost = slices.Concat(a.Ops, b.Ops), a.Cost+b.Cost-costValue/2
-		a.Fresh = (a.Fresh || !a.Override) && (b.Fresh || !b.Override)
-		a.EditsData = a.EditsData || b.EditsData
-		a.HardCodes = cmp.Or(a.HardCodes, b.HardCodes)
-		a.Override, a.Opening, a.Blunt = a.Override || b.Override, a.Opening || b.Opening, a.Blunt || b.Blunt
-		return a
+		return among[max(0, at)]
 	}
 	var joined []Option
 	for _, a := range first {
-		joined = append(joined, join(a, partner(a, second)))
+		joined = append(joined, a.and(partner(a, second)))
 	}
 	for _, b := range second {
-		joined = append(joined, join(partner(b, first), b))
+		joined = append(joined, partner(b, first).and(b))
 	}
 	return cheapestFirst(joined)
+}
+
+func (o Option) and(other Option) Option {
+	if strings.Contains(o.Key(), other.Key()) {
+		return o
+	}
+	o.Does = union(o.Does, other.Does)
+	o.ForNode = o.ForNode && other.ForNode
+	o.Tailored = o.Tailored || other.Tailored
+	o.Means = ""
+	if o.Level != other.Level {
+		o.Level = nil
+	}
+	o.Ops = slices.Concat(o.Ops, other.Ops)
+	o.Rank = o.Rank.and(other.Rank)
+	o.Fresh = (o.Fresh || !o.Override) && (other.Fresh || !other.Override)
+	o.EditsData = o.EditsData || other.EditsData
+	o.HardCodes = cmp.Or(o.HardCodes, other.HardCodes)
+	o.Override = o.Override || other.Override
+	o.Opening = o.Opening || other.Opening
+	return o
 }
 
 // all is together for any number of lists.

@@ -11,39 +11,54 @@ import (
 )
 
 // parameter lists the ways to change a parameter: where its value comes from, or by giving it here.
-func (p *Proposer) parameter(o *catalog.Origin, w want) []Option {
+func (p *Proposer) parameter(o *catalog.Origin, d Delta) []Option {
 	r := p.catalog.Resource(o.Resource)
 	if r == nil {
 		return nil
 	}
-	if w.owner = r.Ref(); !r.Native || w.name == "" {
-		w.name = o.Name
+	if d.owner = r.Ref(); !r.Native || d.name == "" {
+		d.name = o.Name
 	}
 	var options []Option
 	for _, input := range o.Inputs {
 		switch {
 		case o.Given == catalog.BySpread && input.Kind != catalog.Lookup:
 		case input.Kind == catalog.Lookup && o.Given != catalog.ByArgument && o.Given != catalog.ByHiera:
-			written := len(p.follow(o.Inputs[0], w)) > 0 && o.Inputs[0] != input
-			options = append(options, each(p.hardCoding(p.newKey(input, o.Value, w), o.Inputs[0]), func(o *Option) { o.Fresh = !written })...)
+			options = append(options, each(p.hardCoding(p.newKey(input, o.Value, d), o.Inputs[0]), func(o *Option) { o.Fresh = true })...)
 		case o.Given == catalog.ByDefault || o.Given == catalog.Inherited:
-			shared := want{value: w.value, adding: w.adding, name: o.Name, owner: "every " + strings.ToLower(r.Type)}
-			if r.Type == "Class" {
-				shared.owner = "the class " + strings.ToLower(r.Title)
-			}
-			options = append(options, dearer(p.follow(input, shared), costDefault-costValue)...)
+			options = append(options, p.shared(r, o, input, d)...)
 		default:
-			options = append(options, p.follow(input, w)...)
+			options = append(options, p.intoInput(o, input, d)...)
 		}
 	}
-	if !w.adding {
-		options = append(options, p.spread(r, o, w)...)
-		options = append(options, p.hardCoding(p.give(r, o, w.value), o)...)
+	for _, undefined := range keep(o.Tests, func(argument *catalog.Origin) bool { return argument.Value == nil }) {
+		options = append(options, p.change(undefined, d.Apply(o.Value), d)...)
 	}
+	options = append(options, p.spread(r, o, d)...)
+	options = append(options, p.hardCoding(p.give(r, o, d.Apply(o.Value)), o)...)
 	if r.Native {
 		return options
 	}
 	return via(options, r.Location, fmt.Sprintf("parameter %s of %s", o.Name, r.Ref()))
+}
+
+// intoInput allows for Puppet making another value of the one that a parameter is given, as it flattens a list of one.
+func (p *Proposer) intoInput(o, input *catalog.Origin, d Delta) []Option {
+	if value.Equal(input.Value, o.Value) || d.isWhole() {
+		return p.invert(input, d)
+	}
+	return p.change(input, d.Apply(o.Value), d)
+}
+
+// shared changes the default of a parameter, which others may get too.
+func (p *Proposer) shared(r *catalog.Resource, o, input *catalog.Origin, d Delta) []Option {
+	d.name = o.Name
+	d.owner = "every " + strings.ToLower(r.Type)
+	if r.Type != "Class" {
+		return atLeast(Default, p.intoInput(o, input, d))
+	}
+	d.owner = "the class " + strings.ToLower(r.Title)
+	return inCodeAtLeast(ClassDefault, p.intoInput(o, input, d))
 }
 
 // give sets a parameter in the resource's own declaration.
@@ -52,25 +67,25 @@ func (p *Proposer) give(r *catalog.Resource, o *catalog.Origin, v any) []Option 
 	if b == nil || holdsSecret(o.Name, v) {
 		return nil
 	}
-	cost := costArgument
+	kind := Argument
 	_, written := b.Attribute(o.Name)
 	switch {
 	case o.Given == catalog.ByArgument && !written:
 		// The default: body of the declaration gave it.
-		cost = costAttribute
+		kind = Attribute
 	case len(o.Inputs) > 0 && strings.Count(value.Text(o.Value), "\n") > 1 && o.Inputs[0].Kind != catalog.Literal:
-		cost = costWholeFile
+		kind = WholeFile
 	case o.Given == catalog.ByArgument && len(o.Inputs) == 1 && o.Inputs[0].Kind == catalog.Literal:
 		return p.giveOneTitle(r, b, value.Hash{{Key: o.Name, Value: v}})
-	case o.Given == catalog.ByArgument || o.Given == catalog.BySpread:
-		cost = costFreeze + costGuessedStep
+	case o.Given == catalog.ByArgument || o.Given == catalog.BySpread || written:
+		kind = Freeze
 	case o.Given == catalog.ByHiera:
-		cost = costParameter
-	case r.Native:
-		cost = costAttribute
+		kind = Parameter
+	case r.Native || b.InLambda:
+		kind = Attribute
 	}
-	title := fmt.Sprintf("Give %s %s => %s", r.Ref(), o.Name, brief(v))
-	return append(single(b.set(o.Name, v), cost, title, r.Location), p.giveOneTitle(r, b, value.Hash{{Key: o.Name, Value: v}})...)
+	given := single(b.set(o.Name, v), kind, fmt.Sprintf("Give %s %s => %s", r.Ref(), o.Name, brief(v)), r.Location)
+	return append(p.unlessInDefine(b.path, b.Span.Start, detoured(2, given)), p.giveOneTitle(r, b, value.Hash{{Key: o.Name, Value: v}})...)
 }
 
 // giveOneTitle moves a resource out of an array of titles into a declaration of its own. A nil attribute is left out there.
@@ -89,7 +104,7 @@ func (p *Proposer) giveOneTitle(r *catalog.Resource, b *body, attributes value.H
 	}
 	what := fmt.Sprintf("Declare %s on its own with %s", r.Ref(), summary(attributes))
 	if b.TitleIsArray && len(b.Titles) == len(titles) {
-		return single(b.op(func(e *manifest.Editor) { e.SplitTitle(b.Body, r.Title, written) }, "split", r.Title, attributes), costSplit, what, r.Location)
+		return single(b.op(func(e *manifest.Editor) { e.SplitTitle(b.Body, r.Title, written) }, "split", r.Title, attributes), Instance, what, r.Location)
 	}
 	copied := value.Hash{}
 	for _, attribute := range b.Attributes {
@@ -103,7 +118,7 @@ func (p *Proposer) giveOneTitle(r *catalog.Resource, b *body, attributes value.H
 	declare := b.op(func(e *manifest.Editor) {
 		e.DeclareAfter(b.Body, manifest.Declaration{Type: b.Type, Title: r.Title, Attributes: copied})
 	}, "declare", r.Title, attributes)
-	return together(single(declare, costSplit, what, r.Location), p.removeTitle(title.Inputs[0], r))
+	return together(single(declare, Instance, what, r.Location), p.removeTitle(title.Inputs[0], r))
 }
 
 // removeTitle takes a title out of a list for every node, since its new declaration holds for them all.
@@ -112,8 +127,8 @@ func (p *Proposer) removeTitle(list *catalog.Origin, r *catalog.Resource) []Opti
 	if value.Index(titles, r.Title) < 0 {
 		return nil
 	}
-	removals := slices.Clone(p.follow(list, want{value: value.Minus(titles, []any{r.Title}), name: "the titles"}))
-	return slices.DeleteFunc(removals, func(o Option) bool { return o.Override || o.Cost >= Doubtful })
+	removals := p.set(list, value.Minus(titles, []any{r.Title}), "the titles")
+	return keep(before(Suspect, removals), func(o Option) bool { return !o.Override })
 }
 
 // outOfList is giveOneTitle for a resource that a function declares from a list.
@@ -133,7 +148,7 @@ func (p *Proposer) outOfList(r *catalog.Resource, attributes value.Hash) []Optio
 		return nil
 	}
 	what := fmt.Sprintf("Declare %s on its own with %s", r.Ref(), summary(attributes))
-	return together(single(at.declare(d), costSplit, what, at.location), p.removeTitle(title.Inputs[0], r))
+	return together(single(at.declare(d), Instance, what, at.location), p.removeTitle(title.Inputs[0], r))
 }
 
 func summary(attributes value.Hash) string {
@@ -147,7 +162,7 @@ func summary(attributes value.Hash) string {
 }
 
 // spread sets a parameter in the hash that a splat or create_resources spreads over the resource.
-func (p *Proposer) spread(r *catalog.Resource, o *catalog.Origin, w want) []Option {
+func (p *Proposer) spread(r *catalog.Resource, o *catalog.Origin, d Delta) []Option {
 	declaration := p.declaration(r)
 	sources := o.Inputs
 	if o.Given != catalog.BySpread {
@@ -167,24 +182,41 @@ func (p *Proposer) spread(r *catalog.Resource, o *catalog.Origin, w want) []Opti
 		if !ok {
 			continue
 		}
+		path, kind := value.Path{o.Name}, Value
 		if place := placeByParameters(hash, r, o); place != nil {
-			options = append(options, p.follow(input, put(hash, place, w))...)
-			continue
-		}
-		path, cost := value.Path{o.Name}, 0
-		if _, byTitle := hash.Get(r.Title); byTitle {
+			path = place
+		} else if _, byTitle := hash.Get(r.Title); byTitle {
 			path = value.Path{r.Title, o.Name}
 		} else if len(sources) > 1 {
-			cost = costDefault - costValue
+			kind = Default
 		}
-		options = append(options, dearer(p.follow(input, w.of(value.Set(hash, path, w.value))), cost)...)
-		// What a new entry copied from its model may be better left to the default.
-		if outer, _ := value.At(hash, path[:len(path)-1]); p.tree.Overlay != nil && o.Given == catalog.BySpread && !o.Required {
-			entry, _ := outer.(value.Hash)
-			options = append(options, dearer(p.follow(input, w.of(value.Set(hash, path[:len(path)-1], entry.Without(o.Name)))), cost-1)...)
+		old, isThere := value.At(hash, path)
+		changed := d.Apply(o.Value)
+		// A function may have made a text of a number.
+		if isText(changed) && isText(o.Value) {
+			changed = value.Like(old, value.Text(changed))
 		}
+		moved, ok := d.under(hash, path)
+		if !isThere || d.isWhole() || !value.Equal(old, o.Value) {
+			moved, ok = Delta{Op: Set, Value: changed, name: d.name, owner: d.owner}.under(hash, path)
+		}
+		if ok {
+			options = append(options, atLeast(kind, p.invert(input, moved))...)
+		}
+		options = append(options, p.inPlaceOfValue(r, o, input, changed)...)
 	}
 	return options
+}
+
+// inPlaceOfValue is for a function that takes either a value or the attributes of its resource.
+func (p *Proposer) inPlaceOfValue(r *catalog.Resource, o, input *catalog.Origin, changed any) []Option {
+	hash, _ := input.Value.(value.Hash)
+	for _, sibling := range p.declaration(r).Parameters {
+		if path := placeByParameters(hash, r, sibling); path != nil && sibling != o && placeByParameters(hash, r, o) == nil {
+			return detoured(1, p.invert(input, Delta{Op: Set, Path: path, Value: value.Hash{{Key: o.Name, Value: changed}}}))
+		}
+	}
+	return nil
 }
 
 // placeByParameters finds a value in a hash that a function turned into resources, such as settings by section and name.
@@ -202,27 +234,4 @@ func placeByParameters(hash value.Hash, r *catalog.Resource, o *catalog.Origin) 
 		}
 	}
 	return nil
-}
-
-// title changes a resource's title, or adds a resource like it.
-func (p *Proposer) title(o *catalog.Origin, w want) []Option {
-	options := p.throughInputs(o, w)
-	r := p.catalog.Resource(o.Resource)
-	b := p.bodyOf(r)
-	if !w.adding || b == nil || !isInstance(r) || b.InLambda {
-		return options
-	}
-	name, arguments := value.Text(w.value), value.Hash{}
-	for _, attribute := range b.Attributes {
-		parameter := p.declaration(r).Parameter(attribute.Name)
-		if parameter == nil || !parameter.Required {
-			continue
-		}
-		if holdsSecret(parameter.Name, parameter.Value) {
-			return options
-		}
-		// The model's own values stand in until a further search has fitted them to the hot-fix.
-		arguments = arguments.With(attribute.Name, renamed(parameter.Value, r.Title, name))
-	}
-	return append(options, p.instance(b, r, name, arguments)...)
 }

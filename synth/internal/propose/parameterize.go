@@ -14,7 +14,6 @@ import (
 	"repair/synth/internal/code"
 	"repair/synth/internal/edit/manifest"
 	"repair/synth/internal/edit/template"
-	"repair/synth/internal/guess"
 )
 
 // forOneUse turns literal text that several resources or nodes share into a new parameter, and gives that for this one.
@@ -37,13 +36,14 @@ func (p *Proposer) forOneUse(r *catalog.Resource, have, text string) []Option {
 	if o == nil || b == nil || !ok {
 		return nil
 	}
-	before := have[strings.LastIndex(have[:edit.Start], "\n")+1 : edit.Start]
-	old, name, awkwardness := have[edit.Start:edit.End], nameFor(before), 0
+	ahead := have[strings.LastIndex(have[:edit.Start], "\n")+1 : edit.Start]
+	old, name, kind := have[edit.Start:edit.End], nameFor(ahead), Parameter
 	if old == "" || strings.HasSuffix(old, "\n") {
-		name, awkwardness = "extra_lines", costValue
-	} else if len(strings.Fields(before)) > 3 {
+		name = "extra_lines"
+		kind = Resource
+	} else if len(strings.Fields(ahead)) > 3 {
 		// In prose, the word before a value is no name for it.
-		awkwardness = costValue
+		kind = Freeze
 	}
 	use := p.interpolate(o, b, edit.Span, name)
 	if o.Kind == catalog.EPP {
@@ -52,11 +52,11 @@ func (p *Proposer) forOneUse(r *catalog.Resource, have, text string) []Option {
 	if use == nil {
 		return nil
 	}
-	was, is := guess.Natural(old), guess.Natural(edit.Text)
+	was, is := value.Natural(old), value.Natural(edit.Text)
 	if fmt.Sprintf("%T", was) != fmt.Sprintf("%T", is) {
 		was, is = old, edit.Text
 	}
-	return dearer(p.parameterize(r, name, was, is, use...), awkwardness)
+	return atLeast(kind, p.parameterize(r, name, was, is, use...))
 }
 
 // forOnePrinted has a define's string print a new parameter in place of a shared variable, which becomes its default.
@@ -77,9 +77,9 @@ func (p *Proposer) forOnePrinted(r *catalog.Resource, o *catalog.Origin, b *body
 			e.Interpolate(run, len(run.Text), len(run.Text), name)
 			e.Freeze(run, "")
 		}, "print", run.Span.Start, name)
-		wanted := guess.Like(part.Origin.Value, changed)
+		wanted := value.Like(part.Origin.Value, changed)
 		return slices.Concat(p.parameterize(r, name, manifest.Code("$"+part.Origin.Name), wanted, use),
-			dearer(p.parameterize(r, name, part.Origin.Value, wanted, use), costValue))
+			detoured(1, p.parameterize(r, name, part.Origin.Value, wanted, use)))
 	}
 	return nil
 }
@@ -174,11 +174,11 @@ var identifier = regexp.MustCompile(`[a-z][a-z0-9_-]+`)
 
 // nameFor names a new parameter after the last word before its value.
 func nameFor(before string) string {
-	words := identifier.FindAllString(strings.ToLower(before), -1)
-	if len(words) == 0 {
+	names := identifier.FindAllString(strings.ToLower(before), -1)
+	if len(names) == 0 {
 		return "setting"
 	}
-	return strings.ReplaceAll(words[len(words)-1], "-", "_")
+	return strings.ReplaceAll(names[len(names)-1], "-", "_")
 }
 
 // addParameter makes a new parameter, with the old value as its default, of something written in the class or define
@@ -186,17 +186,24 @@ func nameFor(before string) string {
 func (p *Proposer) addParameter(r *catalog.Resource, name string, old, changed any, use ...code.Op) []Option {
 	owner := p.container(r)
 	b := p.bodyOf(r)
-	if owner == nil || b == nil || b.InLambda || holdsSecret(name, []any{old, changed}) || !isInstance(owner) && owner.Type != "Class" {
+	if owner == nil || b == nil || b.InLambda || !isInstance(owner) && owner.Type != "Class" {
 		return nil
 	}
-	definition := b.Definition
-	if _, taken := definition.Parameter(name); taken || definition.Kind == manifest.TopScope || strings.Contains(b.file.Text(definition.Span), "$"+name) {
+	return p.parameterOf(b.path, b.Definition, name, old, changed, use...)
+}
+
+func (p *Proposer) parameterOf(file string, definition *manifest.Definition, name string, old, changed any, use ...code.Op) []Option {
+	_, taken := definition.Parameter(name)
+	takesOne := definition.Kind == manifest.Class || definition.Kind == manifest.Define
+	isUsed := strings.Contains(p.tree.Manifest(file).Text(definition.Span), "$"+name) || name == "name" || name == "title"
+	if taken || !takesOne || isUsed || holdsSecret(name, []any{old, changed}) {
 		return nil
 	}
-	add := code.OnManifest(b.path, func(e *manifest.Editor) {
+	add := code.OnManifest(file, func(e *manifest.Editor) {
 		e.AddParameter(definition, typeFor(definition, old, changed), name, old)
 	}, "parameter", definition.Span.Start, name, old)
-	return []Option{{Ops: append([]code.Op{add}, use...), Cost: costParameter, Does: []string{"Add a parameter $" + name + " to " + definition.Name}}}
+	title := "Add a parameter $" + name + " to " + definition.Name
+	return []Option{{Ops: append([]code.Op{add}, use...), Rank: Rank{Kind: Parameter, Edits: 1}, Does: []string{title}}}
 }
 
 // parameterize adds a parameter, and gives it the changed value.
@@ -207,13 +214,14 @@ func (p *Proposer) parameterize(r *catalog.Resource, name string, old, changed a
 	}
 	owner, definition := p.container(r), p.bodyOf(r).Definition
 	unset := &catalog.Origin{Kind: catalog.Parameter, Name: name, Resource: owner.Ref(), Value: old}
-	given := append(p.give(owner, unset, changed), p.spread(owner, unset, want{value: changed, name: name})...)
+	given := append(p.give(owner, unset, changed), p.spread(owner, unset, setTo(changed, name))...)
 	if owner.Type == "Class" {
 		// The point of a new parameter is that others keep the old value, so the narrowest level is the best.
-		keys := p.newKey(p.futureLookup(definition.Name+"::"+name), old, want{value: changed})
-		given = append(given, each(keys[:min(len(keys), 1)], func(o *Option) { o.Cost = costArgument + 1 })...)
+		keys := p.newKey(p.futureLookup(definition.Name+"::"+name), old, setTo(changed, name))
+		given = append(given, keys[:min(len(keys), 1)]...)
 	}
-	return together(declared, given)
+	isOwn := owner.Type == "Class" && len(given) > 0 && p.IsOwn != nil && p.IsOwn(given[len(given)-1].Level)
+	return each(together(declared, given), func(o *Option) { o.ForNode = isOwn && o.EditsData })
 }
 
 // WithNewParameters lists the edits that close all gaps of one resource through parameters that its class lacks so far.
@@ -235,7 +243,7 @@ func (p *Proposer) WithNewParameters(gaps []diffmodel.Gap) []Option {
 		}
 		name := nameFor(r.Title) + "_" + gap.Attribute
 		declare := p.addParameter(r, name, old, gap.Want, b.set(gap.Attribute, manifest.Code("$"+name)))
-		keys := p.newKey(p.futureLookup(b.Definition.Name+"::"+name), old, want{value: gap.Want})
+		keys := p.newKey(p.futureLookup(b.Definition.Name+"::"+name), old, setTo(gap.Want, name))
 		if declare == nil || keys == nil {
 			return nil
 		}
@@ -258,6 +266,8 @@ func typeFor(definition *manifest.Definition, old, changed any) string {
 		name = "Boolean"
 	case []any:
 		name = "Array"
+	case value.Hash:
+		name = "Hash"
 	}
 	switch _, computed := old.(manifest.Code); {
 	case old == nil:

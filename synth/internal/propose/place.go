@@ -62,6 +62,19 @@ func (p *Proposer) placeNear(r *catalog.Resource) *place {
 			}
 		}
 	}
+	if r == nil {
+		return nil
+	}
+	return p.topScope()
+}
+
+// topScope is the end of the main manifest, for a site that has nothing of its own around a resource.
+func (p *Proposer) topScope() *place {
+	for _, path := range p.catalog.Read {
+		if strings.HasPrefix(path, "manifests/") && p.tree.Manifest(path) != nil && len(p.tree.Manifest(path).Definitions()) == 1 {
+			return &place{path: path, definition: p.tree.Manifest(path).Definitions()[0], location: source.Location{File: path, Line: 1}}
+		}
+	}
 	return nil
 }
 
@@ -80,7 +93,7 @@ func (p *Proposer) atHomes(gap diffmodel.Gap, propose func(home) []Option) []Opt
 			homes = append(homes, home{near, at})
 		}
 	}
-	for _, r := range neighbours(p.catalog, gap, p.gaps) {
+	for _, r := range p.allNeighbours(gap) {
 		if add(r, p.placeNear(r)); len(homes) == most-1 {
 			add(r, p.ownNodeBlock())
 		}
@@ -88,7 +101,10 @@ func (p *Proposer) atHomes(gap diffmodel.Gap, propose func(home) []Option) []Opt
 	var options []Option
 	for rank, h := range homes {
 		options = append(options, each(propose(h), func(o *Option) {
-			if o.Cost, o.Declares = o.Cost+rank*costDefault, true; rank > 0 {
+			o.Detours += 2 * rank
+			o.Declares = true
+			o.ForNode = o.ForNode || h.definition.Kind == manifest.NodeBlock && strings.Trim(h.definition.Name, `'"`) == p.catalog.Certname
+			if rank > 0 {
 				o.Elsewhere = h.path
 			}
 		})...)

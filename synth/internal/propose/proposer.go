@@ -10,6 +10,7 @@ import (
 	"repair/internal/value"
 	"repair/synth/internal/code"
 	"repair/synth/internal/edit/manifest"
+	"repair/synth/internal/measure"
 )
 
 // Proposer proposes edits to one tree, from its traced catalog. It is not safe for concurrent use.
@@ -25,14 +26,19 @@ type Proposer struct {
 	copies map[string]string
 	// files has the origins that stand for each file that a function read.
 	files map[string][]*catalog.Origin
-	// arrive, if set, is told of each parameter that a wish gets to. It ends the way there by returning true.
-	arrive func(*catalog.Origin, want) bool
+	// arrive, if set, is told of each origin that a change gets to. It ends the way there by returning true.
+	arrive func(*catalog.Origin, Delta) bool
+	// stuck are the origins from which the way back was not clear.
+	stuck []*catalog.Origin
+	// near remembers the neighbours of each missing thing.
+	near map[string][]*catalog.Resource
+	// IsOwn, if set, tells the levels that no other node reads.
+	IsOwn func(*catalog.Level) bool
 }
 
 type wish struct {
 	origin *catalog.Origin
-	value  string
-	adding bool
+	delta  string
 }
 
 // New returns a proposer for a catalog that was compiled with the query that Query gave.
@@ -40,28 +46,21 @@ func New(tree *code.Tree, traced *catalog.Catalog, changes []diffmodel.Assessmen
 	return &Proposer{
 		tree: tree, catalog: traced, trace: traced.Provenance, changes: changes, gaps: gaps,
 		followed: map[wish][]Option{}, copies: map[string]string{}, files: map[string][]*catalog.Origin{},
+		near: map[string][]*catalog.Resource{},
 	}
 }
 
 // Query says which provenance it takes to close these gaps.
-func Query(cat *catalog.Catalog, gaps []diffmodel.Gap) *catalog.Query {
-	query := &catalog.Query{}
+func Query(cat *catalog.Catalog, gaps []diffmodel.Gap, things []measure.Thing) *catalog.Query {
+	query := &catalog.Query{Words: measure.Words(things), Samples: measure.Samples()}
+	searched := map[string]bool{}
 	for _, gap := range gaps {
-		resources := editorsOf(cat, gap)
-		if gap.Resource != nil {
-			resources = append(resources, gap.Resource)
-			if gap.Resource.Content != nil {
-				query.Resources = append(query.Resources, gap.Resource.Content.Fragments...)
-			}
-		} else {
-			query.Conditions = true
+		resources := resourcesOf(cat, gap)
+		if gap.Resource == nil && !searched[gap.Type+gap.Name] {
+			searched[gap.Type+gap.Name] = true
+			query.Everywhere = true
 			near := neighbours(cat, gap, gaps)
-			for _, r := range near[:min(len(near), tracedNeighbours)] {
-				resources = append(resources, r)
-				if _, counterpart := counterpartOf(cat, r, gap.Name); counterpart != nil {
-					resources = append(resources, counterpart)
-				}
-			}
+			resources = append(resources, near[:min(len(near), tracedNeighbours)]...)
 		}
 		if gap.Attribute == "path" {
 			resources = append(resources, referrers(cat, gap.Resource)...)
@@ -73,6 +72,11 @@ func Query(cat *catalog.Catalog, gaps []diffmodel.Gap) *catalog.Query {
 	slices.Sort(query.Resources)
 	query.Resources = slices.Compact(query.Resources)
 	return query
+}
+
+func typeOfRef(ref string) string {
+	name, _, _ := strings.Cut(ref, "[")
+	return name
 }
 
 func (p *Proposer) declaration(r *catalog.Resource) *catalog.Declaration {
@@ -119,9 +123,16 @@ func (b *body) set(name string, v any) code.Op {
 	return b.op(func(e *manifest.Editor) { e.SetAttribute(b.Body, name, spelled(name, v)) }, "set", name, v)
 }
 
-// spelled writes the values of some attributes as bare words, as is the custom.
+// spelled writes references as such, and the values of some attributes as bare words, as is the custom.
 func spelled(attribute string, v any) any {
-	if typ, title, isRef := strings.Cut(value.Text(v), "["); isRef && attribute == "before" {
+	if items, isList := v.([]any); isList && slices.Contains(relationships, attribute) {
+		refs := make([]any, len(items))
+		for i, item := range items {
+			refs[i] = spelled(attribute, item)
+		}
+		return refs
+	}
+	if typ, title, isRef := strings.Cut(value.Text(v), "["); isRef && isText(v) && slices.Contains(relationships, attribute) {
 		return manifest.Ref{Type: typ, Title: strings.TrimSuffix(title, "]")}
 	}
 	if text, ok := v.(string); ok && slices.Contains([]string{"ensure", "membership", "mark"}, attribute) {

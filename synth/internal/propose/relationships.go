@@ -8,7 +8,7 @@ import (
 	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/synth/internal/edit/manifest"
-	"repair/synth/internal/guess"
+	"repair/synth/internal/words"
 )
 
 func references(resources []*catalog.Resource) any {
@@ -55,7 +55,7 @@ func (p *Proposer) requirements(gap diffmodel.Gap, underDefaults bool, near *cat
 	parentIsManaged := p.catalog.Resource("File["+path.Dir(gap.Name)+"]") != nil && !state.Shipped
 	for _, r := range p.catalog.Resources {
 		ships := r.Type == "Package" && (gap.Type == "File" && !parentIsManaged && belongsTo(gap.Name, state, r.Name) ||
-			gap.Type == "Service" && guess.Mentions(r.Name, gap.Name))
+			gap.Type == "Service" && words.Mentions(r.Name, gap.Name))
 		houses := r.Type == "User" && r.Flag("managehome", false) && strings.HasPrefix(gap.Name, pathOf(r)+"/") && state.Owner != r.Name
 		if (ships || houses) && r.Text("ensure") != "absent" {
 			needed = append(needed, r)
@@ -96,7 +96,7 @@ func Restarted(cat *catalog.Catalog, changes []diffmodel.Assessment, file diffmo
 			continue
 		}
 		own := cat.Resource("File[" + file.Name + "]")
-		if guess.Mentions(file.Name+" "+file.After.Package, a.Change.Name) || own != nil && own.Container == service.Container && service.Container != "Class[main]" {
+		if words.Mentions(file.Name+" "+file.After.Package, a.Change.Name) || own != nil && own.Container == service.Container && service.Container != "Class[main]" {
 			services = append(services, service)
 		}
 	}

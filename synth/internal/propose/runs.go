@@ -2,7 +2,6 @@ package propose
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -30,10 +29,11 @@ func (p *Proposer) ropeOf(o *catalog.Origin) rope {
 	for i, run := range runs {
 		at := source.Location{File: o.File, Line: p.tree.Manifest(o.File).Line(run.Span.Start)}
 		r.add(run.Text, nil, func(text string) []Option {
-			return textEdit(run.Text, text, at, costValue, func(edit source.Edit) code.Op {
+			options := textEdit(run.Text, text, at, func(edit source.Edit) code.Op {
 				replace := func(e *manifest.Editor) { e.ReplaceText(run, edit.Start, edit.End, edit.Text) }
 				return code.OnManifest(o.File, replace, "text", run.Span.Start, edit)
 			})
+			return p.unlessInDefine(o.File, run.Span.Start, options)
 		})
 		if i < len(printed) {
 			r.add(printed[i].Text, printed[i].Origin, func(text string) []Option {
@@ -59,13 +59,13 @@ func (p *Proposer) runsOf(o *catalog.Origin) (runs []manifest.Run, printed []cat
 	return runs, printed
 }
 
-func textEdit(old, text string, at source.Location, cost int, op func(source.Edit) code.Op) []Option {
+func textEdit(old, text string, at source.Location, op func(source.Edit) code.Op) []Option {
 	edits := diff.Narrowest(old, text)
 	if len(edits) == 0 || addsSecret(old, text) {
 		return nil
 	}
 	at.Line += strings.Count(old[:edits[0].Start], "\n")
-	options := single(op(edits[0]), cost, describeEdit(old, text), at)
+	options := single(op(edits[0]), Words, describeEdit(old, text), at)
 	for _, edit := range edits[1:] {
 		options[0].Ops = append(options[0].Ops, op(edit))
 	}
@@ -76,10 +76,8 @@ func frozen(op code.Op, expression, text string, at source.Location) []Option {
 	if holdsSecret(expression, text) {
 		return nil
 	}
-	return single(op, costFreeze, fmt.Sprintf("Write %q in place of %s", brief(text), brief(expression)), at)
+	return single(op, Freeze, fmt.Sprintf("Write %q in place of %s", brief(text), brief(expression)), at)
 }
-
-var conditionalTag = regexp.MustCompile(`\b(if|unless|else|elsif|when|case)\b`)
 
 func flavorOf(o *catalog.Origin) template.Flavor {
 	if o.Kind == catalog.ERB {
@@ -101,7 +99,7 @@ func (p *Proposer) templateRope(o *catalog.Origin) rope {
 		if run, ok := findRun(file, flavor, part); ok {
 			after = run.Span.End
 			rewrite = func(text string) []Option {
-				return textEdit(run.Text, text, at(run.Span.Start), runCost(file, run, text), func(edit source.Edit) code.Op {
+				return textEdit(run.Text, text, at(run.Span.Start), func(edit source.Edit) code.Op {
 					replace := func(e *template.Editor) { e.ReplaceText(run, edit.Start, edit.End, edit.Text) }
 					return code.OnTemplate(o.File, flavor, replace, "text", run.Span.Start, edit)
 				})
@@ -115,49 +113,18 @@ func (p *Proposer) templateRope(o *catalog.Origin) rope {
 				if flavor == template.ERB {
 					literals = p.literalsInERB(o.File, tag, part.Text, text)
 				}
-				switch {
-				case text == "": // To take a value out is not to hard-code it.
-				case literals != nil: // The template spells the value out, so its other inputs are not the source.
+				// To take a value out is not to hard-code it, nor is to replace one that the template spells out.
+				if text != "" && literals == nil {
 					options = p.hardCoding(options, part.Origin)
-				default:
-					options = p.hardCoding(options, withReads(part.Origin, o))
 				}
 				return append(options, literals...)
 			}
 		}
 		if part.Origin != nil || part.Text != "" {
-			r.add(part.Text, withReads(part.Origin, o), rewrite)
+			r.add(part.Text, part.Origin, rewrite)
 		}
 	}
 	return r
-}
-
-// withReads lets an ERB expression depend on all that its template names, since Ruby's own variables are out of sight.
-func withReads(printed, in *catalog.Origin) *catalog.Origin {
-	if printed == nil || in.Kind != catalog.ERB || len(printed.Inputs) > 0 {
-		return printed
-	}
-	widened := *printed
-	widened.Inputs = in.Inputs
-	return &widened
-}
-
-// runCost is higher where a condition decides whether the text is printed, and the edit could be standing in for it.
-func runCost(file *template.File, run template.Run, text string) int {
-	guarded := false
-	for _, tag := range file.Tags() {
-		if tag.Span.End <= run.Span.Start {
-			guarded = !tag.Prints && conditionalTag.MatchString(tag.Code) || tag.Prints && guarded
-		}
-	}
-	other := slices.ContainsFunc(file.Runs(), func(r template.Run) bool {
-		_, added := diff.Changed(run.Text, text)
-		return r.Span != run.Span && len(added) > 0 && strings.TrimSpace(r.Text) != "" && strings.Contains(strings.Join(added, ""), r.Text) && len(r.Text) > 3
-	})
-	if _, added := diff.Changed(run.Text, text); other || guarded && (len(added) == 0 || len(diff.Lines(run.Text)) == 1) {
-		return costValue + costSuspect
-	}
-	return costValue
 }
 
 func findRun(file *template.File, flavor template.Flavor, part catalog.Part) (found template.Run, ok bool) {

@@ -15,20 +15,20 @@ import (
 // plainText needs no escape in any quotes of Ruby or Puppet, nor in a tag.
 var plainText = regexp.MustCompile(`^[^'"\\#$%\x00-\x1f]*$`)
 
-func (p *Proposer) recode(file string, flavor template.Flavor, span source.Span, text, title string, cost int) []Option {
+func (p *Proposer) recode(file string, flavor template.Flavor, span source.Span, text, title string, kind Kind) []Option {
 	at := source.Location{File: file, Line: 1 + strings.Count(string(p.tree.Read(file)[:span.Start]), "\n")}
 	op := code.OnTemplate(file, flavor, func(e *template.Editor) { e.ReplaceCode(span, text) }, "code", span, text)
-	return single(op, cost, title, at)
+	return single(op, kind, title, at)
 }
 
 // literalInEPP rewrites a literal inside a tag, which Puppet has placed exactly.
-func (p *Proposer) literalInEPP(o *catalog.Origin, w want, cost int) []Option {
-	_, isHash := w.value.(value.Hash)
-	if p.tree.Template(o.File, template.EPP) == nil || isHash || strings.ContainsAny(value.Text(w.value), "\n{") {
+func (p *Proposer) literalInEPP(o *catalog.Origin, changed any, name string) []Option {
+	_, isHash := changed.(value.Hash)
+	if p.tree.Template(o.File, template.EPP) == nil || isHash || strings.ContainsAny(value.Text(changed), "\n{") {
 		return nil
 	}
 	span := source.Span{Start: o.Offset, End: o.Offset + o.Length}
-	return p.recode(o.File, template.EPP, span, literal(w.value), difference(w.String(), o.Value, w.value), cost)
+	return p.recode(o.File, template.EPP, span, literal(changed), difference(name, o.Value, changed), Default)
 }
 
 // literalsInERB rewrites the numbers and quoted words in a template's Ruby that equal what a tag printed.
@@ -54,7 +54,7 @@ func (p *Proposer) literalsInERB(path string, printing template.Tag, old, change
 		for _, at := range literals.FindAllSubmatchIndex(p.tree.Read(path)[tag.Span.Start:tag.Span.End], -1) {
 			span := source.Span{Start: tag.Span.Start + at[2], End: tag.Span.Start + at[3]}
 			title := fmt.Sprintf("Replace %s by %s", brief(old), brief(changed))
-			options = append(options, p.recode(path, template.ERB, span, changed, title, costFallback)...)
+			options = append(options, p.recode(path, template.ERB, span, changed, title, Suspect)...)
 		}
 	}
 	return options

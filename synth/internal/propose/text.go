@@ -9,7 +9,7 @@ import (
 	"repair/internal/source"
 	"repair/internal/value"
 	"repair/synth/internal/code"
-	"repair/synth/internal/guess"
+	"repair/synth/internal/words"
 )
 
 // piece is a stretch of a text with the means to change it.
@@ -37,12 +37,12 @@ func (r rope) follows(next piece) bool {
 	return slices.ContainsFunc(r.pieces, func(p piece) bool { return p.origin == nil && p.Len() > 0 && p.End == next.Start })
 }
 
-func (p *Proposer) text(o *catalog.Origin, w want) []Option {
+func (p *Proposer) text(o *catalog.Origin, d Delta) []Option {
 	r := p.ropeOf(o)
-	if r.text != value.Text(o.Value) || !value.IsScalar(w.value) {
+	if r.text != value.Text(o.Value) || !d.isWhole() || !value.IsScalar(d.Value) {
 		return nil
 	}
-	options := p.rewrite(r, value.Text(w.value), w)
+	options := p.rewrite(r, value.Text(d.Value), d)
 	if o.Kind == catalog.EPP || o.Kind == catalog.ERB {
 		return via(options, source.Location{File: o.File}, "template")
 	}
@@ -50,39 +50,39 @@ func (p *Proposer) text(o *catalog.Origin, w want) []Option {
 }
 
 // rewrite lists the edits that turn a rope's text into another: by one piece if one will do, and else by several.
-func (p *Proposer) rewrite(r rope, text string, w want) []Option {
+func (p *Proposer) rewrite(r rope, text string, d Delta) []Option {
 	var options []Option
 	for _, piece := range r.pieces {
 		if changed, fits := diff.Within(r.text, text, piece.Start, piece.End); fits {
-			options = append(options, p.rewritePiece(r, piece, changed, w, true)...)
+			options = append(options, p.rewritePiece(r, piece, changed, d, true)...)
 		}
 	}
-	if slices.ContainsFunc(options, func(o Option) bool { return o.Cost < Doubtful }) {
+	if len(before(Suspect, options)) > 0 {
 		return options
 	}
-	return append(options, p.rewriteSeveral(r, text, w)...)
+	return append(options, p.rewriteSeveral(r, text, d)...)
 }
 
-func (p *Proposer) rewritePiece(r rope, piece piece, changed string, w want, alone bool) []Option {
+func (p *Proposer) rewritePiece(r rope, piece piece, changed string, d Delta, alone bool) []Option {
 	old := r.text[piece.Start:piece.End]
 	var options []Option
-	if piece.rewrite != nil && !w.adding {
+	if piece.rewrite != nil {
 		options = piece.rewrite(changed)
 	}
 	if piece.origin == nil {
 		// Text that runs into a printed value would give the right bytes only for as long as that value stays.
 		whole := r.text[:piece.Start] + changed + r.text[piece.End:]
-		if guess.Splits(whole, piece.Start) && !guess.Splits(r.text, piece.Start) ||
-			guess.Splits(whole, piece.Start+len(changed)) && !guess.Splits(r.text, piece.End) {
-			return dearer(options, costFreeze)
+		if words.Splits(whole, piece.Start) && !words.Splits(r.text, piece.Start) ||
+			words.Splits(whole, piece.Start+len(changed)) && !words.Splits(r.text, piece.End) {
+			return atLeast(Collector, options)
 		}
 		// A line's beginning belongs with the rest of that line, not before the tag above it.
 		if strings.HasSuffix(old, "\n") && !strings.HasSuffix(changed, "\n") && changed != "" && piece.End < len(r.text) ||
 			strings.HasPrefix(old, "\n") && !strings.HasPrefix(changed, "\n") && r.follows(piece) {
-			return dearer(options, costSuspect)
+			return atLeast(Suspect, options)
 		}
 		if removed, added := diff.Changed(old, changed); len(removed) != len(added) && len(r.pieces) > 1 {
-			return each(options, func(o *Option) { o.Cost, o.Blunt = o.Cost+costBlunt, true })
+			return atLeast(Lines, options)
 		}
 		return options
 	}
@@ -90,19 +90,22 @@ func (p *Proposer) rewritePiece(r rope, piece piece, changed string, w want, alo
 	if strings.Contains(changed, "\n") && !multiline {
 		return options
 	}
-	followed := p.follow(piece.origin, w.of(guess.Like(piece.origin.Value, changed)))
-	if !multiline && (guess.Stretches(old, changed) || old == "" || changed == "" && alone) {
+	followed := p.change(piece.origin, value.Like(piece.origin.Value, changed), d)
+	if !multiline && len(before(Words, followed)) == 0 {
+		p.stuck = append(p.stuck, piece.origin)
+	}
+	if !multiline && (words.Stretches(old, changed) || old == "" || changed == "" && alone) {
 		// Words that ride along in a value are no way to get a setting into someone else's template.
 		if piece.rewrite == nil && old != "" {
 			return options
 		}
-		followed = dearer(followed, costSuspect)
+		followed = atLeast(Suspect, followed)
 	}
 	return append(options, followed...)
 }
 
 // rewriteSeveral gives each difference to the piece in which it lies.
-func (p *Proposer) rewriteSeveral(r rope, text string, w want) []Option {
+func (p *Proposer) rewriteSeveral(r rope, text string, d Delta) []Option {
 	edits := make([][]source.Edit, len(r.pieces))
 	deletesLine := make([]bool, len(r.pieces))
 	for _, edit := range diff.Narrowest(r.text, text) {
@@ -126,9 +129,9 @@ func (p *Proposer) rewriteSeveral(r rope, text string, w want) []Option {
 			return nil
 		case len(edits[i]) == 0:
 		case deletesLine[i] && piece.origin != nil && len(changed) == 0 && piece.rewrite != nil:
-			lists = append(lists, each(piece.rewrite(""), func(o *Option) { o.Cost = costDeleteLine }))
+			lists = append(lists, each(piece.rewrite(""), func(o *Option) { o.Kind = LineResource }))
 		default:
-			lists = append(lists, p.rewritePiece(r, piece, string(changed), w, false))
+			lists = append(lists, p.rewritePiece(r, piece, string(changed), d, false))
 		}
 	}
 	if len(lists) < 2 {
@@ -181,9 +184,9 @@ func (p *Proposer) Content(r *catalog.Resource, path, have, text string) []Optio
 	if !ok {
 		return nil
 	}
-	options := p.rewrite(whole, strings.Join(merged, ""), want{name: "the content"})
+	options := p.rewrite(whole, strings.Join(merged, ""), Delta{name: "the content"})
 	if r.Type == "File" {
-		options = append(options, slices.Concat(p.forOneUse(r, whole.text, text), p.ownCopy(r, text))...)
+		options = append(options, slices.Concat(p.forOneUse(r, whole.text, text), p.ownCopy(r, text), p.textForNode(r, text))...)
 	} else {
 		options = append(options, p.newFragment(r, have, text)...)
 	}
@@ -210,8 +213,8 @@ func (p *Proposer) ownCopy(r *catalog.Resource, text string) []Option {
 	if !ok {
 		return nil
 	}
-	copied := single(write, costFreeze, "Keep a copy of "+r.Name, at.location)
-	return together(copied, slices.DeleteFunc(p.attribute(r, "source", url), func(o Option) bool { return o.Cost >= Hopeless }))
+	copied := single(write, Freeze, "Keep a copy of "+r.Name, at.location)
+	return together(copied, before(Collector, p.attribute(r, "source", url)))
 }
 
 func (p *Proposer) copiedFile(file string) func(string) []Option {
@@ -219,6 +222,6 @@ func (p *Proposer) copiedFile(file string) func(string) []Option {
 		return nil
 	}
 	return func(text string) []Option {
-		return single(code.WriteFile(file, []byte(text)), costValue, describeEdit(string(p.tree.Read(file)), text), source.Location{File: file})
+		return single(code.WriteFile(file, []byte(text)), Value, describeEdit(string(p.tree.Read(file)), text), source.Location{File: file})
 	}
 }

@@ -91,7 +91,7 @@ func difference(name string, old, changed any) string {
 			if entry, nested := inner.(value.Hash); nested && !existed && len(entry) != 1 {
 				return fmt.Sprintf("Add %s to %s", brief(keys[0]), name)
 			} else if kept {
-				return difference(name+"."+keys[0], before, inner)
+				return difference(strings.TrimPrefix(name+"."+keys[0], "."), before, inner)
 			}
 			return fmt.Sprintf("Remove %s from %s", keys[0], name)
 		}

@@ -13,8 +13,10 @@ import (
 	"repair/internal/diff"
 	"repair/internal/reason"
 	"repair/internal/secret"
+	"repair/internal/source"
 	"repair/internal/value"
 	"repair/synth/internal/code"
+	"repair/synth/internal/measure"
 )
 
 // freeForm matches the words by which modules name a parameter that takes any text.
@@ -37,8 +39,8 @@ func (p *Proposer) Foreign(gap diffmodel.Gap) (module string, workaround reason.
 	module = path.Base(code.Module(r.File))
 	var names []string
 	for _, s := range p.reach(gap) {
-		if s.origin.Kind == catalog.Parameter && freeForm.MatchString(s.origin.Name) {
-			names = append(names, fmt.Sprintf("%s of %s", s.origin.Name, s.origin.Resource))
+		if s.Origin.Kind == catalog.Parameter && freeForm.MatchString(s.Origin.Name) {
+			names = append(names, fmt.Sprintf("%s of %s", s.Origin.Name, s.Origin.Resource))
 		}
 	}
 	switch {
@@ -54,9 +56,12 @@ func (p *Proposer) Foreign(gap diffmodel.Gap) (module string, workaround reason.
 func (p *Proposer) Secrets(gap diffmodel.Gap) []string {
 	var replaced, places, parameters []string
 	for _, s := range p.reach(gap) {
-		o := s.origin
+		o := s.Origin
 		isSecret := strings.Contains(value.Text(o.Value), catalog.SensitivePrefix) || secret.IsName(o.Name)
-		if o.Kind == catalog.Lookup && len(o.Hits) > 0 && isSecret && s.distance < 3 {
+		if o.Given == catalog.ByHiera {
+			o = o.Inputs[len(o.Inputs)-1]
+		}
+		if o.Kind == catalog.Lookup && len(o.Hits) > 0 && isSecret && s.Distance < 3 {
 			places = append(places, o.Name+" in "+o.Hits[0])
 			if losesToken(gap.Change, value.Text(o.Value)) {
 				replaced = append(replaced, places[len(places)-1])
@@ -84,8 +89,34 @@ func losesToken(c diffmodel.Change, text string) bool {
 // TouchesSecret reports whether a new text lacks the value of a parameter that is named as a secret.
 func (p *Proposer) TouchesSecret(gap diffmodel.Gap, text string) bool {
 	removed, _ := diff.Changed(gap.Have, text)
-	return slices.ContainsFunc(p.reach(gap), func(s slot) bool {
-		old, _ := s.origin.Value.(string)
-		return len(old) > 3 && secret.IsName(s.origin.Name) && strings.Contains(strings.Join(removed, ""), old)
+	return slices.ContainsFunc(p.reach(gap), func(s measure.Place) bool {
+		old, _ := s.Origin.Value.(string)
+		return len(old) > 3 && secret.IsName(s.Origin.Name) && strings.Contains(strings.Join(removed, ""), old)
 	})
+}
+
+// Nearest names the key, parameter or resource of the site's own code that is nearest to a gap, with where that is written.
+// offset is the place of the change in a text.
+func (p *Proposer) Nearest(gap diffmodel.Gap, offset int) (name string, at source.Location) {
+	places, line := p.reach(gap), strings.Count(gap.Have[:min(offset, len(gap.Have))], "\n")
+	distance := func(place measure.Place) int { return measure.LinesApart(gap.Have, line, place.Value) }
+	slices.SortStableFunc(places, func(a, b measure.Place) int { return distance(a) - distance(b) })
+	for _, place := range keep(places, func(place measure.Place) bool { return distance(place) <= strings.Count(gap.Have, "\n") }) {
+		o := place.Origin
+		if o.Given == catalog.ByHiera {
+			o = o.Inputs[len(o.Inputs)-1]
+		}
+		if r := p.catalog.Resource(o.Resource); o.Given == catalog.ByArgument && p.bodyOf(r) != nil {
+			return place.String(), r.Location
+		}
+		if len(o.Hits) > 0 && p.tree.Writable(o.Hits[0]) && p.tree.Data(o.Hits[0]) != nil {
+			return o.Name, source.Location{File: o.Hits[0], Line: p.tree.Data(o.Hits[0]).Line(strings.Split(o.Name, ".")[0])}
+		}
+	}
+	for r := gap.Resource; r != nil; r = p.container(r) {
+		if p.tree.Writable(r.File) {
+			return r.Ref(), r.Location
+		}
+	}
+	return "", at
 }

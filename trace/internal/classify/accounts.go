@@ -322,6 +322,9 @@ func (a *analysis) listUser(name string, n *net, groups map[string]*net) {
 	}
 	after := stateOf(shown.after)
 	after.GroupID = a.last.groups[n.after["gid"]]["gid"]
+	if n.after == nil && homeExists(a.atEnd, n.before["home"]) {
+		after.Attrs = map[string]string{"has_home": "true"}
+	}
 	a.add(diffmodel.Change{Kind: diffmodel.User, Name: name, Before: stateOf(shown.before), After: after, Noise: noise.String()}, n.moments)
 	a.foldHome(name, n)
 }

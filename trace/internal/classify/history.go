@@ -68,6 +68,8 @@ type moment struct {
 	byPackage, agents bool
 	// byHand is set where it counts though the prompt was idle, and byDaemon where it does not though a command ran.
 	byHand, byDaemon bool
+	// savedByDaemon is set where a daemon wrote it, and it counts.
+	savedByDaemon bool
 }
 
 // attrs is a thing's state, or nil if it is absent.
@@ -139,6 +141,9 @@ func stateOf(a attrs) *diffmodel.State {
 func (a *analysis) add(change diffmodel.Change, moments []moment) {
 	result := Change{Change: change, During: NoCommand}
 	result.Background = len(moments) > 0
+	if len(moments) > 0 && !slices.ContainsFunc(moments, func(m moment) bool { return !m.savedByDaemon }) {
+		result.DaemonsLines = a.daemonsLines(change)
+	}
 	for _, m := range moments {
 		if step := a.Steps[m.step]; (!step.Idle || m.byHand) && !m.agents && !m.byDaemon {
 			result.Background = false

@@ -110,6 +110,7 @@ func (a *analysis) setNoiseAside() {
 		}
 	}
 	a.setCopiesAside(paths)
+	a.setNotesAside(paths)
 	a.setBackupDirectoriesAside(paths)
 	a.setWorkingFilesAside(paths)
 	// A directory that was made for noise alone is noise too.
@@ -246,6 +247,23 @@ func (a *analysis) isProgramData(t *trail) bool {
 		return false
 	}
 	return e.UID != 0 || e.Kind == snapshot.File && (!e.Stored && !e.Secret || bytes.IndexByte(a.Content(e), 0) >= 0)
+}
+
+// setNotesAside finds the empty files in /var/lib by which a tool remembers that it made or removed a link of that name.
+func (a *analysis) setNotesAside(paths []string) {
+	links := map[string]string{}
+	for _, path := range paths {
+		if t := a.trails[path]; Within(path, "/etc") && (t.start.Kind == snapshot.Link || t.end().Kind == snapshot.Link) {
+			links[strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))] = path
+		}
+	}
+	for _, path := range paths {
+		t, link := a.trails[path], links[filepath.Base(path)]
+		isEmpty := t.start.Size == 0 && t.end().Size == 0 && (t.start.Kind == snapshot.File || t.end().Kind == snapshot.File)
+		if link != "" && isEmpty && Within(path, "/var/lib") && !a.named[path] && !a.managed.covers(path) {
+			a.setAside(path, reason.NoiseNoteOfLink.With(link))
+		}
+	}
 }
 
 // setCopiesAside finds the backups that are not named like one: new files in the operator's home, or beside the

@@ -85,6 +85,7 @@ func (a *analysis) momentOf(step int, change snapshot.Change) moment {
 		m.byHand = true
 	case writes.Daemon:
 		m.byDaemon = !isConfiguration && !a.named[change.Path]
+		m.savedByDaemon = !m.byDaemon
 	case writes.Unknown, writes.Unseen:
 		m.byHand = isConfiguration && !m.byPackage && a.Steps[step].AgentRun == 0
 	}

@@ -12,7 +12,10 @@ import (
 
 // placingParameters tell what a resource governs, and in which order. They are needed where the checkout lacks that resource.
 var placingParameters = strings.Fields(`ensure name path target incl context creates source user owner group mode recurse purge force
-	replace links noop provider refreshonly order format ensure_newline alias tag before require notify subscribe show_diff`)
+	replace links noop provider refreshonly order format ensure_newline tag show_diff`)
+
+// orderingParameters are needed of classes and defines too, or the catalog has no graph.
+var orderingParameters = strings.Fields("alias stage before require notify subscribe")
 
 // catalog leaves of each value only the digests of its lines. What came from other nodes stays, since no compile gives it.
 func (d *digester) catalog(document any, cached *catalog.Catalog) any {
@@ -29,7 +32,8 @@ func (d *digester) catalog(document any, cached *catalog.Catalog) any {
 			text, _ := param.Value.(string)
 			switch {
 			case isCollected[kind+"["+title+"]"]:
-			case isNative && slices.Contains(placingParameters, param.Key), len(text) > 1 && strings.Contains(title, text):
+			case isNative && slices.Contains(placingParameters, param.Key), slices.Contains(orderingParameters, param.Key),
+				len(text) > 1 && strings.Contains(title, text):
 				params[i].Value = names(param.Value)
 			default:
 				params[i].Value = d.value(param.Value)

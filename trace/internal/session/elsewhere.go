@@ -42,14 +42,32 @@ func (c *coverage) scan(all bool) []snapshot.Change {
 	}
 	changes := c.scanTree(all)
 	changes = append(changes, c.coverWritten(written)...)
-	for i := range changes {
-		changes[i].Writer = written[changes[i].Path].Writer
+	staged := stagedByDaemons(written)
+	for i, change := range changes {
+		write, seen := written[change.Path]
+		changes[i].Writer = write.Writer
+		if !seen && staged[filepath.Dir(change.Path)] {
+			changes[i].Writer = writes.Daemon
+		}
 	}
 	for _, write := range written {
 		c.packagedByHand = c.packagedByHand || write.ByPackager && write.Writer == writes.Person
 	}
 	c.everything.Mark(c.isLocalDisk)
 	return changes
+}
+
+// stagedByDaemons names the directories in which only daemons wrote files that are gone. Where the kernel does not tell
+// of renames, that is all that shows of a file which was written under another name.
+func stagedByDaemons(written map[string]writes.Write) map[string]bool {
+	staged := map[string]bool{}
+	for path, write := range written {
+		if _, err := os.Lstat(path); err != nil && !write.Named {
+			soFar, seen := staged[filepath.Dir(path)]
+			staged[filepath.Dir(path)] = write.Writer == writes.Daemon && (soFar || !seen)
+		}
+	}
+	return staged
 }
 
 func (c *coverage) scanTree(all bool) []snapshot.Change {

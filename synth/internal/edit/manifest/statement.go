@@ -16,6 +16,8 @@ import (
 type Declaration struct {
 	Type, Title string
 	Attributes  value.Hash
+	// If is a condition under which it is declared. Those that follow each other under one condition share it.
+	If Code
 }
 
 // statement is a new Declaration, or if code is set, that code.
@@ -101,7 +103,9 @@ func (e *Editor) hasDefinition(definition *Definition) bool {
 // add appends a statement to one of an addition's lists. Two declarations of one resource there become one.
 func (p *pass) add(at *addition, list *[]statement, s statement) {
 	for _, earlier := range [][]statement{at.after, at.end} {
-		i := slices.IndexFunc(earlier, func(o statement) bool { return o.Type == s.Type && o.Title == s.Title && o.code == s.code })
+		i := slices.IndexFunc(earlier, func(o statement) bool {
+			return o.Type == s.Type && o.Title == s.Title && o.code == s.code && o.If == s.If
+		})
 		if i < 0 {
 			continue
 		}
@@ -193,8 +197,18 @@ func (p *pass) writeAddition(at *addition, offset int) string {
 			write(code, true)
 		}
 	}
-	for _, s := range slices.Concat(at.after, at.end) {
-		write(p.writeStatement(s, at.indent), false)
+	for left := slices.Concat(at.after, at.end); len(left) > 0; {
+		if left[0].If == "" {
+			write(p.writeStatement(left[0], at.indent), false)
+			left = left[1:]
+			continue
+		}
+		inner, condition := at.indent+p.style.indent, left[0].If
+		var block []string
+		for ; len(left) > 0 && left[0].If == condition; left = left[1:] {
+			block = append(block, inner+p.writeStatement(left[0], inner)+eol)
+		}
+		write("if "+string(condition)+" {"+eol+strings.Join(block, eol)+at.indent+"}", false)
 	}
 	switch next := p.tokenFrom(offset); {
 	case out.Len() == 0:
