@@ -65,10 +65,10 @@ test-dist: dist
 	@scripts/install test
 	go test -count 1 -timeout 30m -tags dist ./packaging
 
-# Runs a real agent, Puppet Server and PuppetDB in a throw-away Debian root. SUITE=trixie takes Puppet 8. Needs root.
+# Runs a real agent, sshd, Puppet Server and PuppetDB in a throw-away Debian root. SUITE=trixie takes Puppet 8. Needs root.
 SUITE = bookworm
 SERVERS = puppetserver puppetdb puppet-terminus-puppetdb postgresql dbconfig-no-thanks z3 git curl iproute2 procps hiera-eyaml bubblewrap \
-	puppet-module-puppetlabs-stdlib puppet-module-puppetlabs-concat
+	puppet-module-puppetlabs-stdlib puppet-module-puppetlabs-concat openssh-server sudo
 test-fleet: build
 	@scripts/install roots
 	go mod download

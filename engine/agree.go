@@ -88,7 +88,7 @@ func (t *trial) tally(outcomes []diffmodel.Outcome, gaps []diffmodel.Gap) (disag
 			}
 		}
 	}
-	if !t.whole && t.result.Captures == nil && unreached == nil {
+	if !t.whole && t.result.Captures == nil && unreached == nil && len(t.peers) == 0 {
 		unreached = []string{"it captures none of the changes"}
 	}
 	return disagrees, unreached

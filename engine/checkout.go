@@ -52,7 +52,8 @@ func (s *site) readOnly(ctx context.Context) (func(path string) bool, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.checkout.ReadOnly(ctx, puppetfile.Installed()), nil
+	isForeign := s.checkout.ReadOnly(ctx, puppetfile.Installed())
+	return func(path string) bool { return s.engine.rules.ProtectsFile(path) || isForeign(path) }, nil
 }
 
 // readyToWrite fails if the work tree is no longer what was verified, or lacks one of the files since it is sparse.

@@ -62,6 +62,7 @@ func (s *Session) reviewOnLastCommit(c *report.Candidate) (*report.Candidate, er
 	defer review.Close()
 	s.mutex.Lock()
 	review.toggled = maps.Clone(s.toggled)
+	review.lines = slices.Clone(s.lines)
 	review.report.Changes = slices.Clone(s.report.Changes)
 	s.mutex.Unlock()
 	review.recording = s.recording

@@ -39,9 +39,12 @@ type comparison struct {
 	blank          bool
 	missingClasses []string
 	// exports are the changes to what it exports.
-	exports  []report.Resource
-	collects []string
-	notes    []string
+	exports []report.Resource
+	// exported has those for the nodes that collect them. isUnfed is set where that is not all of them.
+	exported          []exportChange
+	isUnfed           bool
+	collects, queries []string
+	notes             []string
 	// doubts are the checks that rest on what this machine lacks.
 	doubts []report.Check
 	// fault is why a broken node does not compile.
@@ -76,7 +79,7 @@ func (t *trial) compareAll(ctx context.Context) ([]comparison, error) {
 	var done atomic.Int64
 	for i, n := range t.site.others {
 		group.Go(func() (err error) {
-			if comparisons[i], err = t.compare(ctx, n); err != nil && t.site.large() && ctx.Err() == nil {
+			if comparisons[i], err = t.compare(ctx, n, n); err != nil && t.site.large() && ctx.Err() == nil {
 				return fmt.Errorf("comparing %s: %w", n.Certname, err)
 			}
 			if t.site.large() {
@@ -88,16 +91,17 @@ func (t *trial) compareAll(ctx context.Context) ([]comparison, error) {
 	return comparisons, group.Wait()
 }
 
-func (t *trial) compare(ctx context.Context, n *node) (comparison, error) {
+// compare takes a node as it is without the patch, and with it.
+func (t *trial) compare(ctx context.Context, n, later *node) (comparison, error) {
 	c := comparison{effect: report.Effect{Nodes: []string{n.Certname}}}
 	baseline, baselineErr := t.site.baseline(ctx, n)
 	if baselineErr != nil && !rejected(baselineErr) {
 		return c, baselineErr
 	}
 	patched, err := baseline, error(nil)
-	c.reached = baseline == nil || t.mayChange(baseline)
+	c.reached = baseline == nil || n != later || t.mayChange(baseline)
 	if c.reached {
-		patched, err = t.compile(ctx, n, puppet.Request{Graph: true, Like: baseline})
+		patched, err = t.compile(ctx, later, puppet.Request{Graph: true, Like: baseline})
 	}
 	switch {
 	case err != nil && !rejected(err):
@@ -111,7 +115,7 @@ func (t *trial) compare(ctx context.Context, n *node) (comparison, error) {
 		c.effect.Error = err.Error()
 		return c, nil
 	}
-	c.collects = patched.Collects
+	c.collects, c.queries = patched.Collects, patched.Queries
 	c.blank = natives(patched) == 0
 	c.notes = slices.Concat(reason.Words(patched.Warnings()), reason.Words(setup.Lacks(patched.Lacking)), t.site.assumedFor(ctx, n, patched))
 	if c.doubts, err = t.doubtsOn(ctx, n, baseline, patched); err != nil {
@@ -121,7 +125,7 @@ func (t *trial) compare(ctx context.Context, n *node) (comparison, error) {
 		c.effect.Note = "compiles only with the patch. Without it:\n" + baselineErr.Error()
 		added := diffWithExports(&catalog.Catalog{}, patched)
 		t.attempt(nil, patched, added)
-		c.exports = t.exportChanges(patched, added)
+		c.noteExports(t, &catalog.Catalog{}, patched, added)
 		c.after, err = t.site.verifier.Analyze(ctx, patched)
 		return c, err
 	}
@@ -137,7 +141,7 @@ func (t *trial) compare(ctx context.Context, n *node) (comparison, error) {
 	t.noteRisks(n, baseline, differences)
 	t.attempt(baseline, patched, differences)
 	c.effect = effectOf(n.Certname, slices.DeleteFunc(slices.Clone(differences), isExport), patched, t.hide)
-	c.exports = t.exportChanges(patched, differences)
+	c.noteExports(t, baseline, patched, differences)
 	c.reordered = c.effect.Unchanged() && (!sameEdges(baseline, patched) || !sameOrder(baseline, patched))
 	// A review of a few nodes also shows the faults of those that the patch leaves alone.
 	if c.effect.Unchanged() && !c.reordered && (t.site.recorded != nil || t.site.large()) {

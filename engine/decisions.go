@@ -23,39 +23,60 @@ func (s *Session) decide(record func()) {
 // Toggle leaves a change out as temporary, or includes one that was left out.
 func (s *Session) Toggle(change string) {
 	s.decide(func() {
-		if lines, isLines := strings.CutPrefix(change, linesPrefix); isLines {
-			s.lines = append(s.lines, lineDecision{lines: s.unmaskedPath(lines)})
-			return
+		if peer, own := s.peerOf(change); peer != nil {
+			peer.update(s.ctx, func() { peer.toggle(own) })
+		} else {
+			s.toggle(change)
 		}
-		change = s.unmasked(change)
-		s.toggled[change] = !s.toggled[change]
-		delete(s.chosen, change)
 	})
+}
+
+func (s *Session) toggle(change string) {
+	if lines, isLines := strings.CutPrefix(change, linesPrefix); isLines {
+		s.lines = append(s.lines, lineDecision{lines: s.unmaskedPath(lines)})
+		return
+	}
+	change = s.unmasked(change)
+	s.toggled[change] = !s.toggled[change]
+	delete(s.chosen, change)
 }
 
 // toggleNamed includes or leaves out the changes that the command line names: in full, or by their path or name alone.
 func (s *Session) toggleNamed(names []string, takeIn bool) error {
 	for _, name := range names {
+		peer, own := s.peerOf(name)
+		sessions := append([]*Session{s}, s.peers...)
+		if peer != nil {
+			sessions = []*Session{peer}
+		}
 		found := false
-		for _, change := range s.recording.Changes {
-			if name == change.String() || name == change.Name {
-				found = true
-				s.toggled[change.String()] = change.Background == takeIn
-			}
-			if lines := strings.TrimPrefix(name, linesPrefix); strings.HasPrefix(lines, change.Name+":") && !found {
-				found = true
-				s.lines = append(s.lines, lineDecision{lines, !takeIn})
-			}
-			if name == earlierFixID(change) {
-				found = true
-				s.toggled[name] = !takeIn
-			}
+		for _, session := range sessions {
+			// The numbers of lines are those of one node's file.
+			found = session.toggleOwn(own, takeIn, !found) || found
 		}
 		if !found {
 			return &source.Diagnostic{Summary: fmt.Sprintf("the recording holds no change named %q", name), Remedy: "`repair show` lists them."}
 		}
 	}
 	return nil
+}
+
+func (s *Session) toggleOwn(name string, takeIn, mayBeLines bool) (found bool) {
+	for _, change := range s.recording.Changes {
+		if name == change.String() || name == change.Name {
+			found = true
+			s.toggled[change.String()] = change.Background == takeIn
+		}
+		if lines := strings.TrimPrefix(name, linesPrefix); strings.HasPrefix(lines, change.Name+":") && !found && mayBeLines {
+			found = true
+			s.lines = append(s.lines, lineDecision{lines, !takeIn})
+		}
+		if name == earlierFixID(change) {
+			found = true
+			s.toggled[name] = !takeIn
+		}
+	}
+	return found
 }
 
 // Choose has every candidate capture a change with that edit. With "", the search chooses again.
@@ -72,6 +93,9 @@ func (s *Session) Answer(field, value string) {
 func (s *Session) Reload() {
 	s.decide(func() {
 		s.site = nil
+		for _, peer := range s.peers {
+			peer.update(s.ctx, func() { peer.site = nil })
+		}
 		clear(s.chosen)
 	})
 }

@@ -20,6 +20,7 @@ import (
 	"repair/internal/reason"
 	"repair/internal/smt"
 	"repair/internal/source"
+	"repair/trace"
 	"repair/verify/learn"
 )
 
@@ -30,6 +31,10 @@ type Options struct {
 	Timeout                  time.Duration
 	// Scope is "node", a Hiera level, "source" or "".
 	Scope string
+	// Scopes has one for some changes, by their names.
+	Scopes map[string]string
+	// Incident takes the place of the recordings' ticket and expiry, as far as it has those.
+	Incident trace.Incident
 	// Limit is the most candidates to offer, and Budget how long to search. Zero means synth's default.
 	Limit  int
 	Budget time.Duration
@@ -80,6 +85,7 @@ type Engine struct {
 	// encHome is the repo, if the ENC is its own and so has to be confined to it.
 	encHome string
 	grants  config.Grants
+	rules   config.Rules
 	// warnings are about settings that were not followed.
 	warnings []reason.Reason
 }
@@ -168,6 +174,7 @@ func (e *Engine) configure() error {
 	o.PuppetDB = site.PuppetDB
 	e.warnings = site.Warnings
 	e.grants = site.Grants
+	e.rules = site.Rules
 	if o.OnServer {
 		if o.Server, err = site.ServerToAsk(); err != nil {
 			return err

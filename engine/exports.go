@@ -29,20 +29,24 @@ func diffWithExports(a, b *catalog.Catalog) []catalog.Difference {
 
 func isExport(d catalog.Difference) bool { return strings.HasPrefix(d.Ref, exportMark) }
 
-func (t *trial) exportChanges(patched *catalog.Catalog, differences []catalog.Difference) (changes []report.Resource) {
+func (c *comparison) noteExports(t *trial, baseline, patched *catalog.Catalog, differences []catalog.Difference) {
 	for _, d := range differences {
 		if isExport(d) {
-			changes = append(changes, resourceDiff(d, t.hide.Knowing(patched).Knowing(&catalog.Catalog{Resources: patched.Exported}))...)
+			c.exports = append(c.exports, resourceDiff(d, t.hide.Knowing(patched).Knowing(&catalog.Catalog{Resources: patched.Exported}))...)
 		}
 	}
-	return changes
+	var isWhole bool
+	c.exported, isWhole = exportChangesOf(baseline, patched, differences)
+	c.isUnfed = !isWhole
 }
 
-// doubtOfExports says why a change to exported resources leaves the patch's effect unknown, unless no node could collect them.
-// Collectors are compiled with the exports that PuppetDB has now, so they never show the change.
+// doubtOfExports says why a change to exported resources leaves the patch's effect unknown, unless each node that could collect
+// them was compiled with them.
 func (t *trial) doubtOfExports(comparisons []comparison) reason.Reason {
 	var refs, types, exporters, collectors []string
+	allFed := true
 	for _, c := range comparisons {
+		allFed = allFed && !c.isUnfed
 		if len(c.exports) > 0 {
 			exporters = append(exporters, c.effect.Nodes[0])
 		}
@@ -63,7 +67,7 @@ func (t *trial) doubtOfExports(comparisons []comparison) reason.Reason {
 			collectors = append(collectors, c.effect.Nodes[0])
 		}
 	}
-	if len(refs) == 0 || allKnown && len(collectors) == 0 {
+	if len(refs) == 0 || allKnown && (allFed || len(collectors) == 0) {
 		return reason.Reason{}
 	}
 	slices.Sort(refs)
@@ -87,7 +91,7 @@ func (r *round) blameExporters(missed []report.Unexplained) {
 		}
 		if resource != nil && resource.IsCollected() {
 			missed[i].Reason = reason.OnlyCollected.With(resource.Ref()).String()
-			missed[i].Remedy = "Change the code or data of the node that exports it."
+			missed[i].Remedy = "Change the code or data of the node that exports it. With --fleet or --puppetdb, that node is searched too."
 		}
 	}
 }

@@ -211,7 +211,7 @@ func shown(faults []fault, only string) []report.Finding {
 	var findings []report.Finding
 	for _, f := range faults {
 		finding := report.Finding{Kind: string(f.Kind), Verdict: f.verdict(), Summary: f.Summary,
-			Resources: f.Resources, Witness: faultOf(f.Finding).Story(), Remedy: f.Remedy}
+			Resources: f.Resources, Locations: f.Locations, Witness: faultOf(f.Finding).Story(), Remedy: f.Remedy}
 		if !slices.Equal(f.nodes, []string{only}) {
 			finding.Nodes = f.nodes
 		}

@@ -40,10 +40,12 @@ func (e *Engine) usePuppetDB(t testing.TB, nodes []puppetdbtest.Node) *puppetdbt
 	return server
 }
 
-func says(t *testing.T, texts []string, want string) {
+func says(t *testing.T, texts []string, wanted ...string) {
 	t.Helper()
-	if !slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, want) }) {
-		t.Errorf("want %q in %q", want, texts)
+	for _, want := range wanted {
+		if !slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, want) }) {
+			t.Errorf("want %q in %q", want, texts)
+		}
 	}
 }
 
@@ -128,19 +130,19 @@ func TestSiteWithAnENC(t *testing.T) {
 	says(t, []string{c.Effects[1].Note}, "the ENC failed for db2.test (exit status 1) unknown node")
 }
 
-func TestChangedExportIsNotPassedOver(t *testing.T) {
+func TestChangedExportReachesItsCollectors(t *testing.T) {
 	site := "include app\nif $facts['role'] == 'db' { @@file { '/peer': content => 'port 1' } }\n"
-	for collector, want := range map[string][]string{"": nil, "if $facts['role'] == 'web' { File <<| |>> }\n": {"fleet unknown"}} {
+	for collector, want := range map[string][]string{
+		"": nil, "if $facts['role'] == 'web' { File <<| |>> }\n": {"web1.test", "web2.test", "web3.test"},
+		"if $facts['role'] == 'web' { File <<| tag == 'other' |>> }\n": nil,
+	} {
 		e := newEngine(t, map[string]string{"manifests/site.pp": site + collector})
-		_, c := review(t, e, ReviewRequest{}, map[string]string{"manifests/site.pp": strings.Replace(site, "port 1", "port 2", 1) + collector})
-		equal(t, "blocking", blocking(c), want...)
-		equal(t, "affected", c.AffectedNodes)
-		if first := c.Effects[0]; len(first.Resources) != 1 || first.Resources[0].Ref != "@@File[/peer]" {
-			t.Errorf("got %+v", first)
-		}
+		r, c := review(t, e, ReviewRequest{}, map[string]string{"manifests/site.pp": strings.Replace(site, "port 1", "port 2", 1) + collector})
+		equal(t, "blocking", blocking(c))
+		equal(t, "affected", c.AffectedNodes, want...)
+		says(t, []string{asJSON(t, r)}, `"@@File[/peer]"`)
 		if want != nil {
-			says(t, summaries(c), "such as web1.test, web2.test, web3.test")
-			says(t, c.Assumptions, "there is no PuppetDB")
+			says(t, []string{asJSON(t, r)}, `"File[/peer]"`, "+port 2")
 		}
 	}
 }

@@ -89,6 +89,7 @@ func newEngine(t testing.TB, changed map[string]string) *Engine {
 	must(t, err)
 	t.Cleanup(solver.Close)
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	t.Setenv("REPAIR_STATE_DIR", t.TempDir())
 	e := &Engine{
 		pool: puppettest.Pool(t), solver: solver, options: Options{Repo: puppettest.Repo(t, files), Fleet: puppettest.Repo(t, fleet), Jobs: 1},
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path"
 	"path/filepath"
@@ -77,8 +78,23 @@ func (t *trial) trustsMemory(compiled *catalog.Catalog) bool {
 	return !compiled.Meets(t.footprint()) && !t.needsNewWorkers()
 }
 
-// compile gives a node's catalog with the patch: from memory where that is seen to be enough, and else from a real copy.
+// compile gives a node's catalog with the patch.
 func (t *trial) compile(ctx context.Context, n *node, request puppet.Request) (*catalog.Catalog, error) {
+	request.Keys = len(t.addedKeys) > 0
+	compiled, err := t.compileSomewhere(ctx, n, request)
+	err = t.atData(err)
+	if fault, isFault := errors.AsType[*puppet.CompileError](err); isFault {
+		t.attempts.mutex.Lock()
+		defer t.attempts.mutex.Unlock()
+		if !slices.Contains(t.attempts.rejectedAt, fault.Location) {
+			t.attempts.rejectedAt = append(t.attempts.rejectedAt, fault.Location)
+		}
+	}
+	return compiled, err
+}
+
+// compileSomewhere does so from memory where that is seen to be enough, and else from a real copy.
+func (t *trial) compileSomewhere(ctx context.Context, n *node, request puppet.Request) (*catalog.Catalog, error) {
 	if t.copied == nil && !t.needsNewWorkers() {
 		compiled, err := t.site.request(ctx, t.version(), n, request)
 		// A fault may come from a patched file that was looked for on disk.

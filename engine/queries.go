@@ -121,7 +121,7 @@ func (a *attempts) changedAnswers() []untried {
 	for _, query := range slices.Sorted(maps.Keys(a.queries)) {
 		var found []string
 		for change := range a.changed {
-			if mayFind(query, change) {
+			if !a.answered[query][change] && mayFind(query, change) {
 				found = append(found, change.kind+"["+change.title+"]")
 			}
 		}

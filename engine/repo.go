@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"repair/engine/internal/worktree"
+	"repair/internal/smt"
 )
 
 // FindRepo returns the control repo that was named, or else the one that is available here.
@@ -45,4 +46,19 @@ func InspectRepo(ctx context.Context, dir string, timeout time.Duration) (RepoSt
 	puppetfile, err := pool.Puppetfile(ctx, code)
 	state.MissingModules = puppetfile.Missing(checkout.Whole)
 	return state, err
+}
+
+// CanSearch reports whether this machine has the solver that a search needs.
+func CanSearch() bool {
+	solver, err := smt.NewZ3(smt.Options{})
+	if err == nil {
+		solver.Close()
+	}
+	return err == nil
+}
+
+// nameOf is what people call the repo in dir.
+func nameOf(dir string) string {
+	absolute, _ := filepath.Abs(dir)
+	return filepath.Base(absolute)
 }

@@ -14,7 +14,6 @@ import (
 	"repair/internal/config"
 	"repair/internal/puppet"
 	"repair/internal/reason"
-	"repair/trace"
 )
 
 // ReviewRequest names a patch to review: Patch with its Name, or else Name as REV..REV.
@@ -42,18 +41,14 @@ func (e *Engine) Review(ctx context.Context, request ReviewRequest) (*Session, e
 
 func (s *Session) startReview(request ReviewRequest) error {
 	e, environment := s.engine, s.engine.options.Environment
+	if request.Recording != "" {
+		if err := s.open(request.Recording); err != nil {
+			return err
+		}
+		environment = s.recording.Node.Environment
+	}
 	if e.remote.Server != nil {
 		return s.startOnServer(request)
-	}
-	if request.Recording != "" {
-		recording, err := trace.Open(request.Recording)
-		if err != nil {
-			return err
-		}
-		if err := s.open(request.Recording, recording); err != nil {
-			return err
-		}
-		environment = recording.Node.Environment
 	}
 	return s.reviewCheckout(request, environment)
 }
@@ -65,11 +60,12 @@ func (s *Session) reviewCheckout(request ReviewRequest, environment string) erro
 		return err
 	}
 	s.report.Review = true
-	s.report.Repo = code.Dir
+	s.report.Repo, s.report.RepoName = code.Dir, nameOf(code.Dir)
 	checkout, code, err := s.openCheckout(s.ctx, code)
 	if err != nil {
 		return err
 	}
+	s.report.Subdirectory = checkout.Subdirectory()
 	change, err := s.readChange(checkout, code, request)
 	if err != nil {
 		return err
@@ -174,21 +170,25 @@ func (e *Engine) reviewedSite(ctx context.Context, code puppet.Code) (*site, []r
 
 // reviewed is the one proposal of a review. It has to capture every change of the recording.
 func reviewed(change *worktree.Proposal, patched *version, modules []report.Check, request ReviewRequest, current *round) *proposal {
-	summary := report.Candidate{Title: change.Title}
-	for _, a := range current.assessments {
-		if a.NeedsCode() && (request.captures == nil || slices.Contains(request.captures, a.Change.String())) {
-			summary.Captures = append(summary.Captures, a.Change.String())
-		}
-	}
-	p := current.newProposal(summary, change.Patch)
+	p := current.newProposal(report.Candidate{Title: change.Title, Captures: request.capturesIn(current)}, change.Patch)
 	if patched != nil {
 		p.copied = new(*patched)
 		p.copied.code.DeployedAt = current.site.base.code.DeployedAt
 	}
 	p.layOut = change.Patched
+	p.isReviewed = true
 	p.given = slices.Clone(modules)
 	p.whole = request.captures == nil
 	p.otherModules = change.Links || cmp.Or(request.OldModules, request.NewModules) != ""
 	p.given = slices.Concat(p.given, current.site.doubtOfSetup(change.Patch), pluginChecks(change.Patch.Paths()))
 	return p
+}
+
+func (r ReviewRequest) capturesIn(current *round) (changes []string) {
+	for _, a := range current.assessments {
+		if a.NeedsCode() && (r.captures == nil || slices.Contains(r.captures, a.Change.String())) {
+			changes = append(changes, a.Change.String())
+		}
+	}
+	return changes
 }

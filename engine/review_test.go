@@ -196,7 +196,7 @@ func TestReviewShowsNoSecret(t *testing.T) {
 	r, c := review(t, e, ReviewRequest{},
 		map[string]string{"data/common.yaml": "db_password: Zq8-new-x7Lm3Pw\n", "data/roles/db.yaml": "motto: other\n"})
 	var markdown strings.Builder
-	must(t, render.Markdown(&markdown, r))
+	must(t, render.Markdown(&markdown, r, false))
 	if all := asJSON(t, r) + markdown.String() + c.Diff[0].String(); strings.Contains(all, "Zq8") || strings.Contains(all, "unsaid") ||
 		len(c.Effects[0].Resources) != 3 {
 		t.Error(all)

@@ -42,7 +42,7 @@ func (t *trial) noteRisks(n *node, baseline *catalog.Catalog, differences []cata
 func (t *trial) riskCheck(allCompared bool) report.Check {
 	t.risks.mutex.Lock()
 	defer t.risks.mutex.Unlock()
-	fleetKnown := t.site.roster.Known || len(t.site.others) > 0
+	fleetKnown := t.site.roster.Known || len(t.site.others) > len(t.site.peers)
 	othersCovered := t.summary.NodeOnly || fleetKnown && allCompared
 	var named, possible []string
 	for _, what := range slices.Sorted(maps.Keys(t.risks.nodes)) {

@@ -23,9 +23,11 @@ type round struct {
 	baseline     diffmodel.Baseline
 	earlier      []earlierFix
 	omittedLines []omittedLines
-	pinned       []string
-	fields       map[string]string
-	proposals    []*proposal
+	// peers are the rounds of the other recorded nodes.
+	peers     []*round
+	pinned    []string
+	fields    map[string]string
+	proposals []*proposal
 	// unexplained is what the search gave up on.
 	unexplained []report.Unexplained
 	// background are the changes that are left out, though Puppet would revert them.
@@ -136,7 +138,7 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 			if site.recorded != nil {
 				s.report.Node = site.recorded.Certname
 
-				s.report.Warnings = slices.Concat(s.recording.Warnings, reason.Words(idle), s.report.Warnings)
+				s.report.Warnings = slices.Concat(site.recording.Conflicts, s.recording.Warnings, reason.Words(idle), s.report.Warnings)
 			} else if len(site.others) == 1 {
 				s.report.Node = site.others[0].Certname
 			}
@@ -145,7 +147,10 @@ func (s *Session) prepare(ctx context.Context) (*round, error) {
 	if current.site.recorded == nil {
 		return current, ctx.Err()
 	}
-	return current, s.label(ctx, current, toggled, lines)
+	if err := s.label(ctx, current, toggled, lines); err != nil {
+		return nil, err
+	}
+	return current, s.labelPeers(ctx, current)
 }
 
 // label compares the changes that count with the code.
@@ -258,12 +263,12 @@ func (s *Session) verifyAll(ctx context.Context, current *round, ahead *earlyTri
 }
 
 func (r *round) newTrial(p *proposal) *trial {
-	return &trial{proposal: p, site: r.site, assessments: p.narrowed(r.assessments), baseline: r.baseline, earlier: r.earlier}
+	return &trial{proposal: p, site: r.site, assessments: p.narrowed(r.assessments), baseline: r.baseline, earlier: r.earlier, peers: r.peers}
 }
 
 func (s *Session) try(ctx context.Context, current *round, p *proposal) error {
 	t := current.newTrial(p)
-	t.publish = func(t *trial) { s.update(ctx, func() { s.show(t) }) }
+	t.publish = func(t *trial) { s.update(ctx, func() { s.showTrial(t) }) }
 	t.progress = func(activity string) {
 		s.update(ctx, func() {
 			s.report.Activity = activity
@@ -273,7 +278,7 @@ func (s *Session) try(ctx context.Context, current *round, p *proposal) error {
 	return t.run(ctx)
 }
 
-func (s *Session) show(t *trial) {
+func (s *Session) showTrial(t *trial) {
 	*s.report.Candidate(t.summary.ID) = t.result
 	t.faults = t.introduced
 	if s.report.Review {

@@ -20,6 +20,9 @@ type Session struct {
 	end    context.CancelFunc
 	// recording is nil in a review without one.
 	recording *trace.Recording
+	// sources are all the recordings as they were given, and peers the sessions of their other nodes.
+	sources []trace.Known
+	peers   []*Session
 	// newSite and propose are what differs between a search and a review.
 	newSite func(context.Context) (*site, []reason.Reason, error)
 	propose func(ctx context.Context, current *round, early func(*proposals)) (*proposals, error)

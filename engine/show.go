@@ -14,6 +14,7 @@ func Show(recording *trace.Recording, all bool) *report.Recording {
 		Host: recording.Host, Certname: recording.Node.Certname, Environment: recording.Node.Environment,
 		Puppet: recording.PuppetVersion(), Server: recording.Server(), Revision: recording.DeployedRevision(),
 		Origin: recording.Origin, Started: recording.Started, Ended: recording.Ended, Warnings: recording.Warnings,
+		Person: recording.Operator, Ticket: recording.Ticket, Expires: recording.Expires,
 	}
 	meaningful := map[string]bool{}
 	for _, change := range recording.Meaningful() {

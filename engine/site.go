@@ -21,6 +21,7 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/puppet"
 	"repair/internal/source"
+	"repair/internal/value"
 	"repair/synth"
 	"repair/trace"
 	"repair/verify"
@@ -52,6 +53,8 @@ type site struct {
 	// others are the roster's members.
 	roster *fleet.Roster
 	others []*node
+	// peers are the certnames of those others that have a recording too.
+	peers []string
 	// providers are those of the first node.
 	providers *providers
 	// doubts stand against every patch.
@@ -83,6 +86,10 @@ type node struct {
 	variation lazy.Value[variation]
 	// volatile holds the []catalog.Difference that compiles of the same code have shown.
 	volatile atomic.Value
+	// fedFor is the node that this one is, but for the exports and answers that it is given.
+	fedFor  *node
+	exports []catalog.Export
+	answers value.Hash
 }
 
 func newNode(whole catalog.Node) *node { return &node{Member: &fleet.Member{Node: whole}} }
@@ -98,7 +105,9 @@ func (e *Engine) newSite(code puppet.Code, roster *fleet.Roster) *site {
 func (s *site) newMasker() *report.Masker {
 	switch {
 	case s.base.deployed != nil:
-		return report.NewWaryMasker()
+		hide := report.NewWaryMasker()
+		hide.Insist(s.secrets...)
+		return hide
 	case s.recorded == nil:
 		return report.NewMasker()
 	}
@@ -125,6 +134,11 @@ func (s *site) certnames() []string {
 
 // complete returns the node with its facts and its classification.
 func (s *site) complete(ctx context.Context, n *node) (catalog.Node, error) {
+	if n.fedFor != nil {
+		whole, err := s.complete(ctx, n.fedFor)
+		whole.Exports, whole.Answers = n.exports, n.answers
+		return whole, err
+	}
 	if n == s.recorded {
 		return n.Node, nil
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,36 +18,68 @@ import (
 	"repair/trace"
 )
 
-// Suggest starts to search for the patches that capture a recording.
-func (e *Engine) Suggest(ctx context.Context, path string) (*Session, error) {
-	recording, err := trace.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	code, err := e.code(recording.Node.Environment)
-	if err != nil {
-		return nil, err
-	}
+// Suggest starts to search for the patches that capture some recordings.
+func (e *Engine) Suggest(ctx context.Context, paths ...string) (*Session, error) {
 	s := e.newSession(ctx)
-	s.report.Repo = code.Dir
-	if err := s.open(path, recording); err != nil {
+	err := s.open(paths...)
+	var code puppet.Code
+	if err == nil {
+		code, err = e.code(s.recording.Node.Environment)
+	}
+	if err != nil {
 		s.Close()
 		return nil, err
 	}
+	s.report.Repo, s.report.RepoName = code.Dir, nameOf(code.Dir)
+	s.report.IsScoped = e.options.Scope != "" || e.rules.Prefer != ""
 	s.newSite = func(ctx context.Context) (*site, []reason.Reason, error) {
-		return s.checkedOutSite(ctx, code, recording)
+		site, warnings, err := s.checkedOutSite(ctx, code, s.recording)
+		if err == nil {
+			site.includePeers(s.peers)
+		}
+		return site, warnings, err
 	}
 	s.propose = s.synthesize
 	s.update(s.ctx, s.restart)
 	return s, nil
 }
 
-// open shows what a recording holds, before anything is compiled.
-func (s *Session) open(path string, recording *trace.Recording) error {
+// open shows what some recordings hold, before anything is compiled.
+func (s *Session) open(paths ...string) (err error) {
+	if s.sources, err = knownAt(paths); err != nil {
+		return err
+	}
+	var recordings []*trace.Recording
+	for _, known := range s.sources {
+		recordings = append(recordings, known.Recording)
+		if release := known.ReleaseCommand(); release != nil {
+			s.report.Held = withText(s.report.Held, report.ShellWords(release))
+		}
+	}
+	nodes := trace.ByNode(recordings)
+	s.show(nodes[0])
+	r, incident := &s.report, trace.IncidentOf(recordings)
+	r.Recording = paths[0]
+	r.Person = incident.Operator
+	r.Ticket = cmp.Or(s.engine.options.Incident.Ticket, incident.Ticket)
+	r.Expires = cmp.Or(s.engine.options.Incident.Expires, incident.Expires)
+	if len(paths) > 1 {
+		r.Recordings = paths
+	}
+	for _, other := range nodes[1:] {
+		if err := s.addPeer(other); err != nil {
+			return err
+		}
+		r.Nodes = withText(r.Nodes, r.Node, other.NodeName())
+		r.Commands = withText(r.Commands, s.peers[len(s.peers)-1].report.Commands...)
+	}
+	return errors.Join(s.toggleNamed(s.engine.options.LeaveOut, false), s.toggleNamed(s.engine.options.TakeIn, true))
+}
+
+func (s *Session) show(recording *trace.Recording) {
 	s.recording = recording
 	r := &s.report
 	r.Node = recording.Node.Certname
-	r.Recording = path
 	r.Recorded = recording.Ended
 	r.Warnings = recording.Warnings
 	for _, command := range recording.Commands {
@@ -57,7 +90,6 @@ func (s *Session) open(path string, recording *trace.Recording) error {
 	for _, change := range recording.Changes {
 		r.Changes = append(r.Changes, describe(change, s.hide.Text))
 	}
-	return errors.Join(s.toggleNamed(s.engine.options.LeaveOut, false), s.toggleNamed(s.engine.options.TakeIn, true))
 }
 
 // recordedSite compiles the recorded node twice, and warns where the code is not what the server ran.

@@ -236,8 +236,8 @@ func TestAnEquivalentIsLabelledAndItsCommentKept(t *testing.T) {
 		edited("/etc/app.conf", header+"name web1.test\nworkers 4\n", header+"name web1.test\n# For the sale.\nworkers 16\n"))
 	c := &r.Candidates[0]
 	if !c.Verified || len(c.Equivalents) != 1 || !strings.Contains(c.Equivalents[0].Rewrite.String(), "\n-# For the sale.\n") ||
-		!strings.Contains(r.CommitMessage(c), "comments:\n  # For the sale.\n") {
-		t.Error(asJSON(t, r), r.CommitMessage(c))
+		!strings.Contains(r.CommitMessage(c.Title, c), "comments:\n  # For the sale.\n") {
+		t.Error(asJSON(t, r), r.CommitMessage(c.Title, c))
 	}
 }
 

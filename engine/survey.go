@@ -21,8 +21,12 @@ type survey struct {
 	doubts          []report.Check
 }
 
-func (t *trial) survey(ctx context.Context, faults *faultSet) (*survey, error) {
+// survey takes the recorded node's comparison, if there is one.
+func (t *trial) survey(ctx context.Context, faults *faultSet, own comparison) (*survey, error) {
 	comparisons, err := t.compareAll(ctx)
+	if err == nil {
+		err = t.compareFed(ctx, comparisons, own)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +65,7 @@ func (t *trial) survey(ctx context.Context, faults *faultSet) (*survey, error) {
 			faults.add(c.effect, c.before, c.after)
 		}
 	}
+	t.withoutPeers()
 	t.result.Effects = slices.Concat(t.result.Effects, grouped(effects))
 	if len(s.broken) > 0 {
 		t.warn(reason.NodesNeverCompile.With(s.broken))
@@ -123,7 +128,7 @@ func (t *trial) runOnFleet(ctx context.Context, faults *faultSet, patched *catal
 	}
 	own.after = after
 	t.decide(faults.checks()...)
-	s, err := t.survey(ctx, faults)
+	s, err := t.survey(ctx, faults, own)
 	if err != nil {
 		return err
 	}
@@ -151,7 +156,7 @@ func (t *trial) recordedExports(ctx context.Context, patched *catalog.Catalog) (
 		return own, nil
 	}
 	differences, err := t.site.differences(ctx, t.site.recorded, t.baseline.Catalog, patched)
-	own.exports = t.exportChanges(patched, differences)
+	own.noteExports(t, t.baseline.Catalog, patched, differences)
 	shown := own.effect
 	shown.Resources = slices.Concat(shown.Resources, own.exports)
 	t.result.Effects = []report.Effect{shown}
@@ -161,7 +166,7 @@ func (t *trial) recordedExports(ctx context.Context, patched *catalog.Catalog) (
 // runOnAll is the analysis of a review without a recording, in which every node counts alike.
 func (t *trial) runOnAll(ctx context.Context) error {
 	faults := newFaultSet()
-	s, err := t.survey(ctx, faults)
+	s, err := t.survey(ctx, faults, comparison{})
 	if err != nil {
 		return err
 	}
@@ -191,11 +196,12 @@ func (t *trial) runOnAll(ctx context.Context) error {
 		return emptyCatalog(t.site.others[slices.IndexFunc(s.comparisons, func(c comparison) bool { return c.blank })].Certname)
 	}
 	proved := "Puppet compiles it for " + reason.Count(len(s.comparisons), "node")
-	checks := append(faults.checks(), s.unlessBroken(verdictOn(report.Compiles, proved, slices.Concat(s.stopped, malformed))))
+	checks := append(faults.checks(), s.unlessBroken(t.located(verdictOn(report.Compiles, proved, slices.Concat(s.stopped, malformed)))))
+	t.result.Notes = t.notes()
 	checks = append(checks, t.worst(s.doubts)...)
 	if doubt := t.doubtOfExports(s.comparisons); doubt.Given() {
 		checks = append(checks, report.Check{Name: report.Fleet, Verdict: report.Unknown, Summary: doubt.String()})
 	}
-	t.decide(slices.Concat(checks, t.unmetNeeds(ctx, s, comparison{}, checks), t.tried(ctx, s, faults))...)
+	t.decide(slices.Concat(checks, t.houseRules(), t.unmetNeeds(ctx, s, comparison{}, checks), t.tried(ctx, s, faults))...)
 	return nil
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"iter"
 	"slices"
 
 	"repair/diffmodel"
@@ -11,31 +12,37 @@ import (
 )
 
 func (s *Session) synthesize(ctx context.Context, current *round, early func(*proposals)) (*proposals, error) {
-	if !slices.ContainsFunc(current.assessments, diffmodel.Assessment.NeedsCode) {
+	if !slices.ContainsFunc(append([]*round{current}, current.peers...), func(r *round) bool { return r.needed() != nil }) {
 		return &proposals{}, nil
 	}
-	site, options := current.site, s.engine.options
+	site, scope := current.site, s.engine.options.Scope
 	// Whoever needs the baseline's verdicts meets their error again.
 	s.working.Go(func() { _, _ = site.verdicts(ctx, site.recorded) })
 	s.doing(ctx, "searching for patches")
+	problem, err := s.problemOf(ctx, current)
+	if err != nil {
+		return nil, err
+	}
+	problem.Early = func(result *synth.Result) { early(current.proposalsOf(result, scope)) }
+	result, err := s.searchAcrossNodes(ctx, current, problem)
+	if err != nil {
+		return nil, err
+	}
+	return current.proposalsOf(result, scope), nil
+}
+
+func (s *Session) problemOf(ctx context.Context, r *round) (synth.Problem, error) {
+	site, options, rules := r.site, s.engine.options, s.engine.rules
 	compiler := site.base.pool.Site(site.base.code, site.recorded.Node)
-	compiler.Baseline = current.baseline.Catalog
+	compiler.Baseline = r.baseline.Catalog
 	readOnly, err := site.readOnly(ctx)
-	if err != nil {
-		return nil, err
-	}
-	result, err := synth.Search(ctx, synth.Problem{
+	return synth.Problem{
 		Puppet: compiler, Solver: s.engine.solver, Dir: site.base.code.Dir, ReadOnly: readOnly,
-		Baseline: current.baseline, Assessments: current.assessments, Pinned: slices.Compact(current.pinned),
-		Others: site.certnames(), Rotations: site.rotations, Fields: current.fields,
-		Scope: options.Scope, Limit: options.Limit, Budget: options.Budget,
+		Baseline: r.baseline, Assessments: r.assessments, Pinned: slices.Compact(r.pinned),
+		Others: site.certnames(), Rotations: site.rotations, Fields: r.fields,
+		Scope: options.Scope, Scopes: options.Scopes, Preferred: rules.Prefer, Limit: options.Limit, Budget: options.Budget,
 		Progress: func(activity string) { s.searching(ctx, activity) },
-		Early:    func(result *synth.Result) { early(current.proposalsOf(result, options.Scope)) },
-	})
-	if err != nil {
-		return nil, err
-	}
-	return current.proposalsOf(result, options.Scope), nil
+	}, err
 }
 
 func (r *round) proposalsOf(result *synth.Result, scope string) *proposals {
@@ -108,8 +115,13 @@ func (s *Session) searching(ctx context.Context, activity string) {
 // leftBy lists the changes that the best patch leaves, whatever the search claimed for it, so that none is lost in silence.
 func (r *round) leftBy(ranked []report.Candidate) []report.Unexplained {
 	left := slices.Concat(r.unexplained, r.background)
-	for _, a := range r.assessments {
-		id := a.Change.String()
+	for _, peer := range r.peers {
+		for _, u := range peer.background {
+			u.Change = onNode(u.Change, peer.certname())
+			left = append(left, u)
+		}
+	}
+	for id, a := range r.ofAllNodes() {
 		listed := slices.ContainsFunc(left, func(u report.Unexplained) bool { return u.Change == id })
 		if !a.NeedsCode() || listed || len(ranked) > 0 && ranked[0].Captured(id) {
 			continue
@@ -128,10 +140,27 @@ func (r *round) leftBy(ranked []report.Candidate) []report.Unexplained {
 	return left
 }
 
+// ofAllNodes gives the changes of the first node and of its peers, by their names in the report.
+func (r *round) ofAllNodes() iter.Seq2[string, diffmodel.Assessment] {
+	return func(yield func(string, diffmodel.Assessment) bool) {
+		for _, own := range append([]*round{r}, r.peers...) {
+			for _, a := range own.assessments {
+				id := a.Change.String()
+				if own != r {
+					id = onNode(id, own.certname())
+				}
+				if !yield(id, a) {
+					return
+				}
+			}
+		}
+	}
+}
+
 func summaryOf(c synth.Candidate) report.Candidate {
 	summary := report.Candidate{Title: c.Title, Why: c.Why, Scope: c.Scope.String(), Captures: c.Captures, Comments: c.Comments}
 	summary.NodeOnly = c.Scope.Kind == synth.AtNode
-	summary.IsPrecaution = c.IsPrecaution
+	summary.IsPrecaution, summary.IsForEach = c.IsPrecaution, c.IsForEach
 	summary.Warnings = reason.Words(c.Warnings)
 	for _, edit := range c.Edits {
 		summary.Edits = append(summary.Edits, report.Edit{Title: edit.Title, Changes: edit.Changes, Path: slices.Clone(edit.Path)})

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"repair/diffmodel"
 	"repair/engine/report"
@@ -30,6 +31,8 @@ type proposal struct {
 	// whole is set where it has to capture even those parts of a change that no code can.
 	whole bool
 	hide  *report.Masker
+	// isReviewed is set for a patch that someone wrote.
+	isReviewed bool
 	// mayGetOrderings is set for a patch that the search found, until its faults of order have been looked at.
 	mayGetOrderings bool
 	// remainders are the lines that it leaves of files whose other lines it captures.
@@ -45,7 +48,10 @@ type trial struct {
 	assessments []diffmodel.Assessment
 	baseline    diffmodel.Baseline
 	earlier     []earlierFix
-	risks       riskSet
+	peers       []*round
+	// addedKeys are the Hiera keys that a reviewed patch adds.
+	addedKeys []dataKey
+	risks     riskSet
 	// result is the candidate so far. Its slices are replaced and never changed, since snapshots share them.
 	result report.Candidate
 	// missed lists the changes that the patch does not capture.
@@ -64,9 +70,15 @@ func (s *site) pendingChecks(given []report.Check) []report.Check {
 	names := []report.CheckName{report.Compiles, report.Acyclic, report.Deterministic, report.Idempotent}
 	if s.recorded != nil {
 		names = slices.Insert(names, 1, report.Agrees, report.Reaches, report.NoSideEffects, report.NothingAtRisk)
+		if len(s.peers) > 0 {
+			names = append(names, report.OtherRecordings)
+		}
 		if len(s.others) > 0 {
 			names = append(names, report.Fleet)
 		}
+	}
+	if s.engine.rules.Protects() {
+		names = append(names, report.HouseRules)
 	}
 	var checks []report.Check
 	for _, name := range names {
@@ -107,20 +119,36 @@ func verdictOn(name report.CheckName, proved string, objections []string) report
 // abandon ends a trial in which nothing compiled. The questions that were not reached are not listed.
 func (t *trial) abandon(why ...string) {
 	t.result.Checks = slices.Concat([]report.Check{{Name: report.Compiles}}, t.given)
-	t.decide(verdictOn(report.Compiles, "", why))
+	t.decide(t.located(verdictOn(report.Compiles, "", why)))
+}
+
+// located gives a check the places at which Puppet rejected the patched code.
+func (t *trial) located(check report.Check) report.Check {
+	if check.Verdict == report.Failed {
+		check.Locations = slices.Clone(t.attempts.rejectedAt)
+		slices.SortFunc(check.Locations, func(a, b source.Location) int { return strings.Compare(a.String(), b.String()) })
+	}
+	return check
 }
 
 func (t *trial) run(ctx context.Context) error {
 	defer t.scratch.close()
 	t.result = t.summary
+	if t.isReviewed {
+		t.addedKeys = addedKeys(t.summary.Files)
+	}
 	if t.site.recorded == nil {
 		return t.runOnAll(ctx)
 	}
 	n, faults := t.site.recorded, newFaultSet()
 	faults.calledFor = true
-	patched, err := t.compiled, error(nil)
-	if patched == nil || !t.trustsMemory(patched) {
-		patched, err = t.compile(ctx, n, puppet.Request{Graph: true, Like: t.baseline.Catalog})
+	fed, err := t.fedRecorded(ctx)
+	if err != nil {
+		return err
+	}
+	patched := t.compiled
+	if patched == nil || fed != n || !t.trustsMemory(patched) {
+		patched, err = t.compile(ctx, fed, puppet.Request{Graph: true, Like: t.baseline.Catalog})
 	}
 	if rejected(err) {
 		t.result.Captures = nil
@@ -169,10 +197,14 @@ func (t *trial) run(ctx context.Context) error {
 	if t.site.roster.Known && len(t.site.others) == 0 {
 		t.result.AffectedNodes = []string{}
 	}
+	if err := t.tryOnPeers(ctx); err != nil {
+		return err
+	}
 	if err := t.runOnFleet(ctx, faults, patched, after); err != nil {
 		return err
 	}
-	t.decide(t.riskCheck(true))
+	t.result.Notes = t.notes()
+	t.decide(append(t.houseRules(), t.riskCheck(true))...)
 	return nil
 }
 

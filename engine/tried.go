@@ -12,6 +12,7 @@ import (
 	"repair/engine/report"
 	"repair/internal/catalog"
 	"repair/internal/reason"
+	"repair/internal/source"
 	"repair/internal/value"
 )
 
@@ -28,6 +29,15 @@ type attempts struct {
 	// queries has a node for each query to PuppetDB, and changed the resources that PuppetDB would store otherwise.
 	queries map[string]string
 	changed map[storedChange]bool
+	// rows has those by node. answered has, for each query whose new answer was worked out, the changes that went into it.
+	rows     []storedRow
+	answered map[string]map[storedChange]bool
+	// askedOf has, by data file, the keys that the nodes which read it look up.
+	askedOf   map[string]map[string]bool
+	abandoned map[string]abandoned
+	// protected says what changes, of all that the house rules protect.
+	protected  []string
+	rejectedAt []source.Location
 }
 
 // attempt enters one node. baseline is nil if it compiles only with the patch.
@@ -45,6 +55,9 @@ func (t *trial) attempt(baseline, patched *catalog.Catalog, differences []catalo
 		a.inWorkTree = map[string]bool{}
 		a.queries = map[string]string{}
 		a.changed = map[storedChange]bool{}
+		a.answered = map[string]map[storedChange]bool{}
+		a.askedOf = map[string]map[string]bool{}
+		a.abandoned = map[string]abandoned{}
 	}
 	for _, query := range patched.Queries {
 		if known, asked := a.queries[query]; !asked || patched.Certname < known {
@@ -57,6 +70,9 @@ func (t *trial) attempt(baseline, patched *catalog.Catalog, differences []catalo
 	for _, change := range changed {
 		a.changed[change] = true
 	}
+	a.noteRows(patched, changed)
+	a.protected = withText(a.protected, protectedIn(t.site.engine.rules, baseline, patched, differences)...)
+	t.noteForReview(patched, differences)
 	for _, file := range t.summary.Files {
 		reader := patched
 		if file.New == nil {

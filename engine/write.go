@@ -34,7 +34,7 @@ func (s *Session) Commit(candidate, branch string, override bool) error {
 					return nil, err
 				}
 			}
-			return w.Commit(branch, r.CommitMessage(c), c.Files)
+			return w.Commit(branch, r.CommitMessage(s.subject(r, c), c), c.Files)
 		})
 }
 
@@ -60,10 +60,11 @@ func (s *Session) write(candidate string, override bool, do writeStep) error {
 		return err
 	}
 	applied := &report.Applied{
-		Candidate: c.ID, Title: c.Title, Paths: journal.Paths(), Branch: journal.Branch, Commit: journal.Commit,
+		Candidate: c.ID, Title: c.Title, Paths: journal.Paths(), Branch: journal.Branch, Commit: journal.Commit, Base: journal.Base(),
 		Git: worktree.IsGit(s.ctx, r.Repo),
 	}
 	s.update(context.WithoutCancel(s.ctx), func() { s.report.Applied = applied })
+	s.noteDecisions()
 	return err
 }
 
@@ -135,16 +136,6 @@ func Undo(ctx context.Context, repo string) (*report.Applied, error) {
 		return nil, err
 	}
 	return &report.Applied{Title: journal.Title, Paths: journal.Paths(), Branch: journal.Branch, Commit: journal.Commit}, err
-}
-
-// Branch suggests a name for a candidate's branch or patch file.
-func (s *Session) Branch(candidate string) string {
-	r := s.Report()
-	host, _, _ := strings.Cut(r.Node, ".")
-	if c := r.Candidate(candidate); c != nil {
-		host += " " + c.Title
-	}
-	return worktree.Slug("hotfix " + host)
 }
 
 // Save writes a candidate as a patch file, and never over an existing one. It returns the file's path.

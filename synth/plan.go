@@ -19,8 +19,9 @@ import (
 type plan struct {
 	options  []*option
 	strategy strategy
-	why      string
-	changes  []string
+	// why is set where more is to be said than what the edits do.
+	why     string
+	changes []string
 	// text is the patch as chosen. tree and catalog also have the edits of any follow-up search.
 	text    string
 	tree    *code.Tree
@@ -93,7 +94,7 @@ func (r *round) best(ctx context.Context, st strategy, besides [][]*option) (*pl
 			r.forbidden = append(r.forbidden, r.clash(options))
 			continue
 		}
-		p := &plan{options: options, strategy: st, why: st.why, text: tree.Patch().Unified(), tree: tree}
+		p := &plan{options: options, strategy: st, text: tree.Patch().Unified(), tree: tree}
 		for _, o := range options {
 			p.changes = append(p.changes, o.changes()...)
 		}
@@ -146,7 +147,8 @@ func (r *round) plan(ctx context.Context, limit int) ([]*plan, error) {
 			continue
 		}
 		offer(p)
-		if len(plans) == 2 && plans[1] == p && r.Scope == "" && st.name == ownLevel && len(p.tree.Overlay) < len(plans[0].tree.Overlay) &&
+		if len(plans) == 2 && plans[1] == p && r.Scope+r.Preferred == "" && st.name == ownLevel &&
+			len(p.tree.Overlay) < len(plans[0].tree.Overlay) &&
 			plans[0].strategy.name == askSource {
 			slices.Reverse(plans)
 		}
@@ -155,7 +157,7 @@ func (r *round) plan(ctx context.Context, limit int) ([]*plan, error) {
 		return o.Elsewhere == ""
 	}
 	for tries := 0; len(plans) < limit && tries < 2*limit; tries++ {
-		p, err := r.best(ctx, strategy{why: "it is the next simplest way to write the change", prefers: nearNeighbours, only: true}, chosen)
+		p, err := r.best(ctx, strategy{prefers: nearNeighbours, only: true}, chosen)
 		if err != nil || p == nil {
 			return plans, err
 		}

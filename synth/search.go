@@ -89,7 +89,7 @@ func Search(ctx context.Context, problem Problem) (*Result, error) {
 	early := keepEarly(&s.Problem)
 	ended := deadline.Met(bounded, func() {
 		s.gaps = s.target.Gaps(problem.Baseline.Catalog)
-		r = s.newRound(code.Open(ctx, problem.Dir, problem.Puppet, problem.ReadOnly), 0, closable(s.gaps))
+		r = s.newRound(code.Open(ctx, problem.Dir, problem.Puppet, problem.ReadOnly).With(problem.Overlay), 0, closable(s.gaps))
 		plans, err = r.run(bounded, limit)
 	})
 	if !ended {
@@ -282,7 +282,7 @@ func (r *round) solve(ctx context.Context, limit int) ([]*plan, error) {
 		confirmed = nil
 		for _, p := range plans {
 			if solved := r.solved[p.text]; solved != nil && !slices.ContainsFunc(confirmed, solved.sameAs) {
-				solved.why = p.why
+				solved.strategy = p.strategy
 				confirmed = append(confirmed, solved)
 			}
 		}

@@ -1,10 +1,12 @@
 package synth
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"repair/diffmodel"
 	"repair/internal/catalog"
 	"repair/synth/internal/propose"
 )
@@ -21,7 +23,8 @@ type strategy struct {
 	isLast bool
 	// isNarrow is set where it takes the edits that are tailored to this node.
 	isNarrow bool
-	why      string
+	// isAskedFor is set where a flag or a house rule puts it first.
+	isAskedFor bool
 }
 
 const ownLevel = "own level"
@@ -45,38 +48,94 @@ func (r *round) strategies() ([]strategy, error) {
 		isItsDefault := func(other *option) bool { return isDefault(other) && slices.Equal(other.covers, o.covers) }
 		return o.Fresh && slices.ContainsFunc(r.options, isItsDefault)
 	}
-	forNode := strategy{name: askNode, prefers: r.isNarrow, only: true, isLast: true, isNarrow: true, why: "it changes no other node"}
-	list := []strategy{
-		{prefers: r.isOwnData, only: true, why: "data at this node's own level is enough, so no other node changes"},
-		{
-			prefers: func(o *option) bool {
-				return r.isNarrow(o) && o.grantsAccess() || r.isOwnData(o) || !o.grantsAccess() && r.isInPlace(o)
-			},
-			needs: (*option).grantsAccess, isNarrow: true, why: "the access that it grants reaches no other node",
+	forNode := strategy{name: askNode, prefers: r.isNarrow, only: true, isLast: true, isNarrow: true}
+	narrowAccess := strategy{
+		prefers: func(o *option) bool {
+			return r.isNarrow(o) && o.grantsAccess() || r.isOwnData(o) || !o.grantsAccess() && r.isInPlace(o)
 		},
-		{name: askSource, prefers: r.isInPlace, why: "it changes each value where that is written"},
-		{name: ownLevel, prefers: r.isOwnData, why: "it keeps to this node's own data as far as it can"},
+		needs: (*option).grantsAccess, isNarrow: true,
+	}
+	list := []strategy{
+		{prefers: r.isOwnData, only: true},
+		narrowAccess,
+		{name: askSource, prefers: r.isInPlace},
+		{name: ownLevel, prefers: r.isOwnData},
 	}
 	levels, names := r.levelStrategies()
 	list = append(list, levels...)
 	list = slices.Insert(list, min(len(list), 4), strategy{
 		prefers: func(o *option) bool { return isDefault(o) || !o.Override && !o.ForNode }, needs: hasDefault,
-		why: "it changes the default, for every node that sets no value",
 	})
 	list = append(append(list, otherManifests(r.options)...), forNode)
-	if r.Scope == "" {
+	if r.ForSeveral {
+		shared := keep(levels, func(st strategy) bool {
+			return slices.ContainsFunc(r.levels, func(level catalog.Level) bool { return level.Name == st.name && !r.isOwn(&level) })
+		})
+		list = slices.Concat(list[1:2], shared[:min(len(shared), mostShared)], list[2:3], list[:1], []strategy{forNode})
+	}
+	all := slices.Concat(list, levels, []strategy{forNode})
+	if asked := cmp.Or(r.Scope, r.Preferred); asked != "" {
+		first, err := named(asked, all, names)
+		if err != nil {
+			return nil, err
+		}
+		first.isAskedFor = true
+		// Only a flag puts it before the patch that keeps access narrow.
+		at := 0
+		if r.Scope == "" {
+			list = slices.Insert(list, 0, narrowAccess)
+			at = 1
+		}
+		list = slices.Insert(list, at, first)
+	}
+	return r.withOwnScopes(list, all, names)
+}
+
+// mostShared levels are tried for several nodes.
+const mostShared = 3
+
+func named(scope string, all []strategy, levels []string) (strategy, error) {
+	at := slices.IndexFunc(all, func(st strategy) bool { return strings.EqualFold(st.name, scope) && st.name != ownLevel })
+	if at < 0 {
+		scopes := append([]string{askNode, askSource}, levels...)
+		return strategy{}, fmt.Errorf("there is no scope %q: choose among %s", scope, strings.Join(scopes, ", "))
+	}
+	st := all[at]
+	st.only, st.isLast = false, false
+	return st, nil
+}
+
+// withOwnScopes has every strategy follow the scopes that single changes were given.
+func (r *round) withOwnScopes(list, all []strategy, levels []string) ([]strategy, error) {
+	own := map[string]strategy{}
+	for name, scope := range r.Scopes {
+		at := slices.IndexFunc(r.Assessments, func(a diffmodel.Assessment) bool { return a.Change.String() == name || a.Change.Name == name })
+		if at < 0 {
+			return nil, fmt.Errorf("--scope names %q, and the recording holds no such change", name)
+		}
+		st, err := named(scope, all, levels)
+		if err != nil {
+			return nil, err
+		}
+		own[r.Assessments[at].Change.String()] = st
+	}
+	if len(own) == 0 {
 		return list, nil
 	}
-	chosen := slices.IndexFunc(list, func(st strategy) bool { return strings.EqualFold(st.name, r.Scope) && st.name != ownLevel })
-	if chosen < 0 {
-		scopes := append([]string{askNode, askSource}, names...)
-		return nil, fmt.Errorf("there is no scope %q: choose among %s", r.Scope, strings.Join(scopes, ", "))
+	// One that allows only its own edits would leave the other changes out.
+	list = keep(list, func(st strategy) bool { return !st.only })
+	for i, st := range list {
+		list[i].prefers = func(o *option) bool {
+			for _, change := range o.changes() {
+				if given, has := own[change]; has {
+					return given.prefers(o)
+				}
+			}
+			return st.prefers(o) && (st.isNarrow || !o.Tailored)
+		}
+		list[i].isNarrow = true
 	}
-	first := list[chosen]
-	first.only = false
-	first.isLast = false
-	first.why = "it keeps to the scope that was asked for, as far as any patch can"
-	return append([]strategy{first}, list...), nil
+	return list, nil
 }
 
 // levelStrategies has the levels whose file exists before those that would need a new one.
@@ -89,7 +148,7 @@ func (r *round) levelStrategies() (list []strategy, names []string) {
 		}
 		names = append(names, level.Name)
 		st := strategy{
-			name: level.Name, why: "it holds for the nodes that read the level " + level.Name,
+			name:    level.Name,
 			prefers: func(o *option) bool { return o.Level != nil && o.Level.Name == level.Name && o.Kind < propose.Suspect },
 		}
 		isUsed := func(other catalog.Level) bool { return other.Name == level.Name && r.tree.Read(other.File) != nil }
@@ -109,7 +168,6 @@ func otherManifests(options []*option) []strategy {
 		if manifest := o.Elsewhere; manifest != "" && !slices.ContainsFunc(list, func(st strategy) bool { return st.name == manifest }) {
 			list = append(list, strategy{
 				name: manifest, prefers: func(o *option) bool { return o.Elsewhere == manifest }, needs: func(o *option) bool { return o.Declares },
-				why: "it declares what is new for the nodes that get " + manifest,
 			})
 		}
 	}

@@ -30,6 +30,13 @@ type Problem struct {
 	Others []string
 	// Scope is "node", "source" or the name of a Hiera level. Empty ranks as a maintainer would.
 	Scope string
+	// Scopes has a scope of their own for some changes, by their names or paths. Preferred is the team's, where Scope is empty.
+	Scopes    map[string]string
+	Preferred string
+	// ForSeveral is set where other nodes had a fix too, so that the levels which they may share go first.
+	ForSeveral bool
+	// Overlay is a patch to search on top of. Baseline then has it too.
+	Overlay source.Overlay
 	// Limit is the most candidates to return, and Budget the longest to search. Zero means a default.
 	Limit  int
 	Budget time.Duration
@@ -66,8 +73,10 @@ type Candidate struct {
 	Scope      Scope
 	// IsPrecaution is set where it starts a file for this node only so that no other node changes.
 	IsPrecaution bool
-	Patch        source.Patch
-	Edits        []Edit
+	// IsForEach is set by a caller who has joined the patches for several nodes.
+	IsForEach bool
+	Patch     source.Patch
+	Edits     []Edit
 	// Captures names the changes that the patch captures.
 	Captures []string
 	// Remainders are the lines that it leaves of some of those.

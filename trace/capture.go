@@ -49,6 +49,8 @@ func Capture(ctx context.Context, o Options) (*Result, error) {
 	recording.Host, _ = os.Hostname()
 	recording.Started = recording.Ended
 	recording.Origin = "captured"
+	recording.Incident = o.Incident
+	recording.Operator = Operator(o.Incident.Operator)
 	o.say(recording.Warnings...)
 	path, err := o.save(recording, output)
 	if err != nil {

@@ -32,6 +32,10 @@ type storedRecording struct {
 	Warnings  []string         `json:"warnings,omitempty"`
 	Changes   []storedChange   `json:"changes"`
 	DigestKey string           `json:"digest_key,omitempty"`
+	Operator  string           `json:"operator,omitempty"`
+	Ticket    string           `json:"ticket,omitempty"`
+	Expires   time.Time        `json:"expires,omitzero"`
+	Hold      string           `json:"hold,omitempty"`
 }
 
 type storedCommand struct {
@@ -93,6 +97,7 @@ func storeRecording(r *Recording, contents *blobs) storedRecording {
 		Version: formatVersion, Host: r.Host, Started: r.Started, Ended: r.Ended, Origin: r.Origin, Node: stored.NodeOf(r.Node),
 		Commands: stored.Slice(r.Commands, storeCommand), Revision: r.Revision, Packages: stored.Slice(r.Packages, stored.PackageOf),
 		Watched: r.Watched, Warnings: r.Warnings, Changes: changes, DigestKey: string(r.DigestKey),
+		Operator: r.Operator, Ticket: r.Ticket, Expires: r.Expires, Hold: r.Hold,
 	}
 }
 
@@ -105,6 +110,7 @@ func (r storedRecording) load(members map[string][]byte) *Recording {
 		Host: r.Host, Started: r.Started, Ended: r.Ended, Origin: r.Origin, Node: r.Node.Load(),
 		Commands: stored.Slice(r.Commands, storedCommand.load), Revision: r.Revision, Packages: stored.Slice(r.Packages, stored.Package.Load),
 		Watched: r.Watched, Warnings: r.Warnings, Changes: changes, Catalog: members[catalogMember], DigestKey: secret.Key(r.DigestKey),
+		Incident: Incident{Operator: r.Operator, Ticket: r.Ticket, Expires: r.Expires}, Hold: r.Hold,
 	}
 }
 

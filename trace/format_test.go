@@ -96,12 +96,14 @@ func TestTheFileKeepsEveryFieldOfTheWorkingTypes(t *testing.T) {
 		want := filled.Value[*Recording](seed, choices)
 		want.Node.Certname = "web1"
 		want.Node.Environment = "production"
+		// These belong to one compile, or to several recordings.
+		want.Node.Exports, want.Node.Answers, want.Conflicts = nil, nil, nil
 		for i := range want.Changes {
 			want.Changes[i].Order = 0 // Restored derives it from the commands
 		}
 		var data bytes.Buffer
 		must(t, want.write(&data))
-		got, err := read(&data)
+		got, err := Read(&data)
 		must(t, err)
 		if !reflect.DeepEqual(got, want) {
 			t.Fatalf("seed %d: the file forgets %q", seed, filled.Missing(got, want))
@@ -129,7 +131,7 @@ func TestAnyBytesSurviveTheFormat(t *testing.T) {
 		if err := saved.write(&data); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := read(&data); err != nil || !reflect.DeepEqual(got, saved) {
+		if got, err := Read(&data); err != nil || !reflect.DeepEqual(got, saved) {
 			t.Fatalf("got %+v, %v", got, err)
 		}
 	})
@@ -269,7 +271,7 @@ func FuzzArchive(f *testing.F) {
 		f.Add(sample)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if r, err := read(bytes.NewReader(data)); err == nil {
+		if r, err := Read(bytes.NewReader(data)); err == nil {
 			checkAccepted(t, r)
 		}
 	})

@@ -218,7 +218,7 @@ func (s server) record(script string) recorded {
 
 func (s server) recorded() recorded {
 	s.Helper()
-	r, err := read(bytes.NewReader(s.Read("/run/fix.rec")))
+	r, err := Read(bytes.NewReader(s.Read("/run/fix.rec")))
 	must(s, err)
 	return recorded{s.TB, r}
 }

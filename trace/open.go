@@ -44,7 +44,7 @@ func Open(name string) (*Recording, error) {
 		return nil, fault("cannot open the recording: "+errors.Unwrap(err).Error(), "Make one with `repair --record`.")
 	}
 	defer func() { _ = file.Close() }()
-	recording, err := read(file)
+	recording, err := Read(file)
 	switch {
 	case errors.Is(err, errNewer):
 		return nil, fault("cannot read the recording: "+err.Error(), "Upgrade repair on this machine.")
@@ -55,7 +55,8 @@ func Open(name string) (*Recording, error) {
 	return recording, nil
 }
 
-func read(in io.Reader) (*Recording, error) {
+// Read is Open for a stream.
+func Read(in io.Reader) (*Recording, error) {
 	members, err := unpack(in)
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		return nil, errors.New("it ends too early")

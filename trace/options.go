@@ -29,6 +29,9 @@ type Options struct {
 	// Messages gets what the operator should know. It may be nil.
 	Messages io.Writer
 
+	// Incident goes into the recording. Its Operator is only for a login as root, which names no one.
+	Incident Incident
+
 	// Output is the file to write. If it is empty, a new one is made in the state directory.
 	Output string
 	// StateDir holds the journal while recording. If it is empty, that is the user's usual directory, and the result becomes the Latest.
@@ -68,7 +71,9 @@ func (o Options) trustedStateDirs() []string {
 
 func (o Options) header() (session.Header, error) {
 	header := session.Header{Only: o.Only, Config: o.Config, StateDirs: o.stateDirs()}
-	header.Operator = cmp.Or(os.Getenv("SUDO_USER"), classify.UserName(uint32(os.Getuid())))
+	header.Operator = Operator(o.Incident.Operator)
+	header.Ticket = o.Incident.Ticket
+	header.Expires = o.Incident.Expires
 	header.Host, _ = os.Hostname()
 	header.Home, _ = os.UserHomeDir()
 	var err error
@@ -102,4 +107,9 @@ func (o Options) watchedPaths() ([]string, error) {
 		paths = append(paths, resolved)
 	}
 	return paths, nil
+}
+
+// Operator names the person at this process. caller, which may be "", is who they are on the machine that they came from.
+func Operator(caller string) string {
+	return cmp.Or(os.Getenv("SUDO_USER"), caller, classify.UserName(uint32(os.Getuid())))
 }

@@ -107,12 +107,16 @@ func (r recorder) finish(ctx context.Context, origin string) (*Result, error) {
 	recording.Host = s.Host
 	recording.Started = s.Started
 	recording.Origin = origin
+	recording.Incident = Incident{Operator: s.Operator, Ticket: s.Ticket, Expires: s.Expires}
 	recording.Watched = s.Watched()
 	r.say(s.Messages()...)
 
 	// A background change may be the fix, made in another terminal.
 	mayBeFix := func(c diffmodel.Change) bool { return c.Background && c.Noise == "" }
 	hasFix := len(recording.Meaningful()) > 0 || slices.ContainsFunc(recording.Changes, mayBeFix)
+	if hasFix {
+		recording.Hold = s.Hold()
+	}
 	var path string
 	agent, err := s.Save(r.trustedStateDirs(), hasFix, func() (err error) {
 		path, err = r.save(recording, s.Output)

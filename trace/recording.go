@@ -2,6 +2,9 @@
 package trace
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"time"
 
 	"repair/diffmodel"
@@ -16,6 +19,9 @@ type Recording struct {
 	Ended   time.Time
 	// Origin is "recorded", "recovered" after a crash, or "captured" from the drift against the cached catalog.
 	Origin string
+	Incident
+	// Hold is the reason in the lock that held the agent as the recording ended, if repair set that lock.
+	Hold string `mask:"-"`
 	// Node has no facts where Puppet could not give them; Warnings then says why.
 	Node     catalog.Node `mask:"-"`
 	Commands []Command
@@ -33,7 +39,25 @@ type Recording struct {
 	Watched []string
 	// Warnings say where the recording may be incomplete.
 	Warnings []string
+	// Conflicts say where one of the Sessions overrules an earlier one.
+	Conflicts []string
+	sessions  []*Recording
 }
+
+// Incident is who made a fix, and why. Any of it may be empty.
+type Incident struct {
+	Operator, Ticket string
+	// Expires is when the fix should be gone again.
+	Expires time.Time
+}
+
+// ID is the same for every copy of a recording.
+func (r *Recording) ID() string {
+	return fmt.Sprintf("%s-%.4x", r.Started.UTC().Format("20060102-150405"), sha256.Sum256(fmt.Append(nil, r.Host, r.Started.UnixNano())))
+}
+
+// NodeName is the node's certname, or else its host name.
+func (r *Recording) NodeName() string { return cmp.Or(r.Node.Certname, r.Host) }
 
 // Command is one line that the operator typed, or the program that was wrapped. `repair show --json` prints it.
 type Command struct {

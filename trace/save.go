@@ -52,8 +52,17 @@ func isRecording(path string) bool {
 	return err == nil && first.Name == indexMember
 }
 
-// save writes the recording to output or, failing that, into a state directory. Where a reboot would wipe output, it does both.
+// save writes the recording, and enters it in the ledger.
 func (o Options) save(recording *Recording, output string) (string, error) {
+	path, err := o.saveSomewhere(recording, output)
+	if err == nil && o.StateDir == "" && len(recording.Meaningful()) > 0 {
+		_ = Look(path, recording).Save() // The recording is safe, and can be named.
+	}
+	return path, err
+}
+
+// saveSomewhere writes the recording to output or, failing that, into a state directory. Where a reboot would wipe output, it does both.
+func (o Options) saveSomewhere(recording *Recording, output string) (string, error) {
 	if output == "" {
 		return o.saveInStateDir(recording)
 	}
@@ -82,8 +91,9 @@ func (o Options) saveInStateDir(recording *Recording) (path string, err error) {
 		if _, err = usableStateDir([]string{dir}); err != nil {
 			continue
 		}
-		path = filepath.Join(dir, fmt.Sprintf("%s-%d.rec", recording.Started.Format("20060102-150405"), os.Getpid()))
-		if err = o.saveBeside(recording, path); err != nil {
+		path = filepath.Join(dir, recording.ID()+".rec")
+		// A file of that name is a copy of this very recording.
+		if err = recording.Save(path); err != nil {
 			continue
 		}
 		if o.StateDir == "" {
@@ -110,6 +120,9 @@ func (o Options) saveBeside(recording *Recording, path string) error {
 				return err
 			}
 			o.say("the earlier " + path + " is now " + earlier + ".")
+			if moved, err := Open(earlier); err == nil && o.StateDir == "" {
+				_ = Look(earlier, moved).Save() // It can still be named.
+			}
 			break
 		}
 	}

@@ -103,10 +103,10 @@ func (q *applyQuestion) valid(m *model) bool { return m.report.Candidate(q.candi
 func (q *applyQuestion) view(m *model) dialogView {
 	c := m.report.Candidate(q.candidate)
 	verb := "apply"
-	title := "Apply to " + m.report.Repo + "?"
+	title := "Apply to " + m.report.RepoName + "?"
 	if q.commit {
 		verb = "commit"
-		title = "Commit in " + m.report.Repo + "?"
+		title = "Commit in " + m.report.RepoName + "?"
 	}
 	if c.Risks() != nil {
 		return dialogView{title: title, role: render.Bad, lines: m.stakes(c), hints: []hint{{"!", verb + " it at that risk"}, cancel}}
@@ -146,13 +146,40 @@ func (undoQuestion) view(m *model) dialogView {
 	if done.Branch != "" {
 		lines = append(lines, render.Line{}, render.Join(render.Doubt.Of("The branch "+done.Branch+" is deleted.")))
 	}
-	return dialogView{title: "Undo?", role: render.Accent, lines: lines, hints: []hint{{"y", "undo"}, cancel}}
+	if done.PullRequest != "" {
+		lines = append(lines, render.Join(render.Doubt.Of("What was pushed stays: close "+done.PullRequest+" yourself.")))
+	}
+	return dialogView{title: "Undo in " + m.report.RepoName + "?", role: render.Accent, lines: lines, hints: []hint{{"y", "undo"}, cancel}}
 }
 
 func (undoQuestion) press(m *model, msg tea.KeyPressMsg) tea.Cmd {
 	switch msg.String() {
 	case "y":
 		return m.write("undoing", "Undone. The repo is as it was.", m.session.Undo)
+	case "n", "q":
+		m.dialog = nil
+	}
+	return nil
+}
+
+type pushQuestion struct{}
+
+func (pushQuestion) valid(m *model) bool { return unpushed(m) == "" }
+
+func (pushQuestion) view(m *model) dialogView {
+	done := m.report.Applied
+	text := "It pushes " + done.Branch + ". The description has your commands, the diff on each node, and the checks."
+	lines := render.Sections([]render.Line{render.Join(render.Strong.Of(done.Title))}, render.Paragraph(render.Plain, text))
+	title := "Open a pull request for " + m.report.RepoName + "?"
+	return dialogView{title: title, role: render.Accent, lines: lines, hints: []hint{{"y", "push and open"}, cancel}}
+}
+
+func (pushQuestion) press(m *model, msg tea.KeyPressMsg) tea.Cmd {
+	switch msg.String() {
+	case "y":
+		description := render.Description(m.report, m.report.Candidate(m.report.Applied.Candidate))
+		return m.write("pushing", "The pull request is open. q leaves, and prints its address.",
+			func() error { return m.session.HandOn(description) })
 	case "n", "q":
 		m.dialog = nil
 	}
@@ -185,10 +212,10 @@ func (m *model) askCommit() {
 
 func (m *model) askBranch(c *report.Candidate, override bool) {
 	m.dialog = &prompt{
-		candidate: c.ID, title: "Commit in " + m.report.Repo + "?", label: "New branch: ", verb: "commit",
+		candidate: c.ID, title: "Commit in " + m.report.RepoName + "?", label: "New branch: ", verb: "commit",
 		input: newInput(m.session.Branch(c.ID)),
 		submit: func(branch string) tea.Cmd {
-			done := "Committed. u undoes it, q leaves."
+			done := "Committed. p opens a pull request, u undoes it, q leaves."
 			return m.write("committing", done, func() error { return m.session.Commit(c.ID, branch, override) })
 		},
 	}

@@ -50,6 +50,7 @@ func (s *spy) Commit(id, branch string, override bool) error {
 	return s.wrote("commit", id, branch, override)
 }
 func (s *spy) Save(id, path string) (string, error) { return path, s.wrote("save", id, path) }
+func (s *spy) HandOn(description string) error      { return s.wrote("hand on", description) }
 func (s *spy) Undo() error                          { return s.wrote("undo") }
 
 // rig drives a model without a terminal or a clock.

@@ -61,6 +61,8 @@ func bindings() []binding {
 		{keys: []string{"tab", "shift+tab"}, label: "tab", help: "go to the next pane, or the next tab of the details", short: "next",
 			offered: func(m *model) bool { return cramped(m) || m.details != nil && len(m.details.tabs) > 1 },
 			do:      stepping((*model).next, "shift+tab")},
+		{keys: []string{"p"}, label: "p", help: "push the commit, and open a pull request with gh or glab", short: "pull request",
+			offered: onPanes, needs: need(searching, idle, unpushed), do: plain(func(m *model) { m.dialog = pushQuestion{} })},
 		{keys: []string{"u"}, label: "u", help: "undo the apply or the commit", short: "undo", offered: onPanes,
 			needs: need(searching, idle, applied), do: plain(func(m *model) { m.dialog = undoQuestion{} })},
 		{keys: []string{"space"}, label: "space", help: "leave a change out as temporary, or include it again", short: "leave out / include",
@@ -153,6 +155,12 @@ func unless(holds bool, why string) string {
 func searching(m *model) string { return unless(!m.report.Review, "a review changes nothing") }
 func idle(m *model) string      { return unless(m.writing == "", "wait for the write to end") }
 func applied(m *model) string   { return unless(m.report.Applied != nil, "nothing has been applied") }
+func unpushed(m *model) string {
+	if done := m.report.Applied; done != nil && done.Commit != "" {
+		return unless(done.PullRequest == "", "it is open already")
+	}
+	return "nothing has been committed"
+}
 func unapplied(m *model) string {
 	return unless(m.report.Applied == nil, "a patch is applied; u undoes it")
 }

@@ -61,6 +61,8 @@ type contents struct {
 	review    bool
 	// checks is whether the diff pane shows a patch or its effect, under which the verdicts belong.
 	checks bool
+	// urgent counts the lines of those that have to be seen.
+	urgent int
 }
 
 // layout arranges the panes between the header and the footer. No list's place depends on a verdict or on the cursor.
@@ -71,7 +73,7 @@ func layout(width, height int, focus pane, c contents) screen {
 		s := screen{arrangement: onePane}
 		s.panes[focus] = body
 		if focus == diffPane && c.checks && body.height >= 8 {
-			s.panes[checksPane] = s.panes[focus].cutBottom(max(3, body.height/4))
+			s.panes[checksPane] = s.panes[focus].cutBottom(clamp(c.urgent+1, max(3, body.height/4), body.height-2))
 		}
 		return s
 	case width < sideBySideWidth:
@@ -84,7 +86,7 @@ func stack(body rect, c contents) screen {
 	s := screen{arrangement: stacked}
 	most := body.height / 7
 	if c.checks {
-		s.panes[checksPane] = body.cutBottom(min(body.height/4+1, 8))
+		s.panes[checksPane] = body.cutBottom(clamp(c.urgent+1, min(body.height/4+1, 8), body.height/2))
 	}
 	if c.recording {
 		s.panes[changesPane] = body.cutTop(1 + clamp(c.rows[changesPane], 1, most))
@@ -104,7 +106,7 @@ func split(body rect, c contents) screen {
 	right.x = left.width
 	right.width = body.width - left.width
 	bottom := clamp(body.height/4, 4, 9)
-	s.panes[checksPane] = right.cutBottom(max(bottom, 6))
+	s.panes[checksPane] = right.cutBottom(clamp(c.urgent+2, max(bottom, 6), body.height/2))
 	s.panes[diffPane] = right
 	if c.recording {
 		// The changes take what three patches leave, and at least two fifths.

@@ -113,7 +113,7 @@ func (m *model) patchRow(index int, c *report.Candidate) row {
 	if c.Scope != "" {
 		facts = append(facts, gap, render.Plain.Of(c.Scope))
 	}
-	return row{lead: render.Faint.Of(fmt.Sprintf("%d ", index+1)), name: c.Title, facts: facts}
+	return row{lead: render.Faint.Of(fmt.Sprintf("%d ", index+1)), name: m.report.Headline(c), facts: facts}
 }
 
 func (m *model) drawList(canvas *render.Canvas, s screen, list pane) {

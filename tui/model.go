@@ -28,6 +28,7 @@ type session interface {
 	Commit(candidate, branch string, override bool) error
 	Save(candidate, path string) (string, error)
 	Undo() error
+	HandOn(description string) error
 }
 
 type (
@@ -217,6 +218,9 @@ func (m *model) contents() contents {
 	c := contents{recording: m.report.Recording != "", review: m.report.Review, checks: m.list != changesPane && m.candidate() != nil}
 	for list := range listCount {
 		c.rows[list] = len(m.rowIDs(list))
+	}
+	if candidate := m.candidate(); candidate != nil {
+		_, c.urgent = m.theme.Standings(m.report, candidate)
 	}
 	return c
 }

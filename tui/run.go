@@ -47,8 +47,12 @@ func (m *model) farewell() []render.Line {
 		return render.Paragraph(render.Plain, "Nothing that was recorded needs a change to the code.")
 	}
 	if lines == nil {
+		recordings := r.Recordings
+		if recordings == nil {
+			recordings = []string{r.Recording}
+		}
 		lines = []render.Line{render.Join(render.Plain.Of("Nothing was written.")),
-			render.Next("To come back", "repair "+report.ShellWord(r.Recording)+" --repo "+report.ShellWord(r.Repo))}
+			render.Next("To come back", "repair "+report.ShellWords(recordings)+" --repo "+report.ShellWord(r.Repo))}
 	}
 	return render.Sections(m.theme.Unexplained(r), lines)
 }

@@ -80,6 +80,17 @@ func TestScreens(t *testing.T) {
 	}
 }
 
+func TestScreensOfALongNight(t *testing.T) {
+	for _, size := range [][2]int{{80, 24}, {160, 50}} {
+		var screens strings.Builder
+		for _, keys := range []string{"", "4", "shift+tab G", "c"} {
+			g := newRig(reporttest.Night(), size[0], size[1])
+			fmt.Fprintf(&screens, "-- keys: %s --\n%s\n", keys, g.keys(keys).text())
+		}
+		golden.Equal(t, fmt.Sprintf("testdata/night-%dx%d.txt", size[0], size[1]), screens.String())
+	}
+}
+
 func TestLayout(t *testing.T) {
 	c := contents{rows: [listCount]int{2, 5, 3}, recording: true, checks: true}
 	for _, test := range []struct {

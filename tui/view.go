@@ -2,6 +2,7 @@ package tui
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -43,7 +44,14 @@ func (m *model) drawHeader(canvas *render.Canvas) {
 	}
 	right := m.theme.Cut(m.width*2/3, m.status()...)
 	room := m.width - m.theme.Width(right...) - 4
-	for _, extra := range []string{r.Repo, filepath.Base(r.Recording)} {
+	if len(r.Nodes) > 1 {
+		left[1].Text += fmt.Sprintf(" and %d more", len(r.Nodes)-1)
+	}
+	recording := filepath.Base(r.Recording)
+	if len(r.Recordings) > 1 {
+		recording = reason.Count(len(r.Recordings), "recording")
+	}
+	for _, extra := range []string{r.RepoName, cmp.Or(r.Ticket, recording)} {
 		if longer := append(slices.Clone(left), dot, render.Faint.Of(extra)); extra != "." && m.theme.Width(longer...) <= room {
 			left = longer
 		}
@@ -120,8 +128,8 @@ func (m *model) drawChecks(canvas *render.Canvas, border frame, area rect) {
 		m.drawFrame(canvas, border, []render.Span{render.Strong.Of("Checks")}, "")
 		return
 	}
-	lines, hint := m.theme.Standings(m.report, c), ""
-	spare := area.height - len(lines)
+	lines, _ := m.theme.Standings(m.report, c)
+	spare, hint := area.height-len(lines), ""
 	var rows []render.Line
 	for _, line := range lines {
 		wrapped := m.theme.Wrap(area.width, line)

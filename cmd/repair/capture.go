@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"repair/trace"
@@ -22,10 +24,14 @@ func newCaptureCommand() *cobra.Command {
 			ctx, stop := interruptible(cmd)
 			defer stop()
 			result, err := trace.Capture(ctx, options)
-			if err == nil {
-				summarize(result)
+			if err != nil {
+				return err
 			}
-			return err
+			summarize(result)
+			if len(result.Recording.Meaningful()) == 0 {
+				return nil
+			}
+			return show(os.Stderr, howToGoOn(cmd, []string{result.Path}, false, ""))
 		},
 	}
 	flags.bind(cmd)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,8 +25,8 @@ func newDemoCommand() *cobra.Command {
 	var keep bool
 	cmd := &cobra.Command{
 		Use:   "demo [" + strings.Join(demo.Names(), "|") + "]",
-		Short: "Play an incident from hot-fix to patch, in a temporary directory",
-		Long: `Play an incident from hot-fix to patch, with a real recording, real Puppet and real Z3.
+		Short: "Play an incident from hot-fix to release, in a temporary directory",
+		Long: `Play an incident from hot-fix to release, with a real recording, real Puppet and real Z3.
 All of it happens in a temporary directory, and needs no root. Without a terminal, the best patch is taken.`,
 		Args:      cobra.MaximumNArgs(1),
 		ValidArgs: demo.Names(),
@@ -60,7 +61,7 @@ All of it happens in a temporary directory, and needs no root. Without a termina
 	return cmd
 }
 
-// enterScratch moves into a new directory, which also takes what undo would keep in the user's home.
+// enterScratch moves into a new directory, which also takes what would be kept in the user's home.
 func enterScratch() (string, error) {
 	made, err := os.MkdirTemp("", "repair-demo-")
 	if err != nil {
@@ -73,17 +74,35 @@ func enterScratch() (string, error) {
 	if err != nil {
 		return made, err
 	}
-	return dir, errors.Join(os.Chdir(dir), os.Setenv("XDG_STATE_HOME", filepath.Join(dir, "state")))
+	state := filepath.Join(dir, "state")
+	return dir, errors.Join(os.Chdir(dir), os.Setenv("XDG_STATE_HOME", state), os.Setenv("REPAIR_STATE_DIR", state))
 }
 
 func say(role render.Role, text string) error { return show(os.Stdout, render.Paragraph(role, text)) }
 
 func play(ctx context.Context, e *engine.Engine, name, dir string) error {
-	self, err := os.Executable()
+	stage, err := demo.LayOut(ctx, name, dir)
 	if err != nil {
 		return err
 	}
-	stage, err := demo.LayOut(ctx, name, dir)
+	if err := playHotfix(ctx, stage); err != nil {
+		return err
+	}
+	if err := playStatus(ctx, e, "Until the code has the fix, it is open:"); err != nil {
+		return err
+	}
+	r, err := pickInDemo(ctx, e)
+	if err != nil || r.Applied == nil {
+		return err
+	}
+	if err := playStatus(ctx, e, "With the patch:"); err != nil {
+		return err
+	}
+	return playRelease(ctx, stage)
+}
+
+func playHotfix(ctx context.Context, stage *demo.Stage) error {
+	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
@@ -94,27 +113,35 @@ func play(ctx context.Context, e *engine.Engine, name, dir string) error {
 	if _, err := stage.RunPuppet(ctx); err != nil {
 		return err
 	}
+	heading := "\nThe operator fixes it by hand, in a recorded shell. On a real server that is `repair ssh " + stage.Host() +
+		"`, which also holds the agent."
 	commands := "  $ " + strings.ReplaceAll(strings.TrimSpace(stage.Hotfix), "\n", "\n  $ ")
-	err = errors.Join(say(render.Heading, "\nThe operator fixes it by hand, under repair --record:"), say(render.Plain, commands+"\n\n"))
+	if err := errors.Join(say(render.Heading, heading), say(render.Plain, commands)); err != nil {
+		return err
+	}
+	return stage.Record(ctx, self)
+}
+
+func playStatus(ctx context.Context, e *engine.Engine, heading string) error {
+	status, err := e.Status(ctx, demo.Recording)
 	if err != nil {
 		return err
 	}
-	if err := stage.Record(ctx, self); err != nil {
-		return err
-	}
-	r, err := pickInDemo(ctx, e)
-	if err != nil || r.Applied == nil {
-		return err
-	}
+	lines := render.Indent(2, append(render.Paragraph(render.Plain, "$ repair status"), theme().Overview(status, time.Now())...)...)
+	return errors.Join(say(render.Heading, "\n"+heading), show(os.Stdout, append(lines, render.Line{})))
+}
+
+func playRelease(ctx context.Context, stage *demo.Stage) error {
 	changes, err := stage.RunPuppet(ctx)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case len(changes) > 0:
-		return say(render.Doubt, fmt.Sprintf("\nPuppet runs again with the patch, and makes %s:\n  %s", reason.Count(len(changes), "change"),
+	}
+	if len(changes) > 0 {
+		return say(render.Doubt, fmt.Sprintf("Puppet runs again with the patch, and makes %s:\n  %s", reason.Count(len(changes), "change"),
 			strings.Join(changes, "\n  ")))
 	}
-	return say(render.Good, "\nPuppet runs again with the patch, and changes nothing: the fix stays.")
+	return errors.Join(say(render.Good, "Puppet runs again with the patch, and changes nothing: the fix stays."),
+		say(render.Plain, "On a real server `repair release "+stage.Host()+"` checks that first, and then enables the agent."))
 }
 
 func pickInDemo(ctx context.Context, e *engine.Engine) (*report.Report, error) {

@@ -24,7 +24,7 @@ func (f *commonFlags) bindServer(cmd *cobra.Command) {
 		"have the Puppet Server at this `URL` compile two deployed environments, given as FROM..TO")
 	cmd.Flags().BoolVar(&f.services.OnServer, "on-server", false, "the same, with the server that the configuration names")
 	cmd.MarkFlagsMutuallyExclusive("server", "repo")
-	for _, local := range []string{"recording", "old-modules", "new-modules", "enc"} {
+	for _, local := range []string{"old-modules", "new-modules", "enc"} {
 		cmd.MarkFlagsMutuallyExclusive("server", "on-server", local)
 	}
 }

@@ -13,15 +13,16 @@ import (
 	"testing"
 
 	"repair/cmd/repair/internal/demo"
+	"repair/cmd/repair/internal/remote"
 	"repair/internal/testutil/gittest"
 )
 
 // scratch lasts as long as the test binary.
 var scratch string
 
-// TestMain is the real program when it is started under that name or as a shell's hook, which spares the tests a build.
+// TestMain is the real program when it is started under that name, as a shell's hook or over ssh, which spares the tests a build.
 func TestMain(m *testing.M) {
-	if filepath.Base(os.Args[0]) == "repair" || len(os.Args) > 1 && os.Args[1] == hookCommand {
+	if filepath.Base(os.Args[0]) == "repair" || len(os.Args) > 1 && (os.Args[1] == hookCommand || os.Args[1] == remote.Command) {
 		main()
 	}
 	self, err := os.Executable()

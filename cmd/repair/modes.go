@@ -13,7 +13,7 @@ import (
 // The groups of flags that apply only in some modes.
 var (
 	recordOnlyFlags = []string{"output", "ignore", "reveal", "withhold", "watch", "only", "no-hold", "recover", "no-picker"}
-	pickFlags       = []string{"apply", "patch", "commit", "allow-unverified"}
+	pickFlags       = []string{"apply", "patch", "commit", "allow-unverified", "pull-request"}
 	setupFlags      = []string{"hiera-config", "map", "modulepath"}
 	selectionFlags  = []string{"leave-out", "take-in"}
 )

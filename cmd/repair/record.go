@@ -37,6 +37,7 @@ type contentFlags struct {
 func (f *contentFlags) bind(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVarP(&f.output, "output", "o", "", "write the recording to this `file`")
+	bindIncident(cmd)
 	flags.StringArrayVar(&f.ignore, "ignore", nil, "count changes that match this `pattern` as noise")
 	flags.StringArrayVar(&f.reveal, "reveal", nil, "record paths that match this `pattern` with their secrets")
 	flags.StringArrayVar(&f.withhold, "withhold", nil, "record paths that match this `pattern` without their content")
@@ -52,7 +53,7 @@ func (f *contentFlags) options(cmd *cobra.Command) (trace.Options, error) {
 			}
 		}
 	}
-	return trace.Options{Output: f.output, Config: settings, Messages: cmd.ErrOrStderr()}, err
+	return trace.Options{Output: f.output, Config: settings, Incident: incidentOf(cmd), Messages: cmd.ErrOrStderr()}, err
 }
 
 type recordFlags struct {
@@ -63,13 +64,17 @@ type recordFlags struct {
 }
 
 func (f *recordFlags) bind(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.enabled, "record", false, "record what a shell, or the command after --, changes")
+	f.bindCoverage(cmd)
+	cmd.Flags().BoolVar(&f.recover, "recover", false, "save the recording that a crash or a full disk left unfinished")
+}
+
+func (f *recordFlags) bindCoverage(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.BoolVar(&f.enabled, "record", false, "record what a shell, or the command after --, changes")
 	f.contentFlags.bind(cmd)
 	flags.StringArrayVar(&f.watch, "watch", nil, "also cover this `directory` or file")
 	flags.BoolVar(&f.only, "only", false, "cover nothing but the --watch paths, and leave the agent alone")
 	flags.BoolVar(&f.noHold, "no-hold", false, "do not hold the Puppet agent off")
-	flags.BoolVar(&f.recover, "recover", false, "save the recording that a crash or a full disk left unfinished")
 }
 
 // run records, and returns the recording's path and the exit status of what it wrapped.
@@ -94,6 +99,11 @@ func (f *recordFlags) run(cmd *cobra.Command, args []string) (path string, statu
 	options.Hook = []string{filepath.Join("/proc", selfInProc(), "exe"), hookCommand}
 	options.Node = nodeSource(cmd, f.only)
 	options.Identified = f.identified
+	guest := visitorOf(cmd)
+	if guest != nil {
+		// It only saves time.
+		options.Identified = func(node catalog.Node, cached []byte) { go func() { _ = guest.LeavePreview(options, node, cached) }() }
+	}
 	record := trace.Record
 	if f.recover {
 		record = trace.Recover
@@ -104,7 +114,16 @@ func (f *recordFlags) run(cmd *cobra.Command, args []string) (path string, statu
 	if err != nil {
 		return "", 0, err
 	}
-	summarize(result)
+	if guest == nil {
+		summarize(result)
+		return result.Path, result.Status, nil
+	}
+	if err := guest.Leave(result.Recording); err != nil {
+		return "", 0, fmt.Errorf("the recording is at %s on the server, and cannot be handed over: %w", result.Path, err)
+	}
+	if result.Agent != "" {
+		tell(result.Agent)
+	}
 	return result.Path, result.Status, nil
 }
 

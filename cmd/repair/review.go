@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,9 +21,10 @@ func init() { subcommands = append(subcommands, newReviewCommand) }
 type reviewFlags struct {
 	commonFlags
 	selection
-	request        engine.ReviewRequest
-	markdown, text bool
-	evidence       engine.Evidence
+	request             engine.ReviewRequest
+	markdown, text, all bool
+	format              string
+	evidence            engine.Evidence
 }
 
 func newReviewCommand() *cobra.Command {
@@ -56,7 +58,9 @@ Exits 0 if the patch is verified, 1 if it is not, and 2 on an error.`,
 	flags.BoolVar(&f.markdown, "markdown", false, "print the result as a comment for a pull request")
 	flags.BoolVar(&f.text, "text", false, "print the result as text, even on a terminal")
 	f.bindServer(cmd)
-	cmd.MarkFlagsMutuallyExclusive("json", "markdown", "text")
+	flags.StringVar(&f.format, "format", "", "print the result as text, json, markdown or sarif")
+	flags.BoolVar(&f.all, "all", false, "also list the faults that were there before, and what was assumed")
+	cmd.MarkFlagsMutuallyExclusive("json", "markdown", "text", "format")
 	return cmd
 }
 
@@ -90,6 +94,14 @@ func (f *reviewFlags) run(cmd *cobra.Command, name string) error {
 	if err != nil {
 		return err
 	}
+	for format, isAsked := range map[string]bool{"json": f.json, "markdown": f.markdown, "text": f.text} {
+		if isAsked {
+			f.format = format
+		}
+	}
+	if !slices.Contains([]string{"", "text", "json", "markdown", "sarif"}, f.format) {
+		return fmt.Errorf("--format is text, json, markdown or sarif, not %q", f.format)
+	}
 	if name == "-" && isTerminal(os.Stdin) {
 		return &source.Diagnostic{Summary: "standard input is a terminal", Remedy: "Pipe a patch in: git diff | repair review -"}
 	}
@@ -113,7 +125,7 @@ func (f *reviewFlags) run(cmd *cobra.Command, name string) error {
 	}
 	defer session.Close()
 	var r *report.Report
-	if keys := keyboard(name); !f.json && !f.markdown && !f.text && interactive(keys) {
+	if keys := keyboard(name); f.format == "" && interactive(keys) {
 		r, err = pick(ctx, session, keys)
 	} else if r, err = wait(session); err == nil {
 		err = f.print(r)
@@ -135,11 +147,13 @@ func keyboard(patch string) *os.File {
 }
 
 func (f *reviewFlags) print(r *report.Report) error {
-	switch {
-	case f.json:
+	switch f.format {
+	case "json":
 		return r.WriteJSON(os.Stdout)
-	case f.markdown:
-		return render.Markdown(os.Stdout, r)
+	case "markdown":
+		return render.Markdown(os.Stdout, r, f.all)
+	case "sarif":
+		return render.SARIF(os.Stdout, r, version())
 	}
-	return show(os.Stdout, theme().Report(r))
+	return show(os.Stdout, theme().Review(r, f.all))
 }

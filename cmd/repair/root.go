@@ -8,10 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"repair/engine"
 	"repair/internal/catalog"
 	"repair/internal/source"
-	"repair/trace"
 )
 
 // subcommands is filled by the file of each command.
@@ -26,13 +24,14 @@ type rootFlags struct {
 func newRootCommand() *cobra.Command {
 	var f rootFlags
 	root := &cobra.Command{
-		Use:   "repair [FILE]",
+		Use:   "repair [FILE...]",
 		Short: "Turn a hot-fix made by hand into a verified patch to the Puppet code",
 		Long: `Turn a hot-fix made by hand into a verified patch to the Puppet code.
 
-repair --record starts a shell, and records what you change in it. Where the control repo is
-available, the picker follows. repair FILE opens the picker on a recording, and repair on the latest.`,
-		Example: `  repair --record
+repair ssh HOST starts a shell on a server, and records what you change in it. The picker follows.
+repair --record does that on this machine. repair FILE... opens the picker on recordings, and repair on the latest.`,
+		Example: `  repair ssh web1
+  repair --record
   repair --record -o fix.rec -- sed -i s/768/4096/ /etc/nginx/nginx.conf
   repair fix.rec --repo control-repo --fleet facts/`,
 		Version:                    version(),
@@ -70,7 +69,7 @@ available, the picker follows. repair FILE opens the picker on a recording, and 
 
 func (f *rootFlags) modes(cmd *cobra.Command) []mode {
 	onlyRecords := f.noPicker && f.search.pick == 0 && !f.search.json
-	searchOnly := flagsBesides(cmd, slices.Concat(recordOnlyFlags, []string{"record", "facts"})...)
+	searchOnly := flagsBesides(cmd, slices.Concat(recordOnlyFlags, []string{"record", "facts", "ticket", "expires"})...)
 	return []mode{
 		{!f.record.enabled, recordOnlyFlags, "needs --record", "Add --record, or leave it out to open a recording."},
 		{f.record.recover, []string{"watch", "no-hold"}, "does not go with --recover", "What was covered was settled when the recording began."},
@@ -92,46 +91,25 @@ func checkRecordingArgs(cmd *cobra.Command, args []string) error {
 		}
 		return &source.Diagnostic{Summary: fmt.Sprintf("%q is neither a command nor a recording", args[0]), Remedy: remedy}
 	}
-	if len(args) > 1 {
-		return &source.Diagnostic{Summary: "repair takes one recording", Remedy: "See `repair --help`."}
-	}
 	return nil
 }
 
-// recordThenPick warms Puppet while the operator works. Nothing that the picker needs may keep the recording from being made.
+// recordThenPick warms Puppet while the operator works.
 func (f *rootFlags) recordThenPick(cmd *cobra.Command, args []string) error {
 	if err := f.search.validate(cmd); err != nil {
 		return err
 	}
-	var e *engine.Engine
-	_, unready := engine.FindRepo(f.search.repo)
-	pickerFollows := interactive(os.Stdin) && !f.noPicker && (unready == nil || f.search.repo != "")
-	wanted := pickerFollows || f.search.pick > 0 || f.search.json
-	if wanted && unready == nil {
-		e, unready = f.search.start()
-	}
-	if e != nil {
-		defer e.Close()
-		f.record.identified = func(node catalog.Node, cachedCatalog []byte) { e.Warm(cmd.Context(), node, cachedCatalog) }
+	after := f.prepareSearch()
+	defer after.close()
+	if after.engine != nil {
+		f.record.identified = func(node catalog.Node, cachedCatalog []byte) { after.engine.Warm(cmd.Context(), node, cachedCatalog) }
 	}
 	path, status, err := f.record.run(cmd, args)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case visitorOf(cmd) != nil:
+		return exitStatus(status)
 	}
-	if wanted && path != "" && (f.search.json || holdsChanges(path)) {
-		if unready == nil {
-			ctx, stop := interruptible(cmd)
-			defer stop()
-			unready = f.search.search(ctx, e, path, true)
-		}
-		if unready != nil {
-			return unready
-		}
-	}
-	return exitStatus(status)
-}
-
-func holdsChanges(path string) bool {
-	recording, err := trace.Open(path)
-	return err != nil || len(recording.Meaningful()) > 0
+	return after.run(cmd, []string{path}, status, "repair release")
 }

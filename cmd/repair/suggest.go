@@ -17,6 +17,7 @@ import (
 	"repair/engine/render"
 	"repair/engine/report"
 	"repair/internal/source"
+	"repair/trace"
 )
 
 func init() { subcommands = append(subcommands, newSuggestCommand) }
@@ -24,8 +25,12 @@ func init() { subcommands = append(subcommands, newSuggestCommand) }
 // selection amends which changes of a recording count.
 type selection struct{ leaveOut, takeIn []string }
 
+func bindLeaveOut(cmd *cobra.Command, names *[]string) {
+	cmd.Flags().StringArrayVar(names, "leave-out", nil, "leave this `change` out; a path or a name will do, or some lines: PATH:3,7-9")
+}
+
 func (s *selection) bindSelection(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&s.leaveOut, "leave-out", nil, "leave this `change` out; a path or a name will do, or some lines: PATH:3,7-9")
+	bindLeaveOut(cmd, &s.leaveOut)
 	cmd.Flags().StringArrayVar(&s.takeIn, "take-in", nil, "include this `change`, though it was made in the background, or earlier")
 }
 
@@ -33,17 +38,18 @@ func (s *selection) bindSelection(cmd *cobra.Command) {
 type searchFlags struct {
 	commonFlags
 	selection
-	scope    string
+	scopes   []string
+	incident trace.Incident
 	limit    int
 	budget   time.Duration
 	encrypt  string
 	fields   []string
 	evidence engine.Evidence
 
-	pick          int
-	apply         bool
-	patch, commit string
-	unverified    bool
+	pick                    int
+	apply                   bool
+	patch, commit           string
+	unverified, pullRequest bool
 }
 
 func (f *searchFlags) bind(cmd *cobra.Command) {
@@ -51,7 +57,8 @@ func (f *searchFlags) bind(cmd *cobra.Command) {
 	f.bindSelection(cmd)
 	bindEvidence(cmd, &f.evidence, "the best or the picked patch")
 	flags := cmd.Flags()
-	flags.StringVar(&f.scope, "scope", "", "`where` to write: node, source, or the name of a Hiera level")
+	bindIncident(cmd)
+	flags.StringArrayVar(&f.scopes, "scope", nil, "`where` to write: node, source or a Hiera level's name; for one change, CHANGE=WHERE")
 	flags.Var((*jobCount)(&f.limit), "limit", "the most patches to offer")
 	flags.Var((*timeLimit)(&f.budget), "budget", "how long to search")
 	flags.Lookup("budget").DefValue = "0"
@@ -63,6 +70,7 @@ func (f *searchFlags) bind(cmd *cobra.Command) {
 	flags.StringVar(&f.patch, "patch", "", "write the picked patch to a new `file`")
 	flags.StringVar(&f.commit, "commit", "", "commit the picked patch on a new `branch`")
 	flags.BoolVar(&f.unverified, "allow-unverified", false, "take the picked patch even if it is not verified")
+	flags.BoolVar(&f.pullRequest, "pull-request", false, "push the commit, and open a pull request with gh or glab")
 	cmd.MarkFlagsMutuallyExclusive("apply", "commit")
 }
 
@@ -76,12 +84,25 @@ func (f *searchFlags) validate(cmd *cobra.Command) error {
 		}
 	}
 	unpicked := mode{f.pick == 0, pickFlags, "needs a patch, and no patch is picked", "Add --pick N; --pick 1 takes the best."}
-	return refuseIdleFlags(cmd, unpicked, withoutSandbox(f.evidence))
+	uncommitted := mode{f.commit == "", []string{"pull-request"}, "needs a commit", "Add --pick N --commit BRANCH."}
+	f.incident = incidentOf(cmd)
+	return refuseIdleFlags(cmd, unpicked, uncommitted, withoutSandbox(f.evidence))
 }
 
 func (f *searchFlags) start() (*engine.Engine, error) {
+	if _, err := engine.FindRepo(f.repo); err != nil {
+		return nil, err
+	}
 	options := f.options()
-	options.Scope = f.scope
+	options.Incident = f.incident
+	options.Scopes = map[string]string{}
+	for _, scope := range f.scopes {
+		if at := strings.LastIndex(scope, "="); at >= 0 {
+			options.Scopes[scope[:at]] = scope[at+1:]
+		} else {
+			options.Scope = scope
+		}
+	}
 	options.Limit = f.limit
 	options.Budget = f.budget
 	options.Encrypt = f.encrypt
@@ -100,16 +121,16 @@ func (f *searchFlags) start() (*engine.Engine, error) {
 func newSuggestCommand() *cobra.Command {
 	var flags searchFlags
 	cmd := &cobra.Command{
-		Use:   "suggest [FILE]",
+		Use:   "suggest [FILE...]",
 		Short: "Print the patches that capture a recording, best first",
 		Long: `Print the patches that capture a recording, best first, with what was proved of each.
-Without FILE it takes the latest recording. Only --apply and --commit change the repo.
+Several recordings, of one node or of many, give one patch. Without FILE it takes the latest.
+Only --apply and --commit change the repo.
 
 Exits 0 if the first patch, or the picked one, is verified and captures every change, or if nothing
 needs code. Otherwise it exits 1, or 2 on an error.`,
 		Example: `  repair suggest fix.rec --repo control-repo --fleet facts/
   repair suggest fix.rec --pick 1 --commit hotfix_nginx_workers`,
-		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return flags.run(cmd, args, false) },
 	}
 	flags.bind(cmd)
@@ -123,20 +144,23 @@ func (f *searchFlags) run(cmd *cobra.Command, args []string, picker bool) error 
 	}
 	ctx, stop := interruptible(cmd)
 	defer stop()
-	path, err := namedOrLatest(args)
+	latest, err := namedOrLatest(args)
 	if err != nil {
 		return err
 	}
+	paths := append([]string{latest}, args[min(len(args), 1):]...)
 	e, err := f.start()
-	if err != nil {
+	if _, noRepo := engine.FindRepo(f.repo); noRepo != nil && f.repo == "" {
+		return fmt.Errorf("%w\nOn a server, carry the recording to a workstation: %s", noRepo, carryCommand(latest))
+	} else if err != nil {
 		return err
 	}
 	defer e.Close()
-	return f.search(ctx, e, path, picker)
+	return f.search(ctx, e, paths, picker)
 }
 
-func (f *searchFlags) search(ctx context.Context, e *engine.Engine, recording string, picker bool) error {
-	session, err := e.Suggest(ctx, recording)
+func (f *searchFlags) search(ctx context.Context, e *engine.Engine, recordings []string, picker bool) error {
+	session, err := e.Suggest(ctx, recordings...)
 	if err != nil {
 		return err
 	}
@@ -236,6 +260,9 @@ func (f *searchFlags) write(session *engine.Session, c *report.Candidate) (done 
 		err = session.Apply(c.ID, f.unverified)
 	case f.commit != "":
 		err = session.Commit(c.ID, f.commit, f.unverified)
+	}
+	if r := session.Report(); err == nil && f.pullRequest {
+		err = session.HandOn(render.Description(r, r.Candidate(c.ID)))
 	}
 	return append(done, theme().Receipt(session.Report())...), err
 }

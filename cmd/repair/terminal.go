@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"golang.org/x/term"
@@ -85,6 +87,12 @@ func waitInLog(session *engine.Session) (*report.Report, error) {
 func pick(ctx context.Context, session *engine.Session, keys *os.File) (*report.Report, error) {
 	defer debugLog.hold()()
 	return tui.Run(ctx, session, keys, os.Stdout)
+}
+
+// tell writes a message whether or not the terminal is still there.
+func tell(message string) {
+	signal.Ignore(syscall.SIGPIPE)
+	fmt.Fprintln(os.Stderr, "repair:", printable.Text(message))
 }
 
 // tellProgress keeps whoever waits at a terminal informed.

@@ -190,6 +190,11 @@ func (t Theme) Shorten(width int, spans ...Span) []Span {
 	}
 	// A phrase that lacks its middle can read as another, so it loses its end.
 	if len(spans) == 1 && strings.Count(spans[0].Text, " ") > 2 {
+		// The place that it ends on tells it from others.
+		at := strings.LastIndex(spans[0].Text, " in ")
+		if place := spans[0].Role.Of(spans[0].Text[max(at, 0):]); at > 0 && t.Width(place) < width/2 {
+			return append(t.Cut(width-t.Width(place), spans[0].Role.Of(spans[0].Text[:at])), place)
+		}
 		return t.Cut(width, spans...)
 	}
 	return t.elide(width, width/2, spans)

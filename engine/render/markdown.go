@@ -35,46 +35,86 @@ func block(language, text string) string {
 	return marks + language + "\n" + strings.TrimSuffix(printable.Text(text), "\n") + "\n" + marks + "\n"
 }
 
-// Markdown prints a finished review as a comment for a pull request.
-func Markdown(w io.Writer, r *report.Report) error {
+// Markdown prints a finished review as a comment for a pull request. Without all, what was there before takes one line.
+func Markdown(w io.Writer, r *report.Report, all bool) error {
 	c := &r.Candidates[0]
 	var out strings.Builder
 	verdict := "✅ Verified"
 	if !c.Verified {
 		verdict = "❌ Not verified"
 	}
-	fmt.Fprintf(&out, "## %s: %s\n\n| Check | Verdict | |\n| --- | --- | --- |\n", verdict, prose(c.Title))
+	fmt.Fprintf(&out, "## %s: %s\n", verdict, prose(c.Title))
+	markdownAnalysis(&out, r, c, all)
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+// Description is the text of a pull request for a patch that captures a recording.
+func Description(r *report.Report, c *report.Candidate) string {
+	var out strings.Builder
+	out.WriteString(prose(strings.ReplaceAll(r.Incident(), "\n", " ")) + "\n")
+	if r.Ticket != "" {
+		fmt.Fprintf(&out, "\nTicket: %s\n", prose(r.Ticket))
+	}
+	if !r.Expires.IsZero() {
+		fmt.Fprintf(&out, "\nIt should be gone again by %s.\n", report.Moment(r.Expires))
+	}
+	if len(r.Commands) > 0 {
+		fmt.Fprintf(&out, "\n%s", block("console", fmt.Sprintf("$ %.8000s", strings.Join(r.Commands, "\n$ "))))
+	}
+	if !c.Verified {
+		out.WriteString("\n**❌ This patch is not verified.**\n")
+	}
+	markdownAnalysis(&out, r, c, false)
+	return out.String()
+}
+
+func markdownAnalysis(out *strings.Builder, r *report.Report, c *report.Candidate, all bool) {
+	markdownEffects(out, c.Effects)
+	markdownFindings(out, "Introduced", c.Findings.Introduced, true)
+	var notes []string
+	for _, note := range c.Notes {
+		notes = append(notes, note.Location.String()+": "+note.Summary)
+	}
+	markdownList(out, "Probably not meant", notes)
+	if r.Recording != "" {
+		markdownChanges(out, r, c)
+	}
+	out.WriteString("\n### Checks\n\n| Check | Verdict | |\n| --- | --- | --- |\n")
 	for _, check := range c.Checks {
 		word := markdownSigns[check.Verdict] + string(check.Verdict)
 		if check.Inherited {
 			word = fmt.Sprintf("⚠️ %s, as without the patch", check.Verdict)
 		}
-		fmt.Fprintf(&out, "| %s | %s | %s |\n", check.Name.Title(), word, prose(strings.ReplaceAll(check.Summary, "\n", " ")))
+		fmt.Fprintf(out, "| %s | %s | %s |\n", check.Name.Title(), word, prose(strings.ReplaceAll(check.Summary, "\n", " ")))
 	}
-	if r.Recording != "" {
-		markdownChanges(&out, r, c)
-	}
-	markdownFindings(&out, "Introduced", c.Findings.Introduced, true)
-	markdownFindings(&out, "Fixed", c.Findings.Fixed, false)
-	markdownFindings(&out, "Already there", c.Findings.Existing, false)
-	markdownEffects(&out, c.Effects)
-	markdownList(&out, "Warnings", slices.Concat(r.Warnings, c.Warnings))
+	markdownFindings(out, "Fixed", c.Findings.Fixed, false)
+	markdownList(out, "Warnings", slices.Concat(r.Warnings, c.Warnings))
 	if rehearsal := c.Rehearsal; rehearsal != nil {
-		markdownList(&out, "Rehearsal", append([]string{rehearsal.Outcome + ": " + rehearsal.Detail}, rehearsal.LeftOut...))
+		markdownList(out, "Rehearsal", append([]string{rehearsal.Outcome + ": " + rehearsal.Detail}, rehearsal.LeftOut...))
 	}
-	markdownList(&out, "Assumed", c.Assumptions)
-	_, err := io.WriteString(w, out.String())
-	return err
+	if all {
+		markdownFindings(out, "Already there", c.Findings.Existing, false)
+		markdownList(out, "Assumed", c.Assumptions)
+	} else if rest := untold(c, "`repair review --all`"); rest != "" {
+		out.WriteString("\n" + rest + "\n")
+	}
 }
 
 func markdownChanges(out *strings.Builder, r *report.Report, c *report.Candidate) {
 	captured, needed := r.Captured(c)
-	fmt.Fprintf(out, "\n### Hot-fix on %s: %d of %s captured\n\n", prose(r.Node), captured, reason.Count(needed, "change"))
+	nodes := prose(cmp.Or(strings.Join(r.Nodes, ", "), r.Node))
+	fmt.Fprintf(out, "\n### Hot-fix on %s: %d of %s captured\n\n", nodes, captured, reason.Count(needed, "change"))
 	for _, change := range r.Changes {
-		if missed := r.Uncaptured(change.ID); missed != nil {
+		switch missed := r.Uncaptured(change.ID); {
+		case missed != nil:
 			fmt.Fprintf(out, "- ❌ %s: %s\n", prose(change.ID), prose(missed.Reason))
-		} else if change.Label.NeedsCode() {
+		case c.Captured(change.ID):
 			fmt.Fprintf(out, "- ✅ %s\n", prose(change.ID))
+		case change.Label.NeedsCode():
+			fmt.Fprintf(out, "- ❌ %s\n", prose(change.ID))
+		case change.Label == report.LeftOut:
+			fmt.Fprintf(out, "- %s is left out\n", prose(change.ID))
 		}
 	}
 }

@@ -18,9 +18,12 @@ func TestEveryFormOfAReport(t *testing.T) {
 	var out strings.Builder
 	for _, write := range []func() error{
 		func() error { return Theme{}.Print(&out, Theme{}.Report(found)) },
-		func() error { _, err := out.WriteString(found.CommitMessage(&found.Candidates[1])); return err },
-		func() error { return Theme{}.Print(&out, Theme{}.Report(review)) },
-		func() error { return Markdown(&out, review) },
+		func() error {
+			_, err := out.WriteString(found.CommitMessage(found.Candidates[1].Title, &found.Candidates[1]))
+			return err
+		},
+		func() error { return Theme{}.Print(&out, Theme{}.Review(review, false)) },
+		func() error { return Markdown(&out, review, false) },
 		func() error { return review.WriteJSON(&out) },
 	} {
 		if err := write(); err != nil {
@@ -38,10 +41,11 @@ func TestUsersTextStaysText(t *testing.T) {
 	if err := (Theme{}).Print(&text, append(Theme{}.Report(r), Theme{}.Receipt(r)...)); err != nil {
 		t.Fatal(err)
 	}
-	if err := Markdown(&markdown, r); err != nil {
+	if err := Markdown(&markdown, r, true); err != nil {
 		t.Fatal(err)
 	}
-	for _, out := range []string{text.String(), markdown.String(), r.CommitMessage(&r.Candidates[0])} {
+	first := &r.Candidates[0]
+	for _, out := range []string{text.String(), markdown.String(), r.CommitMessage(first.Title, first), Description(r, first)} {
 		if strings.ContainsFunc(out, func(r rune) bool { return r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Cf) }) {
 			t.Errorf("holds a control code: %q", out)
 		}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,7 +42,10 @@ func Timeline(w io.Writer, r *report.Recording) error {
 	for _, change := range r.Changes {
 		t.waiting[change.Shown.ID] = change
 	}
-	t.line("%s: %s on %s, %s", cmp.Or(r.Certname, r.Host), r.Origin, r.Started.Format("2006-01-02 15:04 -0700"), countChanges(r))
+	t.line("%s: %s on %s, %s", cmp.Or(r.Certname, r.Host), r.Origin, report.Moment(r.Started), countChanges(r))
+	if incident := incidentOf(r); incident != "" {
+		t.line("%s", incident)
+	}
 	if setup := puppetSetup(r); setup != "" {
 		t.line("%s", setup)
 	}
@@ -106,6 +111,20 @@ func (t *timeline) rest(r *report.Recording, title string, background bool) {
 		needsTitle = false
 		t.change(change.Shown.ID)
 	}
+}
+
+func incidentOf(r *report.Recording) string {
+	parts := map[string]string{"by ": r.Person, "ticket ": r.Ticket}
+	if !r.Expires.IsZero() {
+		parts["until "] = report.Moment(r.Expires)
+	}
+	var known []string
+	for _, word := range slices.Sorted(maps.Keys(parts)) {
+		if parts[word] != "" {
+			known = append(known, word+parts[word])
+		}
+	}
+	return strings.Join(known, ", ")
 }
 
 // puppetSetup says what the node ran, as far as that is known.

@@ -11,7 +11,7 @@ func TestReviewWithoutAPatchCountsNoFiles(t *testing.T) {
 	r := reporttest.Review()
 	r.Candidates[0].Diff = nil
 	var out strings.Builder
-	if err := (Theme{}).Print(&out, Theme{}.Report(r)); err != nil {
+	if err := (Theme{}).Print(&out, Theme{}.Review(r, true)); err != nil {
 		t.Fatal(err)
 	}
 	if !strings.Contains(out.String(), r.Candidates[0].Title+"\n") || strings.Contains(out.String(), "0 files") {

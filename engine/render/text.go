@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,18 +23,14 @@ func (t Theme) Report(r *report.Report) []Line {
 		sections = append(sections, t.changes(r, best))
 	}
 	for i := range ranked {
-		if r.Review {
-			sections = append(sections, t.review(r, &ranked[i]))
-		} else {
-			sections = append(sections, t.candidate(r, i+1, &ranked[i]))
-		}
+		sections = append(sections, t.candidate(r, i+1, &ranked[i]))
 	}
 	return Sections(append(sections, t.Unexplained(r), t.Notes(r))...)
 }
 
 func (t Theme) changes(r *report.Report, best *report.Candidate) []Line {
 	dot := Faint.Of(t.Glyphs().Dot)
-	lines := []Line{Join(Heading.Of(r.Node), dot, Tally(r, best))}
+	lines := []Line{Join(Heading.Of(cmp.Or(strings.Join(r.Nodes, ", "), r.Node)), dot, Tally(r, best))}
 	noise := 0
 	for i := range r.Changes {
 		change := &r.Changes[i]
@@ -87,14 +84,42 @@ func (t Theme) elsewhere(c *report.Candidate) []Line {
 	return Sections(sections...)
 }
 
-func (t Theme) review(r *report.Report, c *report.Candidate) []Line {
+// Review is a finished review as one text. What the patch does comes first. Without all, what was there before takes one line.
+func (t Theme) Review(r *report.Report, all bool) []Line {
+	c := &r.Candidates[0]
 	dot := Faint.Of(t.Glyphs().Dot)
 	title := []Span{t.Standing(c), dot, Strong.Of(c.Title)}
 	// Two deployed environments are compared without a patch.
 	if len(c.Diff) > 0 {
 		title = slices.Concat(title, []Span{dot, Plain.Of(reason.Count(len(c.Diff), "file")), dot}, Size(c.Size()))
 	}
-	return Sections(append([]Line{Join(title...)}, t.Summary(r, c)...), t.Effects(r, c), t.Introduced(c), t.background(c))
+	var changes []Line
+	if r.Recording != "" {
+		changes = t.changes(r, c)
+	}
+	background := t.background(c)
+	if !all {
+		shown := *c
+		shown.Findings.Existing, shown.Assumptions = nil, nil
+		background = Sections(t.background(&shown), Paragraph(Faint, untold(c, "--all")))
+	}
+	return Sections([]Line{Join(title...)}, t.Effects(r, c), t.Introduced(c), changes, t.Summary(r, c), background,
+		t.Unexplained(r), t.Notes(r))
+}
+
+// untold counts what only a flag lists, or is "".
+func untold(c *report.Candidate, flag string) string {
+	var counts []string
+	if len(c.Findings.Existing) > 0 {
+		counts = append(counts, reason.Count(len(c.Findings.Existing), "finding")+" from before the patch")
+	}
+	if len(c.Assumptions) > 0 {
+		counts = append(counts, reason.Count(len(c.Assumptions), "assumption"))
+	}
+	if counts == nil {
+		return ""
+	}
+	return "Not shown: " + strings.Join(counts, " and ") + ". " + flag + " lists them."
 }
 
 // Receipt says what was written to the repo, and what to run next.
@@ -103,9 +128,11 @@ func (t Theme) Receipt(r *report.Report) []Line {
 	if applied == nil {
 		return nil
 	}
-	done, next := "Applied: ", "puppet agent --test"
+	done, next := "Applied: ", "deploy it"
 	repo := report.ShellWord(r.Repo)
 	switch {
+	case applied.PullRequest != "":
+		done, next = "Opened "+applied.PullRequest+": ", "have it merged and deployed"
 	case applied.Commit != "":
 		done = fmt.Sprintf("Committed %.8s on %s: ", applied.Commit, applied.Branch)
 		next = fmt.Sprintf("git -C %s push -u origin %s", repo, report.ShellWord(applied.Branch))
@@ -123,7 +150,14 @@ func (t Theme) Receipt(r *report.Report) []Line {
 	if c := r.Candidate(applied.Candidate); c != nil && !c.Verified {
 		lines = append(lines, Join(Bad.Of("This patch is NOT verified.")))
 	}
-	return append(lines, Next("Next", next), Next("Undo", "repair undo --repo "+repo))
+	lines = append(lines, Next("Next", next))
+	for _, release := range r.Held {
+		lines = append(lines, Next("Once it is deployed", release))
+	}
+	if applied.PullRequest != "" {
+		return lines
+	}
+	return append(lines, Next("Undo", "repair undo --repo "+repo))
 }
 
 // Next is a command for the operator to run.

@@ -80,20 +80,28 @@ func (t Theme) Summary(r *report.Report, c *report.Candidate) []Line {
 	return lines
 }
 
-// Standings is the Summary for a screen that may show nothing else. It also names what the patch leaves, and has its warnings.
-func (t Theme) Standings(r *report.Report, c *report.Candidate) []Line {
-	lines := t.Summary(r, c)
-	if left := r.Left(c); left != nil && !r.Review {
-		lines = slices.Insert(lines, min(len(lines), 1),
-			Hanging(Bad.Of(fmt.Sprintf("%s %-10s", t.Glyphs().Failed, "leaves")), Plain.Of(reason.Few(left))))
+// Standings is the Summary for a screen that may show nothing else. It also names what the patch leaves and what Puppet would
+// remove, and has its warnings. The first urgent lines are those that have to be seen.
+func (t Theme) Standings(r *report.Report, c *report.Candidate) (lines []Line, urgent int) {
+	for _, check := range c.Checks {
+		if check.Blocks() && check.Verdict != report.Checking {
+			urgent++
+		}
 	}
+	var more []Line
+	if left := r.Left(c); left != nil && !r.Review {
+		more = append(more, Hanging(Bad.Of(fmt.Sprintf("%s %-10s", t.Glyphs().Failed, "leaves")), Plain.Of(fateOf(r, left))))
+	}
+	if removals := c.Removals(); removals != nil {
+		more = append(more, Hanging(Doubt.Of("! removes   "), Plain.Of(reason.Few(removals))))
+	}
+	lines = slices.Insert(t.Summary(r, c), urgent, more...)
 	for _, warning := range c.Warnings {
 		first, _, _ := strings.Cut(warning, "\n")
 		lines = append(lines, Hanging(Doubt.Of("! warning   "), Plain.Of(first)))
 	}
-	return lines
+	return lines, urgent + len(more)
 }
-
 func restarts(services []string) Span {
 	if len(services) == 0 {
 		return Plain.Of("nothing")
@@ -147,7 +155,11 @@ func (t Theme) Checks(c *report.Candidate) []Line {
 
 // Introduced shows the faults that a patch introduces, with their witnesses.
 func (t Theme) Introduced(c *report.Candidate) []Line {
-	return t.findings("Introduced by the patch", c.Findings.Introduced, false)
+	var notes []string
+	for _, note := range c.Notes {
+		notes = append(notes, note.Location.String()+": "+note.Summary)
+	}
+	return Sections(t.findings("Introduced by the patch", c.Findings.Introduced, false), t.List("Probably not meant", Doubt, notes))
 }
 
 // background is all that bears on a patch without blocking it.
@@ -220,4 +232,23 @@ func (t Theme) List(title string, role Role, items []string) []Line {
 		lines = append(append(lines, Hanging(Faint.Of("- "), role.Of(first))), Indent(2, Paragraph(role, rest)...)...)
 	}
 	return Titled(title, lines)
+}
+
+// fateOf names the changes that a patch leaves, first those that Puppet will undo.
+func fateOf(r *report.Report, left []string) string {
+	var reverted, others []string
+	for _, id := range left {
+		if slices.ContainsFunc(r.Changes, func(c report.Change) bool { return c.ID == id && c.Label == report.Reverted }) {
+			reverted = append(reverted, id)
+		} else {
+			others = append(others, id)
+		}
+	}
+	switch {
+	case reverted == nil:
+		return reason.Few(others)
+	case others == nil:
+		return "for Puppet to revert: " + reason.Few(reverted)
+	}
+	return "for Puppet to revert: " + reason.Few(reverted) + "; besides, " + reason.Few(others)
 }

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"repair/internal/diff"
 	"repair/internal/secret"
+	"repair/internal/source"
 )
 
 // FileDiff is the difference between two versions of one file.
@@ -114,4 +116,42 @@ func (f FileDiff) around(context int) FileDiff {
 	}
 	f.Hunks = hunks
 	return f
+}
+
+// ChangedLineNear returns the line of the patch that is nearest to one of some places, or else its first.
+func (c *Candidate) ChangedLineNear(places []source.Location) (nearest source.Location, ok bool) {
+	least := math.MaxInt
+	for _, file := range c.Files {
+		for _, row := range diff.Rows(string(file.Old), string(file.New)) {
+			distance := math.MaxInt - 1
+			for _, place := range places {
+				if place.File == file.Path {
+					distance = min(distance, max(place.Line-row.NewAt-1, row.NewAt+1-place.Line))
+				}
+			}
+			if distance < least {
+				lines := max(len(diff.Lines(string(file.New))), 1)
+				nearest, least = source.Location{File: file.Path, Line: min(row.NewAt+1, lines)}, distance
+			}
+		}
+	}
+	return nearest, least < math.MaxInt
+}
+
+// Removals names what Puppet would take away with the patch: things on any node, and lines of the hot-fix.
+func (c *Candidate) Removals() (removals []string) {
+	for _, effect := range c.Effects {
+		for _, r := range effect.Resources {
+			removes := slices.ContainsFunc(r.Parameters, func(v Value) bool {
+				return v.Name == "ensure" && (v.New == "'absent'" || v.New == "'purged'")
+			})
+			if removes && !slices.Contains(removals, r.Ref) {
+				removals = append(removals, r.Ref)
+			}
+		}
+	}
+	for _, comment := range c.Comments {
+		removals = append(removals, fmt.Sprintf("your comment %q", comment))
+	}
+	return removals
 }

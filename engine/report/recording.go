@@ -16,6 +16,9 @@ type Recording struct {
 	Origin      string            `json:"origin"`
 	Started     time.Time         `json:"started"`
 	Ended       time.Time         `json:"ended"`
+	Person      string            `json:"person"`
+	Ticket      string            `json:"ticket"`
+	Expires     time.Time         `json:"expires,omitzero"`
 	Commands    []RecordedCommand `json:"commands"`
 	Changes     []RecordedChange  `json:"changes"`
 	Warnings    []string          `json:"warnings"`

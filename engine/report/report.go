@@ -27,6 +27,8 @@ type Report struct {
 	Review bool `json:"-"`
 	// Applied is the patch that this session has written to the repo.
 	Applied *Applied `json:"-"`
+	// IsScoped is set where a flag or a house rule says where to write.
+	IsScoped bool `json:"-"`
 	// Log is what the workers have printed.
 	Log string `json:"-"`
 
@@ -35,6 +37,17 @@ type Report struct {
 	Recording string    `json:"recording,omitempty" mask:"-"`
 	Recorded  time.Time `json:"recorded,omitzero"`
 	Commands  []string  `json:"commands,omitempty"`
+	// Recordings has all paths, where there are several. Nodes has all recorded nodes then.
+	Recordings []string  `json:"recordings,omitempty" mask:"-"`
+	Nodes      []string  `json:"nodes,omitempty"`
+	Person     string    `json:"person,omitempty"`
+	Ticket     string    `json:"ticket,omitempty"`
+	Expires    time.Time `json:"expires,omitzero"`
+	// RepoName is what people call the repo, and Subdirectory leads to it from the top of its git checkout.
+	RepoName     string `json:"-"`
+	Subdirectory string `json:"-" mask:"-"`
+	// Held has the commands that release the agents which the recordings hold.
+	Held []string `json:"-"`
 
 	Changes     []Change      `json:"changes"`
 	Candidates  []Candidate   `json:"candidates"`
@@ -51,6 +64,8 @@ type Applied struct {
 	Paths     []string
 	// Branch and Commit are set if it was committed.
 	Branch, Commit string
+	// Base is the branch that it was made from, and PullRequest the address of one that was opened.
+	Base, PullRequest string
 	// Git is whether the repo is a git work tree.
 	Git bool
 }
@@ -148,6 +163,8 @@ type Check struct {
 	Inherited bool     `json:"already_there,omitempty"`
 	Summary   string   `json:"summary,omitempty"`
 	Details   []string `json:"details,omitempty"`
+	// Locations are the places in the code that it is about, where those are known.
+	Locations []source.Location `json:"locations,omitempty"`
 }
 
 // Blocks is whether the check keeps the patch from being verified.
@@ -158,25 +175,27 @@ type CheckName string
 
 // The checks, in the order in which they are shown.
 const (
-	Compiles      CheckName = "compiles"
-	Agrees        CheckName = "agrees"
-	Reaches       CheckName = "reaches"
-	NoSideEffects CheckName = "no_side_effects"
-	Acyclic       CheckName = "acyclic"
-	Deterministic CheckName = "deterministic"
-	Idempotent    CheckName = "idempotent"
-	Succeeds      CheckName = "succeeds"
-	Validates     CheckName = "validates"
-	NothingAtRisk CheckName = "nothing_at_risk"
-	Tried         CheckName = "tried"
-	Fleet         CheckName = "fleet"
-	Modules       CheckName = "modules"
-	Plugins       CheckName = "plugins"
-	PuppetDB      CheckName = "puppetdb"
-	StandIns      CheckName = "stand_ins"
-	PuppetVersion CheckName = "puppet_version"
-	SameSetup     CheckName = "setup"
-	Rehearsed     CheckName = "rehearsed"
+	Compiles        CheckName = "compiles"
+	Agrees          CheckName = "agrees"
+	Reaches         CheckName = "reaches"
+	NoSideEffects   CheckName = "no_side_effects"
+	Acyclic         CheckName = "acyclic"
+	Deterministic   CheckName = "deterministic"
+	Idempotent      CheckName = "idempotent"
+	Succeeds        CheckName = "succeeds"
+	Validates       CheckName = "validates"
+	NothingAtRisk   CheckName = "nothing_at_risk"
+	Tried           CheckName = "tried"
+	Fleet           CheckName = "fleet"
+	Modules         CheckName = "modules"
+	Plugins         CheckName = "plugins"
+	PuppetDB        CheckName = "puppetdb"
+	StandIns        CheckName = "stand_ins"
+	PuppetVersion   CheckName = "puppet_version"
+	SameSetup       CheckName = "setup"
+	Rehearsed       CheckName = "rehearsed"
+	OtherRecordings CheckName = "other_recordings"
+	HouseRules      CheckName = "house_rules"
 )
 
 var checkTitles = map[CheckName]string{
@@ -185,6 +204,7 @@ var checkTitles = map[CheckName]string{
 	Validates: "passes validate_cmd", NothingAtRisk: "nothing at risk", Tried: "all of it was tried",
 	Fleet: "safe for the fleet", Modules: "modules available", Plugins: "agent plugins", PuppetDB: "PuppetDB available",
 	StandIns: "no stand-in decides", PuppetVersion: "the node's Puppet", SameSetup: "same set-up",
+	OtherRecordings: "keeps the other fixes", HouseRules: "house rules",
 }
 
 // Title is the check in a few words.
@@ -202,6 +222,8 @@ type Candidate struct {
 	NodeOnly bool `json:"-"`
 	// IsPrecaution is set where it starts a file for this node only so that no other node changes.
 	IsPrecaution bool `json:"-"`
+	// IsForEach is set where several recorded nodes each get an edit of their own.
+	IsForEach bool `json:"-"`
 	// Patch is what `git apply` takes at the repo's root.
 	Patch string `json:"-" mask:"-"`
 	// PatchInUTF8 does the same, with a binary patch for each file whose lines JSON cannot hold.
@@ -239,10 +261,19 @@ type Analysis struct {
 	// Effects groups the nodes by what the patch does to them. The recorded node comes first, alone.
 	Effects     []Effect     `json:"effects"`
 	Findings    Findings     `json:"findings"`
+	Notes       []Note       `json:"notes,omitempty"`
 	Equivalents []Equivalent `json:"equivalents,omitempty"`
 	Warnings    []string     `json:"warnings,omitempty"`
 	Assumptions []string     `json:"assumptions,omitempty"`
 	Rehearsal   *Rehearsal   `json:"rehearsal,omitempty"`
+}
+
+// Note is something in a reviewed patch that is probably not what its author meant. It blocks nothing.
+type Note struct {
+	// Kind is "unread_key" or "left_unmanaged".
+	Kind     string          `json:"kind"`
+	Summary  string          `json:"summary"`
+	Location source.Location `json:"location"`
 }
 
 // Rehearsal is what came of trying a patch with real Puppet in a sandbox.
@@ -304,9 +335,10 @@ type Findings struct {
 type Finding struct {
 	Kind string `json:"kind"`
 	// Verdict is Failed or Unknown.
-	Verdict   Verdict  `json:"verdict"`
-	Summary   string   `json:"summary"`
-	Resources []string `json:"resources,omitempty"`
+	Verdict   Verdict           `json:"verdict"`
+	Summary   string            `json:"summary"`
+	Resources []string          `json:"resources,omitempty"`
+	Locations []source.Location `json:"locations,omitempty"`
 	// Witness tells, a line at a time, how to see the fault.
 	Witness []string `json:"witness,omitempty"`
 	Remedy  string   `json:"remedy,omitempty"`
@@ -405,26 +437,4 @@ func (r *Report) Captured(by *Candidate) (captured, needed int) {
 func (r *Report) SettledBy(c *Candidate) bool {
 	unlabelled := slices.ContainsFunc(r.Changes, func(change Change) bool { return change.Label == "" })
 	return !unlabelled && len(r.Unexplained) == 0 && r.Left(c) == nil && (c == nil || c.Verified)
-}
-
-// Ranked returns the candidates with the verified ones first, and otherwise in their order. A patch that gives the node
-// a first file of its own yields to the next one, if that is known to change no other node either.
-func (r *Report) Ranked() []Candidate {
-	var verified, rest []Candidate
-	for _, candidate := range r.Candidates {
-		if candidate.Verified {
-			verified = append(verified, candidate)
-		} else {
-			rest = append(rest, candidate)
-		}
-	}
-	if len(verified) > 1 && verified[0].IsPrecaution && verified[1].changesNoOtherNode() &&
-		len(verified[1].Captures) >= len(verified[0].Captures) {
-		verified[0], verified[1] = verified[1], verified[0]
-	}
-	return append(verified, rest...)
-}
-
-func (c *Candidate) changesNoOtherNode() bool {
-	return c.FleetSize > 0 && c.AffectedNodes != nil && len(c.AffectedNodes) == 0
 }

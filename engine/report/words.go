@@ -1,9 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -21,8 +23,32 @@ func ShellWord(text string) string {
 	return word
 }
 
+// ShellWords quotes each of some texts.
+func ShellWords(texts []string) string {
+	var words []string
+	for _, text := range texts {
+		words = append(words, ShellWord(text))
+	}
+	return strings.Join(words, " ")
+}
+
+// Moment is a time as people say it.
+func Moment(at time.Time) string { return at.Format("Mon 2 Jan 2006, 15:04 MST") }
+
+// Incident says in a sentence who fixed what by hand, and when.
+func (r *Report) Incident() string {
+	text := "a hot-fix made by hand on " + cmp.Or(strings.Join(r.Nodes, ", "), r.Node)
+	if r.Person != "" {
+		text += " by " + r.Person
+	}
+	if !r.Recorded.IsZero() {
+		text += "\non " + Moment(r.Recorded.UTC())
+	}
+	return "Captures " + text + "."
+}
+
 // CommitMessage tells where a patch came from and what was proved of it.
-func (r *Report) CommitMessage(c *Candidate) string {
+func (r *Report) CommitMessage(subject string, c *Candidate) string {
 	var out strings.Builder
 	list := func(title, bullet string, items []string) {
 		if len(items) > 0 {
@@ -32,11 +58,7 @@ func (r *Report) CommitMessage(c *Candidate) string {
 			out.WriteString("  " + bullet + printable.Line(item) + "\n")
 		}
 	}
-	fmt.Fprintf(&out, "%s\n\nCaptures a hot-fix made by hand on %s", printable.Line(c.Title), printable.Line(r.Node))
-	if !r.Recorded.IsZero() {
-		out.WriteString(r.Recorded.UTC().Format("\nat 2006-01-02 15:04 UTC"))
-	}
-	out.WriteString(".\n")
+	fmt.Fprintf(&out, "%s\n\n%s\n", printable.Line(subject), printable.Text(r.Incident()))
 	list("Commands:", "$ ", r.Commands)
 	list("The operator's comments:", "", c.Comments)
 	list("Captured:", "", c.Captures)
@@ -74,6 +96,15 @@ func (r *Report) CommitMessage(c *Candidate) string {
 		fmt.Fprintf(&out, "\nChanges none of %s.\n", reason.Count(c.FleetSize, "other node"))
 	}
 	list("Also changes:", "", c.AffectedNodes)
+	if r.Ticket != "" || !r.Expires.IsZero() {
+		out.WriteString("\n")
+	}
+	if r.Ticket != "" {
+		out.WriteString("Ticket: " + printable.Line(r.Ticket) + "\n")
+	}
+	if !r.Expires.IsZero() {
+		out.WriteString("Expires: " + r.Expires.Format(time.DateOnly) + "\n")
+	}
 	return out.String()
 }
 

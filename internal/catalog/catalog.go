@@ -25,6 +25,9 @@ type Node struct {
 	Settings value.Hash `json:"settings,omitempty"`
 	// Collected stands in for PuppetDB: it is what the node last collected from other nodes.
 	Collected []Collected `json:"collected,omitempty"`
+	// Exports and Answers take the place of what PuppetDB or Collected has for those resources and queries.
+	Exports []Export   `json:"exports,omitempty"`
+	Answers value.Hash `json:"answers,omitempty"`
 	// Classes and Parameters come from an external node classifier. Each class has a Hash of parameters, or nil.
 	Classes    value.Hash `json:"classes,omitempty"`
 	Parameters value.Hash `json:"parameters,omitempty"`
@@ -106,6 +109,8 @@ type Resource struct {
 	// Container is the reference of the class, define or node that declared it.
 	Container string `json:"container,omitempty"`
 	source.Location
+	// Tags are set for an exported resource.
+	Tags []string `json:"tags,omitempty"`
 	// Content is set for a file, concat_file or concat_fragment that has `content`, fragments or a `source`.
 	Content *Content `json:"content,omitempty"`
 }
@@ -241,3 +246,11 @@ const (
 	LinkSource       Withheld = "a link"
 	MissingSource    Withheld = "missing from its module"
 )
+
+// Ancestry is a resource and all that contain it, innermost first.
+func (c *Catalog) Ancestry(r *Resource) (chain []*Resource) {
+	for ; r != nil && r.Type != "Stage" && !slices.Contains(chain, r); r = c.Resource(r.Container) {
+		chain = append(chain, r)
+	}
+	return chain
+}

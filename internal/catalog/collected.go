@@ -11,6 +11,16 @@ type Collected struct {
 	Container string `json:"container"`
 }
 
+// Export is a resource as another node is going to export it, or one that it is going to export no more.
+type Export struct {
+	Certname  string     `json:"certname"`
+	Type      string     `json:"type"`
+	Title     string     `json:"title"`
+	Params    value.Hash `json:"parameters"`
+	Tags      []string   `json:"tags"`
+	Withdrawn bool       `json:"withdrawn"`
+}
+
 // IsCollected reports whether the resource came from PuppetDB, which keeps no place in the code for it.
 func (r *Resource) IsCollected() bool {
 	return r.File == "" && r.Type != "Class" && r.Type != "Stage" && r.Type != "Node"

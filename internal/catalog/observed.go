@@ -11,6 +11,8 @@ type Observed struct {
 	Access `json:"-"`
 	// Unrun has, by file, the branches, loops and definitions that the compile never entered. It comes with the graph.
 	Unrun map[string][]source.Span `json:"unrun,omitempty"`
+	// Keys are those that Hiera was asked for, if the request wants them.
+	Keys []string `json:"keys,omitempty"`
 	// Queries are those to PuppetDB, in PQL or as JSON.
 	Queries []string `json:"queries,omitempty"`
 }

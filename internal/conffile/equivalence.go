@@ -158,3 +158,6 @@ func wordsOf(text string) []string {
 	text = strings.ToLower(text)
 	return append(compoundWord.FindAllString(text, -1), plainWord.FindAllString(text, -1)...)
 }
+
+// IsDirective reports whether a line that looks like a comment is one that some program acts on.
+func IsDirective(line string) bool { return directive.MatchString(line) }

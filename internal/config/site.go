@@ -35,9 +35,12 @@ type Site struct {
 	Server
 	ENC, Fleet          string
 	PuppetDB, ServerURL string
+	Rules               Rules
 }
 
-var siteKeywords = []string{"hiera-config", "map", "modulepath", "empty-directory", "setting", "enc", "fleet", "puppetdb", "server"}
+var siteKeywords = append([]string{
+	"hiera-config", "map", "modulepath", "empty-directory", "setting", "enc", "fleet", "puppetdb", "server",
+}, ruleKeywords...)
 
 // Set adds one setting, as a line of a file or a flag gives it.
 func (s *Site) Set(keyword, value string) error {
@@ -74,6 +77,9 @@ func (s *Site) Set(keyword, value string) error {
 	case "server":
 		s.ServerURL = value
 	default:
+		if slices.Contains(ruleKeywords, keyword) {
+			return s.Rules.set(keyword, value)
+		}
 		return fmt.Errorf("unknown setting %q; a repo can set %s", keyword, strings.Join(siteKeywords, ", "))
 	}
 	return nil
@@ -101,6 +107,7 @@ func (s Site) Over(other Site) Site {
 	s.Fleet = cmp.Or(s.Fleet, other.Fleet)
 	s.PuppetDB = cmp.Or(s.PuppetDB, other.PuppetDB)
 	s.ServerURL = cmp.Or(s.ServerURL, other.ServerURL)
+	s.Rules = s.Rules.over(other.Rules)
 	s.ModulePath = slices.Concat(s.ModulePath, other.ModulePath)
 	s.EmptyDirectories = slices.Concat(s.EmptyDirectories, other.EmptyDirectories)
 	s.Paths = slices.Clone(s.Paths)

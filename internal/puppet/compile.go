@@ -37,6 +37,8 @@ type Request struct {
 	Graph  bool            `json:"graph,omitempty"`
 	Trace  *catalog.Query  `json:"trace,omitempty"`
 	Probes []catalog.Probe `json:"probes,omitempty"`
+	// Keys asks for those that are looked up.
+	Keys bool `json:"keys,omitempty"`
 	// Variant asks for other stand-ins.
 	Variant catalog.Variant `json:"variant,omitempty"`
 	// Like lends its Edges if the new catalog has its Shape. Building the graph takes longer than compiling.

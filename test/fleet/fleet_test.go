@@ -14,6 +14,8 @@ func TestFleet(t *testing.T) {
 	start(t)
 	t.Run("hot-fix", hotFix)
 	t.Run("collected file", collectedFile)
+	t.Run("across nodes", acrossNodes)
+	t.Run("loop", loop)
 	t.Run("queries", queries)
 	t.Run("certificates", certificates)
 	t.Run("server", onTheServer)
@@ -64,15 +66,17 @@ func hotFix(t *testing.T) {
 func collectedFile(t *testing.T) {
 	run(t, "web1", 0, "echo 'port 1' | tee /etc/shop/peers/db1 /etc/shop/peers/web1; repair capture -o fix.rec")
 	fetchRecording(t)
-	for _, flags := range []string{"", withDatabase} {
-		text := run(t, "", 1, "repair suggest /root/fix.rec --json --repo "+checkout+flags)
-		r := decoded[suggestions](t, text)
-		if len(r.Changes) != 2 || r.Changes[0].Label != "will be reverted" || r.Changes[1].Label != "will be reverted" ||
-			len(r.Unexplained) != 1 || len(r.Candidates) == 0 {
-			t.Fatal(text)
-		}
-		holds(t, r.Unexplained[0].Reason, "another node exports File[/etc/shop/peers/db1]")
+	suggest := "repair suggest /root/fix.rec --json --repo " + checkout
+	text := run(t, "", 1, suggest)
+	r := decoded[suggestions](t, text)
+	if len(r.Changes) != 2 || r.Changes[0].Label != "will be reverted" || r.Changes[1].Label != "will be reverted" ||
+		len(r.Unexplained) != 1 || len(r.Candidates) == 0 {
+		t.Fatal(text)
 	}
+	holds(t, r.Unexplained[0].Reason, "another node exports File[/etc/shop/peers/db1]")
+
+	// PuppetDB tells who that is.
+	holds(t, decoded[suggestions](t, run(t, "", 0, suggest+withDatabase)).Candidates[0].Patch, "+profile::db::port: 1\n")
 	run(t, "web1", 2, "puppet agent --test")
 }
 

@@ -34,7 +34,7 @@ const (
 
 // packages lists every package of the module.
 var packages = map[layer][]string{
-	command: {"cmd/repair", "cmd/repair/internal/demo", "cmd/repair/internal/doctor", "examples"},
+	command: {"cmd/repair", "cmd/repair/internal/demo", "cmd/repair/internal/doctor", "cmd/repair/internal/remote", "examples"},
 	picker:  {"tui"},
 	engine: {
 		"engine", "engine/internal/lazy", "engine/internal/fleet", "engine/internal/puppetapi", "engine/internal/rehearse",

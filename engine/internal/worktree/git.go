@@ -21,12 +21,25 @@ var notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
 // Slug makes a name for a branch or a file. A branch becomes a Puppet environment, whose name has only word characters.
 func Slug(text string) string {
 	const maxLength = 48
-	slug := strings.Trim(notInSlug.ReplaceAllString(strings.ToLower(text), "_"), "_")
-	if len(slug) > maxLength {
-		slug = slug[:maxLength+1]
-		slug = slug[:max(strings.LastIndexByte(slug, '_'), maxLength/2)]
+	var words []string
+	for _, word := range strings.Fields(notInSlug.ReplaceAllString(strings.ToLower(text), " ")) {
+		if len(words) > 0 && len(strings.Join(words, "_")+"_"+word) > maxLength {
+			break
+		}
+		words = append(words, word[:min(len(word), maxLength)])
 	}
-	return slug
+	for len(words) > 1 && slices.Contains(strings.Fields("to in of and with from for the a by set add"), words[len(words)-1]) {
+		words = words[:len(words)-1]
+	}
+	return strings.Join(words, "_")
+}
+
+var ticketName = regexp.MustCompile(`[A-Za-z0-9]+(?:[-_][A-Za-z0-9]+)*`)
+
+// TicketSlug is the last name in a ticket or its address, in its own case.
+func TicketSlug(ticket string) string {
+	names := append([]string{""}, ticketName.FindAllString(ticket, -1)...)
+	return fmt.Sprintf("%.48s", names[len(names)-1])
 }
 
 // Commit applies a patch and commits its files, and nothing else, on a new branch. If git refuses, all is as before.

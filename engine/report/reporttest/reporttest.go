@@ -62,7 +62,7 @@ func Suggestion() *report.Report {
 	racy.Conclude()
 
 	return &report.Report{
-		Serial: 1, Round: 1, Node: "web1.example.com", Repo: "control-repo", Recording: "/var/lib/repair/fix.rec",
+		Serial: 1, Round: 1, Node: "web1.example.com", Repo: "control-repo", RepoName: "control-repo", Recording: "/var/lib/repair/fix.rec",
 		Recorded: time.Date(2026, 3, 14, 2, 30, 0, 0, time.UTC), Commands: []string{"vim /etc/nginx/nginx.conf", "apt-get install htop"},
 		Changes: []report.Change{
 			{ID: Config, Short: "/etc/nginx/nginx.conf", Verb: "changed", Label: report.Reverted, Reason: "Puppet puts the old content back",
@@ -141,7 +141,7 @@ func Review() *report.Report {
 	c.Findings.Fixed = []report.Finding{{Kind: "order", Verdict: report.Failed, Summary: "Service[nginx] may start before Package[nginx]"}}
 	c.Findings.Existing = []report.Finding{{Kind: "opaque", Verdict: report.Unknown, Summary: "Exec[warm cache] is not modelled",
 		Nodes: c.AffectedNodes}}
-	return &report.Report{Serial: 1, Round: 1, Review: true, Repo: "control-repo", Candidates: []report.Candidate{c}}
+	return &report.Report{Serial: 1, Round: 1, Review: true, Repo: "control-repo", RepoName: "control-repo", Candidates: []report.Candidate{c}}
 }
 
 // Hostile is a search whose every text tries to act on the terminal, or to break the layout.
@@ -150,7 +150,7 @@ func Hostile() *report.Report {
 	long := strings.Repeat(text, 6)
 	r := Suggestion()
 	r.Node = text
-	r.Repo = text
+	r.Repo, r.RepoName, r.Ticket, r.Person = text, text, text, text
 	r.Recording = text
 	r.Log = long
 	r.Commands = []string{long}

@@ -19,7 +19,7 @@ module Repair
     end
 
     attr_reader :request, :dir, :overlay, :notes, :collects, :queries, :providers, :environment, :probes, :missing_plugins, :stand_ins,
-                :hierarchy, :secrets
+                :hierarchy, :secrets, :keys
 
     def initialize(request)
       @request = request
@@ -32,6 +32,7 @@ module Repair
       @notes = Set.new
       @collects = Set.new
       @queries = Set.new
+      @keys = (Set.new if request['keys'])
       @missing_plugins = Set.new
       @probes = Probes.new(request['probes'])
       @providers = Hash.new { |known, type| known[type] = Agent.provider(type) }

@@ -24,6 +24,11 @@ module Repair
   end
 
   hook(Puppet::Pops::Lookup::LookupAdapter) do
+    def lookup(key, _invocation, _merge)
+      Repair.compilation.keys&.merge([key.to_s, key.to_s[/[^.]*/]])
+      super
+    end
+
     def global_hiera_config_path
       code = Repair.compilation.request['code']
       code['hiera_config'] ? Pathname.new(File.expand_path(code['hiera_config'], code['dir'])) : super

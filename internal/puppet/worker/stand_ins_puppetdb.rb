@@ -18,7 +18,7 @@ module Repair
 
       def query(query)
         Repair.compilation.queries << (query.is_a?(String) ? query : JSON.generate(query))
-        return Repair.ask('puppetdb', query) if request['database']
+        return request.dig('node', 'answers', query) || Repair.ask('puppetdb', query) if request['database']
 
         Repair.compilation.notes << {}
         []
@@ -35,6 +35,15 @@ module Repair
         request.dig('node', 'collected') || []
       end
 
+      # What other nodes export otherwise once a patch is deployed.
+      def fed
+        request.dig('node', 'exports') || []
+      end
+
+      def replaced?(row)
+        fed.any? { |other| %w[type title].all? { |key| other[key] == row[key] } && [nil, other['certname']].include?(row['certname']) }
+      end
+
       def request
         Repair.compilation.request
       end
@@ -43,6 +52,7 @@ module Repair
         parameters = (row['parameters'] || {}).map { |name, value| Puppet::Parser::Resource::Param.new(name: name, value: value) }
         Puppet::Parser::Resource.new(row['type'], row['title'], parameters: parameters, scope: scope).tap do |resource|
           resource.collector_id = "#{row['certname']} #{resource.ref}"
+          resource.tag(*row['tags'])
         end
       end
 
@@ -65,11 +75,18 @@ module Repair
     private
 
     def of_others
-      return StoredConfigs.exports(@type, @equery).map { |row| StoredConfigs.resource(row, scope) } if StoredConfigs.request['database']
+      fed = StoredConfigs.fed.select { |row| row['type'] == @type && !row['withdrawn'] }.map { |row| StoredConfigs.resource(row, scope) }
+      all = stored + fed.select { |resource| matches?(resource) }
+      StoredConfigs.fed.empty? ? all : all.sort_by.with_index { |resource, index| [resource.title, index] }
+    end
 
-      rows = StoredConfigs.cached.select { |row| row['type'] == @type }
-      Repair.compilation.notes << { collected: @type, from_cache: !rows.empty? }
-      rows.filter_map { |row| StoredConfigs.resource(row, scope).then { |resource| resource if claims?(resource, row['container']) } }
+    def stored
+      from_database = StoredConfigs.request['database']
+      rows = from_database ? StoredConfigs.exports(@type, @equery) : StoredConfigs.cached.select { |row| row['type'] == @type }
+      Repair.compilation.notes << { collected: @type, from_cache: !rows.empty? } unless from_database
+      rows.reject { |row| StoredConfigs.replaced?(row) }.filter_map do |row|
+        StoredConfigs.resource(row, scope).then { |resource| resource if from_database || claims?(resource, row['container']) }
+      end
     end
 
     # A catalog keeps the class that collected a resource, but not the exporter's tags that it may have been found by.

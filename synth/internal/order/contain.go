@@ -55,13 +55,13 @@ func (w writer) containments(first, then *catalog.Resource) []Edit {
 
 // escapes lists the chains of statements that lead from a resource out to a class with a relationship.
 func (w writer) escapes(statements []inclusion, r *catalog.Resource, chain []inclusion) (chains [][]inclusion) {
-	for _, holder := range w.ancestry(r) {
+	for _, holder := range w.catalog.Ancestry(r) {
 		for _, in := range statements {
 			if holder.Type != "Class" || len(chain) >= maxIncludes || !slices.Contains(in.included, strings.ToLower(holder.Title)) {
 				continue
 			}
 			longer := append(slices.Clone(chain), in)
-			if slices.ContainsFunc(w.ancestry(in.includer), w.isOrdered) {
+			if slices.ContainsFunc(w.catalog.Ancestry(in.includer), w.isOrdered) {
 				chains = append(chains, longer)
 			}
 			if len(chains) < maxIncludes {

@@ -50,7 +50,7 @@ func Edits(tree *code.Tree, compiled *catalog.Catalog, main string, first *catal
 
 // declaration finds where a resource is written, or else the instance of a define or the class that holds it.
 func (w writer) declaration(r *catalog.Resource) (*catalog.Resource, *manifest.Body) {
-	for _, r := range w.ancestry(r) {
+	for _, r := range w.catalog.Ancestry(r) {
 		if file := w.tree.Manifest(r.File); file != nil {
 			if body := file.BodyOnLine(r.Line, r.Type, r.Title); body != nil {
 				return r, body
@@ -69,19 +69,10 @@ func (w writer) nameable(r, other *catalog.Resource) *catalog.Resource {
 			return r
 		}
 	}
-	if slices.Contains(w.ancestry(other), holder) {
+	if slices.Contains(w.catalog.Ancestry(other), holder) {
 		return r
 	}
 	return holder
-}
-
-// ancestry is a resource and all that contain it, innermost first.
-func (w writer) ancestry(r *catalog.Resource) []*catalog.Resource {
-	var chain []*catalog.Resource
-	for ; r != nil && r.Type != "Stage" && !slices.Contains(chain, r); r = w.catalog.Resource(r.Container) {
-		chain = append(chain, r)
-	}
-	return chain
 }
 
 func reference(r *catalog.Resource) manifest.Ref {
@@ -148,7 +139,7 @@ func (w writer) arrow(first *catalog.Resource, targets []*catalog.Resource) Edit
 	for _, then := range targets {
 		chain := reference(needed).String() + " -> " + reference(w.nameable(then, first)).String()
 		holder, body := w.declaration(then)
-		for _, outer := range w.ancestry(holder) {
+		for _, outer := range w.catalog.Ancestry(holder) {
 			if body != nil && body.Definition != nil && body.Definition.Kind == manifest.Define {
 				holder, body = w.declaration(outer)
 			}

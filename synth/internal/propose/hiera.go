@@ -237,7 +237,12 @@ func (p *Proposer) override(c keyChange, level *catalog.Level) []Option {
 	if holdsSecret(c.key, newIn(existing, to)) || value.Equal(existing, to) {
 		return nil
 	}
-	return each(p.setKey(level, c.key, from, to, c.title()), func(o *Option) { o.Override = true })
+	return each(p.setKey(level, c.key, from, to, c.title()), func(o *Option) {
+		o.Override = true
+		if !merges(c.lookup) && !c.isWhole() && value.Len(from) > 0 {
+			o.Copies.Key, o.Copies.From = c.key, c.lookup.Hits[0]
+		}
+	})
 }
 
 // newIn lists the values that changed has and old lacks, each under its key.

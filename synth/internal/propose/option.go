@@ -23,6 +23,8 @@ type Option struct {
 	// Level is the Hiera level that it writes to, if any. Override is set unless it edits a value where that is written.
 	Level    *catalog.Level
 	Override bool
+	// Copies is set for an override that repeats a whole list or hash, which then no longer follows its source.
+	Copies struct{ Key, From string }
 	// Fresh is set for an override of a value that is written nowhere in the repo.
 	Fresh bool
 	// Opening is set where the edit may only make the resources or lines appear, and a further search has to finish them.

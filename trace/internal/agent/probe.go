@@ -32,8 +32,10 @@ type probeAnswer struct {
 	NodeName string `json:"node_name"`
 	// CompilesHere is set where the node's code lies on this machine.
 	// EnvironmentDir is then the directory of its environment, if it has one.
-	CompilesHere    bool   `json:"compiles_here"`
-	EnvironmentDir  string `json:"environment_dir"`
+	CompilesHere   bool   `json:"compiles_here"`
+	EnvironmentDir string `json:"environment_dir"`
+	// Manifest is what `puppet apply` would be given there.
+	Manifest        string `json:"manifest"`
 	FactsError      string `json:"facts_error"`
 	ExtensionsError string `json:"extensions_error"`
 }

@@ -12,6 +12,7 @@ module Repair
     def answer
       found = { version: Puppet.version, environment: environment_name, server: @server, settings: settings,
                 compiles_here: compiles_here?, environment_dir: environment_dir }
+      attempt(found, :manifest) { local_environment&.manifest&.to_s } unless @server || @request['facts']
       attempt(found, :extensions) { extensions }
       attempt(found, :facts) { facts } if @request['facts']
       found.merge(node_name: node_name(found[:facts]))

@@ -160,6 +160,18 @@ func (a *analysis) add(change diffmodel.Change, moments []moment) {
 
 func (a *analysis) addThing(kind diffmodel.Kind, name string, n *net, noise reason.Reason) {
 	a.add(diffmodel.Change{Kind: kind, Name: name, Before: stateOf(n.before), After: stateOf(n.after), Noise: noise.String()}, n.moments)
+	a.tieToMaker(n.moments, func(i int) bool { return sameAttrs(n.states[i], n.after) },
+		func(i int) bool { return sameAttrs(n.states[i], n.before) })
+}
+
+// tieToMaker gives the last listed change to the command that first brought its end about, if later ones only undid each other.
+func (a *analysis) tieToMaker(moments []moment, isAsAtEnd, isAsAtStart func(i int) bool) {
+	change := &a.changes[len(a.changes)-1]
+	for i := len(moments) - 1; i >= 0 && !isAsAtStart(i) && change.During != NoCommand; i-- {
+		if step := a.Steps[moments[i].step]; isAsAtEnd(i) && !step.Idle && step.Command != NoCommand && !moments[i].agents {
+			change.During = step.Command
+		}
+	}
 }
 
 func allByPackage(moments []moment) bool {

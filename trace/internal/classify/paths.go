@@ -71,6 +71,7 @@ func (a *analysis) listPaths(ctx context.Context) {
 		a.explainWithheld(&change, before, after)
 		change.Background = a.isBusy(t)
 		a.add(change, moments)
+		a.tieToMaker(t.moments, func(i int) bool { return t.states[i].Same(after) }, func(i int) bool { return t.states[i].Same(before) })
 		a.changes[len(a.changes)-1].ChangedSinceRun = time.Unix(0, before.Ctime).After(a.LastRun)
 	}
 	var listed []*diffmodel.Change

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"time"
 
 	"repair/internal/catalog"
@@ -23,10 +24,28 @@ type puppetAgent struct {
 	lastRun time.Time
 }
 
-// holdReason is unique to the session, which is how it knows its own lock. A recovery has to arrive at the same text.
-func holdReason(h Header) string {
-	started := h.Started.Format(time.RFC3339Nano)
-	return fmt.Sprintf("repair: %s is recording a hot-fix since %s; enable once it is in the code", h.Operator, started)
+// holdReason is unique to the session, which is how it knows its own lock.
+func holdReason(operator, since string) string {
+	return fmt.Sprintf("repair: %s is recording a hot-fix since %s; enable once it is in the code", operator, since)
+}
+
+var ownLock = regexp.MustCompile(`^repair: (.*) is recording a hot-fix since [^;]+; enable once it is in the code$`)
+
+// Holder tells from a lock's reason who recorded, if it was repair that set the lock.
+func Holder(reason string) (operator string, isOurs bool) {
+	if found := ownLock.FindStringSubmatch(reason); found != nil {
+		return found[1], true
+	}
+	return "", false
+}
+
+// Hold is the reason in the lock that holds the agent now, if repair set that lock.
+func (s *Session) Hold() string {
+	reason, _ := s.agent.settings.Held()
+	if _, isOurs := Holder(reason); isOurs {
+		return reason
+	}
+	return ""
 }
 
 // find reads the settings and the catalog, and reports whether there is an agent.
@@ -84,10 +103,12 @@ func (a *puppetAgent) settle(keep bool) string {
 		return "The Puppet agent is not held off: its next run may revert the fix."
 	case !held:
 		return "The Puppet agent is not held off."
+	case why != a.holdReason && ownLock.MatchString(why):
+		return "The Puppet agent is STILL HELD OFF, by an earlier recording."
 	case why != a.holdReason:
 		return fmt.Sprintf("The Puppet agent is still disabled by a lock that this recording did not set (%q). %s releases it.", why, release)
 	case keep:
-		return "The Puppet agent is STILL HELD OFF, so that it does not revert the fix. Once the patch is deployed, run " + release + "."
+		return "The Puppet agent is STILL HELD OFF, so that it does not revert the fix."
 	}
 	if err := a.settings.Release(a.holdReason); err != nil {
 		return fmt.Sprintf("The Puppet agent is STILL HELD OFF (%v). Release it with %s.", err, release)
@@ -97,7 +118,7 @@ func (a *puppetAgent) settle(keep bool) string {
 
 func heldToo(held bool) string {
 	if held {
-		return " The agent is STILL HELD OFF; `puppet agent --enable` releases it."
+		return " The agent is STILL HELD OFF."
 	}
 	return ""
 }

@@ -1,7 +1,9 @@
 package session
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"repair/internal/config"
 	"repair/internal/reason"
@@ -18,14 +20,16 @@ import (
 func storeHeader(h Header) *storedHeader {
 	return &storedHeader{
 		Version: journalVersion, Started: h.Started, Host: h.Host, Output: h.Output, Operator: h.Operator, Home: h.Home,
-		Only: h.Only, Config: storeConfig(h.Config), Own: h.StateDirs, Key: h.Key,
+		Only: h.Only, Config: storeConfig(h.Config), Own: h.StateDirs, Key: h.Key, Lock: h.Lock, Ticket: h.Ticket, Expires: h.Expires,
 	}
 }
 
 func (h storedHeader) load() Header {
 	return Header{
 		Started: h.Started, Host: h.Host, Output: h.Output, Operator: h.Operator, Home: h.Home,
-		Only: h.Only, Config: h.Config.load(), StateDirs: h.Own, Key: h.Key,
+		Only: h.Only, Config: h.Config.load(), StateDirs: h.Own, Key: h.Key, Ticket: h.Ticket, Expires: h.Expires,
+		// Version 1 did not store it.
+		Lock: cmp.Or(h.Lock, holdReason(h.Operator, h.Started.Format(time.RFC3339Nano))),
 	}
 }
 

@@ -34,6 +34,8 @@ type storedHeader struct {
 	Version                      int
 	Started                      time.Time
 	Host, Output, Operator, Home string
+	Lock, Ticket                 string    `json:",omitempty"`
+	Expires                      time.Time `json:",omitzero"`
 	Only                         bool
 	Config                       storedConfig
 	Own                          []string

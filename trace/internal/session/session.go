@@ -32,6 +32,10 @@ type Header struct {
 	Config config.Config
 	// Operator is the name of who records, and Home the home of the account in use.
 	Operator, Home string
+	Ticket         string
+	Expires        time.Time
+	// Lock is the reason that it gives for holding the agent.
+	Lock string
 	// StateDirs are the directories that recorders write to.
 	StateDirs []string
 	// Key keys the digests.
@@ -71,7 +75,7 @@ func newSession(header Header) *Session {
 		notices:  notices,
 		files:    newCoverage(header, store, notices),
 		machine:  &machine{started: header.Started, notices: notices},
-		agent:    &puppetAgent{holdReason: holdReason(header), notices: notices},
+		agent:    &puppetAgent{holdReason: header.Lock, notices: notices},
 		node:     &nodeLookup{store: store, notices: notices},
 		live:     &liveState{store: store, notices: notices},
 		markers:  &markers{wake: make(chan struct{}, 1)},
@@ -84,6 +88,7 @@ func sessionsDir(stateDir string) string { return filepath.Join(stateDir, "sessi
 // Start makes a journal below stateDir, and takes the part of the baseline that has to exist before the first prompt.
 func Start(stateDir string, header Header) (*Session, error) {
 	header.Started = time.Now()
+	header.Lock = holdReason(header.Operator, header.Started.Format("Mon 2 Jan 2006, 15:04:05 MST"))
 	header.Key = []byte(rand.Text())
 	j, err := journal.Create[record](sessionsDir(stateDir), header.Started.Format("20060102-150405-"))
 	if err != nil {

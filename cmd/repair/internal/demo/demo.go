@@ -79,6 +79,12 @@ func LayOut(ctx context.Context, name, dir string) (*Stage, error) {
 		os.Symlink(filepath.Join(dir, Repo), filepath.Join(environments, "production")))
 }
 
+// Host is the server's short name.
+func (s *Stage) Host() string {
+	host, _, _ := strings.Cut(s.Node.Certname, ".")
+	return host
+}
+
 func (s *Stage) write(name string, data []byte) error {
 	file := filepath.Join(s.dir, name)
 	return errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, data, 0o644))

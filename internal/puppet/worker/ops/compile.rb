@@ -38,6 +38,11 @@ module Repair
     end
   end
 
+  def self.exported(catalog)
+    offered = catalog.resources.select(&:exported?)
+    Export.new(offered).resources.zip(offered).map { |plain, resource| plain.merge(tags: resource.tags.to_a) }
+  end
+
   OPS['compile'] = lambda do |request|
     Watch.start
     Repair.coverage = Coverage.new if request['graph']
@@ -50,10 +55,10 @@ module Repair
         resources = Export.new(catalog.resources.reject(&:virtual?)).resources
         shape = (Graph.shape(catalog, resources, request) if request['graph'])
         { certname: request['node']['certname'], resources: resources,
-          exported: Export.new(catalog.resources.select(&:exported?)).resources, collects: compilation.collects.sort,
+          exported: exported(catalog), collects: compilation.collects.sort,
           shape: shape, edges: (Graph.new(catalog).edges if shape && shape != request['known_shape']),
           provenance: (Provenance.new(trace, catalog).export(request['trace']) if trace),
-          unrun: Repair.coverage&.unrun, queries: compilation.queries.to_a,
+          unrun: Repair.coverage&.unrun, queries: compilation.queries.to_a, keys: compilation.keys&.map { |key| Plain.text(key) },
           read: compilation.overlay.seen.sort, notes: compilation.notes.to_a, **compilation.lacking }
       end
     end
