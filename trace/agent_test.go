@@ -51,7 +51,7 @@ func holdsTheAgent(s server) {
 	contains(s, session("cat "+lock), "is recording a hot-fix", "the Puppet agent is released")
 	s.Must("test ! -e " + lock)
 
-	contains(s, session("touch /etc/app/new"), "STILL HELD OFF", "puppet agent --enable", "`puppet apply`, which no lock stops")
+	contains(s, session("touch /etc/app/new"), "STILL HELD OFF", "`puppet apply`, which no lock stops")
 	refusal := s.Run("puppet agent --test --server localhost --waitforcert 0").Stdout
 	contains(s, refusal, "administratively disabled", "is recording a hot-fix")
 

@@ -56,7 +56,23 @@ func storeSite(s config.Site) storedSite {
 		HieraConfig: s.HieraConfig, ModulePath: s.ModulePath, EmptyDirectories: s.EmptyDirectories, Settings: s.Settings,
 		Paths: stored.Slice(s.Paths, func(m config.Mapping) storedMapping { return storedMapping{Server: m.Server, Local: m.Local} }),
 	}
-	return storedSite{Server: server, ENC: s.ENC, Fleet: s.Fleet, PuppetDB: s.PuppetDB, ServerURL: s.ServerURL}
+	return storedSite{Server: server, ENC: s.ENC, Fleet: s.Fleet, PuppetDB: s.PuppetDB, ServerURL: s.ServerURL, Rules: storeRules(s.Rules)}
+}
+
+func storeRules(r config.Rules) storedRules {
+	pattern := func(p config.Pattern) string { return string(p) }
+	return storedRules{
+		Prefer: r.Prefer, Branch: string(r.Branch), Subject: string(r.Subject),
+		Classes: r.Classes, Files: stored.Slice(r.Files, pattern), Paths: stored.Slice(r.Paths, pattern),
+	}
+}
+
+func (r storedRules) load() config.Rules {
+	pattern := func(p string) config.Pattern { return config.Pattern(p) }
+	return config.Rules{
+		Prefer: r.Prefer, Branch: config.Form(r.Branch), Subject: config.Form(r.Subject),
+		Classes: r.Classes, Files: stored.Slice(r.Files, pattern), Paths: stored.Slice(r.Paths, pattern),
+	}
 }
 
 func (s storedSite) load() config.Site {
@@ -65,7 +81,7 @@ func (s storedSite) load() config.Site {
 		Settings: s.Server.Settings,
 		Paths:    stored.Slice(s.Server.Paths, func(m storedMapping) config.Mapping { return config.Mapping{Server: m.Server, Local: m.Local} }),
 	}
-	return config.Site{Server: server, ENC: s.ENC, Fleet: s.Fleet, PuppetDB: s.PuppetDB, ServerURL: s.ServerURL}
+	return config.Site{Server: server, ENC: s.ENC, Fleet: s.Fleet, PuppetDB: s.PuppetDB, ServerURL: s.ServerURL, Rules: s.Rules.load()}
 }
 
 func storeSettings(s agent.Settings) *storedSettings {

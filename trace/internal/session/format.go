@@ -54,6 +54,12 @@ type storedRule struct{ Kind, Pattern string }
 type storedSite struct {
 	Server                          storedServer
 	ENC, Fleet, PuppetDB, ServerURL string
+	Rules                           storedRules
+}
+
+type storedRules struct {
+	Prefer, Branch, Subject string
+	Classes, Files, Paths   []string
 }
 
 type storedServer struct {
