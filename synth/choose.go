@@ -1,7 +1,6 @@
 package synth
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math/big"
@@ -59,27 +58,51 @@ func (w weigher) ofEdit(rank propose.Rank, outOfScope, place int) *big.Int {
 
 // choose has Z3 find the cheapest set of edits that captures the most changes, and holds none of the forbidden sets.
 func (r *round) choose(ctx context.Context, st strategy, forbidden [][]*option) ([]*option, error) {
-	var script strings.Builder
-	emit := func(format string, args ...any) { fmt.Fprintf(&script, format+"\n", args...) }
+	var live []*option
+	for _, o := range r.options {
+		if st.only && !st.prefers(o) && !o.rejected && slices.Contains(r.Pinned, o.id()) {
+			return nil, nil
+		}
+		if !o.rejected && len(o.covers) > 0 && !r.needlessLiteral(o) && (!st.only || st.prefers(o)) && r.mayChoose(o, st) {
+			live = append(live, o)
+		}
+	}
+	places := make(map[*option]int, len(r.options))
+	for place, o := range r.options {
+		places[o] = place
+	}
 	weights := weigherFor(len(r.options) + len(r.goalSets)*maxTextGoals)
+	chosen := map[*option]bool{}
+	for _, part := range independentParts(live, r.goalSets, forbidden) {
+		result, err := r.answerTo(ctx, r.queryFor(part, st, weights, places))
+		if err != nil || result.Status == smt.Unsat {
+			return nil, err
+		}
+		for i, o := range part.options {
+			chosen[o] = result.Bool(editName(i))
+		}
+	}
+	return slices.DeleteFunc(live, func(o *option) bool { return !chosen[o] }), nil
+}
+
+func editName(index int) string { return fmt.Sprint("e", index) }
+
+// queryFor names nothing outside the part, so that parts of one shape give one query.
+func (r *round) queryFor(part *part, st strategy, weights weigher, places map[*option]int) smt.Query {
+	var script strings.Builder
+	var query smt.Query
+	emit := func(format string, args ...any) { fmt.Fprintf(&script, format+"\n", args...) }
 	changes, names := map[string]string{}, map[*option]string{}
-	for _, s := range r.goalSets {
+	for _, s := range part.goalSets {
 		if changes[s.change()] == "" {
 			changes[s.change()] = fmt.Sprintf("c%d", len(changes))
 			emit("(declare-const %s Bool) (assert-soft %[1]s :weight %d)", changes[s.change()], weights.ofChange())
 		}
 	}
-	var live []*option
 	closers := map[*goal][]string{}
-	for i, o := range r.options {
-		if st.only && !st.prefers(o) && !o.rejected && slices.Contains(r.Pinned, o.id()) {
-			return nil, nil
-		}
-		if o.rejected || len(o.covers) == 0 || r.needlessLiteral(o) || st.only && !st.prefers(o) || !r.mayChoose(o, st) {
-			continue
-		}
-		live = append(live, o)
-		names[o] = fmt.Sprintf("e%d", i)
+	for i, o := range part.options {
+		names[o] = editName(i)
+		query.Values = append(query.Values, names[o])
 		rank, outOfScope := o.Rank, 0
 		if st.prefers != nil && !st.prefers(o) {
 			outOfScope = len(substantial(o.covers))
@@ -88,7 +111,8 @@ func (r *round) choose(ctx context.Context, st strategy, forbidden [][]*option) 
 		if st.name == askSource && r.isOwn(o.Level) {
 			rank.Detours++
 		}
-		emit("(declare-const %s Bool) (assert-soft (not %[1]s) :weight %d)", names[o], weights.ofEdit(rank, outOfScope, i))
+		weight := weights.ofEdit(rank, outOfScope, places[o]-places[part.options[0]])
+		emit("(declare-const %s Bool) (assert-soft (not %[1]s) :weight %d)", names[o], weight)
 		for _, g := range o.covers {
 			closers[g] = append(closers[g], names[o])
 			emit("(assert (=> %s %s))", names[o], changes[g.goalSet.change()])
@@ -97,10 +121,7 @@ func (r *round) choose(ctx context.Context, st strategy, forbidden [][]*option) 
 			emit("(assert %s)", names[o])
 		}
 	}
-	if len(live) == 0 {
-		return nil, nil
-	}
-	for _, s := range r.goalSets {
+	for _, s := range part.goalSets {
 		for _, g := range s.goals {
 			closing := strings.Join(closers[g], " ")
 			if g.cosmetic {
@@ -111,25 +132,31 @@ func (r *round) choose(ctx context.Context, st strategy, forbidden [][]*option) 
 			emit("(assert ((_ at-most 1) false %s))", closing)
 		}
 	}
-	for _, set := range forbidden {
+	for _, set := range part.forbidden {
 		var terms []string
 		for _, o := range set {
-			terms = append(terms, cmp.Or(names[o], "false"))
+			terms = append(terms, names[o])
 		}
 		emit("(assert (not (and true %s)))", strings.Join(terms, " "))
 	}
-	query := smt.Query{Script: script.String()}
-	for _, o := range live {
-		query.Values = append(query.Values, names[o])
+	query.Script = script.String()
+	return query
+}
+
+// answerTo asks each query once in a round.
+func (r *round) answerTo(ctx context.Context, query smt.Query) (smt.Result, error) {
+	if result, known := r.answers[query.Script]; known {
+		return result, nil
 	}
 	result, err := r.Solver.Check(ctx, query)
 	if err != nil {
-		return nil, err
+		return result, err
 	}
 	if result.Status == smt.Unknown {
-		return nil, fmt.Errorf("Z3 could not combine the edits: %s", result.Reason) //nolint:staticcheck // a name
+		return result, fmt.Errorf("Z3 could not combine the edits: %s", result.Reason) //nolint:staticcheck // a name
 	}
-	return slices.DeleteFunc(live, func(o *option) bool { return !result.Bool(names[o]) }), nil
+	r.answers[query.Script] = result
+	return result, nil
 }
 
 // mayChoose keeps an edit of code for this node alone out of the plans that do not aim at that.

@@ -13,6 +13,7 @@ import (
 	"repair/internal/catalog"
 	"repair/internal/deadline"
 	"repair/internal/reason"
+	"repair/internal/smt"
 	"repair/synth/internal/code"
 	"repair/synth/internal/propose"
 )
@@ -71,6 +72,8 @@ type round struct {
 	forbidden [][]*option
 	// solved holds the plans that have been compiled and found right, by their text.
 	solved map[string]*plan
+	// answers has the solver's, by script.
+	answers map[string]smt.Result
 }
 
 // Search returns the best patches that it finds within the budget.
@@ -207,7 +210,10 @@ func (s *search) report(format string, args ...any) {
 }
 
 func (s *search) newRound(tree *code.Tree, depth int, wanted map[string]bool) *round {
-	return &round{search: s, tree: tree, depth: depth, wanted: wanted, byKey: map[string]*option{}, solved: map[string]*plan{}}
+	return &round{
+		search: s, tree: tree, depth: depth, wanted: wanted,
+		byKey: map[string]*option{}, solved: map[string]*plan{}, answers: map[string]smt.Result{},
+	}
 }
 
 // prepare traces the resources that the gaps are about, and lists the edits that the trace points to.

@@ -215,3 +215,12 @@ func Texts(v any) []string {
 	}
 	return texts
 }
+
+// Map is for many lookups in a large hash.
+func (h Hash) Map() map[string]any {
+	entries := make(map[string]any, len(h))
+	for _, entry := range slices.Backward(h) {
+		entries[entry.Key] = entry.Value
+	}
+	return entries
+}

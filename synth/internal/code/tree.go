@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"repair/internal/source"
 	"repair/synth/internal/edit/hiera"
@@ -29,6 +30,8 @@ type Tree struct {
 
 // repo is what the trees of one repo share.
 type repo struct {
+	// texts has the files that were read from disk.
+	texts  sync.Map
 	ctx    context.Context //nolint:containedctx // a tree lives within one search
 	dir    string
 	parser Parser
@@ -46,7 +49,8 @@ type parsed struct {
 // Open returns the repo in dir as it is on disk. readOnly, which may be nil, tells the files that are not to be edited.
 func Open(ctx context.Context, dir string, parser Parser, readOnly func(path string) bool) *Tree {
 	return &Tree{repo: &repo{
-		ctx: ctx, dir: dir, parser: parser, owners: &owners{dir, readOnly}, parsed: map[string]parsed{}, Unreadable: map[string]error{},
+		ctx: ctx, dir: dir, parser: parser, owners: &owners{dir: dir, readOnly: readOnly},
+		parsed: map[string]parsed{}, Unreadable: map[string]error{},
 	}}
 }
 
@@ -76,12 +80,17 @@ func (r *repo) absolute(path string) string {
 	return filepath.Join(r.dir, path)
 }
 
+// onDisk reads each file once, so that the whole search sees one text.
 func (r *repo) onDisk(path string) []byte {
-	text, err := os.ReadFile(r.absolute(path))
-	if err != nil {
-		return nil
+	known, isRead := r.texts.Load(path)
+	if !isRead {
+		text, err := os.ReadFile(r.absolute(path))
+		if err != nil {
+			text = nil
+		}
+		known, _ = r.texts.LoadOrStore(path, slices.Clip(text))
 	}
-	return append([]byte{}, text...)
+	return known.([]byte)
 }
 
 // Files lists the files on disk below a directory.

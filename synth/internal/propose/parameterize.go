@@ -109,8 +109,9 @@ func (p *Proposer) interpolate(o *catalog.Origin, b *body, span source.Span, nam
 
 func (p *Proposer) printInTemplate(o *catalog.Origin, span source.Span, expression string) []code.Op {
 	start, flavor := 0, flavorOf(o)
+	file := p.tree.Template(o.File, flavor)
 	for _, part := range o.Parts {
-		if run, ok := findRun(p.tree.Template(o.File, flavor), flavor, part); ok && start <= span.Start && span.End <= start+len(run.Text) {
+		if run, ok := findRun(file, flavor, part); ok && start <= span.Start && span.End <= start+len(run.Text) {
 			edit := func(e *template.Editor) { e.Interpolate(run, span.Start-start, span.End-start, expression) }
 			return []code.Op{code.OnTemplate(o.File, flavor, edit, "interpolate", run.Span.Start, expression)}
 		}

@@ -143,9 +143,10 @@ func spelled(attribute string, v any) any {
 
 func changedKeys(old, changed value.Hash) []string {
 	var keys []string
+	before, after := old.Map(), changed.Map()
 	for _, entry := range slices.Concat(changed, old) {
-		was, existed := old.Get(entry.Key)
-		is, exists := changed.Get(entry.Key)
+		was, existed := before[entry.Key]
+		is, exists := after[entry.Key]
 		if (existed != exists || !value.Equal(was, is)) && !slices.Contains(keys, entry.Key) {
 			keys = append(keys, entry.Key)
 		}

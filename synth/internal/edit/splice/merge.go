@@ -48,19 +48,24 @@ func mergeHashes(base, a, b value.Hash) (any, error) {
 	if reordered(base, b) && !reordered(base, a) {
 		a, b = b, a
 	}
-	get := func(hash value.Hash, key string) any {
-		if v, ok := hash.Get(key); ok {
+	inBase, inA, inB := base.Map(), a.Map(), b.Map()
+	get := func(hash map[string]any, key string) any {
+		if v, ok := hash[key]; ok {
 			return v
 		}
 		return Absent{}
 	}
 	order, at := slices.Clone(a), 0
 	for _, entry := range b {
+		if at < len(order) && order[at].Key == entry.Key {
+			at++
+			continue
+		}
 		if i := slices.IndexFunc(order, func(e value.Entry) bool { return e.Key == entry.Key }); i >= 0 {
 			at = i + 1
 			continue
 		}
-		for at < len(order) && get(base, order[at].Key) == (Absent{}) {
+		for at < len(order) && get(inBase, order[at].Key) == (Absent{}) {
 			at++
 		}
 		order = slices.Insert(order, at, entry)
@@ -68,7 +73,7 @@ func mergeHashes(base, a, b value.Hash) (any, error) {
 	}
 	merged := value.Hash{}
 	for _, entry := range order {
-		v, err := Merge(get(base, entry.Key), get(a, entry.Key), get(b, entry.Key))
+		v, err := Merge(get(inBase, entry.Key), get(inA, entry.Key), get(inB, entry.Key))
 		if err != nil {
 			return nil, err
 		}
