@@ -132,7 +132,7 @@ func (t *trial) copyCode(ctx context.Context) (string, error) {
 	if t.layOut != nil {
 		return t.layOut()
 	}
-	dir, err := worktree.CopyPatched(t.site.base.code.Dir, t.summary.Files, t.site.installed(ctx))
+	dir, err := worktree.CopyPatched(t.site.base.code.Dir, t.site.base.pool.Scratch(), t.summary.Files, t.site.installed(ctx))
 	if err == nil {
 		t.scratch.removeDir = func() { _ = os.RemoveAll(dir) }
 	}

@@ -88,6 +88,9 @@ func NewPool(options Options) (*Pool, error) {
 // Ruby is the interpreter that has Puppet.
 func (p *Pool) Ruby() string { return p.ruby }
 
+// Scratch is a directory that the workers can read, so that code in it takes no new ones.
+func (p *Pool) Scratch() string { return p.confinement.scratch }
+
 // Jobs is the number of requests that the pool works on at once.
 func (p *Pool) Jobs() int { return cap(p.idle) }
 

@@ -134,8 +134,10 @@ func replaceEntry(from, to, path string) error {
 }
 
 // newScratch makes a temporary directory, and names it without links.
-func newScratch(purpose string) (string, error) {
-	dir, err := os.MkdirTemp("", "repair-"+purpose+"-")
+func newScratch(purpose string) (string, error) { return newScratchIn("", purpose) }
+
+func newScratchIn(parent, purpose string) (string, error) {
+	dir, err := os.MkdirTemp(parent, "repair-"+purpose+"-")
 	if err != nil {
 		return "", err
 	}

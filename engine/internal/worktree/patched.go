@@ -9,14 +9,14 @@ import (
 	"repair/internal/source"
 )
 
-// CopyPatched returns a new temporary directory with the code in dir and a patch to it. The caller removes it.
+// CopyPatched returns a new directory within into, with the code in dir and a patch to it. The caller removes it.
 // The directories in installed are linked and not copied.
-func CopyPatched(dir string, patch source.Patch, installed []string) (string, error) {
+func CopyPatched(dir, into string, patch source.Patch, installed []string) (string, error) {
 	dir, err := RealPath(dir)
 	if err != nil {
 		return "", err
 	}
-	scratch, err := newScratch("patched")
+	scratch, err := newScratchIn(into, "patched")
 	if err != nil {
 		return "", err
 	}

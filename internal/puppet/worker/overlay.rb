@@ -111,7 +111,12 @@ module Repair
 
   hook(Puppet::FileSystem::PathPattern) do
     def glob
-      Repair.overlay ? Repair.overlay.glob(pathname.to_s, super) : super
+      pattern = pathname.to_s
+      return super unless Repair.overlay
+      return Repair.overlay.glob(pattern, super) unless pattern.match?(%r{\A/[^*?\[\{\\]*\z})
+
+      # This is how Puppet finds a class. The Watch must not take it for a look past the patch.
+      Repair.overlay.glob(pattern, Dir.glob(Watch::OWN + pattern).empty? ? [] : [pattern])
     end
   end
 end
