@@ -126,7 +126,7 @@ func (e *Engine) connect() (err error) {
 			Remedy:  "--enc takes the program that external_nodes names on the server, without arguments.",
 		}
 	}
-	e.remote, err = fleet.Connect(o.PuppetDB, o.Server, o.Credentials, o.Timeout)
+	e.remote, err = fleet.Connect(o.PuppetDB, o.Server, o.Credentials, o.Timeout, o.Jobs)
 	return err
 }
 

@@ -19,6 +19,7 @@ func TestFleet(t *testing.T) {
 	t.Run("queries", queries)
 	t.Run("certificates", certificates)
 	t.Run("server", onTheServer)
+	t.Run("two servers", twoServers)
 	t.Run("many nodes", manyNodes)
 	enrolVault(t)
 	t.Run("a run under way", runUnderWay)

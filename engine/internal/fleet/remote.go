@@ -24,7 +24,8 @@ type Remote struct {
 }
 
 // Connect prepares the clients. database is URLs with commas between, or a config file of `puppet query`. Either name may be "".
-func Connect(database, server string, credentials puppetapi.Credentials, timeout time.Duration) (r Remote, err error) {
+// load is the most compiles that one server gets at once.
+func Connect(database, server string, credentials puppetapi.Credentials, timeout time.Duration, load int) (r Remote, err error) {
 	if database == "" && server == "" {
 		return r, nil
 	}
@@ -52,6 +53,7 @@ func Connect(database, server string, credentials puppetapi.Credentials, timeout
 	if server != "" {
 		shared.Service = "Puppet Server"
 		shared.URLs = strings.Split(server, ",")
+		shared.Load = max(load, 1)
 		r.Server, err = puppetapi.New(shared)
 	}
 	return r, err

@@ -28,6 +28,8 @@ const (
 	maxAttempts    = 5
 	maxPause       = 30 * time.Second
 	maxAnswerBytes = 256 << 20
+	// restInPauses is how long a replica that has failed is left alone, while others take its requests.
+	restInPauses = 20
 	// claimedVersion makes a busy Puppet Server answer 503, which it does only for agents that are new enough to retry.
 	claimedVersion = "7.0.0"
 )
@@ -39,6 +41,8 @@ type Options struct {
 	// URLs are replicas of one service. A failed request moves on to the next.
 	URLs        []string
 	Credentials Credentials
+	// Load, if set, spreads the requests over all replicas, and is the most that one gets at once.
+	Load int
 	// Timeout bounds one attempt.
 	Timeout time.Duration
 	// Pause is the wait before the second attempt, which doubles for each further one. Zero means half a second.
@@ -50,7 +54,9 @@ type Client struct {
 	options  Options
 	replicas []replica
 	current  atomic.Int64
-	token    string
+	// shared is nil unless requests are spread.
+	shared *servers
+	token  string
 }
 
 type replica struct {
@@ -94,8 +100,14 @@ func New(options Options) (*Client, error) {
 	for _, address := range urls {
 		c.replicas = append(c.replicas, newReplica(address, credentials))
 	}
+	if options.Load > 0 {
+		c.shared = newServers(len(urls), options.Load)
+	}
 	return c, nil
 }
+
+// Capacity is how many requests it makes at once, where they are spread.
+func (c *Client) Capacity() int { return c.options.Load * len(c.replicas) }
 
 // Timeout is how long one attempt may take.
 func (c *Client) Timeout() time.Duration { return c.options.Timeout }
@@ -168,14 +180,11 @@ var ErrTooLarge = errors.New("the answer is too large")
 var errCutShort = errors.New("the answer is cut short, or is not JSON")
 
 func (c *Client) retry(ctx context.Context, r request) ([]byte, error) {
-	timeouts := 0
-	for attempt := 1; ; attempt++ {
-		at := c.current.Load()
-		server := c.replicas[at%int64(len(c.replicas))]
-		started := time.Now()
-		answer, err := c.try(ctx, server, r)
-		slog.Debug("request", "service", c.options.Service, "host", server.Host, "endpoint", r.endpoint(), "attempt", attempt,
-			"answer", outcome(err), "took", time.Since(started))
+	// maxHandovers ends the tries where replicas fail in turn.
+	maxHandovers := maxAttempts * (len(c.replicas) - 1)
+	timeouts, handovers := 0, 0
+	for attempt := 1; ; {
+		at, answer, err := c.tryNext(ctx, r, attempt)
 		if err == nil {
 			return answer, nil
 		}
@@ -187,19 +196,40 @@ func (c *Client) retry(ctx context.Context, r request) ([]byte, error) {
 		}
 		// A server that is too slow is asked once only: it is still at work on the first request.
 		if !transient(err) || attempt == maxAttempts || timeouts == len(c.replicas) {
-			return nil, c.explain(server.URL, err, attempt)
+			return nil, c.explain(c.replicas[at].URL, err, attempt)
 		}
-		c.current.CompareAndSwap(at, at+1)
+		c.current.CompareAndSwap(int64(at), int64((at+1)%len(c.replicas)))
+		if c.shared != nil && handovers < maxHandovers && c.shared.rest(at, restInPauses*c.options.Pause) {
+			handovers++
+			continue
+		}
 		pause := c.options.Pause << (attempt - 1)
 		if refusal, ok := errors.AsType[*Refusal](err); ok {
 			pause = max(pause, refusal.retryAfter)
 		}
 		select {
 		case <-time.After(min(pause, maxPause)):
+			attempt++
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
 	}
+}
+
+// tryNext makes one request, to the replica whose turn it is.
+func (c *Client) tryNext(ctx context.Context, r request, attempt int) (at int, answer []byte, err error) {
+	at = int(c.current.Load())
+	if c.shared != nil {
+		if at, err = c.shared.take(ctx); err != nil {
+			return at, nil, err
+		}
+		defer c.shared.giveBack(at)
+	}
+	started := time.Now()
+	answer, err = c.try(ctx, c.replicas[at], r)
+	slog.Debug("request", "service", c.options.Service, "host", c.replicas[at].Host, "endpoint", r.endpoint(), "attempt", attempt,
+		"answer", outcome(err), "took", time.Since(started))
+	return at, answer, err
 }
 
 func (c *Client) try(ctx context.Context, server replica, r request) ([]byte, error) {

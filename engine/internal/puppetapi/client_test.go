@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -203,4 +204,52 @@ func TestTheLogHasEachRequestAndNoneOfItsData(t *testing.T) {
 	if strings.Contains(log.String(), "hunter42") {
 		t.Error(log)
 	}
+}
+
+func TestRequestsAreSpreadAndOutliveAServer(t *testing.T) {
+	const load, requests = 2, 60
+	var served, busy [2]atomic.Int64
+	var urls []string
+	bothAtWork := make(chan struct{})
+	for i := range served {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			if busy[i].Add(1) > load {
+				t.Errorf("server %d has more than %d requests", i, load)
+			}
+			count := served[i].Add(1)
+			if i == 1 && count == 1 {
+				close(bothAtWork)
+			}
+			<-bothAtWork
+			busy[i].Add(-1)
+			if i == 1 && count > 5 {
+				panic(http.ErrAbortHandler)
+			}
+			_, _ = io.WriteString(w, "[]")
+		}))
+		t.Cleanup(server.Close)
+		urls = append(urls, server.URL)
+	}
+	client, err := New(Options{URLs: urls, Load: load})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var all sync.WaitGroup
+	for range requests {
+		all.Go(func() {
+			if _, err := client.Post(t.Context(), "/", nil); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	all.Wait()
+	if lost := served[1].Load() - 5; lost > 2*load || served[0].Load() < requests-5 {
+		t.Errorf("the servers got %d and %d requests", served[0].Load(), served[1].Load())
+	}
+}
+
+func TestAPoolThatIsAllDownGivesUp(t *testing.T) {
+	one, _ := scripted(t, "hang up")
+	other, _ := scripted(t, "hang up")
+	wantText(t, ask(t, Options{URLs: []string{one, other}, Load: 1}), "no answer from")
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"repair/internal/catalog"
 	"repair/internal/source"
@@ -26,6 +27,8 @@ type Environment struct {
 
 	mutex   sync.Mutex
 	sources map[string]*catalog.Content
+	// codeID is that of the first catalog.
+	codeID atomic.Pointer[string]
 }
 
 // Pair returns two environments whose catalogs can be compared.
@@ -55,6 +58,13 @@ func (e *Environment) Compile(ctx context.Context, node catalog.Node) (*catalog.
 	if got := value.Text(field(document.Catalog, "environment")); got != e.name {
 		return nil, &source.Diagnostic{Summary: fmt.Sprintf("Puppet Server compiled %s in %s, not in %s", node.Certname, got, e.name),
 			Remedy: "Let the node classifier accept the requested environment."}
+	}
+	codeID := value.Text(field(document.Catalog, "code_id"))
+	if !e.codeID.CompareAndSwap(nil, &codeID) && *e.codeID.Load() != codeID {
+		return nil, &source.Diagnostic{
+			Summary: fmt.Sprintf("the catalogs of %s come from two versions of its code, %q and %q", e.name, *e.codeID.Load(), codeID),
+			Remedy:  "Wait until every server has the same code deployed, and review again.",
+		}
 	}
 	return e.read(ctx, document.Catalog)
 }
