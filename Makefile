@@ -10,12 +10,12 @@ demo: build
 	@scripts/install run
 	@bin/repair demo
 
-# Go's cache does not see Puppet, or a program that a test builds, so no result is taken from it.
+# Go's cache does not see Puppet, or a program that a test builds, so no result is taken from it. Many tests wait, which leaves room for one more.
 CONCURRENT = ./engine ./engine/internal/puppetapi ./synth ./trace/internal/session ./tui ./internal/puppet ./internal/smt
 test:
 	@scripts/install test
 	CGO_ENABLED=1 go test -race -count 1 -timeout 30m $(CONCURRENT); status=$$?; \
-	go test -count 1 -timeout 30m $$(go list ./... | grep -vxF "$$(go list $(CONCURRENT))") && exit $$status
+	go test -p $$(($$(nproc) + 1)) -count 1 -timeout 30m $$(go list ./... | grep -vxF "$$(go list $(CONCURRENT))") && exit $$status
 
 # Each fuzz target in turn. `make test` runs only their seeds.
 FUZZTIME = 30s

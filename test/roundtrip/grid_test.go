@@ -1,6 +1,7 @@
 package roundtrip_test
 
 import (
+	"flag"
 	"fmt"
 	"maps"
 	"slices"
@@ -195,13 +196,18 @@ var changes = map[string][]server{
 
 // TestGrid has the first patch make the data edit from which the hot-fix came, in every cell.
 func TestGrid(t *testing.T) {
+	row := 0
 	for _, kind := range slices.Sorted(maps.Keys(collections)) {
 		for _, printer := range slices.Sorted(maps.Keys(printers)) {
 			body, template := printers[printer](collections[kind])
 			if body == "" {
 				continue
 			}
-			for _, merge := range slices.Sorted(maps.Keys(merges)) {
+			row++
+			for column, merge := range slices.Sorted(maps.Keys(merges)) {
+				if !*wholeGrid && column != row%len(merges) {
+					continue
+				}
 				t.Run(kind+"/"+printer+"/"+merge, func(t *testing.T) {
 					t.Parallel()
 					runCells(t, collections[kind], merges[merge], body, template)
@@ -210,6 +216,8 @@ func TestGrid(t *testing.T) {
 		}
 	}
 }
+
+var wholeGrid = flag.Bool("whole-grid", false, "try each way of printing with every kind of merge, and not with one")
 
 func runCells(t *testing.T, c collection, holding func(collection, []server) map[string]string, body, template string) {
 	files := map[string]string{

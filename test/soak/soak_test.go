@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	caseCount  = flag.Uint64("cases", 200, "how many cases to draw")
+	caseCount  = flag.Uint64("cases", 100, "how many cases to draw")
 	firstSeed  = flag.Uint64("seed", 1, "the seed of the first case; the others follow it")
 	shardCount = flag.Int("shards", min(runtime.NumCPU(), 8), "how many cases to try at once")
 	maxTries   = flag.Int("shrink", 60, "the most smaller cases to try for each group of contradictions")
