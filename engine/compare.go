@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -74,7 +76,8 @@ func (s *site) prefetch(ctx context.Context) {
 // compareAll leaves no node out. Only its own compile can show what a node reads.
 func (t *trial) compareAll(ctx context.Context) ([]comparison, error) {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(max(t.site.base.pool.Jobs(), t.site.engine.options.Jobs))
+	group.SetLimit(t.site.engine.compilesAtOnce())
+	began := time.Now()
 	comparisons := make([]comparison, len(t.site.others))
 	var done atomic.Int64
 	for i, n := range t.site.others {
@@ -83,12 +86,33 @@ func (t *trial) compareAll(ctx context.Context) ([]comparison, error) {
 				return fmt.Errorf("comparing %s: %w", n.Certname, err)
 			}
 			if t.site.large() {
-				t.progress(fmt.Sprintf("compared %d of %s", done.Add(1), reason.Count(len(comparisons), "node")))
+				t.progress(howFar(int(done.Add(1)), len(comparisons), time.Since(began)))
 			}
 			return err
 		})
 	}
 	return comparisons, group.Wait()
+}
+
+func (e *Engine) compilesAtOnce() int {
+	if e.remote.Server != nil {
+		return e.remote.Server.Capacity()
+	}
+	return max(e.pool.Jobs(), e.options.Jobs)
+}
+
+// howFar gives the time left only after some nodes, since the first compiles are slow.
+func howFar(done, total int, took time.Duration) (activity string, share float64) {
+	const minSample = 10
+	activity = fmt.Sprintf("compared %d of %s", done, reason.Count(total, "node"))
+	switch left := took / time.Duration(done) * time.Duration(total-done); {
+	case done < minSample || done == total:
+	case left < time.Minute:
+		activity += fmt.Sprintf(", %.0f s left", math.Ceil(left.Seconds()))
+	default:
+		activity += fmt.Sprintf(", %.0f min left", math.Ceil(left.Minutes()))
+	}
+	return activity, float64(done) / float64(total)
 }
 
 // compare takes a node as it is without the patch, and with it.

@@ -165,6 +165,7 @@ func (t *trial) replayFaults(ctx context.Context, stage *provider.Runner, nodes 
 		}
 		f.Rehearsal = rehearse.ReplayFinding(ctx, stage, patched, f.Finding)
 		findings[i].Witness = faultOf(f.Finding).Story()
+		findings[i].Picture = faultOf(f.Finding).Picture()
 		findings[i].Rehearsal = f.Rehearsal.Outcome
 		replayed++
 	}

@@ -14,7 +14,11 @@ type faultSet struct {
 	introduced, fixed, existing []fault
 	// deterministic and idempotent are the worst of the patched catalogs' verdicts.
 	deterministic, idempotent report.Verdict
-	advice, assumptions       []string
+	// own are the resources that the patch adds or changes, or that are no longer proved with it.
+	own []string
+	// ownDeterministic and ownIdempotent are the worst of their verdicts.
+	ownDeterministic, ownIdempotent report.Verdict
+	advice, assumptions             []string
 	// learned names the resources whose models came from the sandbox.
 	learned []string
 	// calledFor is set where another check holds each new resource to a hot-fix, by asking or reading its provider.
@@ -27,7 +31,7 @@ type fault struct {
 }
 
 func newFaultSet() *faultSet {
-	return &faultSet{deterministic: report.Proved, idempotent: report.Proved}
+	return &faultSet{deterministic: report.Proved, idempotent: report.Proved, ownDeterministic: report.Proved, ownIdempotent: report.Proved}
 }
 
 // add enters one node. before is nil where the unpatched code does not compile.
@@ -64,6 +68,23 @@ func (l *faultSet) add(effect report.Effect, before, after *verify.Report) {
 	l.assumptions = withText(l.assumptions, after.Assumptions...)
 	l.deterministic = worse(l.deterministic, after.Deterministic)
 	l.idempotent = worse(l.idempotent, after.Idempotent)
+	l.addOwn(effect, before, after)
+}
+
+func (l *faultSet) addOwn(effect report.Effect, before, after *verify.Report) {
+	l.own = withText(l.own, effect.Acting...)
+	old := map[string]verify.Unproved{}
+	for _, u := range before.Unproved {
+		old[u.Resource] = u
+	}
+	for _, u := range after.Unproved {
+		was := old[u.Resource]
+		if slices.Contains(effect.Acting, u.Resource) || was.Deterministic != u.Deterministic || was.Idempotent != u.Idempotent {
+			l.own = withText(l.own, u.Resource)
+			l.ownDeterministic = worse(l.ownDeterministic, u.Deterministic)
+			l.ownIdempotent = worse(l.ownIdempotent, u.Idempotent)
+		}
+	}
 }
 
 // inherited is whether the unpatched code, whose faults are old, has a fault too. acting names the resources that the patch changes.
@@ -167,8 +188,9 @@ func (f fault) verdict() report.Verdict {
 func (l *faultSet) checks() []report.Check {
 	checks := []report.Check{
 		l.check(report.Acyclic, verify.Cycle, report.Proved, "the dependency graph has no cycle"),
-		l.check(report.Deterministic, verify.Order, l.deterministic, "every order that the graph allows gives one outcome"),
-		l.check(report.Idempotent, verify.Idempotence, l.idempotent, "a second run changes nothing"),
+		l.narrowed(l.check(report.Deterministic, verify.Order, l.deterministic, "every order that the graph allows gives one outcome"),
+			l.ownDeterministic),
+		l.narrowed(l.check(report.Idempotent, verify.Idempotence, l.idempotent, "a second run changes nothing"), l.ownIdempotent),
 	}
 	if succeeds := l.check(report.Succeeds, verify.AlwaysFails, report.Proved, ""); succeeds.Verdict != report.Proved {
 		checks = append(checks, succeeds)
@@ -177,6 +199,17 @@ func (l *faultSet) checks() []report.Check {
 		checks[1] = report.Check{Name: report.Deterministic, Verdict: l.introduced[0].verdict(), Summary: l.introduced[0].Summary}
 	}
 	return checks
+}
+
+// narrowed calls a check proved if all that leaves it open lies outside the patch's own resources.
+func (l *faultSet) narrowed(check report.Check, own report.Verdict) report.Check {
+	if !check.Inherited || own != report.Proved || len(l.own) == 0 {
+		return check
+	}
+	return report.Check{
+		Name: check.Name, Verdict: report.Proved, Summary: "for what the patch changes: " + reason.Few(l.own),
+		Details: []string{"Elsewhere, with or without the patch: " + check.Summary},
+	}
 }
 
 // check blames the question's own kind of fault, or else whatever left it open.
@@ -212,6 +245,7 @@ func shown(faults []fault, only string) []report.Finding {
 	for _, f := range faults {
 		finding := report.Finding{Kind: string(f.Kind), Verdict: f.verdict(), Summary: f.Summary,
 			Resources: f.Resources, Locations: f.Locations, Witness: faultOf(f.Finding).Story(), Remedy: f.Remedy}
+		finding.Picture = faultOf(f.Finding).Picture()
 		if !slices.Equal(f.nodes, []string{only}) {
 			finding.Nodes = f.nodes
 		}

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"repair/diffmodel"
+	"repair/engine/render"
 	"repair/engine/report"
 	"repair/internal/puppet"
 	"repair/internal/testutil/puppetdbtest"
@@ -187,4 +189,19 @@ func TestManifestOrderAloneIsAnalysed(t *testing.T) {
 	_, c := review(t, newEngine(t, map[string]string{"manifests/site.pp": a + b}), ReviewRequest{},
 		map[string]string{"manifests/site.pp": b + a})
 	says(t, c.Warnings, "Only the order of resources changes on db1.test")
+}
+
+func TestALargeReviewSaysHowFarItIs(t *testing.T) {
+	for done, want := range map[int]string{
+		3:   "............ compared 3 of 100 nodes",
+		25:  "###......... compared 25 of 100 nodes, 3 min left",
+		75:  "#########... compared 75 of 100 nodes, 20 s left",
+		100: "############ compared 100 of 100 nodes",
+	} {
+		var r report.Report
+		r.Activity, r.Compared = howFar(done, 100, time.Minute)
+		if got := (render.Theme{ASCII: true}).Activity(&r); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
 }

@@ -224,7 +224,7 @@ func (s *Session) verifyAll(ctx context.Context, current *round, ahead *earlyTri
 				taken[next.summary.ID] = true
 			}
 			if total := len(s.report.Candidates); open > 0 {
-				s.report.Comparing = false
+				s.report.Compared = 0
 				s.report.Activity = fmt.Sprintf("verifying patch %d of %d", total-open+1, total)
 			}
 		})
@@ -269,10 +269,10 @@ func (r *round) newTrial(p *proposal) *trial {
 func (s *Session) try(ctx context.Context, current *round, p *proposal) error {
 	t := current.newTrial(p)
 	t.publish = func(t *trial) { s.update(ctx, func() { s.showTrial(t) }) }
-	t.progress = func(activity string) {
+	t.progress = func(activity string, share float64) {
 		s.update(ctx, func() {
 			s.report.Activity = activity
-			s.report.Comparing = true
+			s.report.Compared = share
 		})
 	}
 	return t.run(ctx)

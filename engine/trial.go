@@ -60,7 +60,7 @@ type trial struct {
 	// introduced corresponds to result.Findings.Introduced.
 	introduced []fault
 	// progress tells of a long comparison.
-	progress func(activity string)
+	progress func(activity string, share float64)
 	scratch  scratch
 	attempts attempts
 }

@@ -43,7 +43,7 @@ func (s *site) chooseVerifiers(recording *trace.Recording) {
 		if verifier == nil {
 			// The operator waits for a search, so it downloads nothing for the rest of the fleet.
 			lists := ospkg.Options{Facts: n.Facts, Cache: ospkg.DefaultCache(), Offline: recording != nil && n != s.recorded}
-			options := verify.Options{OSFamily: release.Family}
+			options := verify.Options{OSFamily: release.Family, ForPatch: true}
 			if recording != nil && release == home {
 				lists.Recorded = recording.Packages
 				lists.Limit = searchFetchLimit

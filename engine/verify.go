@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"repair/engine/internal/rehearse"
 	"repair/engine/internal/setup"
@@ -20,6 +22,8 @@ import (
 	"repair/internal/secret"
 	"repair/internal/source"
 	"repair/verify"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // VerifyRequest says how to verify one node. The node and its code come from the engine's options.
@@ -82,13 +86,27 @@ func (e *Engine) verify(ctx context.Context, request VerifyRequest) (*report.Ver
 	lists := ospkg.New(request.Lists)
 	options.Packages = lists
 	options.OSFamily = lists.Distribution.Family
+	var next *catalog.Catalog
+	var compiling errgroup.Group
+	if v.checkout != nil {
+		options.Footprints = v.footprints
+		compiled := time.Now()
+		compiling.Go(func() (err error) {
+			next, err = v.compileNextRun(ctx, compiled)
+			return err
+		})
+	}
 	v.verifier = analyzer{first: v.newVerifier(options, v.node, true)}
 	found, err := v.verifier.Analyze(ctx, v.catalog)
+	err = cmp.Or(err, compiling.Wait())
 	if err == nil && v.checkout != nil && !request.NoFixes {
 		err = (&fixer{verification: v}).fixAll(ctx, found)
 	}
 	if err == nil && e.options.Rehearse {
 		err = v.replay(ctx, found.Findings)
+	}
+	if err == nil && v.checkout != nil {
+		err = v.addNextRun(ctx, found, next, lists)
 	}
 	if err != nil {
 		return nil, err
@@ -205,9 +223,16 @@ func (v *verification) report(found *verify.Report, problems []string) *report.V
 	result := &report.Verification{
 		Node: v.catalog.Certname, Resources: natives(v.catalog),
 		Deterministic: report.Answer(found.Deterministic), Idempotent: report.Answer(found.Idempotent),
+		Proved: found.Resources - len(found.Unproved), Decided: found.Decided(), Unproved: []report.Unproved{},
 		Findings: faults(found.Findings), Unknowns: faults(found.Unknowns), Warnings: faults(found.Warnings),
 		Assumptions: found.Assumptions,
 		Notes:       slices.Concat(reason.Words(slices.Concat(v.notes, v.catalog.Warnings())), problems),
+	}
+	for _, u := range found.Unproved {
+		result.Unproved = append(result.Unproved, report.Unproved{
+			Resource: u.Resource, Location: u.Location, Deterministic: report.Answer(u.Deterministic), Idempotent: report.Answer(u.Idempotent),
+			Reason: u.Reason, Remedy: u.Remedy, Key: u.Key,
+		})
 	}
 	if result.Notes == nil {
 		result.Notes = []string{}

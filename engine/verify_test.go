@@ -95,7 +95,7 @@ func TestTextAndGraph(t *testing.T) {
 file { "/etc/webd/conf.d/a \"b\"\u001b": content => 'x' }
 file { '/etc/motd': content => "one\n" }
 file_line { 'two': path => '/etc/motd', line => 'two' }
-exec { '/usr/bin/login --password=hunter2secret': refreshonly => true }
+exec { '/usr/bin/login --password=hunter2secret': refreshonly => true, subscribe => Package["webd"] }
 `,
 		"cycle.pp": "file { '/a': }\n-> file { '/b': before => File['/a'] }\n",
 	})
@@ -115,4 +115,76 @@ exec { '/usr/bin/login --password=hunter2secret': refreshonly => true }
 		}
 	}
 	golden.Equal(t, "testdata/forms.txt", out.String())
+}
+
+func TestWhatOnlyTheNextCompileShows(t *testing.T) {
+	const fact = "Facter.add(:webd_version) { setcode { Facter::Core::Execution.execute('webd -v') } }\n"
+	const file = "package { 'webd': } -> file { '/etc/webd/conf.d/a': content => "
+	for content, want := range map[string][]string{
+		`"${Timestamp(0)}"`:                       {"yes"},
+		`"${Timestamp()}"`:                        {"no", "idempotence"},
+		`"${facts['uptime_seconds']}"`:            {"no", "idempotence"},
+		`"${facts['webd_version']}"`:              {"unknown", "late-fact"},
+		`"${facts['webd_version'] == 'nothing'}"`: {"yes"},
+	} {
+		dir := puppettest.Repo(t, map[string]string{
+			"site.pp": file + content + " }\n", "modules/webd/lib/facter/webd_version.rb": fact,
+			"facts.json": `{"name": "web1", "values": {"uptime_seconds": 7}}`,
+		})
+		e := newEngine(t, nil)
+		e.options.Facts = dir + "/facts.json"
+		result := verified(t, e, dir+"/site.pp")
+		got := []string{string(result.Idempotent)}
+		for _, f := range slices.Concat(result.Findings, result.Warnings) {
+			got = append(got, f.Kind)
+		}
+		equal(t, content, got, want...)
+		if (result.Proved == 2) != (len(want) == 1) {
+			t.Errorf("%s: %d resources are proved", content, result.Proved)
+		}
+	}
+}
+
+func TestAProviderGivesItsTypeAFootprint(t *testing.T) {
+	files := map[string]string{
+		"modules/shop/lib/puppet/type/shop_config.rb": `Puppet::Type.newtype(:shop_config) do
+  ensurable
+  newparam(:name, namevar: true)
+  newproperty(:value)
+end`,
+		"modules/shop/lib/puppet/provider/shop_config/ini.rb": `Puppet::Type.type(:shop_config).provide(:ini,
+    parent: Puppet::Type.type(:ini_setting).provider(:ruby)) do
+  def self.file_path() '/etc/webd/webd.conf' end
+  def section() 'main' end
+  def setting() resource[:name] end
+  def separator() '=' end
+end`,
+	}
+	const setting = "shop_config { 'port': ensure => present, value => "
+	for manifest, want := range map[string]string{
+		"package { 'webd': } -> " + setting + "'80' }":                      "yes yes",
+		"package { 'webd': } " + setting + "'80' }":                         "no yes",
+		"package { 'webd': } -> " + setting + `"8\n0" }`:                    "yes no",
+		setting + "'80' } -> file { '/etc/webd/webd.conf': content => '' }": "yes no",
+	} {
+		files["site.pp"] = manifest + "\n"
+		result := verified(t, newVerifyingEngine(t), puppettest.Repo(t, files)+"/site.pp")
+		if got := string(result.Deterministic + " " + result.Idempotent); got != want {
+			t.Errorf("%s: got %s, want %s\n%+v", manifest, got, want, result.Unknowns)
+		}
+	}
+}
+
+func TestAPatchIsProvedBesideWhatIsOpen(t *testing.T) {
+	const site = "exec { '/bin/frob /srv/a': creates => '/srv/done' }\nfile { '/srv/a': content => 'a' }\nfile { '/srv/b': content => 'b' }\n"
+	for changed, want := range map[string]report.Verdict{"'a'": report.Unknown, "'b'": report.Proved} {
+		e := newEngine(t, map[string]string{"manifests/site.pp": site})
+		_, c := review(t, e, ReviewRequest{}, map[string]string{"manifests/site.pp": strings.Replace(site, changed, "'new'", 1)})
+		for _, name := range []report.CheckName{report.Deterministic, report.Idempotent} {
+			check := c.Checks[slices.IndexFunc(c.Checks, func(check report.Check) bool { return check.Name == name })]
+			if check.Verdict != want || check.Blocks() {
+				t.Errorf("with another %s: %+v", changed, check)
+			}
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,10 +33,8 @@ func (t *trial) findVolatile(ctx context.Context, faults *faultSet) error {
 	if len(nodes) == 0 {
 		return nil
 	}
-	select {
-	case <-time.After(time.Until(time.Now().Truncate(time.Second).Add(time.Second))):
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := awaitNextSecond(ctx, time.Now()); err != nil {
+		return err
 	}
 	for i, n := range nodes {
 		volatile, err := t.volatileOn(ctx, n, first[i])
@@ -44,15 +43,46 @@ func (t *trial) findVolatile(ctx context.Context, faults *faultSet) error {
 		}
 		for _, d := range volatile {
 			faults.idempotent = report.Failed
-			faults.introduced = withFault(faults.introduced, verify.Finding{
-				Kind: verify.Idempotence, Key: "volatile " + d.Ref, Resources: []string{d.Ref}, Locations: []source.Location{d.New.Location},
-				Summary: fmt.Sprintf("Each compile gives %s another %s, so each run changes it", d.Ref, strings.Join(d.Params, " and ")),
-				Remedy:  "Take the time or the random value out. fqdn_rand() gives a node the same number on every run.",
-			}, n.Certname)
+			faults.introduced = withFault(faults.introduced, volatileFinding(d), n.Certname)
 		}
 	}
 	t.showFaults(faults)
 	return nil
+}
+
+func awaitNextSecond(ctx context.Context, after time.Time) error {
+	select {
+	case <-time.After(time.Until(after.Truncate(time.Second).Add(time.Second))):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// changedAgain lists what a run with the second catalog changes, after one with the first.
+func changedAgain(first, second *catalog.Catalog) []catalog.Difference {
+	return slices.DeleteFunc(catalog.Diff(first, second), func(d catalog.Difference) bool {
+		// A command runs by its guards and not by its text, and a file that is not replaced is written once.
+		return !diffmodel.Acts(d) || !d.New.Native || d.New.Flag("noop", false) ||
+			slices.Contains([]string{"Exec", "Notify", "Concat_fragment", "Anchor"}, d.New.Type) || d.Old != nil && !d.New.Flag("replace", true)
+	})
+}
+
+func whatDiffers(d catalog.Difference) string { return cmp.Or(strings.Join(d.Params, " and "), "name") }
+
+func volatileFinding(d catalog.Difference) verify.Finding {
+	return verify.Finding{
+		Kind: verify.Idempotence, Key: "volatile " + d.Ref, Resources: []string{d.Ref}, Locations: []source.Location{d.New.Location},
+		Summary: fmt.Sprintf("Each compile gives %s another %s, so each run changes it", d.Ref, whatDiffers(d)),
+		Remedy:  "Take out the time, the random value or the fact that keeps changing. fqdn_rand() gives a node one number for good.",
+		Witness: runsThatChange(d.Ref),
+	}
+}
+
+// runsThatChange is the witness of resources that a second run changes again.
+func runsThatChange(refs ...string) *verify.Witness {
+	run := verify.Run{Order: refs, Changed: refs}
+	return &verify.Witness{New: true, Start: []verify.Fact{}, Runs: []verify.Run{run, run}}
 }
 
 // sampleOfChanged returns a node for each resource that the patch makes do something else.
@@ -81,11 +111,7 @@ func (t *trial) volatileOn(ctx context.Context, n *node, first *catalog.Catalog)
 	if err != nil {
 		return nil, err
 	}
-	volatile := slices.DeleteFunc(catalog.Diff(first, second), func(d catalog.Difference) bool {
-		// A command runs by its guards and not by its text, and a file that is not replaced is written once.
-		return d.Old == nil || !diffmodel.Acts(d) || slices.Contains([]string{"Exec", "Notify", "Concat_fragment"}, d.New.Type) ||
-			!d.New.Flag("replace", true)
-	})
+	volatile := changedAgain(first, second)
 	if len(volatile) == 0 {
 		return nil, nil
 	}

@@ -98,6 +98,9 @@ func TestTheFileKeepsEveryFieldOfTheWorkingTypes(t *testing.T) {
 		want.Node.Environment = "production"
 		// These belong to one compile, or to several recordings.
 		want.Node.Exports, want.Node.Answers, want.Conflicts = nil, nil, nil
+		for i := range want.Packages {
+			want.Packages[i].Programs = nil // They are large, and the archive has them.
+		}
 		for i := range want.Changes {
 			want.Changes[i].Order = 0 // Restored derives it from the commands
 		}

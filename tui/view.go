@@ -71,7 +71,7 @@ func (m *model) status() []render.Span {
 	if m.working() && m.ticks >= quietTicks {
 		spinner := []render.Span{render.Accent.Of(glyphs.Spinner[m.ticks/2%len(glyphs.Spinner)])}
 		if !tallied || m.width >= sideBySideWidth {
-			spinner = append(spinner, render.Faint.Of(" "+cmp.Or(m.writing, r.Activity)))
+			spinner = append(spinner, render.Faint.Of(" "+cmp.Or(m.writing, m.theme.Activity(r))))
 		}
 		parts = append(parts, spinner)
 	}

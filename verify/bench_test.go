@@ -78,7 +78,7 @@ func site(t testing.TB, resources int) (string, archive) {
 	return puppettest.Repo(t, map[string]string{"site.pp": code}), lists
 }
 
-// cpuSeconds is the time that this process and its children, live or ended, have had.
+// cpuSeconds is the time that this process and its descendants, live or ended, have had.
 // Unlike the clock it does not depend on the machine's load.
 func cpuSeconds() (seconds float64) {
 	const ticksPerSecond = 100
@@ -88,12 +88,23 @@ func cpuSeconds() (seconds float64) {
 		seconds += time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 	}
 	stats, _ := filepath.Glob("/proc/[0-9]*/stat")
+	parents, spent := map[string]string{}, map[string]float64{}
 	for _, file := range stats {
 		stat, _ := os.ReadFile(file)
-		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 12 && fields[1] == strconv.Itoa(os.Getpid()) {
-			user, _ := strconv.ParseFloat(fields[11], 64)
-			system, _ := strconv.ParseFloat(fields[12], 64)
-			seconds += (user + system) / ticksPerSecond
+		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 14 {
+			pid := filepath.Base(filepath.Dir(file))
+			parents[pid] = fields[1]
+			for _, field := range fields[11:15] {
+				ticks, _ := strconv.ParseFloat(field, 64)
+				spent[pid] += ticks / ticksPerSecond
+			}
+		}
+	}
+	for pid := range spent {
+		for above := parents[pid]; above != ""; above = parents[above] {
+			if above == strconv.Itoa(os.Getpid()) {
+				seconds += spent[pid]
+			}
 		}
 	}
 	return seconds
@@ -125,6 +136,7 @@ func BenchmarkVerify(b *testing.B) {
 	for _, size := range []int{1000, 10000} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			dir, lists := site(b, size)
+			before := cpuSeconds()
 			pool, err := puppet.NewPool(puppet.Options{Jobs: 1, Timeout: time.Hour})
 			if err != nil {
 				b.Fatal(err)
@@ -132,10 +144,8 @@ func BenchmarkVerify(b *testing.B) {
 			defer pool.Close()
 			compiler := pool.Site(code(dir, "site.pp"), puppettest.Node())
 			cat, err := compiler.Compile(b.Context(), nil, catalog.Options{Graph: true})
-			// The compile to compare with is a warm one, without the agent's graph.
-			before := cpuSeconds()
-			if _, again := compiler.Compile(b.Context(), nil, catalog.Options{}); err != nil || again != nil {
-				b.Fatal(err, again)
+			if err != nil {
+				b.Fatal(err)
 			}
 			compiling := cpuSeconds() - before
 			report, cpu := measure(b, cat, lists, decide.Reductions{})

@@ -21,6 +21,9 @@ import (
 // archive is a made-up distribution.
 type archive map[string]*catalog.Package
 
+// Lacks goes by a name that the cases give to a vendor's packages.
+func (archive) Lacks(name string) bool { return strings.HasPrefix(name, "vendor-") }
+
 func (a archive) Lookup(context.Context, []string) (map[string]*catalog.Package, error) {
 	return a, nil
 }
@@ -57,6 +60,9 @@ func distribution() archive {
 	a.add("editor", "", "/bin/edit /etc/editrc /usr/share/themes/editor.css /usr/share/editor/help.txt")
 	a.add("bigsh", "", "/usr/bin/bigsh")
 	a.add("cron", "", "/usr/bin/crontab /etc/cron.hourly/ /etc/init.d/cron")
+	store := a.add("store", "", "/usr/sbin/store-init")
+	store.Made = &catalog.Made{Users: []string{"keeper"}, Directories: []string{"/var/lib/keeper"}}
+	store.Programs = map[string]string{"/usr/sbin/store-init": "#!/bin/sh\nmkdir -p \"$1\"\n"}
 	a.add("mailer", "relay-one|mta", "/usr/bin/mailer")
 	for _, name := range []string{"relay-one", "relay-two"} {
 		p := a.add(name, "", "/usr/sbin/sendmail /etc/"+name+"/main.cf")

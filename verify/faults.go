@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 
 	"repair/internal/catalog"
 	"repair/internal/source"
@@ -84,22 +85,38 @@ func (a *analysis) reportCycles() {
 			"An arrow between classes orders all that they contain, and a file follows its parent, owner and group by itself."
 		a.report.Findings = append(a.report.Findings, f)
 	}
+	for _, vertex := range a.graph.Vertices {
+		if vertex.Native() {
+			a.report.mark(vertex.Resource, bothOpen, a.report.Findings[0])
+		}
+	}
 }
 
 func (a *analysis) reportFaults(outcome *decide.Outcome) {
 	for _, fault := range outcome.Order {
-		a.add(a.orderFinding(fault), fault, &a.report.Deterministic)
+		f, verdict := a.add(a.orderFinding(fault), fault)
+		a.report.lower(verdicts{deterministic: verdict})
+		a.mark(verdicts{deterministic: verdict}, f, fault.Steps...)
 	}
 	for _, fault := range outcome.NotIdempotent {
-		a.add(a.idempotenceFinding(fault), fault, &a.report.Idempotent)
+		f, verdict := a.add(a.idempotenceFinding(fault), fault)
+		a.report.lower(verdicts{idempotent: verdict})
+		a.mark(verdicts{idempotent: verdict}, f, fault.Steps[0])
 	}
 	for _, fault := range outcome.AlwaysFail {
 		f := a.about(AlwaysFails, fault.Steps...)
 		f.Witness = a.witness(fault)
 		f.Summary = fmt.Sprintf("Every run fails, at %s if not before: %s", f.Resources[0], whyFailed(fault.Runs[0]))
 		f.Remedy = "Look for an earlier resource that removes what this one needs."
-		if a.opaqueInvolved(fault) < 0 && !fault.Guessed {
-			a.report.Findings = append(a.report.Findings, f)
+		f, verdict := a.add(f, fault)
+		if verdict == Unknown {
+			a.report.lower(bothOpen)
+		}
+		a.mark(verdicts{idempotent: verdict}, f, fault.Steps[0])
+		for step := range a.Resources {
+			if a.order.Before(fault.Steps[0], step) {
+				a.mark(bothOpen, Finding{Key: f.Key, Summary: "It waits for " + f.Resources[0] + ", which fails", Remedy: f.Remedy}, step)
+			}
 		}
 	}
 	for _, fault := range outcome.Goals {
@@ -113,12 +130,12 @@ func (a *analysis) reportFaults(outcome *decide.Outcome) {
 		if len(fault.Steps) > 0 {
 			f.Remedy = "Check the effect of " + enumerate(f.Resources) + "."
 		}
-		a.add(f, fault, new(Verdict))
+		a.add(f, fault)
 	}
 }
 
 // add files a fault as a finding, or as an unknown if its witness rests on something that is not known.
-func (a *analysis) add(f Finding, fault *decide.Fault, verdict *Verdict) {
+func (a *analysis) add(f Finding, fault *decide.Fault) (Finding, Verdict) {
 	condition := ""
 	if opaque := a.opaqueInvolved(fault); opaque >= 0 {
 		condition = "unless " + a.ref(opaque) + ", whose effect is not modelled, prevents it"
@@ -129,10 +146,9 @@ func (a *analysis) add(f Finding, fault *decide.Fault, verdict *Verdict) {
 		f.Kind = Undecided
 		f.Key = key(Undecided, f.Key)
 		f.Summary = fmt.Sprintf("Possibly, %s: %s", condition, f.Summary)
-		a.unknown(f, verdict)
-		return
+		a.unknown(f)
+		return f, Unknown
 	}
-	*verdict = No
 	// Faults with one cause share a key.
 	if at := slices.IndexFunc(a.report.Findings, func(other Finding) bool { return other.Key == f.Key }); at >= 0 {
 		known := &a.report.Findings[at]
@@ -142,9 +158,10 @@ func (a *analysis) add(f Finding, fault *decide.Fault, verdict *Verdict) {
 				known.Locations = append(known.Locations, f.Locations[i])
 			}
 		}
-		return
+		return f, No
 	}
 	a.report.Findings = append(a.report.Findings, f)
+	return f, No
 }
 
 // opaqueInvolved is an opaque step that names the path of a fault and may act on it in time, or -1.
@@ -153,8 +170,8 @@ func (a *analysis) opaqueInvolved(fault *decide.Fault) int {
 		return -1
 	}
 	subject := a.World.Cells[fault.Cells[0]].Name
-	overlaps := func(name string) bool { return within(name, subject) || within(subject, name) }
 	for step, r := range a.Resources {
+		overlaps := func(name string) bool { return within(subject, name) || !r.Confined && within(name, subject) }
 		if !slices.ContainsFunc(r.Names, overlaps) || slices.Contains(fault.Steps, step) {
 			continue
 		}
@@ -240,6 +257,12 @@ func (a *analysis) idempotenceFinding(fault *decide.Fault) Finding {
 	case r.Type == "Exec":
 		f.Summary = fmt.Sprintf("%s %s in the second run: its guard on %s still lets it run", r.Ref(), acts, a.subject(fault.Cells))
 		f.Remedy = "Make the guard test for what the command creates or changes."
+	case r.Type == "Ini_setting" && len(fault.Steps) == 1:
+		f.Summary = r.Ref() + " acts in every run: its section, name or value does not read back as it was written"
+		f.Remedy = "Take line breaks out of them, and the separator or a comment sign out of the name."
+	case r.Type == "File" && slices.ContainsFunc(fault.Cells, a.isSetIDBit):
+		f.Summary = r.Ref() + " acts again in the second run: correcting the owner or group of a file drops its set-id bit"
+		f.Remedy = "Leave owner and group to whatever makes the file, or allow for a second run."
 	case r.Type == "Notify":
 		f.Summary = r.Ref() + " reports a change in every run"
 		f.Remedy = "Call notice() instead, or declare it only when there is something to say."
@@ -268,4 +291,8 @@ func (a *analysis) explainByCause(f *Finding, fault *decide.Fault) {
 			}
 		})
 	})
+}
+
+func (a *analysis) isSetIDBit(id lang.CellID) bool {
+	return a.World.Cells[id].ModeBit&(syscall.S_ISUID|syscall.S_ISGID) != 0
 }

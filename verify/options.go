@@ -6,6 +6,7 @@ import (
 
 	"repair/internal/catalog"
 	"repair/internal/smt"
+	"repair/verify/internal/model"
 )
 
 // Options configures a Verifier.
@@ -19,6 +20,8 @@ type Options struct {
 	// Known is what a recording shows of the machine. A path that is known to be a directory may be one even if the catalog
 	// declares it absent without force, and cron, if known to be installed, is not taken to arrive in mid-run.
 	Known []Condition
+	// ForPatch leaves out, by a listed assumption, the starting states from which no code is idempotent.
+	ForPatch bool
 	// Assume narrows the starting states.
 	Assume []Condition
 	// Assert must hold after every run that succeeds.
@@ -30,10 +33,20 @@ type Options struct {
 	Script func(*catalog.Resource) string
 	// Guard is the same for an exec whose onlyif or unless has no model: a test that passes where they let it run.
 	Guard func(*catalog.Resource) string
+	// Footprints, if set, may tell what the real providers do with resources of types that have no model.
+	Footprints func(context.Context, []*catalog.Resource) map[*catalog.Resource]Footprint
 }
+
+// Footprint is what a real provider did with one resource on a scratch machine.
+type Footprint = model.Footprint
 
 // Packages knows the packages of the node's distribution and release. It must be safe for concurrent use.
 type Packages interface {
 	// Lookup returns the named packages and those that they need, by name. It leaves out those for which it has no list.
 	Lookup(ctx context.Context, names []string) (map[string]*catalog.Package, error)
+	// Lacks is whether a Lookup has shown that the distribution has no package of this name.
+	Lacks(name string) bool
 }
+
+// PackageName is the name under which the system's package manager knows a resource, or "" if another tool installs it.
+func PackageName(r *catalog.Resource) string { return model.PackageName(r) }

@@ -51,6 +51,12 @@ const (
 	NoRefresh Kind = "no-refresh"
 	// InstallScript is a resource that seems to need what a package's install script makes, and does not wait for the package.
 	InstallScript Kind = "install-script"
+	// MissingDirectory is a directory that resources write into, and that nothing is known to make.
+	MissingDirectory Kind = "missing-directory"
+	// ServiceWrites is a recursive file resource that corrects what a running service writes.
+	ServiceWrites Kind = "service-writes"
+	// LateFact is a resource that depends on a fact which only the first run brings about.
+	LateFact Kind = "late-fact"
 	// LostRefresh is a refresh that ends in a class which holds no resource.
 	LostRefresh Kind = "lost-refresh"
 )
@@ -59,11 +65,14 @@ const (
 type Report struct {
 	Deterministic Verdict `json:"deterministic"`
 	Idempotent    Verdict `json:"idempotent"`
+	// Resources counts those that Puppet applies. Both verdicts are proved for each that is not in Unproved.
+	Resources int        `json:"resources"`
+	Unproved  []Unproved `json:"unproved"`
 	// Findings are faults, each with a witness.
 	Findings []Finding `json:"findings"`
 	// Unknowns say what could not be decided, and why.
 	Unknowns []Finding `json:"unknowns"`
-	// Warnings are advice, and bear on no verdict.
+	// Warnings are advice. Only ServiceWrites and LateFact bear on a verdict: they leave idempotence open.
 	Warnings []Finding `json:"warnings"`
 	// Assumptions are those that the verdicts rest on.
 	Assumptions []string `json:"assumptions"`
@@ -71,6 +80,9 @@ type Report struct {
 	Needs []Need `json:"-"`
 	// Learned are the models that the verdicts rest on and that came from running commands. Analyze runs nothing and leaves it empty.
 	Learned []Learned `json:"learned,omitempty"`
+
+	// unproved has the place of each resource in Unproved.
+	unproved map[string]int
 }
 
 // Learned is the model of an exec, or of a package's install scripts, as Options.Script and Options.Guard gave it.
@@ -175,4 +187,7 @@ type Run struct {
 }
 
 // Faults are the items that keep a patch from being verified if it introduces them.
-func (r *Report) Faults() []Finding { return slices.Concat(r.Findings, r.Unknowns) }
+func (r *Report) Faults() []Finding {
+	isAdvice := func(f Finding) bool { return f.Kind != ServiceWrites && f.Kind != LateFact }
+	return slices.Concat(r.Findings, r.Unknowns, slices.DeleteFunc(slices.Clone(r.Warnings), isAdvice))
+}

@@ -34,6 +34,8 @@ type analysis struct {
 	order   *graph.Order
 	*model.Catalog
 	report *Report
+	// unknowns has the keys of the report's.
+	unknowns map[string]bool
 	// queries counts those that reached the solver.
 	queries int
 }
@@ -54,6 +56,12 @@ func (v *Verifier) analyze(ctx context.Context, cat *catalog.Catalog) (*analysis
 	a := &analysis{options: v.options, graph: graph.New(cat), report: &Report{
 		Deterministic: Yes, Idempotent: Yes, Findings: []Finding{}, Unknowns: []Finding{}, Warnings: []Finding{}, Assumptions: []string{},
 	}}
+	a.report.Unproved = []Unproved{}
+	for _, vertex := range a.graph.Vertices {
+		if vertex.Native() {
+			a.report.Resources++
+		}
+	}
 	a.order = a.graph.Order()
 	if a.order == nil {
 		a.reportCycles()
@@ -76,6 +84,7 @@ func (v *Verifier) analyze(ctx context.Context, cat *catalog.Catalog) (*analysis
 	a.reportWarnings(outcome)
 	a.reportAssumptions()
 	a.reportNeeds()
+	a.reportContested(outcome)
 	return a, nil
 }
 
@@ -99,7 +108,8 @@ func (v *Verifier) check(cat *catalog.Catalog) error {
 
 func (a *analysis) build(ctx context.Context) (err error) {
 	input := model.Input{
-		RedHat: a.options.OSFamily == "RedHat", Script: a.options.Script, Guard: a.options.Guard,
+		ForPatch: a.options.ForPatch,
+		Before:   a.order.Before, RedHat: a.options.OSFamily == "RedHat", Script: a.options.Script, Guard: a.options.Guard,
 		Known: modelConditions(a.options.Known), Assume: modelConditions(a.options.Assume), Assert: modelConditions(a.options.Assert),
 	}
 	position := make([]int, len(a.graph.Vertices))
@@ -129,6 +139,11 @@ func (a *analysis) build(ctx context.Context) (err error) {
 		if input.Packages, err = a.options.Packages.Lookup(ctx, names); err != nil {
 			return err
 		}
+		input.Lacked = slices.DeleteFunc(names, func(name string) bool { return !a.options.Packages.Lacks(name) })
+	}
+	if a.options.Footprints != nil {
+		hasModel := func(r *catalog.Resource) bool { return model.HasModel(r.Type) }
+		input.Footprints = a.options.Footprints(ctx, slices.DeleteFunc(slices.Clone(input.Resources), hasModel))
 	}
 	a.Catalog, err = model.Build(input)
 	return err

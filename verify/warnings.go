@@ -26,9 +26,71 @@ func (a *analysis) reportWarnings(outcome *decide.Outcome) {
 	a.warnOfMissingRefreshes()
 	a.warnOfLostRefreshes()
 	a.warnOfInstallScripts()
+	a.warnOfMissingDirectories()
+	a.warnOfServicesAtWork()
 }
 
-// warnOfInstallScripts goes by names alone, since the scripts are not modelled: postgresql for postgres, redis-server for redis.
+// puppetsDirectories come with one or another package of the agent.
+var puppetsDirectories = []string{
+	"/etc/puppet", "/etc/puppetlabs", "/opt/puppetlabs", "/var/lib/puppet", "/var/cache/puppet", "/var/log/puppet",
+}
+
+// warnOfMissingDirectories is silent where something that is not modelled may make the directory.
+func (a *analysis) warnOfMissingDirectories() {
+	var directories []string
+	users := map[string][]int{}
+	for step, r := range a.Resources {
+		for _, expected := range r.Expects {
+			if !expected.Directory || r.Text("ensure") == "absent" || slices.Contains(users[expected.What], step) {
+				continue
+			}
+			if users[expected.What] == nil {
+				directories = append(directories, expected.What)
+			}
+			users[expected.What] = append(users[expected.What], step)
+		}
+	}
+	for _, dir := range directories {
+		mayMake := func(r *model.Resource) bool {
+			return slices.ContainsFunc(r.Names, func(name string) bool { return within(name, dir) || within(dir, name) }) ||
+				r.Unlisted != "" && slices.ContainsFunc(strings.Split(dir, "/"), func(part string) bool { return namedLike(r.Unlisted, part) })
+		}
+		isDeclared := func(r *model.Resource) bool { return r.Type == "File" && r.Name == dir }
+		isPuppets := slices.ContainsFunc(puppetsDirectories, func(own string) bool { return within(dir, own) })
+		if isPuppets || slices.ContainsFunc(a.Resources, isDeclared) || slices.ContainsFunc(a.Resources, mayMake) ||
+			a.followsUnknown(users[dir][0]) {
+			continue
+		}
+		f := a.about(MissingDirectory, users[dir][:min(len(users[dir]), maxShownSteps)]...)
+		f.Key = key(MissingDirectory, dir)
+		f.Summary = fmt.Sprintf("No resource, package or base system makes %s, so on a new machine %s cannot be applied", dir,
+			enumerate(a.refs(users[dir])))
+		f.Remedy = "Declare the directory, or the package that ships it."
+		f.Witness = &Witness{
+			New: true, Start: []Fact{{Kind: "path", Name: dir, Property: "state", Value: "absent", Text: dir + " does not exist"}},
+			Runs: []Run{{Order: f.Resources[:1], Failed: f.Resources[0], Why: dir + " does not exist"}},
+		}
+		a.warn(f)
+	}
+}
+
+func (a *analysis) warnOfServicesAtWork() {
+	for _, r := range a.Resources {
+		if r.Churns == nil {
+			continue
+		}
+		f := about(ServiceWrites, r.Resource, r.Churns.Resource)
+		f.Summary = fmt.Sprintf("%s recurses into a directory that %s writes to, so each new file there makes the next run change something",
+			r.Ref(), r.Churns.Ref())
+		f.Remedy = "Drop recurse, and set the owner and mode of new files in the service's own configuration."
+		f.Witness = &Witness{New: true, Start: []Fact{}, Runs: []Run{
+			{Order: f.Resources, Changed: f.Resources}, {Order: f.Resources, Changed: f.Resources[:1]},
+		}}
+		a.report.Suspect(f, r.Resource)
+	}
+}
+
+// warnOfInstallScripts goes by names alone, for what was not seen in a script: postgresql for postgres, redis-server for redis.
 func (a *analysis) warnOfInstallScripts() {
 	var installs []int
 	for step, r := range a.Resources {

@@ -8,6 +8,7 @@ import (
 
 	"repair/verify/internal/decide"
 	"repair/verify/internal/lang"
+	"repair/verify/internal/model"
 )
 
 // How much of a witness is shown.
@@ -208,6 +209,10 @@ func predicate(cell *lang.Cell, v lang.Value, meaning lang.Meaning) string {
 
 func entryPredicate(cell *lang.Cell, v lang.Value, meaning lang.Meaning) string {
 	switch {
+	case cell.Property == model.OpenEnd && v == lang.Nothing:
+		return " ends in a newline"
+	case cell.Property == model.OpenEnd:
+		return " has " + cell.Property
 	case v == lang.Nothing:
 		return " lacks " + cell.Property
 	case v == lang.Present:

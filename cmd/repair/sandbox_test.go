@@ -49,7 +49,7 @@ func summaries(findings []verify.Finding) (text string) {
 func TestLearnedScriptsAndTheirSoundVariants(t *testing.T) {
 	m := newMachine(t)
 	for name, text := range map[string]string{
-		"tune":       "echo 'cache = big' >>/etc/tuning",
+		"tune":       "echo 'cache = big' >/etc/tuning",
 		"tuned":      `test "$(grep -cx "cache = $1" /etc/tuning)" -gt 0`,
 		"install-it": ". /etc/app.conf\nmkdir -p /opt/app\necho \"listen $PORT\" >/opt/app/settings",
 	} {

@@ -61,7 +61,7 @@ func wait(session *engine.Session) (*report.Report, error) {
 			case <-ticks:
 			}
 			width, _, _ := term.GetSize(int(os.Stderr.Fd()))
-			fmt.Fprint(os.Stderr, clearLine+t.Progress(width, frame, session.Report().Activity, time.Since(started)))
+			fmt.Fprint(os.Stderr, clearLine+t.Progress(width, frame, session.Report(), time.Since(started)))
 		}
 	}()
 	defer func() {
@@ -76,7 +76,7 @@ func waitInLog(session *engine.Session) (*report.Report, error) {
 	const interval = 15 * time.Second
 	told := time.Now()
 	for r := session.Report(); r != nil && r.Activity != ""; r = session.Next(r.Serial) {
-		if r.Comparing && time.Since(told) >= interval {
+		if r.Compared > 0 && time.Since(told) >= interval {
 			told = time.Now()
 			fmt.Fprintln(os.Stderr, "repair:", r.Activity)
 		}

@@ -50,6 +50,8 @@ type Line struct {
 	Exact bool
 	// Whole lines are left for the terminal to wrap when they are printed, so that they can be copied.
 	Whole bool
+	// columns is set for a row of two columns, which wrap each by itself where the table is too wide.
+	columns *columns
 }
 
 // Join makes a line of spans.
@@ -76,7 +78,9 @@ func Indent(by int, lines ...Line) []Line {
 	blank := []Span{Plain.Of(strings.Repeat(" ", by))}
 	indented := make([]Line, len(lines))
 	for i, line := range lines {
-		indented[i] = Line{Spans: slices.Concat(blank, line.Spans), Hang: slices.Concat(blank, line.Hang), Exact: line.Exact}
+		indented[i] = Line{
+			Spans: slices.Concat(blank, line.Spans), Hang: slices.Concat(blank, line.Hang), Exact: line.Exact, columns: line.columns,
+		}
 	}
 	return indented
 }
@@ -232,6 +236,10 @@ func (t Theme) Wrap(width int, lines ...Line) []Line {
 	var rows []Line
 	for _, line := range lines {
 		rest, hang := t.cells(line.Spans), t.cells(line.Hang)
+		if line.columns != nil && len(hang)+line.columns.width > width && width-len(hang) >= minTableWidth {
+			rows = append(rows, t.wrapColumns(width-len(hang), line)...)
+			continue
+		}
 		if len(hang) > width/2 {
 			hang = nil
 		}

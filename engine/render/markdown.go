@@ -129,7 +129,18 @@ func markdownFindings(out *strings.Builder, title string, findings []report.Find
 			fmt.Fprintf(out, " (%s)", prose(reason.Few(finding.Nodes)))
 		}
 		out.WriteString("\n")
-		if text := strings.TrimSpace(strings.Join(finding.Witness, "\n") + "\n" + finding.Remedy); witnesses && text != "" {
+		story := finding.Witness
+		if finding.Picture != nil {
+			story = nil
+			for _, line := range (Theme{}).witness(nil, finding.Picture) {
+				var text strings.Builder
+				for _, span := range line.Spans {
+					text.WriteString(span.Text)
+				}
+				story = append(story, text.String())
+			}
+		}
+		if text := strings.TrimSpace(strings.Join(story, "\n") + "\n" + finding.Remedy); witnesses && text != "" {
 			for line := range strings.Lines(block("text", text)) {
 				out.WriteString("  " + line)
 			}

@@ -198,8 +198,18 @@ func (t Theme) NothingToPick(r *report.Report) []Line {
 }
 
 // Progress is one row that shows the work in progress, at the given frame of the spinner.
-func (t Theme) Progress(width, frame int, activity string, elapsed time.Duration) string {
+func (t Theme) Progress(width, frame int, r *report.Report, elapsed time.Duration) string {
 	spinner := t.Glyphs().Spinner
-	text := fmt.Sprintf("%s %s (%.0f s)", spinner[frame%len(spinner)], activity, elapsed.Seconds())
+	text := fmt.Sprintf("%s %s (%.0f s)", spinner[frame%len(spinner)], t.Activity(r), elapsed.Seconds())
 	return strings.TrimSuffix(t.Paint(Join(t.Cut(max(width, 20)-1, Plain.Of(text))...)), "\n")
+}
+
+// Activity is what is going on, behind a bar where nodes are counted.
+func (t Theme) Activity(r *report.Report) string {
+	const cells = 12
+	if r.Compared == 0 || r.Activity == "" {
+		return r.Activity
+	}
+	done := int(r.Compared * cells)
+	return strings.Repeat(t.Glyphs().Done, done) + strings.Repeat(t.Glyphs().ToDo, cells-done) + " " + r.Activity
 }

@@ -30,7 +30,7 @@ type Glyphs struct {
 	Proved, Failed, Unknown, Checking, Aside string
 	Ellipsis, Dot, Arrow, Pointer, Bar       string
 	Wrapped, Blank, Tab, Gap, Step, Chosen   string
-	Across, Down, Thumb                      string
+	Across, Down, Thumb, Done, ToDo          string
 	// Corners are top left, top right, bottom left and bottom right.
 	Corners [4]string
 	Spinner []string
@@ -40,7 +40,7 @@ var unicodeGlyphs = Glyphs{
 	Proved: "✓", Failed: "✗", Unknown: "?", Checking: "○", Aside: "·",
 	Ellipsis: "…", Dot: " · ", Arrow: " → ", Pointer: "▸", Bar: "▌",
 	Wrapped: "↳", Blank: "·", Tab: "→", Gap: "⋮", Step: "└", Chosen: "●",
-	Across: "─", Down: "│", Thumb: "┃",
+	Across: "─", Down: "│", Thumb: "┃", Done: "█", ToDo: "░",
 	Corners: [4]string{"╭", "╮", "╰", "╯"},
 	Spinner: []string{"◐", "◓", "◑", "◒"},
 }
@@ -49,7 +49,7 @@ var asciiGlyphs = Glyphs{
 	Proved: "+", Failed: "x", Unknown: "?", Checking: "o", Aside: "-",
 	Ellipsis: "..", Dot: " | ", Arrow: " -> ", Pointer: ">", Bar: ">",
 	Wrapped: `\`, Blank: ".", Tab: ">", Gap: ":", Step: "`", Chosen: "*",
-	Across: "-", Down: "|", Thumb: "#",
+	Across: "-", Down: "|", Thumb: "#", Done: "#", ToDo: ".",
 	Corners: [4]string{"+", "+", "+", "+"},
 	Spinner: []string{"|", "/", "-", `\`},
 }

@@ -188,7 +188,7 @@ func (t Theme) findings(title string, findings []report.Finding, fixed bool) []L
 		if fixed {
 			continue
 		}
-		lines = append(lines, Indent(4, Paragraph(Plain, strings.Join(finding.Witness, "\n"))...)...)
+		lines = append(lines, Indent(4, t.witness(finding.Witness, finding.Picture)...)...)
 		if len(finding.Nodes) > 0 {
 			lines = append(lines, Indent(4, Join(Faint.Of("on "+reason.Few(finding.Nodes))))...)
 		}

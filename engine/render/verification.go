@@ -17,25 +17,58 @@ func (t Theme) Verification(r *report.Verification) []Line {
 	head := []Line{
 		Join(Heading.Of(r.Node), Faint.Of(", "+reason.Count(r.Resources, "resource"))),
 		verdict("deterministic", r.Deterministic), verdict("idempotent", r.Idempotent),
+		Join(Plain.Of(proved(r))),
 	}
 	if len(r.Learned) > 0 {
 		head = append(head, Join(Doubt.Of("Both rest on "+reason.Count(len(r.Learned), "learned model")+".")))
 	}
 	return Sections(head,
-		Titled("Findings", faults(t.Symbol(report.Failed), r.Findings)),
-		Titled("Not decided", faults(t.Symbol(report.Unknown), r.Unknowns)),
-		Titled("Warnings", faults(Doubt.Of("!"), r.Warnings)),
+		Titled("Findings", t.faults(t.Symbol(report.Failed), r.Findings)),
+		Titled("Not decided", t.faults(t.Symbol(report.Unknown), r.Unknowns)),
+		Titled("Left open by the above", t.leftOpen(r)),
+		Titled("Warnings", t.faults(Doubt.Of("!"), r.Warnings)),
 		t.List("Notes", Doubt, r.Notes), t.List("Assumed", Faint, r.Assumptions))
 }
 
-func faults(symbol Span, findings []report.Fault) []Line {
+func proved(r *report.Verification) string {
+	text := fmt.Sprintf("%d of %s proved", r.Proved, reason.Count(r.Resources, "resource"))
+	if faulty := r.Decided - r.Proved; faulty > 0 {
+		text += fmt.Sprintf(", %d at fault", faulty)
+	}
+	if open := r.Resources - r.Decided; open > 0 {
+		text += fmt.Sprintf(", %d not decided", open)
+	}
+	return text
+}
+
+// leftOpen names the unproved resources that no item is about. Those with one reason share it.
+func (t Theme) leftOpen(r *report.Verification) (lines []Line) {
+	told := map[string]bool{}
+	for _, f := range slices.Concat(r.Findings, r.Unknowns, r.Warnings) {
+		told[f.Summary] = true
+	}
+	var reasons []report.Unproved
+	resources := map[string][]string{}
+	for _, u := range r.Unproved {
+		if told[u.Reason] {
+			continue
+		}
+		if resources[u.Reason] == nil {
+			reasons = append(reasons, u)
+		}
+		resources[u.Reason] = append(resources[u.Reason], u.Resource)
+	}
+	for _, u := range reasons {
+		lines = append(lines, Hanging(Doubt.Of(t.Glyphs().Unknown+" "), Strong.Of(strings.Join(resources[u.Reason], ", "))))
+		lines = append(lines, Indent(4, slices.Concat(Paragraph(Plain, u.Reason+"."), Paragraph(Accent, u.Remedy))...)...)
+	}
+	return lines
+}
+
+func (t Theme) faults(symbol Span, findings []report.Fault) []Line {
 	var sections [][]Line
 	for i, f := range findings {
-		details := f.Story()
-		if f.Kind == report.OrderFault && !f.Latent {
-			details = append(details, "Puppet takes order 1 today.")
-		}
-		lines := slices.Concat(Paragraph(Plain, strings.Join(details, "\n")), Paragraph(Accent, f.Remedy))
+		lines := slices.Concat(t.witness(f.Story(), f.Picture()), Paragraph(Accent, f.Remedy))
 		if first := slices.IndexFunc(findings, func(other report.Fault) bool { return other.Fix == f.Fix }); f.Fix != "" && first < i {
 			lines = append(lines, Join(Good.Of(fmt.Sprintf("The fix of finding %d fixes this too.", first+1))))
 		} else if f.Fix != "" {

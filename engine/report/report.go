@@ -19,8 +19,8 @@ type Report struct {
 	Round int `json:"-"`
 	// Activity says what the engine is doing. It is empty once all work is done.
 	Activity string `json:"-"`
-	// Comparing is whether Activity counts the nodes of a large fleet.
-	Comparing bool `json:"-"`
+	// Compared is the share of a large fleet's nodes that is done, while Activity counts them. It is 0 otherwise.
+	Compared float64 `json:"-"`
 	// Err is why the work stopped.
 	Err error `json:"-"`
 	// Review is set for a patch that was given, not searched for. It is the only candidate.
@@ -341,6 +341,8 @@ type Finding struct {
 	Locations []source.Location `json:"locations,omitempty"`
 	// Witness tells, a line at a time, how to see the fault.
 	Witness []string `json:"witness,omitempty"`
+	// Picture shows the same for a fault of order.
+	Picture *Picture `json:"-"`
 	Remedy  string   `json:"remedy,omitempty"`
 	Nodes   []string `json:"nodes,omitempty"`
 	// Rehearsal is the outcome of replaying the witness, if that was asked for.

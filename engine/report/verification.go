@@ -1,9 +1,7 @@
 package report
 
 import (
-	"fmt"
 	"io"
-	"strings"
 
 	"repair/internal/source"
 )
@@ -15,7 +13,11 @@ type Verification struct {
 	Resources     int    `json:"resources"`
 	Deterministic Answer `json:"deterministic"`
 	Idempotent    Answer `json:"idempotent"`
-	// Findings are faults, Unknowns what could not be decided, and Warnings advice that bears on no verdict.
+	// Proved counts the resources for which both hold, and Decided those with no unknown verdict. Unproved has all but the proved.
+	Proved   int        `json:"proved"`
+	Decided  int        `json:"decided"`
+	Unproved []Unproved `json:"unproved"`
+	// Findings are faults, Unknowns what could not be decided, and Warnings advice.
 	Findings    []Fault        `json:"findings"`
 	Unknowns    []Fault        `json:"unknowns"`
 	Warnings    []Fault        `json:"warnings"`
@@ -23,6 +25,18 @@ type Verification struct {
 	Learned     []LearnedModel `json:"learned,omitempty"`
 	// Notes say what stood in for the node, and why lists or fixes are missing.
 	Notes []string `json:"notes"`
+}
+
+// Unproved is a resource with a verdict other than yes, with the reason and what would settle it.
+type Unproved struct {
+	Resource      string          `json:"resource"`
+	Location      source.Location `json:"location"`
+	Deterministic Answer          `json:"deterministic"`
+	Idempotent    Answer          `json:"idempotent"`
+	Reason        string          `json:"reason"`
+	Remedy        string          `json:"remedy"`
+	// Key is that of the finding, unknown or warning behind it.
+	Key string `json:"key,omitempty"`
 }
 
 // Answer is "yes", "no" or "unknown".
@@ -121,52 +135,4 @@ func (v *Verification) WriteJSON(w io.Writer) error {
 		Format int `json:"format"`
 		*Verification
 	}{Format, v})
-}
-
-// Story tells a fault in Puppet's terms: the resources and where they are, the start, and how each run ends.
-func (f Fault) Story() []string {
-	var lines []string
-	for i, ref := range f.Resources {
-		if i < len(f.Locations) && f.Locations[i].File != "" {
-			lines = append(lines, fmt.Sprintf("%s at %s", ref, f.Locations[i]))
-		}
-	}
-	if f.Latent {
-		lines = append(lines, "Manifest order hides this today; it shows once code is moved or combined.")
-	}
-	if f.Witness == nil {
-		return lines
-	}
-	if len(f.Witness.Start) > 0 {
-		lines = append(lines, "Start: "+phrases(f.Witness.Start))
-	}
-	for i, run := range f.Witness.Runs {
-		title := "Run"
-		if f.Kind == OrderFault {
-			title = "Order"
-		}
-		lines = append(lines, fmt.Sprintf("%s %d: %s", title, i+1, strings.Join(run.Order, ", then ")))
-		switch {
-		case run.Failed != "":
-			lines = append(lines, fmt.Sprintf("  %s fails: %s", run.Failed, run.Why))
-		case len(run.End) > 0:
-			lines = append(lines, "  ends so: "+phrases(run.End))
-		case len(run.Changed) > 0 && f.Kind != OrderFault:
-			lines = append(lines, "  changes "+strings.Join(run.Changed, ", "))
-		default:
-			lines = append(lines, "  succeeds")
-		}
-	}
-	if f.Rehearsal != nil {
-		lines = append(lines, fmt.Sprintf("With real Puppet, %s: %s", f.Rehearsal.Outcome, f.Rehearsal.Detail))
-	}
-	return lines
-}
-
-func phrases(facts []Fact) string {
-	texts := make([]string, len(facts))
-	for i, fact := range facts {
-		texts[i] = fact.Text
-	}
-	return strings.Join(texts, "; ")
 }

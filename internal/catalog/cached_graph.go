@@ -151,6 +151,8 @@ func (l *linker) autorequires(r *Resource) []*Resource {
 		}
 		need("User", r.Text("owner"))
 		need("Group", r.Text("group"))
+		// The mount's own autobefore.
+		need("Mount", slices.DeleteFunc(ancestors(r.Name), func(dir string) bool { return dir == "/" })...)
 	case "User":
 		need("Group", append(r.Texts("groups"), l.groupWithID(r.Text("gid")))...)
 	case "Exec":

@@ -3,6 +3,7 @@ package catalog
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -98,4 +99,14 @@ func FuzzReadCached(f *testing.F) {
 	f.Add([]byte(sampleCatalog))
 	f.Add([]byte("Notice: compiled\n" + `{"data": ` + sampleCatalog + "}"))
 	f.Fuzz(func(t *testing.T, data []byte) { readChecked(t, data) })
+}
+
+func TestAMountComesBeforeTheFilesBelowIt(t *testing.T) {
+	cat := readChecked(t, []byte(`{"resources": [{"type": "File", "title": "/data"}, {"type": "File", "title": "/data/a/b"},
+		{"type": "Mount", "title": "/data"}]}`))
+	for file, want := range map[string]bool{"File[/data/a/b]": true, "File[/data]": false} {
+		if slices.Contains(cat.Edges, Edge{From: "Mount[/data]", To: file}) != want {
+			t.Errorf("%s waits for the mount: %v", file, !want)
+		}
+	}
 }

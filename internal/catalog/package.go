@@ -13,4 +13,16 @@ type Package struct {
 	Provides []string   `json:"provides,omitempty"`
 	// Conflicts names what cannot be installed beside it in any version.
 	Conflicts []string `json:"conflicts,omitempty"`
+	// Made is nil where its install scripts have not been read.
+	Made *Made `json:"made,omitempty"`
+	// Programs has the text of the small shell scripts that it ships as commands, by path.
+	Programs map[string]string `json:"programs,omitempty"`
+}
+
+// Made is what a package's install scripts make on a new machine.
+type Made struct {
+	Users       []string `json:"users,omitempty"`
+	Groups      []string `json:"groups,omitempty"`
+	Directories []string `json:"directories,omitempty"`
+	Files       []string `json:"files,omitempty"`
 }

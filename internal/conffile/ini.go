@@ -30,6 +30,14 @@ func newSyntax(separator, prefix, suffix string) (syntax iniSyntax, ok bool) {
 	}, true
 }
 
+// syntaxOf saves compiling the usual one again.
+func syntaxOf(separator, prefix, suffix string) (syntax iniSyntax, ok bool) {
+	if strings.TrimSpace(separator) == "=" && prefix == "[" && suffix == "]" {
+		return equalsSyntax, true
+	}
+	return newSyntax(separator, prefix, suffix)
+}
+
 var (
 	equalsSyntax, _ = newSyntax("=", "[", "]")
 	colonSyntax, _  = newSyntax(":", "[", "]")

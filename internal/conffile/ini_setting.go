@@ -61,7 +61,7 @@ type iniEdit struct {
 
 func (s IniSetting) open(text string) (e iniEdit, ok bool) {
 	e.IniSetting = s
-	if e.syntax, ok = newSyntax(s.Separator, s.prefix, s.suffix); !ok {
+	if e.syntax, ok = syntaxOf(s.Separator, s.prefix, s.suffix); !ok {
 		return e, false
 	}
 	e.sections = e.syntax.sections(text)
@@ -83,6 +83,14 @@ func (s IniSetting) open(text string) (e iniEdit, ok bool) {
 func (s IniSetting) Current(text string) string {
 	e, _ := s.open(text)
 	return e.current
+}
+
+// ReadsBack is false where the resource does not find, in the next run, what it has written.
+func (s IniSetting) ReadsBack() bool {
+	s.RefreshOnly = false
+	written, known := s.Apply("")
+	e, ok := s.open(written)
+	return !known || !ok || e.inSync()
 }
 
 // Apply returns the text after one run. known is false where the run fails, or its result is not modelled.

@@ -6,7 +6,9 @@ largest=100000000
 apt() {
   tool=$1
   shift
-  "apt-$tool" ${SETTINGS:+-c "$SETTINGS"} -o Debug::NoLocking=1 -o APT::Sandbox::User="$(id -un)" "$@"
+  # Many images keep no binary index, and each call would read all lists again.
+  "apt-$tool" ${SETTINGS:+-c "$SETTINGS"} -o Debug::NoLocking=1 -o APT::Sandbox::User="$(id -un)" \
+    -o Dir::Cache::pkgcache="$PWD/index.bin" "$@"
 }
 needed() {
   plan=$(apt get --simulate --no-install-recommends -o APT::Cmd::Pattern-Only=true install -- "$@" 2>/dev/null) &&
@@ -14,6 +16,21 @@ needed() {
 }
 control() {
   apt cache --no-all-versions show -- "$1" | sed '/^$/,$d'
+}
+
+# texts FILE PATHS prints a package's install scripts, and the small files among its commands and sysusers.d.
+texts() {
+  echo 'Texts:'
+  for script in preinst postinst; do
+    echo " :$(dpkg-deb --info "$1" "$script" 2>/dev/null | base64 -w0) $script"
+  done
+  printf '%s\n' "$2" | grep -E '^\./[a-z/]*/?(s?bin|sysusers\.d)/[[:alnum:]._+-]+$' >wanted || return 0
+  rm -rf unpacked
+  mkdir unpacked
+  dpkg-deb --fsys-tarfile "$1" | tar --extract --no-same-owner --no-same-permissions -C unpacked --files-from wanted 2>/dev/null
+  (cd unpacked && find . -type f -size -17k) | while read -r small_file; do
+    echo " :$(base64 -w0 "unpacked/$small_file") ${small_file#.}"
+  done
 }
 
 if [ -n "${UPDATE:-}" ]; then
@@ -59,6 +76,7 @@ for name in $small; do
   dpkg-deb --info "$file" conffiles 2>/dev/null | sed -n 's|^/.*| & -|p'
   echo 'Paths:'
   printf '%s\n' "$paths" | sed 's/^/ /'
+  texts "$file" "$paths"
   printf 'Complete: yes\n\n'
 done
 
@@ -71,6 +89,11 @@ for name in $large; do
     printf 'Complete: yes\n\n'
   else
     status=1
+    offers=$(apt cache showpkg -- "$name" 2>/dev/null | sed -n '/^Provides:/,$p' | grep -v 'Provides: *$')
+    # Without an index, apt knows no package at all.
+    if [ -z "$offers" ] && [ -n "$(apt cache dumpavail 2>/dev/null | head -n 1)" ]; then
+      printf 'Package: %s\nLacked: yes\n\n' "$name"
+    fi
   fi
 done
 exit "$status"

@@ -47,6 +47,9 @@ type cachedPackage struct {
 	Depends     [][]string `json:"depends,omitempty"`
 	Provides    []string   `json:"provides,omitempty"`
 	Conflicts   []string   `json:"conflicts,omitempty"`
+
+	Made     *catalog.Made     `json:"made,omitempty"`
+	Programs map[string]string `json:"programs,omitempty"`
 }
 
 func newCachedList(d Distribution, p catalog.Package) cachedList {

@@ -128,6 +128,9 @@ func readDpkg(root string) (*Installed, error) {
 		}
 		sums, _ := os.ReadFile(info + ".md5sums")
 		sortPaths(p, root, string(list), string(sums))
+		preinst, _ := os.ReadFile(info + ".preinst")
+		postinst, _ := os.ReadFile(info + ".postinst")
+		p.Made = madeBy(p, string(preinst), string(postinst), smallFilesIn(root))
 		return err
 	}
 	return installed, nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,7 +19,7 @@ import (
 	"repair/internal/catalog"
 )
 
-// Both scripts print one paragraph per package, in the form of a Debian control file, with a further field Paths.
+// Both scripts print one paragraph per package, in the form of a Debian control file, with the further fields Paths and Texts.
 var (
 	//go:embed apt.sh
 	aptScript string
@@ -68,6 +69,7 @@ func (s *Source) fetch(ctx context.Context, names []string) ([]catalog.Package, 
 	if err != nil {
 		err = fmt.Errorf("fetching package lists for %s: %w", s.Distribution, err)
 	}
+	s.lacked = append(s.lacked, lackedIn(listing)...)
 	return parseListing(listing), err
 }
 
@@ -140,9 +142,35 @@ func parseListing(listing string) []catalog.Package {
 		names = slices.DeleteFunc(names, func(name string) bool { return len(name) > maxPath })
 		addFiles(&p, listedFiles(names, fields["Untyped"] != ""))
 		slices.Sort(p.Directories)
+		if texts := textsIn(fields["Texts"]); fields["Texts"] != "" {
+			read := func(name string) string { return texts[name] }
+			p.Made = madeBy(&p, texts["preinst"], texts["postinst"], read)
+			p.Programs = programsOf(&p, read)
+		}
 		found = append(found, p)
 	}
 	return found
+}
+
+// textsIn reads lines of a text in base64 and its name.
+func textsIn(field string) map[string]string {
+	texts := map[string]string{}
+	for line := range strings.SplitSeq(field, "\n") {
+		encoded, name, _ := strings.Cut(line, " ")
+		text, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(encoded, ":")) // A damaged one is not followed.
+		texts[name] = string(text)
+	}
+	return texts
+}
+
+// lackedIn lists the names that the archive is said not to have.
+func lackedIn(listing string) (names []string) {
+	for fields := range stanzas(listing) {
+		if fields["Lacked"] != "" {
+			names = append(names, fields["Package"])
+		}
+	}
+	return names
 }
 
 // maxPath is the length of the longest path that the kernel takes.

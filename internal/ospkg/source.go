@@ -47,6 +47,8 @@ type Source struct {
 	installed *Installed
 	// uncached are lists from the database that the cache lacks.
 	uncached []string
+	// lacked are the names that the archive does not know.
+	lacked   []string
 	problems []string
 }
 
@@ -81,6 +83,13 @@ func (s *Source) Problems() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.problems)
+}
+
+// Lacks is whether Lookup has asked the archive for a package, and that has none of the name.
+func (s *Source) Lacks(name string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Contains(s.lacked, name)
 }
 
 func (s *Source) noteProblem(err error) {
@@ -193,6 +202,7 @@ func (s *Source) findOffline(ctx context.Context, name string, stale *[]string) 
 		described, err := db.Describe(ctx, []string{name})
 		s.noteProblem(err)
 		if len(described) == 1 {
+			described[0].Programs = programsOf(&described[0], smallFilesIn(s.Root))
 			s.add(described[0])
 			if !isCached || cached.Package.Version != described[0].Version {
 				s.uncached = append(s.uncached, name)

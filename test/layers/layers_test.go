@@ -70,7 +70,7 @@ var packages = map[layer][]string{
 	tools: {
 		"engine/report/reporttest", "internal/testutil/generate", "internal/testutil/gittest", "internal/testutil/golden",
 		"internal/testutil/overlaytest", "internal/testutil/puppetdbtest", "internal/testutil/puppettest", "internal/testutil/termtest",
-		"packaging", "scripts/picture", "test/fleet", "test/layers", "test/roundtrip", "test/soak", "test/system",
+		"packaging", "scripts/picture", "test/fleet", "test/layers", "test/proofs", "test/roundtrip", "test/soak", "test/system",
 		"internal/testutil/logtest", "trace/internal/filled",
 	},
 }

@@ -54,7 +54,8 @@ func (b *bench) analyze(script string, params ...string) *verify.Report {
 	}})
 	defer learner.Close()
 	report, err := learner.Verifier(verify.Options{Solver: b.solver}).Analyze(b.Context(), &catalog.Catalog{
-		Certname: "web1", Resources: []*catalog.Resource{exec},
+		Certname: "web1", Resources: []*catalog.Resource{{Type: "Anchor", Title: "sender", Name: "sender", Native: true}, exec},
+		Edges: []catalog.Edge{{From: "Anchor[sender]", To: exec.Ref(), Refresh: true}},
 	})
 	must(b.T, err)
 	return report

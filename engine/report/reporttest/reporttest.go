@@ -59,6 +59,12 @@ func Suggestion() *report.Report {
 			"Order 1: File[/etc/nginx/nginx.conf], then File_line[connections]", "  succeeds",
 			"Order 2: File_line[connections], then File[/etc/nginx/nginx.conf]", "  File_line[connections] fails: the file does not exist",
 		}}}
+	racy.Findings.Introduced[0].Picture = &report.Picture{
+		Above: racy.Findings.Introduced[0].Witness[:3], Steps: [][2]string{
+			{"Package[nginx]", "Package[nginx]"}, {"File[/etc/nginx/nginx.conf]", "File_line[connections]"}, {"File_line[connections]", ""},
+		},
+		Parting: 1, Ends: [2]string{"succeeds", "fails: the file does not exist"}, Failed: [2]bool{false, true},
+	}
 	racy.Conclude()
 
 	return &report.Report{

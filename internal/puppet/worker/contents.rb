@@ -128,7 +128,7 @@ module Repair
 
     def own(resource)
       @own[resource] ||= if resource[:content] then given(Plain.parameter(resource, :content))
-                         elsif resource[:source] then Sources.new(resource).content
+                         elsif resource[:source] && resource[:source] != [] then Sources.new(resource).content
                          end
     end
 

@@ -81,6 +81,7 @@ func TestTheJournalKeepsEveryFieldOfTheWorkingTypes(t *testing.T) {
 	for seed := range uint64(50) {
 		want := filled.Value[journalled](seed, choices)
 		want.Header.Config.Grants = config.Grants{} // A recording runs none of a repo's code.
+		want.Package.Programs = nil                 // They are large, and the archive has them.
 		data := encode(t, record{
 			Header: storeHeader(want.Header), Settings: storeSettings(want.Settings), Start: new(storeState(want.State)),
 			Packages: []stored.Package{stored.PackageOf(want.Package)}, Command: storeCommand(want.Command), Step: storeStep(want.Step),

@@ -52,7 +52,7 @@ func (n Node) Load() catalog.Node {
 	}
 }
 
-// Package is a catalog.Package.
+// Package is a catalog.Package, without its programs.
 type Package struct {
 	Name        string     `json:"name"`
 	Version     string     `json:"version,omitempty"`
@@ -62,13 +62,21 @@ type Package struct {
 	Depends     [][]string `json:"depends,omitempty"`
 	Provides    []string   `json:"provides,omitempty"`
 	Conflicts   []string   `json:"conflicts,omitempty"`
+	Made        *made      `json:"made,omitempty"`
+}
+
+type made struct {
+	Users       []string `json:"users,omitempty"`
+	Groups      []string `json:"groups,omitempty"`
+	Directories []string `json:"directories,omitempty"`
+	Files       []string `json:"files,omitempty"`
 }
 
 // PackageOf returns the stored form.
 func PackageOf(p catalog.Package) Package {
 	return Package{
 		Name: p.Name, Version: p.Version, Files: p.Files, Directories: p.Directories, Conffiles: p.Conffiles,
-		Depends: p.Depends, Provides: p.Provides, Conflicts: p.Conflicts,
+		Depends: p.Depends, Provides: p.Provides, Conflicts: p.Conflicts, Made: (*made)(p.Made),
 	}
 }
 
@@ -77,7 +85,7 @@ func (p Package) Load() catalog.Package {
 	depends := slices.DeleteFunc(slices.Clone(p.Depends), func(alternatives []string) bool { return len(alternatives) == 0 })
 	return catalog.Package{
 		Name: p.Name, Version: p.Version, Files: p.Files, Directories: p.Directories, Conffiles: p.Conffiles,
-		Depends: depends, Provides: p.Provides, Conflicts: p.Conflicts,
+		Depends: depends, Provides: p.Provides, Conflicts: p.Conflicts, Made: (*catalog.Made)(p.Made),
 	}
 }
 

@@ -82,6 +82,8 @@ type Outcome struct {
 	// AlwaysFail are the steps with which every run of their group has failed, and FailWhenNew those that fail on a new machine.
 	AlwaysFail, FailWhenNew []*Fault
 	Undecided               []Undecided
+	// Contested are the steps that were not shown to commute with all others, in a group that is not proved deterministic.
+	Contested []int
 	// Queries counts those that reached the solver.
 	Queries int
 }
@@ -159,6 +161,7 @@ func (d *Decider) Decide(ctx context.Context, problem Problem) (*Outcome, error)
 			found.AlwaysFail = union(found.AlwaysFail, rest.AlwaysFail)
 			found.FailWhenNew = union(found.FailWhenNew, rest.FailWhenNew)
 			found.Undecided = append(found.Undecided, rest.Undecided...)
+			found.Contested = append(found.Contested, rest.Contested...)
 			found.Queries += rest.Queries
 		}
 	}

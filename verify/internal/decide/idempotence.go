@@ -147,26 +147,26 @@ func (a *analysis) idempotenceFault(g *group, step int, outOfSync *lang.Expr, st
 	// The step that last disturbed it shares the blame.
 	machine := lang.NewMachine(a.World, a.reader(fault.Start))
 	culprit := -1
-	var before map[lang.CellID]lang.Value
 	cells := a.cellsOf(outOfSync)
+	disturbed := cells
 	for _, other := range g.steps {
 		if other <= step || outOfSync.Holds(machine.Get) {
 			machine.Run(a.Steps[other].Body)
 			continue
 		}
-		culprit = other
-		before = map[lang.CellID]lang.Value{}
+		before := map[lang.CellID]lang.Value{}
 		for _, id := range cells {
 			before[id] = machine.Get(id)
 		}
 		machine.Run(a.Steps[other].Body)
+		culprit = other
+		disturbed = slices.DeleteFunc(slices.Clone(cells), func(id lang.CellID) bool { return before[id] == machine.Get(id) })
 	}
 	if culprit >= 0 {
 		fault.Steps = append(fault.Steps, culprit)
-		cells = slices.DeleteFunc(cells, func(id lang.CellID) bool { return before[id] == machine.Get(id) })
 	}
 	first := a.replay(fault.Start, g.steps)
-	fault.Cells = a.bySignificance(cells)
+	fault.Cells = a.bySignificance(disturbed)
 	fault.Runs = []*Trace{first, a.runOn(first.End.NextRun(), g.steps)}
 	return fault
 }

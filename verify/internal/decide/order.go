@@ -22,7 +22,7 @@ const (
 // order, then all orders agree (by induction on the number of steps). So no query permutes anything until a pair fails that test.
 func (a *analysis) decideOrder(g *group) {
 	faults := newClusters(a, g)
-	var masked []int
+	var masked, contested []int
 	for _, p := range g.pairs {
 		if a.err != nil {
 			return
@@ -30,6 +30,7 @@ func (a *analysis) decideOrder(g *group) {
 		cells := a.contested(p)
 		if faults.covers(p, cells) {
 			g.conflicts = append(g.conflicts, p)
+			contested = append(contested, p.first, p.second)
 			continue
 		}
 		if !a.Reductions.NoSlices && a.commute(g, p) {
@@ -37,6 +38,9 @@ func (a *analysis) decideOrder(g *group) {
 		}
 		g.conflicts = append(g.conflicts, p)
 		fault, proved := a.examine(g, p)
+		if !proved {
+			contested = append(contested, p.first, p.second)
+		}
 		if fault != nil {
 			fault.Cells = cells
 			faults.add(p, fault)
@@ -50,6 +54,9 @@ func (a *analysis) decideOrder(g *group) {
 	} else if len(masked) > 0 {
 		slices.Sort(masked)
 		a.tryAllOrders(g, slices.Compact(masked))
+	}
+	if g.varies {
+		a.found.Contested = append(a.found.Contested, contested...)
 	}
 }
 

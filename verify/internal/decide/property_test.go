@@ -64,6 +64,7 @@ func randomProblem(t *testing.T, seed uint64) (Problem, string) {
 	n := 2 + random.IntN(4)
 	before, refreshers := make([][]bool, n), make([][]int, n)
 	input := model.Input{Packages: lists, Refreshers: func(i int) []int { return refreshers[i] }}
+	input.Before = func(i, j int) bool { return before[i] != nil && before[i][j] }
 	var text strings.Builder
 	for j := range n {
 		r := randomResource(random)

@@ -19,8 +19,16 @@ type Input struct {
 	Resources []*catalog.Resource
 	// Refreshers lists the resources whose changes refresh the one at an index.
 	Refreshers func(index int) []int
+	// Before is whether the graph puts the resource at one index before that at another.
+	Before func(i, j int) bool
+	// Lacked are the packages that the distribution is known not to have.
+	Lacked []string
+	// Footprints has what providers were seen to do, for resources of types without a model.
+	Footprints map[*catalog.Resource]Footprint
 	// Packages are the available file lists, by name.
 	Packages map[string]*catalog.Package
+	// ForPatch leaves out the starting states that no code can cope with.
+	ForPatch bool
 	// RedHat selects that family's base system; otherwise it is Debian's.
 	RedHat bool
 	// Script returns simple commands that stand in for an exec's command or a package's install scripts, or "".
@@ -58,20 +66,32 @@ type Resource struct {
 	Acted *lang.Expr
 	// Expects are the accounts, paths, commands and services that it needs and nothing is known to make.
 	Expects []Expectation
-	// Unlisted is the package whose file list is missing.
-	Unlisted string
+	// Unlisted is the package whose file list is missing. Puppet installs one that MayBeVirtual again in each run.
+	Unlisted     string
+	MayBeVirtual bool
+	// Confined is set where an opaque or unlisted resource needs nothing but its own paths, and makes no directory.
+	Confined bool
 	// Writes is the file whose text it manages, and Configures the services that read that file.
 	Writes     string
 	Configures []*Resource
 
+	// Churns is a running service that writes below the directory which the resource keeps recursively.
+	Churns *Resource
+
+	// index is its place in Input.Resources.
+	index int
 	// pending is set while a refresh waits for it.
 	pending *lang.Expr
+	// scripts are the texts of the shipped programs that it runs.
+	scripts []string
 }
 
 // Expectation is something that has to come from outside the catalog. Stem is its name without directory or extension.
 type Expectation struct {
 	What, Stem string
 	Account    bool
+	// Directory is set for one that it makes something in, and that lies in none which the catalog makes.
+	Directory bool
 }
 
 // Ranks of the types.
@@ -121,6 +141,12 @@ type builder struct {
 	parser   *syntax.Parser
 	// localFragments are the concat_fragments whose one source is a file on the node.
 	localFragments []*Resource
+	// refreshing has the resources that refresh some command, and writers those that wrote each file in the last pass.
+	refreshing map[*Resource]bool
+	writers    []*Resource
+	// gauges has the values that the catalog gives to each cell which a command can print.
+	gauges map[*lang.Expr][]string
+	index  packageIndex
 
 	current *Resource
 	// senders has the indexes of the resources that refresh each one of a type which acts on that.
@@ -193,8 +219,9 @@ func newBuilder(input Input, known *layout) *builder {
 		patterns: map[string]*pattern{}, words: map[string]*lang.Expr{}, parser: syntax.NewParser(),
 	}
 	b.senders = map[*Resource][]int{}
+	b.gauges = map[*lang.Expr][]string{}
 	for i, r := range input.Resources {
-		modelled := &Resource{Resource: r, Rank: rankCommand}
+		modelled := &Resource{Resource: r, Rank: rankCommand, index: i}
 		if r.Type == "Exec" || r.Flag("refreshonly", false) {
 			b.senders[modelled] = input.Refreshers(i)
 		}
@@ -207,6 +234,12 @@ func newBuilder(input Input, known *layout) *builder {
 		b.Catalog.Resources = append(b.Catalog.Resources, modelled)
 		b.byName[[2]string{r.Type, name(r)}] = modelled
 	}
+	b.refreshing = map[*Resource]bool{}
+	for _, senders := range b.senders {
+		for _, sender := range senders {
+			b.refreshing[b.Catalog.Resources[sender]] = true
+		}
+	}
 	b.software = newSoftware(b)
 	return b
 }
@@ -215,7 +248,7 @@ func name(r *catalog.Resource) string { return cmp.Or(r.Name, r.Title) }
 
 func (b *builder) runModel(r *Resource) {
 	b.current = r
-	*r = Resource{Resource: r.Resource, Rank: r.Rank, pending: r.pending}
+	*r = Resource{Resource: r.Resource, Rank: r.Rank, index: r.index, pending: r.pending}
 	registered, ok := registry[r.Type]
 	switch {
 	case r.Flag("noop", false):
@@ -223,6 +256,10 @@ func (b *builder) runModel(r *Resource) {
 		r.Body = registered.model(b, r)
 	default:
 		r.Body = unknownType(b, r)
+	}
+	if r.Opaque != "" && r.Body == nil {
+		// It changes something on a new machine, and so sends its refreshes.
+		r.Body = keep(b.cell("other", r.Ref(), "is applied", yesOrNo), present)
 	}
 	if r.Param("schedule") != nil {
 		b.assume("A resource with a schedule is applied in every run.")
@@ -235,6 +272,7 @@ func (b *builder) runModels() {
 	for _, r := range b.Catalog.Resources {
 		b.runModel(r)
 	}
+	b.writers = slices.DeleteFunc(slices.Clone(b.Catalog.Resources), func(r *Resource) bool { return r.Writes == "" })
 	b.current = &Resource{Resource: &catalog.Resource{Type: "Condition"}}
 	b.Goals = nil
 	for _, c := range b.Assert {
@@ -251,6 +289,7 @@ func (b *builder) runModels() {
 func (b *builder) finish() {
 	b.software.finish()
 	b.finishAccounts()
+	b.findChurn()
 	for _, c := range b.Assume {
 		b.require(c)
 	}
@@ -353,5 +392,7 @@ func (b *builder) rule(on *lang.Expr, holds *lang.Expr, invariant bool) {
 		cell.Rules = append(cell.Rules, lang.Rule{Holds: holds, Invariant: invariant})
 	}
 }
+
+func (b *builder) before(first, then *Resource) bool { return b.Before(first.index, then.index) }
 
 func absent(r *Resource) bool { return r.Text("ensure") == "absent" }

@@ -47,6 +47,9 @@ func (b *builder) needDirectory(p place) *lang.Stmt {
 func (b *builder) needDirectoryItself(p place) *lang.Stmt {
 	b.want(p)
 	b.may(p.node, lang.Directory)
+	if expects := b.current.Expects; !p.made && p.base == lang.Nothing {
+		expects[len(expects)-1].Directory = p.madeAncestor() == nil
+	}
 	return lang.Do(lang.Need(b.exists(p), p.name, "does not exist"), lang.Need(lang.Not(b.readable(p)), p.name, "is no directory"))
 }
 
@@ -89,20 +92,27 @@ func (b *builder) needAny(names []string, what, complaint string) *lang.Stmt {
 
 // become turns a path, whose parent is a directory and which has no children, into a new and empty thing.
 func (b *builder) become(p place, kind lang.Value, by creator) *lang.Stmt {
+	content := b.literal("")
+	if kind == lang.Directory {
+		content = noText
+	}
+	return lang.Do(b.takeKind(p, kind, by), b.write(p, content))
+}
+
+func (b *builder) takeKind(p place, kind lang.Value, by creator) *lang.Stmt {
 	b.may(p.node, kind)
 	b.learn(&p.made)
-	mode, content := uint32(0o666)&^by.umask, b.literal("")
+	mode := uint32(0o666) &^ by.umask
 	switch kind {
 	case lang.Directory:
 		mode = 0o777 &^ by.umask
-		content = noText
 	case lang.Link:
 		mode = 0o777
 	}
 	return lang.Do(
 		lang.Set(b.kind(p.node), lang.Const(kind)),
 		lang.Set(b.attribute(p.node, "owner"), by.owner), lang.Set(b.attribute(p.node, "group"), by.group),
-		b.setMode(p, mode), b.write(p, content),
+		b.setMode(p, mode),
 	)
 }
 
@@ -116,7 +126,10 @@ func (b *builder) createLink(p place, target string, by creator) *lang.Stmt {
 
 // open makes sure of a file to write to, as opening it for writing does.
 func (b *builder) open(p place, by creator) *lang.Stmt {
-	return lang.Do(lang.Need(lang.Not(b.isDirectory(p)), p.name, "is a directory"), lang.If(lang.Not(b.exists(p)), b.create(p, lang.File, by)))
+	// A file that is missing has no entries, so none has to be cleared.
+	create := lang.Do(b.needDirectoryItself(p.up()), b.takeKind(p, lang.File, by),
+		lang.Set(b.attribute(p.node, "content"), b.literal("").rest))
+	return lang.Do(lang.Need(lang.Not(b.isDirectory(p)), p.name, "is a directory"), lang.If(lang.Not(b.exists(p)), create))
 }
 
 // makeDirectory is one step of `mkdir -p`, for a path whose parent is a directory.

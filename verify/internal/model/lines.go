@@ -183,7 +183,7 @@ func (b *builder) dropLines(n *node, lines []*entry) *lang.Stmt {
 func (b *builder) entriesIn(n *node, line string) [][2]*lang.Expr {
 	var pairs [][2]*lang.Expr
 	for _, e := range n.family.entries {
-		if e.format == lineFormat {
+		if e.format == lineFormat || e.entryKey == openEnd {
 			continue
 		}
 		if given := b.valueIn(e.format.parse(e.header+line), e); given != nothing {

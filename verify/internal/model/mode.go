@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"strconv"
+	"syscall"
 
 	"repair/internal/conffile"
 	"repair/verify/internal/lang"
@@ -49,6 +50,9 @@ func (b *builder) modeBit(p place, bit uint32) *lang.Expr {
 
 // modeCells pairs the cells that a change sets with their new values.
 func (b *builder) modeCells(p place, change modeChange) [][2]*lang.Expr {
+	if change.set&(syscall.S_ISUID|syscall.S_ISGID) != 0 && p.kinds[lang.File] {
+		b.learn(&p.family.setsID)
+	}
 	if change.kept == 0 && !p.family.bitwise {
 		return [][2]*lang.Expr{{b.attribute(p.node, "mode"), b.word(modeNames[change.set])}}
 	}
@@ -63,6 +67,15 @@ func (b *builder) modeCells(p place, change modeChange) [][2]*lang.Expr {
 
 func (b *builder) setMode(p place, mode uint32) *lang.Stmt {
 	return setAll(b.modeCells(p, modeChange{set: mode}))
+}
+
+// dropSetID is what chown(2) does to the mode of a file, also for root.
+func (b *builder) dropSetID(p place) *lang.Stmt {
+	if !p.family.setsID {
+		return nil
+	}
+	return lang.If(b.kindIs(p.node, lang.File), lang.Set(b.modeBit(p, syscall.S_ISUID), nothing),
+		lang.If(lang.Has(b.modeBit(p, syscall.S_IXGRP)), lang.Set(b.modeBit(p, syscall.S_ISGID), nothing)))
 }
 
 func (b *builder) copyMode(from, to place) *lang.Stmt {

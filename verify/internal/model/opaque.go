@@ -12,14 +12,21 @@ import (
 
 var pathInText = regexp.MustCompile(`(?:^|[\s'"=<>(])(/[^\s'"<>;|&()$*?\\` + "`" + `]+)`)
 
+func pathsIn(text string) (names []string) {
+	for _, found := range pathInText.FindAllStringSubmatch(text, -1) {
+		names = append(names, canonical(found[1]))
+	}
+	return names
+}
+
 // opaque gives up on the effect of the current resource. It is assumed to keep to the absolute paths within the texts.
 func (b *builder) opaque(why string, texts ...string) *lang.Stmt {
 	r := b.current
 	r.Opaque = why
 	r.Doubtful = true
 	r.Writes = ""
-	for _, found := range pathInText.FindAllStringSubmatch(strings.Join(texts, " "), -1) {
-		if name := canonical(found[1]); !slices.Contains(r.Names, name) && !isWithin(name, "/dev") {
+	for _, name := range pathsIn(strings.Join(texts, " ")) {
+		if !slices.Contains(r.Names, name) && !isWithin(name, "/dev") {
 			r.Names = append(r.Names, name)
 		}
 	}
@@ -30,6 +37,9 @@ func (b *builder) opaque(why string, texts ...string) *lang.Stmt {
 var metaparameters = []string{"alias", "audit", "before", "loglevel", "noop", "notify", "require", "schedule", "stage", "subscribe", "tag"}
 
 func unknownType(b *builder, r *Resource) *lang.Stmt {
+	if footprint, isKnown := b.Footprints[r.Resource]; isKnown {
+		return b.asSeen(r, footprint)
+	}
 	texts := []string{name(r.Resource)}
 	for _, param := range r.Params {
 		for _, text := range value.Texts(param.Value) {

@@ -141,8 +141,9 @@ func TestModelsAgreeWithPuppet(t *testing.T) {
 		trials = slices.DeleteFunc(trials, func(trial *trial) bool { return !trial.compare(t, run, result.Stdout, actual) })
 	}
 	// Debian has no package of yumrepo, apt_key needs a key, a purge would reach into the other trials, and a stage is no step.
+	// An overlay has no firewall of its own.
 	for name := range registry {
-		if !covered[name] && !slices.Contains([]string{"Yumrepo", "Apt_key", "Resources", "Stage"}, name) {
+		if !covered[name] && !slices.Contains([]string{"Yumrepo", "Apt_key", "Resources", "Stage", "Firewall", "Firewallchain"}, name) {
 			t.Errorf("no scenario has a %s", name)
 		}
 	}
@@ -157,6 +158,9 @@ func (x *trial) input(g *graph.Graph, order *graph.Order, actual *observation) I
 			vertices = append(vertices, vertex)
 			input.Resources = append(input.Resources, r)
 		}
+	}
+	input.Before = func(i, j int) bool {
+		return order.Before(slices.Index(order.Steps, vertices[i]), slices.Index(order.Steps, vertices[j]))
 	}
 	input.Refreshers = func(i int) (senders []int) {
 		for _, vertex := range g.Refreshers()(vertices[i]) {

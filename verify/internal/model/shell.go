@@ -32,6 +32,12 @@ type shell struct {
 	cwd  string
 	path []string
 	by   creator
+	// variables have the values that a script was given, or has assigned so far.
+	variables map[string]string
+	// stopsAtFailure is `set -e`.
+	stopsAtFailure bool
+	// depth counts the scripts around the command.
+	depth int
 	// failed is the cell for the exit status of the last command. It holds Nothing between programs.
 	failed *lang.Expr
 	// problem is the first thing that could not be translated.
@@ -82,7 +88,7 @@ func (sh *shell) check(line string) (*lang.Expr, error) {
 // run translates a command. Unless it is tolerated, a failure of the command is one of the resource.
 func (sh *shell) run(line string, tolerant bool) (*lang.Stmt, error) {
 	local := *sh
-	effect := local.list(local.parse(line), !tolerant)
+	effect := local.script(local.parse(line), !tolerant)
 	if local.failed != nil {
 		effect = lang.Do(effect, lang.Set(local.failed, nothing))
 	}
@@ -93,7 +99,11 @@ func (sh *shell) run(line string, tolerant bool) (*lang.Stmt, error) {
 func (sh *shell) list(stmts []*syntax.Stmt, fatal bool) *lang.Stmt {
 	steps := make([]*lang.Stmt, len(stmts))
 	for i, stmt := range stmts {
-		steps[i] = sh.statement(stmt, fatal && i == len(stmts)-1)
+		if i < len(stmts)-1 {
+			steps[i] = sh.midway(stmt, fatal)
+		} else {
+			steps[i] = sh.statement(stmt, fatal)
+		}
 	}
 	return lang.Do(steps...)
 }
@@ -110,7 +120,11 @@ func (sh *shell) branch(condition []*syntax.Stmt, onSuccess, onFailure func() *l
 		*sh = probe
 		return sh.either(test, onSuccess, onFailure)
 	}
-	return lang.Do(sh.list(condition, false), sh.either(lang.Has(sh.status()), onFailure, onSuccess))
+	stops := sh.stopsAtFailure
+	sh.stopsAtFailure = false
+	tried := sh.list(condition, false)
+	sh.stopsAtFailure = stops
+	return lang.Do(tried, sh.either(lang.Has(sh.status()), onFailure, onSuccess))
 }
 
 // either starts both continuations in one directory. If they end in two, it is not known from then on.
@@ -148,8 +162,9 @@ func (sh *shell) statement(stmt *syntax.Stmt, fatal bool) *lang.Stmt {
 		return sh.branch([]*syntax.Stmt{&plain}, fail, succeed)
 	}
 	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok || stmt.Cmd == nil {
-		if script := sh.nestedScript(call, stmt); script != nil {
-			return sh.subshell(script, fatal)
+		if inner, script := sh.nestedScript(call, stmt); script != nil {
+			defer sh.adopt(inner)
+			return inner.script(script, fatal)
 		}
 		return sh.perform(sh.simple(stmt, nil), fatal)
 	}
@@ -215,8 +230,9 @@ func (sh *shell) testOf(stmts []*syntax.Stmt) *lang.Expr {
 	var test *lang.Expr
 	switch cmd := stmt.Cmd.(type) {
 	case *syntax.CallExpr:
-		if script := sh.nestedScript(cmd, stmt); script != nil {
-			test = sh.testOf(script)
+		if inner, script := sh.nestedScript(cmd, stmt); script != nil {
+			test = inner.testOf(script)
+			sh.adopt(inner)
 		} else {
 			test = sh.simple(stmt, nil).test
 		}
@@ -239,17 +255,6 @@ func (sh *shell) testOf(stmts []*syntax.Stmt) *lang.Expr {
 		return lang.Not(test)
 	}
 	return test
-}
-
-// nestedScript is the script of `sh -c SCRIPT`, or nil.
-func (sh *shell) nestedScript(call *syntax.CallExpr, stmt *syntax.Stmt) []*syntax.Stmt {
-	if call == nil || len(call.Args) != 3 || !sh.onlyDiscards(stmt) {
-		return nil
-	}
-	if words := sh.words(call); slices.Contains([]string{"sh", "bash", "dash"}, sh.program(words[0])) && words[1] == "-c" {
-		return sh.parse(words[2])
-	}
-	return nil
 }
 
 func (sh *shell) onlyDiscards(stmt *syntax.Stmt) bool {
@@ -287,7 +292,7 @@ func (sh *shell) words(call *syntax.CallExpr) []string {
 	return words
 }
 
-// unquote removes quotes. Anything that the shell would expand is refused.
+// unquote removes quotes, and expands the variables whose values are known. Anything else that the shell would expand is refused.
 func (sh *shell) unquote(w *syntax.Word) string {
 	plain := true
 	for _, part := range w.Parts {
@@ -296,18 +301,30 @@ func (sh *shell) unquote(w *syntax.Word) string {
 			plain = plain && (part.Value == "[" || !strings.ContainsAny(part.Value, "*?[{~"))
 		case *syntax.SglQuoted:
 		case *syntax.DblQuoted:
-			plain = plain && !slices.ContainsFunc(part.Parts, func(inner syntax.WordPart) bool { _, ok := inner.(*syntax.Lit); return !ok })
+			plain = plain && !slices.ContainsFunc(part.Parts, func(inner syntax.WordPart) bool { return !sh.isKnown(inner) })
 		default:
-			plain = false
+			plain = plain && sh.isKnown(part)
 		}
 	}
 	if plain {
-		if fields, err := expand.Fields(&expand.Config{}, w); err == nil && len(fields) == 1 {
+		known := expand.FuncEnviron(func(name string) string { return sh.variables[name] })
+		if fields, err := expand.Fields(&expand.Config{Env: known}, w); err == nil && len(fields) == 1 {
 			return fields[0]
 		}
 	}
-	sh.refuse("variables, wildcards and substitutions are not modelled")
+	sh.refuse("wildcards, substitutions and variables that are not constant are not modelled")
 	return ""
+}
+
+func (sh *shell) isKnown(part syntax.WordPart) bool {
+	variable, isVariable := part.(*syntax.ParamExp)
+	if !isVariable {
+		_, isText := part.(*syntax.Lit)
+		return isText
+	}
+	isPlain := variable.Param != nil && !variable.Excl && !variable.Length && variable.Index == nil && variable.Slice == nil &&
+		variable.Repl == nil && variable.Exp == nil
+	return isPlain && sh.variables[variable.Param.Value] != "" && !strings.ContainsAny(sh.variables[variable.Param.Value], "*?[")
 }
 
 func (sh *shell) place(name string) place {

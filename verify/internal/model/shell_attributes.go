@@ -64,7 +64,7 @@ func chown(c *call) []step {
 		} else if both {
 			owningGroup = lang.Set(c.attribute(p.node, "group"), c.primaryGroup(user))
 		}
-		return lang.Do(owner, owningGroup)
+		return lang.Do(owner, owningGroup, c.dropSetID(p))
 	})
 }
 

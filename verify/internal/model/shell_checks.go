@@ -88,12 +88,28 @@ var basicSyntax = strings.NewReplacer(
 )
 
 func grep(c *call) *lang.Expr {
+	compiled := c.grepPattern(1)
+	if compiled == nil {
+		return lang.True
+	}
+	p := c.resolved(c.operands[1])
+	if isKernels(p.name) {
+		c.refuse("what the kernel shows in " + p.name + " is not modelled")
+	}
+	some, _ := c.count(p.node, c.matching(p.node, compiled))
+	return lang.And(c.readable(p), some)
+}
+
+func isKernels(name string) bool { return isWithin(name, "/proc") || isWithin(name, "/sys") }
+
+// grepPattern reads the arguments of a grep of so many files. It is nil if they are refused.
+func (c *call) grepPattern(files int) *pattern {
 	if given, ok := c.options("qsFxEiwPc", "e")['e']; ok {
 		c.operands = append([]string{given}, c.operands...)
 	}
-	if len(c.operands) != 2 {
+	if len(c.operands) != 1+files {
 		c.refuse("this form of grep is not modelled")
-		return lang.True
+		return nil
 	}
 	expression := c.operands[0]
 	if c.has("F") || c.name == "fgrep" {
@@ -109,11 +125,8 @@ func grep(c *call) *lang.Expr {
 	compiled, ok := c.compilePattern(expression, "a line that the grep of "+c.current.Ref()+" finds")
 	if !ok {
 		c.refuse("the pattern of grep is not understood")
-		return lang.True
 	}
-	p := c.resolved(c.operands[1])
-	some, _ := c.count(p.node, c.matching(p.node, compiled))
-	return lang.And(c.readable(p), some)
+	return compiled
 }
 
 func listed(c *call) *lang.Expr {

@@ -1,26 +1,69 @@
 package model
 
-import "regexp"
+import (
+	"regexp"
+	"slices"
+	"strings"
 
-var deletesLines = regexp.MustCompile(`^/((?:[^/\\]|\\.)+)/d$`)
+	"repair/verify/internal/lang"
+)
 
-// sed is modelled only where it deletes the lines that match a pattern, in place.
+var deletesLines = regexp.MustCompile(`^/((?:[^/\\]|\\.)+)/ ?d$`)
+
+// sed is modelled only where it edits one file in place: it deletes the lines that match a pattern, or puts plain text for the match.
 func sed(c *call) []step {
-	c.options("Ei", "")
-	if !c.has("i") || len(c.operands) != 2 || !deletesLines.MatchString(c.operands[0]) || c.args[0] == "-iE" {
-		c.refuse(c.unknown())
+	if given, ok := c.options("Ei", "e")['e']; ok {
+		c.operands = append([]string{given}, c.operands...)
+	}
+	if !c.has("i") || len(c.operands) != 2 || slices.ContainsFunc(c.args, hasBackupSuffix) {
+		c.refuse("this form of sed is not modelled")
 		return nil
 	}
-	expression := deletesLines.FindStringSubmatch(c.operands[0])[1]
+	expression, replacement, deletes := readSedScript(c.operands[0])
 	if !c.has("E") {
 		expression = basicSyntax.Replace(expression)
 	}
-	compiled, ok := c.compilePattern(expression, "a line that the sed of "+c.current.Ref()+" deletes")
-	if !ok {
-		c.refuse("the pattern of sed is not understood")
+	compiled, ok := c.compilePattern(expression, "a line that the sed of "+c.current.Ref()+" edits")
+	if !ok || expression == "" {
+		c.refuse("this script of sed is not modelled")
 		return nil
 	}
 	p := c.resolved(c.operands[1])
 	c.current.Writes = p.name
-	return []step{{c.needFile(p), c.dropLines(p.node, c.matching(p.node, compiled))}}
+	var edits []*lang.Stmt
+	for _, line := range c.matching(p.node, compiled) {
+		edited := compiled.ReplaceAllLiteralString(line.key, replacement)
+		switch {
+		case deletes:
+			edits = append(edits, c.dropLines(p.node, []*entry{line}))
+		case compiled.ReplaceAllLiteralString(edited, replacement) != edited:
+			c.refuse("a sed that edits its own result again is not modelled")
+		case edited != line.key:
+			had := c.entryCell(p.node, line)
+			added := c.addLine(p.node, c.trackLine(p.node, edited, "the line of "+c.current.Ref()))
+			edits = append(edits, lang.If(lang.Has(had), added, lang.If(lang.Is(had, lang.Several), added), c.dropLines(p.node, []*entry{line})))
+		}
+	}
+	return []step{{c.needFile(p), lang.Do(edits...)}}
+}
+
+func hasBackupSuffix(arg string) bool { return strings.HasPrefix(arg, "-i") && arg != "-i" }
+
+// readSedScript gives no expression for any other script. A substitution has to leave no match behind in its line.
+func readSedScript(script string) (expression, replacement string, deletes bool) {
+	if found := deletesLines.FindStringSubmatch(script); found != nil {
+		return found[1], "", true
+	}
+	if len(script) < 2 || script[0] != 's' {
+		return "", "", false
+	}
+	parts := strings.Split(script[2:], script[1:2])
+	if len(parts) != 3 || strings.ContainsAny(parts[1], "\\&\n") || strings.HasSuffix(parts[0], `\`) {
+		return "", "", false
+	}
+	isAnchored := !strings.Contains(parts[0], "|") && (strings.HasPrefix(parts[0], "^") || strings.HasSuffix(parts[0], "$"))
+	if parts[2] != "g" && (parts[2] != "" || !isAnchored) {
+		return "", "", false
+	}
+	return parts[0], parts[1], false
 }

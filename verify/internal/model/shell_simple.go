@@ -12,10 +12,11 @@ import (
 // call is one simple command, with its options taken apart.
 type call struct {
 	*shell
-	name     string
-	args     []string
-	flags    string
-	operands []string
+	// written is the program as the command has it.
+	written, name string
+	args          []string
+	flags         string
+	operands      []string
 }
 
 var longOptions = map[string]string{
@@ -78,13 +79,16 @@ func (sh *shell) callOf(stmt *syntax.Stmt) *call {
 		sh.refuse("this pipeline is not modelled")
 	}
 	words := sh.words(expr)
-	return &call{shell: sh, name: sh.program(words[0]), args: words[1:]}
+	return &call{shell: sh, written: words[0], name: sh.program(words[0]), args: words[1:]}
 }
 
 // simple translates one command, which may read the output of feeder.
 func (sh *shell) simple(stmt, feeder *syntax.Stmt) action {
-	c := sh.callOf(stmt)
 	kept := slices.DeleteFunc(slices.Clone(stmt.Redirs), sh.discards)
+	if test := sh.comparedReading(stmt); test != nil && feeder == nil && len(kept) == 0 {
+		return action{test: test}
+	}
+	c := sh.callOf(stmt)
 	switch {
 	case feeder != nil && len(kept) == 0:
 		return c.fedBy(sh.callOf(feeder))
@@ -96,6 +100,8 @@ func (sh *shell) simple(stmt, feeder *syntax.Stmt) action {
 		return action{test: tests[c.name](c)}
 	case commands[c.name] != nil:
 		return action{steps: commands[c.name](c)}
+	case isTool(c.name):
+		return c.runTool()
 	}
 	sh.refuse(c.unknown())
 	return action{test: lang.True}
@@ -104,15 +110,21 @@ func (sh *shell) simple(stmt, feeder *syntax.Stmt) action {
 // unknown names the program only where that cannot give away an argument.
 func (c *call) unknown() string {
 	if plainWord(c.name) && !strings.ContainsAny(c.name, " \n") {
-		return c.name + " is not a simple file operation"
+		return c.name + " has no model"
 	}
-	return "the command is not a simple file operation"
+	return "the command has no model"
 }
 
 func (c *call) fedBy(feeder *call) action {
 	if c.name == "grep" && feeder.name == "cat" && len(feeder.args) == 1 {
 		c.args = append(c.args, feeder.args...)
 		return action{test: grep(c)}
+	}
+	if read := feeder.reading(); read != nil && slices.Contains([]string{"grep", "egrep", "fgrep"}, c.name) {
+		return action{test: c.grepOf(read)}
+	}
+	if c.name == "debconf-set-selections" && len(c.args) == 0 {
+		return action{steps: c.preseed(feeder.printed())}
 	}
 	if c.name == "cmp" && len(c.args) == 3 && c.args[0] == "-s" && c.args[1] == "-" {
 		p := c.resolved(c.args[2])

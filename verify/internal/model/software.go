@@ -1,8 +1,8 @@
 package model
 
 import (
+	"cmp"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -29,6 +29,8 @@ type pack struct {
 	// ships has the paths of its list that matter to the catalog, with their kinds.
 	ships map[*node]lang.Value
 	paths []*node
+	// accounts are those that its install scripts make, and that the catalog uses without declaring them.
+	accounts []cellKey
 	// sampled counts the files that were added to stand for the content of a directory.
 	sampled map[[2]string]int
 	// inCondition is whether a condition speaks of it.
@@ -48,7 +50,10 @@ type software struct {
 	// providers has the packages that provide each name, declared ones first.
 	providers map[string][]string
 	declared  map[string]*Resource
-	scripted  map[string]bool
+	// scripted are the paths that install scripts make, and guessed those of them that no script was seen to.
+	scripted, guessed map[string]bool
+	// programs has the scripts that the packages ship, by path.
+	programs map[string]string
 }
 
 // PackageName is the name under which the system's package manager knows a resource, or "" if another tool installs it.
@@ -67,6 +72,7 @@ func PackageName(r *catalog.Resource) string {
 func newSoftware(b *builder) *software {
 	s := &software{
 		builder: b, byName: map[string]*pack{}, providers: map[string][]string{}, declared: map[string]*Resource{}, scripted: map[string]bool{},
+		guessed: map[string]bool{}, programs: map[string]string{},
 	}
 	var names []string
 	for _, r := range b.Catalog.Resources {
@@ -87,6 +93,9 @@ func newSoftware(b *builder) *software {
 	}
 	for _, p := range s.all {
 		s.findRivals(p)
+		for name, text := range cmp.Or(p.list, &catalog.Package{}).Programs {
+			s.programs[throughBaseLinks(name)] = text
+		}
 	}
 	return s
 }
@@ -170,7 +179,7 @@ func (p *pack) withNeeds() []*pack {
 
 // matters is false for the many dependencies whose presence affects no resource.
 func (p *pack) matters() bool {
-	return p.declared != nil || p.inCondition || len(p.paths) > 0 || len(p.rivals) > 0 || len(p.choices) > 0
+	return p.declared != nil || p.inCondition || len(p.paths)+len(p.accounts) > 0 || len(p.rivals) > 0 || len(p.choices) > 0
 }
 
 func (s *software) forget() {
@@ -191,8 +200,36 @@ func (s *software) matchPaths() {
 		for _, name := range p.list.Files {
 			s.match(p, name, lang.File)
 		}
+		if p.list.Made != nil && (s.Script == nil || p.declared == nil || s.Script(p.declared.Resource) == "") {
+			s.matchMade(p, p.list.Made)
+		}
 	}
 	s.adoptOrphans()
+}
+
+// matchMade finds what the catalog uses of all that a package's install scripts make.
+func (s *software) matchMade(p *pack, made *catalog.Made) {
+	for kind, names := range [][]string{lang.File: made.Files, lang.Directory: made.Directories} {
+		for _, name := range names {
+			if n := s.nodes[name]; n != nil && n.base == lang.Nothing && !n.kinds[lang.Link] && p.ships[n] == lang.Nothing {
+				s.scripted[name] = true
+				s.match(p, name, lang.Value(kind))
+			}
+		}
+	}
+	for _, kind := range []struct {
+		name, resourceType string
+		made               []string
+	}{{"user", "User", made.Users}, {"group", "Group", made.Groups}} {
+		for _, name := range kind.made {
+			key := cellKey{kind.name, name, "state"}
+			isDeclared := s.builder.byName[[2]string{kind.resourceType, name}] != nil || s.builder.byName[[2]string{"User", name}] != nil
+			if used := s.accounts[key]; used != nil && !used.base && !isDeclared && !slices.Contains(p.accounts, key) {
+				p.accounts = append(p.accounts, key)
+				s.addAccount(kind.name, name)
+			}
+		}
+	}
 }
 
 func (s *software) match(p *pack, name string, kind lang.Value) {
@@ -245,6 +282,7 @@ func (s *software) adoptOrphans() {
 			if home != nil && p.ships[home] == lang.Directory {
 				s.ship(p, n, kind)
 				s.scripted[n.name] = true
+				s.guessed[n.name] = true
 			}
 		}
 	}
@@ -265,6 +303,9 @@ func (s *software) finish() {
 				s.rule(state, lang.Implies(lang.Has(state), lang.Has(s.installed(needed))), true)
 			}
 		}
+		for _, made := range p.accounts {
+			s.rule(state, lang.Implies(lang.Has(state), lang.Has(s.accountState(made.kind, made.name))), true)
+		}
 		for _, n := range p.paths {
 			if n.stays() {
 				s.rule(state, lang.Implies(lang.Has(state), lang.Has(s.kind(n))), true)
@@ -275,9 +316,9 @@ func (s *software) finish() {
 	if len(unlisted) > 0 {
 		s.assume("These dependencies have no file list here, and are taken to ship nothing that the catalog uses: " + abridged(unlisted) + ".")
 	}
-	if len(s.scripted) > 0 {
+	if len(s.guessed) > 0 {
 		s.assume("Install scripts make these paths, which lie in a package's directory and which nothing else makes: " +
-			abridged(slices.Sorted(maps.Keys(s.scripted))) + ".")
+			abridged(slices.Sorted(maps.Keys(s.guessed))) + ".")
 	}
 	s.findConfigurations()
 }
@@ -294,40 +335,4 @@ func abridged(names []string) string {
 		return strings.Join(names[:maxShown], ", ") + " and more"
 	}
 	return strings.Join(names, ", ")
-}
-
-// findConfigurations connects each running service with the resources that write the files in /etc of the package that ships it.
-func (s *software) findConfigurations() {
-	type reader struct {
-		*pack
-		service *Resource
-	}
-	readers := map[*node][]reader{}
-	for _, p := range s.all {
-		for _, service := range s.servicesOf(p) {
-			for _, n := range p.paths {
-				own := n.parent != nil && (n.parent.name == "/etc" || n.parent.name == "/etc/default" || n.parent.name == "/etc/sysconfig")
-				if own && runs(service) && (p.ships[n] == lang.File || resembles(path.Base(n.name), p.name, name(service.Resource))) {
-					readers[n] = append(readers[n], reader{p, service})
-				}
-			}
-		}
-	}
-	for _, r := range s.Catalog.Resources {
-		file := s.nodes[r.Writes]
-		for n := file; n != nil && r.Type != "Sshkey"; n = n.parent {
-			for _, reader := range readers[n] {
-				// A file that another package ships does not configure this service.
-				if !file.shipped || reader.ships[file] != lang.Nothing {
-					r.Configures = append(r.Configures, reader.service)
-				}
-			}
-		}
-	}
-}
-
-// resembles tells a package's own directory from one, such as /etc/ufw, into which it only drops a file.
-func resembles(directory string, names ...string) bool {
-	stem := strings.TrimSuffix(directory, ".d")
-	return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, stem) || strings.Contains(stem, name) })
 }

@@ -16,6 +16,8 @@ type family struct {
 	patterns []*pattern
 	hasLines bool
 	bitwise  bool
+	// setsID is whether some resource gives one of them a set-user-ID or set-group-ID bit.
+	setsID bool
 }
 
 type entryKey struct {
@@ -58,6 +60,7 @@ func (b *builder) relate(x, y *node) {
 	}
 	b.dirty = true
 	into.bitwise = into.bitwise || from.bitwise
+	into.setsID = into.setsID || from.setsID
 	for _, n := range from.members {
 		n.family = into
 		into.members = append(into.members, n)

@@ -11,7 +11,7 @@ import (
 func init() { register("Apt_key", rankRepository, aptKeyModel) }
 
 func aptKeyModel(b *builder, r *Resource) *lang.Stmt {
-	b.assume("A package is available whether or not the catalog's repositories and keys are in place.")
+	b.assume("A package that the distribution has is available whether or not the catalog's repositories and keys are in place.")
 	// A short id is the end of the fingerprint.
 	id := strings.ToUpper(cmp.Or(r.Text("id"), name(r.Resource)))
 	key := b.cell("other", "the apt key "+id[max(0, len(id)-8):], "state", yesOrNo)

@@ -27,6 +27,7 @@ func augeasModel(b *builder, r *Resource) *lang.Stmt {
 	var steps []*lang.Stmt
 	var files []string
 	exact := r.Param("onlyif") == nil && !r.Flag("force", false)
+	isInFiles := true
 	for line := range strings.Lines(strings.Join(r.Texts("changes"), "\n")) {
 		verb, at, argument := augeasWords(line)
 		if verb == "" {
@@ -38,6 +39,9 @@ func augeasModel(b *builder, r *Resource) *lang.Stmt {
 		tree, ok := strings.CutPrefix(absolute(cmp.Or(context, "/files"), at), "/files/")
 		file := b.augeasFile(r, "/"+tree)
 		files = append(files, file)
+		isInFiles = isInFiles && ok && !strings.Contains(tree, "$") && !strings.ContainsAny(file, "*[")
+		// This brings in the packages that ship it.
+		b.at(file)
 		// A path that counts or searches may mean another node in each run.
 		exact = exact && ok && slices.Contains([]string{"set", "clear", "rm", "remove"}, verb) && !strings.ContainsAny(tree, "+*$")
 		if !exact {
@@ -51,6 +55,7 @@ func augeasModel(b *builder, r *Resource) *lang.Stmt {
 		}
 	}
 	if !exact {
+		r.Confined = isInFiles
 		return b.opaque("only plain set, clear and rm changes without onlyif are modelled", files...)
 	}
 	b.assume("Different Augeas paths lead to different nodes.")

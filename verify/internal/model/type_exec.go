@@ -36,6 +36,10 @@ func commandLines(v any, wordsAtTop bool) []string {
 }
 
 func execModel(b *builder, r *Resource) *lang.Stmt {
+	refreshOnly := r.Flag("refreshonly", false)
+	if refreshOnly && len(b.senders[r]) == 0 {
+		return nil
+	}
 	command := r.Title
 	if given := commandLines(r.Param("command"), true); given != nil {
 		command = given[0]
@@ -65,15 +69,16 @@ func execModel(b *builder, r *Resource) *lang.Stmt {
 	if r.Param("refresh") != nil {
 		again = run(r.Text("refresh"))
 	}
-	refreshOnly := r.Flag("refreshonly", false)
 	if unclear != nil {
-		b.opaque(unclear.Error(), slices.Concat([]string{command, r.Text("refresh")}, checks, r.Texts("creates"))...)
-		r.Names = slices.DeleteFunc(r.Names, b.isProgram)
-		r.Doubtful = !refreshOnly && (len(checks) > 0 || r.Param("creates") != nil)
-		if due == nil {
-			return nil
+		isGuardKnown := due != nil
+		if !isGuardKnown {
+			due = lang.And(sh.uncreated(r), lang.Not(b.heldBack(r)))
 		}
-		first = lang.Do(setUp, sh.needFirstProgram(command))
+		b.opaque(unclear.Error(), slices.Concat([]string{command, r.Text("refresh")}, checks, r.Texts("creates"), r.scripts)...)
+		r.Names = slices.DeleteFunc(r.Names, b.isProgram)
+		isSettled := isGuardKnown && (len(checks) == 0 && r.Param("creates") == nil || namesWhatItCreates(r, command))
+		r.Doubtful = !refreshOnly && !isSettled
+		first = lang.Do(setUp, sh.needFirstProgram(command), sh.makeWhatItCreates(r))
 		again = first
 		if r.Doubtful {
 			acted := b.runCell("has acted", r.Ref(), nothing)
@@ -90,6 +95,37 @@ func execModel(b *builder, r *Resource) *lang.Stmt {
 		body = lang.Do(checking, lang.Correct(lang.Not(due), first))
 	}
 	return lang.Do(body, b.onRefresh(checking, lang.If(due, again)))
+}
+
+// heldBack is whether a guard without a model keeps an exec from running.
+func (b *builder) heldBack(r *Resource) *lang.Expr {
+	held := b.cell("other", "the guard of "+r.Ref(), "holds it back", yesOrNo)
+	cell := b.World.Of(held)
+	cell.Guess = true
+	cell.Other = lang.Present
+	return lang.Has(held)
+}
+
+// namesWhatItCreates is the evidence that a command without a model makes the very path of its `creates`.
+func namesWhatItCreates(r *Resource, command string) bool {
+	creates := r.Texts("creates")
+	return len(creates) == 1 && slices.ContainsFunc(slices.Concat(r.scripts, []string{command}), func(text string) bool {
+		return slices.Contains(pathsIn(text), canonical(creates[0]))
+	})
+}
+
+func (sh *shell) makeWhatItCreates(r *Resource) *lang.Stmt {
+	creates := r.Texts("creates")
+	if len(creates) != 1 {
+		return nil
+	}
+	sh.assume("A command whose effect is not modelled makes the path that its `creates` names.")
+	p := sh.at(creates[0])
+	if p.kinds[lang.Directory] || sh.isKnownDirectory(p.name) {
+		return sh.makeDirectories(p, sh.by)
+	}
+	content := sh.withheld("made by "+r.Ref(), "as "+r.Ref()+" makes it", true)
+	return lang.Do(sh.makeDirectories(p.up(), sh.by), lang.If(lang.Not(sh.exists(p)), sh.become(p, lang.File, sh.by), sh.write(p, content)))
 }
 
 // uncreated is whether all paths of `creates` are missing.

@@ -23,9 +23,9 @@ func fileEnsure(r *catalog.Resource) (ensure, target string) {
 		return "link", target
 	case ensure == "file" || ensure == "directory":
 		return ensure, ""
-	case (ensure == "" || ensure == "present") && r.Param("source") != nil && recurses(r):
+	case (ensure == "" || ensure == "present") && len(r.Texts("source")) > 0 && recurses(r):
 		return "directory", ""
-	case ensure == "" && (r.Param("content") != nil || r.Param("source") != nil):
+	case ensure == "" && (r.Param("content") != nil || len(r.Texts("source")) > 0):
 		return "file", ""
 	case ensure == "" || ensure == "present":
 		return ensure, ""
@@ -67,7 +67,7 @@ func fileModel(b *builder, r *Resource) *lang.Stmt {
 
 // missingSource fails if the compile found that no module has the resource's source.
 func missingSource(r *Resource) *lang.Stmt {
-	missing := r.Content != nil && r.Content.Unknown == catalog.MissingSource && r.Param("source") != nil
+	missing := r.Content != nil && r.Content.Unknown == catalog.MissingSource && len(r.Texts("source")) > 0
 	return lang.Need(lang.Truth(!missing), "the source "+strings.Join(r.Texts("source"), " or "), "does not exist")
 }
 
@@ -188,7 +188,7 @@ func (f fileResource) declaredContent() *text {
 		content = f.literal(string(given.Bytes))
 	case given != nil && given.Digest != "":
 		content = f.withheld(given.Digest, label, true)
-	case f.r.Param("source") != nil:
+	case len(f.r.Texts("source")) > 0:
 		f.assume("A source on a file server exists and stays the same.")
 		content = f.withheld("source "+f.r.Text("source"), label, true)
 	case given != nil:
@@ -212,24 +212,38 @@ func (f fileResource) validator() *lang.Stmt {
 	return f.needProgram(words[0], nil)
 }
 
-// attributes keeps the owner, group and mode of a path that exists.
+// attributes keeps the owner, group and mode of a path that exists. Puppet reads the mode first, and so misses what its chown drops.
 func (f fileResource) attributes(p place) *lang.Stmt {
 	var steps []*lang.Stmt
+	owned := lang.True
 	for _, property := range [][2]string{{"owner", "user"}, {"group", "group"}} {
 		if given := f.r.Texts(property[0]); len(given) > 0 {
-			want := f.word(f.accountName(property[1], given[0]))
-			steps = append(steps, f.needAccount(property[1], given[0]), keep(f.attribute(p.node, property[0]), want))
+			cell, want := f.attribute(p.node, property[0]), f.word(f.accountName(property[1], given[0]))
+			owned = lang.And(owned, lang.Eq(cell, want))
+			steps = append(steps, f.needAccount(property[1], given[0]), keep(cell, want))
 		}
 	}
-	if mode := f.r.Text("mode"); mode != "" {
-		for _, kind := range []lang.Value{lang.File, lang.Directory} {
-			change, ok := modeByPuppet(mode, kind == lang.Directory)
-			if !ok {
-				return f.opaque("its mode is not understood", p.name)
-			}
-			cells := f.modeCells(p, change)
-			steps = append(steps, lang.If(f.kindIs(p.node, kind), lang.Correct(allEqual(cells), setAll(cells))))
+	owners, drop := lang.Do(steps...), lang.If(lang.Not(owned), f.dropSetID(p))
+	mode := f.r.Text("mode")
+	if mode == "" {
+		return lang.Do(drop, owners)
+	}
+	var modes []*lang.Stmt
+	for _, kind := range []lang.Value{lang.File, lang.Directory} {
+		change, ok := modeByPuppet(mode, kind == lang.Directory)
+		if !ok {
+			return f.opaque("its mode is not understood", p.name)
+		}
+		cells := f.modeCells(p, change)
+		if kind == lang.File && f.ForPatch && drop != nil {
+			f.assume("A file that has the set-id mode which the catalog gives it has its owner and group too.")
+			drop = nil
+		}
+		if kind == lang.File {
+			modes = append(modes, lang.If(f.kindIs(p.node, kind), lang.IfElse(allEqual(cells), drop, lang.Do(lang.Changed, setAll(cells)))))
+		} else {
+			modes = append(modes, lang.If(f.kindIs(p.node, kind), lang.Correct(allEqual(cells), setAll(cells))))
 		}
 	}
-	return lang.Do(steps...)
+	return lang.Do(lang.Do(modes...), owners)
 }

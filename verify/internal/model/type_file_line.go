@@ -67,7 +67,7 @@ func (e lineEdit) add() *lang.Stmt {
 	if e.line == nil {
 		return lang.Need(lang.False, e.r.Ref(), "has no line")
 	}
-	appended := e.addLine(e.file.node, e.line)
+	appended := lang.Do(e.addLine(e.file.node, e.line), e.endLastLine(e.file.node))
 	if e.match == nil && e.after != nil {
 		_, several := e.count(e.file.node, e.matching(e.file.node, e.after))
 		return lang.Correct(e.has, e.needOne(several, "after"), appended)

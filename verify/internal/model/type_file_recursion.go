@@ -19,7 +19,7 @@ func (f fileResource) recurse(p place, depth int) *lang.Stmt {
 	if limit, err := strconv.Atoi(f.r.Text("recurselimit")); err == nil && depth > limit {
 		return nil
 	}
-	if f.r.Param("source") != nil && !f.sourceless {
+	if len(f.r.Texts("source")) > 0 && !f.sourceless {
 		return f.mirror(p, depth)
 	}
 	var steps []*lang.Stmt

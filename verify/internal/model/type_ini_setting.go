@@ -53,5 +53,8 @@ func iniSettingModel(b *builder, r *Resource) *lang.Stmt {
 	if params.RefreshOnly {
 		return b.onRefresh(edit)
 	}
+	if !params.ReadsBack() {
+		return lang.Do(edit, lang.Changed)
+	}
 	return edit
 }

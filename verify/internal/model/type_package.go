@@ -16,6 +16,7 @@ func packageModel(b *builder, r *Resource) *lang.Stmt {
 	s, system := b.software, PackageName(r.Resource)
 	if system == "" {
 		r.Unlisted = name(r.Resource)
+		r.MayBeVirtual = true
 		return keep(b.cell("package", r.Text("provider")+":"+r.Unlisted, "state", yesOrNo), lang.Flag(lang.Truth(!removesPackage(r))))
 	}
 	if s.given(system) {
@@ -24,18 +25,21 @@ func packageModel(b *builder, r *Resource) *lang.Stmt {
 	p := s.pack(system)
 	if p.list == nil {
 		r.Unlisted = system
+		r.Confined = removesPackage(r)
+		r.MayBeVirtual = !r.Confined && !slices.Contains(b.Lacked, system)
 	}
 	if b.Script != nil && b.Script(r.Resource) != "" {
 		b.assume("What a package ships belongs to root, with mode 0755 or 0644.")
 	} else {
-		b.assume("Packages' install scripts and recommended packages are not modelled. " +
+		b.assume("Of packages' install scripts, only the accounts and paths that they make are modelled. Recommended packages are not. " +
 			"What a package ships belongs to root, with mode 0755 or 0644.")
 	}
 	state := s.installed(p)
 	if removesPackage(r) {
 		return lang.Correct(lang.Not(lang.Has(state)), s.remove(p, r.Text("ensure") == "purged"))
 	}
-	var needs, evictions, unpacking []*lang.Stmt
+	var evictions, unpacking []*lang.Stmt
+	needs := []*lang.Stmt{b.needRepository(r, system)}
 	for _, param := range []string{"source", "responsefile"} {
 		if file := r.Text(param); path.IsAbs(file) {
 			needs = append(needs, b.through(b.at(file), b.needFile))
@@ -54,6 +58,9 @@ func packageModel(b *builder, r *Resource) *lang.Stmt {
 		}
 		unpacking = append(unpacking, s.unpack(needed, r.Text("configfiles") == "replace"))
 		b.ensures(s.installed(needed), lang.Present)
+		for _, made := range needed.accounts {
+			b.ensures(b.accountState(made.kind, made.name), lang.Present)
+		}
 		for _, n := range needed.paths {
 			if n.stays() {
 				b.ensures(b.kind(n), needed.ships[n])
@@ -100,6 +107,9 @@ func (s *software) unpack(p *pack, replaceConffiles bool) *lang.Stmt {
 			step = lang.If(s.kindIs(n.parent, lang.Directory), step)
 		}
 		steps = append(steps, step)
+	}
+	for _, made := range p.accounts {
+		steps = append(steps, lang.Shared("add the "+made.kind, made.name, s.addAccount(made.kind, made.name)))
 	}
 	if !s.RedHat {
 		for _, service := range s.servicesOf(p) {

@@ -12,7 +12,7 @@ import (
 func init() { register("Yumrepo", rankRepository, yumrepoModel) }
 
 func yumrepoModel(b *builder, r *Resource) *lang.Stmt {
-	b.assume("A package is available whether or not the catalog's repositories and keys are in place.")
+	b.assume("A package that the distribution has is available whether or not the catalog's repositories and keys are in place.")
 	section := name(r.Resource)
 	file := cmp.Or(r.Text("target"), "/etc/yum.repos.d/"+section+".repo")
 	if absent(r) {
