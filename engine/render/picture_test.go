@@ -11,7 +11,8 @@ func TestTwoOrdersStaySideBySideAtAnyWidth(t *testing.T) {
 	long := "File[/etc/nginx/sites-available/shop.example.com.conf]"
 	theme := Theme{ASCII: true}
 	lines := Indent(4, theme.orders(&report.Picture{
-		Steps: [][2]string{{"Package[nginx]", long}, {long, ""}}, Ends: [2]string{"succeeds", "fails: no directory"}, Failed: [2]bool{false, true},
+		Steps: [][2]string{{"Package[nginx]", long}, {long, ""}},
+		Ends:  [2]string{"succeeds", "fails: no directory"}, Failed: [2]bool{false, true},
 	})...)
 	for _, width := range []int{40, 80, 160} {
 		var halves [2]string
