@@ -66,3 +66,19 @@ func TestAClosedHomeHidesOnlyWhatLooksGenerated(t *testing.T) {
 		t.Errorf("the closed file holds %q", got)
 	}
 }
+
+// An operator tries a command by hand, and then puts it into a file.
+func TestAFileThatHoldsATypedCommandKeepsItsContent(t *testing.T) {
+	s := newServer(t)
+	o := sitAt(t, s.Command("recorder", "-o", "/run/fix.rec"))
+	o.enter("ls /srv", "echo '0 3 * * * root ls /srv' >/etc/cron.d/here")
+	s.Must("echo '0 4 * * * root ls /srv' >/etc/cron.d/second-terminal")
+	o.leave()
+
+	r := s.recorded()
+	for name, want := range map[string]string{"here": "0 3 * * * root ls /srv\n", "second-terminal": "0 4 * * * root ls /srv\n"} {
+		if got := r.change("file /etc/cron.d/" + name).After; string(got.Content) != want {
+			t.Errorf("%s holds %q, and is withheld as %q", name, got.Content, got.Withheld)
+		}
+	}
+}

@@ -165,7 +165,7 @@ func (r *redactor) learnSeen(o *session.Outcome) {
 func dropTranscripts(o *session.Outcome) map[string]bool {
 	paths := map[string]bool{}
 	for _, c := range o.Changes {
-		if !c.Background && c.Noise == "" && c.Command != "" || c.After == nil {
+		if !c.Background && c.Noise == "" || c.After == nil {
 			continue
 		}
 		for _, command := range o.Commands {
