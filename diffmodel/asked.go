@@ -74,9 +74,8 @@ func stepFor(r *catalog.Resource, in *index, paths map[string]catalog.Path) (ste
 	step.Resource = r
 	switch r.Type {
 	case "Resources":
-		purged := strings.ToUpper(r.Name[:min(len(r.Name), 1)]) + r.Name[min(len(r.Name), 1):]
-		step.Beside = in.byType[purged]
-		return step, !slices.Contains(modelledTypes, purged)
+		step.Beside = in.byType[purgedType(r)]
+		return step, !slices.Contains(modelledTypes, purgedType(r))
 	case "Exec":
 		return step, slices.ContainsFunc(slices.Collect(maps.Keys(paths)), func(name string) bool { return mayChange(r, name) })
 	case "Ssh_authorized_key", "Host", "Mount":
@@ -180,6 +179,8 @@ func (t *Target) findAsked(cat *catalog.Catalog, in *index) asked {
 			case answer.Trouble() != "" && (named || reaches(answer.Looked, name) || slices.Contains(answer.Mentioned, name)):
 				found.doubts[name] = cmp.Or(found.doubts[name], reason.ProviderFails.With(r.Ref(), answer.Trouble()).At(r.Location))
 				found.failing[name] = append(found.failing[name], r)
+			case answer.Failure != "" && t.mayKeepStateAnywhere(r):
+				found.doubts[name] = cmp.Or(found.doubts[name], reason.ProviderFailsUnread.With(r.Ref(), answer.Failure).At(r.Location))
 			case r.Type == "Exec" && mayChange(r, name) && answer.Unrecorded != nil:
 				found.doubts[name] = cmp.Or(found.doubts[name], reason.ProviderReadsUnrecorded.With(r.Ref(), answer.Unrecorded).At(r.Location))
 			}
@@ -190,6 +191,22 @@ func (t *Target) findAsked(cat *catalog.Catalog, in *index) asked {
 		found.joinAliases(Change{Name: a.Change.From, Aliases: a.Change.oldAliases})
 	}
 	return found
+}
+
+// mayKeepStateAnywhere reports whether nothing shows which files a resource works on, if its provider cannot be watched to the end.
+// A command is taken to keep to the paths that it names, and so is a resource that is named after a path.
+func (t *Target) mayKeepStateAnywhere(r *catalog.Resource) bool {
+	kind := r.Type
+	if kind == "Resources" {
+		kind = purgedType(r)
+	}
+	isCommand := kind == "Exec" || r.Param("unless") != nil || r.Param("onlyif") != nil || r.Param("refreshonly") != nil
+	return !isCommand && !path.IsAbs(r.Name) && !slices.Contains(t.baseline.UnaffectedTypes, kind)
+}
+
+// purgedType is the type that a `resources` resource is about.
+func purgedType(r *catalog.Resource) string {
+	return strings.ToUpper(r.Name[:min(len(r.Name), 1)]) + r.Name[min(len(r.Name), 1):]
 }
 
 // joinAliases gives a change what was found under its other names.

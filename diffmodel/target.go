@@ -21,6 +21,8 @@ type Baseline struct {
 	Renewed map[string]string
 	// Providers answers for the resources that have no model. Without it, what they do to a path that they name is unknown.
 	Providers Providers
+	// UnaffectedTypes were shown on the server to keep no state in the changed files.
+	UnaffectedTypes []string
 	// Lenses is nil where files are to be read without Augeas.
 	Lenses conffile.Lenses
 }

@@ -88,6 +88,24 @@ func TestWhatTheSandboxCannotTellIsUnknown(t *testing.T) {
 	}
 }
 
+func TestAProviderThatFailsInTheSandboxNeedsTheServersWord(t *testing.T) {
+	e := engineWith(t, `tool { 'relayhost': value => 'a.test' }`)
+	e.put(t, "site/limit/lib/puppet/type/tool.rb", `Puppet::Type.newtype(:tool) do
+  newparam(:name)
+  newproperty(:value) { define_method(:retrieve) { Puppet::Util::Execution.execute(['no-such-tool', resource[:name]]) } }
+end`)
+	recording := recordingOf(edited("/etc/main.cf", "relayhost = a.test\n", "relayhost = b.test\n"))
+	for _, want := range []string{string(report.Undecided), "unmanaged"} {
+		s, err := e.Suggest(t.Context(), saved(t, recording))
+		must(t, err)
+		t.Cleanup(s.Close)
+		if change := finished(t, s).Changes[0]; string(change.Label) != want {
+			t.Errorf("with %v ruled out: %s, since %s", recording.UnaffectedTypes, change.Label, change.Reason)
+		}
+		recording.UnaffectedTypes = []string{"Tool"}
+	}
+}
+
 func TestValidateCmdIsRunOrTakenFromTheServer(t *testing.T) {
 	manifest := func(text, command string) string {
 		return "file { '/etc/a.sh': content => \"" + text + "\\n\", validate_cmd => '" + command + "' }\n"

@@ -54,6 +54,9 @@ func (s *site) compared() diffmodel.Baseline {
 	for _, rotation := range s.rotations {
 		baseline.Renewed[rotation.Replaces] = rotation.Token
 	}
+	if s.recording != nil {
+		baseline.UnaffectedTypes = s.recording.UnaffectedTypes
+	}
 	if s.providers != nil {
 		baseline.Providers = s.providers
 	}

@@ -23,7 +23,8 @@ func assemble(outcome session.Outcome, c config.Config) *Recording {
 	hide := redact.Outcome(&outcome, c)
 	recording := &Recording{
 		Ended: time.Now(), Node: outcome.Node, Revision: outcome.Revision, DigestKey: outcome.DigestKey,
-		Catalog: outcome.RawCatalog, Packages: outcome.Packages, Warnings: reason.Words(outcome.Warnings),
+		Catalog: outcome.RawCatalog, Packages: outcome.Packages, UnaffectedTypes: outcome.UnaffectedTypes,
+		Warnings: reason.Words(outcome.Warnings),
 	}
 	for _, c := range outcome.Commands {
 		recording.Commands = append(recording.Commands, Command{Text: c.Text, Directory: c.Directory, Started: c.Started, Status: c.Status})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -93,6 +94,8 @@ func findDrift(ctx context.Context, settings *agent.Settings, o Options) (outcom
 	for _, change := range found.Changes {
 		outcome.Changes = append(outcome.Changes, classify.Change{Change: change, During: classify.NoCommand})
 	}
+	// Drift is found only in what a modelled resource sets, so the other types do not set it.
+	outcome.UnaffectedTypes = slices.Sorted(maps.Keys(live.Titles(outcome.Catalog)))
 	live.Validate(ctx, outcome.Catalog, outcome.Changes)
 	outcome.Packages = session.DescribePackages(ctx, session.ManagedPackages(outcome.Catalog), nil)
 	return outcome, nil

@@ -36,6 +36,8 @@ type storedRecording struct {
 	Ticket    string           `json:"ticket,omitempty"`
 	Expires   time.Time        `json:"expires,omitzero"`
 	Hold      string           `json:"hold,omitempty"`
+
+	UnaffectedTypes []string `json:"unaffected_types,omitempty"`
 }
 
 type storedCommand struct {
@@ -97,7 +99,7 @@ func storeRecording(r *Recording, contents *blobs) storedRecording {
 		Version: formatVersion, Host: r.Host, Started: r.Started, Ended: r.Ended, Origin: r.Origin, Node: stored.NodeOf(r.Node),
 		Commands: stored.Slice(r.Commands, storeCommand), Revision: r.Revision, Packages: stored.Slice(r.Packages, stored.PackageOf),
 		Watched: r.Watched, Warnings: r.Warnings, Changes: changes, DigestKey: string(r.DigestKey),
-		Operator: r.Operator, Ticket: r.Ticket, Expires: r.Expires, Hold: r.Hold,
+		Operator: r.Operator, Ticket: r.Ticket, Expires: r.Expires, Hold: r.Hold, UnaffectedTypes: r.UnaffectedTypes,
 	}
 }
 
@@ -110,7 +112,7 @@ func (r storedRecording) load(members map[string][]byte) *Recording {
 		Host: r.Host, Started: r.Started, Ended: r.Ended, Origin: r.Origin, Node: r.Node.Load(),
 		Commands: stored.Slice(r.Commands, storedCommand.load), Revision: r.Revision, Packages: stored.Slice(r.Packages, stored.Package.Load),
 		Watched: r.Watched, Warnings: r.Warnings, Changes: changes, Catalog: members[catalogMember], DigestKey: secret.Key(r.DigestKey),
-		Incident: Incident{Operator: r.Operator, Ticket: r.Ticket, Expires: r.Expires}, Hold: r.Hold,
+		Incident: Incident{Operator: r.Operator, Ticket: r.Ticket, Expires: r.Expires}, Hold: r.Hold, UnaffectedTypes: r.UnaffectedTypes,
 	}
 }
 

@@ -69,6 +69,9 @@ func join(sessions []*Recording, then func(earlier, later diffmodel.Change) (dif
 				whole.Conflicts = append(whole.Conflicts, reason.LaterRecordingWins.With(change, r.NodeName(), overruled).String())
 			}
 		}
+		whole.UnaffectedTypes = slices.DeleteFunc(slices.Clone(whole.UnaffectedTypes), func(typ string) bool {
+			return !slices.Contains(r.UnaffectedTypes, typ)
+		})
 		whole.Commands = append(whole.Commands, r.Commands...)
 		whole.Packages = slices.Concat(r.Packages, whole.Packages)
 		whole.Warnings = append(whole.Warnings, r.Warnings...)

@@ -81,6 +81,9 @@ func TestProvidersReadWhatIsInNoFile(t *testing.T) {
 		t.Errorf("the changed pin has to be listed, without its value: %s", changes)
 	}
 	s.Must("test ! -e /etc/written")
+	if fmt.Sprint(r.UnaffectedTypes) != "[Account]" {
+		t.Errorf("only Account was read whole and keeps its state in no changed file; the recording has %v", r.UnaffectedTypes)
+	}
 }
 
 func TestValidateCmdRunsOnACopy(t *testing.T) {

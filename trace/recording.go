@@ -35,6 +35,8 @@ type Recording struct {
 	DigestKey secret.Key `mask:"-"`
 	// Packages are the managed and changed packages and what they depend on.
 	Packages []catalog.Package `mask:"-"`
+	// UnaffectedTypes are the resource types whose providers showed on the server that they keep no state in the changed files.
+	UnaffectedTypes []string `mask:"-"`
 	// Watched are the trees that were covered.
 	Watched []string
 	// Warnings say where the recording may be incomplete.

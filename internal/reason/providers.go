@@ -12,6 +12,7 @@ const (
 const (
 	ProviderNotAsked        Code = "%s may change it, and its provider could not be asked: %s"
 	ProviderFails           Code = "%s may change it, and does not work in the sandbox: %s"
+	ProviderFailsUnread     Code = "%s may change it: it does not work in the sandbox (%s), and no reading on the server rules that out"
 	ProviderReadsUnrecorded Code = "%s may change it, depending on %s, which the recording does not hold"
 	ProviderWritesElsewhere Code = "what edits %s also writes %s, which the recording does not hold"
 	EditedUnderTwoNames     Code = "%s also edits it, under the name %s"

@@ -39,6 +39,9 @@ type TypeReading struct {
 	// Error says why nothing was read, and ListError why no other instances were.
 	Error     string `json:"error"`
 	ListError string `json:"list_error"`
+	// Missing is set where no plugin has the type. Masterless is whether the last run was one of `puppet apply`.
+	Missing    bool `json:"missing"`
+	Masterless bool `json:"masterless"`
 	// Listed is set where Resources has every instance. It and Failures are by title.
 	Listed    bool               `json:"listed"`
 	Resources map[string]Reading `json:"resources"`

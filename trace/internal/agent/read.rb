@@ -146,7 +146,7 @@ module Repair
     end
 
     def answer
-      @type = Puppet::Type.type(@name.downcase) or raise 'no plugin on this machine has the type'
+      @type = Puppet::Type.type(@name.downcase) or return { error: 'no plugin on this machine has the type', missing: true }
       return {} if @type.properties.empty? || GUARDS.any? { |guard| @type.validattr?(guard) }
 
       catalog = Puppet::Resource::Catalog.new
@@ -244,7 +244,7 @@ module Repair
         Thread.new do
           while (name, declared = queue.pop)
             answer = in_process(work['seconds']) { TypeReader.new(name, declared, work).answer }
-            replying.synchronize { reply.call(answer.merge(type: name)) }
+            replying.synchronize { reply.call(answer.merge(type: name, masterless: applied?)) }
           end
         end
       end

@@ -163,3 +163,28 @@ func wordsOf(title string, readings ...agent.Reading) []string {
 func titleWords(title string) []string {
 	return append(shell.Tokens(title), shell.Tokens(strings.ReplaceAll(title, "/", "."))...)
 }
+
+// Unaffected lists the types whose state was shown to lie outside the changed files: each resource was read both times,
+// and all that differs is beyond the files.
+func Unaffected(first, last agent.Readings, differences, beyondFiles []Difference) (types []string) {
+	isWhole := func(read agent.TypeReading) bool {
+		return read.Error == "" && len(read.Failures) == 0 && (read.Listed || len(read.Resources) > 0)
+	}
+	for _, typ := range slices.Sorted(maps.Keys(first)) {
+		// An agent has all the plugins that it ever applied. `puppet apply` may have been given others.
+		neverApplied := first[typ].Missing && !first[typ].Masterless
+		if neverApplied || isWhole(first[typ]) && isWhole(last[typ]) && countChanged(differences, typ) == countChanged(beyondFiles, typ) {
+			types = append(types, typ)
+		}
+	}
+	return types
+}
+
+func countChanged(differences []Difference, typ string) (properties int) {
+	for _, d := range differences {
+		if d.Type == typ {
+			properties += len(d.changed)
+		}
+	}
+	return properties
+}

@@ -37,7 +37,9 @@ type Outcome struct {
 	DigestKey secret.Key
 	// ReadSecrets are the values of the secret properties that providers read.
 	ReadSecrets []string
-	Warnings    []reason.Reason
+	// UnaffectedTypes are the resource types that keep no state in the changed files.
+	UnaffectedTypes []string
+	Warnings        []reason.Reason
 }
 
 // Seen is a file at one moment.
@@ -59,8 +61,8 @@ func (s *Session) Finish(ctx, hurry context.Context, source agent.NodeSource, pr
 	changes, warnings := classify.Changes(ctx, s.history())
 	s.notices.warn(warnings...)
 	live.Validate(hurry, s.agent.catalog, changes)
-	outsideFiles, readSecrets := s.liveChanges(hurry, changes)
-	changes = append(changes, outsideFiles...)
+	read := s.readAgain(hurry, changes)
+	changes = append(changes, read.changes...)
 	var changedPackages []string
 	for _, change := range changes {
 		if change.Kind == diffmodel.Package {
@@ -73,7 +75,7 @@ func (s *Session) Finish(ctx, hurry context.Context, source agent.NodeSource, pr
 		Node: node, Revision: s.node.revision, Commands: s.timeline.commands, Changes: changes,
 		RawCatalog: s.agent.rawCatalog, Catalog: s.agent.catalog, Packages: packages,
 		Digests: func(path string) string { return digestOf(s.files.tree.Lookup(path)) },
-		Secret:  s.secretDigests(), ReadSecrets: readSecrets, Seen: s.seen,
+		Secret:  s.secretDigests(), ReadSecrets: read.secrets, UnaffectedTypes: read.unaffectedTypes, Seen: s.seen,
 		Warnings: slices.Clone(s.notices.warnings),
 	}
 }

@@ -85,8 +85,16 @@ func (l *liveState) restore(data []byte) {
 	}
 }
 
-// liveChanges reads the machine again. It returns the changes that the recorded ones do not account for, and the secrets that were read.
-func (s *Session) liveChanges(hurry context.Context, recorded []classify.Change) (changes []classify.Change, secrets []string) {
+// liveOutcome is what the two readings show.
+type liveOutcome struct {
+	// changes are those that the recorded ones do not account for.
+	changes         []classify.Change
+	secrets         []string
+	unaffectedTypes []string
+}
+
+// readAgain has the providers read the machine after the fix.
+func (s *Session) readAgain(hurry context.Context, recorded []classify.Change) liveOutcome {
 	s.live.await(hurry)
 	reader := s.liveReader()
 	last := reader.Last(hurry, s.live.first.Readings)
@@ -96,7 +104,7 @@ func (s *Session) liveChanges(hurry context.Context, recorded []classify.Change)
 	for _, d := range differences {
 		types = append(types, d.Type)
 	}
-	differences = live.BeyondFiles(differences, reader.WithoutFileChanges(hurry, types, recorded))
+	beyondFiles := live.BeyondFiles(differences, reader.WithoutFileChanges(hurry, types, recorded))
 
 	var lines []shell.Line
 	for _, command := range s.timeline.commands {
@@ -106,6 +114,9 @@ func (s *Session) liveChanges(hurry context.Context, recorded []classify.Change)
 		}
 		lines = append(lines, line)
 	}
-	evidence := live.Evidence{Lines: lines, Recorded: recorded, Differences: differences, Last: last.Readings, Catalog: s.agent.catalog}
-	return live.Changes(evidence), slices.Concat(s.live.first.Secrets, last.Secrets)
+	evidence := live.Evidence{Lines: lines, Recorded: recorded, Differences: beyondFiles, Last: last.Readings, Catalog: s.agent.catalog}
+	return liveOutcome{
+		changes: live.Changes(evidence), secrets: slices.Concat(s.live.first.Secrets, last.Secrets),
+		unaffectedTypes: live.Unaffected(s.live.first.Readings, last.Readings, differences, beyondFiles),
+	}
 }
