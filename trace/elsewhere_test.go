@@ -53,6 +53,24 @@ func TestATranscriptOfTheSessionHidesNoCommandAndIsNotRecorded(t *testing.T) {
 	}
 }
 
+// Nothing tells who writes the other end of `repair --record | tee`, or when.
+func TestACopyOfTheScreenIsKnownByItsPrompt(t *testing.T) {
+	s := newServer(t)
+	s.Must(`echo '(rec) root@web1:~# echo a >/etc/one.conf' >/run/screen`)
+	o := sitAt(t, s.Command("recorder", "-o", "/run/fix.rec"))
+	o.enter("echo a >/etc/one.conf", "install -m 600 /run/screen /srv/log")
+	o.leave()
+
+	r := s.recorded()
+	r.lists("file /etc/one.conf")
+	if got := r.change("file /etc/one.conf").Command; got != "echo a >/etc/one.conf" {
+		t.Errorf("the command is %q", got)
+	}
+	if c := r.change("file /srv/log"); c.After.Content != nil {
+		t.Errorf("the transcript is %q", c.After.Content)
+	}
+}
+
 func TestAClosedHomeHidesOnlyWhatLooksGenerated(t *testing.T) {
 	s := newServer(t)
 	s.Must(`install -d -m 700 /home/ann /srv/closed

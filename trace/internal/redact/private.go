@@ -16,6 +16,7 @@ import (
 	"repair/internal/value"
 	"repair/trace/internal/classify"
 	"repair/trace/internal/session"
+	"repair/trace/internal/shell"
 	"repair/trace/internal/snapshot"
 )
 
@@ -164,8 +165,9 @@ func (r *redactor) learnSeen(o *session.Outcome) {
 // returns their paths. They hold whatever was on the screen, and that they are private says nothing about a command.
 func dropTranscripts(o *session.Outcome) map[string]bool {
 	paths := map[string]bool{}
-	for _, c := range o.Changes {
-		if !c.Background && c.Noise == "" || c.After == nil {
+	for i, c := range o.Changes {
+		// A typed command alone makes no transcript: an operator may try one, and then put it into a cron job.
+		if c.After == nil || !c.Background && c.Noise == "" && !bytes.Contains(c.After.Content, []byte(shell.PromptMark)) {
 			continue
 		}
 		for _, command := range o.Commands {
@@ -173,11 +175,16 @@ func dropTranscripts(o *session.Outcome) map[string]bool {
 			isNew := c.Before == nil || bytes.Count(c.After.Content, typed) > bytes.Count(c.Before.Content, typed)
 			paths[c.Name] = paths[c.Name] || strings.Contains(command.Text, " ") && bytes.Contains(c.After.Content, typed) && isNew
 		}
+		if !paths[c.Name] {
+			continue
+		}
+		why := reason.WithheldTranscript.With().String()
 		for _, state := range files(c.Change) {
-			if paths[c.Name] {
-				state.Content = nil
-				state.Withheld = reason.WithheldTranscript.With().String()
-			}
+			state.Content = nil
+			state.Withheld = why
+		}
+		if !c.Background {
+			o.Changes[i].Noise = cmp.Or(c.Noise, why)
 		}
 	}
 	return paths

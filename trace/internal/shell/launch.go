@@ -80,3 +80,6 @@ func quoteForFish(argv ...string) string {
 	}
 	return strings.Join(words, " ")
 }
+
+// PromptMark is what the hooks put before a recorded shell's prompt.
+const PromptMark = "(rec) "
