@@ -43,6 +43,7 @@ func (v *verification) lateFacts(ctx context.Context, lists *ospkg.Source) (fact
 	if err != nil {
 		return nil, err
 	}
+	codeNames := v.wordsOfCode()
 	for _, module := range slices.Sorted(maps.Keys(layout.Modules)) {
 		dir := filepath.Join(v.absolute(layout.Modules[module]), "lib", "facter")
 		entries, _ := os.ReadDir(dir)
@@ -56,7 +57,7 @@ func (v *verification) lateFacts(ctx context.Context, lists *ospkg.Source) (fact
 			for _, defined := range factDefinition.FindAllSubmatch(text, -1) {
 				fact := made[string(words[at][1])]
 				fact.name = string(defined[1])
-				if !slices.ContainsFunc(facts, func(other lateFact) bool { return other.name == fact.name }) && v.codeNames(fact.name) {
+				if !slices.ContainsFunc(facts, func(other lateFact) bool { return other.name == fact.name }) && codeNames(fact.name) {
 					facts = append(facts, fact)
 				}
 			}
@@ -88,8 +89,8 @@ func (v *verification) madeByCatalog(ctx context.Context, lists *ospkg.Source) (
 	packages, err := lists.Lookup(ctx, names)
 	for _, name := range names {
 		fact := lateFact{maker: installs[name], samples: []any{"99.0.0", true}}
-		made[name] = fact
 		if packages[name] == nil {
+			made[name] = fact
 			continue
 		}
 		if version := upstreamVersion.FindStringSubmatch(packages[name].Version); version != nil {
@@ -116,11 +117,13 @@ func shippedWith(packages map[string]*catalog.Package, name string) (files []str
 	return files
 }
 
-// codeNames is whether the code that gave the catalog has a word in it. Code outside the repo is taken to.
-func (v *verification) codeNames(word string) bool {
-	isOutside := func(r *catalog.Resource) bool { return filepath.IsAbs(r.File) }
-	return slices.ContainsFunc(v.catalog.Resources, isOutside) || slices.ContainsFunc(v.catalog.Read, func(name string) bool {
+// wordsOfCode returns whether the code that gave the catalog has a word in it. Code outside the repo is taken to.
+func (v *verification) wordsOfCode() func(word string) bool {
+	hasOutside := slices.ContainsFunc(v.catalog.Resources, func(r *catalog.Resource) bool { return filepath.IsAbs(r.File) })
+	var code []byte
+	for _, name := range v.catalog.Read {
 		text, _ := os.ReadFile(v.absolute(name))
-		return bytes.Contains(text, []byte(word))
-	})
+		code = append(code, text...)
+	}
+	return func(word string) bool { return hasOutside || bytes.Contains(code, []byte(word)) }
 }

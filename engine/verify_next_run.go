@@ -72,17 +72,39 @@ func (v *verification) addNextRun(ctx context.Context, found *verify.Report, nex
 	if err != nil {
 		return err
 	}
-	for _, fact := range facts {
-		differences, err := v.dependingOn(ctx, fact)
-		if err != nil {
-			return err
+	return v.suspectAmong(ctx, found, facts, volatile)
+}
+
+// suspectAmong reports the facts on which the catalog depends. One compile clears many, since most have no bearing on it.
+func (v *verification) suspectAmong(ctx context.Context, found *verify.Report, facts []lateFact, volatile []string) error {
+	isVolatile := func(d catalog.Difference) bool { return slices.Contains(volatile, d.Ref) }
+	switch len(facts) {
+	case 0:
+		return nil
+	case 1:
+		differences, err := v.dependingOn(ctx, facts[0])
+		if differences = slices.DeleteFunc(differences, isVolatile); len(differences) > 0 {
+			v.suspect(found, facts[0], differences)
 		}
-		differences = slices.DeleteFunc(differences, func(d catalog.Difference) bool { return slices.Contains(volatile, d.Ref) })
-		if len(differences) > 0 {
-			v.suspect(found, fact, differences)
+		return err
+	}
+	turned := v.node.Facts
+	for _, fact := range facts {
+		if _, isKnown := turned.Get(fact.name); isKnown {
+			turned = turned.Without(fact.name)
+		} else {
+			turned = turned.With(fact.name, fact.samples[0])
 		}
 	}
-	return nil
+	other, err := v.compileWith(ctx, turned)
+	if err != nil || other != nil && len(slices.DeleteFunc(catalog.Diff(v.catalog, other), isVolatile)) == 0 {
+		return err
+	}
+	half := len(facts) / 2
+	if err := v.suspectAmong(ctx, found, facts[:half], volatile); err != nil {
+		return err
+	}
+	return v.suspectAmong(ctx, found, facts[half:], volatile)
 }
 
 // dependingOn lists what a run with a fact changes, after one without it.
