@@ -158,6 +158,7 @@ func (t *Target) findAsked(cat *catalog.Catalog, in *index) asked {
 		}
 	}
 	answers := t.answersByShape(in, steps, paths)
+	t.askAgainWithDirectories(in, steps, paths, answers)
 	for name := range paths {
 		looking := map[string]bool{}
 		for i, step := range steps {
@@ -191,6 +192,26 @@ func (t *Target) findAsked(cat *catalog.Catalog, in *index) asked {
 		found.joinAliases(Change{Name: a.Change.From, Aliases: a.Change.oldAliases})
 	}
 	return found
+}
+
+// askAgainWithDirectories lets a provider run to its end that failed only since its own file had no directory to be made in.
+// Its answer is replaced where that shows it to have no business with the changed paths.
+func (t *Target) askAgainWithDirectories(in *index, steps []catalog.Step, paths map[string]catalog.Path, answers []catalog.Answer) {
+	isChanged := func(name string) bool { _, found := paths[name]; return found }
+	for i, step := range steps {
+		if answers[i].Failure == "" || answers[i].Unrecorded == nil || !t.mayKeepStateAnywhere(step.Resource) {
+			continue
+		}
+		question := catalog.Question{Steps: []catalog.Step{step}, Paths: maps.Clone(paths)}
+		for _, name := range answers[i].Unrecorded {
+			if dir := path.Dir(name); !slices.ContainsFunc(slices.Collect(maps.Keys(paths)), func(changed string) bool { return within(dir, changed) }) {
+				question.Paths[dir] = catalog.Path{Kind: string(Directory), Mode: 0o755}
+			}
+		}
+		if again := t.ask(in, question)[0]; again.Trouble() == "" && !slices.ContainsFunc(again.Looked, isChanged) {
+			answers[i] = again
+		}
+	}
 }
 
 // mayKeepStateAnywhere reports whether nothing shows which files a resource works on, if its provider cannot be watched to the end.

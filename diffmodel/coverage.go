@@ -71,6 +71,9 @@ func (t *Target) managedBelowLink(c Change, in *index) []Gap {
 }
 
 func (t *Target) uncoveredAt(name string, before, after *State, in *index) []Gap {
+	if found := t.paths[t.links.locate(name)]; after.Absent && found != nil && !found.After.Absent && ancestorIn(t.relinked, name) != "" {
+		return nil // The name now leads to another change, which is judged under it.
+	}
 	if doubt := in.asked.doubts[name]; doubt.Given() {
 		return []Gap{unknownGap("ensure", doubt)}
 	}

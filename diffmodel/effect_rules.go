@@ -2,6 +2,8 @@ package diffmodel
 
 import (
 	"cmp"
+	"maps"
+	"path"
 	"slices"
 
 	"repair/internal/catalog"
@@ -16,10 +18,10 @@ func (t *Target) recorded(matches func(Change) bool) bool {
 	return slices.ContainsFunc(t.assessments, func(a Assessment) bool { return a.Label != LeftOut && matches(a.Change) })
 }
 
-func (t *Target) contentChanged(path string) bool {
+func (t *Target) contentChanged(file string) bool {
 	return t.recorded(func(c Change) bool {
 		differs := c.Before == nil || c.Before.Type != c.After.Type || c.Kind == Rename || !sameContent(c.Before, c.After)
-		return c.Name == path && differs || c.From == path
+		return c.Name == file && differs || c.From == file
 	})
 }
 
@@ -33,10 +35,10 @@ func (e effectCheck) besideVolatileLines(d catalog.Difference) reason.Reason {
 
 // editsUnchangedFile finds a resource such as file_line on a file of which the hot-fix changed only the mode, or that Puppet writes whole.
 func (e effectCheck) editsUnchangedFile(d catalog.Difference) reason.Reason {
-	path := conffile.PathOf(d.New)
+	file := conffile.PathOf(d.New)
 	edits := conffile.ActionOf(d.New) == conffile.Edits && Acts(d)
-	if edits && e.recorded(func(c Change) bool { return c.Name == path }) && (!e.contentChanged(path) || e.in.writesAllOf(path)) {
-		return reason.AddsFileEdit.With(d.Ref, path)
+	if edits && e.recorded(func(c Change) bool { return c.Name == file }) && (!e.contentChanged(file) || e.in.writesAllOf(file)) {
+		return reason.AddsFileEdit.With(d.Ref, file)
 	}
 	return reason.Reason{}
 }
@@ -54,6 +56,23 @@ func (e effectCheck) retargeted(d catalog.Difference) reason.Reason {
 	}
 	if slices.Contains(d.Params, "source") && d.New.Param("source") != nil && (d.New.Content == nil || d.New.Content.Digest == "") {
 		return reason.ChangesParameters.With("source", d.Ref)
+	}
+	return reason.Reason{}
+}
+
+// adoptsDirectory finds a directory of the server that a copied tree now holds too, and so gives its owner or mode.
+func (e effectCheck) adoptsDirectory(d catalog.Difference) reason.Reason {
+	r := d.New
+	if r.Content == nil || r.Param("owner") == nil && r.Param("group") == nil && r.Param("mode") == nil {
+		return reason.Reason{}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Content.Tree)) {
+		for dir := path.Dir(path.Join(r.Name, name)); len(dir) > len(r.Name); dir = path.Dir(dir) {
+			wasGoverned := e.base.governorOf(dir) != nil && e.base.purging(dir) == nil
+			if !wasGoverned && e.paths[dir] == nil && e.in.governorOf(dir) == r {
+				return reason.AdoptsDirectory.With(d.Ref, dir)
+			}
+		}
 	}
 	return reason.Reason{}
 }

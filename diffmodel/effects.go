@@ -100,7 +100,9 @@ func (e effectCheck) find() []reason.Reason {
 		if d.New == nil {
 			continue
 		}
-		for _, rule := range []func(catalog.Difference) reason.Reason{e.besideVolatileLines, e.editsUnchangedFile, e.retargeted, e.unrecorded} {
+		for _, rule := range []func(catalog.Difference) reason.Reason{
+			e.besideVolatileLines, e.editsUnchangedFile, e.retargeted, e.unrecorded, e.adoptsDirectory,
+		} {
 			add(rule(d).At(d.New.Location))
 		}
 	}

@@ -198,6 +198,9 @@ func (a *analysis) noise(t *trail) reason.Reason {
 // wasCopiedFrom reports whether a path was made, or written over, with what another one held at some time.
 func (a *analysis) wasCopiedFrom(t *trail, original string) bool {
 	end := t.end()
+	if !t.created() && t.before().Kind != end.Kind {
+		return false // What it replaced is gone, and that is a change.
+	}
 	held := []snapshot.Entry{a.atStart(original)}
 	if other := a.trails[original]; other != nil {
 		held = append(held, other.states...)
@@ -213,7 +216,8 @@ func (a *analysis) wasCopiedFrom(t *trail, original string) bool {
 			return e.Kind == snapshot.File && e.Size == end.Size && (e.Digest == end.Digest || !e.Hashed || !end.Hashed)
 		}))
 	default:
-		return slices.ContainsFunc(held, func(e snapshot.Entry) bool { return e.Kind == end.Kind && e.Target == end.Target })
+		// Two links that were set to one target are no copy and its original.
+		return held[0].Kind == end.Kind && held[0].Target == end.Target
 	}
 }
 
