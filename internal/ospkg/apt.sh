@@ -14,6 +14,17 @@ needed() {
   plan=$(apt get --simulate --no-install-recommends -o APT::Cmd::Pattern-Only=true install -- "$@" 2>/dev/null) &&
     printf '%s\n' "$plan" | sed -n 's/^Inst \([^ :]*\).*/\1/p'
 }
+# Each call of apt takes a while, so names that conflict are found among a dozen at a time.
+needed_by_any() {
+  needed "$@" || printf '%s\n' "$@" | xargs -n 12 | while read -r dozen; do
+    # shellcheck disable=SC2086 # Names hold no blanks.
+    needed $dozen || for one in $dozen; do needed "$one"; done
+  done
+}
+# among_available keeps the names that the archive has a file for, or with -v the others.
+among_available() {
+  tr ' ' '\n' | grep -Fx "$@" -f available
+}
 control() {
   apt cache --no-all-versions show -- "$1" | sed '/^$/,$d'
 }
@@ -38,8 +49,15 @@ if [ -n "${UPDATE:-}" ]; then
 fi
 small=''
 large=''
+apt cache dumpavail 2>/dev/null | sed -n 's/^Package: //p' >available
 # One name that is unknown, or two that conflict, must not cost the others their lists.
-for name in $({ needed "$@" || for one; do needed "$one"; done; printf '%s\n' "$@"; } | sort -u); do
+{
+  # shellcheck disable=SC2046 # Names hold no blanks.
+  needed_by_any $(echo "$@" | among_available)
+  for one in $(echo "$@" | among_available -v); do needed "$one"; done
+  printf '%s\n' "$@"
+} | sort -u >names
+for name in $(xargs <names); do
   case " ${HAVE:-} " in *" $name "*) continue ;; esac
   small="$small $name"
 done
@@ -53,14 +71,9 @@ if command -v apt-file >/dev/null && [ -z "${SETTINGS:-}" ]; then
 fi
 
 # The package file tells conffiles and empty directories, which apt-file does not.
-# One unknown name stops all downloads. It is sorted out without the network, so that an archive which is down is waited for once.
+# One unknown name would stop all downloads.
+known=$(echo "$small" | among_available)
 # shellcheck disable=SC2086 # Names hold no blanks.
-if [ -n "$small" ] && ! apt get -qq --print-uris download -- $small >/dev/null 2>&1; then
-  known=$(for name in $small; do apt get -qq --print-uris download -- "$name" >/dev/null && echo "$name"; done)
-else
-  known=$small
-fi
-# shellcheck disable=SC2086
 [ -z "$known" ] || apt get -qq download -- $known
 for name in $small; do
   set -- "./$name"_*.deb
@@ -91,7 +104,7 @@ for name in $large; do
     status=1
     offers=$(apt cache showpkg -- "$name" 2>/dev/null | sed -n '/^Provides:/,$p' | grep -v 'Provides: *$')
     # Without an index, apt knows no package at all.
-    if [ -z "$offers" ] && [ -n "$(apt cache dumpavail 2>/dev/null | head -n 1)" ]; then
+    if [ -z "$offers" ] && [ -s available ]; then
       printf 'Package: %s\nLacked: yes\n\n' "$name"
     fi
   fi

@@ -35,6 +35,8 @@ type cachedList struct {
 	Distribution string        `json:"distribution"`
 	Listed       time.Time     `json:"listed"`
 	Package      cachedPackage `json:"package"`
+	// Lacked is set where the archive has no package of that name.
+	Lacked bool `json:"lacked,omitempty"`
 }
 
 // cachedPackage is a catalog.Package in version 1 of the cache. No JSON name may change.

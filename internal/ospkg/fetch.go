@@ -69,7 +69,9 @@ func (s *Source) fetch(ctx context.Context, names []string) ([]catalog.Package, 
 	if err != nil {
 		err = fmt.Errorf("fetching package lists for %s: %w", s.Distribution, err)
 	}
-	s.lacked = append(s.lacked, lackedIn(listing)...)
+	for _, name := range lackedIn(listing) {
+		s.noteLacked(name)
+	}
 	return parseListing(listing), err
 }
 

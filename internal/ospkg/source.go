@@ -85,11 +85,11 @@ func (s *Source) Problems() []string {
 	return slices.Clone(s.problems)
 }
 
-// Lacks is whether Lookup has asked the archive for a package, and that has none of the name.
+// Lacks is whether the archive had no package of a name when it was last asked.
 func (s *Source) Lacks(name string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Contains(s.lacked, name)
+	return s.known[name] == nil && slices.Contains(s.lacked, name)
 }
 
 func (s *Source) noteProblem(err error) {
@@ -129,6 +129,16 @@ func (s *Source) Lookup(ctx context.Context, names []string) (map[string]*catalo
 func (s *Source) keep(p catalog.Package) {
 	if s.Cache != "" {
 		s.noteProblem(s.Cache.store(newCachedList(s.Distribution, p)))
+	}
+}
+
+// noteLacked also tells the cache, so that an offline machine knows it. A list from another source stays.
+func (s *Source) noteLacked(name string) {
+	s.lacked = append(s.lacked, name)
+	if s.Cache != "" && s.known[name] == nil {
+		entry := newCachedList(s.Distribution, catalog.Package{Name: name})
+		entry.Lacked = true
+		s.noteProblem(s.Cache.store(entry))
 	}
 }
 
@@ -210,7 +220,9 @@ func (s *Source) findOffline(ctx context.Context, name string, stale *[]string) 
 			return s.known[name]
 		}
 	}
-	if isCached {
+	if isCached && cached.Lacked {
+		s.lacked = append(s.lacked, name)
+	} else if isCached {
 		s.add(catalog.Package(cached.Package))
 		if time.Since(cached.Listed) > maxCacheAge {
 			*stale = append(*stale, name)
