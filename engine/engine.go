@@ -13,6 +13,7 @@ import (
 	"repair/engine/internal/puppetapi"
 	"repair/engine/internal/setup"
 	"repair/engine/internal/worktree"
+	"repair/internal/cache"
 	"repair/internal/catalog"
 	"repair/internal/config"
 	"repair/internal/provider"
@@ -46,6 +47,8 @@ type Options struct {
 	Encrypt string
 	// Catalog is a cached catalog to verify in place of code. The engine then needs no Puppet.
 	Catalog string
+	// Cache has what an earlier search of the same recordings learned. It may be nil.
+	Cache *cache.Store
 	// Progress, if set, is told of slow steps outside a session.
 	Progress func(activity string)
 	Evidence
@@ -99,7 +102,7 @@ func Start(options Options) (*Engine, error) {
 			return nil, err
 		}
 	}
-	if e.solver, err = smt.NewZ3(smt.Options{Jobs: options.Jobs, Timeout: options.Timeout}); err != nil {
+	if e.solver, err = smt.NewZ3(smt.Options{Jobs: options.Jobs, Timeout: options.Timeout, Cache: options.Cache}); err != nil {
 		e.Close()
 		return nil, err
 	}
@@ -131,7 +134,7 @@ func (e *Engine) connect() (err error) {
 }
 
 func (e *Engine) newPool(jobs int, code puppet.Code) (*puppet.Pool, error) {
-	options := puppet.Options{Jobs: jobs, Timeout: e.options.Timeout, Grants: e.grants, Code: code}
+	options := puppet.Options{Jobs: jobs, Timeout: e.options.Timeout, Grants: e.grants, Code: code, Cache: e.options.Cache}
 	if e.remote.Database != nil {
 		options.Database = e.remote.Answer
 	}

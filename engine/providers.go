@@ -38,6 +38,7 @@ func (p *providers) CanHold(path string) bool { return !sandbox.IsBorrowed(path)
 // askerFor returns the engine's asker for a node's modules and facts.
 func (s *site) askerFor(ctx context.Context, n *node) (*provider.Asker, error) {
 	options := provider.AskOptions{Ruby: s.engine.pool.Ruby(), Modules: map[string]string{}, Facts: n.Facts, Timeout: s.engine.options.Timeout}
+	options.Cache = s.engine.options.Cache
 	if s.base.deployed != nil {
 		return s.engine.askers.For(options), nil
 	}

@@ -27,7 +27,7 @@ func (f *rootFlags) prepareSearch() *afterRecording {
 	canPick := interactive(os.Stdin) && !f.noPicker
 	a.isAskedFor = f.search.pick > 0 || f.search.json || canPick && f.search.repo != ""
 	if canPick || a.isAskedFor {
-		a.engine, a.unready = f.search.start()
+		a.engine, a.unready = f.search.start(nil)
 	}
 	return a
 }

@@ -16,6 +16,7 @@ import (
 	"repair/engine"
 	"repair/engine/render"
 	"repair/engine/report"
+	"repair/internal/cache"
 	"repair/internal/source"
 	"repair/trace"
 )
@@ -50,6 +51,7 @@ type searchFlags struct {
 	apply                   bool
 	patch, commit           string
 	unverified, pullRequest bool
+	noCache                 bool
 }
 
 func (f *searchFlags) bind(cmd *cobra.Command) {
@@ -62,6 +64,7 @@ func (f *searchFlags) bind(cmd *cobra.Command) {
 	flags.Var((*jobCount)(&f.limit), "limit", "the most patches to offer")
 	flags.Var((*timeLimit)(&f.budget), "budget", "how long to search")
 	flags.Lookup("budget").DefValue = "0"
+	flags.BoolVar(&f.noCache, "no-cache", false, "use nothing that an earlier search has kept, and keep nothing")
 	flags.StringArrayVar(&f.fields, "field", nil, "give a new entry a field that the hot-fix does not show: `NAME=VALUE`")
 	flags.StringVar(&f.encrypt, "encrypt", "", "write a changed secret as an eyaml value, for the public key in this `file` or in the repo")
 	flags.Lookup("encrypt").NoOptDefVal = engine.RepoKey
@@ -89,11 +92,13 @@ func (f *searchFlags) validate(cmd *cobra.Command) error {
 	return refuseIdleFlags(cmd, unpicked, uncommitted, withoutSandbox(f.evidence))
 }
 
-func (f *searchFlags) start() (*engine.Engine, error) {
+// start takes the cache of the recordings to search, or nil.
+func (f *searchFlags) start(kept *cache.Store) (*engine.Engine, error) {
 	if _, err := engine.FindRepo(f.repo); err != nil {
 		return nil, err
 	}
 	options := f.options()
+	options.Cache = kept
 	options.Incident = f.incident
 	options.Scopes = map[string]string{}
 	for _, scope := range f.scopes {
@@ -149,7 +154,9 @@ func (f *searchFlags) run(cmd *cobra.Command, args []string, picker bool) error 
 		return err
 	}
 	paths := append([]string{latest}, args[min(len(args), 1):]...)
-	e, err := f.start()
+	kept := f.openCache(paths)
+	defer kept.Close()
+	e, err := f.start(kept)
 	if _, noRepo := engine.FindRepo(f.repo); noRepo != nil && f.repo == "" {
 		return fmt.Errorf("%w\nOn a server, carry the recording to a workstation: %s", noRepo, carryCommand(latest))
 	} else if err != nil {

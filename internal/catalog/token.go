@@ -9,7 +9,7 @@ import (
 	"crypto/rand"
 )
 
-// TokenKey makes the tokens of secrets equal throughout one run, and useless outside it.
+// TokenKey makes the tokens of secrets equal throughout one search, and useless outside it.
 var TokenKey = rand.Text()
 
 // inspect quotes one line as Ruby's String#inspect does.

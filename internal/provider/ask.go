@@ -9,12 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"repair/internal/cache"
 	"repair/internal/catalog"
 	"repair/internal/secret"
 	"repair/internal/value"
@@ -35,13 +35,17 @@ type AskOptions struct {
 	Facts   value.Hash
 	// Timeout bounds one resource.
 	Timeout time.Duration
+	// Cache may be nil.
+	Cache *cache.Store `json:"-"`
 }
 
 // Asker keeps a warm Puppet on a scratch machine, which it starts for the first question. It is safe for concurrent use.
 type Asker struct {
 	options AskOptions
-	mutex   sync.Mutex
-	machine *scratchMachine
+	// identity is a digest of the options.
+	identity [sha256.Size]byte
+	mutex    sync.Mutex
+	machine  *scratchMachine
 	// unavailable is why no scratch machine can be started.
 	unavailable error
 	answers     map[[sha256.Size]byte]catalog.Answer
@@ -50,7 +54,8 @@ type Asker struct {
 // NewAsker starts nothing yet.
 func NewAsker(options AskOptions) *Asker {
 	options.Timeout = min(cmp.Or(options.Timeout, defaultStepTime), defaultStepTime)
-	return &Asker{options: options, answers: map[[sha256.Size]byte]catalog.Answer{}}
+	encoded, _ := json.Marshal(options)
+	return &Asker{options: options, identity: sha256.Sum256(encoded), answers: map[[sha256.Size]byte]catalog.Answer{}}
 }
 
 // Close ends the scratch machine.
@@ -80,7 +85,7 @@ func (a *Asker) Ask(ctx context.Context, question catalog.Question) []catalog.An
 	}
 	var answers []catalog.Answer
 	for i, key := range keys {
-		if _, known := a.answers[key]; !known {
+		if _, known := a.answers[key]; !known && !a.recall(key) {
 			a.learn(ctx, question, keys, i)
 		}
 		answer, known := a.answers[key]
@@ -113,6 +118,7 @@ func (a *Asker) learn(ctx context.Context, question catalog.Question, keys [][sh
 	answers, err := a.exchange(ctx, question)
 	for i, answer := range answers {
 		a.answers[open[i]] = answer
+		a.keep(open[i], answer)
 	}
 	if err != nil && ctx.Err() == nil && len(answers) < len(open) {
 		a.answers[open[len(answers)]] = catalog.Answer{Unasked: secret.Mask(err.Error())}
@@ -133,6 +139,7 @@ func (a *Asker) exchange(ctx context.Context, question catalog.Question) ([]cata
 			return nil, err
 		}
 		a.machine = machine
+		a.notePlugins()
 	}
 	began := time.Now()
 	answers, err := a.machine.ask(ctx, question)
@@ -192,7 +199,7 @@ func (a *Askers) For(options AskOptions) *Asker {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	fresh := NewAsker(options)
-	if at := slices.IndexFunc(a.all, func(old *Asker) bool { return reflect.DeepEqual(old.options, fresh.options) }); at >= 0 {
+	if at := slices.IndexFunc(a.all, func(old *Asker) bool { return old.identity == fresh.identity }); at >= 0 {
 		return a.all[at]
 	}
 	a.all = append(a.all, fresh)

@@ -20,6 +20,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"repair/internal/cache"
 	"repair/internal/catalog"
 	"repair/internal/child"
 	"repair/internal/sandbox"
@@ -43,6 +44,7 @@ type scratchMachine struct {
 	output   bytes.Buffer
 	timeout  time.Duration
 	ruby     string
+	cache    *cache.Store
 
 	mutex sync.Mutex
 	// lookups are the paths that were looked for since the question began, in order.
@@ -53,7 +55,7 @@ func startScratchMachine(ctx context.Context, o AskOptions) (*scratchMachine, er
 	if !sandbox.CanWatch() {
 		return nil, errors.New("the sandbox takes Linux 5.5 or later")
 	}
-	m := &scratchMachine{timeout: o.Timeout, ruby: rubyHome(o.Ruby)}
+	m := &scratchMachine{timeout: o.Timeout, ruby: rubyHome(o.Ruby), cache: o.Cache}
 	shared := map[string]string{}
 	if m.ruby != "" {
 		shared[m.ruby] = m.ruby
@@ -224,6 +226,9 @@ func (m *scratchMachine) noteLookups(answers []catalog.Answer, given map[string]
 	step := -1
 	running := false
 	for _, name := range m.takeLookups() {
+		if sandbox.IsBorrowed(name) && !strings.HasPrefix(name, "/dev") {
+			m.cache.Used(map[string]bool{name: false})
+		}
 		switch {
 		case name == stepBegins:
 			step++

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"repair/internal/cache"
 	"repair/internal/catalog"
 	"repair/internal/child"
 	"repair/internal/config"
@@ -36,6 +37,8 @@ type Options struct {
 	Grants config.Grants
 	// Code is what the pool will be asked about first, if that is known. Workers that cannot read it have to be started anew.
 	Code Code
+	// Cache may be nil. With one that is warm, a worker starts only once it is needed.
+	Cache *cache.Store
 }
 
 // CompileError is a fault in the user's code or data, as opposed to a failure of the tool.
@@ -47,6 +50,7 @@ type Pool struct {
 	timeout     time.Duration
 	database    Database
 	confinement *confinement
+	cache       *cache.Store
 	// idle holds nil in place of a worker that has to be started.
 	idle chan *worker
 
@@ -76,7 +80,13 @@ func NewPool(options Options) (*Pool, error) {
 	if code, err := options.Code.resolved(); err == nil && options.Code.Dir != "" {
 		p.confinement.admit(code)
 	}
+	p.cache = options.Cache
+	p.cache.Used(p.installation())
 	for range jobs {
+		if p.cache.IsWarm() {
+			p.idle <- nil
+			continue
+		}
 		go func() {
 			w, _, _ := p.exchange(&consultation{}, nil, []byte(`{"op":"version"}`))
 			p.idle <- w
@@ -154,6 +164,10 @@ func (p *Pool) consult(c *consultation, op string, request, reply any) error {
 	if err != nil {
 		return err
 	}
+	if answer := p.recall(c, line); answer != nil {
+		slog.Debug("the cache answered", "op", op)
+		return decodeAnswer(answer, reply)
+	}
 	var w *worker
 	select {
 	case w = <-p.idle:
@@ -165,10 +179,13 @@ func (p *Pool) consult(c *consultation, op string, request, reply any) error {
 	done := make(chan error, 1)
 	go func() {
 		began := time.Now()
-		next, line, err := p.exchange(c, w, line)
+		next, got, err := p.exchange(c, w, line)
 		slog.Debug("Puppet answered", "op", op, "took", time.Since(began))
 		p.idle <- next
-		answer = line
+		if err == nil {
+			p.keep(c, op, line, got)
+		}
+		answer = got
 		done <- err
 	}()
 	select {
@@ -196,9 +213,9 @@ func (p *Pool) exchange(questions *consultation, w *worker, request []byte) (ali
 	if answer, err = w.exchange(request, p.timeout, questions); err != nil {
 		return nil, nil, cmp.Or(questions.outage, err)
 	}
-	opened, complete := w.watcher.take()
+	questions.seen = w.watcher.take()
 	if questions.code.Dir != "" {
-		questions.access = accessTo(questions.code, opened, complete)
+		questions.access = accessTo(questions.code, questions.seen.opened, !questions.seen.missed)
 		p.memory.add(questions.code, questions.access, questions.searched)
 	}
 	return w, answer, questions.outage

@@ -32,6 +32,9 @@ type consultation struct {
 	access catalog.Access
 	// searched lists the directories in which Puppet itself matched a glob, each with a slash at its end.
 	searched []string
+	seen     sighting
+	// isUnsteady is set where the code asked for the time, or asked PuppetDB.
+	isUnsteady bool
 }
 
 // answer returns nil if the line is no question.
@@ -62,7 +65,11 @@ func (c *consultation) workOut(line []byte) (any, error) {
 		return nil, err
 	}
 	switch asked.Question {
+	case "clock":
+		c.isUnsteady = true
+		return nil, nil
 	case "puppetdb":
+		c.isUnsteady = true
 		return c.pool.database(c.ctx, asked.About)
 	case "server_only":
 		var paths []string

@@ -3,6 +3,7 @@ package puppet
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 
@@ -18,14 +19,27 @@ const ownSpelling = "/./././."
 // watcher collects the paths that a worker or one of its children uses.
 type watcher struct {
 	mutex sync.Mutex
-	// listening is set once the worker has installed its filter, and missed if a call could not be followed.
-	listening, missed bool
-	// opened has the absolute paths, each with whether it was opened or only tested.
-	opened map[string]bool
+	// listening is set once the worker has installed its filter.
+	listening bool
+	// loading counts the plugins that Puppet is in the middle of loading.
+	loading int
+	seen    sighting
 }
+
+// sighting is what a worker did during one request.
+type sighting struct {
+	// opened has absolute paths, each with whether it was opened or only tested. own has those that the overlay used.
+	opened, own map[string]bool
+	// missed is set if a call could not be followed.
+	missed     bool
+	ranProgram bool
+}
+
+func newSighting() sighting { return sighting{opened: map[string]bool{}, own: map[string]bool{}} }
 
 // start runs a worker's process, with a socket over which it can hand back the listener of its filter.
 func (w *watcher) start(process *child.Cmd, start func(*child.Cmd) error) error {
+	w.seen = newSighting()
 	if !sandbox.CanWatch() {
 		return start(process)
 	}
@@ -43,23 +57,30 @@ func (w *watcher) note(lookup sandbox.Lookup) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.listening = true
-	switch {
+	switch path, isOwn := strings.CutPrefix(lookup.Path, ownSpelling); {
 	case lookup.Missed:
-		w.missed = true
-	case lookup.Path == "" || strings.HasPrefix(lookup.Path, ownSpelling):
-	case w.opened == nil:
-		w.opened = map[string]bool{lookup.Path: lookup.Opens}
+		w.seen.missed = true
+	case path == "":
+	case isOwn && path == "/loading begins":
+		w.loading++
+	case isOwn && path == "/loading ends":
+		w.loading--
+	case isOwn:
+		w.seen.own[path] = w.seen.own[path] || lookup.Opens
 	default:
-		w.opened[lookup.Path] = w.opened[lookup.Path] || lookup.Opens
+		w.seen.opened[path] = w.seen.opened[path] || lookup.Opens
+		// The loader looks for that file whenever a program starts. A static one is known by its directory.
+		isStart := path == "/etc/ld.so.preload" || lookup.Opens && strings.HasSuffix(filepath.Dir(path), "/bin")
+		w.seen.ranProgram = w.seen.ranProgram || isStart && w.loading == 0
 	}
 }
 
-// take returns the paths since it was last called, and whether those are all.
-func (w *watcher) take() (opened map[string]bool, complete bool) {
+// take returns what was seen since it was last called.
+func (w *watcher) take() sighting {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	opened, complete = w.opened, w.listening && !w.missed
-	w.opened = nil
-	w.missed = false
-	return opened, complete
+	seen := w.seen
+	seen.missed = seen.missed || !w.listening
+	w.seen = newSighting()
+	return seen
 }

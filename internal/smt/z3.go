@@ -3,6 +3,7 @@ package smt
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -12,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"repair/internal/cache"
 	"repair/internal/source"
 )
 
@@ -34,12 +36,15 @@ type Options struct {
 	Timeout time.Duration
 	// Jobs bounds the number of processes; one per core by default.
 	Jobs int
+	// Cache may be nil.
+	Cache *cache.Store
 }
 
 // Z3 is a Solver that starts processes as they are needed and keeps them until Close.
 type Z3 struct {
 	program string
 	timeout time.Duration
+	cache   *cache.Store
 	slots   chan struct{}
 	life    context.Context
 	end     context.CancelFunc
@@ -58,9 +63,11 @@ func NewZ3(options Options) (*Z3, error) {
 	}
 	z := &Z3{
 		program: program,
+		cache:   options.Cache,
 		timeout: cmp.Or(max(options.Timeout, 0), defaultTimeout),
 		slots:   make(chan struct{}, cmp.Or(max(options.Jobs, 0), runtime.NumCPU())),
 	}
+	z.cache.Used(map[string]bool{program: true})
 	z.life, z.end = context.WithCancel(context.Background())
 	return z, nil
 }
@@ -80,7 +87,22 @@ func (z *Z3) Close() {
 }
 
 // Check implements Solver.
-func (z *Z3) Check(ctx context.Context, query Query) (Result, error) {
+func (z *Z3) Check(ctx context.Context, query Query) (result Result, err error) {
+	if z.cache == nil {
+		return z.solve(ctx, query)
+	}
+	question := []byte(z.program + query.String())
+	if json.Unmarshal(z.cache.Get(question).Text, &result) == nil {
+		return result, nil
+	}
+	if result, err = z.solve(ctx, query); err == nil && result.Status != Unknown {
+		text, _ := json.Marshal(result)
+		z.cache.Put(question, cache.Answer{Text: text})
+	}
+	return result, err
+}
+
+func (z *Z3) solve(ctx context.Context, query Query) (Result, error) {
 	z.mu.Lock()
 	if z.life.Err() != nil {
 		z.mu.Unlock()

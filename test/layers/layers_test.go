@@ -65,7 +65,7 @@ var packages = map[layer][]string{
 	system:   {"internal/child", "internal/ospkg", "internal/ruby"},
 	plain: {
 		"internal/catalog", "internal/conffile", "internal/config", "internal/diff", "internal/printable", "internal/secret",
-		"internal/deadline", "internal/reason", "internal/source", "internal/value",
+		"internal/cache", "internal/deadline", "internal/reason", "internal/source", "internal/value",
 	},
 	tools: {
 		"engine/report/reporttest", "internal/testutil/generate", "internal/testutil/gittest", "internal/testutil/golden",

@@ -40,6 +40,7 @@ module Repair
 
     # Yields with the environment in force.
     def within
+      Watch.start
       take_settings
       Repair.compilation = self
       @environment, conf = create_environment

@@ -13,7 +13,7 @@ module Repair
       file = find_file(name.to_s, environment) or return false
       again = loaded?(name.to_s)
       loaded[cleanpath(name.to_s).chomp('.rb')] = [File.expand_path(file), File.mtime(file)]
-      again ? Kernel.load(file) : require(File.expand_path(file))
+      Watch.loading { again ? Kernel.load(file) : require(File.expand_path(file)) }
       true
     rescue StandardError, ScriptError => e
       raise Puppet::Error, "Could not autoload #{name}: #{e}"

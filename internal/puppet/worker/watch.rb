@@ -15,7 +15,7 @@ module Repair
     @socket = UNIXSocket.for_fd(3).tap { |socket| socket.close_on_exec = true } if @filter
 
     class << self
-      # Loading Puppet takes many thousands of calls, so the watch starts with the first compile.
+      # Loading Puppet takes many thousands of calls, so the watch starts with the first look at the user's code.
       def start
         return unless @filter
 
@@ -31,6 +31,14 @@ module Repair
         yield OWN + path.to_s
       rescue SystemCallError => e
         raise e.exception(e.message.sub(OWN, ''))
+      end
+
+      # A provider runs programs as it is loaded, to see whether it suits. The Go side tells those from the code's by these looks.
+      def loading
+        File.exist?("#{OWN}/loading begins")
+        yield
+      ensure
+        File.exist?("#{OWN}/loading ends")
       end
 
       private

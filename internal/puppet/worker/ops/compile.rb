@@ -44,7 +44,6 @@ module Repair
   end
 
   OPS['compile'] = lambda do |request|
-    Watch.start
     Repair.coverage = Coverage.new if request['graph']
     Compilation.new(request).within do |compilation|
       Repair.trace = Trace.new if request['trace']

@@ -99,6 +99,7 @@ module Repair
 
   # It runs in a child, so that nothing which it defines or changes reaches a compile.
   OPS['puppetfile'] = lambda do |request|
+    Watch.start
     reader, writer = IO.pipe
     child = fork do
       writer.puts(JSON.generate(Puppetfile.new(request['dir']).evaluate))
