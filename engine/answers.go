@@ -17,6 +17,8 @@ type storedRow struct {
 	certname string
 	storedChange
 	after *catalog.Resource
+	// isAlike is set where after is another node's, whose parameters may hold that one's name.
+	isAlike bool
 }
 
 // plainQuery is one that asks which nodes have a resource, by its type and title.
@@ -82,6 +84,9 @@ func (q plainQuery) with(rows []any, stored storedRow) ([]any, bool) {
 		return rows, true
 	}
 	known := map[string]any{"certname": stored.certname, "type": stored.kind, "title": stored.title, "parameters": stored.after.Params}
+	if stored.isAlike {
+		delete(known, "parameters")
+	}
 	row := value.Hash{}
 	for _, name := range q.fields {
 		if known[name] == nil || q.ofNodes && name != "certname" || catalog.Tokens.MatchString(value.Text(known[name])) {
@@ -142,6 +147,7 @@ func (a *attempts) noteRows(patched *catalog.Catalog, changes []storedChange) {
 		}
 		if !slices.ContainsFunc(a.rows[max(len(a.rows)-len(changes), 0):], isKnown) {
 			a.rows = append(a.rows, row)
+			a.rowsOf[row.certname] = append(a.rowsOf[row.certname], row)
 		}
 	}
 }

@@ -51,6 +51,11 @@ type comparison struct {
 	doubts []report.Check
 	// fault is why a broken node does not compile.
 	fault error
+	// baseline and differences are set where the node compiles both ways.
+	baseline    *catalog.Catalog
+	differences []catalog.Difference
+	// outcome is set in a shard, and in the review that merges those.
+	outcome string
 	// before and after are nil where they were not needed, or there is no catalog.
 	before, after *verify.Report
 }
@@ -73,25 +78,44 @@ func (s *site) prefetch(ctx context.Context) {
 	_ = group.Wait()
 }
 
-// compareAll leaves no node out. Only its own compile can show what a node reads.
+// compareAll leaves no node out. Only a compile can show what a node reads, and which others it stands for.
 func (t *trial) compareAll(ctx context.Context) ([]comparison, error) {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(t.site.engine.compilesAtOnce())
+	leaders, err := t.findAlike(ctx)
+	if err != nil {
+		return nil, err
+	}
 	began := time.Now()
 	comparisons := make([]comparison, len(t.site.others))
 	var done atomic.Int64
-	for i, n := range t.site.others {
-		group.Go(func() (err error) {
-			if comparisons[i], err = t.compare(ctx, n, n); err != nil && t.site.large() && ctx.Err() == nil {
-				return fmt.Errorf("comparing %s: %w", n.Certname, err)
+	compareSome := func(alike bool) error {
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(t.site.engine.compilesAtOnce())
+		for i, n := range t.site.others {
+			leader, isAlike := leaders[i]
+			if isAlike != alike {
+				continue
 			}
-			if t.site.large() {
-				t.progress(howFar(int(done.Add(1)), len(comparisons), time.Since(began)))
-			}
-			return err
-		})
+			group.Go(func() (err error) {
+				if isAlike {
+					comparisons[i], err = t.compareAlike(ctx, n, comparisons[leader])
+				} else {
+					comparisons[i], err = t.compare(ctx, n, n)
+				}
+				if err != nil && t.site.large() && ctx.Err() == nil {
+					return fmt.Errorf("comparing %s: %w", n.Certname, err)
+				}
+				if t.site.large() && !isAlike {
+					t.progress(howFar(int(done.Add(1)), len(comparisons)-len(leaders), time.Since(began)))
+				}
+				return err
+			})
+		}
+		return group.Wait()
 	}
-	return comparisons, group.Wait()
+	if err := compareSome(false); err != nil {
+		return nil, err
+	}
+	return comparisons, compareSome(true)
 }
 
 func (e *Engine) compilesAtOnce() int {
@@ -116,13 +140,13 @@ func howFar(done, total int, took time.Duration) (activity string, share float64
 }
 
 // compare takes a node as it is without the patch, and with it.
-func (t *trial) compare(ctx context.Context, n, later *node) (comparison, error) {
-	c := comparison{effect: report.Effect{Nodes: []string{n.Certname}}}
+func (t *trial) compare(ctx context.Context, n, later *node) (c comparison, err error) {
+	c.effect.Nodes = []string{n.Certname}
 	baseline, baselineErr := t.site.baseline(ctx, n)
 	if baselineErr != nil && !rejected(baselineErr) {
 		return c, baselineErr
 	}
-	patched, err := baseline, error(nil)
+	patched := baseline
 	c.reached = baseline == nil || n != later || t.mayChange(baseline)
 	if c.reached {
 		patched, err = t.compile(ctx, later, puppet.Request{Graph: true, Like: baseline})
@@ -158,10 +182,20 @@ func (t *trial) compare(ctx context.Context, n, later *node) (comparison, error)
 			return c, err
 		}
 	}
+	err = t.weigh(ctx, n, &c, baseline, patched)
+	if options := t.site.engine.options; err == nil && (options.Shard.Count > 0 || options.Merge != "") {
+		c.outcome = t.outcomeOf(c, patched)
+	}
+	return c, err
+}
+
+// weigh adds the effect and the verdicts to the comparison of a node that compiles both ways.
+func (t *trial) weigh(ctx context.Context, n *node, c *comparison, baseline, patched *catalog.Catalog) error {
 	differences, err := t.site.differences(ctx, n, baseline, patched)
 	if err != nil {
-		return c, err
+		return err
 	}
+	c.baseline, c.differences = baseline, differences
 	t.noteRisks(n, baseline, differences)
 	t.attempt(baseline, patched, differences)
 	c.effect = effectOf(n.Certname, slices.DeleteFunc(slices.Clone(differences), isExport), patched, t.hide)
@@ -169,14 +203,14 @@ func (t *trial) compare(ctx context.Context, n, later *node) (comparison, error)
 	c.reordered = c.effect.Unchanged() && (!sameEdges(baseline, patched) || !sameOrder(baseline, patched))
 	// A review of a few nodes also shows the faults of those that the patch leaves alone.
 	if c.effect.Unchanged() && !c.reordered && (t.site.recorded != nil || t.site.large()) {
-		return c, nil
+		return nil
 	}
 	if c.before, err = t.site.verdicts(ctx, n); err != nil || patched == baseline {
 		c.after = c.before
-		return c, err
+		return err
 	}
 	c.after, err = t.site.verifier.Analyze(ctx, patched)
-	return c, err
+	return err
 }
 
 // differences includes the exports, and leaves out what differs on every compile. Finding that out costs a compile,

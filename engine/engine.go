@@ -72,6 +72,9 @@ type Services struct {
 	Environment string
 	// AllNodes has every node compiled from a patched copy, even one that was seen to read no patched file.
 	AllNodes bool
+	// Shard has a review sort only some nodes, and give a part. Merge is a directory of such parts.
+	Shard Shard
+	Merge string
 }
 
 // Engine holds the child processes.

@@ -2,20 +2,22 @@ package engine
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"repair/engine/report"
+	"repair/internal/catalog"
+	"repair/internal/puppet"
 	"repair/internal/source"
 	"repair/internal/testutil/puppetdbtest"
 	"repair/internal/testutil/puppettest"
 	"repair/internal/value"
 )
 
-const benchRoles = 10
+const benchRoles = 20
 
 // benchSite gives each node 40 common resources, 10 of its role, and a file that holds its name.
 func benchSite() map[string]string {
@@ -31,35 +33,74 @@ func benchSite() map[string]string {
 	return files
 }
 
-// BenchmarkFleet reviews patches of three reaches, from a cold start, on a stand-in for PuppetDB.
+// BenchmarkFleet reviews patches of three reaches on 1,000 nodes, from a cold start and on a stand-in for PuppetDB.
+// It sets each against the processor time of compiling every node twice. In the last case the code branches on each node's name.
 func BenchmarkFleet(b *testing.B) {
-	patches := []struct{ name, path, text string }{
-		{"one-node", "data/nodes/n0001.yaml", "app::workers: 2\n"},
-		{"one-role", "site/role/manifests/r1.pp", strings.Replace(benchSite()["site/role/manifests/r1.pp"], "old", "new", 1)},
-		{"everyone", "data/common.yaml", "app::workers: 2\n"},
-	}
-	for _, count := range []int{100, 1000} {
-		nodes := make([]puppetdbtest.Node, count)
-		for i := range nodes {
-			role := fmt.Sprint("r", i%benchRoles)
-			nodes[i] = puppetdbtest.Node{
-				Certname: fmt.Sprintf("n%04d.test", i), Environment: "production", Facts: bulky(role),
-				Classes: []string{"App", "Base", "Role::R" + role[1:]},
-			}
+	const count = 1000
+	nodes := make([]puppetdbtest.Node, count)
+	for i := range nodes {
+		role := fmt.Sprint("r", i%benchRoles)
+		nodes[i] = puppetdbtest.Node{
+			Certname: fmt.Sprintf("n%04d.test", i), Environment: "production", Facts: bulky(role).With("uptime_seconds", int64(i)),
+			Classes: []string{"App", "Base", "Role::R" + role[1:]},
 		}
-		for i, patch := range patches {
-			b.Run(fmt.Sprintf("%d/%s", count, patch.name), func(b *testing.B) {
-				repo := newEngine(b, benchSite())
-				options := Options{Repo: repo.options.Repo, Jobs: 2, Services: Services{PuppetDB: puppetdbtest.Start(b, nodes).URL}}
-				text := source.NewPatch(source.Overlay{patch.path: []byte(patch.text)}, repo.read).Unified()
-				for b.Loop() {
-					if c := measuredReview(b, options, text); !c.Verified || len(c.AffectedNodes) != []int{1, count / benchRoles, count}[i] {
-						b.Fatalf("it changes %d nodes: %q", len(c.AffectedNodes), blocking(&c))
-					}
+	}
+	twice := 2 * count * compileTime(b, nodes[0])
+	for _, c := range []struct {
+		name, path, text, more string
+		affected               int
+	}{
+		{"one-node", "data/nodes/n0001.yaml", "app::workers: 2\n", "", 1},
+		{"one-role", "site/role/manifests/r1.pp", strings.Replace(benchSite()["site/role/manifests/r1.pp"], "old", "new", 1), "", count / benchRoles},
+		{"everyone", "data/common.yaml", "app::workers: 2\n", "", count},
+		{"everyone-apart", "data/common.yaml", "app::workers: 2\n", "if $trusted['certname'] =~ /x/ { fail('x') }\n", count},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			site := benchSite()
+			site["manifests/site.pp"] += c.more
+			repo := newEngine(b, site)
+			options := Options{Repo: repo.options.Repo, Jobs: 2, Services: Services{PuppetDB: puppetdbtest.Start(b, nodes).URL}}
+			text := source.NewPatch(source.Overlay{c.path: []byte(c.text)}, repo.read).Unified()
+			for b.Loop() {
+				before := cpuTime(b)
+				if got := measuredReview(b, options, text); !got.Verified || len(got.AffectedNodes) != c.affected {
+					b.Fatalf("it changes %d nodes: %q", len(got.AffectedNodes), blocking(&got))
 				}
-			})
-		}
+				b.ReportMetric(float64(cpuTime(b)-before)/float64(twice), "of-two-compiles-each")
+			}
+		})
 	}
+}
+
+// compileTime is the mean processor time of one compile with its graph, on a worker that is warm.
+func compileTime(b *testing.B, n puppetdbtest.Node) time.Duration {
+	request := puppet.Request{
+		Code: puppet.Code{Dir: newEngine(b, benchSite()).options.Repo}, Node: catalog.Node{Certname: n.Certname, Facts: n.Facts}, Graph: true,
+	}
+	const few, many = 5, 105
+	took := map[int]time.Duration{}
+	for _, count := range []int{few, many} {
+		before := cpuTime(b)
+		pool, err := puppet.NewPool(puppet.Options{Jobs: 1, Code: request.Code})
+		must(b, err)
+		for range count {
+			_, err = pool.Compile(b.Context(), request)
+			must(b, err)
+		}
+		pool.Close()
+		took[count] = cpuTime(b) - before
+	}
+	return (took[many] - took[few]) / (many - few)
+}
+
+// cpuTime is what the whole machine has worked, since the time of a confined worker is not told to its parent.
+func cpuTime(b *testing.B) time.Duration {
+	text, err := os.ReadFile("/proc/stat")
+	must(b, err)
+	var user, nice, system int64
+	_, err = fmt.Sscanf(string(text), "cpu %d %d %d", &user, &nice, &system)
+	must(b, err)
+	return time.Duration(user+nice+system) * 10 * time.Millisecond
 }
 
 // bulky facts come to 20 KB, as a real node's do.
@@ -73,21 +114,13 @@ func bulky(role string) value.Hash {
 }
 
 func measuredReview(b *testing.B, options Options, patch string) report.Candidate {
-	cpu := func() (sum time.Duration) {
-		for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
-			var usage syscall.Rusage
-			must(b, syscall.Getrusage(who, &usage))
-			sum += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-		}
-		return sum
-	}
 	heap := func() float64 {
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&stats)
 		return float64(stats.HeapAlloc) / 1e6
 	}
-	cpuBefore, heapBefore := cpu(), heap()
+	heapBefore := heap()
 	e, err := Start(options)
 	must(b, err)
 	s, err := e.Review(b.Context(), ReviewRequest{Name: "test.patch", Patch: strings.NewReader(patch)})
@@ -96,7 +129,6 @@ func measuredReview(b *testing.B, options Options, patch string) report.Candidat
 	b.ReportMetric(heap()-heapBefore, "MB-kept")
 	s.Close()
 	e.Close()
-	b.ReportMetric((cpu() - cpuBefore).Seconds(), "cpu-s")
-	b.ReportMetric(float64(c.FleetCompiled), "compiled")
+	b.ReportMetric(float64(compiledBy(s)), "compiled-alone")
 	return c
 }

@@ -151,8 +151,8 @@ func (e *Engine) put(t *testing.T, path, text string) {
 	must(t, os.WriteFile(filepath.Join(e.options.Repo, path), []byte(text), 0o644))
 }
 
-// review analyses the patch that gives files these texts.
-func review(t *testing.T, e *Engine, request ReviewRequest, files map[string]string) (*report.Report, *report.Candidate) {
+// startReview begins on the patch that gives files these texts.
+func startReview(t *testing.T, e *Engine, request ReviewRequest, files map[string]string) *Session {
 	t.Helper()
 	if files != nil {
 		overlay := source.Overlay{}
@@ -164,6 +164,13 @@ func review(t *testing.T, e *Engine, request ReviewRequest, files map[string]str
 	}
 	s, err := e.Review(t.Context(), request)
 	must(t, err)
+	t.Cleanup(s.Close)
+	return s
+}
+
+func review(t *testing.T, e *Engine, request ReviewRequest, files map[string]string) (*report.Report, *report.Candidate) {
+	t.Helper()
+	s := startReview(t, e, request, files)
 	defer s.Close()
 	r := finished(t, s)
 	return r, &r.Candidates[0]

@@ -94,6 +94,7 @@ func (s *Session) reviewCheckout(request ReviewRequest, environment string) erro
 			return nil, nil, err
 		}
 		site.checkout = checkout
+		site.others = e.options.Shard.of(site.others)
 		return site, slices.Concat(quoted(change.Notes), warnings), nil
 	}
 	s.propose = func(_ context.Context, current *round, _ func(*proposals)) (*proposals, error) {

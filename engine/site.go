@@ -68,7 +68,9 @@ type site struct {
 	shared            fleet.Shared
 	moduleDirectories lazy.Value[[]string]
 	// steady holds the digests of the differences that a further compile has shown to be the patch's doing.
-	steady       sync.Map
+	steady sync.Map
+	// masked has a *lazy.Value[*catalog.Catalog] of the unpatched code for the digest of each set of masks.
+	masked       sync.Map
 	localVersion lazy.Value[string]
 
 	mutex sync.Mutex

@@ -63,6 +63,8 @@ type trial struct {
 	progress func(activity string, share float64)
 	scratch  scratch
 	attempts attempts
+	// outcomes are what the shards have found, by certname, in a review that merges those.
+	outcomes map[string]string
 }
 
 // pendingChecks lists the questions that a trial will answer.
@@ -136,6 +138,9 @@ func (t *trial) run(ctx context.Context) error {
 	t.result = t.summary
 	if t.isReviewed {
 		t.addedKeys = addedKeys(t.summary.Files)
+	}
+	if t.site.engine.options.Shard.Count > 0 {
+		return t.runShard(ctx)
 	}
 	if t.site.recorded == nil {
 		return t.runOnAll(ctx)

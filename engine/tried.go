@@ -31,6 +31,7 @@ type attempts struct {
 	changed map[storedChange]bool
 	// rows has those by node. answered has, for each query whose new answer was worked out, the changes that went into it.
 	rows     []storedRow
+	rowsOf   map[string][]storedRow
 	answered map[string]map[storedChange]bool
 	// askedOf has, by data file, the keys that the nodes which read it look up.
 	askedOf   map[string]map[string]bool
@@ -56,6 +57,7 @@ func (t *trial) attempt(baseline, patched *catalog.Catalog, differences []catalo
 		a.queries = map[string]string{}
 		a.changed = map[storedChange]bool{}
 		a.answered = map[string]map[storedChange]bool{}
+		a.rowsOf = map[string][]storedRow{}
 		a.askedOf = map[string]map[string]bool{}
 		a.abandoned = map[string]abandoned{}
 	}
@@ -94,6 +96,21 @@ func (t *trial) attempt(baseline, patched *catalog.Catalog, differences []catalo
 	for _, path := range patched.InCheckout {
 		if t.footprint().Shows(path) {
 			a.inWorkTree[path] = true
+		}
+	}
+}
+
+// addAlike enters a node that fares as another one did, which has been entered.
+func (a *attempts) addAlike(leader, certname string) {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	for _, row := range a.rowsOf[leader] {
+		row.certname, row.isAlike = certname, true
+		a.rows = append(a.rows, row)
+	}
+	for ref, left := range a.abandoned {
+		if slices.Contains(left.nodes, leader) {
+			a.abandoned[ref] = abandoned{left.at, withText(left.nodes, certname)}
 		}
 	}
 }

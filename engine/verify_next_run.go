@@ -52,7 +52,7 @@ func (v *verification) compileWith(ctx context.Context, facts value.Hash) (*cata
 
 // compileNextRun returns the catalog of a run a little later than one that was compiled by then.
 func (v *verification) compileNextRun(ctx context.Context, then time.Time) (*catalog.Catalog, error) {
-	if err := awaitNextSecond(ctx, then); err != nil {
+	if err := awaitNextSecond(ctx, then, v.catalog); err != nil {
 		return nil, err
 	}
 	return v.compileWith(ctx, movedOn(v.node.Facts))

@@ -30,10 +30,7 @@ func (t *trial) findVolatile(ctx context.Context, faults *faultSet) error {
 			return err
 		}
 	}
-	if len(nodes) == 0 {
-		return nil
-	}
-	if err := awaitNextSecond(ctx, time.Now()); err != nil {
+	if err := awaitNextSecond(ctx, time.Now(), first...); err != nil {
 		return err
 	}
 	for i, n := range nodes {
@@ -50,7 +47,11 @@ func (t *trial) findVolatile(ctx context.Context, faults *faultSet) error {
 	return nil
 }
 
-func awaitNextSecond(ctx context.Context, after time.Time) error {
+// awaitNextSecond lets the clock move on, if one of the catalogs may show it. A server's may.
+func awaitNextSecond(ctx context.Context, after time.Time, compiled ...*catalog.Catalog) error {
+	if !slices.ContainsFunc(compiled, func(c *catalog.Catalog) bool { return c.MayAge || !c.Watched }) {
+		return nil
+	}
 	select {
 	case <-time.After(time.Until(after.Truncate(time.Second).Add(time.Second))):
 		return nil

@@ -60,7 +60,11 @@ Exits 0 if the patch is verified, 1 if it is not, and 2 on an error.`,
 	f.bindServer(cmd)
 	flags.StringVar(&f.format, "format", "", "print the result as text, json, markdown or sarif")
 	flags.BoolVar(&f.all, "all", false, "also list the faults that were there before, and what was assumed")
-	cmd.MarkFlagsMutuallyExclusive("json", "markdown", "text", "format")
+	flags.Var((*shardFlag)(&f.services.Shard), "shard", "compile only this share of the fleet, and print a part for --merge")
+	flags.StringVar(&f.services.Merge, "merge", "", "finish a review from the parts in this `directory`")
+	cmd.MarkFlagsMutuallyExclusive("json", "markdown", "text", "format", "shard")
+	cmd.MarkFlagsMutuallyExclusive("shard", "merge")
+	cmd.MarkFlagsMutuallyExclusive("shard", "rehearse")
 	return cmd
 }
 
@@ -90,6 +94,7 @@ func (f *reviewFlags) run(cmd *cobra.Command, name string) error {
 	onServer := f.services.Server != "" || f.services.OnServer
 	err := refuseIdleFlags(cmd, withoutSandbox(f.evidence),
 		mode{f.request.Recording == "", selectionFlags, "needs --recording", "Name the recording whose changes you mean."},
+		mode{onServer, []string{"shard", "merge"}, "is for reviews without a server", "Give --server several compilers to share the work."},
 		mode{onServer, setupFlags, "does nothing where the server compiles", "Leave it out, or review a patch in a checkout."})
 	if err != nil {
 		return err
@@ -124,6 +129,9 @@ func (f *reviewFlags) run(cmd *cobra.Command, name string) error {
 		return err
 	}
 	defer session.Close()
+	if f.services.Shard.Count > 0 {
+		return printPart(session)
+	}
 	var r *report.Report
 	if keys := keyboard(name); f.format == "" && interactive(keys) {
 		r, err = pick(ctx, session, keys)

@@ -235,6 +235,8 @@ type Candidate struct {
 	Captures []string `json:"captures,omitempty"`
 	// Comments are those that the operator wrote into files, and that Puppet will not print.
 	Comments []string `json:"comments,omitempty"`
+	// Part is all that a shard of a review finds.
+	Part *ShardPart `json:"-" mask:"-"`
 	Analysis
 }
 

@@ -67,6 +67,8 @@ type Catalog struct {
 	Environment string `json:"-"`
 	CodeID      string `json:"-"`
 	Version     string `json:"-"`
+	// MaskUse is set for a compile with masks.
+	MaskUse *MaskUse `json:"mask_use,omitempty"`
 	// Provenance is set if it was asked for.
 	Provenance *Provenance `json:"provenance,omitempty"`
 
@@ -81,7 +83,8 @@ type CompileError struct {
 	// AbsentModulePath lists the directories of the module path that are not there.
 	AbsentModulePath []string `json:"absent_modulepath"`
 	// Suspect names the stand-in whose type may be at fault.
-	Suspect string `json:"suspect"`
+	Suspect string   `json:"suspect"`
+	MaskUse *MaskUse `json:"mask_use"`
 }
 
 func (e *CompileError) Unwrap() error { return &e.Diagnostic }

@@ -39,6 +39,8 @@ type Request struct {
 	Probes []catalog.Probe `json:"probes,omitempty"`
 	// Keys asks for those that are looked up.
 	Keys bool `json:"keys,omitempty"`
+	// Masks hide some of the node's values, to see whether the code needs them.
+	Masks *catalog.Masks `json:"masks,omitempty"`
 	// Variant asks for other stand-ins.
 	Variant catalog.Variant `json:"variant,omitempty"`
 	// Like lends its Edges if the new catalog has its Shape. Building the graph takes longer than compiling.
@@ -88,6 +90,7 @@ func (p *Pool) send(ctx context.Context, request Request, shapes map[string]stri
 		return nil, err
 	}
 	compiled.Access = c.access
+	compiled.MayAge = c.isUnsteady || c.seen.ranProgram || c.seen.missed
 	if request.Graph && compiled.Shape == like.Shape {
 		compiled.Edges = like.Edges
 	}

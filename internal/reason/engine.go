@@ -36,6 +36,7 @@ const (
 const (
 	OtherEnvironments Code = "Only the nodes in the environment %s were compared. PuppetDB also has %s."
 	NodesWithoutFacts Code = "PuppetDB has no facts of these nodes, so they were not compared: %s"
+	NodesInNoPart     Code = "no shard had %s, so they were compiled here"
 	NodesNeverCompile Code = "The patch's effect is unknown on the nodes that compile neither with nor without it: %s"
 	OnlyOrderChanges  Code = "Only the order of resources changes on %s"
 	EmptyCatalogs     Code = "The code gives an empty catalog to %s. If an ENC classifies them, give it with --enc."

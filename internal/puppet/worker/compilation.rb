@@ -19,7 +19,7 @@ module Repair
     end
 
     attr_reader :request, :dir, :overlay, :notes, :collects, :queries, :providers, :environment, :probes, :missing_plugins, :stand_ins,
-                :hierarchy, :secrets, :keys
+                :hierarchy, :secrets, :keys, :masks
 
     def initialize(request)
       @request = request
@@ -33,6 +33,7 @@ module Repair
       @collects = Set.new
       @queries = Set.new
       @keys = (Set.new if request['keys'])
+      @masks = (Masks.new(request['masks']) if request['masks'])
       @missing_plugins = Set.new
       @probes = Probes.new(request['probes'])
       @providers = Hash.new { |known, type| known[type] = Agent.provider(type) }
@@ -47,6 +48,8 @@ module Repair
       Puppet.override(environments: Loader.new(@environment, conf), current_environment: @environment) { yield self }
     rescue Puppet::Error, ArgumentError, SystemStackError => e
       raise rejection(e)
+    rescue StandardError => e
+      raise @masks ? rejection(e) : e # Ruby's own methods may refuse a masked value.
     ensure
       Repair.compilation = nil
     end
@@ -56,7 +59,9 @@ module Repair
       certname, extensions, external = @request['node'].values_at('certname', 'extensions', 'external')
       trusted = Puppet::Context::TrustedInformation.new('remote', certname, extensions || {}, external || {})
       node.trusted_data = trusted.to_h
-      Puppet.override(trusted_information: trusted) { Puppet::Parser::Compiler.new(node).compile(&block) }
+      trusted = @masks.cover(node, trusted) if @masks
+      run = -> { Puppet.override(trusted_information: trusted) { Puppet::Parser::Compiler.new(node).compile(&block) } }
+      @masks ? @masks.within(&run) : run.call
     end
 
     # The key is random per run, so a short secret cannot be guessed from its token.
@@ -126,6 +131,7 @@ module Repair
       message = error.respond_to?(:basic_message) ? error.basic_message : error.message
       file, line = error.respond_to?(:file) ? [error.file, error.line] : nil
       context = lacking.merge(suspect: @stand_ins.suspect(message), absent_modulepath: @unfound&.map { |path| @overlay.relative(path) })
+      context[:mask_use] = @masks&.export
       BadInput.new(message.gsub("#{@dir}/", ''), @overlay.relative(file), line&.to_i, context)
     end
   end

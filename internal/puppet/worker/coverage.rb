@@ -72,7 +72,7 @@ module Repair
 
         def add_insert_cmd(out, content)
           mark(out, content)
-          super
+          super(out, "::Repair.printed((#{content}))")
         end
 
         def compile_content(tag, out)

@@ -42,7 +42,7 @@ module Repair
     end
 
     def resolve_paths(datadir, *rest)
-      located(datadir) { |here| super(here, *rest) }
+      located(datadir) { |here| with_marks { super(here, *rest) } }
     end
 
     def expand_mapped_paths(datadir, *rest)
@@ -53,8 +53,8 @@ module Repair
     def expand_globs(datadir, globs, invocation)
       located(datadir) do |here|
         globs.flat_map do |glob|
-          pattern = (here + interpolate(glob, invocation, false)).to_s
-          paths = Repair.overlay.glob(pattern, super(here, [glob], invocation).map(&:to_s))
+          pattern = with_marks { [here + interpolate(glob, invocation, false)] }.first.to_s
+          paths = Repair.overlay.glob(pattern, with_marks { super(here, [glob], invocation) }.map(&:to_s))
           found = !paths.empty?
           paths = [pattern.sub('**/', '').sub('*', 'settings')].grep_v(/[*?\[{]/) unless found
           paths.map { |path| Puppet::Pops::Lookup::ResolvedLocation.new(glob, Pathname.new(path), found) }
@@ -63,6 +63,15 @@ module Repair
     end
 
     private
+
+    # A masked value gives a path at which there is no file. The Go side knows which nodes have one there.
+    def with_marks
+      masks = Repair.compilation.masks or return yield
+      masks.in_path = true
+      yield.each { |location| masks.note_place(location.to_s) }
+    ensure
+      masks&.in_path = false
+    end
 
     def located(datadir)
       here = Pathname.new(Repair.overlay.note(datadir))

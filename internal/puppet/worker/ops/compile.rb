@@ -50,6 +50,7 @@ module Repair
       compilation.compile do |catalog|
         trace = Repair.trace
         Repair.trace = nil
+        compilation.masks&.settle(catalog.resources)
         compilation.secrets.settle(catalog.resources)
         resources = Export.new(catalog.resources.reject(&:virtual?)).resources
         shape = (Graph.shape(catalog, resources, request) if request['graph'])
@@ -58,7 +59,7 @@ module Repair
           shape: shape, edges: (Graph.new(catalog).edges if shape && shape != request['known_shape']),
           provenance: (Provenance.new(trace, catalog).export(request['trace']) if trace),
           unrun: Repair.coverage&.unrun, queries: compilation.queries.to_a, keys: compilation.keys&.map { |key| Plain.text(key) },
-          read: compilation.overlay.seen.sort, notes: compilation.notes.to_a, **compilation.lacking }
+          read: compilation.overlay.seen.sort, notes: compilation.notes.to_a, mask_use: compilation.masks&.export, **compilation.lacking }
       end
     end
   ensure
