@@ -28,7 +28,9 @@ type lateFact struct {
 var (
 	factDefinition = regexp.MustCompile(`Facter\.add\(?\s*[:'"]+(\w+)`)
 	// quotedWord is the first word of a string or a command in Ruby.
-	quotedWord      = regexp.MustCompile("(?:['\"`]|%x.)([\\w./+-]+)")
+	quotedWord = regexp.MustCompile("(?:['\"`]|%x.)([\\w./+-]+)")
+	// rubyRequire names a library of the agent, which is there before any run.
+	rubyRequire     = regexp.MustCompile(`(?m)^\s*require\b.*$`)
 	upstreamVersion = regexp.MustCompile(`^(?:\d+:)?(\d[\d.]*\d)`)
 )
 
@@ -49,7 +51,7 @@ func (v *verification) lateFacts(ctx context.Context, lists *ospkg.Source) (fact
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
 			text, _ := os.ReadFile(filepath.Join(dir, entry.Name()))
-			words := quotedWord.FindAllSubmatch(text, -1)
+			words := quotedWord.FindAllSubmatch(rubyRequire.ReplaceAll(text, nil), -1)
 			at := slices.IndexFunc(words, func(word [][]byte) bool { return made[string(word[1])].maker != "" })
 			if at < 0 {
 				continue
