@@ -52,6 +52,9 @@ func (t *Target) Check(patched *catalog.Catalog) Agreement {
 			continue
 		}
 		outcome := t.outcome(a.Change, t.gapsOf(a.Change, in), in)
+		if link := t.missingLinkTo(a.Change, in); link != "" && outcome.Reaches {
+			outcome = Outcome{Change: outcome.Change, Agrees: outcome.Agrees, Why: reason.ReachedThroughNewLink.With(link)}
+		}
 		agreement.Outcomes = append(agreement.Outcomes, outcome)
 		if outcome.Agrees && outcome.Reaches {
 			captured[outcome.Change] = true
@@ -63,6 +66,22 @@ func (t *Target) Check(patched *catalog.Catalog) Agreement {
 	agreement.Differences = effects.steady
 	agreement.Assumed = t.assumptions()
 	return agreement
+}
+
+// missingLinkTo returns a link through which a catalog reaches a change, and that only the hot-fixed node has.
+func (t *Target) missingLinkTo(c Change, in *index) string {
+	if !c.isPath() || c.Name == c.place || in.governorOf(c.Name) == nil {
+		return ""
+	}
+	hops := t.links.Hops(c.Name)
+	for _, a := range t.assessments {
+		link := a.Change
+		isOnTheWay := link.After.Type == Link && link.place != c.place && hops[link.place] != "" && link.restructures()
+		if isOnTheWay && !t.outcome(link, t.gapsOf(link, in), in).Reaches {
+			return link.Name
+		}
+	}
+	return ""
 }
 
 func (t *Target) outcome(c Change, gaps []Gap, in *index) Outcome {

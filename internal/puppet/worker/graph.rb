@@ -61,6 +61,8 @@ module Repair
       Names.as_agent = true
       Puppet.features.define_singleton_method(:root?) { true }
       yield
+    rescue TypeError, NoMethodError => e
+      raise Puppet::Error, "Failed to apply catalog: #{e.message}" # As the agent says, when a type's validation crashes.
     ensure
       Names.as_agent = false
       Puppet.features.define_singleton_method(:root?) { Process.uid.zero? }
