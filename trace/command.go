@@ -63,9 +63,7 @@ func (r recorder) run(ctx context.Context, c command) (int, error) {
 		s.Prepare(ctx, session.Preparation{HoldAgent: r.holdsAgent(), Hooked: events != nil, Source: r.Node, Identified: r.Identified})
 		close(ready)
 	}
-	if events != nil {
-		go prepare() // The hook holds the first command back until this is done.
-	} else {
+	if events == nil {
 		prepare()
 		dir, _ := filepath.Abs(r.Dir)
 		s.Begin(ctx, shell.Quote(c.Args), dir, c.Env)
@@ -76,8 +74,10 @@ func (r recorder) run(ctx context.Context, c command) (int, error) {
 	}
 	running, err := shell.Start(c.Cmd, c.interactive)
 	if err != nil {
-		<-ready
 		return 0, fmt.Errorf("cannot run %s: %w", c.Args[0], err)
+	}
+	if events != nil {
+		go prepare() // The hook holds the first command back until this is done.
 	}
 	go func() {
 		s.Serve(ctx, events, filepath.Base(c.Path) == "bash", ready, stop)

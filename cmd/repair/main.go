@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 
 	"repair/internal/printable"
 )
@@ -24,6 +25,8 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 func main() { os.Exit(run()) }
 
 func run() int {
+	// Memory that is never touched costs nothing, and spares the many collections that a small heap takes as it grows.
+	defer runtime.KeepAlive(make([]byte, 32<<20))
 	err := newRootCommand().ExecuteContext(context.Background())
 	var status exitStatus
 	switch {

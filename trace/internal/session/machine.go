@@ -28,7 +28,7 @@ type machine struct {
 	asked func() (map[string]host.Service, error)
 }
 
-func (m *machine) readPackagesAtStart(ctx context.Context, cached *catalog.Catalog) {
+func (m *machine) readPackagesAtStart(ctx context.Context) {
 	manager := host.FindManager(ctx)
 	if manager == nil {
 		return
@@ -41,8 +41,6 @@ func (m *machine) readPackagesAtStart(ctx context.Context, cached *catalog.Catal
 	}
 	m.manager = manager
 	m.start.Packages = packages
-	// A managed package's list has to be read now: it is gone once the package is removed.
-	m.packages = DescribePackages(ctx, ManagedPackages(cached), nil)
 }
 
 // addChanges gives a step the parts of the state that have changed.

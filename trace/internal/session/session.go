@@ -11,6 +11,7 @@ import (
 	"crypto/rand"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"repair/internal/catalog"
@@ -144,13 +145,17 @@ func (s *Session) prepareMachine(ctx context.Context, hold bool) {
 		s.live.start(ctx, s.liveReader())
 	}
 	m.start.Mounts = host.ReadMounts()
-	m.readPackagesAtStart(ctx, s.agent.catalog)
+	// A managed package's list has to be read now: it is gone once the package is removed.
+	var describing sync.WaitGroup
+	describing.Go(func() { m.packages = DescribePackages(ctx, ManagedPackages(s.agent.catalog), nil) })
+	m.readPackagesAtStart(ctx)
 	s.files.coverWatched()
 	s.files.coverCatalog(s.agent.catalog)
 	s.files.coverDefaults()
 	s.files.coverWide(m.start.Mounts)
 	m.start.Services = m.readServices(ctx)
 	m.now = m.start
+	describing.Wait()
 	s.store.write(record{Start: new(storeState(m.start)), Packages: stored.Slice(m.packages, stored.PackageOf)})
 	s.followMarkers(ctx)
 }
