@@ -3,6 +3,7 @@ package main
 import (
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -86,4 +87,43 @@ func BenchmarkSuggestFromAColdStart(b *testing.B) {
 		s.Must("repair --record -o /root/fix.rec -- sh /root/hotfix.sh")
 		return timed(func() { s.Must("repair suggest /root/fix.rec --fleet /root/fleet --json; rm /root/fix.rec") })
 	})
+}
+
+// BenchmarkSuggestAgain sets a second search of a recording against the first.
+func BenchmarkSuggestAgain(b *testing.B) {
+	s := newServer(b)
+	s.Write("/root/hotfix.sh", []byte(s.hotfix), 0o644)
+	s.Must("repair --record -o /root/fix.rec -- sh /root/hotfix.sh")
+	search := func() { s.Must("repair suggest /root/fix.rec --fleet /root/fleet --json") }
+	var ratios []float64
+	for range 5 {
+		s.Must("rm -rf /root/.cache/repair")
+		first := timed(search)
+		ratios = append(ratios, timed(search).Seconds()/first.Seconds())
+	}
+	slices.Sort(ratios)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(ratios[len(ratios)/2], "of-the-first")
+}
+
+// BenchmarkPeakMemory adds up what the program and all its children hold, ten times a second, on 2,000 more resources.
+func BenchmarkPeakMemory(b *testing.B) {
+	s := newServer(b)
+	s.Write(deployedRepo+"/manifests/many.pp", []byte(`1000.each |$n| {
+  file { "/srv/site${n}": ensure => directory }
+  file { "/srv/site${n}/site.conf": content => "name site${n}\n" }
+}
+`), 0o644)
+	s.Write("/root/hotfix.sh", []byte(s.hotfix), 0o644)
+	s.Must("rm -rf /var/cache/puppet/client_data/catalog; " + puppetApply + "; repair --record -o /root/fix.rec -- sh /root/hotfix.sh")
+	peak, err := strconv.ParseFloat(strings.TrimSpace(s.Must(`
+		repair suggest /root/fix.rec --fleet /root/fleet --jobs 2 --json >/root/out & search=$!
+		while kill -0 $search 2>/dev/null; do
+			cat /proc/[0-9]*/smaps_rollup 2>/dev/null | awk '/^Pss:/ { sum += $2 } END { print sum }'
+			sleep 0.1
+		done | sort -n | tail -n 1
+		wait $search`)), 64)
+	must(b, err)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(peak/1024, "peak-MB")
 }

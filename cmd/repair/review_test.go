@@ -36,3 +36,22 @@ func TestReviewOfRevisionsThatBringInACycle(t *testing.T) {
 	_, stderr = d.run(2, "", "review ../missing.patch"+reviewFlagsOfSurge)
 	d.holds(stderr, "cannot read the patch")
 }
+
+func TestReviewInShards(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.run(0, "", suggestSurge+" --limit 1 --pick 1 --patch fix.patch")
+	const review = "review fix.patch --repo control-repo --fleet fleet --jobs 1 "
+	for _, index := range []string{"1", "2"} {
+		part, _ := d.run(0, "", review+"--shard "+index+"/2")
+		d.write("parts/"+index+".json", part)
+	}
+	whole, _ := d.run(0, "", review+"--json")
+	if merged, _ := d.run(0, "", review+"--json --merge parts"); merged != whole {
+		t.Errorf("the merged report is\n%s\nand the whole one\n%s", merged, whole)
+	}
+	_, stderr := d.run(2, "", review+"--shard 3/2")
+	d.holds(stderr, "such as 1/4")
+	_, stderr = d.run(2, "", review+"--merge fleet")
+	d.holds(stderr, "is no part of a review")
+}

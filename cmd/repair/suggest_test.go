@@ -24,7 +24,7 @@ func TestSuggestGivesOneReportWhateverTheJobs(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	one, stderr := d.run(0, "", suggestSurge+" --json")
-	if many, _ := d.run(0, "", suggestSurge+" --json --jobs 8"); many != one || stderr != "" {
+	if many, _ := d.run(0, "", suggestSurge+" --json --jobs 8 --no-cache"); many != one || stderr != "" {
 		t.Errorf("with one job:\n%s%s\nwith eight:\n%s", one, stderr, many)
 	}
 	d.repoIsUntouched()
