@@ -22,8 +22,16 @@ func TestAnUnknownLeavesOpenOnlyWhatItCanTouch(t *testing.T) {
 		},
 		"File['/srv/a'] ~> exec { '/bin/frob /srv/a': refreshonly => true }": {"Exec[/bin/frob /srv/a] unknown yes", "File[/srv/a] yes unknown"},
 		"exec { '/bin/rm -f /srv/a': onlyif => '/bin/test -e /srv/a' }":      {"Exec[/bin/rm -f /srv/a] no yes", "File[/srv/a] no no"},
-		"exec { '/bin/false': } -> File['/srv/b']":                           {"Exec[/bin/false] yes no", "File[/srv/b] unknown unknown"},
-		"File['/srv/a'] -> File['/srv/b'] -> File['/srv/a']":                 {"File[/srv/a] unknown unknown", "File[/srv/b] unknown unknown"},
+		"package { 'webd': } -> exec { '/bin/frob /etc/webd': refreshonly => true, subscribe => File['/srv/a'] }": {
+			"Exec[/bin/frob /etc/webd] unknown yes",
+		},
+		"File['/srv/a'] ~> exec { '/srv/a --now': refreshonly => true }":                   {"Exec[/srv/a --now] unknown yes"},
+		"File['/srv/a'] ~> exec { '/usr/sbin/update-locale LANG=C': refreshonly => true }": nil,
+		"file { '/etc/default/locale': content => 'x' } ~> exec { '/usr/sbin/update-locale LANG=C': refreshonly => true }": {
+			"Exec[/usr/sbin/update-locale LANG=C] unknown yes", "File[/etc/default/locale] yes unknown",
+		},
+		"exec { '/bin/false': } -> File['/srv/b']":           {"Exec[/bin/false] yes no", "File[/srv/b] unknown unknown"},
+		"File['/srv/a'] -> File['/srv/b'] -> File['/srv/a']": {"File[/srv/a] unknown unknown", "File[/srv/b] unknown unknown"},
 	} {
 		dir := puppettest.Repo(t, map[string]string{"site.pp": others + manifest})
 		report, err := verify.New(verify.Options{Solver: solver(t), Packages: distribution()}).Analyze(t.Context(), compile(t, dir, "site.pp"))

@@ -125,10 +125,16 @@ func namedLike(packageName, name string) bool {
 func (a *analysis) markSharers(step int, f Finding, sharers []int, clause string) {
 	for _, other := range sharers {
 		why := Finding{Key: f.Key, Remedy: "Put " + a.ref(step) + " before it."}
+		// A package is installed by the word of its database, whatever becomes of its files.
+		isPackage := a.Resources[other].Type == "Package"
 		switch {
 		case a.unordered(step, other):
 			why.Summary = fmt.Sprintf("It is not ordered against %s, %s and which may touch the same paths", a.ref(step), clause)
-			a.mark(bothOpen, why, other)
+			a.mark(orderOpen, why, other)
+			if !isPackage {
+				a.mark(secondOpen, why, other)
+			}
+		case isPackage:
 		case a.order.Before(other, step) || other != step && a.Resources[step].Doubtful:
 			why.Summary = fmt.Sprintf("%s, %s, may undo it", a.ref(step), clause)
 			why.Remedy = f.Remedy

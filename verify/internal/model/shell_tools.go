@@ -15,10 +15,11 @@ var tools = map[string]func(*call) action{
 	"sysctl": sysctl, "update-alternatives": updateAlternatives,
 	"a2enmod": apacheLinks, "a2dismod": apacheLinks, "a2ensite": apacheLinks, "a2dissite": apacheLinks,
 	"a2enconf": apacheLinks, "a2disconf": apacheLinks,
-	"postmap": postmap, "postalias": postmap, "visudo": visudo, "systemd-tmpfiles": tmpfiles,
+	"postmap": postmap, "postalias": postmap, "visudo": visudo, "systemd-tmpfiles": tmpfiles, "tic": tic,
 }
 
 // generator is a program that makes something from the files at some paths, and takes only these arguments.
+// With a * among those, it takes any word that is no option. Its output may be the start of several paths.
 type generator struct{ arguments, inputs, output string }
 
 var generators = map[string]generator{
@@ -31,6 +32,8 @@ var generators = map[string]generator{
 	"locale-gen":       {"--keep-existing", "/etc/locale.gen", "/usr/lib/locale/locale-archive"},
 	"ldconfig":         {"", "/etc/ld.so.conf /etc/ld.so.conf.d", "/etc/ld.so.cache"},
 	"depmod":           {"-a", "/etc/depmod.d", "/usr/lib/modules/modules.dep"},
+	"update-locale":    {"* --reset --no-checks", "/etc/locale.gen", "/etc/default/locale"},
+	"pam-auth-update":  {"* --package --force --enable --disable --remove", "/usr/share/pam-configs", "/etc/pam.d/common-"},
 	"newaliases":       {"", "/etc/aliases", "/etc/aliases.db"},
 }
 
@@ -58,8 +61,16 @@ func (c *call) runTool() action {
 
 // generate follows only the inputs that refresh no command. One that does is taken in by the run which it sets off.
 func (c *call) generate(g generator) action {
-	if slices.ContainsFunc(c.args, func(arg string) bool { return !slices.Contains(strings.Fields(g.arguments), arg) }) {
+	known := strings.Fields(g.arguments)
+	isOther := func(arg string) bool {
+		return !slices.Contains(known, arg) && (strings.HasPrefix(arg, "-") || !slices.Contains(known, "*"))
+	}
+	if slices.ContainsFunc(c.args, isOther) {
 		c.refuse("an argument of " + c.name + " is not modelled")
+	}
+	if at := slices.IndexFunc(c.writers, func(r *Resource) bool { return r != c.current && strings.HasPrefix(r.Writes, g.output) }); at >= 0 {
+		c.current.scripts = append(c.current.scripts, c.writers[at].Writes)
+		c.refuse("what " + c.name + " makes of a file that the catalog writes too is not modelled")
 	}
 	c.assume(c.name + " succeeds, and makes only " + g.output + " and its like, from " + strings.ReplaceAll(g.inputs, " ", " and ") + ".")
 	var steps []*lang.Stmt
@@ -89,6 +100,16 @@ func postmap(c *call) action {
 		made := lang.Do(c.become(database, lang.File, c.by), c.copyMode(source, database))
 		return step{c.needFile(source), lang.Do(lang.If(lang.Not(c.exists(database)), made), c.write(database, c.textOf(source)))}
 	})}
+}
+
+// tic compiles the description of a terminal.
+func tic(c *call) action {
+	c.options("x", "")
+	if c.layout.managed["/etc/terminfo"] {
+		c.refuse("what tic makes in a directory that the catalog manages is not modelled")
+	}
+	c.assume("tic succeeds, and writes only below /etc/terminfo.")
+	return action{steps: c.each(c.operands, func(file string) step { return step{needs: c.needFile(c.resolved(file))} })}
 }
 
 func visudo(c *call) action {

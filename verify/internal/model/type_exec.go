@@ -75,7 +75,12 @@ func execModel(b *builder, r *Resource) *lang.Stmt {
 			due = lang.And(sh.uncreated(r), lang.Not(b.heldBack(r)))
 		}
 		b.opaque(unclear.Error(), slices.Concat([]string{command, r.Text("refresh")}, checks, r.Texts("creates"), r.scripts)...)
-		r.Names = slices.DeleteFunc(r.Names, b.isProgram)
+		// To run a program is not to change it.
+		isRun := func(name string) bool {
+			program, arguments, _ := strings.Cut(command, " ")
+			return name == canonical(program) && !slices.Contains(pathsIn(arguments+" "+strings.Join(r.scripts, " ")), name)
+		}
+		r.Names = slices.DeleteFunc(r.Names, func(name string) bool { return b.isProgram(name) || isRun(name) })
 		isSettled := isGuardKnown && (len(checks) == 0 && r.Param("creates") == nil || namesWhatItCreates(r, command))
 		r.Doubtful = !refreshOnly && !isSettled
 		first = lang.Do(setUp, sh.needFirstProgram(command), sh.makeWhatItCreates(r))
