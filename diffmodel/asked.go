@@ -197,14 +197,16 @@ func (t *Target) findAsked(cat *catalog.Catalog, in *index) asked {
 // askAgainWithDirectories lets a provider run to its end that failed only since its own file had no directory to be made in.
 // Its answer is replaced where that shows it to have no business with the changed paths.
 func (t *Target) askAgainWithDirectories(in *index, steps []catalog.Step, paths map[string]catalog.Path, answers []catalog.Answer) {
-	isChanged := func(name string) bool { _, found := paths[name]; return found }
+	changed := slices.Collect(maps.Keys(paths))
+	isChanged := func(name string) bool { return slices.Contains(changed, name) }
 	for i, step := range steps {
 		if answers[i].Failure == "" || answers[i].Unrecorded == nil || !t.mayKeepStateAnywhere(step.Resource) {
 			continue
 		}
 		question := catalog.Question{Steps: []catalog.Step{step}, Paths: maps.Clone(paths)}
 		for _, name := range answers[i].Unrecorded {
-			if dir := path.Dir(name); !slices.ContainsFunc(slices.Collect(maps.Keys(paths)), func(changed string) bool { return within(dir, changed) }) {
+			dir := path.Dir(name)
+			if !slices.ContainsFunc(changed, func(above string) bool { return within(dir, above) }) {
 				question.Paths[dir] = catalog.Path{Kind: string(Directory), Mode: 0o755}
 			}
 		}

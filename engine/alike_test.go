@@ -89,7 +89,9 @@ func TestNoWayToTellANodeApartIsMissed(t *testing.T) {
 		"a nested template":  printed(`scope.call_function('inline_epp', ['<' + '%= $serial %' + '>']) == '7'`),
 		"the node's name":    printed(`scope.compiler.node.name == 'n07.test'`),
 		"Puppet's own trust": printed(`Puppet.lookup(:trusted_information).certname == 'n07.test'`),
-		"a node definition":  {"manifests/site.pp": "node 'n07.test' { file { '/etc/odd': content => lookup('odd') } }\nnode default { include app }\n"},
+		"a node definition": {
+			"manifests/site.pp": "node 'n07.test' { file { '/etc/odd': content => lookup('odd') } }\nnode default { include app }\n",
+		},
 		"a captured group": {
 			"manifests/site.pp": "node /^n(..)/ {\n include app\n if $1 == '07' { file { '/etc/odd': content => lookup('odd') } }\n}\n",
 		},

@@ -36,7 +36,7 @@ func benchSite() map[string]string {
 // BenchmarkFleet reviews patches of three reaches on 1,000 nodes, from a cold start and on a stand-in for PuppetDB.
 // It sets each against the processor time of compiling every node twice. In the last case the code branches on each node's name.
 func BenchmarkFleet(b *testing.B) {
-	const count = 1000
+	const count, role = 1000, "site/role/manifests/r1.pp"
 	nodes := make([]puppetdbtest.Node, count)
 	for i := range nodes {
 		role := fmt.Sprint("r", i%benchRoles)
@@ -51,7 +51,7 @@ func BenchmarkFleet(b *testing.B) {
 		affected               int
 	}{
 		{"one-node", "data/nodes/n0001.yaml", "app::workers: 2\n", "", 1},
-		{"one-role", "site/role/manifests/r1.pp", strings.Replace(benchSite()["site/role/manifests/r1.pp"], "old", "new", 1), "", count / benchRoles},
+		{"one-role", role, strings.Replace(benchSite()[role], "old", "new", 1), "", count / benchRoles},
 		{"everyone", "data/common.yaml", "app::workers: 2\n", "", count},
 		{"everyone-apart", "data/common.yaml", "app::workers: 2\n", "if $trusted['certname'] =~ /x/ { fail('x') }\n", count},
 	} {

@@ -47,10 +47,7 @@ func (s *site) askerFor(ctx context.Context, n *node) (*provider.Asker, error) {
 		return nil, err
 	}
 	for name, dir := range layout.Modules {
-		if !filepath.IsAbs(dir) {
-			dir = filepath.Join(s.base.code.Dir, dir)
-		}
-		if plugins, err := worktree.RealPath(filepath.Join(dir, "lib")); err == nil {
+		if plugins, err := worktree.RealPath(filepath.Join(s.absolute(dir), "lib")); err == nil {
 			options.Modules[name] = plugins
 		}
 	}

@@ -11,7 +11,8 @@ import (
 
 // The code branches on each node's number, so that no compile can stand for another. Only n07 runs the second patched line.
 func TestShardsMergeIntoTheSameReport(t *testing.T) {
-	const code = "include app\nif $serial %% 3 == 0 { file { '/etc/a': mode => '%s' } }\nif $serial == 7 { file { '/etc/b': mode => '%[1]s' } }\n"
+	const code = "include app\nif $serial %% 3 == 0 { file { '/etc/a': mode => '%s' } }\n" +
+		"if $serial == 7 { file { '/etc/b': mode => '%[1]s' } }\n"
 	e := largeSite(t, map[string]string{"manifests/site.pp": fmt.Sprintf(code, "0600")})
 	patch := map[string]string{"manifests/site.pp": fmt.Sprintf(code, "0640")}
 	whole, _ := review(t, e, ReviewRequest{}, patch)

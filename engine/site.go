@@ -254,6 +254,14 @@ func (s *site) unchangedIn(dir string) error {
 	return nil
 }
 
+// absolute takes a path as the worker gives it: relative to the code if it lies inside.
+func (s *site) absolute(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(s.base.code.Dir, name)
+}
+
 // overlaid is the code with a patch held in memory.
 func (s *site) overlaid(patch source.Patch) version {
 	patched := s.base

@@ -68,13 +68,6 @@ func (v *verification) lateFacts(ctx context.Context, lists *ospkg.Source) (fact
 	return facts, nil
 }
 
-func (v *verification) absolute(name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(v.base.code.Dir, name)
-}
-
 // madeByCatalog has a fact without a name for each word by which a fact may look at what the catalog makes.
 func (v *verification) madeByCatalog(ctx context.Context, lists *ospkg.Source) (map[string]lateFact, error) {
 	made, installs := map[string]lateFact{}, map[string]string{}

@@ -90,7 +90,7 @@ func (p *Pool) send(ctx context.Context, request Request, shapes map[string]stri
 		return nil, err
 	}
 	compiled.Access = c.access
-	compiled.MayAge = c.isUnsteady || c.seen.ranProgram || c.seen.missed
+	compiled.MayAge = c.seen.mayAge || c.seen.missed
 	if request.Graph && compiled.Shape == like.Shape {
 		compiled.Edges = like.Edges
 	}

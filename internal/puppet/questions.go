@@ -33,8 +33,8 @@ type consultation struct {
 	// searched lists the directories in which Puppet itself matched a glob, each with a slash at its end.
 	searched []string
 	seen     sighting
-	// isUnsteady is set where the code asked for the time, or asked PuppetDB.
-	isUnsteady bool
+	// askedDatabase is set where the answer rests on PuppetDB's.
+	askedDatabase bool
 }
 
 // answer returns nil if the line is no question.
@@ -65,11 +65,8 @@ func (c *consultation) workOut(line []byte) (any, error) {
 		return nil, err
 	}
 	switch asked.Question {
-	case "clock":
-		c.isUnsteady = true
-		return nil, nil
 	case "puppetdb":
-		c.isUnsteady = true
+		c.askedDatabase = true
 		return c.pool.database(c.ctx, asked.About)
 	case "server_only":
 		var paths []string

@@ -19,6 +19,7 @@ func (p *Pool) serverOnly(ctx context.Context, code Code, paths []string) []stri
 	checkout := cmp.Or(code.Checkout, code.Dir)
 	picked := []string{}
 	for _, path := range paths {
+		p.cache.Used(ignoreFilesOf(checkout, path))
 		key := [2]string{checkout, path}
 		elsewhere, known := p.keptElsewhere.Load(key)
 		if !known {
@@ -30,6 +31,16 @@ func (p *Pool) serverOnly(ctx context.Context, code Code, paths []string) []stri
 		}
 	}
 	return picked
+}
+
+// ignoreFilesOf lists the checkout's files that can make git ignore a path.
+func ignoreFilesOf(checkout, path string) map[string]bool {
+	files := map[string]bool{filepath.Join(checkout, ".git/info/exclude"): true}
+	for dir := path; filepath.IsLocal(dir) && dir != "."; {
+		dir = filepath.Dir(dir)
+		files[filepath.Join(checkout, dir, ".gitignore")] = true
+	}
+	return files
 }
 
 func keptOutOfGit(ctx context.Context, checkout, path string) bool {

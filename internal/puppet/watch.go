@@ -31,8 +31,9 @@ type sighting struct {
 	// opened has absolute paths, each with whether it was opened or only tested. own has those that the overlay used.
 	opened, own map[string]bool
 	// missed is set if a call could not be followed.
-	missed     bool
-	ranProgram bool
+	missed bool
+	// mayAge is set if the code asked for the time, or ran a program.
+	mayAge bool
 }
 
 func newSighting() sighting { return sighting{opened: map[string]bool{}, own: map[string]bool{}} }
@@ -61,17 +62,19 @@ func (w *watcher) note(lookup sandbox.Lookup) {
 	case lookup.Missed:
 		w.seen.missed = true
 	case path == "":
-	case isOwn && path == "/loading begins":
+	case isOwn && path == "/event: loading":
 		w.loading++
-	case isOwn && path == "/loading ends":
+	case isOwn && path == "/event: loaded":
 		w.loading--
+	case isOwn && path == "/event: clock":
+		w.seen.mayAge = true
 	case isOwn:
 		w.seen.own[path] = w.seen.own[path] || lookup.Opens
 	default:
 		w.seen.opened[path] = w.seen.opened[path] || lookup.Opens
 		// The loader looks for that file whenever a program starts. A static one is known by its directory.
 		isStart := path == "/etc/ld.so.preload" || lookup.Opens && strings.HasSuffix(filepath.Dir(path), "/bin")
-		w.seen.ranProgram = w.seen.ranProgram || isStart && w.loading == 0
+		w.seen.mayAge = w.seen.mayAge || isStart && w.loading == 0
 	}
 }
 

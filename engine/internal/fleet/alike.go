@@ -118,7 +118,7 @@ func partition(group []*profile, keyOf func(*profile) string) (parts [][]*profil
 func (s Sorter) split(ctx context.Context, group []*profile) ([][]*profile, error) {
 	masks := &catalog.Masks{Paths: []value.Path{{"trusted", "certname"}}}
 	if bare := findDifferences(group, nil, masks); bare != nil {
-		return partition(group, func(p *profile) string { return p.keyOf(bare) }), nil
+		return smaller(partition(group, func(p *profile) string { return p.keyOf(bare) }), group), nil
 	}
 	for _, p := range group {
 		masks.Certnames = append(masks.Certnames, p.certname)
@@ -128,10 +128,9 @@ func (s Sorter) split(ctx context.Context, group []*profile) ([][]*profile, erro
 		return nil, err
 	}
 	// Code that found no file for a role goes on in a way that no node of a role does, so the files count first.
-	if parts := partition(group, func(p *profile) string { return s.filesOf(p, use, masks) }); !isWhole(parts, group) {
-		return parts, nil
-	} else if s.filesOf(group[0], use, masks) != "" {
-		return nil, nil
+	filesOf := func(p *profile) string { return s.filesOf(p, use, masks) }
+	if slices.ContainsFunc(group, func(p *profile) bool { return filesOf(p) != "" }) {
+		return smaller(partition(group, filesOf), group), nil
 	}
 	var used []value.Path
 	for _, index := range use.Used {
@@ -142,10 +141,18 @@ func (s Sorter) split(ctx context.Context, group []*profile) ([][]*profile, erro
 		definitions[masks.Certnames[i]] = name
 	}
 	parts := partition(group, func(p *profile) string { return p.keyOf(used) + definitions[p.certname] })
-	if (len(used) > 0 || use.Failed) && isWhole(parts, group) {
-		return nil, nil
+	if len(used) > 0 || use.Failed {
+		return smaller(parts, group), nil
 	}
 	return parts, nil
+}
+
+// smaller gives up on a group that had to part, and did not.
+func smaller(parts [][]*profile, group []*profile) [][]*profile {
+	if isWhole(parts, group) {
+		return nil
+	}
+	return parts
 }
 
 func isWhole(parts [][]*profile, group []*profile) bool {
@@ -182,10 +189,14 @@ func findDifferences(group []*profile, path value.Path, masks *catalog.Masks) (b
 		return !slices.ContainsFunc(group[1:], func(p *profile) bool { return !holds(p.at(path)) })
 	}
 	hash, isHash := first.(value.Hash)
+	hasSameKeys := func(v any) bool {
+		other, isHash := v.(value.Hash)
+		return isHash && slices.Equal(keysOf(other), keysOf(hash))
+	}
 	_, isFlag := first.(bool)
 	switch {
 	case all(func(v any) bool { return value.Equal(v, first) }), slices.Equal(path, masks.Paths[0]):
-	case isHash && all(func(v any) bool { other, _ := v.(value.Hash); return slices.Equal(keysOf(other), keysOf(hash)) }):
+	case isHash && all(hasSameKeys):
 		for _, entry := range hash {
 			bare = append(bare, findDifferences(group, path.With(entry.Key), masks)...)
 		}
@@ -202,7 +213,7 @@ func (s Sorter) filesOf(p *profile, use *catalog.MaskUse, masks *catalog.Masks) 
 	for _, place := range use.Places {
 		marks := catalog.Mark.FindAllStringIndex(place, -1)
 		if marks == nil {
-			continue // It leads through a link, so that the name does not matter.
+			return place
 		}
 		// What lies below a missing directory is missing too.
 		end := marks[len(marks)-1][1]

@@ -12,7 +12,7 @@ module Repair
       return unless Repair.compilation && file
 
       own = file.start_with?('<internal:', 'worker/', "#{LIBRARIES.first}/puppet/", LIBRARIES.last)
-      Repair.ask('clock', nil) if !own || file.match?(%r{/puppet/(pops/time|functions|parser/functions)/})
+      Watch.tell('clock') if !own || file.match?(%r{/puppet/(pops/time|functions|parser/functions)/})
     end
   end
 

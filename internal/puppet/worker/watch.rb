@@ -33,12 +33,17 @@ module Repair
         raise e.exception(e.message.sub(OWN, ''))
       end
 
-      # A provider runs programs as it is loaded, to see whether it suits. The Go side tells those from the code's by these looks.
+      # The Go side sees a look at this path in its place among the others.
+      def tell(event)
+        File.exist?("#{OWN}/event: #{event}")
+      end
+
+      # A provider runs programs as it is loaded, to see whether it suits. Those are not the code's.
       def loading
-        File.exist?("#{OWN}/loading begins")
+        tell('loading')
         yield
       ensure
-        File.exist?("#{OWN}/loading ends")
+        tell('loaded')
       end
 
       private
