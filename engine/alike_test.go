@@ -17,7 +17,7 @@ func largeSite(t *testing.T, files map[string]string) *Engine {
 	fleet := map[string]string{}
 	for i := range 24 {
 		host := fmt.Sprintf("n%02d", i)
-		facts := factsOf([]string{"web", "db"}[i%2]).With("serial", int64(i)).With("spare", i == 9).
+		facts := factsOf([]string{"web", "db"}[i%2]).With("serial", int64(i)).With("spare", i == 9).With("kind", []string{"a", "A"}[i%2]).
 			With("networking", value.Hash{}.With("hostname", host).With("ip", fmt.Sprint("10.0.0.", i))).
 			With("mounts", value.Hash{}.With("/srv/"+host, "rw"))
 		text, err := json.Marshal(map[string]any{"name": host + ".test", "values": facts})
@@ -42,7 +42,7 @@ func compiledBy(s *Session) (count int) {
 func TestNodesThatOnlyPrintTheirOwnValuesAreCompiledOnce(t *testing.T) {
 	e := largeSite(t, map[string]string{
 		"manifests/site.pp": `node /^n/ {
-  include app
+  include "${facts['kind']}pp"
   app::note { 'a': text => "${facts['networking']['hostname']}: ${serial}" }
 }`,
 		"site/app/manifests/note.pp": `define app::note (String $text) {

@@ -11,7 +11,7 @@ module Repair
 
     attr_reader :masked_value, :masked_text
 
-    # Of a text that was made with marks, both are that text.
+    # text has a mark for each masked value that went into it.
     def initialize(value, text)
       @masked_value = value
       @masked_text = text
@@ -57,6 +57,7 @@ module Repair
     # Each path starts with "facts", "trusted" or "parameters". The first is that of the certname.
     def initialize(request)
       @paths, @certnames = request.values_at('paths', 'certnames')
+      @values = []
       @used = Set.new
       @places = Set.new
       @depth = Float::INFINITY
@@ -92,7 +93,7 @@ module Repair
 
     # A text with a mark in it is as secret as the mark.
     def masked(text)
-      return text.b.match?(MARK) ? Masked.new(text, text.b) : text if text.is_a?(String) && !Repair.masked?(text)
+      return text.b.match?(MARK) ? Masked.new(unmasked(text), text.b) : text if text.is_a?(String) && !Repair.masked?(text)
 
       use(text.unwrap.to_s.b) if text.is_a?(Plain::SENSITIVE)
       text
@@ -127,9 +128,14 @@ module Repair
       "@@masked-#{index}@@"
     end
 
+    # Code that looks into such a text goes on as it would, and so shows what else it needs.
+    def unmasked(text)
+      text.b.gsub(MARK) { @values[Regexp.last_match(1).to_i].to_s.b }.force_encoding(text.encoding)
+    end
+
     def covered(path, value)
       index = @paths.index(path)
-      return Masked.new(value, mark(index)) if index
+      return Masked.new(@values[index] = value, mark(index)) if index
       return value unless value.is_a?(Hash) && @paths.any? { |other| other.first(path.size) == path }
 
       value.to_h { |key, item| [key, covered([*path, key], item)] }
