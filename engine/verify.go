@@ -85,6 +85,7 @@ func (e *Engine) verify(ctx context.Context, request VerifyRequest) (*report.Ver
 	v.offline = request.Lists.Offline
 	lists := ospkg.New(request.Lists)
 	options.Packages = lists
+	options.Assume = append(options.Assume, v.installedAgent()...)
 	options.OSFamily = lists.Distribution.Family
 	var next *catalog.Catalog
 	var compiling errgroup.Group
@@ -113,6 +114,16 @@ func (e *Engine) verify(ctx context.Context, request VerifyRequest) (*report.Ver
 	}
 	lists.KeepInstalled()
 	return v.report(found, lists.Problems()), nil
+}
+
+// installedAgent has the distribution's Facter there from the start, with all that it needs, where the node runs that and manages it.
+func (v *verification) installedAgent() []verify.Condition {
+	_, isVendors := v.node.Facts.Get("aio_agent_version")
+	_, isKnown := v.node.Facts.Get("puppetversion")
+	if v.catalog.Resource("Package[facter]") == nil || isVendors || !isKnown {
+		return nil
+	}
+	return []verify.Condition{verify.IsInstalled("facter")}
 }
 
 func (r VerifyRequest) verifierOptions() (options verify.Options, err error) {

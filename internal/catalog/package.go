@@ -25,4 +25,6 @@ type Made struct {
 	Groups      []string `json:"groups,omitempty"`
 	Directories []string `json:"directories,omitempty"`
 	Files       []string `json:"files,omitempty"`
+	// Lasting are those of the files that a purge leaves, since the script of the removal names neither them nor a directory above.
+	Lasting []string `json:"lasting,omitempty"`
 }

@@ -32,7 +32,7 @@ control() {
 # texts FILE PATHS prints a package's install scripts, and the small files among its commands and sysusers.d.
 texts() {
   echo 'Texts:'
-  for script in preinst postinst; do
+  for script in preinst postinst postrm; do
     echo " :$(dpkg-deb --info "$1" "$script" 2>/dev/null | base64 -w0) $script"
   done
   printf '%s\n' "$2" | grep -E '^\./[a-z/]*/?(s?bin|sysusers\.d)/[[:alnum:]._+-]+$' >wanted || return 0

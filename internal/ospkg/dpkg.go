@@ -130,7 +130,8 @@ func readDpkg(root string) (*Installed, error) {
 		sortPaths(p, root, string(list), string(sums))
 		preinst, _ := os.ReadFile(info + ".preinst")
 		postinst, _ := os.ReadFile(info + ".postinst")
-		p.Made = madeBy(p, string(preinst), string(postinst), smallFilesIn(root))
+		postrm, _ := os.ReadFile(info + ".postrm")
+		p.Made = withLasting(madeBy(p, string(preinst), string(postinst), smallFilesIn(root)), string(postrm))
 		return err
 	}
 	return installed, nil

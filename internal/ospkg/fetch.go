@@ -146,7 +146,7 @@ func parseListing(listing string) []catalog.Package {
 		slices.Sort(p.Directories)
 		if texts := textsIn(fields["Texts"]); fields["Texts"] != "" {
 			read := func(name string) string { return texts[name] }
-			p.Made = madeBy(&p, texts["preinst"], texts["postinst"], read)
+			p.Made = withLasting(madeBy(&p, texts["preinst"], texts["postinst"], read), texts["postrm"])
 			p.Programs = programsOf(&p, read)
 		}
 		found = append(found, p)

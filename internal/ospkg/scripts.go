@@ -42,6 +42,20 @@ func madeBy(p *catalog.Package, preinst, postinst string, read func(name string)
 	return &install.made
 }
 
+// withLasting adds the files that a package's postrm does not speak of.
+func withLasting(made *catalog.Made, postrm string) *catalog.Made {
+	words := strings.FieldsFunc(postrm, func(r rune) bool { return strings.ContainsRune(" \t\n\"'=;*$", r) })
+	for _, name := range made.Files {
+		isNamed := func(word string) bool {
+			return strings.HasSuffix(word, path.Base(name)) || strings.Count(path.Clean(word), "/") > 1 && strings.HasPrefix(name, word)
+		}
+		if !slices.ContainsFunc(words, isNamed) {
+			made.Lasting = append(made.Lasting, name)
+		}
+	}
+	return made
+}
+
 func (i *pretendInstall) follow(script string, args ...string) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
 	if err != nil || !isShellScript(script) || opensPipes(file) {

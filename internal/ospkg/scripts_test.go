@@ -43,3 +43,11 @@ func TestAccountsOfSysusers(t *testing.T) {
 		t.Errorf("got %+v", *got)
 	}
 }
+
+func TestAPurgeLeavesWhatItsScriptDoesNotName(t *testing.T) {
+	made := &catalog.Made{Files: []string{"/etc/mailname", "/etc/store/a.conf", "/etc/default/store", "/var/lib/store/key"}}
+	got := withLasting(made, "rm -f /etc/store/*.conf \"/etc/default/store\"\nDIR=/var/lib/store; rm -r $DIR\ncd /etc\n").Lasting
+	if !reflect.DeepEqual(got, []string{"/etc/mailname"}) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -141,7 +141,7 @@ func (m *machine) sandbox(t *testing.T) {
 		cat >/root/site.pp <<'END'
 exec { 'canary': command => '/bin/sh -c "eval rm /etc/canary"', onlyif => '/bin/test -e /etc/canary' }
 exec { 'many': command => '/bin/bash -c "for i in {1..600}; do sleep 600 & done; wait"', creates => '/none' }
-exec { 'large': command => '/bin/sh -c "eval tail /dev/zero"', creates => '/none' }
+exec { 'large': command => '/bin/sh -c "eval tail /dev/zero"', creates => '/neither' }
 END`)
 	verified := m.run(t, 3, "cd /root; repair verify site.pp --facts facts.json --offline --learn --no-fixes --timeout 10m --json")
 	for _, want := range []string{"rm -rf /etc/canary", "limit of 512 processes", "MB of memory"} {

@@ -70,6 +70,7 @@ type made struct {
 	Groups      []string `json:"groups,omitempty"`
 	Directories []string `json:"directories,omitempty"`
 	Files       []string `json:"files,omitempty"`
+	Lasting     []string `json:"lasting,omitempty"`
 }
 
 // PackageOf returns the stored form.

@@ -22,5 +22,12 @@ func aptKeyModel(b *builder, r *Resource) *lang.Stmt {
 	if path.IsAbs(r.Text("source")) {
 		source = b.through(b.at(r.Text("source")), b.needFile)
 	}
-	return lang.Correct(lang.Has(key), b.needProgram("/usr/bin/gpg", nil), source, lang.Set(key, present))
+	// Puppet puts a resource off while its provider lacks a command, so only a package that waits for the key comes too late.
+	var program *lang.Stmt
+	for _, name := range []string{"gnupg", "gnupg2", "gpg"} {
+		if supplier := b.byName[[2]string{"Package", name}]; supplier != nil && b.before(r, supplier) {
+			program = b.needProgram("/usr/bin/gpg", nil)
+		}
+	}
+	return lang.Correct(lang.Has(key), program, source, lang.Set(key, present))
 }

@@ -51,6 +51,10 @@ func augeasModel(b *builder, r *Resource) *lang.Stmt {
 		if verb == "rm" || verb == "remove" {
 			steps = append(steps, b.keepEntryIn(file, e, ""))
 		} else {
+			// A node that is found by a condition cannot be made in a new file.
+			if strings.Contains(tree, "[") {
+				steps = append(steps, b.through(b.at(file), b.needFile))
+			}
 			steps = append(steps, b.keepEntryIn(file, e, e.key+"\x00"+strings.Trim(argument, `"'`)))
 		}
 	}

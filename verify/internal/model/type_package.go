@@ -171,7 +171,8 @@ func (s *software) remove(p *pack, purge bool) *lang.Stmt {
 		removal := []*lang.Stmt{lang.Set(state, nothing)}
 		for _, n := range dependent.paths {
 			file := place{n, lang.True}
-			if dependent.ships[n] == lang.File && (purge || !dependent.isConffile(n) && !s.scripted[n.name]) {
+			isLasting := s.scripted[n.name] && dependent.list.Made != nil && slices.Contains(dependent.list.Made.Lasting, n.name)
+			if dependent.ships[n] == lang.File && !isLasting && (purge || !dependent.isConffile(n) && !s.scripted[n.name]) {
 				removal = append(removal, lang.If(lang.Not(s.isDirectory(file)), s.unlink(file)))
 			}
 		}
