@@ -2,9 +2,9 @@ package engine
 
 import (
 	"fmt"
-	"os"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -93,14 +93,14 @@ func compileTime(b *testing.B, n puppetdbtest.Node) time.Duration {
 	return (took[many] - took[few]) / (many - few)
 }
 
-// cpuTime is what the whole machine has worked, since the time of a confined worker is not told to its parent.
-func cpuTime(b *testing.B) time.Duration {
-	text, err := os.ReadFile("/proc/stat")
-	must(b, err)
-	var user, nice, system int64
-	_, err = fmt.Sscanf(string(text), "cpu %d %d %d", &user, &nice, &system)
-	must(b, err)
-	return time.Duration(user+nice+system) * 10 * time.Millisecond
+// cpuTime is that of this process, and of the children that have ended.
+func cpuTime(b *testing.B) (sum time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		must(b, syscall.Getrusage(who, &usage))
+		sum += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return sum
 }
 
 // bulky facts come to 20 KB, as a real node's do.

@@ -142,10 +142,7 @@ func (w *limitedWriter) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (m *scratchMachine) stop() {
-	_ = m.process.Process.Kill()
-	_ = m.process.Wait()
-}
+func (m *scratchMachine) stop() { sandbox.Stop(m.process) }
 
 // next returns the answer to one step, or nil once the question has ended.
 func (m *scratchMachine) next(ctx context.Context, limit time.Duration) (*catalog.Answer, error) {

@@ -109,9 +109,11 @@ func (p *Pool) Close() {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	p.closed = true
+	var stopping sync.WaitGroup
 	for _, w := range p.started {
-		w.stop()
+		stopping.Go(w.stop)
 	}
+	stopping.Wait()
 	_ = os.RemoveAll(p.confinement.scratch)
 }
 

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"repair/internal/child"
+	"repair/internal/sandbox"
 	"repair/internal/source"
 )
 
@@ -136,10 +137,7 @@ func (w *worker) exchange(request []byte, timeout time.Duration, questions *cons
 
 // stop ends the process and whatever it started, and waits for it.
 func (w *worker) stop() {
-	w.stopped.Do(func() {
-		_ = syscall.Kill(-w.process.Process.Pid, syscall.SIGKILL)
-		_ = w.process.Wait()
-	})
+	w.stopped.Do(func() { sandbox.Stop(w.process) })
 }
 
 // tail keeps the last of what is written to it.

@@ -50,7 +50,7 @@ func confine(ctx context.Context, options, argv []string) (*child.Cmd, error) {
 	if err != nil {
 		return nil, unavailable("Install it with: sudo apt-get install bubblewrap", "bubblewrap is missing")
 	}
-	all := []string{"--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--dev", "/dev"}
+	all := []string{"--unshare-all", "--die-with-parent", "--new-session", "--as-pid-1", "--cap-drop", "ALL", "--dev", "/dev"}
 	for _, path := range programs {
 		all = append(all, "--ro-bind-try", path, path)
 	}

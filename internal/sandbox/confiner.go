@@ -41,6 +41,7 @@ func FindConfiner() Confiner {
 func probeNamespaces(bwrap string) []string {
 	common := []string{
 		bwrap, "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--die-with-parent", "--new-session", "--cap-drop", "ALL",
+		"--as-pid-1",
 	}
 	ways := [][]string{{"--unshare-user"}}
 	if os.Geteuid() == 0 {
