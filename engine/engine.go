@@ -138,6 +138,8 @@ func (e *Engine) connect() (err error) {
 
 func (e *Engine) newPool(jobs int, code puppet.Code) (*puppet.Pool, error) {
 	options := puppet.Options{Jobs: jobs, Timeout: e.options.Timeout, Grants: e.grants, Code: code, Cache: e.options.Cache}
+	// One node's compiles mostly follow each other.
+	options.Sparing = e.options.Fleet == "" && e.remote.Database == nil
 	if e.remote.Database != nil {
 		options.Database = e.remote.Answer
 	}

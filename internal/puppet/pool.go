@@ -29,6 +29,8 @@ const (
 type Options struct {
 	// Jobs is the number of workers.
 	Jobs int
+	// Sparing starts one of them at first, and the others as requests have to wait.
+	Sparing bool
 	// Timeout bounds one request.
 	Timeout time.Duration
 	// Database is nil where there is no PuppetDB.
@@ -52,7 +54,8 @@ type Pool struct {
 	confinement *confinement
 	cache       *cache.Store
 	// idle holds nil in place of a worker that has to be started.
-	idle chan *worker
+	idle   chan *worker
+	spares spares
 
 	mutex   sync.Mutex
 	started []*worker
@@ -82,7 +85,11 @@ func NewPool(options Options) (*Pool, error) {
 	}
 	p.cache = options.Cache
 	p.cache.Used(p.installation())
-	for range jobs {
+	p.spares.made = time.Now()
+	if options.Sparing {
+		p.spares.count = jobs - 1
+	}
+	for range jobs - p.spares.count {
 		if p.cache.IsWarm() {
 			p.idle <- nil
 			continue
@@ -171,10 +178,14 @@ func (p *Pool) consult(c *consultation, op string, request, reply any) error {
 		return decodeAnswer(answer, reply)
 	}
 	var w *worker
+	asked := time.Now()
 	select {
 	case w = <-p.idle:
 	case <-ctx.Done():
 		return ctx.Err()
+	}
+	if p.spares.takeAfterWait(asked) {
+		p.idle <- nil
 	}
 	// A cancelled request is left to finish: that costs less than warming a new worker.
 	var answer []byte
@@ -183,6 +194,9 @@ func (p *Pool) consult(c *consultation, op string, request, reply any) error {
 		began := time.Now()
 		next, got, err := p.exchange(c, w, line)
 		slog.Debug("Puppet answered", "op", op, "took", time.Since(began))
+		if op == "compile" {
+			p.spares.noteCompile()
+		}
 		p.idle <- next
 		if err == nil {
 			p.keep(c, op, line, got)
