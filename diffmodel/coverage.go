@@ -53,7 +53,7 @@ func editsInVacated(c Change, in *index) (gaps []Gap) {
 	return gaps
 }
 
-// managedBelowLink finds a resource whose path goes through a link that now leads to a directory which no one has seen.
+// managedBelowLink finds a resource whose path, or whose source, goes through a link that now leads to a directory which no one has seen.
 func (t *Target) managedBelowLink(c Change, in *index) []Gap {
 	if c.Kind != Link || c.After.Type != Link || t.moved[c.Name] || c.Before != nil && c.Before.Target == c.After.Target {
 		return nil
@@ -61,7 +61,12 @@ func (t *Target) managedBelowLink(c Change, in *index) []Gap {
 	if own := t.base.files[c.Name]; own != nil && own.LinkTarget() == c.After.Target {
 		return nil
 	}
-	for _, name := range slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(in.files)), maps.Keys(in.editors)))) {
+	used := slices.AppendSeq(slices.Collect(maps.Keys(in.files)), maps.Keys(in.editors))
+	for _, r := range in.files {
+		used = append(used, localSourceOf(r))
+	}
+	slices.Sort(used)
+	for _, name := range used {
 		seen := t.paths[name] != nil && !t.paths[name].After.Absent || t.paths[t.links.locate(name)] != nil
 		if strings.HasPrefix(name, c.Name+"/") && !seen {
 			return []Gap{unknownGap("target", reason.ManagedBelowLink.With(name))}

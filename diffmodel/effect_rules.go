@@ -43,6 +43,26 @@ func (e effectCheck) editsUnchangedFile(d catalog.Difference) reason.Reason {
 	return reason.Reason{}
 }
 
+// tableOfType has the file of each type whose provider reads it for the first entry, and writes it whole for any later one.
+var tableOfType = map[string]string{"Host": "/etc/hosts", "Mount": "/etc/fstab"}
+
+// editsBetweenEntries finds a new edit of such a file that a later entry would write over.
+func (e effectCheck) editsBetweenEntries(d catalog.Difference) reason.Reason {
+	file := conffile.PathOf(d.New)
+	isEntry := func(r *catalog.Resource) bool {
+		return tableOfType[r.Type] != "" && cmp.Or(r.Text("target"), tableOfType[r.Type]) == file
+	}
+	if d.Old != nil || conffile.ActionOf(d.New) != conffile.Edits || !slices.ContainsFunc(e.patched.Resources, isEntry) {
+		return reason.Reason{}
+	}
+	order := e.patched.RunOrder()
+	at := max(slices.Index(order, d.New), 0)
+	if later := slices.IndexFunc(order[at:], isEntry); later >= 0 && slices.ContainsFunc(order[:at], isEntry) {
+		return reason.EditsBetweenEntries.With(d.Ref, order[at+later].Ref())
+	}
+	return reason.Reason{}
+}
+
 // retargeted finds a resource that now manages another thing, or has a source that cannot be read here.
 func (e effectCheck) retargeted(d catalog.Difference) reason.Reason {
 	if d.Old == nil {

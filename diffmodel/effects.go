@@ -101,7 +101,7 @@ func (e effectCheck) find() []reason.Reason {
 			continue
 		}
 		for _, rule := range []func(catalog.Difference) reason.Reason{
-			e.besideVolatileLines, e.editsUnchangedFile, e.retargeted, e.unrecorded, e.adoptsDirectory,
+			e.besideVolatileLines, e.editsUnchangedFile, e.retargeted, e.unrecorded, e.adoptsDirectory, e.editsBetweenEntries,
 		} {
 			add(rule(d).At(d.New.Location))
 		}

@@ -45,6 +45,7 @@ const (
 	ChangesParameters   Code = "changes %s of %s"
 	ChangesRecursively  Code = "changes everything below %s, which recurses"
 	AdoptsDirectory     Code = "has %s set the owner or mode of %s, which the recording does not show"
+	EditsBetweenEntries Code = "has %s make an edit that %s may write over"
 	OrphansEntry        Code = "keeps %s for a user that it removes"
 	AddsFileEdit        Code = "has %s edit %s"
 	RetargetsResource   Code = "turns %s away from %s"

@@ -16,7 +16,7 @@ const (
 	ProviderReadsUnrecorded Code = "%s may change it, depending on %s, which the recording does not hold"
 	ProviderWritesElsewhere Code = "what edits %s also writes %s, which the recording does not hold"
 	EditedUnderTwoNames     Code = "%s also edits it, under the name %s"
-	ManagedBelowLink        Code = "Puppet manages %s through this link, and the recording does not show what is there now"
+	ManagedBelowLink        Code = "Puppet reaches %s through this link, and the recording does not show what is there now"
 	ReachedThroughNewLink   Code = "Puppet reaches it through the link %s, which the patch does not bring to other nodes"
 	OwnersNotMeasured       Code = "%s may set its owner, which the sandbox cannot show"
 )
