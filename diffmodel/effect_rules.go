@@ -43,14 +43,12 @@ func (e effectCheck) editsUnchangedFile(d catalog.Difference) reason.Reason {
 	return reason.Reason{}
 }
 
-// tableOfType has the file of each type whose provider reads it for the first entry, and writes it whole for any later one.
-var tableOfType = map[string]string{"Host": "/etc/hosts", "Mount": "/etc/fstab"}
-
-// editsBetweenEntries finds a new edit of such a file that a later entry would write over.
+// editsBetweenEntries finds a new edit of a file that a later host or mount would write over.
+// Their providers read the file for the first entry, and write it whole for any later one.
 func (e effectCheck) editsBetweenEntries(d catalog.Difference) reason.Reason {
 	file := conffile.PathOf(d.New)
 	isEntry := func(r *catalog.Resource) bool {
-		return tableOfType[r.Type] != "" && cmp.Or(r.Text("target"), tableOfType[r.Type]) == file
+		return defaultTargets[r.Type] != "" && cmp.Or(r.Text("target"), defaultTargets[r.Type]) == file
 	}
 	if d.Old != nil || conffile.ActionOf(d.New) != conffile.Edits || !slices.ContainsFunc(e.patched.Resources, isEntry) {
 		return reason.Reason{}
@@ -88,8 +86,7 @@ func (e effectCheck) adoptsDirectory(d catalog.Difference) reason.Reason {
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Content.Tree)) {
 		for dir := path.Dir(path.Join(r.Name, name)); len(dir) > len(r.Name); dir = path.Dir(dir) {
-			wasGoverned := e.base.governorOf(dir) != nil && e.base.purging(dir) == nil
-			if !wasGoverned && e.paths[dir] == nil && e.in.governorOf(dir) == r {
+			if !e.base.setsAttributesOf(dir) && e.paths[dir] == nil && e.in.governorOf(dir) == r {
 				return reason.AdoptsDirectory.With(d.Ref, dir)
 			}
 		}

@@ -255,9 +255,7 @@ func (p *pathCheck) setting(attribute string) (have string, asBefore bool) {
 	if p.governor == nil {
 		return "", false
 	}
-	// A directory that purged the path, or did not reach it, set nothing there.
-	wasGoverned := p.base.governorOf(p.name) != nil && p.base.purging(p.name) == nil
-	return p.governor.Text(attribute), wasGoverned && drifted(p.base.files[p.governor.Name], p.governor, attribute)
+	return p.governor.Text(attribute), p.base.setsAttributesOf(p.name) && drifted(p.base.files[p.governor.Name], p.governor, attribute)
 }
 
 // checkOwnership allows for numbers, and for a list: Puppet accepts any of that, and sets the first.

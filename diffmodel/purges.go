@@ -37,6 +37,11 @@ func (in *index) governorOf(name string) *catalog.Resource {
 	return recursive
 }
 
+// setsAttributesOf is false where no resource reaches a path, or a directory only purges it.
+func (in *index) setsAttributesOf(name string) bool {
+	return in.governorOf(name) != nil && in.purging(name) == nil
+}
+
 // recursion returns the directory whose recursion reaches a path that no resource names, and the file that it copies there.
 func (in *index) recursion(name string) (*catalog.Resource, *catalog.Content) {
 	r, rest := in.above(name)

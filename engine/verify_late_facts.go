@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"repair/internal/catalog"
 	"repair/internal/ospkg"
@@ -115,10 +116,12 @@ func shippedWith(packages map[string]*catalog.Package, name string) (files []str
 // wordsOfCode returns whether the code that gave the catalog has a word in it. Code outside the repo is taken to.
 func (v *verification) wordsOfCode() func(word string) bool {
 	hasOutside := slices.ContainsFunc(v.catalog.Resources, func(r *catalog.Resource) bool { return filepath.IsAbs(r.File) })
-	var code []byte
-	for _, name := range v.catalog.Read {
-		text, _ := os.ReadFile(v.absolute(name))
-		code = append(code, text...)
-	}
-	return func(word string) bool { return hasOutside || bytes.Contains(code, []byte(word)) }
+	code := sync.OnceValue(func() (all []byte) {
+		for _, name := range v.catalog.Read {
+			text, _ := os.ReadFile(v.absolute(name))
+			all = append(all, text...)
+		}
+		return all
+	})
+	return func(word string) bool { return hasOutside || bytes.Contains(code(), []byte(word)) }
 }
