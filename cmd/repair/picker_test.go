@@ -98,7 +98,7 @@ func TestThePickerInTmuxWithoutColourOrUTF8(t *testing.T) {
 		return cmd
 	}
 	t.Cleanup(func() { _ = tmux("kill-server").Run() })
-	s := d.onTerminal(tmux("new-session", program()+" fix.rec --repo control-repo --jobs 1; read line"), 80, 25)
+	s := d.onTerminal(tmux("new-session", program()+" fix.rec --repo control-repo --jobs 1; echo has ended; read line"), 80, 25)
 	s.do("", "Checks  + verified")
 	drawn, err := tmux("capture-pane", "-p", "-e").Output()
 	must(t, err)
@@ -107,6 +107,7 @@ func TestThePickerInTmuxWithoutColourOrUTF8(t *testing.T) {
 		t.Errorf("want bold, and no colour or UTF-8:\n%q", text)
 	}
 	s.do("\x03", "Nothing was written.")
+	s.do("", "has ended") // It saves its cache on the way out.
 	d.repoIsUntouched()
 }
 
