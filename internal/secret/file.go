@@ -31,7 +31,11 @@ var (
 	// Every path that the patterns here match holds one of these, and few others do.
 	pathHints = append(strings.Fields("shadow id_ .p12 .pfx .jks .ppk private secring /ssl/ cookie"), nameHints...)
 
-	keyHeader  = lazy(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----|PuTTY-User-Key-File-\d|AGE-SECRET-KEY-1|BEGIN OpenVPN Static key`)
+	// Each starts with plain text, which regexp skips to. As one pattern they would be tried at every byte of every file.
+	keyHeaders = []func() *regexp.Regexp{
+		lazy(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----`), lazy(`BEGIN OpenVPN Static key`),
+		lazy(`PuTTY-User-Key-File-\d`), lazy(`AGE-SECRET-KEY-1`),
+	}
 	shadowLine = lazy(`(?m)^[\w.$-]+:[^:\n]*:\d*:\d*:\d*:\d*:\d*:\d*:\r?$`)
 	// The start of an RSA, PKCS #8 or elliptic-curve private key in DER.
 	derKey = [][]byte{{2, 1, 0, 2, 0x82}, {2, 1, 0, 2, 0x81}, {2, 1, 0, 0x30}, {2, 1, 1, 4}}
@@ -67,12 +71,11 @@ func Withhold(name string, content []byte) string {
 			}
 		}
 	}
-	hinted := bytes.Contains(content, []byte("KEY")) || bytes.Contains(content, []byte("-Key-")) ||
-		bytes.Contains(content, []byte("Static key"))
+	hasHeader := func(header func() *regexp.Regexp) bool { return header().Match(content) }
 	word := string(bytes.TrimSpace(content[:min(len(content), maxBareSecretBytes+1)]))
 	isOneWord := len(content) <= maxBareSecretBytes && !strings.ContainsAny(strings.TrimRight(word, "="), " \t\n=:")
 	switch {
-	case hinted && keyHeader().Match(content), isDERKey(content):
+	case slices.ContainsFunc(keyHeaders, hasHeader), isDERKey(content):
 		return "it holds a private key"
 	case isArchive(content):
 		return "it is an archive, which could hold any secret"
