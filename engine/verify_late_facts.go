@@ -23,8 +23,10 @@ type lateFact struct {
 	// maker is the reference of the resource that makes it.
 	maker string
 	// samples are values that the fact may come to have.
-	samples []any
+	samples [samplesOfAFact]any
 }
+
+const samplesOfAFact = 2
 
 var (
 	factDefinition = regexp.MustCompile(`Facter\.add\(?\s*[:'"]+(\w+)`)
@@ -76,7 +78,7 @@ func (v *verification) madeByCatalog(ctx context.Context, lists *ospkg.Source) (
 		switch ensure := r.Text("ensure"); {
 		case ensure == "absent" || ensure == "purged":
 		case r.Type == "File" && r.WritesFile():
-			made[r.Name] = lateFact{maker: r.Ref(), samples: []any{true, "1.0.0"}}
+			made[r.Name] = lateFact{maker: r.Ref(), samples: [...]any{true, "1.0.0"}}
 		case r.Type == "Package" && verify.PackageName(r) != "":
 			installs[verify.PackageName(r)] = r.Ref()
 		}
@@ -84,13 +86,13 @@ func (v *verification) madeByCatalog(ctx context.Context, lists *ospkg.Source) (
 	names := slices.Sorted(maps.Keys(installs))
 	packages, err := lists.Lookup(ctx, names)
 	for _, name := range names {
-		fact := lateFact{maker: installs[name], samples: []any{"99.0.0", true}}
+		fact := lateFact{maker: installs[name], samples: [...]any{"99.0.0", true}}
 		if packages[name] == nil {
 			made[name] = fact
 			continue
 		}
 		if version := upstreamVersion.FindStringSubmatch(packages[name].Version); version != nil {
-			fact.samples = []any{version[1], true}
+			fact.samples = [...]any{version[1], true}
 		}
 		made[name] = fact
 		for _, file := range shippedWith(packages, name) {

@@ -72,66 +72,89 @@ func (v *verification) addNextRun(ctx context.Context, found *verify.Report, nex
 	if err != nil {
 		return err
 	}
-	return v.suspectAmong(ctx, found, facts, volatile)
+	// A fact that is taken away could make up for one that is added, so the two kinds never share a compile.
+	var present, missing []lateFact
+	for _, fact := range facts {
+		if _, isSet := v.node.Facts.Get(fact.name); isSet {
+			present = append(present, fact)
+		} else {
+			missing = append(missing, fact)
+		}
+	}
+	if _, err := v.suspectAmong(ctx, found, present, volatile); err != nil {
+		return err
+	}
+	_, err = v.suspectAmong(ctx, found, missing, volatile)
+	return err
 }
 
 // suspectAmong reports the facts on which the catalog depends. One compile clears many, since most have no bearing on it.
-func (v *verification) suspectAmong(ctx context.Context, found *verify.Report, facts []lateFact, volatile []string) error {
-	isVolatile := func(d catalog.Difference) bool { return slices.Contains(volatile, d.Ref) }
-	switch len(facts) {
-	case 0:
-		return nil
-	case 1:
-		differences, err := v.dependingOn(ctx, facts[0])
-		if differences = slices.DeleteFunc(differences, isVolatile); len(differences) > 0 {
-			v.suspect(found, facts[0], differences)
-		}
-		return err
+func (v *verification) suspectAmong(ctx context.Context, found *verify.Report, facts []lateFact, volatile []string) (isReported bool, err error) {
+	if len(facts) == 0 {
+		return false, nil
 	}
+	differences, compiles, err := v.dependingOn(ctx, facts)
+	differences = slices.DeleteFunc(differences, func(d catalog.Difference) bool { return slices.Contains(volatile, d.Ref) })
+	if err != nil || compiles && len(differences) == 0 {
+		return false, err
+	}
+	if half := len(facts) / 2; half > 0 {
+		for _, some := range [][]lateFact{facts[:half], facts[half:]} {
+			among, err := v.suspectAmong(ctx, found, some, volatile)
+			if err != nil {
+				return false, err
+			}
+			isReported = isReported || among
+		}
+	}
+	if !isReported && len(differences) > 0 {
+		v.suspect(found, facts, differences)
+	}
+	return isReported || len(differences) > 0, nil
+}
+
+// dependingOn lists what a run with some facts changes, after one without them. The node has all of them, or none.
+func (v *verification) dependingOn(ctx context.Context, facts []lateFact) (differences []catalog.Difference, compiles bool, err error) {
 	turned := v.node.Facts
-	for _, fact := range facts {
-		if _, isKnown := turned.Get(fact.name); isKnown {
+	if _, isSet := turned.Get(facts[0].name); isSet {
+		for _, fact := range facts {
 			turned = turned.Without(fact.name)
-		} else {
-			turned = turned.With(fact.name, fact.samples[0])
 		}
-	}
-	other, err := v.compileWith(ctx, turned)
-	if err != nil || other != nil && len(slices.DeleteFunc(catalog.Diff(v.catalog, other), isVolatile)) == 0 {
-		return err
-	}
-	half := len(facts) / 2
-	if err := v.suspectAmong(ctx, found, facts[:half], volatile); err != nil {
-		return err
-	}
-	return v.suspectAmong(ctx, found, facts[half:], volatile)
-}
-
-// dependingOn lists what a run with a fact changes, after one without it.
-func (v *verification) dependingOn(ctx context.Context, fact lateFact) ([]catalog.Difference, error) {
-	if _, isKnown := v.node.Facts.Get(fact.name); isKnown {
-		without, err := v.compileWith(ctx, v.node.Facts.Without(fact.name))
+		without, err := v.compileWith(ctx, turned)
 		if without == nil {
-			return nil, err
+			return nil, false, err
 		}
-		return changedAgain(without, v.catalog), nil
+		return changedAgain(without, v.catalog), true, nil
 	}
-	for _, sample := range fact.samples {
-		with, err := v.compileWith(ctx, v.node.Facts.With(fact.name, sample))
+	for try := range samplesOfAFact {
+		for _, fact := range facts {
+			turned = turned.With(fact.name, fact.samples[try])
+		}
+		with, err := v.compileWith(ctx, turned)
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		} else if with != nil {
-			return changedAgain(v.catalog, with), nil
+			return changedAgain(v.catalog, with), true, nil
 		}
 	}
-	return nil, nil
+	return nil, false, nil
 }
 
-func (v *verification) suspect(found *verify.Report, fact lateFact, differences []catalog.Difference) {
+// suspect reports facts that make a difference together.
+func (v *verification) suspect(found *verify.Report, facts []lateFact, differences []catalog.Difference) {
+	var names, causes []string
+	var start []verify.Fact
+	for _, fact := range facts {
+		names = append(names, fact.name)
+		causes = append(causes, fmt.Sprintf("fact %s appears only once %s is applied", fact.name, fact.maker))
+		start = append(start, verify.Fact{
+			Kind: "other", Name: fact.name, Property: "state", Value: "absent", Text: "the fact " + fact.name + " is not set",
+		})
+	}
 	f := verify.Finding{
-		Kind: verify.LateFact, Key: string(verify.LateFact) + ": " + fact.name, Locations: []source.Location{},
-		Summary: fmt.Sprintf("The fact %s appears only once %s is applied, so on a new machine the second run gives %s another %s",
-			fact.name, fact.maker, differences[0].Ref, whatDiffers(differences[0])),
+		Kind: verify.LateFact, Key: string(verify.LateFact) + ": " + strings.Join(names, ", "), Locations: []source.Location{},
+		Summary: fmt.Sprintf("The %s, so on a new machine the second run gives %s another %s",
+			strings.Join(causes, ", and the "), differences[0].Ref, whatDiffers(differences[0])),
 		Remedy: "Put the value in Hiera, or give the code a default that is the same as the fact will be.",
 	}
 	var here []*catalog.Resource
@@ -143,8 +166,6 @@ func (v *verification) suspect(found *verify.Report, fact lateFact, differences 
 		}
 	}
 	f.Witness = runsThatChange(f.Resources...)
-	f.Witness.Start = []verify.Fact{
-		{Kind: "other", Name: fact.name, Property: "state", Value: "absent", Text: "the fact " + fact.name + " is not set"},
-	}
+	f.Witness.Start = start
 	found.Suspect(f, here...)
 }

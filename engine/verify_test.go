@@ -145,6 +145,27 @@ func TestWhatOnlyTheNextCompileShows(t *testing.T) {
 	}
 }
 
+func TestLateFactsThatMatterOnlyTogether(t *testing.T) {
+	const facts = "Facter.add(:webd_a) { setcode 'webd -a' }\nFacter.add(:webd_b) { setcode 'webd -b' }\n"
+	for name, c := range map[string]struct{ content, values string }{
+		"both are needed":            {`$facts['webd_a'] and $facts['webd_b']`, `"kernel": "Linux"`},
+		"one makes up for the other": {`$facts['webd_a'] or $facts['webd_b']`, `"webd_a": "1"`},
+	} {
+		dir := puppettest.Repo(t, map[string]string{
+			"site.pp":                         "package { 'webd': } -> file { '/etc/webd/conf.d/a': content => String(" + c.content + ") }\n",
+			"modules/webd/lib/facter/webd.rb": facts, "facts.json": `{"name": "web1", "values": {` + c.values + `}}`,
+		})
+		e := newEngine(t, nil)
+		e.options.Facts = dir + "/facts.json"
+		result := verified(t, e, dir+"/site.pp")
+		got := []string{string(result.Idempotent)}
+		for _, f := range slices.Concat(result.Findings, result.Warnings) {
+			got = append(got, f.Kind)
+		}
+		equal(t, name, got, "unknown", "late-fact")
+	}
+}
+
 func TestAProviderGivesItsTypeAFootprint(t *testing.T) {
 	files := map[string]string{
 		"modules/shop/lib/puppet/type/shop_config.rb": `Puppet::Type.newtype(:shop_config) do
