@@ -228,9 +228,7 @@ func (t *Target) mayKeepStateAnywhere(r *catalog.Resource) bool {
 }
 
 // purgedType is the type that a `resources` resource is about.
-func purgedType(r *catalog.Resource) string {
-	return strings.ToUpper(r.Name[:min(len(r.Name), 1)]) + r.Name[min(len(r.Name), 1):]
-}
+func purgedType(r *catalog.Resource) string { return catalog.Capitalise(r.Name) }
 
 // joinAliases gives a change what was found under its other names.
 func (found asked) joinAliases(c Change) {

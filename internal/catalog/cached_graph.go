@@ -102,10 +102,10 @@ func (l *linker) find(ref string) *Resource {
 	if found := l.Resource(ref); found != nil || !ok {
 		return found
 	}
-	kind = capitalise(kind)
+	kind = Capitalise(kind)
 	switch kind {
 	case "Class":
-		title = capitalise(strings.TrimPrefix(title, "::"))
+		title = Capitalise(strings.TrimPrefix(title, "::"))
 	case "File":
 		title = path.Clean(title)
 	}
@@ -121,7 +121,8 @@ func (l *linker) named(kind, name string) *Resource {
 	return found
 }
 
-func capitalise(name string) string {
+// Capitalise spells the name of a type or a class as a reference has it.
+func Capitalise(name string) string {
 	segments := strings.Split(strings.ToLower(name), "::")
 	for i, segment := range segments {
 		if segment != "" {

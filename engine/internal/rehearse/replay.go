@@ -147,7 +147,7 @@ func (r *replay) build(ctx context.Context, runner *provider.Runner, box *sandbo
 			unwanted = append(unwanted, c.Name)
 		default:
 			parameters := parametersOf(c, state)
-			things.Declare(typeOf(string(c.Kind)), c.Name, parameters)
+			things.Declare(catalog.Capitalise(string(c.Kind)), c.Name, parameters)
 			switch ensure := parameters["ensure"]; {
 			case c.Kind != diffmodel.Package || state.Absent:
 			case ensure == "present":
@@ -315,7 +315,4 @@ func (r *replay) observed() (paths, tables []string) {
 	return paths, tables
 }
 
-// typeOf is Puppet's name for "package", "user", "group" or "service".
-func typeOf(kind string) string { return strings.ToUpper(kind[:1]) + kind[1:] }
-
-func reference(kind, name string) string { return typeOf(kind) + "[" + name + "]" }
+func reference(kind, name string) string { return catalog.Capitalise(kind) + "[" + name + "]" }

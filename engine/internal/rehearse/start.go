@@ -98,7 +98,7 @@ func (s *start) declareAccounts(d *provider.Document, kind string, existing prov
 	for _, ensure := range []string{"absent", "present"} {
 		for _, name := range s.named(kind, ensure) {
 			if _, exists := existing.Find(name); exists != (ensure == "present") {
-				d.Declare(typeOf(kind), name, map[string]any{"ensure": ensure})
+				d.Declare(catalog.Capitalise(kind), name, map[string]any{"ensure": ensure})
 			}
 		}
 	}

@@ -28,7 +28,7 @@ func Titles(cat *catalog.Catalog) map[string][]string {
 		case r.Type != "Resources":
 			titles[r.Type] = append(titles[r.Type], r.Title)
 		case r.Name != "":
-			purged := strings.ToUpper(r.Name[:1]) + strings.ToLower(r.Name[1:])
+			purged := catalog.Capitalise(r.Name)
 			if titles[purged] == nil && !slices.Contains(notRead, purged) {
 				titles[purged] = []string{}
 			}
