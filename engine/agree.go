@@ -16,7 +16,7 @@ func (t *trial) agree(ctx context.Context, patched *catalog.Catalog, faults *fau
 	target := diffmodel.NewTarget(t.assessments, baseline)
 	agreement := target.Check(patched)
 	if len(agreement.SideEffects) > 0 {
-		// The first two compiles ran at once, and so may have read the same time from the clock.
+		// The first two compiles may have read the same time from the clock, or the first may have seemed to need no second.
 		later, err := t.site.compile(ctx, t.site.base, n)
 		if err != nil {
 			return err

@@ -6,8 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"repair/engine/internal/setup"
 	"repair/engine/report"
@@ -92,7 +91,7 @@ func (s *Session) show(recording *trace.Recording) {
 	}
 }
 
-// recordedSite compiles the recorded node twice, and warns where the code is not what the server ran.
+// recordedSite compiles the recorded node, and warns where the code is not what the server ran.
 func (e *Engine) recordedSite(
 	ctx context.Context, code puppet.Code, recording *trace.Recording, ahead *prewarmed,
 ) (*site, []reason.Reason, error) {
@@ -117,14 +116,15 @@ func (e *Engine) recordedSite(
 	s.recorded = newNode(recorded)
 	s.chooseVerifiers(recording)
 	ahead.handOver(ctx, s)
-	var compiles errgroup.Group
-	compiles.Go(func() error {
-		_, err := s.repeat(ctx, s.recorded)
-		return err
-	})
+	// A worker's first compile is slow, so a second one makes its own meanwhile. Whoever needs that catalog meets its error again.
+	var warming sync.WaitGroup
+	defer warming.Wait()
+	if len(s.others) > 0 && !s.large() {
+		warming.Go(func() { _, _ = s.baseline(ctx, s.others[0]) })
+	}
 	baseline, err := s.baseline(ctx, s.recorded)
-	if repeatErr := compiles.Wait(); err == nil {
-		err = repeatErr
+	if err == nil {
+		_, err = s.repeat(ctx, s.recorded)
 	}
 	switch {
 	case rejected(err):

@@ -278,3 +278,11 @@ func TestAChangeMadeInTheBackgroundIsNotLeftOutInSilence(t *testing.T) {
 	_, err := e.Suggest(t.Context(), saved(t, recordingOf(moreWorkers)))
 	refused(t, err, `no change named "/etc/motd"`)
 }
+
+func TestAValueThatVariesWithoutBeingSeenToCostsNoPatch(t *testing.T) {
+	const counted = "include app\nfile { '/etc/counted': content => inline_template('<%= Object.new.object_id %>') }\n"
+	_, r := suggest(t, newEngine(t, map[string]string{sitePP: counted}), moreWorkers)
+	if ranked := r.Ranked(); len(ranked) == 0 || !ranked[0].Verified {
+		t.Errorf("want a verified patch:\n%s", asJSON(t, r))
+	}
+}

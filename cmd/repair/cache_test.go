@@ -23,7 +23,7 @@ func TestASecondSearchStartsWhereTheFirstStopped(t *testing.T) {
 	}
 }
 
-func TestACatalogThatMayAgeIsNotKept(t *testing.T) {
+func TestACatalogThatMayVaryIsNotKept(t *testing.T) {
 	t.Parallel()
 	for _, code := range []string{`Timestamp().strftime('%Y')`, `inline_template('<%= Date.today.year %>')`, `generate('/bin/date', '+%Y')`} {
 		d := newDesk(t)

@@ -13,8 +13,8 @@ type Observed struct {
 	Unrun map[string][]source.Span `json:"unrun,omitempty"`
 	// Keys are those that Hiera was asked for, if the request wants them.
 	Keys []string `json:"keys,omitempty"`
-	// MayAge is set where the code asked for the time or ran a program, so that a later compile may differ for that alone.
-	MayAge bool `json:"-"`
+	// MayVary is set where the code may have used more than files, such as the time, so that a later compile may differ for that alone.
+	MayVary bool `json:"-"`
 	// Queries are those to PuppetDB, in PQL or as JSON.
 	Queries []string `json:"queries,omitempty"`
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"repair/internal/catalog"
@@ -47,6 +49,16 @@ type Request struct {
 	Like *catalog.Catalog `json:"-"`
 }
 
+// purpose names what the request asks beyond a plain catalog.
+func (r Request) purpose() string {
+	asked := map[string]bool{
+		"patch": len(r.Overlay) > 0, "graph": r.Graph, "trace": r.Trace != nil, "probes": len(r.Probes) > 0,
+		"masks": r.Masks != nil, "variant": r.Variant != "",
+	}
+	maps.DeleteFunc(asked, func(_ string, is bool) bool { return !is })
+	return strings.Join(slices.Sorted(maps.Keys(asked)), "+")
+}
+
 // Compile returns the node's catalog, or a *CompileError if Puppet rejects the code.
 func (p *Pool) Compile(ctx context.Context, request Request) (*catalog.Catalog, error) {
 	if err := p.supported(ctx); err != nil {
@@ -76,7 +88,7 @@ func (p *Pool) send(ctx context.Context, request Request, shapes map[string]stri
 	if Major(version) < oldest {
 		version = ""
 	}
-	c := &consultation{ctx: ctx, pool: p, code: request.Code}
+	c := &consultation{ctx: ctx, pool: p, code: request.Code, purpose: request.purpose()}
 	err := p.consult(c, "compile", struct {
 		Request
 		TokenKey   string            `json:"token_key"`
@@ -90,7 +102,7 @@ func (p *Pool) send(ctx context.Context, request Request, shapes map[string]stri
 		return nil, err
 	}
 	compiled.Access = c.access
-	compiled.MayAge = c.seen.mayAge || c.seen.missed
+	compiled.MayVary = c.mayVary() || c.seen.missed
 	if request.Graph && compiled.Shape == like.Shape {
 		compiled.Edges = like.Edges
 	}

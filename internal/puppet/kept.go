@@ -67,7 +67,7 @@ func (p *Pool) keep(c *consultation, op string, request, answer []byte) {
 		p.cache.Used(used)
 	}
 	isWatched := c.access.Watched || op != "compile"
-	if !slices.Contains(keptOperations, op) || !isWatched || c.askedDatabase || c.seen.mayAge || p.confinement.grants.Network ||
+	if !slices.Contains(keptOperations, op) || !isWatched || c.mayVary() ||
 		bytes.Contains(request, []byte(p.Scratch())) || bytes.HasPrefix(answer, []byte(`{"failed"`)) {
 		return
 	}

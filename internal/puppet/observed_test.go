@@ -105,3 +105,19 @@ node 'other' { notice('off10') }
 		}
 	}
 }
+
+func TestACatalogMayVaryOnlyIfItsCodeAskedForTimeOrChance(t *testing.T) {
+	for expression, want := range map[string]bool{
+		"1 + 1": false, "scope.call_function('fqdn_rand', [9])": false, "Random.new(4).rand": false, "Time.new(2020)": false,
+		"Time.now": true, "rand": true, "[1, 2, 3].shuffle": true, "Random.new.rand": true, "`echo`": true,
+		"require 'securerandom'; SecureRandom.hex": true, "File.read('/dev/urandom', 1).size": true,
+	} {
+		dir := puppettest.Repo(t, map[string]string{
+			"manifests/site.pp":           "file { '/etc/a': content => template('app/a.erb') }",
+			"modules/app/templates/a.erb": "<%= " + expression + " %>",
+		})
+		if got := observe(t, dir, nil).MayVary; got != want {
+			t.Errorf("%s: MayVary is %t", expression, got)
+		}
+	}
+}

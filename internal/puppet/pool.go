@@ -193,7 +193,7 @@ func (p *Pool) consult(c *consultation, op string, request, reply any) error {
 	go func() {
 		began := time.Now()
 		next, got, err := p.exchange(c, w, line)
-		slog.Debug("Puppet answered", "op", op, "took", time.Since(began))
+		slog.Debug("Puppet answered", "op", strings.TrimSuffix(op+"+"+c.purpose, "+"), "took", time.Since(began))
 		if op == "compile" {
 			p.spares.noteCompile()
 		}

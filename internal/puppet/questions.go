@@ -26,6 +26,8 @@ type consultation struct {
 	ctx  context.Context
 	pool *Pool
 	code Code
+	// purpose tells compiles apart in the log.
+	purpose string
 	// outage is why a question got no answer. It is no fault of the code, whatever the compile made of it.
 	outage error
 	// access is what the worker was seen to use of the code.
@@ -35,6 +37,11 @@ type consultation struct {
 	seen     sighting
 	// askedDatabase is set where the answer rests on PuppetDB's.
 	askedDatabase bool
+}
+
+// mayVary is whether the answer may rest on more than files.
+func (c *consultation) mayVary() bool {
+	return c.seen.mayVary || c.askedDatabase || c.pool.confinement.grants.Network
 }
 
 // answer returns nil if the line is no question.

@@ -32,8 +32,8 @@ type sighting struct {
 	opened, own map[string]bool
 	// missed is set if a call could not be followed.
 	missed bool
-	// mayAge is set if the code asked for the time, or ran a program.
-	mayAge bool
+	// mayVary is set if the code asked for the time or a random number, or ran a program.
+	mayVary bool
 }
 
 func newSighting() sighting { return sighting{opened: map[string]bool{}, own: map[string]bool{}} }
@@ -66,15 +66,16 @@ func (w *watcher) note(lookup sandbox.Lookup) {
 		w.loading++
 	case isOwn && path == "/event: loaded":
 		w.loading--
-	case isOwn && path == "/event: clock":
-		w.seen.mayAge = true
+	case isOwn && path == "/event: varying":
+		w.seen.mayVary = true
 	case isOwn:
 		w.seen.own[path] = w.seen.own[path] || lookup.Opens
 	default:
 		w.seen.opened[path] = w.seen.opened[path] || lookup.Opens
 		// The loader looks for that file whenever a program starts. A static one is known by its directory.
 		isStart := path == "/etc/ld.so.preload" || lookup.Opens && strings.HasSuffix(filepath.Dir(path), "/bin")
-		w.seen.mayAge = w.seen.mayAge || isStart && w.loading == 0
+		isRandom := path == "/dev/random" || path == "/dev/urandom"
+		w.seen.mayVary = w.seen.mayVary || (isStart || isRandom) && w.loading == 0
 	}
 }
 

@@ -61,7 +61,7 @@ module Repair
       node.trusted_data = trusted.to_h
       trusted = @masks.cover(node, trusted) if @masks
       run = -> { Puppet.override(trusted_information: trusted) { Puppet::Parser::Compiler.new(node).compile(&block) } }
-      @masks ? @masks.within(&run) : run.call
+      Varying.watch_generator { @masks ? @masks.within(&run) : run.call }
     end
 
     # The key is random per run, so a short secret cannot be guessed from its token.
