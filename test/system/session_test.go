@@ -58,6 +58,9 @@ func (m *machine) lists(t *testing.T, file string, steps []step) {
 	t.Helper()
 	var recording report.Recording
 	must(t, json.Unmarshal([]byte(m.run(t, 0, "repair show --json "+file)), &recording))
+	for _, warning := range recording.Warnings {
+		t.Log(warning)
+	}
 	var got, want []string
 	for _, c := range recording.Changes {
 		if c.Noise == "" {
