@@ -65,9 +65,22 @@ func (t Theme) leftOpen(r *report.Verification) (lines []Line) {
 	return lines
 }
 
+// maxToldInFull is how many findings that wait for one resource get their witness and remedy. The others get a line each.
+const maxToldInFull = 3
+
 func (t Theme) faults(symbol Span, findings []report.Fault) []Line {
 	var sections [][]Line
+	waiting := map[[2]string]int{}
 	for i, f := range findings {
+		title := Hanging(symbol.Role.Of(symbol.Text+" "), Strong.Of(fmt.Sprintf("%d. %s: ", i+1, f.Kind)), Plain.Of(f.Summary))
+		if len(f.Orderings) == 1 && f.Rehearsal == nil {
+			cause := [2]string{f.Orderings[0].First, f.Fix}
+			waiting[cause]++
+			if waiting[cause] > maxToldInFull {
+				sections = append(sections, []Line{title})
+				continue
+			}
+		}
 		lines := slices.Concat(t.witness(f.Story(), f.Picture()), Paragraph(Accent, f.Remedy))
 		if first := slices.IndexFunc(findings, func(other report.Fault) bool { return other.Fix == f.Fix }); f.Fix != "" && first < i {
 			lines = append(lines, Join(Good.Of(fmt.Sprintf("The fix of finding %d fixes this too.", first+1))))
@@ -75,7 +88,6 @@ func (t Theme) faults(symbol Span, findings []report.Fault) []Line {
 			lines = append(lines, Join(Good.Of("Fix, verified for this node: "), Plain.Of(f.FixTitle)))
 			lines = append(lines, patchLines(f.Fix)...)
 		}
-		title := Hanging(symbol.Role.Of(symbol.Text+" "), Strong.Of(fmt.Sprintf("%d. %s: ", i+1, f.Kind)), Plain.Of(f.Summary))
 		sections = append(sections, append([]Line{title}, Indent(4, lines...)...))
 	}
 	return Sections(sections...)

@@ -30,13 +30,21 @@ func (s *software) findConfigurations() {
 		file := s.nodes[r.Writes]
 		for n := file; n != nil && r.Type != "Sshkey"; n = n.parent {
 			for _, reader := range readers[n] {
-				// A file that another package ships does not configure this service.
-				if !file.shipped || reader.ships[file] != lang.Nothing {
+				if reader.reads(file) {
 					r.Configures = append(r.Configures, reader.service)
 				}
 			}
 		}
 	}
+}
+
+// reads is whether a file below a package's own path is its configuration.
+// One that another package ships is not. Nor is one in a directory that the site made up, as for users' keys.
+func (p *pack) reads(file *node) bool {
+	if file.shipped {
+		return p.ships[file] != lang.Nothing
+	}
+	return p.ships[file.parent] != lang.Nothing || strings.HasSuffix(file.parent.name, ".d")
 }
 
 // resembles tells a package's own directory from one, such as /etc/ufw, into which it only drops a file.
