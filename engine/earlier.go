@@ -56,10 +56,11 @@ func (s *site) withEarlierFixes(
 }
 
 // withOwnLabels keeps a change from being called reverted where only the earlier fix in its file is.
+// A move stands for all of the file's text.
 func withOwnLabels(widened, recorded []diffmodel.Assessment) []diffmodel.Assessment {
 	shown := slices.Clone(widened)
 	for i, own := range recorded {
-		if shown[i].Label == diffmodel.Reverted && own.Label == diffmodel.Unmanaged {
+		if shown[i].Label == diffmodel.Reverted && own.Label == diffmodel.Unmanaged && own.Change.Kind != diffmodel.Rename {
 			shown[i] = own
 		}
 	}
