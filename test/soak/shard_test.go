@@ -39,6 +39,8 @@ for dir in /srv /home /var/lib/soak; do mount -t tmpfs -o mode=755 tmpfs "$dir";
 type request struct {
 	Seed uint64
 	Case *incident
+	// Tangled has every hot-fix move, remove or link something.
+	Tangled bool
 	// Confirm has contradictions confirmed by isolated runs.
 	Confirm bool
 }
@@ -62,7 +64,7 @@ func serveAsShard() {
 		if r.Case != nil {
 			result = b.try(*r.Case)
 		} else {
-			result = b.trySeed(r.Seed)
+			result = b.trySeed(r.Seed, r.Tangled)
 		}
 		if r.Confirm {
 			result = b.confirm(result)

@@ -17,6 +17,7 @@ var (
 	firstSeed  = flag.Uint64("seed", 1, "the seed of the first case; the others follow it")
 	shardCount = flag.Int("shards", min(runtime.NumCPU(), 8), "how many cases to try at once")
 	maxTries   = flag.Int("shrink", 60, "the most smaller cases to try for each group of contradictions")
+	tangled    = flag.Bool("tangled", false, "have every hot-fix move, remove or link something")
 	outDir     = flag.String("out", "", "a directory that gets each shrunk case as SEED.txtar")
 )
 
@@ -82,7 +83,7 @@ func tryGenerated(t *testing.T, shards []*shard) {
 		workers.Go(func() {
 			for seeds := range batches {
 				for _, seed := range seeds {
-					if result := s.ask(request{Seed: seed, Confirm: true}); counts.add(seed, result) {
+					if result := s.ask(request{Seed: seed, Tangled: *tangled, Confirm: true}); counts.add(seed, result) {
 						show(t, seed, smallest(s, result))
 					}
 				}
@@ -108,7 +109,7 @@ func tryGenerated(t *testing.T, shards []*shard) {
 	if counts.contradicted > 0 {
 		t.Errorf("real Puppet contradicts the program in %d cases; save a case above in testdata to work on it", counts.contradicted)
 	}
-	if *caseCount < minCasesForShares {
+	if *caseCount < minCasesForShares || *tangled {
 		return
 	}
 	maxUnknown := maxUnknownPercent

@@ -26,19 +26,31 @@ var steps = []weighted[func(*operator) string]{
 	{14, (*operator).relink}, {3, (*operator).replaceByLink}, {3, (*operator).replaceLink}, {70, (*operator).changeAccount},
 }
 
+// tanglingSteps make one path depend on another, which is where most contradictions have been.
+var tanglingSteps = []weighted[func(*operator) string]{
+	{3, (*operator).rename}, {6, (*operator).relink}, {3, (*operator).replaceByLink}, {4, (*operator).replaceLink}, {2, (*operator).remove},
+}
+
 // drawScripts draws older drift, which most cases lack, and a hot-fix.
 func drawScripts(d *dice, manifest string, pristine, converged tree) (drift, hotfix string) {
 	o := &operator{dice: d, manifest: manifest, pristine: pristine, now: converged}
 	if d.chance(20) {
-		drift = o.script(1)
+		drift = o.script(steps, 1)
 		if d.chance(25) {
 			return drift, o.undo(converged)
 		}
 	}
-	return drift, o.script(pickWeighted(d, []weighted[int]{{60, 1}, {28, 2}, {12, 3}}))
+	return drift, o.script(steps, pickWeighted(d, []weighted[int]{{60, 1}, {28, 2}, {12, 3}}))
 }
 
-func (o *operator) script(length int) (script string) {
+// drawTangledScripts puts a tangling step among the others, and drift before half of the hot-fixes.
+func drawTangledScripts(d *dice, manifest string, pristine, converged tree) (drift, hotfix string) {
+	o := &operator{dice: d, manifest: manifest, pristine: pristine, now: converged}
+	drift = o.script(steps, d.IntN(2))
+	return drift, o.script(steps, d.IntN(2)) + o.script(tanglingSteps, 1) + o.script(steps, d.IntN(2))
+}
+
+func (o *operator) script(steps []weighted[func(*operator) string], length int) (script string) {
 	for tries := 0; length > 0 && tries < maxDraws; tries++ {
 		step := pickWeighted(o.dice, steps)(o)
 		if next, err := shell(o.now, step); err == nil && !maps.Equal(next, o.now) {

@@ -146,7 +146,7 @@ func (b *bench) site(number uint64) (convergedSite, error) {
 }
 
 // trySeed draws a case and tries it. The steps are drawn from what Puppet has really left on the machine.
-func (b *bench) trySeed(seed uint64) (result outcome) {
+func (b *bench) trySeed(seed uint64, tangled bool) (result outcome) {
 	site, err := b.site(seed / casesPerSite)
 	if err != nil {
 		return outcome{Invalid: err.Error()}
@@ -154,7 +154,11 @@ func (b *bench) trySeed(seed uint64) (result outcome) {
 	d := newDice(seed, 1)
 	d.serial = maxSiteNames
 	for range maxDraws {
-		drift, hotfix := drawScripts(d, site.code.Files[manifestFile], b.pristine, site.state)
+		draw := drawScripts
+		if tangled {
+			draw = drawTangledScripts
+		}
+		drift, hotfix := draw(d, site.code.Files[manifestFile], b.pristine, site.state)
 		c := site.code.with(driftScript, drift).with(hotfixScript, hotfix)
 		c.Limit = pickWeighted(d, []weighted[int]{{95, 1}, {5, 3}})
 		if result = b.tryConverged(c, site.state); result.Invalid == "" {
