@@ -27,11 +27,30 @@ func (p *pathCheck) checkContent() {
 		}
 	case want.blocked.Given():
 		p.add(Gap{Attribute: "content", Reverts: p.overwritten() || p.purged(), Blocked: want.blocked})
+		p.checkEditorsOfHiddenText(want)
 	case p.content != nil:
 		p.checkWholeContent(want)
 	default:
 		p.checkEditedContent(want)
 	}
+}
+
+// checkEditorsOfHiddenText leaves open what becomes of a text with a changed secret, unless its editors leave all of it alone.
+func (p *pathCheck) checkEditorsOfHiddenText(want wantedText) {
+	steps := p.in.editingSteps(p.name)
+	if len(steps) == 0 || p.overwritten() {
+		return
+	}
+	editor := steps[0].Resource
+	if p.after.Withheld == "" {
+		onFixed := p.runEditors(p.in, p.name, steps, catalog.Path{Kind: string(File), Mode: p.after.Mode, Bytes: []byte(want.text)})
+		if len(onFixed.acting) > 0 {
+			editor = onFixed.acting[0].Resource
+		} else if !p.doubtOf(p.in, p.name, steps, onFixed).Given() {
+			return
+		}
+	}
+	p.add(unknownGap("content", reason.EditsHiddenText.With(editor.Ref()).At(editor.Location)))
 }
 
 func sameContent(a, b *State) bool { return a.Digest == b.Digest && bytes.Equal(a.Content, b.Content) }

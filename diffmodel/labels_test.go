@@ -186,3 +186,16 @@ func TestLabelsOfEntries(t *testing.T) {
 		"job with own target": {`cron { 'j': command => 'c', user => 'root', target => 'ana' }`, one(job), Unknown, "", ""},
 	})
 }
+
+func TestAChangedSecretInAFileThatPuppetEdits(t *testing.T) {
+	changed := onPath("/a/f", text("port=1\npassword=<redacted:1>\n"), text("port=1\npassword=<redacted:2>\n"))
+	withheld := onPath("/a/f", text("port=1\n"), &State{Type: File, Mode: 0o644, Owner: "root", Group: "root", Withheld: "a key"})
+	const port = `file_line { p: path => '/a/f', line => 'port=1', match => '^port' }`
+	checkLabels(t, map[string]labelCase{
+		"its own line": {
+			manifest: `file_line { p: path => '/a/f', line => 'password=old', match => '^password' }`, changes: one(changed), label: Unknown,
+		},
+		"another line":     {manifest: port, changes: one(changed), label: Unmanaged},
+		"no text recorded": {manifest: port, changes: one(withheld), label: Unknown},
+	})
+}

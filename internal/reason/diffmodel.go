@@ -34,6 +34,7 @@ const (
 	ReplacesMovedDirectory Code = "it takes the place of a moved directory, which Puppet would have to delete on other nodes with its data"
 	XattrsNotManaged       Code = "Puppet's file type does not manage ACLs or extended attributes"
 	KeyWithoutComment      Code = "the key has no comment, which Puppet needs to tell it from other keys"
+	EditsHiddenText        Code = "%s edits this file, and may undo what the recording hides of it"
 	JobWithoutName         Code = "Puppet did not name this job, so on another machine it would add a line beside the old one"
 	MountedWithoutFstab    Code = "it is mounted but not in fstab, and Puppet cannot mount without an fstab entry"
 )

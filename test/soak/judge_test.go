@@ -123,12 +123,20 @@ func (j *judge) checkLabel(c claim) {
 	case undone >= 0 && (needsNoCode || c.Label == report.Unmanaged):
 		f := c.facts[undone]
 		fault := fmt.Sprintf("%s, but %s undoes it", c.Label, j.onFixed.acting())
-		j.contradict(c.signature(fault, f), "%s: %s goes from %q to %q", c.ID, f, j.is[f], j.next[f])
+		j.contradict(c.signature(fault, f), "%s: %s goes from %q to %q\n%s", c.ID, f, j.is[f], j.next[f], j.labels())
 	case lacking >= 0 && needsNoCode && (allIsWell || !j.movesLinks()):
 		f := c.facts[lacking]
 		j.contradict(c.signature(string(c.Label)+", but a second machine does not get it", f),
 			"%s: %s is %q there, not %q", c.ID, f, j.converged[f], j.is[f])
 	}
+}
+
+// labels lists what the program made of each change.
+func (j *judge) labels() (text string) {
+	for _, c := range j.report.Changes {
+		text += fmt.Sprintf("%s: %s (%s)\n", c.ID, c.Label, c.Reason)
+	}
+	return text
 }
 
 // movesLinks reports whether the hot-fix changes where a path leads. One change may then be agreed only thanks to another.
