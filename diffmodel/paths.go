@@ -264,7 +264,8 @@ func (p *pathCheck) checkOwnership(attribute, number string, of func(*State) str
 	want, unfixed := of(p.after), "root"
 	if !p.created() {
 		unfixed = of(p.before)
-	} else if attribute == "group" && p.inheritsGroup() {
+	}
+	if attribute == "group" && (p.created() && p.inheritsGroup() || p.linksAsOwner()) {
 		unfixed = ""
 	}
 	var accepted []string
@@ -294,6 +295,14 @@ func (p *pathCheck) checkOwnership(attribute, number string, of func(*State) str
 // remakesLink reports whether Puppet puts a link of its own in the place of this one, which then belongs to root.
 func (p *pathCheck) remakesLink() bool {
 	return p.after.Type == Link && p.own != nil && p.own.Ensured() == "link" && p.own.LinkTarget() != p.after.Target && !p.keepsExisting()
+}
+
+// linksAsOwner reports whether a machine without the fix may get the link with its owner's group, unlike before.
+// Puppet makes a link as its owner wherever that account can write.
+func (p *pathCheck) linksAsOwner() bool {
+	owner, asBefore := p.setting("owner")
+	isMade := p.created() || p.before.Target != p.after.Target && !asBefore
+	return p.after.Type == Link && isMade && !slices.Contains([]string{"", "root", "0"}, owner)
 }
 
 // inheritsGroup reports whether a directory above is known to give its group to what is made in it.
