@@ -68,7 +68,8 @@ func (t *Target) vacatedGaps(c Change, in *index) []Gap {
 		return t.pathGaps(c.From, c.Before, &State{Absent: true}, in)
 	}
 	if r := in.files[c.From]; r != nil {
-		return []Gap{{Type: "File", Name: c.From, Resource: r, Attribute: "path", Want: c.Name, Reverts: true}}
+		remakes := r.Ensured() != "" || r.Content != nil
+		return []Gap{{Type: "File", Name: c.From, Resource: r, Attribute: "path", Want: c.Name, Reverts: remakes}}
 	}
 	return nil
 }
