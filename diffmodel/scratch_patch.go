@@ -26,7 +26,7 @@ func (t *Target) Try(patched *catalog.Catalog, agreement Agreement) (tried Tried
 	if s.doubt.Given() {
 		return Tried{Unknown: s.doubt}
 	}
-	p := patchRun{scratch: s, in: in, outcomes: map[string]Outcome{}, whole: true}
+	p := patchRun{scratch: s, in: in, outcomes: map[string]Outcome{}, whole: true, unpatched: s.skippingDependents()}
 	for _, outcome := range agreement.Outcomes {
 		p.outcomes[outcome.Change] = outcome
 		p.whole = p.whole && outcome.Agrees && outcome.Reaches
@@ -74,6 +74,23 @@ type patchRun struct {
 	outcomes map[string]Outcome
 	// whole is whether the patch captures every change.
 	whole bool
+	// unpatched is what the unpatched code leaves of the fixed machine.
+	unpatched machine
+}
+
+// skippingDependents is what the run on the fixed machine leaves if, as an agent does, it skips what waits for a failed resource.
+func (s *scratch) skippingDependents() machine {
+	var skipped []string
+	for _, r := range s.resources {
+		if slices.Contains(s.onFixed.failed, forScratch(r).Ref()) {
+			skipped = append(skipped, s.baseline.Catalog.After(r.Ref())...)
+		}
+	}
+	applied := slices.DeleteFunc(slices.Clone(s.resources), func(r *catalog.Resource) bool { return slices.Contains(skipped, r.Ref()) })
+	if len(applied) == len(s.resources) {
+		return s.onFixed.left
+	}
+	return s.run(applied, s.fixed).left
 }
 
 // steadied takes the baseline's version of each resource that the patch leaves alone, so that no time stamp differs.
@@ -153,7 +170,7 @@ func (p patchRun) sideEffects(start machine, run scratchRun) []reason.Reason {
 	promised := p.promised()
 	for _, name := range start.differences(run.left) {
 		got := run.left[name]
-		asUnpatched := samePath(got, p.onFixed.left[name]) || samePath(got, p.onBefore.left[name]) && !samePath(got, p.before[name])
+		asUnpatched := samePath(got, p.unpatched[name]) || samePath(got, p.onBefore.left[name]) && !samePath(got, p.before[name])
 		isPromised := slices.ContainsFunc(promised, func(a Assessment) bool {
 			c := a.Change
 			return c.oldPlace == name || c.place == name && (c.restructures() || c.alters("content") || p.isKnownText(name, got))

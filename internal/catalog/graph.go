@@ -90,6 +90,12 @@ func (c *Catalog) RunOrder() (order []*Resource) {
 	return order
 }
 
+// After lists the vertices that wait for a resource, directly or not.
+func (c *Catalog) After(ref string) []string {
+	next, _ := c.successors()
+	return walk(next, ref, func(string) bool { return true })
+}
+
 // RefreshGraph holds the edges along which Puppet passes refresh events.
 type RefreshGraph struct {
 	catalog *Catalog
@@ -114,12 +120,12 @@ func (g RefreshGraph) Equal(other RefreshGraph) bool {
 
 // Leads is whether any path goes from one resource to the other.
 func (g RefreshGraph) Leads(from, to string) bool {
-	return slices.Contains(g.walk(from, func(string) bool { return true }), to)
+	return slices.Contains(walk(g.next, from, func(string) bool { return true }), to)
 }
 
 // Targets lists the services and execs that a resource refreshes with nothing but containers between them.
 func (g RefreshGraph) Targets(from string) []string {
-	reached := g.walk(from, func(vertex string) bool {
+	reached := walk(g.next, from, func(vertex string) bool {
 		r := g.catalog.Resource(vertex)
 		return r == nil || r.Type == "Anchor"
 	})
@@ -130,10 +136,10 @@ func (g RefreshGraph) Targets(from string) []string {
 }
 
 // walk lists the vertices that follow from, nearest first. It goes on only through those that pass.
-func (g RefreshGraph) walk(from string, passes func(vertex string) bool) (reached []string) {
+func walk(next map[string][]string, from string, passes func(vertex string) bool) (reached []string) {
 	seen := map[string]bool{}
 	for queue := []string{from}; len(queue) > 0; queue = queue[1:] {
-		for _, vertex := range g.next[queue[0]] {
+		for _, vertex := range next[queue[0]] {
 			if seen[vertex] {
 				continue
 			}
