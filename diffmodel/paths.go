@@ -256,6 +256,10 @@ func (p *pathCheck) setting(attribute string) (have string, asBefore bool) {
 	if p.governor == nil {
 		return "", false
 	}
+	// A move stands for all of a path's attributes, even where a link keeps its old name alive.
+	if c := p.paths[p.name]; c != nil && c.Kind == Rename {
+		return p.governor.Text(attribute), false
+	}
 	return p.governor.Text(attribute), p.base.setsAttributesOf(p.name) && drifted(p.base.files[p.governor.Name], p.governor, attribute)
 }
 
