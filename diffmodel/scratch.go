@@ -214,8 +214,7 @@ func (s *scratch) otherOwner(c Change) reason.Reason {
 // dependsOnChangedLink reports whether a path is, or is reached through, a link that the hot-fix changed.
 func (s *scratch) dependsOnChangedLink(c Change) bool {
 	return slices.ContainsFunc(s.changes, func(other Change) bool {
-		isLink := other.After.Type == Link || other.Before != nil && other.Before.Type == Link
-		return isLink && slices.ContainsFunc(c.allNames(), func(name string) bool {
+		return other.involvesLink() && slices.ContainsFunc(c.allNames(), func(name string) bool {
 			return slices.ContainsFunc(other.allNames(), func(link string) bool { return within(name, link) })
 		})
 	})

@@ -81,6 +81,10 @@ func (c Change) restructures() bool {
 	return c.Kind == Rename || c.Before == nil || c.Before.Type != c.After.Type || c.Before.Target != c.After.Target
 }
 
+func (c Change) involvesLink() bool {
+	return c.After.Type == Link || c.Before != nil && c.Before.Type == Link
+}
+
 func (c Change) allNames() []string {
 	names := slices.Concat([]string{c.Name, c.From, c.place, c.oldPlace}, c.Aliases, c.oldAliases)
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
@@ -105,7 +109,7 @@ func (s surroundings) of(c Change) []*catalog.Resource {
 		// What lies behind a link is no change of its own, so no provider was asked about it.
 		for _, r := range s.unmodelled {
 			liesBelow := func(named string) bool { return named != name && within(named, name) }
-			if c.restructures() && c.Before != nil && c.Before.Type == Link && slices.ContainsFunc(r.names, liesBelow) {
+			if c.restructures() && c.involvesLink() && slices.ContainsFunc(r.names, liesBelow) {
 				found = append(found, r.Resource)
 			}
 		}

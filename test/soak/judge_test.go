@@ -186,8 +186,8 @@ type machine struct {
 
 func (j *judge) checkRun(patch *report.Candidate, apply func(tree) run, m machine) {
 	contradict := func(signature, format string, details ...any) {
-		captured := fmt.Sprintf("It captures %q of %d changes.", patch.Captures, len(j.claims))
-		j.contradict(signature, "%s\n%s\n%s", fmt.Sprintf(format, details...), captured, patch.Patch)
+		captured := fmt.Sprintf("It captures %q of:\n%s", patch.Captures, j.labels())
+		j.contradict(signature, "%s\n%s%s", fmt.Sprintf(format, details...), captured, patch.Patch)
 	}
 	first := apply(m.state)
 	if first.failed() {
