@@ -146,7 +146,8 @@ func (j *judge) movesLinks() bool {
 
 // leftAlone reports whether the next run changes nothing of a change, not even what is found through its paths.
 func (j *judge) leftAlone(c claim) bool {
-	for _, name := range append([]string{c.recorded.Name, c.recorded.From}, c.recorded.Aliases...) {
+	oldAliases, _ := c.recorded.Links.Backlinks().Aliases(c.recorded.From)
+	for _, name := range slices.Concat([]string{c.recorded.Name, c.recorded.From}, c.recorded.Aliases, oldAliases) {
 		throughLink := j.fixed.follow(name) != j.fixed[name] || j.onFixed.left.follow(name) != j.onFixed.left[name]
 		// Its attributes go with what the run replaces, though the new thing may have equal ones.
 		if j.fixed[name].kind != j.onFixed.left[name].kind {
