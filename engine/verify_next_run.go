@@ -89,7 +89,9 @@ func (v *verification) addNextRun(ctx context.Context, found *verify.Report, nex
 }
 
 // suspectAmong reports the facts on which the catalog depends. One compile clears many, since most have no bearing on it.
-func (v *verification) suspectAmong(ctx context.Context, found *verify.Report, facts []lateFact, volatile []string) (isReported bool, err error) {
+func (v *verification) suspectAmong(
+	ctx context.Context, found *verify.Report, facts []lateFact, volatile []string,
+) (isReported bool, err error) {
 	if len(facts) == 0 {
 		return false, nil
 	}
