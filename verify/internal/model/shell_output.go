@@ -63,7 +63,8 @@ func (c *call) appendLines(p place, printed string) *lang.Stmt {
 	}
 	first, _, _ := strings.Cut(printed, "\n")
 	joined := "some-other-text" + first
-	if slices.ContainsFunc(p.family.patterns, func(q *pattern) bool { return q.matches(first) && !q.matches(joined) }) {
+	misses := func(q *pattern) bool { return q.matches(first) && !q.matches(joined) }
+	if p.family.getsLastLineEnded || slices.ContainsFunc(p.family.patterns, misses) {
 		c.track(p.node, &entry{entryKey: openEnd, label: OpenEnd})
 	}
 	e := p.family.byKey[openEnd]
@@ -79,7 +80,7 @@ func (c *call) appendLines(p place, printed string) *lang.Stmt {
 // OpenEnd is the property of a file whose last line lacks its newline.
 const OpenEnd = "no newline at its end"
 
-// openEnd is tracked only where a pattern would miss a line that is appended to such a file.
+// openEnd is tracked only where a pattern would miss a line that is appended to such a file, or a resource may end that line first.
 var openEnd = entryKey{key: "open", format: &format{name: "end", parse: func(text string) map[string]string {
 	if text == "" || strings.HasSuffix(text, "\n") {
 		return nil
@@ -89,6 +90,7 @@ var openEnd = entryKey{key: "open", format: &format{name: "end", parse: func(tex
 
 // endLastLine is what a provider does that writes each line again.
 func (b *builder) endLastLine(n *node) *lang.Stmt {
+	b.learn(&n.family.getsLastLineEnded)
 	if e := n.family.byKey[openEnd]; e != nil {
 		return lang.Set(b.entryCell(n, e), nothing)
 	}

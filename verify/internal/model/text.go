@@ -18,6 +18,8 @@ type family struct {
 	bitwise  bool
 	// setsID is whether some resource gives one of them a set-user-ID or set-group-ID bit.
 	setsID bool
+	// getsLastLineEnded is set where a resource may add the newline that the last line lacks.
+	getsLastLineEnded bool
 }
 
 type entryKey struct {

@@ -48,6 +48,8 @@ func iniSettingModel(b *builder, r *Resource) *lang.Stmt {
 	line := ""
 	if !params.Absent {
 		line = iniLine(r, params.Value)
+	} else {
+		b.assume("The header of an INI section that has lost its last setting does not matter.")
 	}
 	edit := b.keepEntryIn(r.Text("path"), iniEntry(params.Section, params.Key), line)
 	if params.RefreshOnly {
