@@ -117,6 +117,19 @@ exec { '/usr/bin/login --password=hunter2secret': refreshonly => true, subscribe
 	golden.Equal(t, "testdata/forms.txt", out.String())
 }
 
+// idempotenceOf verifies a directory's site.pp with its facts.json. It lists that verdict, and the kind of each finding and warning.
+func idempotenceOf(t *testing.T, dir string) (*report.Verification, []string) {
+	t.Helper()
+	e := newEngine(t, nil)
+	e.options.Facts = dir + "/facts.json"
+	result := verified(t, e, dir+"/site.pp")
+	got := []string{string(result.Idempotent)}
+	for _, f := range slices.Concat(result.Findings, result.Warnings) {
+		got = append(got, f.Kind)
+	}
+	return result, got
+}
+
 func TestWhatOnlyTheNextCompileShows(t *testing.T) {
 	const fact = "Facter.add(:webd_version) { setcode { Facter::Core::Execution.execute('webd -v') } }\n"
 	const file = "package { 'webd': } -> file { '/etc/webd/conf.d/a': content => "
@@ -131,13 +144,7 @@ func TestWhatOnlyTheNextCompileShows(t *testing.T) {
 			"site.pp": file + content + " }\n", "modules/webd/lib/facter/webd_version.rb": fact,
 			"facts.json": `{"name": "web1", "values": {"uptime_seconds": 7}}`,
 		})
-		e := newEngine(t, nil)
-		e.options.Facts = dir + "/facts.json"
-		result := verified(t, e, dir+"/site.pp")
-		got := []string{string(result.Idempotent)}
-		for _, f := range slices.Concat(result.Findings, result.Warnings) {
-			got = append(got, f.Kind)
-		}
+		result, got := idempotenceOf(t, dir)
 		equal(t, content, got, want...)
 		if (result.Proved == 2) != (len(want) == 1) {
 			t.Errorf("%s: %d resources are proved", content, result.Proved)
@@ -155,13 +162,7 @@ func TestLateFactsThatMatterOnlyTogether(t *testing.T) {
 			"site.pp":                         "package { 'webd': } -> file { '/etc/webd/conf.d/a': content => String(" + c.content + ") }\n",
 			"modules/webd/lib/facter/webd.rb": facts, "facts.json": `{"name": "web1", "values": {` + c.values + `}}`,
 		})
-		e := newEngine(t, nil)
-		e.options.Facts = dir + "/facts.json"
-		result := verified(t, e, dir+"/site.pp")
-		got := []string{string(result.Idempotent)}
-		for _, f := range slices.Concat(result.Findings, result.Warnings) {
-			got = append(got, f.Kind)
-		}
+		_, got := idempotenceOf(t, dir)
 		equal(t, name, got, "unknown", "late-fact")
 	}
 }
