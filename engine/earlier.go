@@ -60,7 +60,7 @@ func (s *site) withEarlierFixes(
 func withOwnLabels(widened, recorded []diffmodel.Assessment) []diffmodel.Assessment {
 	shown := slices.Clone(widened)
 	for i, own := range recorded {
-		if shown[i].Label == diffmodel.Reverted && own.Label == diffmodel.Unmanaged && own.Change.Kind != diffmodel.Rename {
+		if shown[i].Label == diffmodel.Reverted && own.Change.Kind != diffmodel.Rename {
 			shown[i] = own
 		}
 	}
