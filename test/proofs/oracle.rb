@@ -44,12 +44,20 @@ def put(paths)
   end
 end
 
-# The order of the lines that resources add to one file is no fault.
+# The verdicts state two assumptions: neither the order of the lines that resources add to one file
+# matters, nor the header of an INI section without settings.
+def lines_of(name)
+  lines = File.readlines(name, chomp: true).reject(&:empty?)
+  return lines.sort unless name.end_with?('.ini')
+
+  lines.slice_before(/\A\[/).reject { |section| section.one? && section.first.start_with?('[') }.flatten.sort
+end
+
 def describe(name)
   stat = File.lstat(name)
   return "#{name} -> #{File.readlink(name)}" if stat.symlink?
 
-  "#{name} #{stat.mode.to_s(8)} #{stat.uid}:#{stat.gid} #{File.readlines(name, chomp: true).reject(&:empty?).sort if stat.file?}"
+  "#{name} #{stat.mode.to_s(8)} #{stat.uid}:#{stat.gid} #{lines_of(name) if stat.file?}"
 end
 
 def apply(catalog, order)
