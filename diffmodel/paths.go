@@ -266,16 +266,17 @@ func (p *pathCheck) setting(attribute string) (have string, asBefore bool) {
 // checkOwnership allows for numbers, and for a list: Puppet accepts any of that, and sets the first.
 func (p *pathCheck) checkOwnership(attribute, number string, of func(*State) string) {
 	_, asBefore := p.setting(attribute)
-	want, unfixed := of(p.after), "root"
-	if !p.created() {
-		unfixed = of(p.before)
-	}
-	if attribute == "group" && (p.created() && p.inheritsGroup() || p.linksAsOwner()) {
-		unfixed = ""
-	}
 	var accepted []string
 	if p.governor != nil {
 		accepted = p.governor.Texts(attribute)
+	}
+	want, unfixed := of(p.after), "root"
+	isMade := p.created() || p.retargeted() && len(accepted) == 0
+	if !isMade {
+		unfixed = of(p.before)
+	}
+	if attribute == "group" && (isMade && p.inheritsGroup() || p.linksAsOwner()) {
+		unfixed = ""
 	}
 	isWanted := func(given string) bool { return given == want || given == number || given == "0" && want == "root" }
 	gets := len(accepted) == 0 && unfixed == want
@@ -297,6 +298,11 @@ func (p *pathCheck) checkOwnership(attribute, number string, of func(*State) str
 	p.add(Gap{Attribute: attribute, Want: want, Reverts: reverts})
 }
 
+// retargeted reports whether a link has another target than before. Puppet makes such a link anew on a machine without the fix.
+func (p *pathCheck) retargeted() bool {
+	return p.after.Type == Link && !p.created() && p.before.Target != p.after.Target
+}
+
 // remakesLink reports whether Puppet puts a link of its own in the place of this one, which then belongs to root.
 func (p *pathCheck) remakesLink() bool {
 	return p.after.Type == Link && p.own != nil && p.own.Ensured() == "link" && p.own.LinkTarget() != p.after.Target && !p.keepsExisting()
@@ -306,7 +312,7 @@ func (p *pathCheck) remakesLink() bool {
 // Puppet makes a link as its owner wherever that account can write.
 func (p *pathCheck) linksAsOwner() bool {
 	owner, asBefore := p.setting("owner")
-	isMade := p.created() || p.before.Target != p.after.Target && !asBefore
+	isMade := p.created() || p.retargeted() && !asBefore
 	return p.after.Type == Link && isMade && !slices.Contains([]string{"", "root", "0"}, owner)
 }
 
