@@ -148,6 +148,8 @@ type group struct {
 	// varies is whether it has not been shown to be deterministic.
 	varies   bool
 	timeouts int
+	// ranInVain is set once the usual starts have shown no fault in a pair.
+	ranInVain bool
 	// conflicts are the pairs that do not commute in every state.
 	conflicts []pair
 	fresh     []State

@@ -97,6 +97,14 @@ func (a *analysis) examine(g *group, p pair) (fault *Fault, proved bool) {
 	if a.Reductions.NoSlices {
 		contexts = nil
 	}
+	// A run costs less than a query, unless it is in vain. So runs come first only until one is.
+	ranFirst := contexts != nil && !g.ranInVain
+	if ranFirst {
+		if fault = a.fromUsualStart(g, p); fault != nil {
+			return fault, false
+		}
+		g.ranInVain = true
+	}
 	for depth, context := range contexts {
 		s := context()
 		if len(s.steps) > maxWhole && depth > 0 {
@@ -107,13 +115,9 @@ func (a *analysis) examine(g *group, p pair) (fault *Fault, proved bool) {
 		if a.solve(g, q, false).Status == smt.Unsat {
 			return nil, true
 		}
-		// A new machine makes the witness that is easiest to understand.
-		if depth == 0 {
-			for _, start := range a.usualStarts(g) {
-				fault = a.confirmSwap(g, p, start, nil)
-				if fault != nil {
-					return fault, false
-				}
+		if depth == 0 && !ranFirst {
+			if fault = a.fromUsualStart(g, p); fault != nil {
+				return fault, false
 			}
 		}
 		if answer := a.solve(g, q, true); answer.Status == smt.Sat {
@@ -135,6 +139,16 @@ func (a *analysis) examine(g *group, p pair) (fault *Fault, proved bool) {
 	prefix := chosen(q, answer, early)
 	suffix := slices.DeleteFunc(slices.Clone(g.steps), func(i int) bool { return i == p.first || i == p.second || slices.Contains(prefix, i) })
 	return a.swapFault(g, a.complete(g, q.Start(answer)), prefix, p, suffix), false
+}
+
+// fromUsualStart looks for the witness that is easiest to understand, such as one on a new machine.
+func (a *analysis) fromUsualStart(g *group, p pair) *Fault {
+	for _, start := range a.usualStarts(g) {
+		if fault := a.confirmSwap(g, p, start, nil); fault != nil {
+			return fault
+		}
+	}
+	return nil
 }
 
 func includeAll(f *encode.Formula, g *group) {
