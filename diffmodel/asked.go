@@ -35,6 +35,8 @@ type asked struct {
 	alias map[string]string
 	// failing has, by path, those that may look at it, and that failed on it as the hot-fix left it.
 	failing map[string][]*catalog.Resource
+	// looked has, by reference, the paths that a resource was seen to look for, changed or not.
+	looked map[string][]string
 }
 
 // stateOn is a recorded state as a scratch machine holds it.
@@ -147,6 +149,7 @@ func (t *Target) ask(in *index, question catalog.Question) []catalog.Answer {
 func (t *Target) findAsked(cat *catalog.Catalog, in *index) asked {
 	found := asked{steps: map[string][]catalog.Step{}, doubts: map[string]reason.Reason{}, alias: map[string]string{}}
 	found.failing = map[string][]*catalog.Resource{}
+	found.looked = map[string][]string{}
 	paths := t.pathsToAskAbout(in)
 	if len(paths) == 0 {
 		return found
@@ -159,6 +162,9 @@ func (t *Target) findAsked(cat *catalog.Catalog, in *index) asked {
 	}
 	answers := t.answersByShape(in, steps, paths)
 	t.askAgainWithDirectories(in, steps, paths, answers)
+	for i, step := range steps {
+		found.looked[step.Resource.Ref()] = answers[i].Looked
+	}
 	for name := range paths {
 		looking := map[string]bool{}
 		for i, step := range steps {

@@ -32,7 +32,7 @@ type surroundings struct {
 	in, base *index
 	states   []Links
 	all      []placed
-	// unmodelled have the paths in their parameters for names.
+	// unmodelled have their targets for names.
 	unmodelled []placed
 }
 
@@ -49,13 +49,13 @@ func (t *Target) newSurroundings(cat *catalog.Catalog, in *index, states ...Link
 	return s
 }
 
-// targetsOf lists the paths that a resource names, if only its provider knows what it does there.
+// targetsOf lists the paths that a resource names or looks for, if only its provider knows what it does there.
 func (s surroundings) targetsOf(r *catalog.Resource) (names []string) {
 	_, isAsked := stepFor(r, s.in, map[string]catalog.Path{r.Text("target"): {}})
 	if !isAsked || !r.Native || r.Type == "Exec" || r.Flag("noop", false) {
 		return nil
 	}
-	paths := namedPaths(r)
+	paths := append(namedPaths(r), s.in.asked.looked[r.Ref()]...)
 	if slices.Contains(modelledTypes, r.Type) {
 		paths = pathsIn(r.Text("target"))
 	}
