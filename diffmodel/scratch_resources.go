@@ -108,8 +108,10 @@ func (s surroundings) of(c Change) []*catalog.Resource {
 	for _, name := range c.allNames() {
 		// What lies behind a link is no change of its own, so no provider was asked about it.
 		for _, r := range s.unmodelled {
-			liesBelow := func(named string) bool { return named != name && within(named, name) }
-			if c.restructures() && c.involvesLink() && slices.ContainsFunc(r.names, liesBelow) {
+			liesBehind := func(named string) bool {
+				return named != name && slices.ContainsFunc(s.namesOf(name), func(end string) bool { return within(named, end) })
+			}
+			if c.restructures() && c.involvesLink() && slices.ContainsFunc(r.names, liesBehind) {
 				found = append(found, r.Resource)
 			}
 		}
