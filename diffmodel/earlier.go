@@ -106,5 +106,8 @@ func onlyHiddenOrLoose(actual, compiled, loose []string) bool {
 			looseHere = append(looseHere, line)
 		}
 	}
+	if looseHere == nil && secret.HoldsForeign(mine) && !hidden.MatchString(theirs) {
+		return false
+	}
 	return OnlyIn(mine, theirs, looseHere)
 }

@@ -93,14 +93,11 @@ func mapTexts(c diffmodel.Change, f func(string) string) diffmodel.Change {
 	return c
 }
 
-// firstNumber is above those that a recording gives its own placeholders.
-const firstNumber = 1_000_001
-
 // numbered makes each word that is still hidden a secret like any other.
 func (r *restorer) numbered(text string) string {
 	return secret.WordDigests.ReplaceAllStringFunc(text, func(digest string) string {
 		if r.numbers[digest] == "" {
-			r.numbers[digest] = secret.Placeholder(firstNumber + len(r.numbers))
+			r.numbers[digest] = secret.Foreign(len(r.numbers))
 		}
 		return r.numbers[digest]
 	})
