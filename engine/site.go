@@ -188,7 +188,7 @@ func (s *site) baseline(ctx context.Context, n *node) (*catalog.Catalog, error) 
 // repeat follows the baseline, and is the baseline where that was seen to rest on files alone.
 func (s *site) repeat(ctx context.Context, n *node) (*catalog.Catalog, error) {
 	return n.repeat.Get(ctx, func() (*catalog.Catalog, error) {
-		if first := n.baseline.Known(); first.Watched && !first.MayVary {
+		if first := n.baseline.Known(); first.RestsOnFiles() {
 			return first, nil
 		}
 		return s.compile(ctx, s.base, n)

@@ -49,7 +49,7 @@ func (t *trial) findVolatile(ctx context.Context, faults *faultSet) error {
 
 // awaitNextSecond lets the clock move on, if one of the catalogs may show it. A server's may.
 func awaitNextSecond(ctx context.Context, after time.Time, compiled ...*catalog.Catalog) error {
-	if !slices.ContainsFunc(compiled, func(c *catalog.Catalog) bool { return c.MayVary || !c.Watched }) {
+	if !slices.ContainsFunc(compiled, func(c *catalog.Catalog) bool { return !c.RestsOnFiles() }) {
 		return nil
 	}
 	select {

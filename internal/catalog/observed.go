@@ -48,3 +48,6 @@ func (a Access) Meets(f Footprint) bool {
 	return !a.Watched || slices.ContainsFunc(a.Opened, f.Shows) || slices.ContainsFunc(a.InCheckout, f.Shows) ||
 		slices.ContainsFunc(a.Tested, changed)
 }
+
+// RestsOnFiles is whether the compile was seen to use nothing but files, so that another would give the same.
+func (c *Catalog) RestsOnFiles() bool { return c.Watched && !c.MayVary }

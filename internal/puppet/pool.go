@@ -53,9 +53,8 @@ type Pool struct {
 	database    Database
 	confinement *confinement
 	cache       *cache.Store
-	// idle holds nil in place of a worker that has to be started.
-	idle   chan *worker
-	spares spares
+	idle        idlers
+	spares      spares
 
 	mutex   sync.Mutex
 	started []*worker
@@ -76,7 +75,8 @@ func NewPool(options Options) (*Pool, error) {
 		return nil, err
 	}
 	jobs := cmp.Or(max(options.Jobs, 0), min(runtime.NumCPU(), maxDefaultJobs))
-	p := &Pool{ruby: ruby, database: options.Database, timeout: cmp.Or(options.Timeout, defaultTimeout), idle: make(chan *worker, jobs)}
+	p := &Pool{ruby: ruby, database: options.Database, timeout: cmp.Or(options.Timeout, defaultTimeout)}
+	p.idle.free = make(chan struct{}, jobs)
 	if p.confinement, err = newConfinement(ruby, options.Grants); err != nil {
 		return nil, err
 	}
@@ -91,12 +91,12 @@ func NewPool(options Options) (*Pool, error) {
 	}
 	for range jobs - p.spares.count {
 		if p.cache.IsWarm() {
-			p.idle <- nil
+			p.idle.put(nil)
 			continue
 		}
 		go func() {
 			w, _, _ := p.exchange(&consultation{}, nil, []byte(`{"op":"version"}`))
-			p.idle <- w
+			p.idle.put(w)
 		}()
 	}
 	return p, nil
@@ -109,7 +109,7 @@ func (p *Pool) Ruby() string { return p.ruby }
 func (p *Pool) Scratch() string { return p.confinement.scratch }
 
 // Jobs is the number of requests that the pool works on at once.
-func (p *Pool) Jobs() int { return cap(p.idle) }
+func (p *Pool) Jobs() int { return cap(p.idle.free) }
 
 // Close ends every worker. Requests under way fail.
 func (p *Pool) Close() {
@@ -177,15 +177,13 @@ func (p *Pool) consult(c *consultation, op string, request, reply any) error {
 		slog.Debug("the cache answered", "op", op)
 		return decodeAnswer(answer, reply)
 	}
-	var w *worker
 	asked := time.Now()
-	select {
-	case w = <-p.idle:
-	case <-ctx.Done():
-		return ctx.Err()
+	w, err := p.idle.take(ctx)
+	if err != nil {
+		return err
 	}
 	if p.spares.takeAfterWait(asked) {
-		p.idle <- nil
+		p.idle.put(nil)
 	}
 	// A cancelled request is left to finish: that costs less than warming a new worker.
 	var answer []byte
@@ -196,8 +194,11 @@ func (p *Pool) consult(c *consultation, op string, request, reply any) error {
 		slog.Debug("Puppet answered", "op", strings.TrimSuffix(op+"+"+c.purpose, "+"), "took", time.Since(began))
 		if op == "compile" {
 			p.spares.noteCompile()
+			if next != nil {
+				next.compiles++
+			}
 		}
-		p.idle <- next
+		p.idle.put(next)
 		if err == nil {
 			p.keep(c, op, line, got)
 		}

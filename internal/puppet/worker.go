@@ -50,6 +50,7 @@ type worker struct {
 	stopped  sync.Once
 	// generation is that of the view which it was started with.
 	generation int
+	compiles   int
 }
 
 func startUnconfined(process *child.Cmd) error {

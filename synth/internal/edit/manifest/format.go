@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"repair/internal/catalog"
 	"repair/internal/value"
 	"repair/synth/internal/edit/splice"
 )
@@ -39,13 +40,7 @@ func Quote(text string) string {
 }
 
 func (r Ref) code() string {
-	segments := strings.Split(strings.TrimPrefix(r.Type, "::"), "::")
-	for i, segment := range segments {
-		if segment != "" {
-			segments[i] = strings.ToUpper(segment[:1]) + segment[1:]
-		}
-	}
-	return strings.Join(segments, "::") + "[" + quote(r.Title) + "]"
+	return catalog.Capitalise(strings.TrimPrefix(r.Type, "::")) + "[" + quote(r.Title) + "]"
 }
 
 // checked returns v in the editor's own types, failing if a manifest cannot hold it.
