@@ -1,8 +1,6 @@
 package encode
 
 import (
-	"fmt"
-	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,9 +15,9 @@ type Query struct {
 	// Variables are the names of all that the solver picks.
 	Variables []string
 
-	formula   *Formula
-	names     []string
-	constants []lang.Value
+	formula *Formula
+	names   []string
+	classes []*class
 }
 
 // Logic is the SMT-LIB logic of every Query.
@@ -32,31 +30,28 @@ func (f *Formula) Query() *Query {
 	}
 	f.assertRules()
 	q := &Query{formula: f, names: make([]string, len(f.nodes))}
-	used, distinct := f.used()
-	width := max(1, bits.Len(uint(distinct)))
+	used := f.used()
+	q.classes = f.classes(used)
 	var declarations, body strings.Builder
 	depth := 0
 	q.names[False] = "false"
 	q.names[True] = "true"
 	for t, n := range f.nodes {
 		switch {
-		case !used[t] || n.op == opTruth:
-		case n.op == opConstant:
-			q.names[t] = fmt.Sprintf("#b%0*b", width, len(q.constants))
-			q.constants = append(q.constants, lang.Value(n.a))
+		case !used[t] || n.op == opTruth || n.op == opConstant:
 		case n.op == opChoice || n.op == opVariable:
 			q.names[t] = "v" + strconv.Itoa(len(q.Variables))
 			q.Variables = append(q.Variables, q.names[t])
 			sort := "Bool"
 			if n.op == opVariable {
-				sort = "(_ BitVec " + strconv.Itoa(width) + ")"
+				sort = "(_ BitVec " + strconv.Itoa(q.classes[t].width()) + ")"
 			}
 			declarations.WriteString("(declare-const " + q.names[t] + " " + sort + ")\n")
 		case n.op == opNot:
 			q.names[t] = "(not " + q.names[n.a] + ")"
 		default:
 			q.names[t] = "t" + strconv.Itoa(depth)
-			body.WriteString("(let ((" + q.names[t] + " " + q.application(n) + "))\n")
+			body.WriteString("(let ((" + q.names[t] + " " + q.application(n, q.classes[t]) + "))\n")
 			depth++
 		}
 	}
@@ -68,20 +63,26 @@ func (f *Formula) Query() *Query {
 	return q
 }
 
-func (q *Query) application(n node) string {
-	switch operands := q.names[n.a] + " " + q.names[n.b]; n.op {
+func (q *Query) application(n node, of *class) string {
+	name := func(t Term) string {
+		if operand := q.formula.nodes[t]; operand.op == opConstant {
+			return of.spell(lang.Value(operand.a))
+		}
+		return q.names[t]
+	}
+	switch operands := name(n.a) + " " + name(n.b); n.op {
 	case opAnd:
 		return "(and " + operands + ")"
 	case opEq:
 		return "(= " + operands + ")"
 	default:
-		return "(ite " + operands + " " + q.names[n.c] + ")"
+		return "(ite " + operands + " " + name(n.c) + ")"
 	}
 }
 
-// used marks the terms that the assertions need, and counts how many values those could tell apart.
-func (f *Formula) used() (used []bool, distinct int) {
-	used = make([]bool, len(f.nodes))
+// used marks the terms that the assertions need.
+func (f *Formula) used() []bool {
+	used := make([]bool, len(f.nodes))
 	for _, t := range f.asserted {
 		used[t] = true
 	}
@@ -90,11 +91,9 @@ func (f *Formula) used() (used []bool, distinct int) {
 			used[n.a] = true
 			used[n.b] = true
 			used[n.c] = true
-		} else if used[t] && (n.op == opConstant || n.op == opVariable) {
-			distinct++
 		}
 	}
-	return used, distinct
+	return used
 }
 
 // Chosen reads a Choice, or True or False, from the solver's answer.
@@ -106,12 +105,8 @@ func (q *Query) Chosen(answer smt.Result, choice Term) bool {
 func (q *Query) Start(answer smt.Result) map[lang.CellID]lang.Value {
 	start := map[lang.CellID]lang.Value{}
 	for id, t := range q.formula.start {
-		switch n, ok := answer.Int(q.names[t]); {
-		case !ok:
-		case n < int64(len(q.constants)):
-			start[id] = q.constants[n]
-		default:
-			start[id] = lang.Value(-n - 1)
+		if n, ok := answer.Int(q.names[t]); ok {
+			start[id] = q.classes[t].value(n)
 		}
 	}
 	return start
