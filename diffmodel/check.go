@@ -62,7 +62,7 @@ func (t *Target) Check(patched *catalog.Catalog) Agreement {
 		}
 	}
 	effects := t.newEffectCheck(patched, in, func(c Change) bool { return captured[c.String()] })
-	agreement.SideEffects = effects.find()
+	agreement.SideEffects = append(effects.find(), effects.newlyReverted()...)
 	agreement.Differences = effects.steady
 	agreement.Assumed = t.assumptions()
 	return agreement

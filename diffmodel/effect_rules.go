@@ -154,6 +154,22 @@ func (e effectCheck) lostAgreements() []reason.Reason {
 	return lost
 }
 
+// newlyReverted finds the changes that needed no code, and that Puppet undoes only with the patch.
+// A further edit may make up for that, so it counts against whole patches alone.
+func (e effectCheck) newlyReverted() (undone []reason.Reason) {
+	for _, a := range e.assessments {
+		c := a.Change
+		if a.NeedsCode() || a.Label == LeftOut || c.Noise != "" || !c.isPath() {
+			continue
+		}
+		gaps := e.gapsOf(c, e.in)
+		if at := slices.IndexFunc(gaps, reverting); at >= 0 && !slices.ContainsFunc(e.gapsOf(c, e.base), reverting) {
+			undone = append(undone, reason.StartsReverting.With(gaps[at].Attribute, c.Name))
+		}
+	}
+	return undone
+}
+
 // changedRefreshes finds the resources that refresh other services or execs than before.
 // A service that the operator changed or restarted may be added.
 func (e effectCheck) changedRefreshes() []reason.Reason {

@@ -109,4 +109,7 @@ for name in $large; do
     fi
   fi
 done
+if [ "$status" != 0 ] && [ ! -s available ]; then
+  echo 'apt has no package index here: run apt-get update' >&2
+fi
 exit "$status"

@@ -52,6 +52,7 @@ const (
 	RetargetsResource   Code = "turns %s away from %s"
 	SetsUnrecordedValue Code = "gives %s %s => '%s', which the hot-fix does not show"
 	StopsManaging       Code = "stops managing %s"
+	StartsReverting     Code = "gives another %s to %s than the hot-fix left"
 	LosesRefresh        Code = "%s no longer refreshes %s"
 	GainsRefresh        Code = "%s now refreshes %s"
 )
