@@ -80,10 +80,10 @@ func (o *observation) path(b *builder, n *node, set func(cell, v *lang.Expr)) {
 	} else if info.Mode()&fs.ModeSymlink != 0 {
 		target, _ := os.Readlink(o.Path(n.name))
 		kind = lang.Link
-		content = text{b.linkTarget(target), noEntries}
+		content = text{rest: b.linkTarget(target), entries: noEntries}
 	}
 	set(n.kind, lang.Const(kind))
-	set(n.attributes["content"], content.rest)
+	set(n.attributes["content"], b.restIn(n.family, content))
 	set(n.attributes["owner"], b.word(o.names[[2]string{"user", strconv.Itoa(int(stat.Uid))}]))
 	set(n.attributes["group"], b.word(o.names[[2]string{"group", strconv.Itoa(int(stat.Gid))}]))
 	set(n.attributes["mode"], b.word(modeNames[stat.Mode&allBits]))

@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strings"
 
 	"repair/verify/internal/lang"
 )
@@ -121,18 +122,20 @@ type text struct {
 	rest *lang.Expr
 	// entries gives the value of each of a family's entries.
 	entries func(f *family) func(*entry) *lang.Expr
+	// known is the text itself, where it can be read.
+	known string
 }
 
 func noEntries(*family) func(*entry) *lang.Expr { return func(*entry) *lang.Expr { return nothing } }
 
 // noText is the content of what is no file.
-var noText = text{nothing, noEntries}
+var noText = text{rest: nothing, entries: noEntries}
 
 func (b *builder) literal(content string) text {
 	if content == "" {
-		return text{b.World.Constant("empty", lang.Meaning{Label: "empty", Empty: true}), noEntries}
+		return text{rest: b.World.Constant("empty", lang.Meaning{Label: "empty", Empty: true}), entries: noEntries}
 	}
-	return text{b.setting("text " + content), func(f *family) func(*entry) *lang.Expr {
+	return text{known: content, rest: b.setting("text " + content), entries: func(f *family) func(*entry) *lang.Expr {
 		lines := f.countLines(content)
 		parsed := map[*format]map[string]string{}
 		return func(e *entry) *lang.Expr {
@@ -152,7 +155,7 @@ func (b *builder) literal(content string) text {
 
 // withheld is a fixed text that cannot be read here. With guess, a fault that hinges on what it holds is not claimed.
 func (b *builder) withheld(identity, label string, guess bool) text {
-	return text{b.World.Constant("t"+identity, lang.Meaning{Label: label}), func(*family) func(*entry) *lang.Expr {
+	return text{rest: b.World.Constant("t"+identity, lang.Meaning{Label: label}), entries: func(*family) func(*entry) *lang.Expr {
 		return func(e *entry) *lang.Expr {
 			held := b.cell("other", identity, e.format.name+" "+e.key, e.domain())
 			cell := b.World.Of(held)
@@ -168,7 +171,7 @@ func (b *builder) withheld(identity, label string, guess bool) text {
 }
 
 func (b *builder) textOf(p place) text {
-	return text{b.attribute(p.node, "content"), func(*family) func(*entry) *lang.Expr {
+	return text{rest: b.attribute(p.node, "content"), entries: func(*family) func(*entry) *lang.Expr {
 		return func(e *entry) *lang.Expr { return b.entryCell(p.node, e) }
 	}}
 }
@@ -177,7 +180,7 @@ func (b *builder) textCells(p place, t text) [][2]*lang.Expr {
 	if !p.kinds[lang.File] && !p.kinds[lang.Link] && t.rest == nothing {
 		return nil
 	}
-	pairs := [][2]*lang.Expr{{b.attribute(p.node, "content"), t.rest}}
+	pairs := [][2]*lang.Expr{{b.attribute(p.node, "content"), b.restIn(p.family, t)}}
 	if len(p.family.entries) > 0 {
 		valueOf := t.entries(p.family)
 		for _, e := range p.family.entries {
@@ -185,6 +188,15 @@ func (b *builder) textCells(p place, t text) [][2]*lang.Expr {
 		}
 	}
 	return pairs
+}
+
+// restIn is a text's value for the cell "content". A single line that has a cell is also what comes of adding it to an empty file.
+func (b *builder) restIn(f *family, t text) *lang.Expr {
+	line, isEnded := strings.CutSuffix(t.known, "\n")
+	if isEnded && !strings.ContainsAny(line, "\r\n") && f.byKey[entryKey{lineFormat, line}] != nil {
+		return b.literal("").rest
+	}
+	return t.rest
 }
 
 func (b *builder) write(p place, t text) *lang.Stmt { return setAll(b.textCells(p, t)) }
