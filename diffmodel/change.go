@@ -74,6 +74,8 @@ type Change struct {
 	Aliases []string
 	// Links are those that lead to Name or From, to a directory above them or through them.
 	Links Links
+	// InSetGID is set where the path's directory gives its own group to whatever is made in it.
+	InSetGID bool
 	// Validated is set where the server ran the file's validate_cmd on its new content.
 	Validated *Validation
 

@@ -321,6 +321,9 @@ func (p *pathCheck) inheritsGroup() bool {
 	const setGroupID = 0o2000
 	names := []string{p.name}
 	if c := p.paths[p.name]; c != nil {
+		if c.InSetGID {
+			return true
+		}
 		names = c.allNames()
 	}
 	for _, name := range names {

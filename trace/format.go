@@ -62,6 +62,7 @@ type storedChange struct {
 	Refreshed    string            `json:"refreshed,omitempty"`
 	Aliases      []string          `json:"aliases,omitempty"`
 	Links        map[string]string `json:"links,omitempty"`
+	InSetGID     bool              `json:"in_set_gid,omitempty"`
 	Validated    *storedValidation `json:"validated,omitempty"`
 	// BeforeBlob and AfterBlob name the members that hold the contents.
 	BeforeBlob string `json:"before_blob,omitempty"`
@@ -135,6 +136,7 @@ func storeChange(c diffmodel.Change, contents *blobs) storedChange {
 		Kind: string(c.Kind), Name: value.EscapeBytes(c.Name), From: value.EscapeBytes(c.From), In: value.EscapeBytes(c.In),
 		Command: value.EscapeBytes(c.Command), Noise: value.EscapeBytes(c.Noise), Background: c.Background, Refreshed: c.Refreshed,
 		Aliases: stored.Slice(c.Aliases, value.EscapeBytes), Links: convertLinks(c.Links, value.EscapeBytes), DaemonsLines: c.DaemonsLines,
+		InSetGID: c.InSetGID,
 	}
 	if v := c.Validated; v != nil {
 		change.Validated = &storedValidation{Command: value.EscapeBytes(v.Command), Accepted: v.Accepted, Output: value.EscapeBytes(v.Output)}
@@ -150,6 +152,7 @@ func (c storedChange) load(members map[string][]byte) diffmodel.Change {
 		Command: value.UnescapeBytes(c.Command), Noise: value.UnescapeBytes(c.Noise), Background: c.Background, Refreshed: c.Refreshed,
 		Before: c.Before.load(members[c.BeforeBlob]), After: c.After.load(members[c.AfterBlob]),
 		Aliases: stored.Slice(c.Aliases, value.UnescapeBytes), Links: convertLinks(c.Links, value.UnescapeBytes), DaemonsLines: c.DaemonsLines,
+		InSetGID: c.InSetGID,
 	}
 	if v := c.Validated; v != nil {
 		change.Validated = &diffmodel.Validation{

@@ -5,7 +5,9 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"path/filepath"
 	"strconv"
+	"syscall"
 	"time"
 
 	"repair/diffmodel"
@@ -57,6 +59,7 @@ func (a *analysis) listPaths(ctx context.Context) {
 			}
 		}
 		links.noteAliases(&change, path, from[path])
+		change.InSetGID = a.Tree.Lookup(filepath.Dir(path)).Mode&syscall.S_ISGID != 0
 		var omitted reason.Reason
 		if change.Noise != "" && !t.holdsEntries {
 			omitted = reason.WithheldNoise.With()
