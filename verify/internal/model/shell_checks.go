@@ -58,7 +58,7 @@ func (c *call) testPath(letter byte, p place) *lang.Expr {
 		p.suggested[lang.File] = true
 		return c.following(p, c.readable)
 	case 's':
-		return c.following(p, func(q place) *lang.Expr { return lang.And(c.exists(q), lang.Not(c.holds(q, c.literal("")))) })
+		return c.following(p, func(q place) *lang.Expr { return lang.And(c.exists(q), lang.Not(c.hasNoText(q))) })
 	case 'x':
 		return c.following(p, func(q place) *lang.Expr {
 			has := func(bit uint32) *lang.Expr { return lang.Has(c.modeBit(q, bit)) }

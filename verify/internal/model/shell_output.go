@@ -161,5 +161,5 @@ func (c *call) appendText(from, to place) *lang.Stmt {
 			steps = append(steps, lang.If(lang.Has(added), lang.Set(had, added)))
 		}
 	}
-	return lang.If(lang.Not(c.holds(from, c.literal(""))), steps...)
+	return lang.If(lang.Not(c.hasNoText(from)), steps...)
 }

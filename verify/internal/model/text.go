@@ -21,6 +21,8 @@ type family struct {
 	setsID bool
 	// getsLastLineEnded is set where a resource may add the newline that the last line lacks.
 	getsLastLineEnded bool
+	// hollow has the "content" of the texts whose lines all have cells. Nothing is left of one once those are removed.
+	hollow []*lang.Expr
 }
 
 type entryKey struct {
@@ -199,7 +201,39 @@ func (b *builder) restIn(f *family, t text) *lang.Expr {
 	return t.rest
 }
 
-func (b *builder) write(p place, t text) *lang.Stmt { return setAll(b.textCells(p, t)) }
+func (b *builder) write(p place, t text) *lang.Stmt {
+	if f := p.family; f.hasCellsFor(t.known) && !slices.Contains(f.hollow, t.rest) {
+		f.hollow = append(f.hollow, t.rest)
+		b.dirty = true
+	}
+	return setAll(b.textCells(p, t))
+}
+
+// hasCellsFor is whether a text has lines, and each of them counts in a cell.
+func (f *family) hasCellsFor(content string) bool {
+	lines := f.countLines(content)
+	for line := range lines {
+		if f.byKey[entryKey{lineFormat, line}] == nil {
+			return false
+		}
+	}
+	return len(lines) > 0
+}
+
+// hasNoText is whether a file has no byte.
+func (b *builder) hasNoText(p place) *lang.Expr {
+	content := b.attribute(p.node, "content")
+	empty := lang.Eq(content, b.literal("").rest)
+	for _, rest := range p.family.hollow {
+		empty = lang.Or(empty, lang.Eq(content, rest))
+	}
+	for _, e := range p.family.entries {
+		if e.entryKey != openEnd {
+			empty = lang.And(empty, lang.Is(b.entryCell(p.node, e), lang.Nothing))
+		}
+	}
+	return empty
+}
 
 func (b *builder) holds(p place, t text) *lang.Expr { return allEqual(b.textCells(p, t)) }
 
