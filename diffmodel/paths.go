@@ -139,13 +139,19 @@ func (p *pathCheck) checkBelowLink() {
 			p.add(Gap{Attribute: "ensure", Blocked: reason.ActsThroughLink.With(r.Ref(), p.name).At(r.Location)})
 		}
 	}
-	// An editor fails unless its file is there too, which only the recording can show.
-	for _, edited := range slices.Sorted(maps.Keys(p.in.editors)) {
-		isBelow := p.links.Hops(edited)[p.links.locate(p.name)] != ""
+	// What an editor or a file that follows links does depends on whether its file is there too, which only the recording can show.
+	readers := maps.Clone(p.in.editors)
+	for name, r := range p.in.files {
+		if follows(r) && name != p.name {
+			readers[name] = append(slices.Clip(readers[name]), r)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(readers)) {
+		isBelow := p.links.Hops(name)[p.links.locate(p.name)] != ""
 		isRecorded := slices.ContainsFunc(p.assessments, func(a Assessment) bool {
-			return a.Change.After.Type == File && a.Change.place == p.links.resolve(edited)
+			return a.Change.After.Type == File && a.Change.place == p.links.resolve(name)
 		})
-		if r := p.in.editors[edited][0]; isBelow && !isRecorded {
+		if r := readers[name][0]; isBelow && !isRecorded {
 			p.add(unknownGap("ensure", reason.ActsThroughLink.With(r.Ref(), p.name).At(r.Location)))
 		}
 	}
