@@ -159,7 +159,7 @@ func (t *Target) spillsBelow(d catalog.Difference) bool {
 	}
 	below := map[string]bool{}
 	for _, a := range t.assessments {
-		if rest, inside := strings.CutPrefix(a.Change.Name, d.New.Name+"/"); inside && a.Change.altersAll(d.Params) {
+		if rest, inside := strings.CutPrefix(a.Change.Name, d.New.Name+"/"); inside && a.Change.altersAll(d.Params) && a.Change.endsAs(d) {
 			below[rest] = true
 		}
 	}
@@ -181,6 +181,20 @@ func (c Change) altersAll(params []string) bool {
 	was, is := c.Before, c.After
 	same := map[string]bool{"owner": was.Owner == is.Owner, "group": was.Group == is.Group, "mode": was.Mode == is.Mode}
 	return !was.Absent && !is.Absent && !slices.ContainsFunc(params, func(name string) bool { return same[name] })
+}
+
+// endsAs reports whether a path has each new owner, group and mode that a recursion would give it.
+func (c Change) endsAs(d catalog.Difference) bool {
+	is := c.After
+	has := map[string]bool{
+		"owner": slices.Contains([]string{"", is.Owner, is.OwnerID}, d.New.Text("owner")),
+		"group": slices.Contains([]string{"", is.Group, is.GroupID}, d.New.Text("group")),
+		"mode":  givesMode(d.New.Text("mode"), is.Mode, is.Mode, is.Type == Directory),
+	}
+	return !slices.ContainsFunc(d.Params, func(name string) bool {
+		holds, isInherited := has[name]
+		return isInherited && !holds
+	})
 }
 
 // statesDefault reports whether a resource now says that it is present, which it was by default.
