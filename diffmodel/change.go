@@ -72,7 +72,7 @@ type Change struct {
 	Refreshed string
 	// Aliases are other names of the same thing: a path's through links, a unit's, or those that a package provides.
 	Aliases []string
-	// Links are those that lead to Name or From, to a directory above them or through them.
+	// Links are those that lead to Name or From, to a directory above them or through them, or above where a link ends.
 	Links Links
 	// InSetGID is set where the path's directory gives its own group to whatever is made in it.
 	InSetGID bool

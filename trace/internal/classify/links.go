@@ -3,6 +3,7 @@ package classify
 import (
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"repair/diffmodel"
@@ -69,7 +70,8 @@ func (index linkIndex) noteAliases(change *diffmodel.Change, path, old string) {
 	change.Aliases = aliases
 	_, toOld := index.back.Aliases(old)
 	links := diffmodel.Links{}
-	for _, link := range slices.Concat(slices.Collect(maps.Keys(toPath)), slices.Collect(maps.Keys(toOld)), index.through[path]) {
+	leading := slices.Concat(slices.Collect(maps.Keys(toPath)), slices.Collect(maps.Keys(toOld)))
+	for _, link := range slices.Concat(leading, index.through[path], index.aboveEnd(path)) {
 		if link != path {
 			maps.Copy(links, index.all.Hops(link))
 		}
@@ -78,4 +80,16 @@ func (index linkIndex) noteAliases(change *diffmodel.Change, path, old string) {
 	if len(links) > 0 {
 		change.Links = links
 	}
+}
+
+// aboveEnd lists the links to a directory above the place where a link ends. The code may know that place by way of them.
+func (index linkIndex) aboveEnd(link string) (links []string) {
+	if index.all[link] == "" {
+		return nil
+	}
+	end := diffmodel.Resolve(link, func(name string) string { return index.all[name] })
+	for dir := filepath.Dir(end); len(dir) > 1; dir = filepath.Dir(dir) {
+		links = append(links, index.back[dir]...)
+	}
+	return links
 }
