@@ -144,10 +144,7 @@ func (e effectCheck) expected(r *catalog.Resource, name string) bool {
 func (e effectCheck) lostAgreements() []reason.Reason {
 	var lost []reason.Reason
 	for _, a := range e.assessments {
-		if a.Label != Agreed {
-			continue
-		}
-		if gaps := e.gapsOf(a.Change, e.in); len(gaps) > 0 && !slices.ContainsFunc(gaps, reverting) {
+		if gaps := e.gaps[a.Change.String()]; a.Label == Agreed && len(gaps) > 0 && !slices.ContainsFunc(gaps, reverting) {
 			lost = append(lost, reason.StopsManaging.With(a.Change))
 		}
 	}
@@ -159,10 +156,10 @@ func (e effectCheck) lostAgreements() []reason.Reason {
 func (e effectCheck) newlyReverted() (undone []reason.Reason) {
 	for _, a := range e.assessments {
 		c := a.Change
-		if a.NeedsCode() || a.Label == LeftOut || c.Noise != "" || !c.isPath() {
+		if c.Noise != "" || !c.isPath() {
 			continue
 		}
-		gaps := e.gapsOf(c, e.in)
+		gaps := e.gaps[c.String()]
 		if at := slices.IndexFunc(gaps, reverting); at >= 0 && !slices.ContainsFunc(e.gapsOf(c, e.base), reverting) {
 			undone = append(undone, reason.StartsReverting.With(gaps[at].Attribute, c.Name))
 		}

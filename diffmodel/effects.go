@@ -56,15 +56,22 @@ type effectCheck struct {
 	touched map[string]bool
 	// answered are those of them whose providers were asked.
 	answered map[string]bool
+	// gaps has the patched catalog's gaps for each change that needs no code.
+	gaps map[string][]Gap
 }
 
 func (t *Target) newEffectCheck(patched *catalog.Catalog, in *index, captured func(Change) bool) effectCheck {
 	e := effectCheck{Target: t, patched: patched, in: in, differences: catalog.Diff(t.baseline.Catalog, patched), touched: map[string]bool{}}
 	e.answered = map[string]bool{}
+	e.gaps = map[string][]Gap{}
 	e.steady = WithoutVolatile(e.differences, t.baseline.Volatile)
 	for _, a := range t.assessments {
 		c := a.Change
-		if a.NeedsCode() && captured(c) || !a.NeedsCode() && a.Label != LeftOut && !slices.ContainsFunc(t.gapsOf(c, in), reverting) {
+		needsNoCode := !a.NeedsCode() && a.Label != LeftOut
+		if needsNoCode {
+			e.gaps[c.String()] = t.gapsOf(c, in)
+		}
+		if a.NeedsCode() && captured(c) || needsNoCode && !slices.ContainsFunc(e.gaps[c.String()], reverting) {
 			e.touched[subjectOf(c, in)] = true
 			e.touched[subjectOf(c, t.base)] = true
 			e.touched[c.From] = true
@@ -147,54 +154,6 @@ func (e effectCheck) orphans(d catalog.Difference) (effects []reason.Reason) {
 		}
 	}
 	return effects
-}
-
-// spillsBelow reports whether a recursive directory gets an owner, group or mode that the hot-fix did not give to its contents.
-// Unless Puppet copies the directory, only its changed paths are known. One that changed alike is taken as a sign of a recursive fix.
-func (t *Target) spillsBelow(d catalog.Difference) bool {
-	recurses := d.New != nil && d.New.Type == "File" && mayRecurse(d.New)
-	inherited := func(name string) bool { return name == "owner" || name == "group" || name == "mode" }
-	if !recurses || d.New.Ensured() == "absent" || !slices.ContainsFunc(d.Params, inherited) {
-		return false
-	}
-	below := map[string]bool{}
-	for _, a := range t.assessments {
-		if rest, inside := strings.CutPrefix(a.Change.Name, d.New.Name+"/"); inside && a.Change.altersAll(d.Params) && a.Change.endsAs(d) {
-			below[rest] = true
-		}
-	}
-	if d.New.Content != nil {
-		for name := range d.New.Content.Tree {
-			if !below[name] {
-				return true
-			}
-		}
-	}
-	return len(below) == 0
-}
-
-// altersAll reports whether a path that stays got a new value for each of owner, group and mode that is among some parameters.
-func (c Change) altersAll(params []string) bool {
-	if c.Before == nil {
-		return true
-	}
-	was, is := c.Before, c.After
-	same := map[string]bool{"owner": was.Owner == is.Owner, "group": was.Group == is.Group, "mode": was.Mode == is.Mode}
-	return !was.Absent && !is.Absent && !slices.ContainsFunc(params, func(name string) bool { return same[name] })
-}
-
-// endsAs reports whether a path has each new owner, group and mode that a recursion would give it.
-func (c Change) endsAs(d catalog.Difference) bool {
-	is := c.After
-	has := map[string]bool{
-		"owner": slices.Contains([]string{"", is.Owner, is.OwnerID}, d.New.Text("owner")),
-		"group": slices.Contains([]string{"", is.Group, is.GroupID}, d.New.Text("group")),
-		"mode":  givesMode(d.New.Text("mode"), is.Mode, is.Mode, is.Type == Directory),
-	}
-	return !slices.ContainsFunc(d.Params, func(name string) bool {
-		holds, isInherited := has[name]
-		return isInherited && !holds
-	})
 }
 
 // statesDefault reports whether a resource now says that it is present, which it was by default.

@@ -284,7 +284,7 @@ func (p *pathCheck) checkOwnership(attribute, number string, of func(*State) str
 	if attribute == "group" && (isMade && p.inheritsGroup() || p.linksAsOwner()) {
 		unfixed = ""
 	}
-	isWanted := func(given string) bool { return given == want || given == number || given == "0" && want == "root" }
+	isWanted := func(given string) bool { return namesAccount(given, want, number) }
 	gets := len(accepted) == 0 && unfixed == want
 	if len(accepted) > 0 {
 		gets = isWanted(accepted[0]) && (p.created() || !slices.Contains(accepted[1:], unfixed))

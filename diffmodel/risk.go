@@ -153,7 +153,7 @@ func (k riskCheck) recurses(old, r *catalog.Resource) Risk {
 		old = &catalog.Resource{}
 	}
 	var spread []string
-	for _, name := range []string{"owner", "group", "mode"} {
+	for _, name := range inheritedParams {
 		tightens := name == "mode" && grantsNothingNew(old.Text(name), r.Text(name))
 		if r.Text(name) != "" && r.Text(name) != old.Text(name) && !tightens {
 			spread = append(spread, name+" "+r.Text(name))

@@ -195,22 +195,6 @@ func (s *scratch) relabel(a *Assessment) {
 	}
 }
 
-// otherOwner finds a resource that the run brings to a path by way of a link, and that sets an owner. No scratch machine shows that.
-func (s *scratch) otherOwner(c Change) reason.Reason {
-	if !c.alters("permissions") {
-		return reason.Reason{}
-	}
-	links := s.onFixed.left.links()
-	for _, r := range s.around.of(c) {
-		reaches := r.WritesFile() && (links.locate(r.Name) == c.place || recursesLocally(r) && within(c.place, links.locate(r.Name)))
-		isOtherName := !slices.ContainsFunc(c.allNames(), func(name string) bool { return within(name, r.Name) })
-		if reaches && isOtherName && (r.Param("owner") != nil || r.Param("group") != nil) {
-			return reason.GovernedUnderOtherName.With(r.Ref(), r.Name).At(r.Location)
-		}
-	}
-	return reason.Reason{}
-}
-
 // dependsOnChangedLink reports whether a path is, or is reached through, a link that the hot-fix changed.
 func (s *scratch) dependsOnChangedLink(c Change) bool {
 	return slices.ContainsFunc(s.changes, func(other Change) bool {

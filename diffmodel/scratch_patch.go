@@ -42,7 +42,7 @@ func (t *Target) Try(patched *catalog.Catalog, agreement Agreement) (tried Tried
 		tried.Disagrees = p.faults(onFixed, false)
 	}
 	tried.Unreached = p.faults(onBefore, true)
-	tried.SideEffects = slices.Concat(p.sideEffects(s.fixed, onFixed), p.sideEffects(s.before, onBefore))
+	tried.SideEffects = slices.Concat(p.sideEffects(s.fixed, onFixed, resources), p.sideEffects(s.before, onBefore, resources))
 	if restless := p.restless(onBefore, again); restless != "" {
 		tried.Unreached = append(tried.Unreached, reason.SecondRunActs.With(restless))
 	}
@@ -163,7 +163,7 @@ func (p patchRun) isKnownText(name string, got catalog.Path) bool {
 }
 
 // sideEffects finds a path that the run changes, though neither the hot-fix nor the unpatched code does so.
-func (p patchRun) sideEffects(start machine, run scratchRun) []reason.Reason {
+func (p patchRun) sideEffects(start machine, run scratchRun, resources []*catalog.Resource) []reason.Reason {
 	if run.failure != "" {
 		return nil
 	}
@@ -178,6 +178,9 @@ func (p patchRun) sideEffects(start machine, run scratchRun) []reason.Reason {
 		if !asUnpatched && !isPromised && !samePath(got, p.fixed[name]) {
 			return []reason.Reason{reason.ScratchRunAlsoChanges.With(name)}
 		}
+	}
+	if name := p.withOtherOwner(start, run, resources); name != "" {
+		return []reason.Reason{reason.ScratchRunAlsoChanges.With(name)}
 	}
 	return nil
 }

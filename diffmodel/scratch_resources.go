@@ -106,14 +106,8 @@ func (s surroundings) near(paths []string, below bool) (found []*catalog.Resourc
 func (s surroundings) of(c Change) []*catalog.Resource {
 	found := s.near(c.allNames(), c.restructures())
 	for _, name := range c.allNames() {
-		// What lies behind a link is no change of its own, so no provider was asked about it.
-		for _, r := range s.unmodelled {
-			liesBehind := func(named string) bool {
-				return named != name && slices.ContainsFunc(s.namesOf(name), func(end string) bool { return within(named, end) })
-			}
-			if c.restructures() && c.involvesLink() && slices.ContainsFunc(r.names, liesBehind) {
-				found = append(found, r.Resource)
-			}
+		if c.restructures() && c.involvesLink() {
+			found = append(found, s.behind(name)...)
 		}
 		found = slices.Concat(found, s.in.askedEditors(name), s.in.asked.failing[name])
 		// No provider is asked about a file that the patch has Puppet write whole, and yet its editors stay.
@@ -121,6 +115,20 @@ func (s surroundings) of(c Change) []*catalog.Resource {
 			if r := s.catalog.Resource(editor.Ref()); r != nil {
 				found = append(found, r)
 			}
+		}
+	}
+	return found
+}
+
+// behind lists the unmodelled resources that act behind a link. That is no change of its own, so no provider was asked about it.
+func (s surroundings) behind(link string) (found []*catalog.Resource) {
+	ends := s.namesOf(link)
+	liesBehind := func(named string) bool {
+		return named != link && slices.ContainsFunc(ends, func(end string) bool { return within(named, end) })
+	}
+	for _, r := range s.unmodelled {
+		if slices.ContainsFunc(r.names, liesBehind) {
+			found = append(found, r.Resource)
 		}
 	}
 	return found

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -15,8 +16,12 @@ import (
 	"repair/trace/internal/snapshot"
 )
 
-// maxContents bounds what one recording carries.
-const maxContents = 200 << 20
+const (
+	// maxContents bounds what one recording carries.
+	maxContents = 200 << 20
+	// maxUnchanged bounds the paths that are listed below one directory.
+	maxUnchanged = 200
+)
 
 var kinds = map[snapshot.Kind]diffmodel.Kind{
 	snapshot.File: diffmodel.File, snapshot.Dir: diffmodel.Directory, snapshot.Link: diffmodel.Link, snapshot.Special: diffmodel.File,
@@ -72,6 +77,9 @@ func (a *analysis) listPaths(ctx context.Context) {
 		change.Before = a.state(a.first, before, omitted)
 		change.After = a.state(a.last, after, omitted)
 		a.explainWithheld(&change, before, after)
+		if before.Kind == snapshot.Dir && after.Kind == snapshot.Dir && (before.Mode != after.Mode || before.UID != after.UID || before.GID != after.GID) {
+			change.Unchanged = a.unchangedBelow(path)
+		}
 		change.Background = a.isBusy(t)
 		a.add(change, moments)
 		a.tieToMaker(t.moments, func(i int) bool { return t.states[i].Same(after) }, func(i int) bool { return t.states[i].Same(before) })
@@ -82,6 +90,24 @@ func (a *analysis) listPaths(ctx context.Context) {
 		listed = append(listed, &a.changes[first+i].Change)
 	}
 	NoteOwners(ctx, a.Manager, a.managed, listed)
+}
+
+// unchangedBelow gives the types and permissions of the first paths in a directory that were left alone, or nil.
+func (a *analysis) unchangedBelow(dir string) map[string]*diffmodel.State {
+	entries := map[string]snapshot.Entry{}
+	for path, e := range a.Tree.Below(dir) {
+		if t := a.trails[path]; path != dir && (t == nil || t.noise.Given() || t.start.Same(e)) {
+			entries[path] = e
+		}
+	}
+	if len(entries) == 0 {
+		return nil
+	}
+	unchanged := map[string]*diffmodel.State{}
+	for _, path := range sortedKeys(entries)[:min(len(entries), maxUnchanged)] {
+		unchanged[strings.TrimPrefix(path[len(dir):], "/")] = a.permissions(a.last, entries[path])
+	}
+	return unchanged
 }
 
 // isBusy reports whether a path that no command names kept changing at the idle prompt too: some program is at work on it.
@@ -112,9 +138,8 @@ func (a *analysis) state(names accounts, e snapshot.Entry, omitted reason.Reason
 	case snapshot.Absent:
 		return &diffmodel.State{Absent: true}
 	}
-	state := &diffmodel.State{Type: kinds[e.Kind], Mode: e.Mode, Owner: a.owner(names, e), Group: a.group(names, e), Target: e.Target}
-	state.OwnerID = strconv.Itoa(int(e.UID))
-	state.GroupID = strconv.Itoa(int(e.GID))
+	state := a.permissions(names, e)
+	state.Target = e.Target
 	if e.Xattrs != "" {
 		state.Attrs = attrs{"xattrs": e.Xattrs}
 	}
@@ -135,6 +160,13 @@ func (a *analysis) state(names accounts, e snapshot.Entry, omitted reason.Reason
 		state.Digest = fmt.Sprintf("size %d, time %d, rewritten %t", e.Size, e.Mtime, e.Rewritten)
 	}
 	return state
+}
+
+func (a *analysis) permissions(names accounts, e snapshot.Entry) *diffmodel.State {
+	return &diffmodel.State{
+		Type: kinds[e.Kind], Mode: e.Mode, Owner: a.owner(names, e), Group: a.group(names, e),
+		OwnerID: strconv.Itoa(int(e.UID)), GroupID: strconv.Itoa(int(e.GID)),
+	}
 }
 
 // explainWithheld makes the two states comparable where one of them was not read, or only a label differs.

@@ -1,0 +1,89 @@
+package diffmodel
+
+import (
+	"maps"
+	"slices"
+
+	"repair/internal/catalog"
+	"repair/internal/reason"
+)
+
+// owners has, by path, the resources that give it an owner or a group.
+// A scratch machine has one account, so that is worked out from where a run has put each resource.
+type owners map[string][]*catalog.Resource
+
+func ownersOn(left machine, resources []*catalog.Resource, in *index) owners {
+	found, links := owners{}, left.links()
+	for _, r := range resources {
+		if !r.WritesFile() || r.Param("owner") == nil && r.Param("group") == nil || r.Flag("noop", false) {
+			continue
+		}
+		top := links.locate(r.Name)
+		if follows(r) && r.Ensured() != "link" {
+			top = links.resolve(r.Name)
+		}
+		for name := range left {
+			if top == "" || !within(name, top) {
+				continue
+			}
+			if declared := r.Name + name[len(top):]; in.governorOf(declared) == r && in.setsAttributesOf(declared) {
+				found[name] = append(found[name], r)
+			}
+		}
+	}
+	return found
+}
+
+// given lists the owners and groups that a path is given.
+func (o owners) given(name string) (given []string) {
+	for _, r := range o[name] {
+		for _, param := range []string{"owner", "group"} {
+			if accepted := r.Texts(param); len(accepted) > 0 {
+				given = append(given, param+" "+accepted[0])
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(given)))
+}
+
+// objecting returns a resource that would change the owner or group with which a path was left, or nil.
+func (o owners) objecting(c Change) *catalog.Resource {
+	for _, r := range o[c.place] {
+		if !c.After.Absent && !c.After.satisfies(r, "owner", "group") {
+			return r
+		}
+	}
+	return nil
+}
+
+// otherOwner finds a resource that the run brings to a path by way of a link, and that gives it another owner.
+func (s *scratch) otherOwner(c Change) reason.Reason {
+	r := ownersOn(s.onFixed.left, s.resources, s.base).objecting(c)
+	if r == nil || !c.alters("permissions") || slices.ContainsFunc(c.allNames(), func(name string) bool { return within(name, r.Name) }) {
+		return reason.Reason{}
+	}
+	return reason.GovernedUnderOtherName.With(r.Ref(), r.Name).At(r.Location)
+}
+
+// withOtherOwner returns a path that a patched run gives an owner or group which neither the hot-fix nor the unpatched code does.
+func (p patchRun) withOtherOwner(start machine, run scratchRun, resources []*catalog.Resource) string {
+	patched := ownersOn(run.left, resources, p.in)
+	unpatched := []owners{ownersOn(p.onFixed.left, p.resources, p.base), ownersOn(p.onBefore.left, p.resources, p.base)}
+	for _, name := range slices.Sorted(maps.Keys(patched)) {
+		isNew := func(given string) bool {
+			return !slices.ContainsFunc(unpatched, func(o owners) bool { return slices.Contains(o.given(name), given) })
+		}
+		if !slices.ContainsFunc(patched.given(name), isNew) {
+			continue
+		}
+		if at := slices.IndexFunc(p.changes, func(c Change) bool { return c.place == name && !c.After.Absent }); at >= 0 {
+			if patched.objecting(p.changes[at]) != nil {
+				return name
+			}
+		} else if start[name].Kind == "" || len(patched[name]) > 1 {
+			// Any other path is only assumed to be there, so what it had is not known.
+			return name
+		}
+	}
+	return ""
+}
