@@ -148,6 +148,16 @@ func TestADownloadThatIsCutShortGivesNoList(t *testing.T) {
 	}
 }
 
+func TestWithoutAnIndexNoPackageIsCalledMissing(t *testing.T) {
+	settings := filepath.Join(t.TempDir(), "apt.conf")
+	write(t, settings, fmt.Sprintf("Dir::State::Lists %q;\n", t.TempDir()))
+	t.Setenv("APT_CONFIG", settings)
+	found, problems := lookUp(t, Options{Cache: Cache(t.TempDir())}, "no-such-package")
+	if len(found) != 0 || len(problems) != 1 || !strings.Contains(problems[0], "run apt-get update") {
+		t.Errorf("got %v, %q", found, problems)
+	}
+}
+
 func TestTheCacheOfVersion1Opens(t *testing.T) {
 	found, _ := lookUp(t, Options{Facts: otherDebian, Cache: "testdata/cache-1", Offline: true}, "app")
 	if app := found["app"]; app == nil || !slices.Equal(app.Conffiles, []string{"/etc/app/main.conf"}) || app.Depends[0][0] != "lib" {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"repair/verify/internal/graph"
 	"repair/verify/internal/lang"
 )
 
@@ -161,20 +162,13 @@ type pair struct{ first, second int }
 
 func (a *analysis) divide() {
 	cells := len(a.World.Cells)
-	leader := make([]int, cells+len(a.Steps)+len(a.Goals))
-	for i := range leader {
-		leader[i] = i
-		if a.Reductions.NoFootprints {
-			leader[i] = 0
+	sets := graph.NewPartition(cells + len(a.Steps) + len(a.Goals))
+	if a.Reductions.NoFootprints {
+		for i := range sets {
+			sets.Join(i, 0)
 		}
 	}
-	find := func(i int) int {
-		for ; leader[i] != i; i = leader[i] {
-			leader[i] = leader[leader[i]]
-		}
-		return i
-	}
-	joiner := func(i int) func(lang.CellID) { return func(id lang.CellID) { leader[find(int(id))] = find(i) } }
+	joiner := func(i int) func(lang.CellID) { return func(id lang.CellID) { sets.Join(int(id), i) } }
 	for id, cell := range a.World.Cells {
 		join := joiner(id)
 		cell.Begin.Reads(join)
@@ -191,11 +185,11 @@ func (a *analysis) divide() {
 		goal.Reads(joiner(cells + len(a.Steps) + i))
 	}
 	byLeader := map[int]*group{}
-	for i := cells; i < len(leader); i++ {
-		g := byLeader[find(i)]
+	for i := cells; i < len(sets); i++ {
+		g := byLeader[sets.Leader(i)]
 		if g == nil {
 			g = &group{}
-			byLeader[find(i)] = g
+			byLeader[sets.Leader(i)] = g
 			a.groups = append(a.groups, g)
 		}
 		if step := i - cells; step < len(a.Steps) {
@@ -205,7 +199,7 @@ func (a *analysis) divide() {
 		}
 	}
 	for id := range cells {
-		if g := byLeader[find(id)]; g != nil {
+		if g := byLeader[sets.Leader(id)]; g != nil {
 			g.cells = append(g.cells, lang.CellID(id))
 		}
 	}

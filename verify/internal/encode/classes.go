@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/bits"
 
+	"repair/verify/internal/graph"
 	"repair/verify/internal/lang"
 )
 
@@ -49,18 +50,11 @@ func (n node) values() []Term {
 
 // classes gives each used variable its class, and each comparison and choice that of its operands.
 func (f *Formula) classes(used []bool) []*class {
-	leader := make([]Term, len(f.nodes))
-	find := func(t Term) Term {
-		for ; leader[t] != t; t = leader[t] {
-			leader[t] = leader[leader[t]]
-		}
-		return t
-	}
+	sets := graph.NewPartition(len(f.nodes))
 	for t, n := range f.nodes {
-		leader[t] = Term(t)
 		for _, operand := range n.values() {
 			if used[t] && f.nodes[operand].op != opConstant {
-				leader[find(Term(t))] = find(operand)
+				sets.Join(t, int(operand))
 			}
 		}
 	}
@@ -69,7 +63,7 @@ func (f *Formula) classes(used []bool) []*class {
 		if !used[t] || n.op != opVariable && n.values() == nil {
 			continue
 		}
-		first := find(Term(t))
+		first := sets.Leader(t)
 		if classes[first] == nil {
 			classes[first] = &class{numbers: map[lang.Value]int{}}
 		}
