@@ -93,7 +93,7 @@ func (b *builder) primaryGroup(user string) *lang.Expr {
 }
 
 func (b *builder) as(user string, umask uint32) creator {
-	return creator{b.word(user), b.primaryGroup(user), umask}
+	return creator{owner: b.word(user), group: b.primaryGroup(user), umask: umask}
 }
 
 func (b *builder) finishAccounts() {

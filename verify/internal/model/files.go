@@ -12,9 +12,19 @@ import (
 type creator struct {
 	owner, group *lang.Expr
 	umask        uint32
+	// inheritsNothing is set for a program that goes on to give the file its group and mode.
+	inheritsNothing bool
 }
 
-func (b *builder) root() creator { return creator{b.word("root"), b.word("root"), 0o022} }
+func (b *builder) root() creator {
+	return creator{owner: b.word("root"), group: b.word("root"), umask: 0o022}
+}
+
+func (b *builder) packageManager() creator {
+	by := b.root()
+	by.inheritsNothing = true
+	return by
+}
 
 func (b *builder) exists(p place) *lang.Expr { return lang.And(p.via, lang.Has(b.kind(p.node))) }
 
@@ -111,8 +121,8 @@ func (b *builder) takeKind(p place, kind lang.Value, by creator) *lang.Stmt {
 	}
 	return lang.Do(
 		lang.Set(b.kind(p.node), lang.Const(kind)),
-		lang.Set(b.attribute(p.node, "owner"), by.owner), lang.Set(b.attribute(p.node, "group"), by.group),
-		b.setMode(p, mode),
+		lang.Set(b.attribute(p.node, "owner"), by.owner), lang.Set(b.attribute(p.node, "group"), b.groupOfNew(p, by)),
+		b.setMode(p, mode), b.inheritSetGroupID(p, kind, by),
 	)
 }
 
@@ -135,6 +145,7 @@ func (b *builder) open(p place, by creator) *lang.Stmt {
 // makeDirectory is one step of `mkdir -p`, for a path whose parent is a directory.
 func (b *builder) makeDirectory(n *node, by creator) *lang.Stmt {
 	p := place{n, lang.True}
+	by.inheritsNothing = by.inheritsNothing && p.up().givesGroup
 	made := lang.Do(lang.Need(lang.Not(b.is(p, lang.File)), p.name, "is no directory"),
 		lang.If(lang.Not(b.exists(p)), b.become(p, lang.Directory, by)))
 	if by != b.root() {
@@ -185,10 +196,14 @@ func (b *builder) duplicate(from, to place, by creator, keepOwners bool) *lang.S
 	if keepOwners {
 		by.owner = b.attribute(from.node, "owner")
 		by.group = b.attribute(from.node, "group")
+		by.inheritsNothing = true
+		if from.givesGroup {
+			b.learn(&to.givesGroup)
+		}
 	}
 	steps := []*lang.Stmt{
 		lang.Set(b.kind(to.node), b.kind(from.node)),
-		lang.Set(b.attribute(to.node, "owner"), by.owner), lang.Set(b.attribute(to.node, "group"), by.group),
+		lang.Set(b.attribute(to.node, "owner"), by.owner), lang.Set(b.attribute(to.node, "group"), b.groupOfNew(to, by)),
 		b.copyMode(from, to), b.write(to, b.textOf(from)),
 	}
 	if from.kinds[lang.Directory] {

@@ -53,6 +53,9 @@ func (b *builder) modeCells(p place, change modeChange) [][2]*lang.Expr {
 	if change.set&(syscall.S_ISUID|syscall.S_ISGID) != 0 && p.kinds[lang.File] {
 		b.learn(&p.family.setsID)
 	}
+	if change.set&syscall.S_ISGID != 0 && p.kinds[lang.Directory] {
+		b.learn(&p.givesGroup)
+	}
 	if change.kept == 0 && !p.family.bitwise {
 		return [][2]*lang.Expr{{b.attribute(p.node, "mode"), b.word(modeNames[change.set])}}
 	}
@@ -76,6 +79,33 @@ func (b *builder) dropSetID(p place) *lang.Stmt {
 	}
 	return lang.If(b.kindIs(p.node, lang.File), lang.Set(b.modeBit(p, syscall.S_ISUID), nothing),
 		lang.If(lang.Has(b.modeBit(p, syscall.S_IXGRP)), lang.Set(b.modeBit(p, syscall.S_ISGID), nothing)))
+}
+
+// inherits is whether a new path gets the group of its directory.
+func (b *builder) inherits(p place, by creator) *lang.Expr {
+	if by.inheritsNothing || !p.up().givesGroup {
+		return lang.False
+	}
+	return lang.Has(b.modeBit(p.up(), syscall.S_ISGID))
+}
+
+func (b *builder) groupOfNew(p place, by creator) *lang.Expr {
+	inherits := b.inherits(p, by)
+	if inherits == lang.False {
+		return by.group
+	}
+	// A new machine's directories are root's, though their cells hold Nothing.
+	above := b.attribute(p.parent, "group")
+	return lang.Choose(inherits, lang.Choose(lang.Has(above), above, b.word("root")), by.group)
+}
+
+// inheritSetGroupID passes that bit on to a new directory.
+func (b *builder) inheritSetGroupID(p place, kind lang.Value, by creator) *lang.Stmt {
+	inherits := b.inherits(p, by)
+	if kind != lang.Directory || inherits == lang.False {
+		return nil
+	}
+	return lang.If(inherits, setAll(b.modeCells(p, modeChange{set: syscall.S_ISGID, kept: allBits &^ syscall.S_ISGID})))
 }
 
 func (b *builder) copyMode(from, to place) *lang.Stmt {

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"strings"
+	"syscall"
 
 	"repair/verify/internal/lang"
 )
@@ -13,6 +14,10 @@ func (c *call) changeMode(p place, mode string) *lang.Stmt {
 		change, ok := parseMode(mode, kind == lang.Directory)
 		if !ok {
 			c.refuse("the mode is not understood")
+		}
+		// GNU chmod clears a directory's set-ID bits only for five digits, or where they are named.
+		if isShortNumber := len(mode) < 5 && strings.Trim(mode, "01234567") == ""; isShortNumber && kind == lang.Directory && p.givesGroup {
+			change.kept |= (syscall.S_ISUID | syscall.S_ISGID) &^ change.set
 		}
 		steps = append(steps, lang.If(c.kindIs(p.node, kind), setAll(c.modeCells(p, change))))
 	}

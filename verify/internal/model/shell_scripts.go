@@ -18,7 +18,7 @@ const maxScriptDepth = 4
 var (
 	// shellHeader has the options after the interpreter as its group.
 	shellHeader = regexp.MustCompile(`^#! ?(?:/usr)?/bin/(?:env )?(?:ba|da)?sh(?: +-([eux]+))? *\n`)
-	commentLine = regexp.MustCompile(`(?m)^\s*#.*$`)
+	commentLine = regexp.MustCompile(`\n\s*#.*`)
 )
 
 // nestedScript returns what `sh -c SCRIPT`, `sh FILE` or a shipped script runs, with the shell for it. That is nil for any other command.

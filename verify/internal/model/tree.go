@@ -34,6 +34,8 @@ type node struct {
 	listed, byName bool
 	// inCondition is whether a condition speaks of it.
 	inCondition bool
+	// givesGroup is whether it may be a directory that a resource gives the set-group-ID bit.
+	givesGroup bool
 	// shipped is whether a package has it.
 	shipped bool
 	// supplied is whether it is taken to come from an archive or a repository.

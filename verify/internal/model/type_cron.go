@@ -47,7 +47,7 @@ func cronModel(b *builder, r *Resource) *lang.Stmt {
 	writeTo := func(owner string) *lang.Stmt {
 		p := b.at(b.crontab(owner))
 		open := lang.If(lang.Not(b.exists(p)), b.makeDirectories(p.up(), b.root()), b.become(p, lang.File, creator{
-			b.word(owner), b.word("crontab"), 0o077,
+			owner: b.word(owner), group: b.word("crontab"), umask: 0o077,
 		}))
 		return b.keepEntry(p, e, line, lang.Shared("open the crontab", owner, b.needAccount("user", owner),
 			lang.Need(lang.Not(b.isDirectory(p)), p.name, "is a directory"), open))

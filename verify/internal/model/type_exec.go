@@ -81,7 +81,7 @@ func execModel(b *builder, r *Resource) *lang.Stmt {
 			return name == canonical(program) && !slices.Contains(pathsIn(arguments+" "+strings.Join(r.scripts, " ")), name)
 		}
 		r.Names = slices.DeleteFunc(r.Names, func(name string) bool { return b.isProgram(name) || isRun(name) })
-		isSettled := isGuardKnown && (len(checks) == 0 && r.Param("creates") == nil || namesWhatItCreates(r, command))
+		isSettled := isGuardKnown && (len(checks) == 0 && r.Param("creates") == nil || sh.leavesWhatItCreates(r, command))
 		r.Doubtful = !refreshOnly && !isSettled
 		first = lang.Do(setUp, sh.needFirstProgram(command), sh.makeWhatItCreates(r))
 		again = first
@@ -109,14 +109,6 @@ func (b *builder) heldBack(r *Resource) *lang.Expr {
 	cell.Guess = true
 	cell.Other = lang.Present
 	return lang.Has(held)
-}
-
-// namesWhatItCreates is the evidence that a command without a model makes the very path of its `creates`.
-func namesWhatItCreates(r *Resource, command string) bool {
-	creates := r.Texts("creates")
-	return len(creates) == 1 && slices.ContainsFunc(slices.Concat(r.scripts, []string{command}), func(text string) bool {
-		return slices.Contains(pathsIn(text), canonical(creates[0]))
-	})
 }
 
 func (sh *shell) makeWhatItCreates(r *Resource) *lang.Stmt {

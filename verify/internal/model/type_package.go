@@ -98,7 +98,7 @@ func (s *software) unpack(p *pack, replaceConffiles bool) *lang.Stmt {
 	for _, n := range p.paths {
 		var step *lang.Stmt
 		if p.ships[n] == lang.Directory {
-			step = s.makeDirectory(n, s.root())
+			step = s.makeDirectory(n, s.packageManager())
 		} else {
 			step = s.unpackFile(p, place{n, lang.True}, replaceConffiles)
 		}
@@ -133,7 +133,7 @@ func (p *pack) isConffile(n *node) bool { return slices.Contains(p.list.Conffile
 func (s *software) unpackFile(p *pack, file place, replaceConffiles bool) *lang.Stmt {
 	content := s.withheld("shipped "+file.name, "as the package ships it", false)
 	put := func(at place) *lang.Stmt {
-		written := lang.Do(s.become(at, lang.File, s.root()), s.write(at, content))
+		written := lang.Do(s.become(at, lang.File, s.packageManager()), s.write(at, content))
 		if dir := path.Base(path.Dir(file.name)); strings.HasSuffix(dir, "bin") || dir == "init.d" || dir == "games" {
 			written = lang.Do(written, s.setMode(at, 0o755))
 		}
@@ -153,7 +153,7 @@ func (s *software) unpackFile(p *pack, file place, replaceConffiles bool) *lang.
 		suffix = ".rpmnew"
 	}
 	beside := place{s.node(file.name + suffix), lang.True}
-	kept := s.become(beside, lang.File, s.root())
+	kept := s.become(beside, lang.File, s.packageManager())
 	if replaceConffiles {
 		kept = lang.Do(kept, put(file))
 	}

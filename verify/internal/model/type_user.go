@@ -104,7 +104,7 @@ func (b *builder) addUser(user, gid, home string) *lang.Stmt {
 	if home == "" {
 		return created
 	}
-	p, by := b.at(home), creator{b.word(user), group, 0o022}
+	p, by := b.at(home), creator{owner: b.word(user), group: group, umask: 0o022, inheritsNothing: true}
 	declared := b.byName[[2]string{"Group", user}]
 	if gid == "" && declared != nil && declared.Param("gid") != nil && !absent(declared) {
 		// groupmod leaves files with the number that useradd gave the group.
