@@ -171,6 +171,7 @@ func (b *builder) dropLines(n *node, lines []*entry) *lang.Stmt {
 	var steps []*lang.Stmt
 	for _, line := range lines {
 		cell := b.entryCell(n, line)
+		steps = append(steps, lang.If(b.endsOpenIn(n, line), b.setOpenEnd(n, "")))
 		for _, given := range b.entriesIn(n, line.key) {
 			steps = append(steps, lang.If(lang.And(lang.Has(cell), lang.Eq(given[0], given[1])), lang.Set(given[0], nothing)))
 		}

@@ -61,40 +61,12 @@ func (c *call) appendLines(p place, printed string) *lang.Stmt {
 	for line := range strings.Lines(printed) {
 		steps = append(steps, c.addLine(p.node, c.trackLine(p.node, strings.TrimSuffix(line, "\n"), "the line of "+c.current.Ref())))
 	}
-	first, _, _ := strings.Cut(printed, "\n")
-	joined := "some-other-text" + first
-	misses := func(q *pattern) bool { return q.matches(first) && !q.matches(joined) }
-	if p.family.getsLastLineEnded || slices.ContainsFunc(p.family.patterns, misses) {
-		c.track(p.node, &entry{entryKey: openEnd, label: OpenEnd})
-	}
-	e := p.family.byKey[openEnd]
-	if e == nil || printed == "" {
-		return lang.Do(steps...)
-	}
-	isOpen := c.entryCell(p.node, e)
-	onTheEnd := c.addLine(p.node, c.trackLine(p.node, joined, "the text of "+c.current.Ref()+" on the end of another line"))
-	steps[0] = lang.IfElse(lang.Has(isOpen), onTheEnd, steps[0])
-	return lang.Do(lang.Do(steps...), lang.Set(isOpen, c.valueIn(openEnd.format.parse(printed), e)))
-}
-
-// OpenEnd is the property of a file whose last line lacks its newline.
-const OpenEnd = "no newline at its end"
-
-// openEnd is tracked only where a pattern would miss a line that is appended to such a file, or a resource may end that line first.
-var openEnd = entryKey{key: "open", format: &format{name: "end", parse: func(text string) map[string]string {
-	if text == "" || strings.HasSuffix(text, "\n") {
+	if printed == "" {
 		return nil
 	}
-	return map[string]string{"open": ""}
-}}}
-
-// endLastLine is what a provider does that writes each line again.
-func (b *builder) endLastLine(n *node) *lang.Stmt {
-	b.learn(&n.family.getsLastLineEnded)
-	if e := n.family.byKey[openEnd]; e != nil {
-		return lang.Set(b.entryCell(n, e), nothing)
-	}
-	return nil
+	first, _, _ := strings.Cut(printed, "\n")
+	steps[0] = c.appendFirstLine(p.node, first, steps[0])
+	return lang.Do(lang.Do(steps...), c.setOpenEnd(p.node, printed))
 }
 
 // reporters print something that is not known here, and touch no file.

@@ -40,7 +40,11 @@ func sed(c *call) []step {
 			c.refuse("a sed that edits its own result again is not modelled")
 		case edited != line.key:
 			had := c.entryCell(p.node, line)
-			added := c.addLine(p.node, c.trackLine(p.node, edited, "the line of "+c.current.Ref()))
+			isNew := p.family.byKey[entryKey{lineFormat, edited}] == nil
+			result := c.trackLine(p.node, edited, "the line of "+c.current.Ref())
+			result.isJoined = result.isJoined || isNew && line.isJoined
+			added := c.addLine(p.node, result)
+			edits = append(edits, lang.If(c.endsOpenIn(p.node, line), c.setOpenEnd(p.node, edited)))
 			edits = append(edits, lang.If(lang.Has(had), added, lang.If(lang.Is(had, lang.Several), added), c.dropLines(p.node, []*entry{line})))
 		}
 	}

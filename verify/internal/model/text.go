@@ -54,6 +54,8 @@ type entry struct {
 	header string
 	// whole is the key of the entry of which this one is a part.
 	whole string
+	// isJoined marks a line that comes of appending to one without its newline. That is not followed any further.
+	isJoined bool
 	// likely is the value that a resource wants.
 	likely *lang.Expr
 }
