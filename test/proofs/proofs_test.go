@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -233,7 +234,11 @@ func (c *check) newMachines() [][]entry {
 	outer, both := entry{directory, "directory", "", "root", 0o755}, entry{inner, "directory", "", "root", 0o755}
 	machines := [][]entry{nil, {outer}, {outer, both}}
 	for _, name := range c.files {
-		machines = append(machines, []entry{outer, both, {name, "file", "", "root", 0o644}})
+		for _, others := range slices.Clone(machines) {
+			if path.Dir(name) == "/srv" || slices.ContainsFunc(others, func(e entry) bool { return e.Name == path.Dir(name) }) {
+				machines = append(machines, append(slices.Clip(others), entry{name, "file", "", "root", 0o644}))
+			}
+		}
 	}
 	return machines
 }
