@@ -76,9 +76,9 @@ type Change struct {
 	Links Links
 	// InSetGID is set where the path's directory gives its own group to whatever is made in it.
 	InSetGID bool
-	// Unchanged is for a directory with a new owner, group or mode. It has those of some paths below it that the hot-fix left alone,
-	// by the rest of their names.
-	Unchanged map[string]*State
+	// Unchanged is for a directory with a new owner, group or mode. It has each type, owner, group and mode that is found among
+	// the paths below which the hot-fix left alone, and no resource names. Their names are left out, since one may be a secret.
+	Unchanged []*State
 	// Validated is set where the server ran the file's validate_cmd on its new content.
 	Validated *Validation
 

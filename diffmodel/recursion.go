@@ -1,7 +1,6 @@
 package diffmodel
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -13,22 +12,18 @@ var inheritedParams = []string{"owner", "group", "mode"}
 
 // spillsBelow reports whether a recursive directory gets an owner, group or mode that the hot-fix did not give to its contents.
 // A recording need not show all of those, so it also has to show one that changed alike.
-func (e effectCheck) spillsBelow(d catalog.Difference) bool {
+func (t *Target) spillsBelow(d catalog.Difference) bool {
 	r := d.New
 	params := slices.DeleteFunc(slices.Clone(d.Params), func(name string) bool { return !slices.Contains(inheritedParams, name) })
 	if r == nil || r.Type != "File" || !mayRecurse(r) || r.Ensured() == "absent" || len(params) == 0 {
 		return false
 	}
-	if dir := e.paths[r.Name]; dir != nil {
-		for rest, state := range dir.Unchanged {
-			name := path.Join(r.Name, rest)
-			if e.in.governorOf(name) == r && e.in.setsAttributesOf(name) && !state.satisfies(r, params...) {
-				return true
-			}
-		}
+	isChangedByIt := func(s *State) bool { return !s.satisfies(r, params...) }
+	if dir := t.paths[r.Name]; dir != nil && slices.ContainsFunc(dir.Unchanged, isChangedByIt) {
+		return true
 	}
 	alike := map[string]bool{}
-	for _, a := range e.assessments {
+	for _, a := range t.assessments {
 		c := a.Change
 		if rest, inside := strings.CutPrefix(c.Name, r.Name+"/"); inside && c.altersAll(params) && c.After.satisfies(r, params...) {
 			alike[rest] = true

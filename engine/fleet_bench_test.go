@@ -19,12 +19,12 @@ import (
 
 const benchRoles = 20
 
-// benchSite gives each node 40 common resources, 10 of its role, and a file that holds its name.
-func benchSite() map[string]string {
+// benchSite gives each node about so many resources: ten of its role, a file that holds its name, and common ones.
+func benchSite(resources int) map[string]string {
 	files := map[string]string{
 		"manifests/site.pp": "include app\ninclude base\ninclude \"role::${facts['role']}\"\n",
-		"site/base/manifests/init.pp": "class base { file { '/etc/base': ensure => directory } Integer[1, " +
-			"36].each |$n| { file { \"/etc/base/${n}\": content => \"${n}\" } } }\n",
+		"site/base/manifests/init.pp": fmt.Sprintf("class base { file { '/etc/base': ensure => directory } Integer[1, "+
+			"%d].each |$n| { file { \"/etc/base/${n}\": content => \"${n}\" } } }\n", resources-14),
 	}
 	for i := range benchRoles {
 		files[fmt.Sprintf("site/role/manifests/r%d.pp", i)] = fmt.Sprintf("class role::r%d { Integer[1, "+
@@ -36,6 +36,12 @@ func benchSite() map[string]string {
 // BenchmarkFleet reviews patches of three reaches on 1,000 nodes, from a cold start and on a stand-in for PuppetDB.
 // It sets each against the processor time of compiling every node twice. In the last case the code branches on each node's name.
 func BenchmarkFleet(b *testing.B) {
+	for _, resources := range []int{50, 500} {
+		b.Run(fmt.Sprint(resources), func(b *testing.B) { reviewFleet(b, resources) })
+	}
+}
+
+func reviewFleet(b *testing.B, resources int) {
 	const count, role = 1000, "site/role/manifests/r1.pp"
 	nodes := make([]puppetdbtest.Node, count)
 	for i := range nodes {
@@ -45,18 +51,22 @@ func BenchmarkFleet(b *testing.B) {
 			Classes: []string{"App", "Base", "Role::R" + role[1:]},
 		}
 	}
-	twice := 2 * count * compileTime(b, nodes[0])
+	twice := 2 * count * compileTime(b, nodes[0], resources)
 	for _, c := range []struct {
 		name, path, text, more string
 		affected               int
 	}{
 		{"one-node", "data/nodes/n0001.yaml", "app::workers: 2\n", "", 1},
-		{"one-role", role, strings.Replace(benchSite()[role], "old", "new", 1), "", count / benchRoles},
+		{"one-role", role, strings.Replace(benchSite(resources)[role], "old", "new", 1), "", count / benchRoles},
 		{"everyone", "data/common.yaml", "app::workers: 2\n", "", count},
 		{"everyone-apart", "data/common.yaml", "app::workers: 2\n", "if $trusted['certname'] =~ /x/ { fail('x') }\n", count},
 	} {
+		// Compiling each large node twice would take minutes.
+		if c.more != "" && resources > 50 {
+			continue
+		}
 		b.Run(c.name, func(b *testing.B) {
-			site := benchSite()
+			site := benchSite(resources)
 			site["manifests/site.pp"] += c.more
 			repo := newEngine(b, site)
 			options := Options{Repo: repo.options.Repo, Jobs: 2, Services: Services{PuppetDB: puppetdbtest.Start(b, nodes).URL}}
@@ -73,9 +83,10 @@ func BenchmarkFleet(b *testing.B) {
 }
 
 // compileTime is the mean processor time of one compile with its graph, on a worker that is warm.
-func compileTime(b *testing.B, n puppetdbtest.Node) time.Duration {
+func compileTime(b *testing.B, n puppetdbtest.Node, resources int) time.Duration {
 	request := puppet.Request{
-		Code: puppet.Code{Dir: newEngine(b, benchSite()).options.Repo}, Node: catalog.Node{Certname: n.Certname, Facts: n.Facts}, Graph: true,
+		Code: puppet.Code{Dir: newEngine(b, benchSite(resources)).options.Repo},
+		Node: catalog.Node{Certname: n.Certname, Facts: n.Facts}, Graph: true,
 	}
 	const few, many = 5, 105
 	took := map[int]time.Duration{}

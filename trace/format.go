@@ -64,8 +64,7 @@ type storedChange struct {
 	Links        map[string]string `json:"links,omitempty"`
 	InSetGID     bool              `json:"in_set_gid,omitempty"`
 	Validated    *storedValidation `json:"validated,omitempty"`
-	// Unchanged has no contents.
-	Unchanged map[string]*storedState `json:"unchanged,omitempty"`
+	Unchanged    []*storedState    `json:"unchanged,omitempty"`
 	// BeforeBlob and AfterBlob name the members that hold the contents.
 	BeforeBlob string `json:"before_blob,omitempty"`
 	AfterBlob  string `json:"after_blob,omitempty"`
@@ -137,13 +136,13 @@ func storeChange(c diffmodel.Change, contents *blobs) storedChange {
 	change := storedChange{
 		Kind: string(c.Kind), Name: value.EscapeBytes(c.Name), From: value.EscapeBytes(c.From), In: value.EscapeBytes(c.In),
 		Command: value.EscapeBytes(c.Command), Noise: value.EscapeBytes(c.Noise), Background: c.Background, Refreshed: c.Refreshed,
-		Aliases: stored.Slice(c.Aliases, value.EscapeBytes), Links: convertPaths(c.Links, value.EscapeBytes, value.EscapeBytes),
-		DaemonsLines: c.DaemonsLines, InSetGID: c.InSetGID,
+		Aliases: stored.Slice(c.Aliases, value.EscapeBytes), Links: convertLinks(c.Links, value.EscapeBytes), DaemonsLines: c.DaemonsLines,
+		InSetGID: c.InSetGID,
 	}
-	change.Unchanged = convertPaths(c.Unchanged, value.EscapeBytes, func(s *diffmodel.State) *storedState {
+	for _, s := range c.Unchanged {
 		state, _ := storeState(s, contents)
-		return state
-	})
+		change.Unchanged = append(change.Unchanged, state)
+	}
 	if v := c.Validated; v != nil {
 		change.Validated = &storedValidation{Command: value.EscapeBytes(v.Command), Accepted: v.Accepted, Output: value.EscapeBytes(v.Output)}
 	}
@@ -157,10 +156,12 @@ func (c storedChange) load(members map[string][]byte) diffmodel.Change {
 		Kind: diffmodel.Kind(c.Kind), Name: value.UnescapeBytes(c.Name), From: value.UnescapeBytes(c.From), In: value.UnescapeBytes(c.In),
 		Command: value.UnescapeBytes(c.Command), Noise: value.UnescapeBytes(c.Noise), Background: c.Background, Refreshed: c.Refreshed,
 		Before: c.Before.load(members[c.BeforeBlob]), After: c.After.load(members[c.AfterBlob]),
-		Aliases: stored.Slice(c.Aliases, value.UnescapeBytes), Links: convertPaths(c.Links, value.UnescapeBytes, value.UnescapeBytes),
-		DaemonsLines: c.DaemonsLines, InSetGID: c.InSetGID,
+		Aliases: stored.Slice(c.Aliases, value.UnescapeBytes), Links: convertLinks(c.Links, value.UnescapeBytes), DaemonsLines: c.DaemonsLines,
+		InSetGID: c.InSetGID,
 	}
-	change.Unchanged = convertPaths(c.Unchanged, value.UnescapeBytes, func(s *storedState) *diffmodel.State { return s.load(nil) })
+	for _, s := range c.Unchanged {
+		change.Unchanged = append(change.Unchanged, s.load(nil))
+	}
 	if v := c.Validated; v != nil {
 		change.Validated = &diffmodel.Validation{
 			Command: value.UnescapeBytes(v.Command), Accepted: v.Accepted, Output: value.UnescapeBytes(v.Output),
@@ -169,13 +170,13 @@ func (c storedChange) load(members map[string][]byte) diffmodel.Change {
 	return change
 }
 
-func convertPaths[From, To any](paths map[string]From, convertPath func(string) string, convert func(From) To) map[string]To {
-	if paths == nil {
+func convertLinks(links map[string]string, convert func(string) string) map[string]string {
+	if links == nil {
 		return nil
 	}
-	converted := make(map[string]To, len(paths))
-	for name, held := range paths {
-		converted[convertPath(name)] = convert(held)
+	converted := make(map[string]string, len(links))
+	for link, target := range links {
+		converted[convert(link)] = convert(target)
 	}
 	return converted
 }

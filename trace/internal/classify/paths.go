@@ -6,22 +6,19 @@ import (
 	"encoding/hex"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
 	"repair/diffmodel"
+	"repair/internal/catalog"
 	"repair/internal/reason"
 	"repair/trace/internal/snapshot"
 )
 
-const (
-	// maxContents bounds what one recording carries.
-	maxContents = 200 << 20
-	// maxUnchanged bounds the paths that are listed below one directory.
-	maxUnchanged = 200
-)
+// maxContents bounds what one recording carries.
+const maxContents = 200 << 20
 
 var kinds = map[snapshot.Kind]diffmodel.Kind{
 	snapshot.File: diffmodel.File, snapshot.Dir: diffmodel.Directory, snapshot.Link: diffmodel.Link, snapshot.Special: diffmodel.File,
@@ -92,20 +89,18 @@ func (a *analysis) listPaths(ctx context.Context) {
 	NoteOwners(ctx, a.Manager, a.managed, listed)
 }
 
-// unchangedBelow gives the types and permissions of the first paths in a directory that were left alone, or nil.
-func (a *analysis) unchangedBelow(dir string) map[string]*diffmodel.State {
-	entries := map[string]snapshot.Entry{}
+// unchangedBelow lists the types and permissions that are found among the unmanaged paths in a directory which were left alone.
+func (a *analysis) unchangedBelow(dir string) (unchanged []*diffmodel.State) {
+	found := map[string]snapshot.Entry{}
 	for path, e := range a.Tree.Below(dir) {
-		if t := a.trails[path]; path != dir && (t == nil || t.noise.Given() || t.start.Same(e)) {
-			entries[path] = e
+		t := a.trails[path]
+		hasOwnResource := slices.ContainsFunc(a.managed.Paths[path], (*catalog.Resource).WritesFile)
+		if path != dir && !hasOwnResource && (t == nil || t.noise.Given() || t.start.Same(e)) {
+			found[fmt.Sprint(e.Kind, e.Mode, e.UID, e.GID)] = e
 		}
 	}
-	if len(entries) == 0 {
-		return nil
-	}
-	unchanged := map[string]*diffmodel.State{}
-	for _, path := range sortedKeys(entries)[:min(len(entries), maxUnchanged)] {
-		unchanged[strings.TrimPrefix(path[len(dir):], "/")] = a.permissions(a.last, entries[path])
+	for _, key := range sortedKeys(found) {
+		unchanged = append(unchanged, a.permissions(a.last, found[key]))
 	}
 	return unchanged
 }
