@@ -77,7 +77,7 @@ type Change struct {
 	// InSetGID is set where the path's directory gives its own group to whatever is made in it.
 	InSetGID bool
 	// Unchanged is for a directory with a new owner, group or mode. It has each type, owner, group and mode that is found among
-	// the paths below which the hot-fix left alone, and no resource names. Their names are left out, since one may be a secret.
+	// the paths inside it that the hot-fix left alone and no resource names. Their names are left out, since one may be a secret.
 	Unchanged []*State
 	// Validated is set where the server ran the file's validate_cmd on its new content.
 	Validated *Validation

@@ -2,7 +2,9 @@ package diffmodel
 
 import (
 	"maps"
+	"path"
 	"slices"
+	"strings"
 
 	"repair/internal/catalog"
 	"repair/internal/reason"
@@ -22,11 +24,17 @@ func ownersOn(left machine, resources []*catalog.Resource, in *index) owners {
 		if follows(r) && r.Ensured() != "link" {
 			top = links.resolve(r.Name)
 		}
+		if left[top].Kind == "" {
+			continue
+		}
+		found[top] = append(found[top], r)
+		if !mayRecurse(r) {
+			continue
+		}
 		for name := range left {
-			if top == "" || !within(name, top) {
-				continue
-			}
-			if declared := r.Name + name[len(top):]; in.governorOf(declared) == r && in.setsAttributesOf(declared) {
+			rest, isBelow := strings.CutPrefix(name, top+"/")
+			declared := path.Join(r.Name, rest)
+			if isBelow && in.setsAttributesOf(declared) && in.governorOf(declared).Ref() == r.Ref() {
 				found[name] = append(found[name], r)
 			}
 		}
@@ -58,7 +66,7 @@ func (o owners) objecting(c Change) *catalog.Resource {
 
 // otherOwner finds a resource that the run brings to a path by way of a link, and that gives it another owner.
 func (s *scratch) otherOwner(c Change) reason.Reason {
-	r := ownersOn(s.onFixed.left, s.resources, s.base).objecting(c)
+	r := s.fixedOwners.objecting(c)
 	if r == nil || !c.alters("permissions") || slices.ContainsFunc(c.allNames(), func(name string) bool { return within(name, r.Name) }) {
 		return reason.Reason{}
 	}
@@ -68,7 +76,7 @@ func (s *scratch) otherOwner(c Change) reason.Reason {
 // withOtherOwner returns a path that a patched run gives an owner or group which neither the hot-fix nor the unpatched code does.
 func (p patchRun) withOtherOwner(start machine, run scratchRun, resources []*catalog.Resource) string {
 	patched := ownersOn(run.left, resources, p.in)
-	unpatched := []owners{ownersOn(p.onFixed.left, p.resources, p.base), ownersOn(p.onBefore.left, p.resources, p.base)}
+	unpatched := []owners{p.fixedOwners, ownersOn(p.onBefore.left, p.resources, p.base)}
 	for _, name := range slices.Sorted(maps.Keys(patched)) {
 		isNew := func(given string) bool {
 			return !slices.ContainsFunc(unpatched, func(o owners) bool { return slices.Contains(o.given(name), given) })
