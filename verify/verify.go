@@ -10,6 +10,7 @@ import (
 	"repair/internal/source"
 	"repair/verify/internal/decide"
 	"repair/verify/internal/graph"
+	"repair/verify/internal/lang"
 	"repair/verify/internal/model"
 )
 
@@ -38,6 +39,7 @@ type analysis struct {
 	unknowns map[string]bool
 	// queries counts those that reached the solver.
 	queries int
+	writers func(lang.CellID) []int
 }
 
 // Analyze decides a catalog that has its Edges. An error means that the solver or the input failed, never that the code has a fault.
@@ -79,6 +81,7 @@ func (v *Verifier) analyze(ctx context.Context, cat *catalog.Catalog) (*analysis
 		return nil, err
 	}
 	a.queries = outcome.Queries
+	a.writers = outcome.Writers
 	a.reportFaults(outcome)
 	a.reportUnknowns(outcome)
 	a.reportWarnings(outcome)

@@ -20,7 +20,7 @@ const (
 func (a *analysis) witness(fault *decide.Fault) *Witness {
 	start := func(id lang.CellID) lang.Value { return fault.Start.Get(a.World, id) }
 	cells := slices.Sorted(maps.Keys(fault.Start))
-	relevant := make([]bool, len(a.World.Cells))
+	relevant := map[lang.CellID]bool{}
 	for _, step := range fault.Steps[:min(2, len(fault.Steps))] {
 		a.cellsOf(step, func(id lang.CellID) {
 			// What a new machine is taken to have is part of the witness too.
@@ -39,8 +39,10 @@ func (a *analysis) witness(fault *decide.Fault) *Witness {
 	w := &Witness{Start: a.facts(cells, start), New: len(fault.Start) == 0}
 	isOrder := len(fault.Runs) == 2 && !slices.Equal(fault.Runs[0].Order, fault.Runs[1].Order)
 	writers := make([]bool, len(a.Resources))
-	for step, r := range a.Resources {
-		r.Body.Walk(nil, func(s, _ *lang.Stmt) { writers[step] = writers[step] || s.Op == lang.OpSet && relevant[s.Cell] })
+	for id := range relevant {
+		for _, step := range a.writers(id) {
+			writers[step] = true
+		}
 	}
 	lacking := map[lang.CellID]bool{}
 	for _, trace := range fault.Runs {

@@ -84,6 +84,8 @@ type Outcome struct {
 	Undecided               []Undecided
 	// Contested are the steps that were not shown to commute with all others, in a group that is not proved deterministic.
 	Contested []int
+	// Writers lists the steps that may set a cell.
+	Writers func(lang.CellID) []int
 	// Queries counts those that reached the solver.
 	Queries int
 }
@@ -186,6 +188,7 @@ func (d *Decider) decide(ctx context.Context, problem Problem) (*Outcome, error)
 	}
 	a.settle()
 	a.index()
+	a.found.Writers = a.writers
 	a.divide()
 	a.pair()
 	for _, g := range a.groups {

@@ -122,6 +122,15 @@ func (a *analysis) index() {
 	}
 }
 
+func (a *analysis) writers(id lang.CellID) (steps []int) {
+	for _, use := range a.users[id] {
+		if use.writes {
+			steps = append(steps, use.step)
+		}
+	}
+	return steps
+}
+
 func merged(uses footprint) footprint {
 	slices.SortFunc(uses, func(x, y access) int { return cmp.Compare(x.cell, y.cell) })
 	kept := uses[:0]

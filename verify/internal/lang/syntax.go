@@ -135,9 +135,12 @@ type Stmt struct {
 	Expr       *Expr
 	Then, Else *Stmt
 	Steps      []*Stmt
-	// Name and Text, joined, are the reason of an OpFail or identify an OpShared.
-	Name, Text string
+	// Label is the reason of an OpFail, or identifies an OpShared. The many other statements are smaller without one.
+	*Label
 }
+
+// Label is two words that are read together.
+type Label struct{ Name, Text string }
 
 // Changed reports a change, as Puppet logs one. A program that alters a cell of the machine has run it first.
 var Changed = &Stmt{Op: OpChanged}
@@ -195,7 +198,7 @@ func Need(condition *Expr, name, complaint string) *Stmt {
 	if condition == True {
 		return nil
 	}
-	return IfElse(Not(condition), &Stmt{Op: OpFail, Name: name, Text: complaint}, nil)
+	return IfElse(Not(condition), &Stmt{Op: OpFail, Label: &Label{Name: name, Text: complaint}}, nil)
 }
 
 // Shared marks a fragment that several programs have in common, such as "make this directory unless it is there".
@@ -206,7 +209,7 @@ func Shared(action, name string, steps ...*Stmt) *Stmt {
 	if body == nil {
 		return nil
 	}
-	return &Stmt{Op: OpShared, Text: action, Name: name, Then: body}
+	return &Stmt{Op: OpShared, Label: &Label{Name: name, Text: action}, Then: body}
 }
 
 // Substitute replaces the reads of the cells for which replace returns an expression.
