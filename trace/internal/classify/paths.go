@@ -74,7 +74,8 @@ func (a *analysis) listPaths(ctx context.Context) {
 		change.Before = a.state(a.first, before, omitted)
 		change.After = a.state(a.last, after, omitted)
 		a.explainWithheld(&change, before, after)
-		if before.Kind == snapshot.Dir && after.Kind == snapshot.Dir && (before.Mode != after.Mode || before.UID != after.UID || before.GID != after.GID) {
+		samePermissions := before.Mode == after.Mode && before.UID == after.UID && before.GID == after.GID
+		if before.Kind == snapshot.Dir && after.Kind == snapshot.Dir && !samePermissions {
 			change.Unchanged = a.unchangedBelow(path)
 		}
 		change.Background = a.isBusy(t)
