@@ -76,9 +76,9 @@ type Change struct {
 	Links Links
 	// InSetGID is set where the path's directory gives its own group to whatever is made in it.
 	InSetGID bool
-	// Unchanged is for a directory with a new owner, group or mode. It has each type, owner, group and mode that is found among
-	// the paths inside it that the hot-fix left alone and no resource names. Their names are left out, since one may be a secret.
-	Unchanged []*State
+	// Unchanged is for a directory with a new owner, group or mode. It has the distinct permissions of the paths inside it
+	// that the hot-fix left alone and no resource names. Their names are left out, since one may be a secret.
+	Unchanged []Permissions
 	// Validated is set where the server ran the file's validate_cmd on its new content.
 	Validated *Validation
 
@@ -126,6 +126,18 @@ type State struct {
 
 	// Attrs are listed with each Kind. A path has "xattrs", a digest of its ACLs and extended attributes, if it has any.
 	Attrs map[string]string
+}
+
+// Permissions are the fields of a path's State that a recursive directory looks at.
+type Permissions struct {
+	Type                           Kind
+	Mode                           uint32
+	Owner, Group, OwnerID, GroupID string
+}
+
+// Permissions returns those of a path.
+func (s *State) Permissions() Permissions {
+	return Permissions{Type: s.Type, Mode: s.Mode, Owner: s.Owner, Group: s.Group, OwnerID: s.OwnerID, GroupID: s.GroupID}
 }
 
 // String names the change, uniquely within a recording: "file /etc/motd".

@@ -18,14 +18,15 @@ func (t *Target) spillsBelow(d catalog.Difference) bool {
 	if r == nil || r.Type != "File" || !mayRecurse(r) || r.Ensured() == "absent" || len(params) == 0 {
 		return false
 	}
-	isChangedByIt := func(s *State) bool { return !s.satisfies(r, params...) }
+	isChangedByIt := func(p Permissions) bool { return !p.satisfy(r, params...) }
 	if dir := t.paths[r.Name]; dir != nil && slices.ContainsFunc(dir.Unchanged, isChangedByIt) {
 		return true
 	}
 	alike := map[string]bool{}
 	for _, a := range t.assessments {
 		c := a.Change
-		if rest, inside := strings.CutPrefix(c.Name, r.Name+"/"); inside && c.altersAll(params) && c.After.satisfies(r, params...) {
+		rest, isInside := strings.CutPrefix(c.Name, r.Name+"/")
+		if isInside && c.altersAll(params) && c.After.Permissions().satisfy(r, params...) {
 			alike[rest] = true
 		}
 	}
@@ -49,16 +50,16 @@ func (c Change) altersAll(params []string) bool {
 	return !was.Absent && !is.Absent && !slices.ContainsFunc(params, func(name string) bool { return same[name] })
 }
 
-// satisfies reports whether a resource has nothing to change of a path, as far as some inheritedParams go.
-func (s *State) satisfies(r *catalog.Resource, params ...string) bool {
+// satisfy reports whether a resource has nothing to change of a path, as far as some inheritedParams go.
+func (p Permissions) satisfy(r *catalog.Resource, params ...string) bool {
 	accepts := func(param, name, number string) bool {
 		accepted := r.Texts(param)
 		return len(accepted) == 0 || slices.ContainsFunc(accepted, func(given string) bool { return namesAccount(given, name, number) })
 	}
 	holds := map[string]bool{
-		"owner": accepts("owner", s.Owner, s.OwnerID),
-		"group": accepts("group", s.Group, s.GroupID),
-		"mode":  s.Type == Link || givesMode(r.Text("mode"), s.Mode, s.Mode, s.Type == Directory),
+		"owner": accepts("owner", p.Owner, p.OwnerID),
+		"group": accepts("group", p.Group, p.GroupID),
+		"mode":  p.Type == Link || givesMode(r.Text("mode"), p.Mode, p.Mode, p.Type == Directory),
 	}
 	return !slices.ContainsFunc(params, func(name string) bool { return !holds[name] })
 }

@@ -57,7 +57,7 @@ func (o owners) given(name string) (given []string) {
 // objecting returns a resource that would change the owner or group with which a path was left, or nil.
 func (o owners) objecting(c Change) *catalog.Resource {
 	for _, r := range o[c.place] {
-		if !c.After.Absent && !c.After.satisfies(r, "owner", "group") {
+		if !c.After.Absent && !c.After.Permissions().satisfy(r, "owner", "group") {
 			return r
 		}
 	}

@@ -49,25 +49,34 @@ type storedCommand struct {
 }
 
 type storedChange struct {
-	Kind         string            `json:"kind"`
-	Name         string            `json:"name"`
-	From         string            `json:"from,omitempty"`
-	In           string            `json:"in,omitempty"`
-	Before       *storedState      `json:"before"`
-	After        *storedState      `json:"after"`
-	Command      string            `json:"command,omitempty"`
-	Noise        string            `json:"noise,omitempty"`
-	Background   bool              `json:"background,omitempty"`
-	DaemonsLines []int             `json:"daemons_lines,omitempty"`
-	Refreshed    string            `json:"refreshed,omitempty"`
-	Aliases      []string          `json:"aliases,omitempty"`
-	Links        map[string]string `json:"links,omitempty"`
-	InSetGID     bool              `json:"in_set_gid,omitempty"`
-	Validated    *storedValidation `json:"validated,omitempty"`
-	Unchanged    []*storedState    `json:"unchanged,omitempty"`
+	Kind         string              `json:"kind"`
+	Name         string              `json:"name"`
+	From         string              `json:"from,omitempty"`
+	In           string              `json:"in,omitempty"`
+	Before       *storedState        `json:"before"`
+	After        *storedState        `json:"after"`
+	Command      string              `json:"command,omitempty"`
+	Noise        string              `json:"noise,omitempty"`
+	Background   bool                `json:"background,omitempty"`
+	DaemonsLines []int               `json:"daemons_lines,omitempty"`
+	Refreshed    string              `json:"refreshed,omitempty"`
+	Aliases      []string            `json:"aliases,omitempty"`
+	Links        map[string]string   `json:"links,omitempty"`
+	InSetGID     bool                `json:"in_set_gid,omitempty"`
+	Validated    *storedValidation   `json:"validated,omitempty"`
+	Unchanged    []storedPermissions `json:"unchanged,omitempty"`
 	// BeforeBlob and AfterBlob name the members that hold the contents.
 	BeforeBlob string `json:"before_blob,omitempty"`
 	AfterBlob  string `json:"after_blob,omitempty"`
+}
+
+type storedPermissions struct {
+	Type    diffmodel.Kind `json:"type"`
+	Mode    uint32         `json:"mode"`
+	Owner   string         `json:"owner"`
+	Group   string         `json:"group"`
+	OwnerID string         `json:"owner_id"`
+	GroupID string         `json:"group_id"`
 }
 
 type storedValidation struct {
@@ -139,10 +148,7 @@ func storeChange(c diffmodel.Change, contents *blobs) storedChange {
 		Aliases: stored.Slice(c.Aliases, value.EscapeBytes), Links: convertLinks(c.Links, value.EscapeBytes), DaemonsLines: c.DaemonsLines,
 		InSetGID: c.InSetGID,
 	}
-	for _, s := range c.Unchanged {
-		state, _ := storeState(s, contents)
-		change.Unchanged = append(change.Unchanged, state)
-	}
+	change.Unchanged = stored.Slice(c.Unchanged, func(p diffmodel.Permissions) storedPermissions { return storedPermissions(p) })
 	if v := c.Validated; v != nil {
 		change.Validated = &storedValidation{Command: value.EscapeBytes(v.Command), Accepted: v.Accepted, Output: value.EscapeBytes(v.Output)}
 	}
@@ -159,9 +165,7 @@ func (c storedChange) load(members map[string][]byte) diffmodel.Change {
 		Aliases: stored.Slice(c.Aliases, value.UnescapeBytes), Links: convertLinks(c.Links, value.UnescapeBytes), DaemonsLines: c.DaemonsLines,
 		InSetGID: c.InSetGID,
 	}
-	for _, s := range c.Unchanged {
-		change.Unchanged = append(change.Unchanged, s.load(nil))
-	}
+	change.Unchanged = stored.Slice(c.Unchanged, func(p storedPermissions) diffmodel.Permissions { return diffmodel.Permissions(p) })
 	if v := c.Validated; v != nil {
 		change.Validated = &diffmodel.Validation{
 			Command: value.UnescapeBytes(v.Command), Accepted: v.Accepted, Output: value.UnescapeBytes(v.Output),

@@ -91,7 +91,7 @@ func (a *analysis) listPaths(ctx context.Context) {
 }
 
 // unchangedBelow lists the types and permissions that are found among the unmanaged paths in a directory which were left alone.
-func (a *analysis) unchangedBelow(dir string) (unchanged []*diffmodel.State) {
+func (a *analysis) unchangedBelow(dir string) (unchanged []diffmodel.Permissions) {
 	found := map[string]snapshot.Entry{}
 	for path, e := range a.Tree.Below(dir) {
 		t := a.trails[path]
@@ -101,7 +101,7 @@ func (a *analysis) unchangedBelow(dir string) (unchanged []*diffmodel.State) {
 		}
 	}
 	for _, key := range sortedKeys(found) {
-		unchanged = append(unchanged, a.permissions(a.last, found[key]))
+		unchanged = append(unchanged, a.bareState(a.last, found[key]).Permissions())
 	}
 	return unchanged
 }
@@ -134,7 +134,7 @@ func (a *analysis) state(names accounts, e snapshot.Entry, omitted reason.Reason
 	case snapshot.Absent:
 		return &diffmodel.State{Absent: true}
 	}
-	state := a.permissions(names, e)
+	state := a.bareState(names, e)
 	state.Target = e.Target
 	if e.Xattrs != "" {
 		state.Attrs = attrs{"xattrs": e.Xattrs}
@@ -158,7 +158,8 @@ func (a *analysis) state(names accounts, e snapshot.Entry, omitted reason.Reason
 	return state
 }
 
-func (a *analysis) permissions(names accounts, e snapshot.Entry) *diffmodel.State {
+// bareState has a path's type and permissions, and nothing of what it holds.
+func (a *analysis) bareState(names accounts, e snapshot.Entry) *diffmodel.State {
 	return &diffmodel.State{
 		Type: kinds[e.Kind], Mode: e.Mode, Owner: a.owner(names, e), Group: a.group(names, e),
 		OwnerID: strconv.Itoa(int(e.UID)), GroupID: strconv.Itoa(int(e.GID)),
