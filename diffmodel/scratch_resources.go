@@ -105,6 +105,9 @@ func (s surroundings) near(paths []string, below bool) (found []*catalog.Resourc
 
 func (s surroundings) of(c Change) []*catalog.Resource {
 	found := s.near(c.allNames(), c.restructures())
+	if c.restructures() && c.involvesLink() {
+		found = append(found, s.through(c.place)...)
+	}
 	for _, name := range c.allNames() {
 		if c.restructures() && c.involvesLink() {
 			found = append(found, s.behind(name)...)
@@ -115,6 +118,17 @@ func (s surroundings) of(c Change) []*catalog.Resource {
 			if r := s.catalog.Resource(editor.Ref()); r != nil {
 				found = append(found, r)
 			}
+		}
+	}
+	return found
+}
+
+// through lists the resources whose directory is reached by way of a link, though they may name neither it nor where it ends.
+func (s surroundings) through(link string) (found []*catalog.Resource) {
+	for _, r := range s.all {
+		dir := path.Dir(scratchPathOf(r.Resource))
+		if slices.ContainsFunc(s.states, func(links Links) bool { return links.Hops(dir)[link] != "" }) {
+			found = append(found, r.Resource)
 		}
 	}
 	return found
