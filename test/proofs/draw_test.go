@@ -14,6 +14,8 @@ const (
 	inner     = "/srv/d/sub"
 	link      = "/srv/current"
 	settings  = "/srv/app.ini"
+	// tree is edited with Augeas only.
+	tree = "/srv/tree.conf"
 )
 
 var files = []string{"/srv/d/a", "/srv/d/b", "/srv/d/sub/c", "/srv/list"}
@@ -22,6 +24,8 @@ type dice struct {
 	*rand.Rand
 	// files are the few that one manifest uses, so that its resources meet.
 	files []string
+	// lens is set for a manifest of augeas resources.
+	lens *lens
 }
 
 func (d dice) pick(choices ...string) string { return choices[d.IntN(len(choices))] }
@@ -138,9 +142,14 @@ func (d dice) manifest() string {
 			resources = append(resources, r)
 		}
 	}
-	for i := range 2 + d.IntN(4) {
-		title := fmt.Sprint("r", i)
-		r := []func() resource{d.fileResource, func() resource { return d.entry(title) }, func() resource { return d.exec(title) }}[d.IntN(3)]()
+	kinds := []func(title string) resource{func(string) resource { return d.fileResource() }, d.entry, d.exec}
+	most := 5
+	if d.lens != nil {
+		kinds = []func(string) resource{d.augeas}
+		most = 3
+	}
+	for i := range 2 + d.IntN(most-1) {
+		r := kinds[d.IntN(len(kinds))](fmt.Sprint("r", i))
 		if slices.Contains(r.parameters, quoted("command", script)) {
 			add(d.shippedScript())
 		}
@@ -182,6 +191,9 @@ func (d dice) start() (paths []entry) {
 		add(name, "file", d.pick(d.content(), "port=1\nport=3\n", "gamma"), 0o644, 0o600, 0o4755)
 	}
 	add(settings, "file", d.pick("", "[s]\nk = 1\n", "[t]\nk = 3\n\n[s]\nj = 1\n"), 0o644)
+	if d.lens != nil {
+		add(tree, "file", d.pick(d.lens.texts...), 0o644)
+	}
 	return paths
 }
 
@@ -191,5 +203,8 @@ func newDice(seed uint64) dice {
 		d.files = append(d.files, d.pick(files...))
 	}
 	d.files = slices.Compact(d.files)
+	if seed%5 == 0 {
+		d.lens = &lenses[d.IntN(len(lenses))]
+	}
 	return d
 }

@@ -15,7 +15,7 @@ Puppet.settings.use(:main, :agent)
 Puppet::Util::Log.close_all
 Puppet::Util::Log.newdesttype(:nowhere) { define_method(:handle) { |_message| nil } }
 Puppet::Util::Log.newdestination(:nowhere)
-$LOAD_PATH.concat(Dir["#{MODULES}/{stdlib,inifile}/lib"])
+$LOAD_PATH.concat(Dir["#{MODULES}/{stdlib,inifile,augeas_core}/lib"])
 File.umask(0o022)
 
 # Of the resources that the graph lets run, takes the first in a list.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -147,6 +148,7 @@ type builder struct {
 	// gauges has the values that the catalog gives to each cell which a command can print.
 	gauges map[*lang.Expr][]string
 	index  packageIndex
+	augeas func() map[*Resource]*treeEdit
 
 	current *Resource
 	// senders has the indexes of the resources that refresh each one of a type which acts on that.
@@ -241,6 +243,7 @@ func newBuilder(input Input, known *layout) *builder {
 		}
 	}
 	b.software = newSoftware(b)
+	b.augeas = sync.OnceValue(b.treeEdits)
 	return b
 }
 

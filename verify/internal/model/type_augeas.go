@@ -20,80 +20,55 @@ var augeasFormat = &format{name: "node", unreadable: true, parse: func(text stri
 }}
 
 func augeasModel(b *builder, r *Resource) *lang.Stmt {
-	context := r.Text("context")
-	if incl := r.Text("incl"); context == "" && incl != "" {
-		context = "/files" + incl
-	}
-	var steps []*lang.Stmt
+	edit := b.augeas()[r]
 	var files []string
-	exact := r.Param("onlyif") == nil && !r.Flag("force", false)
 	isInFiles := true
-	for line := range strings.Lines(strings.Join(r.Texts("changes"), "\n")) {
-		verb, at, argument := augeasWords(line)
-		if verb == "" {
-			continue
-		}
-		if verb == "ins" || verb == "insert" {
-			_, at, _ = augeasWords(argument)
-		}
-		tree, ok := strings.CutPrefix(absolute(cmp.Or(context, "/files"), at), "/files/")
-		file := b.augeasFile(r, "/"+tree)
+	for _, c := range edit.changes {
+		file := b.augeasFile(r, c)
 		files = append(files, file)
-		isInFiles = isInFiles && ok && !strings.Contains(tree, "$") && !strings.ContainsAny(file, "*[")
+		isInFiles = isInFiles && strings.HasPrefix(c.text, "/files/") && !strings.Contains(c.text, "$") && !strings.ContainsAny(file, "*[")
 		// This brings in the packages that ship it.
 		b.at(file)
-		// A path that counts or searches may mean another node in each run.
-		exact = exact && ok && slices.Contains([]string{"set", "clear", "rm", "remove"}, verb) && !strings.ContainsAny(tree, "+*$")
-		if !exact {
-			continue
-		}
-		e := recordEntry(augeasFormat, strings.TrimPrefix("/"+tree, file))
-		if verb == "rm" || verb == "remove" {
-			steps = append(steps, b.keepEntryIn(file, e, ""))
-		} else {
-			// A node that is found by a condition cannot be made in a new file.
-			if strings.Contains(tree, "[") {
-				steps = append(steps, b.through(b.at(file), b.needFile))
-			}
-			steps = append(steps, b.keepEntryIn(file, e, e.key+"\x00"+strings.Trim(argument, `"'`)))
-		}
 	}
-	if !exact {
+	unclear, entries := edit.unclear, edit.changes
+	if edit.goal != nil {
+		entries = []treeChange{*edit.goal}
+		files = append(files, b.augeasFile(r, *edit.goal))
+	}
+	if !isInFiles || edit.goal != nil && len(slices.Compact(slices.Clone(files))) > 1 {
+		unclear = cmp.Or(unclear, "it may act on several files")
+	}
+	if unclear != "" {
 		r.Confined = isInFiles
-		return b.opaque("only plain set, clear and rm changes without onlyif are modelled", files...)
+		return b.opaque(unclear, files...)
 	}
-	b.assume("Different Augeas paths lead to different nodes.")
+	b.assume("An Augeas lens reads back what was set, and takes new nodes of one depth in any order.")
+	var steps []*lang.Stmt
+	for i, c := range entries {
+		steps = append(steps, b.keepNode(files[i], c))
+	}
 	return lang.Do(steps...)
 }
 
-// augeasWords splits a change, minding blanks within brackets and quotes.
-func augeasWords(line string) (verb, at, argument string) {
-	verb, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
-	rest = strings.TrimSpace(rest)
-	depth, quoted := 0, false
-	for i, c := range rest {
-		switch {
-		case c == '[':
-			depth++
-		case c == ']':
-			depth--
-		case depth == 0 && (c == '"' || c == '\''):
-			quoted = !quoted
-		case c == ' ' && depth == 0 && !quoted:
-			return verb, strings.Trim(rest[:i], `"'`), strings.TrimSpace(rest[i:])
-		}
+func (b *builder) keepNode(file string, c treeChange) *lang.Stmt {
+	key := strings.TrimPrefix(c.path.String(), file)
+	if c.verb == "touch" {
+		key += " as such"
 	}
-	return verb, strings.Trim(rest, `"'`), ""
+	if c.verb == "rm" {
+		return b.keepEntryIn(file, recordEntry(augeasFormat, key), "")
+	}
+	return b.keepEntryIn(file, recordEntry(augeasFormat, key), key+"\x00"+c.value)
 }
 
 // augeasFile is the part of a tree path that names the file: the first that is no directory known here.
-func (b *builder) augeasFile(r *Resource, tree string) string {
+func (b *builder) augeasFile(r *Resource, c treeChange) string {
 	if incl := r.Text("incl"); incl != "" {
 		return path.Clean(incl)
 	}
 	context := strings.TrimSuffix(strings.TrimPrefix(r.Text("context"), "/files"), "/")
 	file, found := "", ""
-	for segment := range strings.SplitSeq(tree[1:], "/") {
+	for segment := range strings.SplitSeq(strings.TrimPrefix(c.text, "/files/"), "/") {
 		file += "/" + segment
 		switch {
 		case b.isKnownDirectory(file) || strings.HasSuffix(file, ".d"):
