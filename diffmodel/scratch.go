@@ -21,8 +21,8 @@ type scratch struct {
 	// before and fixed are the server around the hot-fix. onBefore and onFixed are the unpatched code's runs on each.
 	before, fixed     machine
 	onBefore, onFixed scratchRun
-	// fixedOwners are those that onFixed gives.
-	fixedOwners owners
+	// beforeOwners and fixedOwners are those that these runs give.
+	beforeOwners, fixedOwners owners
 	// doubt says why the runs show nothing.
 	doubt reason.Reason
 }
@@ -72,6 +72,7 @@ func (t *Target) newScratch(patched *catalog.Catalog, in *index) *scratch {
 	s.before = s.onBefore.left.with(before)
 	s.fixed = s.before.with(after)
 	s.onFixed = s.run(s.resources, s.fixed)
+	s.beforeOwners = ownersOn(s.onBefore.left, s.resources, t.base)
 	s.fixedOwners = ownersOn(s.onFixed.left, s.resources, t.base)
 	if trouble := cmp.Or(s.onBefore.unasked, s.onBefore.failure, s.onFixed.unasked); trouble != "" {
 		s.doubt = reason.ScratchRunShowsNothing.With(trouble)

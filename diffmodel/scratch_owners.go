@@ -54,29 +54,30 @@ func (o owners) given(name string) (given []string) {
 	return slices.Compact(slices.Sorted(slices.Values(given)))
 }
 
-// objecting returns a resource that would change the owner or group with which a path was left, or nil.
-func (o owners) objecting(c Change) *catalog.Resource {
+// objecting lists the resources that would change the owner or group with which a path was left.
+func (o owners) objecting(c Change) (found []*catalog.Resource) {
 	for _, r := range o[c.place] {
 		if !c.After.Absent && !c.After.Permissions().satisfy(r, "owner", "group") {
-			return r
+			found = append(found, r)
 		}
 	}
-	return nil
+	return found
 }
 
 // otherOwner finds a resource that the run brings to a path by way of a link, and that gives it another owner.
 func (s *scratch) otherOwner(c Change) reason.Reason {
-	r := s.fixedOwners.objecting(c)
-	if r == nil || !c.alters("permissions") || slices.ContainsFunc(c.allNames(), func(name string) bool { return within(name, r.Name) }) {
-		return reason.Reason{}
+	for _, r := range s.fixedOwners.objecting(c) {
+		if c.alters("permissions") && !slices.ContainsFunc(c.allNames(), func(name string) bool { return within(name, r.Name) }) {
+			return reason.GovernedUnderOtherName.With(r.Ref(), r.Name).At(r.Location)
+		}
 	}
-	return reason.GovernedUnderOtherName.With(r.Ref(), r.Name).At(r.Location)
+	return reason.Reason{}
 }
 
 // withOtherOwner returns a path that a patched run gives an owner or group which neither the hot-fix nor the unpatched code does.
 func (p patchRun) withOtherOwner(start machine, run scratchRun, resources []*catalog.Resource) string {
 	patched := ownersOn(run.left, resources, p.in)
-	unpatched := []owners{p.fixedOwners, ownersOn(p.onBefore.left, p.resources, p.base)}
+	unpatched := []owners{p.fixedOwners, p.beforeOwners}
 	for _, name := range slices.Sorted(maps.Keys(patched)) {
 		isNew := func(given string) bool {
 			return !slices.ContainsFunc(unpatched, func(o owners) bool { return slices.Contains(o.given(name), given) })

@@ -9,13 +9,17 @@ func (f *commonFlags) bindServices(cmd *cobra.Command) {
 	flags, s := cmd.Flags(), &f.services
 	flags.StringVar(&s.PuppetDB, "puppetdb", "", "PuppetDB's `URL` or a config file of puppet query, for nodes, facts and exported resources")
 	flags.StringVar(&s.Environment, "environment", "", "the `name` that the code is deployed as (default: the recording's, or production)")
-	flags.StringVar(&s.ENC, "enc", "", "the `program` that classifies a node")
+	f.bindENC(cmd)
 	flags.BoolVar(&s.AllNodes, "all-nodes", false, "compile every node from a patched copy, even one that was seen to read no patched file")
 	flags.StringVar(&s.Credentials.CACert, "cacert", "", "the Puppet CA's certificate `file`")
 	flags.StringVar(&s.Credentials.Cert, "cert", "", "the client's certificate `file`")
 	flags.StringVar(&s.Credentials.Key, "key", "", "the client's private key `file`")
 	flags.StringVar(&s.Credentials.TokenFile, "token-file", "", "a `file` with a token of Puppet Enterprise")
 	cmd.MarkFlagsRequiredTogether("cert", "key")
+}
+
+func (f *commonFlags) bindENC(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.services.ENC, "enc", "", "the `program` that classifies a node")
 }
 
 // bindServer follows the flags that it rules out.

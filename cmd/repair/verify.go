@@ -51,6 +51,7 @@ finding but a question is left open.`,
 		RunE: f.run,
 	}
 	f.bind(cmd, "repo", "node", "facts", "setup", "json", "timeout")
+	f.bindENC(cmd)
 	bindEvidence(cmd, &f.evidence, "each witness")
 	flags := cmd.Flags()
 	flags.StringVar(&f.catalog, "catalog", "", "an agent's cached catalog `file`, in place of code")
@@ -63,7 +64,7 @@ finding but a question is left open.`,
 	flags.BoolVar(&f.request.Lists.Offline, "offline", false, "download no package lists")
 	bindArchive(cmd, &f.request.Lists)
 	for _, exclusive := range [][]string{
-		{"json", "dot", "fix"}, {"fix", "no-fixes"}, {"catalog", "repo"}, {"catalog", "node"}, {"catalog", "fix"},
+		{"json", "dot", "fix"}, {"fix", "no-fixes"}, {"catalog", "repo"}, {"catalog", "node"}, {"catalog", "fix"}, {"catalog", "enc"},
 	} {
 		cmd.MarkFlagsMutuallyExclusive(exclusive...)
 	}
@@ -72,6 +73,9 @@ finding but a question is left open.`,
 
 // manifest checks the argument, and makes it the code to verify.
 func (f *verifyFlags) manifest(path string) error {
+	if f.services.ENC != "" {
+		return errors.New("--enc classifies the nodes of a control repo, so it goes with --repo and not with a manifest")
+	}
 	if f.repo != "" || f.catalog != "" {
 		return errors.New("give a manifest, --repo or --catalog, and only one of them")
 	}

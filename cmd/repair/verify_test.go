@@ -70,6 +70,16 @@ func TestVerifyACachedCatalogWithoutRuby(t *testing.T) {
 	d.holds(out, "digraph findings {", "no order")
 }
 
+func TestVerifyTakesClassesFromAnENC(t *testing.T) {
+	d := emptyDesk(t)
+	d.write("repo/environment.conf", "modulepath = modules\n")
+	d.write("repo/manifests/site.pp", "class web { exec { '/bin/true': } }\n")
+	d.write("facts.json", `{"kernel": "Linux"}`)
+	d.write("enc", "#!/bin/sh\necho 'classes: [web]'\n")
+	out, _ := d.run(1, "", "verify --repo repo --facts facts.json --node web1 --enc ./enc")
+	d.holds(out, "Exec[/bin/true]")
+}
+
 func TestVerifyExitsZeroOnlyForAProof(t *testing.T) {
 	d := emptyDesk(t)
 	const file = `{"type": "File", "title": "/srv/a", "parameters": {"content": "a"}}`

@@ -68,9 +68,7 @@ func isSimple(stmt *syntax.Stmt) bool {
 func mustSucceed(stmts []*syntax.Stmt, stopsAtFailure bool) (needed []*syntax.Stmt) {
 	for i, stmt := range stmts {
 		isLast := i == len(stmts)-1
-		if call, _ := stmt.Cmd.(*syntax.CallExpr); call != nil && len(call.Args) > 1 && call.Args[0].Lit() == "set" {
-			stopsAtFailure = stopsAtFailure || strings.HasPrefix(call.Args[1].Lit(), "-") && strings.Contains(call.Args[1].Lit(), "e")
-		}
+		stopsAtFailure = stopsAtFailure || isSetE(stmt)
 		if stmt.Negated || stmt.Background || !isLast && (!stopsAtFailure || escapesSetE(stmt)) {
 			continue
 		}

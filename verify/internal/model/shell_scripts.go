@@ -143,6 +143,15 @@ func exitStatus(stmt *syntax.Stmt) (status string, isExit bool) {
 
 var harmlessOptions = regexp.MustCompile(`^-[eux]+$`)
 
+func isSetE(stmt *syntax.Stmt) bool {
+	call, isCall := stmt.Cmd.(*syntax.CallExpr)
+	if !isCall || len(call.Args) < 2 || call.Args[0].Lit() != "set" {
+		return false
+	}
+	options, turnsOn := strings.CutPrefix(call.Args[1].Lit(), "-")
+	return turnsOn && strings.Contains(options, "e")
+}
+
 // declares takes in a statement that only assigns variables, or sets options.
 func (sh *shell) declares(stmt *syntax.Stmt) bool {
 	call, isCall := stmt.Cmd.(*syntax.CallExpr)
@@ -150,7 +159,7 @@ func (sh *shell) declares(stmt *syntax.Stmt) bool {
 	case !isCall || !isBare(stmt):
 		return false
 	case len(call.Args) == 2 && call.Args[0].Lit() == "set" && harmlessOptions.MatchString(call.Args[1].Lit()):
-		sh.stopsAtFailure = sh.stopsAtFailure || strings.Contains(call.Args[1].Lit(), "e")
+		sh.stopsAtFailure = sh.stopsAtFailure || isSetE(stmt)
 		return true
 	case len(call.Args) > 0:
 		return false
