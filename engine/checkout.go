@@ -33,12 +33,14 @@ func withLeftOutFiles(code puppet.Code, checkout *worktree.Checkout) puppet.Code
 }
 
 // checkedOutSite is the recorded site, with what git says of its code now.
-func (s *Session) checkedOutSite(ctx context.Context, code puppet.Code, recording *trace.Recording) (*site, []reason.Reason, error) {
+func (s *Session) checkedOutSite(
+	ctx context.Context, code puppet.Code, recording *trace.Recording, use purpose,
+) (*site, []reason.Reason, error) {
 	checkout, code, err := s.openCheckout(ctx, code)
 	if err != nil {
 		return nil, nil, err
 	}
-	site, warnings, err := s.engine.recordedSite(ctx, code, recording, s.engine.ahead.Swap(nil))
+	site, warnings, err := s.engine.recordedSite(ctx, code, recording, use, s.engine.ahead.Swap(nil))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -48,11 +50,11 @@ func (s *Session) checkedOutSite(ctx context.Context, code puppet.Code, recordin
 
 // readOnly returns the test for files that no patch may edit.
 func (s *site) readOnly(ctx context.Context) (func(path string) bool, error) {
-	puppetfile, err := s.base.pool.Puppetfile(ctx, s.base.code)
+	installed, err := s.installed(ctx)
 	if err != nil {
 		return nil, err
 	}
-	isForeign := s.checkout.ReadOnly(ctx, puppetfile.Installed())
+	isForeign := s.checkout.ReadOnly(ctx, installed)
 	return func(path string) bool { return s.engine.rules.ProtectsFile(path) || isForeign(path) }, nil
 }
 

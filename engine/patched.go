@@ -95,7 +95,8 @@ func (t *trial) compile(ctx context.Context, n *node, request puppet.Request) (*
 
 // compileSomewhere does so from memory where that is seen to be enough, and else from a real copy.
 func (t *trial) compileSomewhere(ctx context.Context, n *node, request puppet.Request) (*catalog.Catalog, error) {
-	if t.copied == nil && !t.needsNewWorkers() {
+	wasSeenOnDisk := n == t.site.recorded && t.compiled != nil && !t.trustsMemory(t.compiled)
+	if t.copied == nil && !t.needsNewWorkers() && !wasSeenOnDisk {
 		compiled, err := t.site.request(ctx, t.version(), n, request)
 		// A fault may come from a patched file that was looked for on disk.
 		if !rejected(err) && (err != nil || t.trustsMemory(compiled)) {
@@ -132,7 +133,8 @@ func (t *trial) copyCode(ctx context.Context) (string, error) {
 	if t.layOut != nil {
 		return t.layOut()
 	}
-	dir, err := worktree.CopyPatched(t.site.base.code.Dir, t.site.base.pool.Scratch(), t.summary.Files, t.site.installed(ctx))
+	installed, _ := t.site.installed(ctx) // A fault in the Puppetfile is reported where modules are compared.
+	dir, err := worktree.CopyPatched(t.site.base.code.Dir, t.site.base.pool.Scratch(), t.summary.Files, installed)
 	if err == nil {
 		t.scratch.removeDir = func() { _ = os.RemoveAll(dir) }
 	}
@@ -155,11 +157,10 @@ func (t *trial) startWorkers(ctx context.Context, code puppet.Code) (*puppet.Poo
 	return pool, err
 }
 
-// installed lists the directories that the Puppetfile fills. A fault in that file is reported where modules are compared.
-func (s *site) installed(ctx context.Context) []string {
-	directories, _ := s.moduleDirectories.Get(ctx, func() ([]string, error) {
+// installed lists the directories that the Puppetfile fills.
+func (s *site) installed(ctx context.Context) ([]string, error) {
+	return s.moduleDirectories.Get(ctx, func() ([]string, error) {
 		puppetfile, err := s.base.pool.Puppetfile(ctx, s.base.code)
 		return puppetfile.Installed(), err
 	})
-	return directories
 }

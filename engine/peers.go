@@ -37,7 +37,7 @@ func (s *Session) addPeer(recording *trace.Recording) error {
 	peer := s.engine.newSession(s.ctx)
 	peer.show(recording)
 	peer.newSite = func(ctx context.Context) (*site, []reason.Reason, error) {
-		site, warnings, err := peer.checkedOutSite(ctx, code, recording)
+		site, warnings, err := peer.checkedOutSite(ctx, code, recording, forSearch)
 		if err == nil {
 			site.others = nil
 		}

@@ -30,7 +30,7 @@ func (e *Engine) Warm(ctx context.Context, node catalog.Node, cachedCatalog []by
 	ctx, ahead.stop = context.WithCancel(ctx)
 	e.ahead.Store(ahead)
 	go func() {
-		ahead.site, _, _ = e.recordedSite(ctx, code, &trace.Recording{Node: node, Catalog: cachedCatalog}, nil)
+		ahead.site, _, _ = e.recordedSite(ctx, code, &trace.Recording{Node: node, Catalog: cachedCatalog}, forSearch, nil)
 		close(ahead.ready)
 		if ahead.site != nil {
 			ahead.site.prefetch(ctx)

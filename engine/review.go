@@ -86,7 +86,7 @@ func (s *Session) reviewCheckout(request ReviewRequest, environment string) erro
 	}
 	s.newSite = func(ctx context.Context) (site *site, warnings []reason.Reason, err error) {
 		if s.recording != nil {
-			site, warnings, err = e.recordedSite(ctx, code, s.recording, nil)
+			site, warnings, err = e.recordedSite(ctx, code, s.recording, forChecks, nil)
 		} else {
 			site, warnings, err = e.reviewedSite(ctx, code)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"time"
 
 	"repair/engine/internal/puppetapi"
 	"repair/engine/report"
@@ -69,7 +70,7 @@ func (e *Engine) recordedSiteOn(
 	if _, err := s.baseline(ctx, s.recorded); err != nil {
 		return nil, nil, err
 	}
-	if _, err := s.repeat(ctx, s.recorded); err != nil {
+	if _, err := s.repeat(ctx, s.recorded, time.Now()); err != nil {
 		return nil, nil, err
 	}
 	return s, others.Warnings, s.restore(ctx, recording)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"repair/engine/internal/fleet"
 	"repair/engine/internal/lazy"
@@ -88,6 +89,8 @@ type node struct {
 	variation lazy.Value[variation]
 	// volatile holds the []catalog.Difference that compiles of the same code have shown.
 	volatile atomic.Value
+	// isSearched is set where patches will be sought for the node, which takes the trace of its baseline.
+	isSearched bool
 	// fedFor is the node that this one is, but for the exports and answers that it is given.
 	fedFor  *node
 	exports []catalog.Export
@@ -177,7 +180,7 @@ func (s *site) request(ctx context.Context, v version, n *node, request puppet.R
 
 func (s *site) baseline(ctx context.Context, n *node) (*catalog.Catalog, error) {
 	return n.baseline.Get(ctx, func() (*catalog.Catalog, error) {
-		compiled, err := s.compileGraph(ctx, s.base, n, nil)
+		compiled, err := s.request(ctx, s.base, n, puppet.Request{Graph: true, KeepTrace: n.isSearched})
 		if err == nil && s.large() {
 			s.shared.Absorb(compiled)
 		}
@@ -185,11 +188,15 @@ func (s *site) baseline(ctx context.Context, n *node) (*catalog.Catalog, error) 
 	})
 }
 
-// repeat follows the baseline, and is the baseline where that was seen to rest on files alone.
-func (s *site) repeat(ctx context.Context, n *node) (*catalog.Catalog, error) {
+// repeat follows the baseline in a later second. It is the baseline where that was seen to rest on files alone.
+func (s *site) repeat(ctx context.Context, n *node, compiled time.Time) (*catalog.Catalog, error) {
 	return n.repeat.Get(ctx, func() (*catalog.Catalog, error) {
-		if first := n.baseline.Known(); first.RestsOnFiles() {
+		first := n.baseline.Known()
+		if first.RestsOnFiles() {
 			return first, nil
+		}
+		if err := awaitNextSecond(ctx, compiled, first); err != nil {
+			return nil, err
 		}
 		return s.compile(ctx, s.base, n)
 	})

@@ -104,7 +104,7 @@ func (e *Engine) fixesOf(ctx context.Context, joined *trace.Recording, ledger []
 	}
 	s := e.newSession(ctx)
 	defer s.Close()
-	site, _, fault := s.checkedOutSite(ctx, code, joined)
+	site, _, fault := s.checkedOutSite(ctx, code, joined, forChecks)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"repair/engine/internal/setup"
 	"repair/engine/report"
@@ -32,7 +33,7 @@ func (e *Engine) Suggest(ctx context.Context, paths ...string) (*Session, error)
 	s.report.Repo, s.report.RepoName = code.Dir, nameOf(code.Dir)
 	s.report.IsScoped = e.options.Scope != "" || e.rules.Prefer != ""
 	s.newSite = func(ctx context.Context) (*site, []reason.Reason, error) {
-		site, warnings, err := s.checkedOutSite(ctx, code, s.recording)
+		site, warnings, err := s.checkedOutSite(ctx, code, s.recording, forSearch)
 		if err == nil {
 			site.includePeers(s.peers)
 		}
@@ -91,9 +92,17 @@ func (s *Session) show(recording *trace.Recording) {
 	}
 }
 
+// purpose is what a recorded node is compiled for.
+type purpose int
+
+const (
+	forChecks purpose = iota
+	forSearch
+)
+
 // recordedSite compiles the recorded node, and warns where the code is not what the server ran.
 func (e *Engine) recordedSite(
-	ctx context.Context, code puppet.Code, recording *trace.Recording, ahead *prewarmed,
+	ctx context.Context, code puppet.Code, recording *trace.Recording, use purpose, ahead *prewarmed,
 ) (*site, []reason.Reason, error) {
 	recorded, others, err := e.sources().ForRecording(ctx, recording)
 	if err != nil {
@@ -114,6 +123,7 @@ func (e *Engine) recordedSite(
 	recorded.Collected, leftOut = e.collectedBy(ctx, code, recorded, cached)
 	s := e.newSite(code, others)
 	s.recorded = newNode(recorded)
+	s.recorded.isSearched = use == forSearch
 	s.chooseVerifiers(recording)
 	ahead.handOver(ctx, s)
 	// A worker's first compile is slow, so a second one makes its own meanwhile. Whoever needs that catalog meets its error again.
@@ -124,7 +134,7 @@ func (e *Engine) recordedSite(
 	}
 	baseline, err := s.baseline(ctx, s.recorded)
 	if err == nil {
-		_, err = s.repeat(ctx, s.recorded)
+		err = s.findLoose(ctx, baseline)
 	}
 	switch {
 	case rejected(err):
@@ -134,9 +144,6 @@ func (e *Engine) recordedSite(
 	case natives(baseline) == 0:
 		return nil, nil, emptyCatalog(recorded.Certname)
 	}
-	if _, err := s.vary(ctx, s.recorded, baseline); err != nil {
-		return nil, nil, err
-	}
 	if err := s.restore(ctx, recording); err != nil {
 		return nil, nil, err
 	}
@@ -145,6 +152,16 @@ func (e *Engine) recordedSite(
 	}
 	ofServer, err := s.compareWithServer(ctx, s.recording, cached)
 	return s, slices.Concat(warnings, leftOut, baseline.Warnings(), setup.Lacks(baseline.Lacking), ofServer), err
+}
+
+// findLoose compiles the recorded node again where it has stand-ins, and where it may differ from compile to compile.
+func (s *site) findLoose(ctx context.Context, baseline *catalog.Catalog) error {
+	compiled := time.Now()
+	if _, err := s.vary(ctx, s.recorded, baseline); err != nil {
+		return err
+	}
+	_, err := s.repeat(ctx, s.recorded, compiled)
+	return err
 }
 
 // Pick returns the candidate of that rank in a finished report.

@@ -154,7 +154,8 @@ func (t *trial) ignoredReads(ctx context.Context) []string {
 	if t.site.checkout == nil || len(t.attempts.newlyRead) == 0 {
 		return nil
 	}
-	return t.site.checkout.Ignored(ctx, slices.Sorted(maps.Keys(t.attempts.newlyRead)), t.site.installed(ctx))
+	installed, _ := t.site.installed(ctx) // A fault in the Puppetfile is reported where modules are compared.
+	return t.site.checkout.Ignored(ctx, slices.Sorted(maps.Keys(t.attempts.newlyRead)), installed)
 }
 
 // withinReach names the nodes without a catalog that the patch may change. Their compiles stopped early, so what they read tells nothing.

@@ -34,7 +34,27 @@ func (r *round) compile(ctx context.Context, tree *code.Tree, options catalog.Op
 	} else if err != nil {
 		return compileResult{}, err
 	}
+	r.steadiness.Do(func() { err = r.findVolatile(ctx, compiled) })
+	if err != nil {
+		return compileResult{}, err
+	}
 	return compileResult{catalog: compiled, gaps: r.relevant(r.target.Gaps(compiled))}, nil
+}
+
+// findVolatile compiles the unpatched code again if an edit seems to have side effects. A value can vary without being seen to.
+func (s *search) findVolatile(ctx context.Context, edited *catalog.Catalog) error {
+	if !s.Baseline.Catalog.RestsOnFiles() || len(s.target.LastingSideEffects(edited)) == 0 {
+		return nil
+	}
+	again, err := s.Puppet.Compile(ctx, s.Overlay, catalog.Options{})
+	if err != nil {
+		return err
+	}
+	if differences := catalog.Diff(s.Baseline.Catalog, again); len(differences) > 0 {
+		s.Baseline.Volatile = slices.Concat(s.Baseline.Volatile, differences)
+		s.target = diffmodel.NewTarget(s.Assessments, s.Baseline)
+	}
+	return nil
 }
 
 // try also tells what that does for the goals.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"repair/diffmodel"
@@ -36,6 +37,8 @@ type search struct {
 	// gaps are those of the unpatched code.
 	gaps      []diffmodel.Gap
 	announced bool
+	// steadiness is looked into at the first compile that is not the baseline.
+	steadiness sync.Once
 	// untried says, by change, that measuring was cut short. timedOut is given once the time budget has run out.
 	untried  map[string]reason.Reason
 	timedOut reason.Reason
@@ -226,9 +229,6 @@ func (r *round) prepare(ctx context.Context, compiled *catalog.Catalog, gaps []d
 	if err != nil {
 		return err
 	}
-	if r.depth == 0 {
-		r.noteVolatile(catalog.Diff(compiled, traced))
-	}
 	r.levels = traced.Provenance.Levels
 	r.findOwnLevels()
 	r.proposer = propose.New(r.tree, traced, r.Assessments, gaps)
@@ -241,14 +241,6 @@ func (r *round) prepare(ctx context.Context, compiled *catalog.Catalog, gaps []d
 	moves := keep(r.options, func(o *option) bool { return o.moves && o.Kind < propose.Suspect })
 	slices.SortStableFunc(moves, func(a, b *option) int { return a.Compare(b.Rank) })
 	return r.confirm(ctx, moves[:min(len(moves), maxMoves)])
-}
-
-// noteVolatile takes in what one more compile of the unpatched code has shown to differ.
-func (s *search) noteVolatile(differences []catalog.Difference) {
-	if len(diffmodel.WithoutVolatile(differences, s.Baseline.Volatile)) > 0 {
-		s.Baseline.Volatile = slices.Concat(s.Baseline.Volatile, differences)
-		s.target = diffmodel.NewTarget(s.Assessments, s.Baseline)
-	}
 }
 
 // plainPlan compiles the best patch that the trace alone gives, so that there is one to show while measuring goes on.

@@ -76,6 +76,14 @@ type Catalog struct {
 	byRef   map[string]*Resource
 }
 
+// WithProvenance returns a copy of a compiled catalog that shares its resources.
+func (c *Catalog) WithProvenance(provenance *Provenance) *Catalog {
+	return &Catalog{
+		Certname: c.Certname, Resources: c.Resources, Exported: c.Exported, Collects: c.Collects, Edges: c.Edges, Shape: c.Shape,
+		Read: c.Read, Notes: c.Notes, Lacking: c.Lacking, Observed: c.Observed, Provenance: provenance,
+	}
+}
+
 // CompileError is why Puppet gave no catalog for some code.
 type CompileError struct {
 	source.Diagnostic

@@ -39,6 +39,8 @@ type Request struct {
 	Graph  bool            `json:"graph,omitempty"`
 	Trace  *catalog.Query  `json:"trace,omitempty"`
 	Probes []catalog.Probe `json:"probes,omitempty"`
+	// KeepTrace has the worker trace the compile, so that a Site with this baseline can tell its provenance without another.
+	KeepTrace bool `json:"keep_trace,omitempty"`
 	// Keys asks for those that are looked up.
 	Keys bool `json:"keys,omitempty"`
 	// Masks hide some of the node's values, to see whether the code needs them.
@@ -52,7 +54,7 @@ type Request struct {
 // purpose names what the request asks beyond a plain catalog.
 func (r Request) purpose() string {
 	asked := map[string]bool{
-		"patch": len(r.Overlay) > 0, "graph": r.Graph, "trace": r.Trace != nil, "probes": len(r.Probes) > 0,
+		"patch": len(r.Overlay) > 0, "graph": r.Graph, "trace": r.Trace != nil || r.KeepTrace, "probes": len(r.Probes) > 0,
 		"masks": r.Masks != nil, "variant": r.Variant != "",
 	}
 	maps.DeleteFunc(asked, func(_ string, is bool) bool { return !is })
@@ -89,6 +91,9 @@ func (p *Pool) send(ctx context.Context, request Request, shapes map[string]stri
 		version = ""
 	}
 	c := &consultation{ctx: ctx, pool: p, code: request.Code, purpose: request.purpose()}
+	if request.KeepTrace {
+		c.traced = &compiled
+	}
 	err := p.consult(c, "compile", struct {
 		Request
 		TokenKey   string            `json:"token_key"`

@@ -12,7 +12,7 @@ import (
 )
 
 // keptOperations are those whose answers follow from the request and from files.
-var keptOperations = []string{"version", "compile", "layout", "puppetfile", "outline", "yaml", "facts_yaml", "lens"}
+var keptOperations = []string{"version", "compile", "provenance", "layout", "puppetfile", "outline", "yaml", "facts_yaml", "lens"}
 
 // keptAccess is what a request was seen to use of the code.
 type keptAccess struct {

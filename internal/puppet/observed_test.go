@@ -3,6 +3,7 @@ package puppet_test
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -57,9 +58,10 @@ func TestUsualPatchesNeedNoCopy(t *testing.T) {
 		"data/common.yaml":  "app::a: 1",
 		"manifests/site.pp": "include app",
 		"modules/app/manifests/init.pp": "class app ($a) { file { '/a': content => template('app/a.erb'); " +
-			"'/b': source => 'puppet:///modules/app/b' } }",
+			"'/b': source => 'puppet:///modules/app/b'; '/c': source => 'puppet:///modules/app/c', recurse => true } }",
 		"modules/app/templates/a.erb": "a",
 		"modules/app/files/b":         "b",
+		"modules/app/files/c/d":       "d",
 	}
 	dir, overlay := puppettest.Repo(t, files), source.Overlay{"data/nodes/own.yaml": []byte("app::a: 2")}
 	patch := catalog.Footprint{Entries: []string{"data/nodes", "data/nodes/own.yaml"}, Listings: []string{"data", "modules/app"}}
@@ -95,7 +97,11 @@ node 'other' { notice('off10') }
 		"modules/app/templates/a.epp": "ön on1\n<%- if false { -%>\noff1 <%= 'off2' %>\n<% } else { %>on2<% } -%>\n" +
 			"<% [].each |$x| { %>off3<% } %>on3",
 	}
-	compiled := observe(t, puppettest.Repo(t, files), nil)
+	dir := puppettest.Repo(t, files)
+	compiled := observe(t, dir, nil)
+	if traced := compile(t, dir, puppet.Request{Graph: true, KeepTrace: true}); !reflect.DeepEqual(traced.Unrun, compiled.Unrun) {
+		t.Errorf("with a trace, %v count as unrun", traced.Unrun)
+	}
 	for name, text := range files {
 		for _, word := range regexp.MustCompile(`\b(?:on|off)\d+`).FindAllStringIndex(text, -1) {
 			holds := func(block source.Span) bool { return block.Start <= word[0] && word[0] < block.End }
@@ -103,6 +109,25 @@ node 'other' { notice('off10') }
 				t.Errorf("%s: %s counts as unrun: %v, by %v", name, text[word[0]:word[1]], unrun, compiled.Unrun[name])
 			}
 		}
+	}
+}
+
+func TestATypeThatAsksFacterGetsTheNodesFacts(t *testing.T) {
+	dir := puppettest.Repo(t, map[string]string{
+		"manifests/site.pp": "file { '/Plan9': } by_kernel { 'a': }",
+		"modules/app/lib/puppet/type/by_kernel.rb": `Puppet::Type.newtype(:by_kernel) do
+  newparam(:name)
+  autorequire(:file) { "/#{Facter.value(:kernel)}" }
+end`,
+	})
+	node := puppettest.Node()
+	node.Facts = node.Facts.With("kernel", "Plan9")
+	compiled, err := puppettest.Pool(t).Compile(t.Context(), puppet.Request{Code: puppet.Code{Dir: dir}, Node: node, Graph: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Contains(compiled.Edges, catalog.Edge{From: "File[/Plan9]", To: "By_kernel[a]"}) {
+		t.Errorf("the edges are %v", compiled.Edges)
 	}
 }
 

@@ -227,15 +227,29 @@ func (p *Pool) exchange(questions *consultation, w *worker, request []byte) (ali
 			return nil, nil, err
 		}
 	}
-	if answer, err = w.exchange(request, p.timeout, questions); err != nil {
+	w.busy.Lock()
+	defer w.busy.Unlock()
+	if questions.traced != nil {
+		w.traced.Store(questions.traced)
+	}
+	if answer, err = p.converse(questions, w, request); err != nil {
 		return nil, nil, cmp.Or(questions.outage, err)
+	}
+	return w, answer, questions.outage
+}
+
+// converse is one request to a worker that is ours alone, with what it was seen to use.
+func (p *Pool) converse(questions *consultation, w *worker, request []byte) ([]byte, error) {
+	answer, err := w.exchange(request, p.timeout, questions)
+	if err != nil {
+		return nil, err
 	}
 	questions.seen = w.watcher.take()
 	if questions.code.Dir != "" {
 		questions.access = accessTo(questions.code, questions.seen.opened, !questions.seen.missed)
 		p.memory.add(questions.code, questions.access, questions.searched)
 	}
-	return w, answer, questions.outage
+	return answer, nil
 }
 
 func (p *Pool) start() (*worker, error) {

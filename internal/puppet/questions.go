@@ -28,6 +28,8 @@ type consultation struct {
 	code Code
 	// purpose tells compiles apart in the log.
 	purpose string
+	// traced is the catalog whose trace the worker is asked to keep.
+	traced *catalog.Catalog
 	// outage is why a question got no answer. It is no fault of the code, whatever the compile made of it.
 	outage error
 	// access is what the worker was seen to use of the code.

@@ -23,10 +23,16 @@ func (p *Pool) Site(code Code, node catalog.Node) *Site {
 
 // Compile returns the node's catalog, with the overlay in place of the files that it names.
 func (s *Site) Compile(ctx context.Context, overlay source.Overlay, options catalog.Options) (*catalog.Catalog, error) {
-	return s.Pool.Compile(ctx, Request{
+	request := Request{
 		Code: s.code, Node: s.node, Overlay: overlay, Graph: options.Graph, Trace: options.Trace, Probes: options.Probes,
 		Like: s.Baseline,
-	})
+	}
+	if options.Trace != nil && len(overlay)+len(options.Probes) == 0 {
+		if traced := s.fromKeptTrace(ctx, request); traced != nil {
+			return traced, nil
+		}
+	}
+	return s.Pool.Compile(ctx, request)
 }
 
 // Node is the node that the site compiles for.

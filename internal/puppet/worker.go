@@ -10,9 +10,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
+	"repair/internal/catalog"
 	"repair/internal/child"
 	"repair/internal/sandbox"
 	"repair/internal/source"
@@ -51,6 +53,9 @@ type worker struct {
 	// generation is that of the view which it was started with.
 	generation int
 	compiles   int
+	// busy is held during a request, and traced is the catalog whose trace it keeps.
+	busy   sync.Mutex
+	traced atomic.Pointer[catalog.Catalog]
 }
 
 func startUnconfined(process *child.Cmd) error {

@@ -5,7 +5,6 @@ require 'json'
 require 'set'
 require 'socket'
 require 'puppet'
-autoload :Facter, 'facter'
 
 raise NotImplementedError, 'it is older than Puppet 7' if Puppet.version.to_i < 7
 raise NotImplementedError, "its Ruby #{RUBY_VERSION} is older than 2.7" if (RUBY_VERSION.split('.').map(&:to_i) <=> [2, 7]).negative?
@@ -52,6 +51,8 @@ module Repair
   class << self
     # The compile under way, and its trace and its coverage if those were asked for.
     attr_accessor :compilation, :trace, :coverage
+    # That of the last compile which was asked to keep its trace.
+    attr_accessor :kept_trace
 
     # Most hooks are private API, so each is checked before it is installed.
     def hook(target, &block)

@@ -39,13 +39,13 @@ module Repair
       @providers = Hash.new { |known, type| known[type] = Agent.provider(type) }
     end
 
-    # Yields with the environment in force.
+    # Yields with the environment in force. A later call has the same one.
     def within
       Watch.start
       take_settings
       Repair.compilation = self
-      @environment, conf = create_environment
-      Puppet.override(environments: Loader.new(@environment, conf), current_environment: @environment) { yield self }
+      @environment, @conf = create_environment unless @environment
+      Puppet.override(environments: Loader.new(@environment, @conf), current_environment: @environment) { yield self }
     rescue Puppet::Error, ArgumentError, SystemStackError => e
       raise rejection(e)
     rescue StandardError => e

@@ -94,6 +94,13 @@ module Repair
     end
   end
 
+  hook(Puppet::FileServing::Fileset::FileSetEntry) do
+    # A look at the disk would count as one past the patch.
+    def directory?
+      !Repair.overlay&.holds?(path) && super
+    end
+  end
+
   # Works out the bytes that each resource puts in its file, reading nothing but modules.
   class Contents
     LIMIT = 4 << 20

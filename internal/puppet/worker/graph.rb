@@ -28,7 +28,7 @@ module Repair
 
     def edges
       @catalog.resources.each { |resource| name(resource) }
-      graph = @catalog.relationship_graph
+      graph = as_agent { @catalog.relationship_graph }
       ends = graph.edges.map { |edge| [vertex(edge.source), vertex(edge.target), !edge.callback.nil?] }
       ends.uniq.reject { |from, to| from == to && @generators.include?(from) }.sort_by(&:to_s)
           .map { |from, to, refresh| { from: from, to: to, refresh: refresh } }

@@ -8,6 +8,13 @@ module Repair
       super.select { |directory| @plugin_directories[directory] }
     end
 
+    # Few modules have the directory that a plugin would be in, and one look at that serves all its files.
+    def get_file(name, environment)
+      file = name.end_with?('.rb') ? name : "#{name}.rb"
+      having = search_directories(environment).select { |directory| File.exist?(File.join(directory, File.dirname(file))) }
+      having.map { |directory| File.join(directory, file) }.find { |path| File.exist?(path) }
+    end
+
     # Puppet appends to $LOADED_FEATURES by hand, after which Ruby resolves every loaded file anew.
     def load_file(name, environment)
       file = find_file(name.to_s, environment) or return false

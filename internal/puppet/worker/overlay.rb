@@ -18,6 +18,8 @@ module Repair
       @files = (files || {}).to_h { |path, text| [locate(@root + path), text&.unpack1('m')] }
       @directories = (code['empty_directories'] || []).map { |path| locate(@root + path) }
       @seen = Set.new
+      @noted = {}
+      @on_disk = {}
     end
 
     def locate(path)
@@ -47,9 +49,9 @@ module Repair
 
     # A link may change as well as the file that it leads to, so both names count as read.
     def note(path, ending = '')
-      located = locate(path)
-      [File.expand_path(path), located].each { |name| @seen << (name.delete_prefix(@root) + ending) if name.start_with?(@root) }
-      located
+      @noted["#{path}\0#{ending}"] ||= locate(path).tap do |located|
+        [File.expand_path(path), located].each { |name| @seen << (name.delete_prefix(@root) + ending) if name.start_with?(@root) }
+      end
     end
 
     # The block asks the disk, under the name that it is given.
@@ -73,6 +75,11 @@ module Repair
       found = @files.key?(located) ? !@files[located].nil? : implies_directory?(located) || yield(located)
       @looks&.missing&.push(path.to_s) unless found
       found
+    end
+
+    # Puppet asks for some files hundreds of times. No compile can write to the repo.
+    def on_disk?(located)
+      located.start_with?(@root) ? @on_disk.fetch(located) { @on_disk[located] = yield } : yield
     end
 
     def implies_directory?(located)

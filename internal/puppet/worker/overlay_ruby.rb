@@ -16,7 +16,7 @@ module Repair
       %i[exist? exists?].select { |name| tester.respond_to?(name) }.each do |name|
         define_method(name) do |path|
           overlay = Repair.overlay_over(path) or return super(path)
-          overlay.exist?(path) { |here| super(here) }
+          overlay.exist?(path) { |here| overlay.on_disk?(here) { super(here) } }
         end
       end
 

@@ -5,21 +5,23 @@ require 'puppet/parser/templatewrapper'
 
 module Repair
   # An ERB template that tells the trace of each piece that it prints.
-  class TracedERB < ERB
+  class TracedERB < Coverage::Template
     # Numbers the stretches of literal text, since ERB keeps no positions.
-    class Compiler < ERB::Compiler
+    class Compiler < Coverage::Template::Compiler
       def add_put_cmd(out, content)
+        mark(out, content)
         @texts = (@texts || -1) + 1
         out.push("#{put_cmd}(::Repair::TracedERB.text(#{content.dump}, #{@texts}))#{"\n" * content.count("\n")}")
       end
 
       def add_insert_cmd(out, content)
+        mark(out, content)
         out.push("#{insert_cmd}(::Repair::TracedERB.printed((#{content}), #{content.dump}, __LINE__, binding))")
       end
     end
 
     def make_compiler(trim_mode)
-      Compiler.new(trim_mode)
+      @compiler = Compiler.new(trim_mode)
     end
 
     class << self

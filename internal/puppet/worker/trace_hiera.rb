@@ -12,6 +12,7 @@ module Repair
     def initialize
       @shared = Set.new
       @opened = {}
+      @names_file = Hash.new { |known, path| known[path] = path.extname.empty? ? path.file? : !path.directory? }
     end
 
     # A miss throws, so only a hit comes back from the block.
@@ -32,8 +33,7 @@ module Repair
 
     def level_of(provider, location, key, looks)
       path = location&.location
-      named = path.is_a?(Pathname) && (path.extname.empty? ? path.file? : !path.directory?)
-      file = named ? path : opened([provider.name, location.to_s], key, looks)
+      file = path.is_a?(Pathname) && @names_file[path] ? path : opened([provider.name, location.to_s], key, looks)
       name = [provider.name[/"(.*)"/, 1] || provider.name, *provider.module_name].join(' of the module ')
       file && Level.new(name, Repair.overlay.relative(file), location&.original_location.to_s, provider.function_name, provider.module_name)
     end

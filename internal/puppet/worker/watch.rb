@@ -40,10 +40,17 @@ module Repair
 
       # A provider runs programs as it is loaded, to see whether it suits. Those are not the code's.
       def loading
+        outer = @loading
+        @loading = true
         tell('loading')
         yield
       ensure
+        @loading = outer
         tell('loaded')
+      end
+
+      def loading?
+        @loading
       end
 
       private

@@ -46,10 +46,11 @@ module Repair
   OPS['compile'] = lambda do |request|
     Repair.coverage = Coverage.new if request['graph']
     Compilation.new(request).within do |compilation|
-      Repair.trace = Trace.new if request['trace']
+      Repair.trace = Trace.new if request['trace'] || request['keep_trace']
       compilation.compile do |catalog|
         trace = Repair.trace
         Repair.trace = nil
+        Repair.kept_trace = KeptTrace.new(compilation, Puppet.lookup(:global_scope).compiler, trace, catalog) if request['keep_trace']
         compilation.masks&.settle(catalog.resources)
         compilation.secrets.settle(catalog.resources)
         resources = Export.new(catalog.resources.reject(&:virtual?)).resources
@@ -57,7 +58,7 @@ module Repair
         { certname: request['node']['certname'], resources: resources,
           exported: exported(catalog), collects: compilation.collects.sort,
           shape: shape, edges: (Graph.new(catalog).edges if shape && shape != request['known_shape']),
-          provenance: (Provenance.new(trace, catalog).export(request['trace']) if trace),
+          provenance: (Provenance.new(trace, catalog).export(request['trace']) if request['trace']),
           unrun: Repair.coverage&.unrun, queries: compilation.queries.to_a, keys: compilation.keys&.map { |key| Plain.text(key) },
           read: compilation.overlay.seen.sort, notes: compilation.notes.to_a, mask_use: compilation.masks&.export, **compilation.lacking }
       end
