@@ -24,7 +24,8 @@ func TestAKeptTraceTellsWhatATracedCompileWould(t *testing.T) {
 	plain, traced := compile(t, dir, puppet.Request{Graph: true}), compile(t, dir, puppet.Request{Trace: query})
 
 	bound := pool.Site(puppet.Code{Dir: dir}, puppettest.Node())
-	bound.Baseline, err = pool.Compile(t.Context(), puppet.Request{Code: puppet.Code{Dir: dir}, Node: bound.Node(), Graph: true, KeepTrace: true})
+	request := puppet.Request{Code: puppet.Code{Dir: dir}, Node: bound.Node(), Graph: true, KeepTrace: true}
+	bound.Baseline, err = pool.Compile(t.Context(), request)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -131,6 +131,31 @@ end`,
 	}
 }
 
+func TestAllOfFacterIsThereOnceItIsUsed(t *testing.T) {
+	for use, want := range map[string]string{
+		"Facter::Core::Execution.which('sh') && 'found'":                 "found",
+		"Facter::FactLoader.name":                                        "Facter::FactLoader",
+		"Facter.add(:own) { setcode { 'mine' } }; Facter.value(:own)":    "mine",
+		"::Facter.module_eval('module Util; Resolution.name && 1; end')": "1",
+	} {
+		dir := puppettest.Repo(t, map[string]string{
+			"manifests/site.pp":                     "asking { 'a': } file { '/a': content => template('app/a.erb') }",
+			"modules/app/lib/puppet/type/asking.rb": "require 'facter'\nPuppet::Type.newtype(:asking) { newparam(:name) }",
+			"modules/app/templates/a.erb":           "<%= " + use + " %>",
+		})
+		pool, err := puppet.NewPool(puppet.Options{Jobs: 1})
+		if err != nil {
+			t.Fatal(err)
+		}
+		compiled, err := pool.Compile(t.Context(), puppet.Request{Code: puppet.Code{Dir: dir}, Node: puppettest.Node()})
+		pool.Close()
+		if err != nil {
+			t.Fatalf("%s: %v", use, err)
+		}
+		wantContent(t, compiled, "File[/a]", want)
+	}
+}
+
 func TestACatalogMayVaryOnlyIfItsCodeAskedForTimeOrChance(t *testing.T) {
 	for expression, want := range map[string]bool{
 		"1 + 1": false, "scope.call_function('fqdn_rand', [9])": false, "Random.new(4).rand": false, "Time.new(2020)": false,

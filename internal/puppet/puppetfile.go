@@ -26,7 +26,7 @@ type PuppetfileModule struct {
 
 // Puppetfile runs the Puppetfile of the repo in dir. It returns the zero value if there is none.
 func (p *Pool) Puppetfile(ctx context.Context, code Code) (Puppetfile, error) {
-	declared, err := p.Declarations(ctx, code)
+	declared, err := p.runPuppetfile(ctx, code, false)
 	return declared.Puppetfile, err
 }
 
@@ -68,6 +68,11 @@ type Declarations struct {
 
 // Declarations runs the Puppetfile of the repo in dir. A fault in it is a *source.Diagnostic.
 func (p *Pool) Declarations(ctx context.Context, code Code) (Declarations, error) {
+	return p.runPuppetfile(ctx, code, true)
+}
+
+// runPuppetfile tells ReadsFiles only with noteReads, which takes many times as long.
+func (p *Pool) runPuppetfile(ctx context.Context, code Code, noteReads bool) (Declarations, error) {
 	if _, err := os.Lstat(filepath.Join(code.Dir, "Puppetfile")); errors.Is(err, fs.ErrNotExist) {
 		return Declarations{}, nil
 	}
@@ -83,7 +88,7 @@ func (p *Pool) Declarations(ctx context.Context, code Code) (Declarations, error
 			Source string
 		}
 	}
-	err = p.Call(ctx, "puppetfile", map[string]string{"dir": code.Dir}, &reply)
+	err = p.Call(ctx, "puppetfile", map[string]any{"dir": code.Dir, "note_reads": noteReads}, &reply)
 	if fault, ok := errors.AsType[*CompileError](err); ok {
 		err = &source.Diagnostic{
 			Location: fault.Location,

@@ -1,18 +1,27 @@
 # frozen_string_literal: true
 
-# Loading Facter takes a tenth of a first compile, so that waits for a call which only it can answer.
+# Loading Facter takes a third of a small site's first compile, so that waits for a use which only it can serve.
 module Facter
-  def self.const_missing(name)
-    require('facter') ? const_get(name) : super
-  end
+  autoload :Util, 'facter.rb'
+  autoload :Core, 'facter.rb'
 
-  def self.method_missing(name, *arguments, &block)
-    require('facter') ? public_send(name, *arguments, &block) : super
-  end
-  singleton_class.send(:ruby2_keywords, :method_missing)
+  class << self
+    # This is false if it was loaded before.
+    def load_library
+      require 'facter.rb' # rubocop:disable Style/RedundantFileExtensionInRequire -- the hook below passes over the plain name
+    end
 
-  def self.respond_to_missing?(name, all)
-    require('facter') && respond_to?(name, all)
+    def const_missing(name)
+      load_library ? const_get(name) : super
+    end
+
+    ruby2_keywords def method_missing(name, *arguments, &block)
+      load_library ? public_send(name, *arguments, &block) : super
+    end
+
+    def respond_to_missing?(name, all)
+      load_library && respond_to?(name, all)
+    end
   end
 end
 
@@ -24,10 +33,18 @@ module Repair
       known = FACTS.value(name) if for_agent
       return known unless known.nil?
 
-      require 'facter'
+      load_library
       super
     end
   end
 
   Facter.singleton_class.prepend(AgentFacts)
+
+  hook(Object) do
+    private
+
+    def require(name)
+      name == 'facter' && Watch.loading? ? false : super
+    end
+  end
 end

@@ -60,10 +60,11 @@ module Repair
                     source: [title.tr('/', '-'), source].inspect }
     end
 
-    def evaluate
+    def evaluate(note_reads)
       text = File.read(@path)
       Dir.chdir(basedir)
-      TracePoint.new(:c_call) { |call| note(call) }.enable { Words.new(self).instance_eval(text, @path) }
+      run = -> { Words.new(self).instance_eval(text, @path) }
+      note_reads ? TracePoint.new(:c_call) { |call| note(call) }.enable { run.call } : run.call
       { moduledir: place(absolute(@moduledir)), forge: @forge.to_s, modules: @modules, reads_files: @reads_files }
     rescue StandardError, ScriptError, SystemExit, SystemStackError => e
       { fault: e.message.scrub.lines.first.to_s.strip.sub(/\A#{Regexp.escape(@path)}:\d+: /, ''), line: line_of(e) }
@@ -102,7 +103,7 @@ module Repair
     Watch.start
     reader, writer = IO.pipe
     child = fork do
-      writer.puts(JSON.generate(Puppetfile.new(request['dir']).evaluate))
+      writer.puts(JSON.generate(Puppetfile.new(request['dir']).evaluate(request['note_reads'])))
     ensure
       exit!
     end
