@@ -18,7 +18,10 @@ def apply(resources)
   catalog = Puppet::Resource::Catalog.new('repair', Puppet.lookup(:current_environment))
   resources.each do |given|
     type = Puppet::Type.type(given['type'].downcase) or raise "no module here has the type #{given['type'].downcase}"
-    catalog.add_resource(type.new(Puppet::Resource.new(given['type'], given['title'], parameters: given['parameters'])))
+    resource = type.new(Puppet::Resource.new(given['type'], given['title'], parameters: given['parameters']))
+    # Relationships and reports go by the catalog's title, though a type such as sshkey gives itself another.
+    resource.define_singleton_method(:ref) { "#{given['type']}[#{given['title']}]" } unless resource.title == given['title']
+    catalog.add_resource(resource)
   end
   catalog.finalize
   report = Puppet::Transaction::Report.new

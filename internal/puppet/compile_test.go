@@ -168,6 +168,16 @@ func TestGraphHasAutorequiresAndRefreshes(t *testing.T) {
 	}
 }
 
+func TestGraphNamesAResourceByItsTitleInTheCatalog(t *testing.T) {
+	dir := puppettest.Repo(t, map[string]string{
+		"manifests/site.pp": "notify { 'a': } sshkey { 'git': type => 'ssh-rsa', key => 'AAAA', require => Notify['a'] }",
+	})
+	edges := compile(t, dir, puppet.Request{Graph: true}).Edges
+	if !slices.Contains(edges, catalog.Edge{From: "Notify[a]", To: "Sshkey[git]"}) {
+		t.Errorf("the edges are %v", edges)
+	}
+}
+
 func TestGraphIsTakenOverOnlyWhereItFits(t *testing.T) {
 	const manifest = "site/queue/manifests/init.pp"
 	dir := puppettest.Repo(t, site)

@@ -38,7 +38,9 @@ module Repair
 
     def name(resource)
       @generators ||= Set.new
-      @names[resource] = resource.is_a?(Puppet::Type::Component) ? resource.ref : "#{resource.type.capitalize}[#{resource.title}]"
+      # A type may give itself another title than the catalog has, as sshkey does.
+      title = Puppet::Type.instance_method(:title).bind_call(resource)
+      @names[resource] = resource.is_a?(Puppet::Type::Component) ? resource.ref : "#{resource.type.capitalize}[#{title}]"
       generate(resource) if resource.type == :concat_file
     end
 
