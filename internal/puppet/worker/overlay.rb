@@ -77,7 +77,7 @@ module Repair
       found
     end
 
-    # Puppet asks for some files hundreds of times. No compile can write to the repo.
+    # Puppet asks for some files hundreds of times. The repo is read-only to confined code.
     def on_disk?(located)
       located.start_with?(@root) ? @on_disk.fetch(located) { @on_disk[located] = yield } : yield
     end
