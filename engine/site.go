@@ -155,11 +155,6 @@ func (s *site) compile(ctx context.Context, v version, n *node) (*catalog.Catalo
 	return s.request(ctx, v, n, puppet.Request{})
 }
 
-// compileGraph also returns the graph. That of like, which may be nil, is taken over where it fits.
-func (s *site) compileGraph(ctx context.Context, v version, n *node, like *catalog.Catalog) (*catalog.Catalog, error) {
-	return s.request(ctx, v, n, puppet.Request{Graph: true, Like: like})
-}
-
 func (s *site) request(ctx context.Context, v version, n *node, request puppet.Request) (*catalog.Catalog, error) {
 	whole, err := s.complete(ctx, n)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"repair/engine/report"
 	"repair/internal/catalog"
+	"repair/internal/puppet"
 	"repair/internal/reason"
 	"repair/internal/source"
 	"repair/synth"
@@ -159,7 +160,7 @@ func (x *fixer) try(ctx context.Context, from *draft, title string, edited sourc
 	var err error
 	patched := x.base
 	patched.overlay = next.overlay
-	if next.catalog, err = x.compileGraph(ctx, patched, x.node, nil); rejected(err) {
+	if next.catalog, err = x.request(ctx, patched, x.node, puppet.Request{Graph: true}); rejected(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("compiling a fix: %w", err)

@@ -110,13 +110,3 @@ func (c treeChange) undoes(other treeChange) bool {
 func (c treeChange) breaks(node treePath) bool {
 	return c.verb == "set" && c.value != node[len(node)-1].value && c.path.mayBe(node.tested())
 }
-
-// conditions lists the beginnings of a path that end in a comparison.
-func (p treePath) conditions() (nodes []treePath) {
-	for i, step := range p {
-		if step.key != "" {
-			nodes = append(nodes, p[:i+1])
-		}
-	}
-	return nodes
-}

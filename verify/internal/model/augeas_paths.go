@@ -102,6 +102,16 @@ func (p treePath) tested() treePath {
 	return node
 }
 
+// conditions lists the beginnings of a path that end in a comparison.
+func (p treePath) conditions() (nodes []treePath) {
+	for i, step := range p {
+		if step.key != "" {
+			nodes = append(nodes, p[:i+1])
+		}
+	}
+	return nodes
+}
+
 // reads lists the nodes that decide where the path leads.
 func (p treePath) reads() (nodes []treePath) {
 	for i, step := range p {
